@@ -1,0 +1,35 @@
+"""Splitting C-like text at its top level."""
+
+import re
+from collections.abc import Iterator
+
+LITERAL = r'"(?:[^"\\\n]|\\.)*"|(?<![0-9A-Fa-f])\'(?:[^\'\\\n]|\\.)+\''
+_PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}},;]")
+
+
+def iter_top_level(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
+    """Each comma, semicolon and closing bracket at the depth of `start`, up to the bracket that leaves it."""
+    depth = 0
+    for match in _PUNCTUATION.finditer(text, start):
+        mark = match[0]
+        if mark in "([{":
+            depth += 1
+        elif mark in ")]}":
+            depth -= 1
+            if depth <= 0:
+                yield match.start(), mark
+            if depth < 0:
+                return
+        elif depth == 0 and mark in ",;":
+            yield match.start(), mark
+
+
+def bracket_end(text: str, opening: int) -> int:
+    """The index after the bracket that closes the one at `opening`, or the text's end."""
+    return next((index + 1 for index, _ in iter_top_level(text, opening)), len(text))
+
+
+def split_commas(text: str) -> list[str]:
+    cuts = [index for index, mark in iter_top_level(text) if mark == ","]
+    parts = (text[start + 1 : end].strip() for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True))
+    return [part for part in parts if part]

@@ -1,0 +1,123 @@
+"""C++ syntax of one preprocessor pass.
+
+__attribute__((global)) void k(int *p) { ... }
+
+Qualifiers are attributes by now. They may stand where no grammar expects them, so they are noted and
+then blanked to the same length.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate
+
+import tree_sitter_cuda
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
+from inspector.formats.brackets import LITERAL, bracket_end
+from inspector.formats.preprocessed import code_rows
+from inspector.model.source import Location
+
+_LANGUAGE = Language(tree_sitter_cuda.language())
+_RAW_STRING = r'R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)\)(?P=delimiter)"'
+_NOISE = re.compile(
+    rf"{_RAW_STRING}|{LITERAL}|(?P<attribute>\b__attribute(?:__)?\s*(?=\())"
+    r"|(?P<word>\b(?:__noinline__|__extension__|__inline_hint__)\b)"
+    r"|(?P<chevrons>(?<!operator)(?<!operator )<<\s+<|>>\s+>(?=\s*\())"
+)
+_QUALIFIER = re.compile(r"\b(host|device|global|shared|constant|managed)\b")
+
+
+class Syntax:
+    def __init__(self, preprocessed: str) -> None:
+        self.rows = code_rows(preprocessed)
+        self.source = "".join(row.text + "\n" for row in self.rows).encode()
+        self.row_starts = [0, *accumulate(len(row.text.encode()) + 1 for row in self.rows)]
+        self._qualifiers: list[tuple[int, str]] = []
+        self.parsed = self._without_noise()
+        self.root = Parser(_LANGUAGE).parse(self.parsed).root_node
+
+    def locate(self, offset: int) -> Location:
+        return self.rows[min(bisect_right(self.row_starts, offset), len(self.rows)) - 1].at
+
+    def qualifiers(self, start: int, end: int) -> set[str]:
+        low, high = (bisect_left(self._qualifiers, (offset, "")) for offset in (start, end))
+        return {word for _, word in self._qualifiers[low:high]}
+
+    def start_with_attributes(self, node: Node) -> int:
+        start = node.start_byte
+        while start and self.parsed[start - 1 : start].isspace():
+            start -= 1
+        while start < node.start_byte and self.source[start : start + 1].isspace():
+            start += 1
+        return start
+
+    def find(self, *kinds: str) -> list[Node]:
+        """Every node of these kinds, outer ones first."""
+        query = Query(_LANGUAGE, f"[{' '.join(f'({kind})' for kind in kinds)}] @node")
+        nodes = QueryCursor(query).captures(self.root).get("node", [])
+        return sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte))
+
+    @cached_property
+    def word_counts(self) -> Counter[str]:
+        return Counter(re.findall(r"\w+", re.sub(LITERAL, "", self.source.decode())))
+
+    def _without_noise(self) -> bytes:
+        text = self.source.decode("latin-1")  # so that an index is a byte offset
+        parsed = bytearray(self.source)
+        in_launch = False
+        for match in _NOISE.finditer(text):
+            start, end = match.span()
+            if match["attribute"]:
+                end = bracket_end(text, end)
+                self._qualifiers += [(start, word) for word in _QUALIFIER.findall(re.sub(LITERAL, "", text[start:end]))]
+            if match["attribute"] or match["word"]:
+                parsed[start:end] = b" " * (end - start)
+            elif chevrons := match["chevrons"]:  # some editors format a launch as `<< <` and `>> >`
+                if chevrons[0] == "<" or in_launch:
+                    parsed[start:end] = (chevrons[0] * 3).ljust(end - start).encode()
+                in_launch = chevrons[0] == "<"
+        return bytes(parsed)
+
+
+def text_of(node: Node | None) -> str:
+    return " ".join(node.text.decode(errors="replace").split()) if node and node.text else ""
+
+
+def iter_ancestors(node: Node) -> Iterator[Node]:
+    while node.parent:
+        node = node.parent
+        yield node
+
+
+def iter_declarators(node: Node | None) -> Iterator[Node]:
+    """From a declarator inwards to the name that it declares: `*f(int)`, `f(int)`, `f`."""
+    while node:
+        yield node
+        if node.type in ("reference_declarator", "parenthesized_declarator", "variadic_declarator"):
+            node = node.named_children[-1] if node.named_children else None
+        elif node.type == "attributed_declarator":
+            node = node.named_children[0]
+        elif node.type.endswith("declarator"):
+            node = node.child_by_field_name("declarator")
+        else:
+            return
+
+
+def declared_name(declarator: Node | None) -> Node | None:
+    chain = list(iter_declarators(declarator))
+    return chain[-1] if chain and not chain[-1].type.endswith("declarator") else None
+
+
+def split_qualified(node: Node) -> tuple[tuple[str, ...], Node]:
+    """`a::B<T>::f<U>` gives `("a", "B")` and the node of `f`."""
+    scope = []
+    while inner := node.child_by_field_name("name") or (
+        node.named_children[-1] if node.type == "dependent_name" else None
+    ):
+        if outer := node.child_by_field_name("scope"):
+            scope.append(text_of(outer).partition("<")[0].strip())
+        node = inner
+    return tuple(scope), node

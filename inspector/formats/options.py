@@ -1,0 +1,108 @@
+"""Options that a source file gives for itself.
+
+// cuinspect: -a sm_80 --expect-error -- --extended-lambda
+
+Such text may come from anyone, so only flags that name no program and no output path are allowed.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from inspector.errors import InputError
+from inspector.model.record import Record
+
+_COMMENT = re.compile(r"^[ \t]*//[ \t]*cuinspect:(.*)$", re.M)
+_LINES_SEARCHED = 30
+_WORD = r"[\w.+-]+"
+_SWITCH = re.compile(
+    r"""-O[0-3s]? | -[gGw] | -m64 | -dc | -dlto | --?(?:lineinfo|generate-line-info|device-debug|device-c|restrict
+      |use_fast_math|(?:expt-)?extended-lambda|expt-relaxed-constexpr|extra-device-vectorization
+      |Wreorder|Wno-deprecated-(?:gpu-targets|declarations)|Wdefault-stream-launch|res-usage|resource-usage)""",
+    re.X,
+)
+_HOST_FLAG = r"(?:-W(?![alp],)[\w=+-]+|-O[0-3s]|-f(?:PIC|pic|openmp|no-exceptions|no-rtti|no-strict-aliasing))"
+_PTXAS_FLAG = r"(?:-v|--verbose|-O[0-3]|--?warn-[\w-]+|-dlcm=\w+)"
+_VALUES = {
+    name: re.compile(pattern)
+    for names, pattern in {
+        "-D --define-macro": r"\w+(?:\([\w, ]*\))?(?:=[^$`\n]*)?",
+        "-U --undefine-macro": r"\w+",
+        "-I --include-path": r"[^$`\n]+",
+        "-arch --gpu-architecture -code --gpu-code -gencode --generate-code": r"[\w=,\[\]]+",
+        "-std --std -rdc --relocatable-device-code -maxrregcount --maxrregcount -fmad --fmad -ftz --ftz": _WORD,
+        "-prec-div --prec-div -prec-sqrt --prec-sqrt -default-stream --default-stream --optimize": _WORD,
+        "-Werror --Werror -diag-suppress --diag-suppress -compress-mode --compress-mode": r"[\w,-]+",
+        "-Xcompiler --compiler-options": rf"{_HOST_FLAG}(?:,{_HOST_FLAG})*",
+        "-Xptxas --ptxas-options": rf"{_PTXAS_FLAG}(?:,{_PTXAS_FLAG})*",
+    }.items()
+    for name in names.split()
+}
+
+
+class FileOptions(Record):
+    archs: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    expect_error: bool = False
+
+    def flags_from(self, folder: Path) -> list[str]:
+        """The flags, with include paths taken from the file's own folder."""
+        flags = []
+        words = iter(self.flags)
+        for word in words:
+            include = re.fullmatch(r"(?:-I=?|--include-path=?)(.*)", word)
+            flags.append(f"-I{folder / (include[1] or next(words))}" if include else word)
+        return flags
+
+
+def parse_file_options(source: str, name: str) -> FileOptions:
+    archs: list[str] = []
+    flags: list[str] = []
+    expect_error = False
+    top = "\n".join(source.split("\n", _LINES_SEARCHED)[:_LINES_SEARCHED])
+    for comment in _COMMENT.finditer(top):
+        where = f"{name}:{top.count(chr(10), 0, comment.start()) + 1}"
+        try:
+            words = iter(shlex.split(comment[1]))
+        except ValueError as error:
+            raise InputError(f"{where}: cannot read the cuinspect comment: {error}") from error
+        own: list[str] = []
+        for word in words:
+            if word == "--expect-error":
+                expect_error = True
+            elif arch := re.fullmatch(r"(?:--?arch|-a)=?(.*)", word):
+                archs.append(arch[1] or next(words, ""))
+            elif word != "--":
+                own.append(word)
+        require_harmless(own, where)
+        flags += own
+    return FileOptions(tuple(archs), tuple(flags), expect_error)
+
+
+def require_harmless(flags: Sequence[str], where: str) -> None:
+    """Refuse, by name, the first flag that is not known to be harmless."""
+    words = iter(flags)
+    for word in words:
+        if _SWITCH.fullmatch(word):
+            continue
+        if word in _VALUES:
+            name, value = word, next(words, "")
+            word = f"{name} {value}"
+        elif word[:2] in ("-D", "-U", "-I"):
+            name, value = word[:2], word[2:]
+        else:
+            name, _, value = word.partition("=")
+        if name not in _VALUES or not _VALUES[name].fullmatch(value):
+            raise InputError(
+                f"{where}: `{word}` is not among the flags that a file may give. "
+                "If you trust it, put it on the command line after `--`."
+            )
+
+
+def parse_lesson(lines: Iterable[str]) -> tuple[str, str]:
+    """The comment that opens a file: its first line as a title, and the rest."""
+    comment = takewhile(lambda line: line.startswith("//"), lines)
+    title, *rest = [line.lstrip("/ ") for line in comment if not _COMMENT.match(line)] or [""]
+    return ("", "") if re.search(r"(?i)copyright|licen[sc]e", title) else (title, " ".join(rest).strip())

@@ -1,0 +1,96 @@
+"""Text with line markers: the preprocessor's output, and the front end's.
+
+# 21 "hello.cu" 2
+int main() {
+# 24
+"""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+
+from inspector.model.record import Record
+from inspector.model.source import Location
+
+# The working directory as the compilers are told it, so that no real path gets into their output.
+BUILD_DIRECTORY = "/proc/self/cwd"
+
+_MARKER = re.compile(r'#(?:line)? (\d{1,9})(?: "((?:[^"\\]|\\.)*)"([ \d]*))?\s*$')
+_FILE_MARKER = re.compile(r'^#(?:line)? \d+ "((?:[^"\\\n]|\\.)*)"([ \d]*)$', re.M)
+_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
+
+
+class Row(Record):
+    at: Location
+    text: str
+
+
+def unescape_path(quoted: str) -> str:
+    raw = _ESCAPE.sub(lambda m: m[2] or bytes([int(m[1], 8)]), quoted.encode(errors="replace"))
+    return raw.decode(errors="replace")
+
+
+def normalise_path(path: str) -> str:
+    return posixpath.normpath(path.removeprefix(BUILD_DIRECTORY + "/"))
+
+
+def included_files(text: str) -> dict[str, bool]:
+    """Each file that the text came from, as the markers spell it, and whether it is a system header."""
+    found: dict[str, bool] = {}
+    for quoted, flags in dict.fromkeys(_FILE_MARKER.findall(text)):
+        if not quoted.startswith("<"):
+            found.setdefault(unescape_path(quoted), "3" in flags)
+    return found
+
+
+def keep_regions(text: str, wanted: Callable[[str], bool]) -> str:
+    """Only the parts that come from wanted files. The rest is megabytes of headers."""
+    markers = list(_FILE_MARKER.finditer(text))
+    keep = {quoted: wanted(normalise_path(unescape_path(quoted))) for quoted in {m[1] for m in markers}}
+    ends = [*(marker.start() for marker in markers[1:]), len(text)]
+    return "".join(text[m.start() : end] for m, end in zip(markers, ends, strict=False) if keep[m[1]])
+
+
+def iter_rows(text: str, *, reprinted: bool = False) -> Iterator[Row]:
+    """Every row but the markers, with the source line that it stands for.
+
+    In text that the front end has `reprinted`, every source line has a marker, and other rows are its own.
+    """
+    file, line = "", 1
+    for row in text.split("\n"):
+        if marker := _MARKER.match(row):
+            line = int(marker[1])
+            if marker[2] is not None:
+                file = normalise_path(unescape_path(marker[2]))
+        else:
+            yield Row(Location(file, line), row)
+            line += not reprinted
+
+
+def code_rows(text: str) -> list[Row]:
+    """Rows with code. The pieces that a system macro cuts a line into are joined again."""
+    rows: list[Row] = []
+    for row in iter_rows(text):
+        code = row.text.strip()
+        if not code or code.startswith("#"):
+            continue
+        if rows and rows[-1].at == row.at:
+            rows[-1] = Row(row.at, f"{rows[-1].text} {code}")
+        else:
+            rows.append(Row(row.at, row.text.rstrip()))
+    return rows
+
+
+def host_rows(text: str) -> dict[Location, str]:
+    """What the host compiler sees of each line of `.cudafe1.cpp`: all that is not under `#if 0`."""
+    seen: dict[Location, str] = {}
+    hidden = 0
+    for row in iter_rows(text, reprinted=True):
+        code = row.text.strip()
+        if code.startswith("#if"):
+            hidden += 1
+        elif code.startswith("#endif"):
+            hidden = max(0, hidden - 1)
+        elif code and not hidden and not code.startswith("#"):
+            seen[row.at] = f"{seen.get(row.at, '')} {code}".lstrip()
+    return seen

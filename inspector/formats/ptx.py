@@ -1,0 +1,248 @@
+"""PTX, read by statement: a line may hold several, and a statement may take many lines.
+
+.visible .entry k(.param .u64 p) {
+    .loc 1 6 53, function_name $L__info_string0, inlined_at 1 16 3
+    { .reg .pred q; L1: @!q bra L1; }
+"""
+
+import math
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from inspector.errors import FormatError
+from inspector.formats.brackets import bracket_end, split_commas
+from inspector.formats.preprocessed import normalise_path, unescape_path
+from inspector.model.architecture import Arch
+from inspector.model.code import (
+    Directive,
+    Frame,
+    Instruction,
+    Label,
+    PtxFunction,
+    PtxModule,
+    PtxVariable,
+    Statement,
+)
+from inspector.model.source import Location
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_NAME = r"[%$\w][$\w]*+"
+_INTEGER = r"(?:0[xX][0-9a-fA-F]{1,16}|\d{1,18})"
+_LOC = (
+    r"\.loc\s+(?P<position>\d{1,9}\s+\d{1,9}\s+\d{1,9})"
+    rf"(?:\s*,\s*function_name\s+(?P<function>{_NAME})(?:\s*\+\s*\d+)?"
+    r"\s*,\s*inlined_at\s+(?P<caller>\d{1,9}\s+\d{1,9}\s+\d{1,9}))?"
+)
+_FILE = rf"\.file\s+(?P<index>\d+)\s+(?P<path>{_STRING})(?:\s+(?P<more>{_STRING}))?(?:\s*,\s*\d+)*"
+_MODULE_STATEMENT = re.compile(
+    rf"""\s*+(?:
+      (?P<setting>\.version\s+[\d.]+ | \.target\s+\w+(?:\s*,\s*\w+)* | \.address_size\s+\d+)
+    | (?P<ignored>{_FILE} | \.section\s+[.\w]+\s*\{{[^}}]*+\}} | \.loc\s[^\n]* | ;)
+    | (?P<linkage>(?:\.(?:visible|extern|weak)\s+)*+)\.(?P<kind>entry|func)\b
+      (?P<header>(?:\.pragma\s[^;]*+;|[^{{;])*+)(?P<opener>[{{;])
+    | (?P<other>\.(?:[^;"]++|{_STRING})*+);
+    | (?P<end>\Z))""",
+    re.X,
+)
+_BODY_STATEMENT = re.compile(
+    rf"""\s*+(?:
+      (?P<brace>[{{}}]) | {_LOC} | (?P<ignored>{_FILE} | ;)
+    | (?P<directive>(?:{_NAME}\s*:\s*)?\.(?:callprototype|calltargets|branchtargets)\b[^;]*+
+                   | \.(?:[^;"]++|{_STRING})*+);
+    | (?P<label>{_NAME})\s*:(?!:)
+    | (?:@\s*(?P<guard>!?\s*{_NAME})\s*)?(?P<opcode>[a-zA-Z_](?:[\w.]++|::)*+)(?P<operands>[^;]*+);)""",
+    re.X,
+)
+_SPACE = re.compile(r"\.(global|const|shared|local|param|reg|tex)\b")
+_DECLARATOR = re.compile(rf"(?<![.\w$%])({_NAME})\s*+((?:\[\s*{_INTEGER}?\s*\]\s*)*+)$")
+_BITS = re.compile(r"\.(?:bf|[bsuf])(\d{1,3})(?:x(\d))?\b")
+_DEBUG_STRING = re.compile(r"(\$?\w*info_string\d+):((?:\s*\.b8\s+[\d, ]+)+)")
+
+
+def parse_ptx(text: str, artifact: str = "PTX") -> PtxModule:
+    return _Parser(text, artifact).parse()
+
+
+def parameter_offsets(parameters: tuple[PtxVariable, ...]) -> list[int]:
+    """Where each parameter lands when they are packed in order at their alignments."""
+    offsets, end = [], 0
+    for parameter in parameters:
+        offsets.append(end + -end % parameter.align)
+        end = offsets[-1] + (parameter.size or 0)
+    return offsets
+
+
+def _squeeze(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _integer(text: str) -> int:
+    return int(text, 16 if text[:2].lower() == "0x" else 10)
+
+
+def _c_string(initializer: str) -> str | None:
+    values = [value.strip() for value in initializer.strip("{}").split(",")]
+    if not all(value.isascii() and value.isdigit() and len(value) < 4 and int(value) < 256 for value in values):
+        return None
+    return bytes(map(int, values)).rstrip(b"\0").decode(errors="replace")
+
+
+class _Parser:
+    def __init__(self, text: str, artifact: str) -> None:
+        self.text = _COMMENT.sub(lambda m: m[0] if m[0][0] == '"' else " " + "\n" * m[0].count("\n"), text)
+        self.artifact = artifact
+        self.position = 0
+        self.counted, self.line = 0, 1
+        # Both tables may follow their uses.
+        self.files = {
+            match["index"]: normalise_path(
+                "/".join(unescape_path(part[1:-1]) for part in match.group("path", "more") if part)
+            )
+            for match in re.finditer(_FILE, self.text)
+        }
+        self.debug_strings = {
+            label: _c_string(",".join(re.findall(r"(?<![\w.])\d+", data)))
+            for label, data in _DEBUG_STRING.findall(self.text)
+        }
+
+    def parse(self) -> PtxModule:
+        directives: list[str] = []
+        variables: list[PtxVariable] = []
+        functions: list[PtxFunction] = []
+        prototypes: dict[str, PtxFunction] = {}
+        while (match := self._take(_MODULE_STATEMENT, "a PTX directive"))["end"] is None:
+            if match["setting"]:
+                directives.append(_squeeze(match["setting"]))
+            elif match["kind"]:
+                function = self._signature(match)
+                if match["opener"] == "{":
+                    functions.append(replace(function, body=tuple(self._iter_body())))
+                else:
+                    prototypes[function.symbol] = function
+            elif match["other"] and _SPACE.search(match["other"]):
+                variables.extend(self._variables(match["other"]))
+            elif match["other"]:
+                directives.append(_squeeze(match["other"]) + ";")
+        settings = {name: value for name, _, value in (text.partition(" ") for text in directives)}
+        arch = Arch.named(settings.get(".target", ""))
+        if arch is None or ".version" not in settings:
+            raise FormatError(self.artifact, "line 1", "a .version and a .target directive")
+        for function in functions:
+            prototypes.pop(function.symbol, None)
+        return PtxModule(
+            settings[".version"],
+            arch,
+            tuple(directives),
+            tuple(variables),
+            tuple(functions),
+            tuple(prototypes.values()),
+        )
+
+    def _take(self, pattern: re.Pattern[str], expected: str) -> re.Match[str]:
+        match = pattern.match(self.text, self.position)
+        if not match:
+            self.position = len(self.text) - len(self.text[self.position :].lstrip())
+            raise self._error(expected)
+        self.position = match.end()
+        return match
+
+    def _line_at(self, position: int) -> int:
+        self.line += self.text.count("\n", self.counted, position)
+        self.counted = position
+        return self.line
+
+    def _error(self, expected: str) -> FormatError:
+        return FormatError(self.artifact, f"line {self._line_at(self.position)}", expected)
+
+    def _signature(self, match: re.Match[str]) -> PtxFunction:
+        header = match["header"].strip()
+        attributes = []
+        if header.startswith(".attribute") and "(" in header:
+            end = bracket_end(header, header.index("("))
+            attributes, header = [_squeeze(header[:end])], header[end:]
+        parts = re.match(rf"\s*(?:\(([^)]*)\))?\s*({_NAME})\s*(?:\(([^)]*)\))?(.*)", header, re.S)
+        if not parts:
+            raise self._error("a function's name")
+        returns, parameters = (
+            tuple(variable for item in split_commas(group or "") for variable in self._variables(item))
+            for group in parts.group(1, 3)
+        )
+        directives = (*attributes, *map(_squeeze, re.findall(r"\.[^.]+", parts[4])))
+        kind = match["kind"] == "entry"
+        return PtxFunction(
+            parts[2],
+            (),
+            "entry" if kind else "func",
+            _squeeze(match["linkage"]),
+            parameters,
+            returns,
+            directives,
+        )
+
+    def _variables(self, text: str) -> Iterator[PtxVariable]:
+        """One declaration may name several: `.shared .f32 a, b[2];`"""
+        prefix = ""
+        for item in split_commas(text):
+            declaration, _, initializer = map(_squeeze, f"{prefix} {item}".partition("="))
+            declarator, space = _DECLARATOR.search(declaration), _SPACE.search(declaration)
+            if not declarator or not space:
+                raise self._error("a variable's state space and name")
+            prefix = declaration[: declarator.start()]
+            bits, vector = _BITS.search(prefix), re.search(r"\.v(\d)\b", prefix)
+            element = int(bits[1]) // 8 * int(bits[2] or 1) * int(vector[1] if vector else 1) if bits else 0
+            bounds = re.findall(r"\[\s*(\w*)\s*\]", declarator[2])
+            size = element * math.prod(map(_integer, bounds)) if element and all(bounds) else None
+            # After .ptr, an alignment is that of the memory pointed to.
+            align = re.search(rf"\.align\s+({_INTEGER})", prefix.partition(".ptr")[0])
+            is_literal = initializer and element == 1 and declarator[1].startswith(("$str", "__unnamed_", "_$_str"))
+            yield PtxVariable(
+                declarator[1],
+                space[1],
+                size,
+                (_integer(align[1]) if align else element if bits else 8) or 1,
+                declaration,
+                initializer or None,
+                _c_string(initializer) if is_literal else None,
+            )
+
+    def _iter_body(self) -> Iterator[Statement]:
+        depth = 1
+        origin: tuple[Frame, ...] = ()
+        chains: dict[tuple[str, ...], tuple[Frame, ...]] = {}
+        while True:
+            match = self._take(_BODY_STATEMENT, "a statement that ends in ';', or '}'")
+            if opcode := match["opcode"]:
+                operands = _squeeze(match["operands"])
+                yield Instruction(
+                    opcode,
+                    tuple(split_commas(operands.replace("( ", "(").replace(" )", ")"))),
+                    match["guard"] and "".join(match["guard"].split()),
+                    origin,
+                    self._line_at(match.start("opcode")),
+                )
+            elif match["position"]:
+                position = tuple(match["position"].split())
+                origin = self._frames(position, self.debug_strings.get(match["function"]))
+                if match["caller"]:
+                    caller = tuple(match["caller"].split())
+                    origin += chains.get(caller) or self._frames(caller, None)
+                chains[position] = origin
+            elif match["label"]:
+                yield Label(match["label"])
+            elif match["brace"]:
+                depth += 1 if match["brace"] == "{" else -1
+                if not depth:
+                    return
+                yield Directive(match["brace"])
+            elif text := match["directive"]:
+                if re.match(r"(?:\.extern\s+)?\.(?:shared|local|param|global|const)\b", text):
+                    yield from self._variables(text)
+                else:
+                    yield Directive(_squeeze(text) + ";")
+
+    def _frames(self, position: tuple[str, ...], function: str | None) -> tuple[Frame, ...]:
+        file, line = self.files.get(position[0]), int(position[1])
+        return (Frame(Location(file, line), function),) if file and line else ()  # line 0 means "no line"

@@ -1,0 +1,86 @@
+"""What goes into the toolchain, and everything that comes out of it."""
+
+from pathlib import Path
+from typing import Literal
+
+from inspector.model.architecture import Arch
+from inspector.model.record import Record
+
+DEFAULT_TIMEOUT = 600.0
+
+Stage = Literal["preprocess", "split", "compile", "assemble", "pack", "host", "disassemble", "list", "other"]
+
+
+class Request(Record):
+    path: Path
+    archs: tuple[Arch, ...] = ()
+    flags: tuple[str, ...] = ()
+    toolkit: Path | None = None
+    timeout: float = DEFAULT_TIMEOUT
+
+
+class Note(Record):
+    """Why a fact is missing or differs from what one would expect, and what to do about it."""
+
+    reason: str
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.reason} {self.remedy}".rstrip()
+
+
+class Step(Record):
+    """One command that ran."""
+
+    program: str
+    stage: Stage
+    arch: Arch | None  # None on the host's side, and for steps that join both
+    command: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    status: int = 0
+    messages: str = ""
+    purpose: str | None = None  # set where the step is cuinspect's and not one of nvcc's
+
+
+class DevicePass(Record):
+    """The files of one virtual architecture. Each is None if the compile stopped before it."""
+
+    arch: Arch
+    preprocessed: str | None = None  # the user's regions of .cpp1.ii
+    front_end: str | None = None  # .cudafe1.gpu
+    ptx: str | None = None
+    ptx_with_lines: str | None = None
+
+
+class Assembly(Record):
+    """One run of ptxas."""
+
+    arch: Arch
+    source: Arch  # the pass whose PTX it read
+    cubin: bytes
+    sass: str | None = None
+    statistics: str = ""  # what `ptxas -v` printed
+
+
+class Capture(Record):
+    """Every file and message that analysis needs, with no path of the machine in them."""
+
+    name: str
+    compiler: str | None  # "13.4.92"
+    flags: tuple[str, ...]
+    sources: dict[str, str]  # the main file first
+    failed: bool = False
+    steps: tuple[Step, ...] = ()
+    notes: tuple[Note, ...] = ()
+    host_preprocessed: str | None = None  # the user's regions of .cpp4.ii
+    host_code: str | None = None  # the user's regions of .cudafe1.cpp
+    host_object: bytes | None = None
+    host_calls: str | None = None  # gcc's call graph
+    stub_name: str | None = None
+    stub: str | None = None
+    stub_expanded: str | None = None
+    passes: tuple[DevicePass, ...] = ()
+    assemblies: tuple[Assembly, ...] = ()
+    fatbin: bytes | None = None
+    fatbin_listing: str | None = None

@@ -1,0 +1,96 @@
+"""Device code: PTX and SASS."""
+
+from typing import Literal
+
+from inspector.model.architecture import Arch
+from inspector.model.record import Record
+from inspector.model.source import Location
+
+
+class Frame(Record):
+    """One link of an inline chain."""
+
+    at: Location
+    function: str | None = None  # the symbol of the inlined function that holds `at`
+
+
+class Instruction(Record):
+    opcode: str  # with its modifiers
+    operands: tuple[str, ...] = ()
+    guard: str | None = None  # "%p1" or "!%p1"
+    origin: tuple[Frame, ...] = ()  # innermost first
+    position: int = 0  # PTX: the line in its file; SASS: the address
+
+    def __str__(self) -> str:
+        guard = f"@{self.guard} " if self.guard else ""
+        return f"{guard}{self.opcode} {', '.join(self.operands)}".rstrip() + ";"
+
+
+class Label(Record):
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name}:"
+
+
+class Directive(Record):
+    """A statement that is no instruction: `.reg`, `.pragma`, a call prototype, or a scope's `{` or `}`."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class PtxVariable(Record):
+    name: str
+    space: str  # "global", "const", "shared", "local", "param" or "reg"
+    size: int | None  # None for an array with no bound, or an opaque type
+    align: int
+    declaration: str  # without the initialiser
+    initializer: str | None = None
+    string: str | None = None  # the initialiser as text, where it is a C string
+
+    def __str__(self) -> str:
+        return f"{self.declaration} = {self.initializer};" if self.initializer else f"{self.declaration};"
+
+
+Statement = Instruction | Label | Directive | PtxVariable
+
+
+class Routine(Record):
+    """A named run of statements."""
+
+    symbol: str
+    body: tuple[Statement, ...]
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        return [statement for statement in self.body if isinstance(statement, Instruction)]
+
+
+class PtxFunction(Routine):
+    kind: Literal["entry", "func"]
+    linkage: str = ""  # ".visible", ".weak", ".extern" or none
+    parameters: tuple[PtxVariable, ...] = ()
+    returns: tuple[PtxVariable, ...] = ()
+    directives: tuple[str, ...] = ()  # ".maxntid 256, 1, 1" and the like
+
+
+class PtxModule(Record):
+    version: str
+    arch: Arch
+    directives: tuple[str, ...]
+    variables: tuple[PtxVariable, ...]
+    functions: tuple[PtxFunction, ...]
+    prototypes: tuple[PtxFunction, ...]  # declared here and defined elsewhere
+
+    @property
+    def entries(self) -> list[PtxFunction]:
+        return [function for function in self.functions if function.kind == "entry"]
+
+
+class SassFunction(Routine):
+    """One code section: a kernel with the callees placed in it, or a relocatable function."""
+
+    padding: int = 0  # instructions after the last reachable one, left out of `body`

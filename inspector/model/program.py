@@ -1,0 +1,147 @@
+"""What nvcc built, and the `Inspection` that gathers it all."""
+
+from typing import Literal
+
+from inspector.model.architecture import Arch
+from inspector.model.capture import Note, Step
+from inspector.model.code import PtxModule, SassFunction
+from inspector.model.record import Record
+from inspector.model.source import Diagnostic, Finding, Function, Launch, Location, SourceFile, Variable
+
+ImageKind = Literal["cubin", "ptx", "ltoir"]
+
+
+class Param(Record):
+    offset: int
+    size: int
+    name: str | None = None
+    type: str | None = None
+
+
+class Kernel(Record):
+    """One entry of one image. A figure that the image does not hold is None."""
+
+    symbol: str
+    name: str  # unqualified
+    title: str  # with its scope and template arguments
+    params: tuple[Param, ...]
+    at: Location | None = None
+    param_base: int | None = None  # where parameters start in constant bank 0
+    registers: int | None = None
+    shared_bytes: int | None = None  # as declared, without what the driver reserves
+    stack_bytes: int | None = None
+    spill_stores: int | None = None
+    spill_loads: int | None = None
+    barriers: int | None = None
+    code_bytes: int | None = None
+    launch_bound: int | None = None  # threads a block, from __launch_bounds__
+    required_block: tuple[int, ...] | None = None
+    cluster: tuple[int, ...] | None = None
+
+
+class Section(Record):
+    name: str
+    size: int
+    in_file: bool  # False for memory that is only reserved
+
+
+class Symbol(Record):
+    name: str
+    kind: Literal["kernel", "function", "object"]
+    size: int
+    section: str | None  # None where it is undefined
+    offset: int = 0
+
+
+class Image(Record):
+    """One entry of a fatbin."""
+
+    kind: ImageKind
+    arch: Arch
+    version: str
+    size: int | None  # once decompressed
+    stored_size: int  # in the fatbin, with its header and padding
+    compression: str | None = None
+    kernels: tuple[Kernel, ...] = ()
+    sections: tuple[Section, ...] = ()
+    symbols: tuple[Symbol, ...] = ()
+
+
+class Fatbin(Record):
+    size: int
+    header_size: int
+    listing: str | None  # as cuobjdump printed it
+
+
+class Slot(Record):
+    """One argument as the stub hands it over."""
+
+    text: str
+    offset: int
+
+
+class Stub(Record):
+    """The host function that stands in for one kernel."""
+
+    symbol: str  # of the entry that it launches
+    name: str
+    callers: str  # the host's definition of the kernel, or a template's wrapper
+    text: str
+    slots: tuple[Slot, ...]
+    registration: str
+    expanded: str | None = None
+    runtime_calls: tuple[str, ...] = ()  # in the expansion, in order
+    imported_launch: str | None = None  # the runtime function that the object really imports
+
+
+class HostSide(Record):
+    stub_name: str
+    stub_file: str
+    stubs: tuple[Stub, ...]
+    registration: str
+    registration_expanded: str | None
+
+
+class Target(Record):
+    """The device code for one architecture."""
+
+    arch: Arch
+    ptx: PtxModule | None
+    sass: tuple[SassFunction, ...] | None
+    kernels: tuple[Kernel, ...]  # from the cubin where there is one, else from the PTX
+    has_cubin: bool
+    ptx_text: str | None = None  # as the user's flags give it
+
+
+class Inspection(Record):
+    """Everything known about one input. Every output is made from this."""
+
+    name: str
+    compiler: str | None = None
+    flags: tuple[str, ...] = ()
+    failed: bool = False
+    files: tuple[SourceFile, ...] = ()
+    functions: tuple[Function, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    launches: tuple[Launch, ...] = ()
+    targets: tuple[Target, ...] = ()
+    images: tuple[Image, ...] = ()
+    fatbin: Fatbin | None = None
+    host: HostSide | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    steps: tuple[Step, ...] = ()
+    notes: tuple[Note, ...] = ()
+    selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        """Each kernel once, as the first target that has it holds it."""
+        found: dict[str, Kernel] = {}
+        for target in self.targets:
+            for kernel in target.kernels:
+                found.setdefault(kernel.symbol, kernel)
+        return list(found.values())
+
+    def __repr__(self) -> str:
+        return f"<Inspection of {self.name}>"

@@ -1,0 +1,130 @@
+"""The user's code, and what became of each part of it."""
+
+from typing import Literal
+
+from inspector.model.architecture import Arch
+from inspector.model.record import Record
+
+Space = Literal["host", "device", "host_device", "kernel"]
+Side = Literal["host", "device", "both", "neither"]
+Role = Literal["code", "declaration", "blank", "skipped"]
+Memory = Literal["device", "constant", "shared", "managed"]
+Severity = Literal["error", "warning", "remark"]
+
+
+class Location(Record, order=True):
+    file: str  # relative to the main source's folder; a toolkit header starts with $CUDA
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class SourceLine(Record):
+    text: str
+    side: Side = "neither"
+    role: Role = "blank"
+    host_text: str = ""  # what the host compiler was given for this line
+    device_text: tuple[tuple[Arch, str], ...] = ()  # and each device pass that kept it
+
+
+class SourceFile(Record):
+    name: str
+    lines: tuple[SourceLine, ...]
+
+
+class Parameter(Record):
+    name: str | None
+    type: str
+    is_pack: bool = False
+
+
+class Inlining(Record):
+    into: str
+    at: Location | None  # None where the call stands in a library's header
+
+
+class DeviceFate(Record):
+    """What one architecture's code holds of a function."""
+
+    arch: Arch
+    kind: Literal[
+        "entry",
+        "function",
+        "inlined",
+        "folded",
+        "uncalled",
+        "called_by_dead_code",
+        "not_kept",
+        "uninstantiated",
+        "not_in_pass",
+    ]
+    symbols: tuple[str, ...] = ()
+    inlined: tuple[Inlining, ...] = ()
+
+
+class HostFate(Record):
+    """What the host object holds of a function."""
+
+    kind: Literal["compiled", "stub", "placeholder", "uncalled", "uninstantiated", "no_symbol", "not_in_pass"]
+    symbols: tuple[str, ...] = ()
+
+
+class Function(Record):
+    name: str | None  # unqualified; None for a lambda
+    scope: tuple[str, ...]
+    at: Location  # where the name stands
+    first_line: int
+    last_line: int
+    space: Space
+    parameters: tuple[Parameter, ...]
+    is_template: bool = False
+    host: HostFate | None = None  # None where the compile stopped before that was decided
+    device: tuple[DeviceFate, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return "::".join((*self.scope, self.name)) if self.name else f"lambda on line {self.at.line}"
+
+
+class Variable(Record):
+    name: str
+    at: Location
+    memory: Memory
+    is_extern: bool = False
+    symbols: tuple[str, ...] | None = None  # one for each instantiation; None where there is no PTX
+    sizes: tuple[int, ...] = ()
+    is_registered: bool = False
+
+
+class Launch(Record):
+    at: Location
+    kind: Literal["host", "device", "indirect", "api"]
+    kernel: str | None  # unqualified; None where the code does not name one
+    callee: str  # the kernel's expression after preprocessing, or for "api" the runtime function
+    configuration: tuple[str, ...]
+    arguments: tuple[str, ...]
+    typed: str  # the source lines that hold it
+    rewritten: str | None = None  # the statement that the host compiler got
+    symbols: tuple[str, ...] = ()  # the entries that it can mean: overloads and instantiations
+    is_resolved: bool = False  # it launches each of `symbols`, and not just one of them
+    verdict: Literal["ok", "fails", "unknown"] = "unknown"
+
+
+class Diagnostic(Record):
+    severity: Severity
+    tool: str
+    message: str
+    at: Location | None = None
+    detail: str = ""  # as printed, with the excerpt and the notes that follow
+    hint: str | None = None
+
+
+class Finding(Record):
+    """Something in code that compiles which its author would want to know."""
+
+    kind: str
+    at: Location | None
+    message: str
+    evidence: str
+    advice: str

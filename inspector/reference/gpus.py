@@ -1,0 +1,27 @@
+"""Architectures as people type them."""
+
+import re
+from collections.abc import Iterable
+
+from inspector.errors import InputError
+from inspector.model.architecture import Arch
+from inspector.reference import load_table
+
+_SPELLING = re.compile(r"(?:sm|compute)?(\d{2,3})([af]?)")
+_NOISE = re.compile(r"^-*(?:gpu-architecture|r?arch|rch)=|nvidia|geforce|tesla|(?:\s*(?:ti|super))+$|[\s_.-]")
+
+
+def parse_arch(text: str) -> Arch:
+    """Read `sm_80`, `80`, `8.0`, `compute_80`, `sm_90a`, `-arch=sm_80` or `A100`."""
+    key = _NOISE.sub("", text.lower())
+    if match := _SPELLING.fullmatch(key):
+        return Arch(int(match[1]), match[2])
+    for number, names in load_table("gpus")["products"].items():
+        if key in (_NOISE.sub("", name.lower()) for name in names):
+            return Arch(int(number))
+    raise InputError(f"{text!r} is not an architecture. Write it as sm_80, 8.0 or a GPU's name such as A100.")
+
+
+def parse_archs(texts: Iterable[str]) -> tuple[Arch, ...]:
+    """Each architecture once, in the order given. An item may be a comma list."""
+    return tuple(dict.fromkeys(parse_arch(part) for text in texts for part in text.split(",")))
