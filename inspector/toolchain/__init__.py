@@ -1,0 +1,1 @@
+"""Request -> Capture. The only layer that starts programs."""

@@ -1,0 +1,110 @@
+"""Running programs so that none outlives its job. No shell is ever used."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, Self
+
+from inspector.errors import TimeLimitError, ToolkitError
+from inspector.model.record import Record
+
+WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Result(Record):
+    status: int
+    output: str
+    errors: str
+
+
+class Workspace:
+    """A private folder and the programs that work in it, under one deadline. Leaving it ends them all."""
+
+    _open: ClassVar[set["Workspace"]] = set()
+    _closed: ClassVar[threading.Event] = threading.Event()
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self._lock = threading.Lock()
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._stopped = False
+
+    def __enter__(self) -> Self:
+        self._directory = tempfile.TemporaryDirectory(prefix="cuinspect-")
+        self.path = Path(self._directory.name).resolve()
+        self._open.add(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._open.discard(self)
+        self._directory.cleanup()
+
+    @classmethod
+    @contextlib.contextmanager
+    def all_stopped(cls) -> Iterator[None]:
+        """For the main thread, which alone sees Ctrl-C, to end the others' work while it waits for them."""
+        cls._closed.set()
+        try:
+            for workspace in list(cls._open):
+                workspace.stop()
+            yield
+        finally:
+            cls._closed.clear()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            running = list(self._running)
+        for process in running:
+            _kill(process)
+
+    def run(
+        self, argv: Sequence[str | Path], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> Result:
+        # TMPDIR is relative because nvcc pastes it into shell commands.
+        environment = {**(env or os.environ), "TMPDIR": str(self.path) if cwd else ".", "LC_ALL": "C"}
+        with self._lock:
+            if self._stopped or self._closed.is_set():
+                raise ToolkitError("Stopped.")
+            try:
+                process = subprocess.Popen(
+                    argv,
+                    cwd=cwd or self.path,
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    start_new_session=True,  # a compiler's children die only with its whole group
+                )
+            except OSError as error:
+                raise ToolkitError(f"Cannot run {argv[0]}: {error.strerror}.") from error
+            self._running.add(process)
+        with process:
+            try:
+                output, errors = process.communicate(timeout=max(0, self._deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                raise TimeLimitError(
+                    f"{Path(argv[0]).name} did not finish within {self._timeout:g} s. Allow more with --timeout."
+                ) from None
+            finally:
+                _kill(process)
+                with self._lock:
+                    self._running.discard(process)
+        if self._stopped:
+            raise ToolkitError("Stopped.")
+        return Result(process.returncode, output.decode(errors="replace"), errors.decode(errors="replace"))
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

@@ -1,0 +1,19 @@
+"""Reading the user's files."""
+
+import codecs
+from pathlib import Path
+
+from inspector.errors import InputError
+
+
+def read_source(path: Path) -> str:
+    """The text with line ends as `\\n` and no BOM. Compilers take any bytes in a comment, so this does too."""
+    try:
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if "\0" in text:
+        is_wide = path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        cause = "is UTF-16" if is_wide else "holds NUL bytes, as UTF-16 and binary files do"
+        raise InputError(f"{path} {cause}, which nvcc cannot read. Save it as UTF-8.")
+    return text
