@@ -1,0 +1,73 @@
+"""The order in which the analyses feed each other."""
+
+from msgspec.structs import replace
+
+from inspector.analysis.checks import iter_disagreements
+from inspector.analysis.evidence import DeviceEvidence, HostEvidence
+from inspector.analysis.functions import settle_functions
+from inspector.analysis.images import fatbin_images, ptx_kernels
+from inspector.analysis.launches import LaunchFinder
+from inspector.analysis.messages import collect_diagnostics
+from inspector.analysis.outline import Outline
+from inspector.analysis.split import split_files
+from inspector.analysis.targets import KernelNamer, build_targets
+from inspector.analysis.variables import settle_variables
+from inspector.errors import FormatError
+from inspector.formats.fatbin import HEADER
+from inspector.formats.ptx import parse_ptx
+from inspector.formats.stub import parse_stub_file
+from inspector.model.architecture import Arch
+from inspector.model.capture import Capture
+from inspector.model.code import PtxModule
+from inspector.model.program import Fatbin, Inspection
+
+
+def analyse(capture: Capture) -> Inspection:
+    modules = _parse_modules(capture)
+    passes = [(capture.host_preprocessed, None), *((p.preprocessed, p.arch) for p in capture.passes)]
+    outlines = [Outline(text, arch) for text, arch in passes if text is not None]
+    host = HostEvidence(capture)
+    devices = [
+        DeviceEvidence(p.arch, p.front_end, modules[p.arch], capture.sources)
+        for p in capture.passes
+        if p.front_end is not None and p.arch in modules
+    ]
+    functions = settle_functions(outlines, host, devices)
+    namer = KernelNamer(functions.values())
+    kernels = {kernel.symbol: kernel for module in modules.values() for kernel in ptx_kernels(module)}
+    host_side = None
+    if capture.stub and capture.stub_name:
+        host_side = parse_stub_file(capture.stub_name, capture.stub, capture.stub_expanded, host.imports)
+    stubs = host_side.stubs if host_side else ()
+    finder = LaunchFinder(capture.sources, functions, list(namer.name(kernels.values())), host, stubs)
+    images = fatbin_images(capture.fatbin, modules) if capture.fatbin else ()
+    order = {name: index for index, name in enumerate(capture.sources)}
+    inspection = Inspection(
+        name=capture.name,
+        compiler=capture.compiler,
+        flags=capture.flags,
+        failed=capture.failed,
+        files=split_files(capture.sources, outlines, functions, host.rows),
+        functions=tuple(sorted(functions.values(), key=lambda f: (order[f.at.file], f.at.line))),
+        variables=settle_variables(outlines, devices, capture.stub or ""),
+        launches=finder.find(outlines),
+        targets=build_targets(capture, modules, namer),
+        images=tuple(replace(image, kernels=namer.name(image.kernels)) for image in images),
+        fatbin=Fatbin(len(capture.fatbin), HEADER.size, capture.fatbin_listing) if capture.fatbin else None,
+        host=host_side,
+        diagnostics=collect_diagnostics(capture, modules),
+        steps=capture.steps,
+    )
+    return replace(inspection, notes=(*capture.notes, *iter_disagreements(inspection)))
+
+
+def _parse_modules(capture: Capture) -> dict[Arch, PtxModule]:
+    modules = {}
+    for device_pass in capture.passes:
+        try:
+            if device_pass.ptx_with_lines:
+                modules[device_pass.arch] = parse_ptx(device_pass.ptx_with_lines, f"the {device_pass.arch} PTX")
+        except FormatError:
+            if not capture.failed:  # else it is broken inline assembly, and ptxas has said so
+                raise
+    return modules

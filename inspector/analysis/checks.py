@@ -1,0 +1,21 @@
+"""Witnesses held against each other. Where they disagree, the report says so."""
+
+from collections.abc import Iterator
+
+from inspector.formats.fatbin import parse_listing
+from inspector.model.capture import Note
+from inspector.model.program import Inspection
+
+
+def iter_disagreements(inspection: Inspection) -> Iterator[Note]:
+    listing = inspection.fatbin and inspection.fatbin.listing
+    if listing and len(listed := parse_listing(listing)) != len(inspection.images):
+        yield Note(f"cuobjdump lists {len(listed)} images, and the fatbin's own headers {len(inspection.images)}.")
+    user_lines = (line for file in inspection.files for line in file.lines)
+    rewritten = sum(line.host_text.count("(__cudaPushCallConfiguration(") for line in user_lines)
+    found = sum(launch.kind in ("host", "indirect") for launch in inspection.launches)
+    if rewritten > found:
+        yield Note(
+            f"nvcc rewrote {rewritten} launches, but cuinspect could follow the C++ around only {found}.",
+            "The host compiler's view of the source shows them all.",
+        )
