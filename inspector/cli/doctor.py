@@ -1,0 +1,22 @@
+"""cuinspect doctor"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from inspector.cli.options import COULD_NOT, toolkit_option
+
+
+@click.command()
+@toolkit_option
+def doctor(toolkit: Path | None) -> None:
+    """Say which tools were found, and how to get those that are missing."""
+    from inspector.toolchain.health import iter_checks
+
+    is_usable = True
+    for check in iter_checks(toolkit):
+        state = click.style("ok     ", fg="green") if check.is_fine else click.style("missing", fg="red")
+        click.echo(f"{state}  {check.subject:<14} {check.text}")
+        is_usable &= check.is_fine or check.is_optional
+    sys.exit(0 if is_usable else COULD_NOT)

@@ -1,0 +1,1 @@
+"""Inspection -> HTML, terminal text and JSON."""

@@ -1,0 +1,93 @@
+"""What a view is made of. Views choose words and rows; each output only paints them.
+
+In sentences, titles and cells, `backticks` mark code.
+"""
+
+from typing import Literal
+
+from inspector.model.architecture import Arch
+from inspector.model.capture import Step
+from inspector.model.record import Record
+from inspector.model.source import Location, SourceFile
+
+Language = Literal["cuda", "ptx", "sass", "text"]
+Tone = Literal["plain", "host", "device", "muted", "error", "warning"]
+
+
+class Text(Record):
+    text: str
+    tone: Tone = "plain"
+    at: Location | None = None
+
+
+class Table(Record):
+    headers: tuple[str, ...]
+    rows: tuple[tuple["Cell", ...], ...]
+
+    @property
+    def numeric_columns(self) -> set[int]:
+        return {column for row in self.rows for column, cell in enumerate(row) if isinstance(cell, int)}
+
+
+class Code(Record):
+    text: str
+    language: Language = "text"
+
+
+class ListingRow(Record):
+    text: str
+    origin: tuple[Location, ...] = ()  # in the user's files, innermost first
+    note: str = ""
+    params: tuple[int, ...] = ()  # the kernel's parameters that it reads
+    is_instruction: bool = False
+
+
+class Listing(Record):
+    """PTX or SASS of one function, or of what stands outside all functions."""
+
+    language: Language
+    title: str
+    symbol: str | None
+    rows: tuple[ListingRow, ...]
+
+
+class Source(Record):
+    file: SourceFile
+    launch_lines: frozenset[int] = frozenset()
+
+
+class Segment(Record):
+    label: str
+    size: int
+    tone: Tone = "device"
+
+
+class Bar(Record):
+    """Bytes to scale. A table beside it holds the same facts, so text outputs leave it out."""
+
+    segments: tuple[Segment, ...]
+
+
+class Lane(Record):
+    title: str
+    tone: Tone
+    steps: tuple[Step, ...]
+
+
+class Diagram(Record):
+    lanes: tuple[Lane, ...]
+
+
+class Group(Record):
+    title: str
+    blocks: tuple["Block", ...]
+    arch: Arch | None = None  # a page shows it only while this architecture is chosen
+    folded: bool = False
+
+
+Cell = str | int | Location | None  # None is "unknown"
+Block = Text | Table | Code | Listing | Source | Bar | Diagram | Group
+
+
+def cell_text(cell: Cell) -> str:
+    return "unknown" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)

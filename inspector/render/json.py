@@ -1,0 +1,95 @@
+"""The JSON output. Its keys are a promise to scripts, so each is written out here and not taken from the model."""
+
+import msgspec
+
+from inspector.model.program import Image, Inspection, Kernel
+from inspector.model.source import Function, Launch, Location
+from inspector.render.views.fates import device_fate, host_fate
+
+SCHEMA = 1
+
+Json = dict[str, object]
+
+
+def dump(document: Json) -> str:
+    return msgspec.json.format(msgspec.json.encode({"schema": SCHEMA, **document}), indent=2).decode()
+
+
+def inspection_json(inspection: Inspection) -> str:
+    return dump(
+        {
+            "name": inspection.name,
+            "nvcc": inspection.compiler,
+            "flags": inspection.flags,
+            "failed": inspection.failed,
+            "functions": [_function(function) for function in inspection.functions],
+            "variables": [
+                {
+                    "name": variable.name,
+                    **_place(variable.at),
+                    "memory": variable.memory,
+                    "sizes": variable.sizes,
+                }
+                for variable in inspection.variables
+            ],
+            "launches": [_launch(launch) for launch in inspection.launches if launch.kind != "api"],
+            "api_launches": [_launch(launch) for launch in inspection.launches if launch.kind == "api"],
+            "lines": [{"file": file.name, "sides": [line.side for line in file.lines]} for file in inspection.files],
+            "fatbin_bytes": inspection.fatbin.size if inspection.fatbin else None,
+            "images": [_image(image) for image in inspection.images],
+            "diagnostics": [
+                {"severity": d.severity, **_place(d.at), "message": d.message, "tool": d.tool, "hint": d.hint}
+                for d in inspection.diagnostics
+            ],
+            "notes": [str(note) for note in inspection.notes],
+        }
+    )
+
+
+def _place(at: Location | None) -> Json:
+    return {"file": at.file if at else None, "line": at.line if at else None}
+
+
+def _function(function: Function) -> Json:
+    return {
+        "name": function.name,
+        **_place(function.at),
+        "space": function.space,
+        "host_fate": host_fate(function),
+        "device_fate": device_fate(function),
+    }
+
+
+def _launch(launch: Launch) -> Json:
+    return {
+        **_place(launch.at),
+        "kernel": launch.kernel,
+        "verdict": launch.verdict,
+        "kind": launch.kind,
+        "symbols": launch.symbols,
+    }
+
+
+def _image(image: Image) -> Json:
+    return {
+        "kind": image.kind,
+        "arch": str(image.arch),
+        "size": image.size,
+        "stored_size": image.stored_size,
+        "compression": image.compression,
+        "kernels": [_kernel(kernel) for kernel in image.kernels],
+    }
+
+
+def _kernel(kernel: Kernel) -> Json:
+    return {
+        "symbol": kernel.symbol,
+        "name": kernel.name,
+        "params": [{"offset": p.offset, "size": p.size, "name": p.name, "type": p.type} for p in kernel.params],
+        "registers": kernel.registers,
+        "shared_bytes": kernel.shared_bytes,
+        "stack_bytes": kernel.stack_bytes,
+        "code_bytes": kernel.code_bytes,
+        "max_threads": None,
+        "blocks_per_sm": None,
+    }

@@ -1,0 +1,96 @@
+"""The Jinja environment, and the few filters that turn text into markup. Every one escapes its input."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from itertools import groupby
+
+import jinja2
+import msgspec
+from markupsafe import Markup, escape
+from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, is_token_subtype
+
+from inspector.model.source import Location
+from inspector.render.blocks import Language, cell_text
+from inspector.render.lexers import lexer_for
+
+_CLASSES = {Comment.Preproc: "k", Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Variable: "r"}
+
+
+def render_page(template: str, *, styles: list[str], scripts: list[str], **context: object) -> str:
+    """A page that needs no other file. Its policy lets only its own script run, and no request leave."""
+    script = "\n".join(map(_asset, scripts))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return (
+        environment()
+        .get_template(template)
+        .render(
+            style=Markup("\n".join(map(_asset, ["base.css", *styles]))),
+            script=Markup(script),
+            script_digest=digest,
+            **context,
+        )
+    )
+
+
+@cache
+def environment() -> jinja2.Environment:
+    jinja = jinja2.Environment(
+        loader=jinja2.PackageLoader("inspector.templates", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.filters |= {
+        "prose": prose,
+        "coloured": coloured,
+        "cell_text": cell_text,
+        "json": _json,
+        "kind": _kind,
+    }
+    jinja.tests["location"] = lambda value: isinstance(value, Location)
+    return jinja
+
+
+def prose(text: str) -> Markup:
+    parts = text.split("`")
+    if len(parts) % 2 == 0:  # a stray backtick is the user's own
+        return escape(text)
+    return Markup("").join(Markup("<code>{}</code>").format(part) if i % 2 else part for i, part in enumerate(parts))
+
+
+def coloured(text: str, language: Language) -> Markup:
+    return Markup("\n").join(coloured_lines(text, language))
+
+
+def coloured_lines(text: str, language: Language) -> list[Markup]:
+    """Line by line, so that a comment over several lines is closed on each."""
+    lines: list[list[str]] = [[]]
+    tokens = lexer_for(language).get_tokens_unprocessed(text + "\n")
+    for css_class, run in groupby(tokens, key=lambda token: _class_of(token[1])):
+        for index, piece in enumerate("".join(token[2] for token in run).split("\n")):
+            if index:
+                lines.append([])
+            if piece:
+                lines[-1].append(f'<i class="{css_class}">{escape(piece)}</i>' if css_class else escape(piece))
+    return [Markup("".join(line)) for line in lines[:-1]]
+
+
+@cache
+def _class_of(token: _TokenType) -> str:
+    return next((css_class for kind, css_class in _CLASSES.items() if is_token_subtype(token, kind)), "")
+
+
+@cache
+def _asset(name: str) -> str:
+    return files("inspector.templates").joinpath(name).read_text(encoding="utf-8")
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _kind(block: object) -> str:
+    return type(block).__name__.lower()

@@ -1,0 +1,133 @@
+"""Blocks as terminal text. Styles are always written; click drops them where the output is no terminal."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import assert_never
+
+import pygments
+from click import style
+from pygments.formatters import TerminalFormatter
+
+from inspector.render.blocks import (
+    Bar,
+    Block,
+    Code,
+    Diagram,
+    Group,
+    Language,
+    Listing,
+    Source,
+    Table,
+    Text,
+    Tone,
+    cell_text,
+)
+from inspector.render.lexers import lexer_for
+from inspector.render.views.split import gutter_mark
+
+_COLOURS: dict[Tone | str, str] = {
+    "host": "blue",
+    "device": "yellow",
+    "both": "magenta",
+    "error": "red",
+    "warning": "yellow",
+}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_WIDEST_COLUMN = 48  # a longer cell pushes only its own row
+_NOTE_COLUMN = 56
+
+
+def to_terminal(blocks: Iterable[Block], *, colour: bool = False) -> str:
+    """`colour` says whether syntax colouring is worth its time."""
+    return "\n".join(_Painter(colour).iter_lines(blocks)).strip("\n")
+
+
+def _safe(text: str) -> str:
+    """A source file must not be able to send escape sequences to the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def _plain(text: str) -> str:
+    return _safe(re.sub(r"`([^`]*)`", r"\1", text))
+
+
+class _Painter:
+    def __init__(self, colour: bool) -> None:
+        self.colour = colour
+
+    def iter_lines(self, blocks: Iterable[Block]) -> Iterator[str]:
+        previous = None
+        for block in blocks:
+            if isinstance(block, Bar):
+                continue
+            if previous and not (isinstance(previous, Text) and isinstance(block, Text | Code)):
+                yield ""
+            yield from self._block(block)
+            previous = block
+
+    def _block(self, block: Block) -> Iterator[str]:
+        match block:
+            case Text():
+                text = _plain(f"{block.at}: {block.text}" if block.at else block.text)
+                if self.colour:  # a pipe gets whole sentences, for grep
+                    text = textwrap.fill(text, shutil.get_terminal_size().columns, break_long_words=False)
+                yield style(text, fg=_COLOURS.get(block.tone), dim=block.tone == "muted" or None)
+            case Table():
+                yield from _table(block)
+            case Code():
+                yield from (f"    {line}".rstrip() for line in self._code(block.text.strip("\n"), block.language))
+            case Listing():
+                yield from self._listing(block)
+            case Source():
+                yield from self._source(block)
+            case Diagram():
+                for step in (step for lane in block.lanes for step in lane.steps):
+                    flow = f"{', '.join(step.inputs)} -> {', '.join(step.outputs) or 'text'}" if step.inputs else ""
+                    remark = " (failed)" if step.status else f" (added: {step.purpose})" if step.purpose else ""
+                    yield style(step.program, bold=True) + _safe(f" {flow}{remark}").rstrip()
+                    yield style(f"    {_safe(step.command)}", dim=True)
+            case Group():
+                yield style(_plain(block.title), bold=True, underline=True)
+                yield from self.iter_lines(block.blocks)
+            case Bar():
+                pass
+            case _:
+                assert_never(block)
+
+    def _code(self, text: str, language: Language) -> list[str]:
+        text = _safe(text)
+        if self.colour and language != "text":
+            text = pygments.highlight(text, lexer_for(language), TerminalFormatter())
+        return text.split("\n")
+
+    def _listing(self, listing: Listing) -> Iterator[str]:
+        if listing.symbol:
+            yield style(_safe(f"// {listing.title}"), bold=True)
+        lines = self._code("\n".join(row.text for row in listing.rows), listing.language)
+        for row, line in zip(listing.rows, lines, strict=False):
+            gap = " " * max(1, _NOTE_COLUMN - len(row.text))
+            note = style(_safe(f"{gap}// {row.note}"), dim=True) if row.note else ""
+            yield style(f"{row.origin[0].line if row.origin else '':>5}  ", dim=True) + line + note
+
+    def _source(self, source: Source) -> Iterator[str]:
+        lines = self._code("\n".join(line.text for line in source.file.lines), "cuda")
+        for number, (line, text) in enumerate(zip(source.file.lines, lines, strict=False), start=1):
+            mark = gutter_mark(line, number in source.launch_lines)
+            yield (
+                style(f"{mark:>3}", fg=_COLOURS.get(line.side))
+                + style(f" {number:>4} ", dim=True)
+                + f" {text}".rstrip()
+            )
+
+
+def _table(table: Table) -> Iterator[str]:
+    rows = [table.headers, *(tuple(_plain(cell_text(cell)) for cell in row) for row in table.rows)]
+    columns = range(len(table.headers))
+    widths = [min(_WIDEST_COLUMN, max(len(row[column]) for row in rows)) for column in columns]
+    numeric = table.numeric_columns
+    for index, row in enumerate(rows):
+        cells = (row[i].rjust(widths[i]) if i in numeric else row[i].ljust(widths[i]) for i in columns)
+        line = "  ".join(cells).rstrip()
+        yield line if index else style(line, bold=True)

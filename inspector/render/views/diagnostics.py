@@ -1,0 +1,19 @@
+"""What the compilers said."""
+
+from inspector.model.program import Inspection
+from inspector.model.source import Diagnostic
+from inspector.render.blocks import Block, Code, Text
+
+
+def diagnostics_view(inspection: Inspection) -> list[Block]:
+    blocks = [block for diagnostic in inspection.diagnostics for block in _diagnostic(diagnostic)]
+    return blocks or [Text("The compilers reported nothing.", "muted")]
+
+
+def _diagnostic(diagnostic: Diagnostic) -> list[Block]:
+    title = f"{diagnostic.severity} from {diagnostic.tool}"
+    blocks: list[Block] = [
+        Text(title, "error" if diagnostic.severity == "error" else "warning", diagnostic.at),
+        Code(diagnostic.detail or diagnostic.message),
+    ]
+    return [*blocks, Text(diagnostic.hint)] if diagnostic.hint else blocks

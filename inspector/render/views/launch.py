@@ -1,0 +1,157 @@
+"""A launch, step by step: the call, its rewrite, the stub, the runtime, the arguments arriving."""
+
+import re
+
+from inspector.formats.brackets import bracket_end, split_commas
+from inspector.model.program import HostSide, Inspection, Stub
+from inspector.model.record import Record
+from inspector.model.source import Launch
+from inspector.render.blocks import Block, Code, Group, Table, Text, Tone
+from inspector.render.views.absence import absent
+from inspector.render.views.params import layout_blocks, layouts
+from inspector.render.words import quoted
+
+_KINDS = {
+    "host": "from the host",
+    "device": "from the device",
+    "indirect": "indirect, through a pointer",
+    "api": "through the runtime API",
+}
+_LONGEST_ARGUMENT = 14
+
+
+class Span(Record):
+    text: str
+    param: int | None = None  # the kernel's parameter that it stands for
+
+
+class Card(Record):
+    title: str
+    where: str
+    code: tuple[tuple[Span, ...], ...]
+    sentence: str
+    side: Tone = "host"
+
+
+def call_card(launch: Launch, inspection: Inspection) -> Card:
+    typed = _mark_arguments(launch)
+    where = str(launch.at)
+    if launch.kind == "api":
+        sentence = (
+            f"`{launch.callee}` is an ordinary function of the runtime, so nvcc rewrites nothing. "
+            "The runtime finds the kernel through its registration, and the stub does not run."
+        )
+        return Card("the runtime is called", where, (typed,), sentence)
+    if launch.kind == "device":
+        calls = _device_launch_calls(launch, inspection)
+        how = f"The PTX calls {quoted(calls)} of the device runtime" if calls else "It needs the device runtime"
+        return Card("a device-side launch", where, (typed,), f"{how}. No host stub takes part.", "device")
+    if launch.rewritten is None:
+        return Card("the call, as typed", where, (typed,), "The host compiler got no rewrite of it.")
+    rewritten = re.sub(r" \? \(void\)0 : ", "\n  ? (void)0\n  : ", launch.rewritten, count=1)
+    sentence = "A runtime function saves the configuration. Then an ordinary C++ function is called."
+    if launch.kind == "indirect":
+        sentence += f" This launch is indirect: the stub that runs is the one that `{launch.callee}` points to."
+    elif not launch.symbols:
+        sentence += " This file has no stub for it."
+    elif not launch.is_resolved:
+        sentence += f" It is one of {len(launch.symbols)} kernels of this name."
+    return Card("the call is rewritten", f"{where}, then .cudafe1.cpp", (typed, (Span(rewritten),)), sentence)
+
+
+def stub_cards(stub: Stub, host: HostSide) -> tuple[Card, Card]:
+    prologue = re.search(r"__cudaLaunchPrologue\(\d+\)", stub.text)
+    last = re.findall(r"\b__cudaLaunch(?!Prologue)\w*(?=\()", stub.text)
+    spans = (
+        *([Span(f"{prologue[0]};\n")] if prologue else []),
+        *(Span(f"{slot.text};\n", index) for index, slot in enumerate(stub.slots)),
+        *(Span(f"{name}(…);") for name in last),
+    )
+    gathers = " They collect each argument's address; the offsets go unused." if stub.slots else ""
+    macros = Card("a stub replaces the body", host.stub_name, (spans,), f"These are macros, not calls.{gathers}")
+    if stub.expanded is None:
+        return macros, Card("the runtime launches", "", (), "The compile stopped before the stub was expanded.")
+    calls = "\n".join(_abridged_call(stub.expanded, name) for name in stub.runtime_calls)
+    sentence = "The functions that the last macro calls. The kernel was registered before `main`."
+    if stub.imported_launch and stub.imported_launch not in stub.runtime_calls:
+        sentence += f" The inline helper calls `{stub.imported_launch}`."
+    return macros, Card("the runtime launches", "crt/host_runtime.h", ((Span(calls),),), sentence)
+
+
+def launch_table(inspection: Inspection) -> Table:
+    rows = tuple(
+        (
+            launch.at,
+            f"`{launch.kernel or launch.callee}`",
+            _KINDS[launch.kind] + (f" (`{launch.callee}`)" if launch.kind == "api" and launch.kernel else ""),
+            f"`<<<{', '.join(launch.configuration)}>>>`" if launch.configuration else "",
+        )
+        for launch in inspection.launches
+    )
+    return Table(("Launch", "Kernel", "Kind", "Configuration"), rows)
+
+
+def launch_view(inspection: Inspection) -> list[Block]:
+    host = inspection.host
+    stubs = {stub.symbol: stub for stub in host.stubs} if host else {}
+    arrivals = {
+        lay.kernel.symbol: (t.arch, lay) for t in reversed(inspection.targets) for lay in layouts(inspection, t)
+    }
+    groups: list[Block] = []
+    for launch in inspection.launches:
+        blocks = _card_blocks(1, call_card(launch, inspection))
+        for symbol in filter(arrivals.__contains__, launch.symbols):
+            arch, layout = arrivals[symbol]
+            cards = stub_cards(stubs[symbol], host) if host and symbol in stubs and launch.kind == "host" else ()
+            for number, card in enumerate(cards, start=2):
+                blocks += _card_blocks(number, card)
+            title = f"{len(cards) + 2}. Device: the arguments arrive at `.entry {symbol}` on {arch}"
+            blocks += [Text(title, "device"), *layout_blocks(layout)]
+        groups.append(Group(f"The launch of `{launch.kernel or launch.callee}` at {launch.at}", tuple(blocks)))
+    return groups or [absent(inspection, "launches", "this file has none")]
+
+
+def _card_blocks(number: int, card: Card) -> list[Block]:
+    return [
+        Text(
+            f"{number}. {card.side.title()}: {card.title}" + (f" ({card.where})" if card.where else ""),
+            card.side,
+        ),
+        Text(card.sentence),
+        *(Code("".join(span.text for span in spans), "cuda") for spans in card.code),
+    ]
+
+
+def _mark_arguments(launch: Launch) -> tuple[Span, ...]:
+    """The source lines, with each argument marked. Where a macro hides them, they stay unmarked."""
+    text = launch.typed
+    opening = re.search(r">>\s*>\s*(?=\()", text)
+    if not opening or len(re.findall(r">>\s*>\s*\(", text)) > 1:
+        return (Span(text),)
+    arguments = split_commas(text[opening.end() + 1 : bracket_end(text, opening.end()) - 1])
+    if len(arguments) != len(launch.arguments):
+        return (Span(text),)
+    spans, done = [], 0
+    for index, argument in enumerate(arguments):
+        start = text.index(argument, max(done, opening.end() + 1))
+        spans += [Span(text[done:start]), Span(argument, index)]
+        done = start + len(argument)
+    return (*spans, Span(text[done:]))
+
+
+def _abridged_call(expanded: str, name: str) -> str:
+    opening = expanded.index("(", expanded.rindex(name))
+    arguments = split_commas(expanded[opening + 1 : bracket_end(expanded, opening) - 1])
+    return f"{name}({', '.join(a if len(a) <= _LONGEST_ARGUMENT else '…' for a in arguments)})"
+
+
+def _device_launch_calls(launch: Launch, inspection: Inspection) -> list[str]:
+    return [
+        operand
+        for target in inspection.targets[:1]
+        for function in (target.ptx.functions if target.ptx else ())
+        for instruction in function.instructions
+        if instruction.opcode.startswith("call") and any(frame.at == launch.at for frame in instruction.origin)
+        for operand in instruction.operands
+        if re.fullmatch(r"_*cuda\w*(?:LaunchDevice|GetParameterBuffer)\w*", operand)
+    ]

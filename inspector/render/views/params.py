@@ -1,0 +1,101 @@
+"""A kernel's parameters, byte by byte, and whether stub, PTX and cubin agree on them."""
+
+from collections.abc import Iterator
+
+from inspector.formats.ptx import parameter_offsets
+from inspector.model.code import PtxFunction
+from inspector.model.program import Inspection, Kernel, Stub, Target
+from inspector.model.record import Record
+from inspector.render.blocks import Bar, Block, Cell, Group, Segment, Table, Text
+from inspector.render.views.absence import no_kernels
+from inspector.render.words import count, join
+
+
+class ParamRow(Record):
+    index: int | None  # None for padding
+    name: str
+    type: str
+    offset: int
+    size: int
+    ptx: str = ""
+    bank: str = ""
+
+
+class Layout(Record):
+    kernel: Kernel
+    rows: tuple[ParamRow, ...]
+    verdict: Text
+
+    @property
+    def bar(self) -> Bar:
+        return Bar(tuple(Segment(r.name, r.size, "muted" if r.index is None else "device") for r in self.rows))
+
+
+def layouts(inspection: Inspection, target: Target) -> list[Layout]:
+    stubs = {stub.symbol: stub for stub in inspection.host.stubs} if inspection.host else {}
+    entries = {entry.symbol: entry for entry in target.ptx.entries} if target.ptx else {}
+    return [
+        Layout(
+            k,
+            tuple(_iter_rows(k, entries.get(k.symbol))),
+            _verdict(k, target, stubs.get(k.symbol), entries.get(k.symbol)),
+        )
+        for k in target.kernels
+    ]
+
+
+def _iter_rows(kernel: Kernel, entry: PtxFunction | None) -> Iterator[ParamRow]:
+    end = 0
+    for index, param in enumerate(kernel.params):
+        if param.offset > end:
+            yield ParamRow(None, "padding", "", end, param.offset - end)
+        ptx = (
+            entry.parameters[index].name.removeprefix(f"{entry.symbol}_")
+            if entry and index < len(entry.parameters)
+            else ""
+        )
+        bank = "" if kernel.param_base is None else f"c[0x0][{kernel.param_base + param.offset:#x}]"
+        yield ParamRow(index, param.name or f"#{index}", param.type or "", param.offset, param.size, ptx, bank)
+        end = param.offset + param.size
+
+
+def _verdict(kernel: Kernel, target: Target, stub: Stub | None, entry: PtxFunction | None) -> Text:
+    offsets = {}
+    if stub:
+        offsets["stub"] = [slot.offset for slot in stub.slots]
+    if entry:
+        offsets["PTX"] = parameter_offsets(entry.parameters)
+    if target.has_cubin:
+        offsets["cubin"] = [param.offset for param in kernel.params]
+    if len({tuple(found) for found in offsets.values()}) > 1:
+        return Text(
+            "The offsets differ: " + "; ".join(f"{who} has {found}" for who, found in offsets.items()) + ".",
+            "error",
+        )
+    if entry and [p.size for p in entry.parameters] != [p.size for p in kernel.params]:
+        return Text("PTX and cubin give the parameters different sizes.", "error")
+    total = max((param.offset + param.size for param in kernel.params), default=0)
+    padding = total - sum(param.size for param in kernel.params)
+    amount = count(total, "byte") + (f", {padding:,} of them padding" if padding else "") if total else "no parameters"
+    witnesses = join(offsets)
+    if len(offsets) < 2:
+        return Text(f"By the {witnesses} alone: {amount}.")
+    return Text(f"{witnesses[0].upper()}{witnesses[1:]} agree on {amount}.")
+
+
+def layout_blocks(layout: Layout) -> tuple[Block, ...]:
+    def code(text: str) -> Cell:
+        return text and f"`{text}`"
+
+    rows = tuple((r.name, code(r.type), r.offset, r.size, code(r.ptx), code(r.bank)) for r in layout.rows)
+    table = Table(("Parameter", "Type", "Offset", "Bytes", "PTX", "Constant bank"), rows)
+    return (layout.bar, table, layout.verdict) if rows else (layout.verdict,)
+
+
+def params_view(inspection: Inspection) -> list[Block]:
+    groups: list[Block] = [
+        Group(f"`{layout.kernel.title}` on {target.arch}", layout_blocks(layout), target.arch)
+        for target in inspection.targets
+        for layout in layouts(inspection, target)
+    ]
+    return groups or [no_kernels(inspection)]

@@ -1,0 +1,81 @@
+"""Each kernel's stub in full, and the registration before `main`."""
+
+import re
+
+from inspector.formats.brackets import LITERAL
+from inspector.model.program import HostSide, Inspection, Stub
+from inspector.render.blocks import Block, Code, Group, Text
+from inspector.render.views.absence import no_kernels
+
+_PIECE = re.compile(rf"{LITERAL}|[(){{}};]|[^(){{}};\"']+|.")
+
+
+def lay_out(code: str) -> str:
+    """nvcc writes a function on one line. Only white space is changed here."""
+    lines: list[str] = []
+    line, depth, parentheses = "", 0, 0
+    for piece in _PIECE.findall(code):
+        parentheses += (piece == "(") - (piece == ")")
+        if not piece.startswith(('"', "'")):
+            piece = re.sub(r"(?<=\[) | (?=[\],])", "", piece.lstrip() if line.endswith("(") else piece)
+        if piece == ";" and not line.strip() and lines:
+            lines[-1] += piece
+            continue
+        line = (line.rstrip() if piece in ");" else line) + piece
+        if piece in "{};" and not parentheses:
+            depth -= piece == "}"
+            lines.append("    " * depth + line.strip())
+            depth += piece == "{"
+            line = ""
+    return "\n".join(filter(None, [*lines, line.strip()]))
+
+
+def stub_view(inspection: Inspection) -> list[Block]:
+    host = inspection.host
+    if host is None:
+        return [no_kernels(inspection)]
+    stubs = {stub.symbol: stub for stub in host.stubs}
+    kernels = [kernel for kernel in inspection.kernels if kernel.symbol in stubs]
+    groups: list[Block] = [
+        Group(f"The stub of `{kernel.title}`", _stub_blocks(stubs[kernel.symbol]), folded=index > 0)
+        for index, kernel in enumerate(kernels)
+    ]
+    return [
+        Text(f"From `{host.stub_name}`, with line breaks added.", "muted"),
+        *(groups or [no_kernels(inspection)]),
+        *([] if inspection.selection else [_registration(host)]),
+    ]
+
+
+def _stub_blocks(stub: Stub) -> tuple[Block, ...]:
+    is_template = "__wrapper__device_stub" in stub.callers
+    blocks: list[Block] = [
+        Text(
+            "A template takes one more hop. The host's kernel calls this wrapper, which calls the stub:"
+            if is_template
+            else "On the host, the kernel's name belongs to this function, which only calls the stub:"
+        ),
+        Code(lay_out(stub.callers), "cuda"),
+        Text("The stub, as generated:"),
+        Code(lay_out(stub.text), "cuda"),
+    ]
+    if stub.expanded:
+        blocks += [
+            Text("With its macros expanded by this toolkit's own headers:"),
+            Code(lay_out(stub.expanded), "cuda"),
+        ]
+    return (
+        *blocks,
+        Text("Before `main`, this ties the host function to its entry:"),
+        Code(stub.registration, "cuda"),
+    )
+
+
+def _registration(host: HostSide) -> Group:
+    blocks: list[Block] = [
+        Text("A constructor registers the fatbin, each kernel and each variable with the runtime:"),
+        Code(lay_out(host.registration), "cuda"),
+    ]
+    if host.registration_expanded:
+        blocks += [Text("With its macros expanded:"), Code(lay_out(host.registration_expanded), "cuda")]
+    return Group("Registration before `main`", tuple(blocks), folded=True)

@@ -1,0 +1,59 @@
+"""The first thing to read."""
+
+import shlex
+
+from inspector.model.program import Inspection
+from inspector.model.source import Space
+from inspector.render.blocks import Block, Text
+from inspector.render.views.diagnostics import diagnostics_view
+from inspector.render.views.launch import launch_table
+from inspector.render.views.resources import resources_view
+from inspector.render.views.split import functions_view
+from inspector.render.words import count, quoted
+
+
+def headline(inspection: Inspection) -> str:
+    """One sentence on what runs where."""
+    if inspection.failed:
+        errors = sum(diagnostic.severity == "error" for diagnostic in inspection.diagnostics)
+        return f"This file does not compile: {count(errors, 'error')}."
+
+    def names(space: Space) -> list[str]:
+        found = (f for f in inspection.functions if f.space == space and f.name)
+        return list(dict.fromkeys(f.title for f in sorted(found, key=lambda f: f.name != "main")))
+
+    kernels = list(dict.fromkeys(kernel.name for kernel in inspection.kernels))
+    clauses = [
+        f"{quoted(found, 3)} {one if len(found) == 1 else many} {where}"
+        for found, one, many, where in (
+            (names("host"), "is", "are", "compiled for the CPU"),
+            (kernels, "is a kernel", "are kernels", "for the GPU"),
+            (names("device"), "is", "are", "device code"),
+            (names("host_device"), "is", "are", "written for both"),
+        )
+        if found
+    ]
+    sentence = "; ".join(clauses) + ". " if clauses else ""
+    return (sentence if kernels else f"{sentence}This file has no kernels.").strip()
+
+
+def build_line(inspection: Inspection) -> str:
+    return " ".join(["nvcc", inspection.compiler or "(version unknown)", shlex.join(inspection.flags)]).strip()
+
+
+def notes_view(inspection: Inspection) -> list[Block]:
+    blocks: list[Block] = [Text(str(note), "warning") for note in inspection.notes]
+    if inspection.selection:
+        blocks.append(Text(f"Code is shown only for the kernels that match {quoted(inspection.selection)}.", "muted"))
+    return blocks
+
+
+def summary_view(inspection: Inspection) -> list[Block]:
+    return [
+        Text(f"{inspection.name}: {build_line(inspection)}", "muted"),
+        Text(headline(inspection), "error" if inspection.failed else "plain"),
+        *(diagnostics_view(inspection) if inspection.diagnostics else ()),
+        *(functions_view(inspection) if inspection.functions else ()),
+        *([launch_table(inspection)] if inspection.launches else ()),
+        *(resources_view(inspection) if inspection.kernels else ()),
+    ]

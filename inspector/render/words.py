@@ -1,0 +1,23 @@
+"""Small pieces of English."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def join(items: Iterable[str], limit: int = 4) -> str:
+    """`a, b and c`, with a long tail folded into a count."""
+    unique = list(dict.fromkeys(items))
+    if len(unique) > limit:
+        unique[limit - 1 :] = [f"{len(unique) - limit + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
+
+
+def quoted(names: Iterable[str], limit: int = 4) -> str:
+    return join((f"`{name}`" for name in names), limit)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"

@@ -1,0 +1,1 @@
+"""Teaching material: chapters, markers and notebooks."""

@@ -1,0 +1,1 @@
+"""Small CUDA files, one lesson each."""

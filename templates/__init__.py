@@ -1,0 +1,1 @@
+"""Jinja pages with their CSS and JavaScript."""

@@ -1,0 +1,185 @@
+// The report's state is the architecture, the launch, and a line or an argument. The URL fragment holds it.
+
+const byId = (id) => document.getElementById(id);
+const files = all("#source .file").map((node) => ({ node, name: node.dataset.file, first: +node.dataset.first }));
+const fileOf = (key) => files.findLast((file) => file.first < key);
+const lineNumber = (key) => key - fileOf(key).first;
+const listings = all(".listing").map((pane) => new Listing(pane, lineNumber));
+const archButtons = all("#archs button");
+const chooser = byId("choice");
+const state = { arch: archButtons[0]?.value, key: null, param: null };
+
+const choice = () => chooser?.selectedOptions[0]?.dataset ?? {};
+const shownListings = () => listings.filter(({ pane }) => pane.dataset.arch === state.arch);
+
+function keyOf(fileName, line) {
+  const file = fileName ? files.find(({ name }) => name === fileName) : files[0];
+  const key = file?.first + Number(line);
+  return byId(`L${key}`) && fileOf(key) === file ? key : null;
+}
+
+function showArchAndLaunch() {
+  const { launch, symbol, stub } = choice();
+  const pass = shownListings()[0]?.pane.dataset.from ?? document.querySelector("[data-pass]")?.dataset.pass;
+  for (const node of all("[data-arch], .card")) {
+    const own = node.dataset;
+    const isOtherCard = node.classList.contains("card")
+      && ("launch" in own ? own.launch !== launch : own.symbol !== symbol || ("stub" in own && stub === undefined));
+    const isOtherArch = "arch" in own && own.arch !== state.arch && archButtons.some(({ value }) => value === own.arch);
+    node.hidden = isOtherCard || isOtherArch;
+  }
+  for (const node of all("[data-pass]")) node.hidden = node.dataset.pass !== pass;
+  for (const button of archButtons) button.ariaPressed = button.value === state.arch;
+}
+
+function showSelection(clicked) {
+  const { key, param } = state;
+  const { symbol } = choice();
+  for (const node of all("#source .lit, #source .caller, #launch .lit")) node.classList.remove("lit", "caller");
+  const isLit = (row) => row.keys.includes(key) || (row.symbol === symbol && row.params.includes(param));
+  const counts = shownListings().map((listing) => {
+    const rows = listing.light(isLit);
+    const first = rows.find((row) => row.symbol === (clicked?.symbol ?? symbol)) ?? rows[0];
+    if (first && !rows.includes(clicked)) listing.reveal(first);
+    return [rows.length, listing.pane.dataset.language];
+  });
+  for (const node of all(`.card:not([hidden]) [data-param="${param}"]`)) node.classList.add("lit");
+  for (const caller of clicked?.keys.slice(1) ?? []) byId(`L${caller}`)?.classList.add("caller");
+  const line = byId(`L${key}`);
+  if (line) {
+    fileOf(key).node.open = true;
+    line.classList.add("lit");
+    scrollWithin(line.closest(".scroll"), line);
+  }
+  describeSelection(line, counts.filter(([count]) => count).map((pair) => pair.join(" ")).join(" → "));
+}
+
+function describeSelection(line, instructions) {
+  const bar = byId("selection");
+  const bold = (text) => element("b", "", text);
+  const amount = `${instructions} instruction${/^1 \w+$/.test(instructions) ? "" : "s"}. `;
+  bar.classList.toggle("lit", Boolean(line) || state.param !== null);
+  if (line) {
+    const file = fileOf(state.key);
+    const host = line.querySelector(".as-host")?.textContent;
+    bar.replaceChildren(
+      bold(`${file === files[0] ? "Line " : `${file.name}:`}${lineNumber(state.key)}`), " · ",
+      bold("Device: "), instructions ? amount : "no instruction is attributed to it. ",
+      bold("Host compiler gets: "), host ? element("code", "", host) : "nothing under this line's number.",
+    );
+  } else if (state.param !== null) {
+    const name = document.querySelector(".arrival:not([hidden]) .lit button")?.textContent ?? "This argument";
+    bar.replaceChildren(bold(name), instructions ? ` is read by ${amount}` : " is named by no instruction.");
+  } else {
+    bar.replaceChildren("Select a line or an instruction to see what belongs to it.");
+  }
+}
+
+function writeFragment() {
+  const file = state.key && fileOf(state.key);
+  const { symbol, launch } = choice();
+  const fields = { arch: state.arch, kernel: symbol, launch, file: file !== files[0] && file?.name, line: file && lineNumber(state.key) };
+  history.replaceState(null, "", `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`);
+}
+
+function readFragment() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  if (archButtons.some(({ value }) => value === fields.get("arch"))) state.arch = fields.get("arch");
+  const options = all("option", chooser ?? element("div")).filter(({ dataset }) => dataset.symbol === (fields.get("kernel") ?? ""));
+  const option = options.find(({ dataset }) => dataset.launch === fields.get("launch")) ?? (fields.has("kernel") && options[0]);
+  if (option) option.selected = true;
+  if (fields.has("line")) state.key = keyOf(fields.get("file"), fields.get("line"));
+  showKernel();
+}
+
+function showKernel() {
+  showArchAndLaunch();
+  for (const listing of shownListings()) listing.revealRoutine(choice().symbol);
+  showSelection();
+}
+
+function selectLine(key, clicked) {
+  if (!byId(`L${key}`)) return;
+  Object.assign(state, { key, param: null });
+  const launch = chooser && choice().key !== String(key) && [...chooser.options].find(({ dataset }) => +dataset.key === key);
+  if (launch) {
+    launch.selected = true;
+    showKernel();
+  } else {
+    showSelection(clicked);
+  }
+  writeFragment();
+}
+
+function selectArch(arch) {
+  state.arch = arch;
+  showKernel();
+  writeFragment();
+}
+
+function selectLaunch() {
+  Object.assign(state, { key: +choice().key || null, param: null });
+  showKernel();
+  writeFragment();
+}
+
+function selectParam(param) {
+  Object.assign(state, { key: null, param });
+  showSelection();
+  writeFragment();
+}
+
+function toggleSides() {
+  byId("show-sides").ariaPressed = byId("split").classList.toggle("sides");
+}
+
+const KEYS = {
+  j: () => selectLine((state.key ?? 0) + 1),
+  k: () => selectLine((state.key ?? 2) - 1),
+  a: () => selectArch(archButtons[(archButtons.findIndex(({ value }) => value === state.arch) + 1) % archButtons.length]?.value),
+  l: () => {
+    if (!chooser) return;
+    chooser.selectedIndex = (chooser.selectedIndex + 1) % chooser.length;
+    selectLaunch();
+  },
+  v: toggleSides,
+  Escape: () => selectParam(null),
+  "?": () => byId("keys").showModal(),
+};
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, dialog")) return;
+  const arrow = event.target.closest("#source") && { ArrowDown: "j", ArrowUp: "k" }[event.key];
+  const action = KEYS[arrow || event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+});
+
+document.addEventListener("click", ({ target }) => {
+  const [row, line, param, arch, place] = [".row", ".line", "[data-param]", "#archs button", "a.place"].map((selector) => target.closest(selector));
+  if (row) selectLine(row.row.keys[0], row.row);
+  else if (line) selectLine(+line.id.slice(1));
+  else if (param) selectParam(+param.dataset.param);
+  else if (arch) selectArch(arch.value);
+  else if (place) byId("split").scrollIntoView({ block: "nearest" });
+});
+
+for (const place of all(".place")) {
+  const { file, line } = place.dataset;
+  if (!keyOf(file, line)) continue;
+  const link = element("a", "place", place.textContent);
+  link.href = `#${new URLSearchParams({ file, line })}`;
+  place.replaceWith(link);
+}
+
+chooser?.addEventListener("change", selectLaunch);
+byId("show-sides").addEventListener("click", toggleSides);
+byId("show-keys").addEventListener("click", KEYS["?"]);
+window.addEventListener("hashchange", readFragment);
+readFragment();
+const firstMark = document.querySelector("#source .said.error") ?? document.querySelector("#source .file[open] .line.device.code");
+if (firstMark && !state.key) {
+  firstMark.closest(".file").open = true;
+  scrollWithin(firstMark.closest(".scroll"), firstMark);
+}
