@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.analysis.assemble import analyse
+from inspector.analysis.lone_ptx import analyse_ptx
 from inspector.errors import InputError
 from inspector.formats.options import FileOptions, parse_file_options
 from inspector.model.capture import DEFAULT_TIMEOUT, Request
@@ -28,6 +29,8 @@ def inspect(
 ) -> Inspection:
     """Compile a CUDA file and return what nvcc made of it. A compile that fails is a result too."""
     path = Path(path)
+    if path.suffix.lower() == ".ptx":
+        return analyse_ptx(path.name, read_source(path))
     own = file_options(path)
     given = _words(flags)
     names_arch = any(flag.lstrip("-").startswith(("arch", "gpu-arch", "gencode", "generate-code")) for flag in given)
