@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import accumulate
 
 import tree_sitter_cuda
-from tree_sitter import Language, Node, Parser, Query, QueryCursor
+from tree_sitter import Language, Node, Parser
 
 from inspector.formats.brackets import LITERAL, bracket_end
 from inspector.formats.preprocessed import code_rows
@@ -56,9 +56,15 @@ class Syntax:
 
     def find(self, *kinds: str) -> list[Node]:
         """Every node of these kinds, outer ones first."""
-        query = Query(_LANGUAGE, f"[{' '.join(f'({kind})' for kind in kinds)}] @node")
-        nodes = QueryCursor(query).captures(self.root).get("node", [])
-        return sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte))
+        return [node for node in self._nodes if node.type in kinds]
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        nodes, pending = [], [self.root]
+        while pending:
+            nodes.append(node := pending.pop())
+            pending += reversed(node.named_children)
+        return nodes
 
     @cached_property
     def word_counts(self) -> Counter[str]:

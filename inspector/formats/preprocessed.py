@@ -16,7 +16,8 @@ from inspector.model.source import Location
 BUILD_DIRECTORY = "/proc/self/cwd"
 
 _MARKER = re.compile(r'#(?:line)? (\d{1,9})(?: "((?:[^"\\]|\\.)*)"([ \d]*))?\s*$')
-_FILE_MARKER = re.compile(r'^#(?:line)? \d+ "((?:[^"\\\n]|\\.)*)"([ \d]*)$', re.M)
+# It starts with a literal and not with ^, which makes the search of megabytes several times faster.
+_FILE_MARKER = re.compile(r'#(?<![^\n]#)(?:line)? \d+ "((?:[^"\\\n]++|\\.)*+)"([ \d]*)$', re.M)
 _ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 
 

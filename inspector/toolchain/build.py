@@ -2,11 +2,13 @@
 
 import re
 import shlex
+import shutil
+import signal
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.errors import InputError
+from inspector.errors import InputError, ToolkitError
 from inspector.model.capture import Note, Request, Step
 from inspector.toolchain.extras import extra_commands, with_call_graph
 from inspector.toolchain.flags import Flags
@@ -14,6 +16,9 @@ from inspector.toolchain.plan import Command, ask_nvcc
 from inspector.toolchain.process import Result, Workspace
 from inspector.toolchain.schedule import run_commands
 from inspector.toolchain.toolkit import Toolkit
+
+_ROOM_NEEDED = 4 * 2**20  # the smallest source is preprocessed to about half of this
+_OUT_OF_MEMORY = re.compile(r"(?m)^(?:cc1plus|LLVM ERROR|Catastrophic error): out of memory|^virtual memory exhausted")
 
 
 class Build:
@@ -48,10 +53,12 @@ class Build:
 
     def scrub(self, text: str) -> str:
         """The text without the paths of this machine."""
+        text = text.encode(errors="surrogateescape").decode(errors="replace")  # a name need not be UTF-8
         text = text.replace(f"{self.workspace.path}/", "").replace(f"{self.root}/bin/../", "$CUDA/")
         if len(self.root.parts) > 2:  # /usr is no secret, and holds much besides the toolkit
             text = text.replace(f"{self.root}/", "$CUDA/")
-        return re.sub(rf"(?<![\w./]){re.escape(str(Path.home()))}/", "~/", text)
+        home = f"{Path.home()}/"
+        return re.sub(rf"(?<![\w./]){re.escape(home)}", "~/", text) if len(home) > 2 and home in text else text
 
     def steps(self) -> tuple[Step, ...]:
         steps = [
@@ -60,7 +67,7 @@ class Build:
                 stage=command.stage,
                 arch=command.arch,
                 command=self.scrub(shlex.join(self._argv(command))),
-                inputs=tuple(self.source.name if file == self.unit else file for file in command.inputs),
+                inputs=tuple(self.scrub(self.source.name) if file == self.unit else file for file in command.inputs),
                 outputs=command.outputs,
                 status=result.status,
                 messages=self._messages(command, result),
@@ -105,7 +112,17 @@ class Build:
 
     def _run(self, command: Command) -> Result:
         cwd = self.source.parent if command.stage == "preprocess" else None
-        return self.workspace.run(self._argv(command), cwd=cwd, env=self.plan.environment)
+        result = self.workspace.run(self._argv(command), cwd=cwd, env=self.plan.environment)
+        # Neither says anything about the user's code, so neither may pass for a failed compile.
+        program = Path(command.argv[0]).name
+        if result.status and shutil.disk_usage(self.workspace.path).free < _ROOM_NEEDED:
+            raise ToolkitError(
+                f"No space left in {self.workspace.path.parent} for {program}. Free some, or set TMPDIR."
+            )
+        if result.status < 0 or (result.status and _OUT_OF_MEMORY.search(result.errors)):
+            cause = signal.strsignal(-result.status) if result.status < 0 else "Out of memory"
+            raise ToolkitError(f"{program} did not finish compiling {self.source.name}: {cause}.")
+        return result
 
 
 def _as_far_as_nvcc_would_get(results: dict[Command, Result]) -> dict[Command, Result]:

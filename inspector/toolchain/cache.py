@@ -1,76 +1,96 @@
-"""Captures kept on disk. An entry is used only while every file that went into it is unchanged."""
+"""Captures kept on disk, each with what it depends on.
+
+The key does not hold the source's folder, since no capture depends on it. An entry is written whole under
+another name and then renamed, and carries a checksum, so a reader gets a good entry or none.
+"""
 
 import contextlib
 import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 import platformdirs
 
-from inspector.model.capture import Capture, Request
+from inspector.model.capture import Capture
 from inspector.model.record import Record
+from inspector.toolchain.dependencies import Dependencies, stamp
 from inspector.toolchain.flags import Flags
 from inspector.toolchain.toolkit import OPTIONAL_TOOLS, Toolkit
 
-_ENVIRONMENT = (
-    "PATH",
-    "CPATH",
-    "CPLUS_INCLUDE_PATH",
-    "NVCC_CCBIN",
-    "PTXAS_FLAGS",
-    "CUDAFE_FLAGS",
-    "INCLUDES",
-)
-
-_Stamp = tuple[int, int, int] | None
+LARGEST_CACHE = 512 * 2**20
+# Read by nvcc, its profile or the host compiler. NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS are among the flags.
+_ENVIRONMENT_PREFIXES = ("NVCC_", "NVVM", "PTXAS", "CUDAFE", "CICC", "OPENCC", "GCC_", "CCC_")
+_ENVIRONMENT = {"CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "INCLUDES", "SYSTEM_INCLUDES", "SOURCE_DATE_EPOCH"}
+_MAKERS = ("build.py", "capture.py", "extras.py", "includes.py", "plan.py", "../model/capture.py")
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-class _Entry(Record):
-    dependencies: dict[bytes, _Stamp]
+class Entry(Record):
+    dependencies: Dependencies
     capture: Capture
 
 
 def directory() -> Path:
-    return Path(os.environ.get("CUINSPECT_CACHE_DIR") or platformdirs.user_cache_dir("cuinspect"))
+    return Path(os.environ.get("CUINSPECT_CACHE_DIR") or platformdirs.user_cache_dir("cuinspect")) / "captures"
 
 
-def key_of(request: Request, source: str, flags: Flags, toolkit: Toolkit) -> str:
-    programs = [toolkit.nvcc, *map(toolkit.tool, OPTIONAL_TOOLS), shutil.which("gcc")]
-    own_code = sorted(Path(__file__).parent.glob("*.py"))
+def key_of(source: Path, flags: Flags, toolkit: Toolkit) -> str:
+    own_code = [Path(__file__).parent / name for name in _MAKERS]
+    # The programs that ran are among the dependencies. These are the ones that a search would find today.
+    found: list[Path | str | None] = [
+        toolkit.nvcc,
+        *map(toolkit.tool, OPTIONAL_TOOLS),
+        *map(shutil.which, _compiler_names(flags)),
+    ]
     parts = (
-        request.path.absolute(),
-        source,
+        source.name,
+        source.read_bytes(),
         flags,
-        [(path, _stamp(path)) for path in (*programs, *own_code) if path],
-        [os.environ.get(name) for name in _ENVIRONMENT],
+        [(str(path), stamp(Path(path))) for path in (*found, *own_code) if path],
+        sorted(
+            item for item in os.environ.items() if item[0] in _ENVIRONMENT or item[0].startswith(_ENVIRONMENT_PREFIXES)
+        ),
     )
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-def load(key: str) -> Capture | None:
+def load(key: str, source: Path) -> Entry | None:
+    path = directory() / key
     try:
-        entry = msgspec.msgpack.decode((directory() / key).read_bytes(), type=_Entry)
+        data = path.read_bytes()
+        if hashlib.sha256(data[_CHECKSUM_BYTES:]).digest() != data[:_CHECKSUM_BYTES]:
+            return None
+        entry = msgspec.msgpack.decode(data[_CHECKSUM_BYTES:], type=Entry)
     except (OSError, msgspec.DecodeError):
         return None
-    return entry.capture if all(_stamp(path) == stamp for path, stamp in entry.dependencies.items()) else None
+    with contextlib.suppress(OSError):
+        os.utime(path)  # the least recently used go first
+    return entry if entry.dependencies.hold_for(source) else None
 
 
-def store(key: str, capture: Capture, dependencies: Iterable[Path]) -> None:
-    entry = _Entry({bytes(path): _stamp(path) for path in dependencies}, capture)
+def store(key: str, entry: Entry) -> None:
+    data = msgspec.msgpack.encode(entry)
     with contextlib.suppress(OSError):  # the result stands without a cache
         directory().mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=directory(), delete=False) as file:
-            file.write(msgspec.msgpack.encode(entry))
-        Path(file.name).replace(directory() / key)
+        with tempfile.NamedTemporaryFile(dir=directory(), delete=False) as draft:
+            draft.write(hashlib.sha256(data).digest() + data)
+        Path(draft.name).replace(directory() / key)
+    with contextlib.suppress(OSError):
+        _trim()
 
 
-def _stamp(path: Path | str | bytes) -> _Stamp:
-    try:
-        status = Path(os.fsdecode(path)).stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def _compiler_names(flags: Flags) -> list[str]:
+    chosen = [value for name, value in zip(flags.for_nvcc, flags.for_nvcc[1:], strict=False) if name == "-ccbin"]
+    return [*chosen, os.environ.get("NVCC_CCBIN", "gcc")]
+
+
+def _trim() -> None:
+    """A draft that a killed run left behind ages and goes like any entry."""
+    total = 0
+    for file in sorted(os.scandir(directory()), key=lambda file: -file.stat().st_mtime):
+        total += file.stat().st_size
+        if total > LARGEST_CACHE:
+            Path(file).unlink(missing_ok=True)

@@ -19,6 +19,7 @@ from inspector.toolchain.flags import ENVIRONMENT_FLAGS, Flags
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.toolkit import INSTALL_HOST_COMPILER, Toolkit
 
+_FIXED_DATE = {"SOURCE_DATE_EPOCH": "0"}  # for __DATE__ and __TIME__
 _STAGES: dict[str, Stage] = {"cudafe++": "split", "cicc": "compile", "ptxas": "assemble", "fatbinary": "pack"}
 _OUTPUT_FLAGS: dict[Stage, tuple[str, ...]] = {
     "split": ("--gen_c_file_name",),
@@ -71,7 +72,7 @@ def ask_nvcc(toolkit: Toolkit, workspace: Workspace, unit: str, flags: Flags) ->
             commands.append(_command((program, *arguments), unit, commands))
     if sum(command.stage == "split" for command in commands) != 1:
         raise InputError("These flags do not make nvcc compile one CUDA file. Give each source as its own PATH.")
-    return Plan(tuple(commands), {**environment, "PWD": BUILD_DIRECTORY}, messages)
+    return Plan(tuple(commands), {**_FIXED_DATE, **environment, "PWD": BUILD_DIRECTORY}, messages)
 
 
 def _option(argv: tuple[str, ...], flag: str) -> str | None:

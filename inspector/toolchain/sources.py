@@ -1,14 +1,24 @@
 """Reading the user's files."""
 
 import codecs
+import stat
 from pathlib import Path
 
 from inspector.errors import InputError
+
+LARGEST_SOURCE = 32 * 2**20
 
 
 def read_source(path: Path) -> str:
     """The text with line ends as `\\n` and no BOM. Compilers take any bytes in a comment, so this does too."""
     try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'not a regular file'}. Name a .cu file.")
+        if status.st_size > LARGEST_SOURCE:
+            raise InputError(
+                f"{path} has {status.st_size:,} bytes. The limit for a source is {LARGEST_SOURCE >> 20} MB."
+            )
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,0 +1,73 @@
+"""The files that a build's preprocessor passes read, and which of them are the user's."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from inspector.errors import ToolkitError
+from inspector.formats.preprocessed import included_files, normalise_path
+from inspector.toolchain.build import Build
+from inspector.toolchain.dependencies import Dependencies, record_dependencies
+from inspector.toolchain.sources import read_source
+
+
+class Includes:
+    def __init__(self, build: Build, source: str) -> None:
+        self.build = build
+        self.folder = build.source.parent
+        self.preprocessed = {
+            command.outputs[0]: text
+            for command in build.plan.at_stage("preprocess")
+            if (text := build.text(command.outputs[0])) is not None
+        }
+        included: dict[str, bool] = {}
+        for text in self.preprocessed.values():
+            included |= included_files(text)
+        toolkit_folders = build.plan.include_directories
+        toolkit_prefix = f"{build.root}/bin/../"  # as nvcc spells it; resolving every path is slow
+        self.system: list[str] = []
+        self.headers: list[str] = []
+        for name, is_system in included.items():
+            path = self.folder / name
+            if is_system or name.startswith(toolkit_prefix) or any(map(path.resolve().is_relative_to, toolkit_folders)):
+                self.system.append(name)
+            elif path.is_file() and normalise_path(name) != build.scrub(build.source.name):  # #line can name any file
+                self.headers.append(name)
+        self.user_files = {build.scrub(build.source.name), *map(normalise_path, self.headers)}
+        self.sources = {self.shown_name(build.source.name): source}
+        for name in self.headers:
+            self.sources[self.shown_name(name)] = read_source(self.folder / name)
+
+    def shown_name(self, name: str) -> str:
+        return normalise_path(self.build.scrub(name))
+
+    def require_own_headers(self, nvcc_version: str) -> None:
+        for name in (*self.system, *self.headers):
+            if Path(name).name != "cuda_runtime_api.h":
+                continue
+            found = re.search(r"define\s+CUDART_VERSION\s+(\d+)", read_source(self.folder / name))
+            release = found and f"{int(found[1]) // 1000}.{int(found[1]) % 1000 // 10}"
+            if release and not nvcc_version.startswith(f"{release}."):
+                raise ToolkitError(
+                    f"nvcc {nvcc_version} would compile with the headers of CUDA {release} in "
+                    f"{(self.folder / name).parent.resolve()}. "
+                    "Take that folder off the include path, or choose its toolkit with --toolkit."
+                )
+
+    def changed_since(self, time_ns: int) -> bool:
+        paths = (self.folder / name for name in (self.build.source.name, *self.headers, *self.system))
+        return any(path.exists() and path.stat().st_ctime_ns >= time_ns for path in paths)
+
+    def dependencies(self) -> Dependencies:
+        environment = self.build.plan.environment
+        programs = {shutil.which(command.argv[0], path=environment.get("PATH")) for command in self.build.results}
+        include_path = [
+            *self.build.flags.placeholders.values(),  # macros are among them, and are no folders
+            *(word.removeprefix("-I") for word in self.build.plan.commands[0].argv if word.startswith("-I")),
+            *(part for name in ("CPATH", "CPLUS_INCLUDE_PATH") for part in environment.get(name, "").split(os.pathsep)),
+        ]
+        toolkit_folders = self.build.plan.include_directories
+        searched = [name for name in include_path if (self.folder / name).resolve() not in toolkit_folders]
+        system = [*self.system, *sorted(filter(None, programs))]
+        return record_dependencies(self.build.source, system, self.headers, searched, self.sources.values())
