@@ -2,11 +2,14 @@
 
 import math
 import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from inspector.formats.binary import Reader
-from inspector.formats.cubin import parse_cubin
-from inspector.formats.fatbin import Entry, iter_entries, read_payload
-from inspector.formats.names import parse_name
+from inspector.formats.cubin import Cubin
+from inspector.formats.fatbin import Entry, Unpacker, iter_entries
+from inspector.formats.kernel_names import kernel_names
 from inspector.formats.ptx import parameter_offsets
 from inspector.model.architecture import Arch
 from inspector.model.code import PtxFunction, PtxModule
@@ -14,17 +17,41 @@ from inspector.model.program import Image, Kernel, Param
 
 
 def fatbin_images(fatbin: bytes, modules: dict[Arch, PtxModule]) -> tuple[Image, ...]:
-    reader = Reader(fatbin, "the fatbin")
-    return tuple(_image(reader, entry, modules) for entry in iter_entries(reader))
+    return tuple(_iter_images(Reader(fatbin, "the fatbin"), modules))
 
 
-def _image(reader: Reader, entry: Entry, modules: dict[Arch, PtxModule]) -> Image:
-    head = (entry.kind, entry.arch, entry.version, entry.size, entry.stored_size, entry.compression)
-    if entry.kind == "cubin":
-        cubin = parse_cubin(read_payload(reader, entry), f"the {entry.arch} cubin")
-        return Image(*head, cubin.kernels, cubin.sections, cubin.symbols)
-    module = modules.get(entry.arch) if entry.kind == "ptx" else None
-    return Image(*head, ptx_kernels(module) if module else ())
+def _iter_images(reader: Reader, modules: dict[Arch, PtxModule]) -> Iterator[Image]:
+    unpacker = Unpacker()
+    for entry in iter_entries(reader):
+        image = unread_image(entry)
+        if image and image.kind == "cubin":
+            cubin = Cubin(unpacker.read(reader, entry), f"the {entry.arch} cubin")
+            yield replace(with_kernels(image, cubin, cubin.kernels), sections=cubin.sections, symbols=cubin.symbols)
+        elif image and image.kind == "ptx" and entry.arch in modules:
+            yield replace(image, kernels=ptx_kernels(modules[entry.arch]), is_read=True)
+        elif image:
+            yield image
+
+
+def unread_image(entry: Entry, fatbin: int = 0) -> Image | None:
+    """What the entry's header says, if it is of a known kind."""
+    if entry.kind is None:
+        return None
+    return Image(
+        entry.kind,
+        entry.arch,
+        entry.version,
+        entry.size,
+        entry.stored_size,
+        entry.payload.compression,
+        fatbin=fatbin,
+        is_read=False,
+        in_group=entry.start_in_group is not None,
+    )
+
+
+def with_kernels(image: Image, cubin: Cubin, kernels: tuple[Kernel, ...]) -> Image:
+    return replace(image, kernels=kernels, release=cubin.origin[1], is_read=True)
 
 
 def ptx_kernels(module: PtxModule) -> tuple[Kernel, ...]:
@@ -36,12 +63,10 @@ def _ptx_kernel(entry: PtxFunction) -> Kernel:
         text = next((text for text in entry.directives if text.split()[0] == directive), None)
         return tuple(map(int, re.findall(r"\d{1,9}", text))) if text else None
 
-    name, bound = parse_name(entry.symbol), numbers(".maxntid")
+    bound = numbers(".maxntid")
     offsets = parameter_offsets(entry.parameters)
     return Kernel(
-        symbol=entry.symbol,
-        name=name.base,
-        title=name.title,
+        *kernel_names(entry.symbol),
         params=tuple(Param(offset, p.size or 0) for offset, p in zip(offsets, entry.parameters, strict=True)),
         launch_bound=math.prod(bound) if bound else None,
         required_block=numbers(".reqntid"),

@@ -1,23 +1,59 @@
 """Bounds-checked reads, so that a damaged file names the place where it is wrong."""
 
 import struct
-from typing import Any
+from typing import Any, Protocol
 
 from inspector.errors import FormatError
 
+MEBIBYTE = 1 << 20
+# The most that is held at once: one image, once decompressed, or one table of the host file.
+LARGEST_READ = 1024 * MEBIBYTE
+
+
+class Bytes(Protocol):
+    """Bytes in memory, or a file that is read only where it is sliced."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> bytes | memoryview: ...
+
 
 class Reader:
-    def __init__(self, data: bytes | memoryview, artifact: str) -> None:
-        self.data = memoryview(data)
+    """A window on some bytes. Offsets count from the start of them all, so that messages name a place in the file."""
+
+    def __init__(self, data: Bytes, artifact: str, start: int = 0, end: int | None = None) -> None:
+        self.data = data
         self.artifact = artifact
+        self.start = start
+        self.end = len(data) if end is None else end
+
+    def __len__(self) -> int:
+        return self.end - self.start
 
     def error(self, offset: int, expected: str) -> FormatError:
         return FormatError(self.artifact, f"offset {offset:#x}", expected)
 
-    def slice(self, offset: int, size: int, what: str) -> memoryview:
-        if offset + size > len(self.data):
-            raise self.error(offset, f"{size:,} bytes of {what}, but {max(0, len(self.data) - offset):,} remain")
+    def window(self, offset: int, size: int, what: str, artifact: str | None = None) -> "Reader":
+        if offset + size > self.end:
+            raise self._too_short(offset, size, what)
+        return Reader(self.data, artifact or self.artifact, offset, offset + size)
+
+    def slice(self, offset: int, size: int, what: str) -> bytes | memoryview:
+        if offset + size > self.end:
+            raise self._too_short(offset, size, what)
+        if size > LARGEST_READ:
+            raise self.too_large(offset, size, what)
         return self.data[offset : offset + size]
+
+    def peek(self, offset: int, size: int) -> bytes:
+        """Up to `size` bytes: as many as there are."""
+        return bytes(self.data[offset : min(self.end, offset + size)]) if offset < self.end else b""
 
     def unpack(self, layout: struct.Struct, offset: int, what: str) -> tuple[Any, ...]:
         return layout.unpack(self.slice(offset, layout.size, what))
+
+    def too_large(self, offset: int, size: int, what: str) -> FormatError:
+        return self.error(offset, f"at most {LARGEST_READ // MEBIBYTE:,} MiB of {what}, not {size:,} bytes")
+
+    def _too_short(self, offset: int, size: int, what: str) -> FormatError:
+        return self.error(offset, f"{size:,} bytes of {what}, but {max(0, self.end - offset):,} remain")

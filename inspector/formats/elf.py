@@ -1,29 +1,48 @@
-"""Sections and symbols of a 64-bit ELF file: a cubin, or the host's object."""
+"""Sections and symbols of a 64-bit ELF file: a cubin, or the host's object, library or executable.
 
-import io
+header   16 bytes of identity, u16 type, u16 machine, ... the place and count of the section headers
+section  u32 name, u32 type, u64 flags, u64 address, u64 offset, u64 size, u32 link, u32 info, ...
+symbol   u32 name, u8 type and binding, u8 other, u16 section, u64 value, u64 size
+
+A library has half a million sections in its cubins, so a name is decoded only when it is asked for.
+"""
+
 import struct
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import starmap
 
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
-
-from inspector.formats.binary import Reader
+from inspector.formats.binary import Bytes, Reader
 from inspector.model.record import Record
 
-_SYMBOL = struct.Struct("<IBBHQQ")
+MAGIC = b"\x7fELF"
 OBJECT, FUNCTION = 1, 2
+CUDA_MACHINE = 190
+_HEADER = struct.Struct("<4sBB2xB7xHHI8xQQI2xHHHHH")
+_SECTION = struct.Struct("<IIQ8xQQII16x")
+_SYMBOL = struct.Struct("<IBBHQQ")
+_RELOCATABLE, _EXECUTABLE = 1, 2
+_SYMBOL_TABLE, _NO_BITS, _DYNAMIC_SYMBOLS, _LONG_INDEXES = 2, 8, 11, 18
+_SEE_ELSEWHERE = 0xFFFF  # in place of a section index that takes more than 16 bits
+_LONGEST_NAME = 1 << 16
 
 
-class ElfSection(Record):
-    name: str
+class ElfSection(Record, gc=False):
+    name_offset: int
+    type: int
+    flags: int
     offset: int
     size: int
-    flags: int
-    info: int
     link: int
-    in_file: bool
+    info: int
+
+    @property
+    def in_file(self) -> bool:
+        return self.type != _NO_BITS
 
 
-class ElfSymbol(Record):
+class ElfSymbol(Record, gc=False):
+    index: int
     name: str
     type: int
     other: int
@@ -33,41 +52,93 @@ class ElfSymbol(Record):
 
 
 class Elf:
-    def __init__(self, data: bytes, artifact: str) -> None:
-        self.reader = Reader(data, artifact)
-        try:
-            elf = ELFFile(io.BytesIO(data))
-            self.sections = [
-                ElfSection(
-                    section.name,
-                    section["sh_offset"],
-                    section["sh_size"],
-                    section["sh_flags"],
-                    section["sh_info"],
-                    section["sh_link"],
-                    section["sh_type"] != "SHT_NOBITS",
-                )
-                for section in elf.iter_sections()
-            ]
-        except (ELFError, OverflowError, ValueError) as error:
-            raise self.reader.error(0, f"an ELF file ({error})") from error
-        self.abi_version = data[8]
-        self.is_relocatable = elf["e_type"] == "ET_REL"
-        self.flags: int = elf["e_flags"]
-        self.by_name = {section.name: section for section in self.sections}
+    def __init__(self, data: Bytes, artifact: str, start: int = 0, end: int | None = None) -> None:
+        self.reader = reader = Reader(data, artifact, start, end)
+        magic, width, order, abi_version, kind, machine, version, *rest = reader.unpack(_HEADER, start, "ELF header")
+        segments, table, flags, segment_size, segment_count, section_size, count, names = rest
+        if magic != MAGIC:
+            raise reader.error(start, "an ELF file's magic number")
+        if (width, order) != (2, 1):
+            raise reader.error(start + len(MAGIC), "a 64-bit little-endian ELF file, as CUDA 12 and later make")
+        if not table or section_size != _SECTION.size:
+            raise reader.error(start + 0x28, f"the place of a table of {_SECTION.size}-byte section headers")
+        self.abi_version: int = abi_version
+        self.machine: int = machine
+        self.version: int = version
+        self.flags: int = flags
+        self.is_relocatable: bool = kind == _RELOCATABLE
+        self._is_fixed_executable = kind == _EXECUTABLE
+        first = ElfSection(*reader.unpack(_SECTION, start + table, "section headers"))
+        count, names = count or first.size, first.link if names == _SEE_ELSEWHERE else names
+        headers = reader.slice(start + table, count * _SECTION.size, "section headers")
+        self.sections = list(starmap(ElfSection, _SECTION.iter_unpack(headers)))
+        self._names = self._strings(names, start + 0x3E)
+        self._tables_end: int = max(table + len(headers), segments + segment_size * segment_count)
 
-    def read(self, section: ElfSection) -> memoryview:
-        return self.reader.slice(section.offset, section.size, f"section {section.name}")
+    @property
+    def extent(self) -> int:
+        """The size of a cubin that lies among other data. Its tables come last."""
+        return self._tables_end
+
+    @property
+    def is_executable(self) -> bool:
+        return self._is_fixed_executable or self.find(".interp") is not None
+
+    def name_of(self, section: ElfSection) -> str:
+        return _string_at(self._names, section.name_offset)
+
+    def starting_with(self, prefix: str) -> list[ElfSection]:
+        wanted, has = prefix.encode(), self._names.startswith
+        return [section for section in self.sections if has(wanted, section.name_offset)]
+
+    def find(self, name: str) -> ElfSection | None:
+        wanted, has = name.encode() + b"\0", self._names.startswith
+        return next((section for section in self.sections if has(wanted, section.name_offset)), None)
+
+    def read(self, section: ElfSection) -> bytes | memoryview:
+        return self.reader.slice(self.reader.start + section.offset, section.size, "section")
+
+    @property
+    def has_symbol_table(self) -> bool:
+        """False once stripped, when only exported symbols remain."""
+        return self._of_type(_SYMBOL_TABLE) is not None
 
     def symbols(self) -> list[ElfSymbol]:
-        """Read directly: pyelftools drops the bit of `st_other` that marks a kernel."""
-        table = self.by_name.get(".symtab")
+        return list(self.iter_symbols())
+
+    def iter_symbols(self, other_bits: int = 0) -> Iterator[ElfSymbol]:
+        """Those that have all of `other_bits` in `st_other`."""
+        table = self._of_type(_SYMBOL_TABLE) or self._of_type(_DYNAMIC_SYMBOLS)
         if table is None:
-            return []
-        if table.link >= len(self.sections) or table.size % _SYMBOL.size:
-            raise self.reader.error(table.offset, "a symbol table of whole entries, with its strings")
-        strings = bytes(self.read(self.sections[table.link])) + b"\0"
-        return [
-            ElfSymbol(strings[name : strings.find(0, name)].decode(errors="replace"), info & 0xF, *rest)
-            for name, info, *rest in _SYMBOL.iter_unpack(self.read(table))
-        ]
+            return
+        start = self.reader.start + table.offset
+        if table.size % _SYMBOL.size:
+            raise self.reader.error(start, f"a symbol table of whole {_SYMBOL.size}-byte entries")
+        strings = self._strings(table.link, start)
+        for index, (name, info, other, section, value, size) in enumerate(_SYMBOL.iter_unpack(self.read(table))):
+            if other & other_bits == other_bits:
+                if section == _SEE_ELSEWHERE:
+                    section = int.from_bytes(self._long_indexes[4 * index : 4 * index + 4], "little")
+                yield ElfSymbol(index, _string_at(strings, name), info & 0xF, other, section, value, size)
+
+    @cached_property
+    def _long_indexes(self) -> bytes | memoryview:
+        table = self._of_type(_LONG_INDEXES)
+        return self.read(table) if table else b""
+
+    def _of_type(self, kind: int) -> ElfSection | None:
+        return next((section for section in self.sections if section.type == kind), None)
+
+    def _strings(self, index: int, named_at: int) -> bytes:
+        if not 0 < index < len(self.sections):
+            raise self.reader.error(named_at, f"a string table among the {len(self.sections):,} sections")
+        return bytes(self.read(self.sections[index]))
+
+
+def is_cubin(head: bytes) -> bool:
+    return head.startswith(MAGIC) and int.from_bytes(head[18:20], "little") == CUDA_MACHINE
+
+
+def _string_at(strings: bytes, offset: int) -> str:
+    end = strings.find(0, offset, offset + _LONGEST_NAME)
+    return strings[offset : end if end >= 0 else offset + _LONGEST_NAME].decode(errors="replace")

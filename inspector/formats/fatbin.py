@@ -2,36 +2,47 @@
 
 header  u32 0xBA55ED50, u16 version, u16 header size, u64 size of the entries
 entry   u16 kind, u16, u32 header size, u64 payload size, u32 compressed size, ... payload
+group   an entry whose header goes on with u32 count, u32, then its members' headers; they share its payload
 """
 
+import mmap
 import re
 import struct
 from collections.abc import Iterator
 
 import cramjam
 
-from inspector.formats.binary import Reader
+from inspector.formats.binary import LARGEST_READ, Reader
 from inspector.model.architecture import Arch
 from inspector.model.program import ImageKind
 from inspector.model.record import Record
 
-MAGIC = 0xBA55ED50
-HEADER = struct.Struct("<IHHQ")
+MAGIC = struct.pack("<I", 0xBA55ED50)
+HEADER = struct.Struct("<4sHHQ")
 _ENTRY = struct.Struct("<HHIQIIHHIIIQQQ")
+_GROUP_HEADER = struct.Struct("<II")
 _KINDS: dict[int, ImageKind] = {1: "ptx", 2: "cubin", 8: "ltoir"}
+_GROUP = 0x100
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 _LISTED = re.compile(r"^Fatbin (\w+) code:\n=+\n((?:.+\n?)*)", re.M)
 
 
+class Payload(Record):
+    offset: int
+    stored_size: int
+    size: int  # once decompressed
+    compression: str | None
+
+
 class Entry(Record):
-    kind: ImageKind
+    kind: ImageKind | None  # None for a kind that is not known here
     arch: Arch
     version: str
-    stored_size: int
-    payload_offset: int
-    payload_size: int
+    offset: int
+    stored_size: int  # with its header and padding; in a group, its share of the group's
     size: int
-    compression: str | None
+    payload: Payload
+    start_in_group: int | None = None
 
 
 class ListedEntry(Record):
@@ -40,44 +51,125 @@ class ListedEntry(Record):
     is_compressed: bool
 
 
-def iter_entries(reader: Reader, offset: int = 0) -> Iterator[Entry]:
-    magic, _, header_size, size = reader.unpack(HEADER, offset, "fatbin header")
+class _Header(Record):
+    kind: int
+    format_version: int
+    size: int  # in a group: where the member starts in the payload
+    padded: int
+    packed: int
+    options: int
+    minor: int
+    major: int
+    sm: int
+    name_offset: int
+    name_size: int
+    flags: int
+    key: int
+    unpacked: int
+
+    @property
+    def arch(self) -> Arch:
+        return Arch(self.sm, "a" if self.flags & _ARCH_SPECIFIC else "f" if self.flags & _FAMILY_SPECIFIC else "")
+
+    @property
+    def version(self) -> str:
+        return f"{self.major}.{self.minor}"
+
+
+def read_header(reader: Reader, offset: int) -> tuple[int, int]:
+    """The size of the header, and the size that it declares for the whole fatbin."""
+    magic, version, header_size, size = reader.unpack(HEADER, offset, "fatbin header")
     if magic != MAGIC:
         raise reader.error(offset, "a fatbin's magic number")
+    if version != 1 or header_size < HEADER.size:
+        raise reader.error(offset + len(MAGIC), f"fatbin version 1 and a header of at least {HEADER.size} bytes")
+    return header_size, header_size + size
+
+
+def iter_entries(reader: Reader, offset: int = 0) -> Iterator[Entry]:
+    """Those before a damaged place are yielded before the error is raised."""
+    header_size, size = read_header(reader, offset)
+    end = offset + size
     offset += header_size
-    end = offset + len(reader.slice(offset, size, "fatbin entries"))
     while offset < end:
-        kind, _, header_size, padded, packed, _, minor, major, sm, _, _, flags, _, unpacked = reader.unpack(
-            _ENTRY, offset, "entry header"
-        )
-        if header_size < _ENTRY.size or offset + header_size + padded > end:
-            raise reader.error(offset, "an entry that fits its fatbin")
-        compression = "zstd" if flags & _ZSTD else "lz4" if flags & _LZ4 else None
-        suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
-        if kind in _KINDS:
-            yield Entry(
-                kind=_KINDS[kind],
-                arch=Arch(sm, suffix),
-                version=f"{major}.{minor}",
-                stored_size=header_size + padded,
-                payload_offset=offset + header_size,
-                payload_size=packed if compression else padded,
-                size=unpacked if compression else padded,
-                compression=compression,
-            )
-        offset += header_size + padded
+        header = _Header(*reader.unpack(_ENTRY, offset, "entry header"))
+        stored = header.size + header.padded
+        if header.size < _ENTRY.size:
+            raise reader.error(offset, f"an entry header of at least {_ENTRY.size} bytes, not {header.size}")
+        if offset + stored > end:
+            raise reader.error(offset, f"an entry within the fatbin's last {end - offset:,} bytes, not of {stored:,}")
+        entry = reader.window(offset, stored, "entry")
+        payload = _payload(header, offset)
+        if header.kind == _GROUP:
+            yield from _group_members(entry, payload)
+        else:
+            yield Entry(_KINDS.get(header.kind), header.arch, header.version, offset, stored, payload.size, payload)
+        offset += stored
+    reader.window(end - size, size, "fatbin")
 
 
-def read_payload(reader: Reader, entry: Entry) -> bytes:
-    stored = reader.slice(entry.payload_offset, entry.payload_size, "image")
-    try:
-        if entry.compression == "zstd":
-            return bytes(cramjam.zstd.decompress(stored))
-        if entry.compression == "lz4":
-            return bytes(cramjam.lz4.decompress_block(stored, output_len=entry.size))
-    except cramjam.DecompressionError as error:
-        raise reader.error(entry.payload_offset, f"{entry.compression} data") from error
-    return bytes(stored)
+def _payload(header: _Header, offset: int) -> Payload:
+    compression = "zstd" if header.flags & _ZSTD else "lz4" if header.flags & _LZ4 else None
+    if compression:
+        return Payload(offset + header.size, min(header.packed, header.padded), header.unpacked, compression)
+    return Payload(offset + header.size, header.padded, header.padded, None)
+
+
+def _group_members(group: Reader, payload: Payload) -> list[Entry]:
+    """Members are compressed together, so each is charged with a share of the bytes in proportion to its size."""
+    header = group.window(group.start, payload.offset - group.start, "group header")
+    count, _ = header.unpack(_GROUP_HEADER, group.start + _ENTRY.size, "group header")
+    first = group.start + _ENTRY.size + _GROUP_HEADER.size
+    members = [_Header(*row) for row in _ENTRY.iter_unpack(header.slice(first, count * _ENTRY.size, "member headers"))]
+    total = sum(member.padded for member in members)
+    if not total:
+        raise group.error(first, "a group with members")
+    entries, done = [], 0
+    for index, member in enumerate(members):
+        share = len(group) * (done + member.padded) // total - len(group) * done // total
+        kind, offset = _KINDS.get(member.kind), first + index * _ENTRY.size
+        entries.append(Entry(kind, member.arch, member.version, offset, share, member.padded, payload, member.size))
+        done += member.padded
+    return entries
+
+
+class Unpacker:
+    """Gives out images one at a time. Each is valid until the next is asked for, since they share one buffer."""
+
+    def __init__(self) -> None:
+        self._buffer = memoryview(b"")
+        self._held: tuple[object, Payload, memoryview] | None = None
+
+    def read(self, reader: Reader, entry: Entry) -> memoryview:
+        if self._held is None or self._held[:2] != (reader.data, entry.payload):
+            self._held = None
+            self._held = (reader.data, entry.payload, self._unpack(reader, entry.payload))
+        whole, start = self._held[2], entry.start_in_group or 0
+        if start + entry.size > len(whole):
+            raise reader.error(entry.offset, f"a member within its group's {len(whole):,} bytes")
+        return whole[start : start + entry.size]
+
+    def _unpack(self, reader: Reader, payload: Payload) -> memoryview:
+        if payload.size > LARGEST_READ:
+            raise reader.too_large(payload.offset, payload.size, "image")
+        stored = reader.slice(payload.offset, payload.stored_size, "image")
+        if payload.compression is None:
+            return memoryview(stored)
+        if payload.size > len(self._buffer):
+            self._buffer = memoryview(mmap.mmap(-1, payload.size))  # its pages cost nothing until they are written
+        # The declared size bounds the output, whatever the compressed data claims or holds.
+        image = self._buffer[: payload.size]
+        expected = f"{payload.compression} data that unpacks to the declared {payload.size:,} bytes"
+        try:
+            if payload.compression == "zstd":
+                written = cramjam.zstd.decompress_into(stored, image)
+            else:
+                written = cramjam.lz4.decompress_block_into(stored, image, output_len=payload.size)
+        except cramjam.DecompressionError as error:
+            raise reader.error(payload.offset, expected) from error
+        if written != payload.size:
+            raise reader.error(payload.offset, expected)
+        return image
 
 
 def parse_listing(text: str) -> list[ListedEntry]:

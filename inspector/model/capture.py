@@ -1,5 +1,6 @@
 """What goes into the toolchain, and everything that comes out of it."""
 
+from enum import IntEnum
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,25 @@ class Request(Record):
     flags: tuple[str, ...] = ()
     toolkit: Path | None = None
     timeout: float = DEFAULT_TIMEOUT
+
+
+class Depth(IntEnum):
+    """How much of a large built file is read. Each depth includes those before it."""
+
+    HEADERS = 0  # of the images
+    FIGURES = 1  # each kernel's name, size, registers, shared memory and stack
+    KERNELS = 2  # parameters and bounds, the entries of PTX, the host's symbols
+    PTX = 3  # also sections, symbols and digests of the machine code
+    SASS = 4
+
+
+class Reading(Record):
+    """What is wanted of a built file."""
+
+    depth: Depth = Depth.SASS
+    kernels: tuple[str, ...] = ()  # patterns
+    archs: tuple[Arch, ...] = ()
+    everywhere: bool = False  # search the other sections too
 
 
 class Note(Record):

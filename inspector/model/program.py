@@ -9,6 +9,7 @@ from inspector.model.record import Record
 from inspector.model.source import Diagnostic, Finding, Function, Launch, Location, SourceFile, Variable
 
 ImageKind = Literal["cubin", "ptx", "ltoir"]
+BinaryFormat = Literal["PTX file", "cubin", "fatbin", "object", "static archive", "shared library", "executable"]
 
 
 class Param(Record):
@@ -37,6 +38,7 @@ class Kernel(Record):
     launch_bound: int | None = None  # threads a block, from __launch_bounds__
     required_block: tuple[int, ...] | None = None
     cluster: tuple[int, ...] | None = None
+    code_digest: str | None = None  # equal for equal machine code; only built files have it
 
 
 class Section(Record):
@@ -65,6 +67,11 @@ class Image(Record):
     kernels: tuple[Kernel, ...] = ()
     sections: tuple[Section, ...] = ()
     symbols: tuple[Symbol, ...] = ()
+    fatbin: int = 0  # in a built file, the index of its place
+    release: tuple[int, int] | None = None  # of the CUDA toolkit that made a cubin
+    is_read: bool = True  # else `kernels` says nothing: it is opaque or damaged, or only its header was wanted
+    in_group: bool = False  # compressed together with others, so `stored_size` is a share
+    damage: str | None = None
 
 
 class Fatbin(Record):
@@ -113,6 +120,53 @@ class Target(Record):
     ptx_text: str | None = None  # as the user's flags give it
 
 
+class Place(Record):
+    """Where a built file holds one fatbin, or one image by itself."""
+
+    offset: int
+    size: int
+    section: str | None = None
+    member: str | None = None  # of an archive
+    # "relocatable": -rdc code that is yet to be linked. "prelinked": the same, kept after the link.
+    role: Literal["loadable", "relocatable", "prelinked", "elsewhere"] = "loadable"
+
+    @property
+    def is_apart(self) -> bool:
+        return self.role in ("prelinked", "elsewhere")
+
+
+class HostKernel(Record):
+    """What the host's symbols hold for one kernel."""
+
+    title: str
+    symbol: str | None  # of its entry; None where no image has one
+    function: str | None  # the host function of the kernel's name, whose address is registered
+    stub: str | None
+
+
+class HostSymbols(Record):
+    is_stripped: bool
+    kernels: tuple[HostKernel, ...]
+    registrations: int  # constructors that register a fatbin before `main`
+    imports: tuple[str, ...]  # of the CUDA runtime and driver
+
+
+class Binary(Record):
+    """What a built file has besides its images."""
+
+    format: BinaryFormat
+    size: int
+    places: tuple[Place, ...] = ()
+    device_bytes: int = 0  # of every place that is not apart: its images' `stored_size` and `overhead`
+    overhead: tuple[tuple[str, int], ...] = ()
+    apart: tuple[Image, ...] = ()  # the images of the places that are apart
+    host: HostSymbols | None = None
+    archs: tuple[Arch, ...] = ()  # those that -a selected
+    has_code: bool = True  # whether the targets carry PTX and SASS
+    has_parameters: bool = True
+    is_cut_short: bool = False  # damage hides some of its images
+
+
 class Inspection(Record):
     """Everything known about one input. Every output is made from this."""
 
@@ -133,6 +187,7 @@ class Inspection(Record):
     steps: tuple[Step, ...] = ()
     notes: tuple[Note, ...] = ()
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
+    binary: Binary | None = None  # set where the input was already built
 
     @property
     def kernels(self) -> list[Kernel]:

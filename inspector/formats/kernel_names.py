@@ -1,0 +1,37 @@
+"""Kernels' names, fast enough for a library that has tens of thousands, each a kilobyte long.
+
+_ZN5image6invertIfEEvPT_  ->  invert, image::invert<float>
+"""
+
+import re
+from functools import lru_cache
+
+from inspector.formats.names import demangle, parse_name
+
+# A kernel returns void and is no member, so nearly every one has this shape.
+_PLAIN_HEAD = re.compile(r"(?:void )?(?P<scope>(?:\w+::|\(anonymous namespace\)::)*)(?P<base>\w+)(?P<arguments><.*>)?")
+_COMPILER_SCOPES = ("(anonymous namespace)", "_INTERNAL_", "_GLOBAL__N_")
+
+
+@lru_cache(maxsize=1 << 15)
+def kernel_names(symbol: str) -> tuple[str, str, str]:
+    """The symbol, its unqualified name and its title, as `parse_name` gives them. Equal symbols share their text."""
+    text = demangle(symbol)
+    head = _PLAIN_HEAD.fullmatch(text, 0, _parameters_start(text))
+    if head is None:
+        name = parse_name(symbol)
+        return symbol, name.base, name.title
+    scopes = [scope for scope in head["scope"].split("::")[:-1] if not scope.startswith(_COMPILER_SCOPES)]
+    return symbol, head["base"], "::".join([*scopes, head["base"]]) + (head["arguments"] or "")
+
+
+def _parameters_start(text: str) -> int:
+    start = len(text)
+    if text.endswith(")"):
+        unopened = 0
+        while (opener := text.rfind("(", 0, start)) >= 0:
+            unopened += text.count(")", opener, start) - 1
+            start = opener
+            if not unopened:
+                break
+    return start
