@@ -7,7 +7,7 @@ Such text may come from anyone, so only flags that name no program and no output
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -18,20 +18,22 @@ _COMMENT = re.compile(r"^[ \t]*//[ \t]*cuinspect:(.*)$", re.M)
 _LINES_SEARCHED = 30
 _WORD = r"[\w.+-]+"
 _SWITCH = re.compile(
-    r"""-O[0-3s]? | -[gGw] | -m64 | -dc | -dlto | --?(?:lineinfo|generate-line-info|device-debug|device-c|restrict
+    r"""-O[0-3s]? | -[gGw] | -m64 | -dc | -dlto | -l(?:m|pthread|cudadevrt)
+      | --?(?:lineinfo|generate-line-info|device-debug|device-c|restrict
       |use_fast_math|(?:expt-)?extended-lambda|expt-relaxed-constexpr|extra-device-vectorization
       |Wreorder|Wno-deprecated-(?:gpu-targets|declarations)|Wdefault-stream-launch|res-usage|resource-usage)""",
     re.X,
 )
 _HOST_FLAG = r"(?:-W(?![alp],)[\w=+-]+|-O[0-3s]|-f(?:PIC|pic|openmp|no-exceptions|no-rtti|no-strict-aliasing))"
 _PTXAS_FLAG = r"(?:-v|--verbose|-O[0-3]|--?warn-[\w-]+|-dlcm=\w+)"
+_ARCH_FLAGS = "-arch --gpu-architecture -code --gpu-code -gencode --generate-code"
 _VALUES = {
     name: re.compile(pattern)
     for names, pattern in {
         "-D --define-macro": r"\w+(?:\([\w, ]*\))?(?:=[^$`\n]*)?",
         "-U --undefine-macro": r"\w+",
         "-I --include-path": r"[^$`\n]+",
-        "-arch --gpu-architecture -code --gpu-code -gencode --generate-code": r"[\w=,\[\]]+",
+        _ARCH_FLAGS: r"[\w=,\[\]]+",
         "-std --std -rdc --relocatable-device-code -maxrregcount --maxrregcount -fmad --fmad -ftz --ftz": _WORD,
         "-prec-div --prec-div -prec-sqrt --prec-sqrt -default-stream --default-stream --optimize": _WORD,
         "-Werror --Werror -diag-suppress --diag-suppress -compress-mode --compress-mode": r"[\w,-]+",
@@ -83,22 +85,39 @@ def parse_file_options(source: str, name: str) -> FileOptions:
 
 def require_harmless(flags: Sequence[str], where: str) -> None:
     """Refuse, by name, the first flag that is not known to be harmless."""
+    for flag, is_harmless in iter_flags(flags):
+        if not is_harmless:
+            raise InputError(f"{where}: {refusal(flag)}")
+
+
+def refusal(flag: Sequence[str]) -> str:
+    return (
+        f"`{' '.join(flag)}` is not among the flags that a file may give. "
+        "If you trust it, put it on the command line after `--`."
+    )
+
+
+def iter_flags(flags: Sequence[str]) -> Iterator[tuple[tuple[str, ...], bool]]:
+    """Each flag as its one or two words, and whether it is known to be harmless."""
     words = iter(flags)
     for word in words:
-        if _SWITCH.fullmatch(word):
-            continue
+        flag: tuple[str, ...] = (word,)
         if word in _VALUES:
-            name, value = word, next(words, "")
-            word = f"{name} {value}"
+            name, value = flag = word, next(words, "")
         elif word[:2] in ("-D", "-U", "-I"):
             name, value = word[:2], word[2:]
         else:
             name, _, value = word.partition("=")
-        if name not in _VALUES or not _VALUES[name].fullmatch(value):
-            raise InputError(
-                f"{where}: `{word}` is not among the flags that a file may give. "
-                "If you trust it, put it on the command line after `--`."
-            )
+        yield flag, bool(_SWITCH.fullmatch(word) or (name in _VALUES and _VALUES[name].fullmatch(value)))
+
+
+def names_arch(flags: Iterable[str]) -> bool:
+    return any(flag.lstrip("-").startswith(("arch", "gpu-arch", "gencode", "generate-code")) for flag in flags)
+
+
+def without_archs(flags: Sequence[str]) -> tuple[str, ...]:
+    kept = (flag for flag, _ in iter_flags(flags) if flag[0].partition("=")[0] not in _ARCH_FLAGS.split())
+    return tuple(word for flag in kept for word in flag)
 
 
 def parse_lesson(lines: Iterable[str]) -> tuple[str, str]:

@@ -1,1 +1,1 @@
-"""Teaching material: chapters, markers and notebooks."""
+"""Teaching material: listings found in chapters, markers filled in Markdown, and the notebook magic."""

@@ -1,0 +1,74 @@
+"""The options of `show`, defined once for the command line, for markers and for the notebook magic.
+
+This module imports only click, so that `--help` stays quick.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+# Named here as well as in render.views, which is too slow to import for --help. A test keeps them equal.
+VIEW_NAMES = "summary split launch stub params ptx sass fatbin elf resources occupancy steps diagnostics"
+OUTPUT_VIEW = "output"  # not a view of an Inspection: it takes a run
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[range, ...]:
+    ranges = []
+    for part in text.split(",") if text is not None else ():
+        match = re.fullmatch(r"\s*(\d{1,9})(?:[-–:](\d{1,9}))?\s*", part)
+        if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
+            raise click.BadParameter(f"{text!r} is not like 7, 7-9 or 3,7-9.")
+        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return tuple(ranges)
+
+
+def _stacked(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+toolkit_option = click.option(
+    "--toolkit", type=click.Path(path_type=Path), metavar="DIR", help="The CUDA toolkit to use."
+)
+
+compile_options = _stacked(
+    click.option("-a", "--arch", "archs", multiple=True, metavar="ARCH", help="sm_80, 8.0, A100, or a comma list."),
+    click.option("-k", "--kernel", "kernels", multiple=True, metavar="NAME", help="Only this kernel; * and ? match."),
+    click.option("-I", "includes", multiple=True, metavar="DIR", help="Search DIR for headers."),
+    click.option("-D", "defines", multiple=True, metavar="MACRO", help="Define MACRO or MACRO=VALUE."),
+    toolkit_option,
+    click.option("--no-cache", is_flag=True, help="Compile again, and store nothing."),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 86400, min_open=True),
+        default=600,
+        metavar="SECONDS",
+        help="The time allowed for one file (600).",
+    ),
+)
+
+view_options = _stacked(
+    click.option(
+        "--view",
+        "views",
+        multiple=True,
+        type=click.Choice([*VIEW_NAMES.split(), OUTPUT_VIEW], case_sensitive=False),
+        metavar="VIEW",
+        help=f"What to show; repeatable. One of: {VIEW_NAMES.replace(' ', ', ')}, {OUTPUT_VIEW}.",
+    ),
+    click.option("--lines", callback=_line_ranges, metavar="7-9", help="Only what these source lines became."),
+    click.option("--with-source", is_flag=True, help="Put the source lines into PTX and SASS, as comments."),
+    click.option("--explain", is_flag=True, help="Say what each instruction does, in a comment."),
+    click.option("--run", is_flag=True, help=f"Let --view {OUTPUT_VIEW} build the program and run it."),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON instead."),
+    click.option("--expect-error", is_flag=True, help="The file is meant not to compile."),
+)

@@ -1,0 +1,34 @@
+"""An Inspection and the options of `show` -> blocks."""
+
+from collections.abc import Callable
+
+from inspector.api.options import OUTPUT_VIEW
+from inspector.api.running import output_view
+from inspector.errors import InputError
+from inspector.model.program import Inspection
+from inspector.model.record import Record
+from inspector.render.blocks import Block
+from inspector.render.excerpt import Excerpt
+from inspector.render.views import VIEWS
+from inspector.toolchain.program import Run
+
+
+class Showing(Record):
+    views: tuple[str, ...]
+    lines: tuple[range, ...] = ()
+    with_source: bool = False
+    explain: bool = False
+
+    def blocks(self, inspection: Inspection, run: Callable[[], Run] | None = None) -> list[Block]:
+        """`run` is given only where the user has allowed the program to be run."""
+        excerpt = Excerpt(inspection, self.lines)
+        blocks: list[Block] = []
+        for name in self.views:
+            if name != OUTPUT_VIEW:
+                view = excerpt.cut(VIEWS[name](excerpt.narrowed()))
+                blocks += excerpt.commented(view, with_source=self.with_source, explain=self.explain)
+            elif run is None:
+                raise InputError(f"--view {OUTPUT_VIEW} runs the program. Add --run if you trust it.")
+            elif not inspection.failed:
+                blocks += output_view(run())
+        return blocks

@@ -1,0 +1,125 @@
+"""Views cut down to some source lines, and listings with their source and explanations as comments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from inspector.errors import InputError
+from inspector.model.program import Inspection
+from inspector.model.source import Location
+from inspector.reference.instructions import explain as explain_opcode
+from inspector.render.blocks import Block, Code, Group, Listing, ListingRow, Source, Text
+from inspector.render.views.split import gutter_mark
+
+
+class Excerpt:
+    """With no ranges, it keeps everything."""
+
+    def __init__(self, inspection: Inspection, ranges: Sequence[range]) -> None:
+        self.inspection = inspection
+        self.ranges = ranges
+        self.files = {file.name: file for file in inspection.files}
+        if ranges and not inspection.files:
+            raise InputError(f"--lines chooses source lines, and {inspection.name} has none.")
+        if ranges and (last := max(lines[-1] for lines in ranges)) > (length := len(inspection.files[0].lines)):
+            raise InputError(f"--lines names line {last}, but {inspection.name} ends at line {length}.")
+
+    def has(self, at: Location | None) -> bool:
+        return at is not None and at.file == self.inspection.name and any(at.line in lines for lines in self.ranges)
+
+    def narrowed(self) -> Inspection:
+        """Only the functions, launches and messages of these lines."""
+        whole = self.inspection
+        if not self.ranges:
+            return whole
+        functions = tuple(
+            function
+            for function in whole.functions
+            if any(self.has(Location(function.at.file, n)) for n in range(function.first_line, function.last_line + 1))
+        )
+        return replace(
+            whole,
+            functions=functions,
+            variables=tuple(variable for variable in whole.variables if self.has(variable.at)),
+            launches=tuple(launch for launch in whole.launches if self.has(launch.at)),
+            diagnostics=tuple(diagnostic for diagnostic in whole.diagnostics if self.has(diagnostic.at)),
+            findings=tuple(finding for finding in whole.findings if self.has(finding.at)),
+        )
+
+    def cut(self, blocks: Sequence[Block]) -> list[Block]:
+        if not self.ranges:
+            return list(blocks)
+        nothing = Text("These lines became no instruction.", "muted")
+        kept = _mapped(blocks, self._cut_block)
+        return [replace(b, blocks=(nothing,)) if isinstance(b, Group) and not b.blocks else b for b in kept]
+
+    def commented(self, blocks: Sequence[Block], *, with_source: bool, explain: bool) -> list[Block]:
+        def comment(block: Block) -> Block:
+            if not isinstance(block, Listing):
+                return block
+            rows = list(_iter_explained(block)) if explain else block.rows
+            return replace(block, rows=tuple(self._iter_with_source(rows) if with_source else rows))
+
+        return _mapped(blocks, comment)
+
+    def _cut_block(self, block: Block) -> Block | None:
+        if isinstance(block, Source):
+            is_main = block.file.name == self.inspection.name
+            return source_as_code(block, lambda line: self.has(Location(block.file.name, line))) if is_main else None
+        if not isinstance(block, Listing):
+            return block
+        rows: list[ListingRow] = []
+        for is_wanted, run in groupby(block.rows, key=lambda row: any(map(self.has, row.origin))):
+            if is_wanted:
+                members = list(run)
+                rows += [ListingRow(f"{_indent(members[0])}// ...")] * bool(rows) + members
+        return replace(block, rows=tuple(rows)) if rows else None
+
+    def _iter_with_source(self, rows: Sequence[ListingRow]) -> Iterator[ListingRow]:
+        last = None
+        for row in rows:
+            at = next((at for at in row.origin if at.file in self.files), last)
+            if at and at != last and at.line <= len(lines := self.files[at.file].lines):
+                where = f"line {at.line}" if at.file == self.inspection.name else str(at)
+                yield ListingRow(f"{_indent(row)}// {where}: {lines[at.line - 1].text.strip()}")
+            last = at
+            yield row
+
+
+def source_as_code(source: Source, is_wanted: Callable[[int], bool] = bool) -> Code:
+    """The gutter as text, for outputs that have no margin."""
+    rows = (
+        f"{gutter_mark(line, number in source.launch_lines):>3} {number:>3}  {line.text}".rstrip()
+        for number, line in enumerate(source.file.lines, start=1)
+        if is_wanted(number)
+    )
+    return Code("\n".join(rows))
+
+
+def opcode_of(instruction: str) -> str:
+    words = instruction.split()
+    return words[words[0].startswith("@")].rstrip(";")
+
+
+def _iter_explained(listing: Listing) -> Iterator[ListingRow]:
+    """Each opcode is explained where it first appears."""
+    seen = set()
+    for row in listing.rows:
+        if row.is_instruction and (opcode := opcode_of(row.text)) not in seen:
+            seen.add(opcode)
+            explanation = explain_opcode(opcode, "sass" if listing.language == "sass" else "ptx")
+            if explanation.is_known:
+                row = replace(row, note=": ".join(filter(None, [row.note, explanation.sentence.replace("`", "")])))
+        yield row
+
+
+def _indent(row: ListingRow) -> str:
+    return row.text[: len(row.text) - len(row.text.lstrip())]
+
+
+def _mapped(blocks: Sequence[Block], change: Callable[[Block], Block | None]) -> list[Block]:
+    changed = (
+        replace(b, blocks=tuple(_mapped(b.blocks, change))) if isinstance(b, Group) else change(b) for b in blocks
+    )
+    return [block for block in changed if block is not None]

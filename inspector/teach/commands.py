@@ -1,0 +1,53 @@
+"""The words of a marker or of a magic, read by the command line's own option definitions."""
+
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from inspector.api.options import compile_options, view_options
+from inspector.api.showing import Showing
+from inspector.errors import InputError
+from inspector.model.record import Record
+
+
+@click.command()
+@view_options
+@compile_options
+def show() -> None:
+    """Holds the options of `show`, and is never invoked."""
+
+
+class Words(Record):
+    sources: tuple[str, ...]
+    options: dict[str, Any]  # as click hands them to the command
+    flags: tuple[str, ...]  # for nvcc: -I, -D and what follows `--`
+
+    @property
+    def showing(self) -> Showing:
+        options = self.options
+        default = "diagnostics" if options["expect_error"] else "summary"
+        return Showing(options["views"] or (default,), options["lines"], options["with_source"], options["explain"])
+
+
+def read_words(command: click.Command, text: str) -> Words:
+    """Sources are names that the caller looks up, and may be left out, so the command's own arguments are not used."""
+    options = [param for param in command.params if isinstance(param, click.Option)]
+    parser = click.Command(
+        command.name, params=[click.Argument(["sources"], nargs=-1), *options], add_help_option=False
+    )
+    try:
+        own, after = _cut(shlex.split(text.replace("\\\n", " ")))
+        given = parser.make_context(command.name, own).params
+    except click.ClickException as error:
+        raise InputError(error.format_message()) from error
+    except ValueError as error:
+        raise InputError(f"Cannot read `{text}`: {error}.") from error
+    flags = (*(f"-I{folder}" for folder in given["includes"]), *(f"-D{macro}" for macro in given["defines"]), *after)
+    return Words(given["sources"], given, flags)
+
+
+def _cut(words: Sequence[str]) -> tuple[list[str], Sequence[str]]:
+    cut = words.index("--") if "--" in words else len(words)
+    return list(words[:cut]), words[cut + 1 :]

@@ -1,0 +1,45 @@
+"""Markdown as tokens that keep their line numbers."""
+
+import re
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+
+_FRONT_MATTER = re.compile(r"(?:---[ \t]*\n(?=[\w#]).*?\n(?:---|\.\.\.)|\+\+\+[ \t]*\n.*?\n\+\+\+)[ \t]*$", re.S | re.M)
+_ADMONITION = re.compile(r"""(?:!!!|\?\?\?\+?|===\+?) +(?=["\w])([\w -]*?) *(?:"(.*)")?\s*""")
+_BODY_INDENT = 4
+
+
+@cache
+def markdown_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    parser.block.ruler.before("fence", "admonition", _admonition)
+    return parser
+
+
+def parse_markdown(text: str) -> list[Token]:
+    if front_matter := _FRONT_MATTER.match(text):
+        text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
+    return markdown_parser().parse(text)
+
+
+def _admonition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """MkDocs' `!!! note` and `=== "Tab"`. CommonMark would take their indented listings and markers for text."""
+    heading = _ADMONITION.fullmatch(state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]])
+    if not heading or state.is_code_block(start):
+        return False
+    if silent:
+        return True
+    state.push("blockquote_open", "blockquote", 1)
+    state.push("paragraph_open", "p", 1)
+    title = state.push("inline", "", 0)
+    title.content, title.map, title.children = f"**{heading[2] or heading[1].capitalize()}**", [start, start + 1], []
+    state.push("paragraph_close", "p", -1)
+    state.line = start + 1
+    state.blkIndent += _BODY_INDENT
+    state.md.block.tokenize(state, start + 1, end)
+    state.blkIndent -= _BODY_INDENT
+    state.push("blockquote_close", "blockquote", -1)
+    return True

@@ -1,0 +1,93 @@
+"""`%load_ext inspector`: the `%%cuinspect` cell magic, and results that display themselves.
+
+IPython hands itself in, so nothing here imports it until a notebook runs the magic.
+"""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from markupsafe import Markup
+
+from inspector.analysis.selection import select_kernels
+from inspector.api.exporting import to_html, to_json
+from inspector.api.inspecting import inspect_source
+from inspector.api.running import run_program_source
+from inspector.errors import InputError, InspectorError
+from inspector.formats.options import parse_file_options
+from inspector.model.changes import Comparison
+from inspector.model.program import Inspection
+from inspector.render.blocks import Block, Code, Text
+from inspector.render.chapter import cell_html
+from inspector.render.markdown import to_markdown
+from inspector.render.terminal import to_terminal
+from inspector.render.views import VIEWS
+from inspector.teach.commands import read_words, show
+from inspector.teach.shapes import name_in_first_line
+
+_FRAME = Markup(
+    '<iframe title="{}" sandbox="allow-scripts" style="width:100%;height:640px;border:0" srcdoc="{}"></iframe>'
+)
+
+
+class Shown:
+    """Views in a cell's output, in each form that a front end may want."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
+
+    def __repr__(self) -> str:
+        return click.unstyle(to_terminal(self._blocks))
+
+    def _repr_markdown_(self) -> str:
+        return to_markdown(self._blocks)
+
+    def _repr_html_(self) -> str:
+        return cell_html(self._blocks)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    shell.register_magic_function(cuinspect, "cell")
+    for kind in (Inspection, Comparison):
+        shell.display_formatter.formatters["text/html"].for_type(kind, framed_page)
+
+
+def framed_page(result: Inspection | Comparison) -> str:
+    """The whole report, in a frame so that its styles and script stay out of the notebook's."""
+    return str(_FRAME.format(result.name, to_html(result)))
+
+
+def cuinspect(line: str, cell: str) -> Shown:
+    """Compile the cell with nvcc, and show what it became: %%cuinspect [NAME.cu] [the options of `cuinspect show`]
+
+    %%cuinspect -a sm_80 --view launch --view ptx
+    """
+    try:
+        return Shown(_cell_blocks(line, cell))
+    except InspectorError as error:
+        from IPython.core.error import UsageError
+
+        raise UsageError(str(error)) from None  # which IPython prints with no traceback
+
+
+def _cell_blocks(line: str, cell: str) -> list[Block]:
+    words = read_words(show, line)
+    options, showing = words.options, words.showing
+    if len(words.sources) > 1:
+        raise InputError(f"The cell is the source, and has one name. `{words.sources[1]}` is one too many.")
+    name = Path(words.sources[0] if words.sources else name_in_first_line(cell) or "cell.cu").with_suffix(".cu").name
+    flags = (*words.flags, "-I.") if '#include "' in cell else words.flags  # headers that other cells wrote
+    given = {"name": name, "flags": flags, **{key: options[key] for key in ("archs", "toolkit", "timeout")}}
+    inspection = select_kernels(inspect_source(cell, cache=not options["no_cache"], **given), options["kernels"])
+    if options["as_json"]:
+        return [Code(to_json(inspection))]
+    blocks = showing.blocks(
+        inspection, functools.partial(run_program_source, cell, **given) if options["run"] else None
+    )
+    if inspection.failed and {"summary", "diagnostics"}.isdisjoint(showing.views):
+        blocks += VIEWS["diagnostics"](inspection)
+    if not inspection.failed and (options["expect_error"] or parse_file_options(cell, name).expect_error):
+        blocks.append(Text("It compiles, though an error is expected.", "error"))
+    return [*blocks, *(Text(str(note), "warning") for note in inspection.notes)]

@@ -1,0 +1,113 @@
+"""The chapter's own `nvcc ...` lines, and the listing that each belongs to.
+
+$ nvcc -arch=sm_80 -O3 hello.cu -o hello && ./hello
+"""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from inspector.formats.options import iter_flags
+from inspector.model.record import Record
+from inspector.teach.document import Document, Snippet
+from inspector.teach.shapes import FILE_NAME
+
+_COMMAND = re.compile(r"^[ \t]*(?:[$%!>] ?|\S+@\S+[$#] )?(?:\S*/)?nvcc[ \t]+((?:.*\\\n)*.*)", re.M)
+_IN_COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*?\bnvcc[ \t]+((?:-|\S+\.cu\b).*?)(?:\*/)?$", re.M)
+_END = re.compile(r"\s(?:&&|\|\|?|\d?>|#|&\s*$)|;(?:\s|$)")
+# These say what nvcc should write or link, which has no bearing on what it compiles.
+_DROPPED_WITH_VALUE = {
+    "-o",
+    "--output-file",
+    "-odir",
+    "--output-directory",
+    "--keep-dir",
+    "-keep-dir",
+    "-L",
+    "-l",
+    "-x",
+}
+_DROPPED = re.compile(
+    r"-[cv]|-[lL](?!ineinfo).+|--?(?:keep|ptx|cubin|fatbin|cuda|run|save-temps|compile|verbose|dryrun|shared)|-o=.*|--output-file=.*"
+)
+
+
+class NvccLine(Record):
+    line: int
+    source: str | None
+    flags: tuple[str, ...]
+    refused: tuple[str, ...]
+
+
+def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
+    found: dict[Snippet, NvccLine] = {}
+    for listing in document.listings:
+        if comment := _IN_COMMENT.search(listing.text):
+            found[listing] = _read(comment[1], listing.line + listing.text.count("\n", 0, comment.start()))
+    # The best witness goes first: a line below its listing, then any other line, then a mention in a sentence.
+    displayed = sorted(_iter_displayed(document), key=lambda command: not _names_the_listing_above(command, document))
+    for command in (*displayed, *_iter_mentioned(document)):
+        if (command.source or command.flags) and (owner := _owner(command, document, found)):
+            found.setdefault(owner, command)
+    return found
+
+
+def _names_the_listing_above(command: NvccLine, document: Document) -> bool:
+    above = document.listing_above(command.line)
+    return bool(above and command.source and above == document.listing_named(command.source, command.line))
+
+
+def _iter_displayed(document: Document) -> Iterator[NvccLine]:
+    for snippet in document.snippets:
+        for match in _COMMAND.finditer(snippet.text if snippet.kind != "listing" else ""):
+            yield _read(match[1], snippet.line + snippet.text.count("\n", 0, match.start()))
+
+
+def _iter_mentioned(document: Document) -> Iterator[NvccLine]:
+    for token in document.tokens:
+        for child in token.children or ():
+            if token.map and child.type == "code_inline" and (match := _COMMAND.match(child.content)):
+                command = _read(match[1], token.map[0] + 1)
+                if (command.source or "-arch" in child.content) and not document.marker_around(token):
+                    yield command
+
+
+def _owner(command: NvccLine, document: Document, taken: dict[Snippet, NvccLine]) -> Snippet | None:
+    """The listing of that name, or else an unnamed one beside the command, under the same heading."""
+    above = document.listing_above(command.line)
+    below = next((listing for listing in document.listings if listing.line > command.line), None)
+    named = document.listing_named(command.source, command.line) if command.source else None
+    if named and (named in (above, below) or named not in taken):
+        return named
+    for listing in filter(None, (above, below)):
+        low, high = sorted((listing.line, command.line))
+        is_parted = sum(low < line < high for line in document.heading_lines) > (
+            listing is above and above not in taken
+        )
+        if listing not in taken and not is_parted and not (listing.name and command.source):
+            return listing
+    return None
+
+
+def _read(arguments: str, line: int) -> NvccLine:
+    text = _END.split(arguments.replace("\\\n", " "), maxsplit=1)[0]
+    try:
+        words = iter(shlex.split(text))
+    except ValueError:
+        return NvccLine(line, None, (), (text,))
+    kept = []
+    for word in words:
+        if word in _DROPPED_WITH_VALUE:
+            next(words, None)
+        elif not _DROPPED.fullmatch(word):
+            kept.append(word)
+    sources, flags, refused = [], list[str](), list[str]()
+    for flag, is_harmless in iter_flags(kept):
+        if is_harmless:
+            flags += flag
+        elif flag[0].startswith("-"):
+            refused.append(" ".join(flag))
+        elif re.fullmatch(FILE_NAME, name := flag[0].removeprefix("./")):
+            sources.append(name)
+    source = min(sources, key=lambda name: not name.endswith(".cu"), default=None)
+    return NvccLine(line, source, tuple(flags), tuple(refused))

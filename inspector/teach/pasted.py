@@ -1,0 +1,159 @@
+"""Compiler output that an author pasted by hand, held against what the toolkit gives today."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rapidfuzz import fuzz, process
+
+from inspector.formats.diagnostics import parse_diagnostics
+from inspector.model.program import Inspection
+from inspector.model.record import Record
+from inspector.render.words import count, shorten
+from inspector.teach.document import Snippet
+from inspector.teach.listings import Outcome
+from inspector.teach.shapes import is_diagnostic
+
+_MOST_DIFFERENCES = 8
+_CLOSE_ENOUGH = 72  # percent
+_COMMENT = re.compile(r"//.*|/\*.*?\*/")
+_NUMBERED = re.compile(r"(%[a-z]+|\bU?[RP]|\$?L_*BB|__local_depot|\b__T|callseq )[\d_]+|\.reuse")
+_HEADER = re.compile(r"^\s*\.(version|target|address_size)\s+([\w.]+)", re.M)
+
+
+class Check(Record):
+    """With no `against`, there was nothing to compare the quotation with."""
+
+    against: Outcome | None
+    differences: tuple[str, ...] = ()
+    today: str = ""  # the toolkit's own text
+
+
+def check_pasted(pasted: Snippet, outcomes: Sequence[Outcome], toolkit: str) -> Check:
+    subject = _subject(pasted, outcomes)
+    if subject is None or subject.inspection is None:
+        return Check(None)
+    inspection = subject.inspection
+    if pasted.kind == "diagnostics":
+        today = "\n\n".join(diagnostic.detail for diagnostic in inspection.diagnostics)
+        differences = list(_iter_message_differences(pasted.text, inspection, toolkit))
+    elif today := _todays_text(pasted, inspection):
+        compare = _iter_fatbin_differences if pasted.kind == "fatbin" else _iter_code_differences
+        differences = list(dict.fromkeys(compare(pasted, today, toolkit)))
+    else:
+        return Check(None)
+    if len(differences) > _MOST_DIFFERENCES:
+        differences[_MOST_DIFFERENCES - 1 :] = [f"and {len(differences) - _MOST_DIFFERENCES + 1} more"]
+    return Check(subject, tuple(differences), today)
+
+
+def unwrapped_messages(text: str) -> str:
+    """Authors break long messages to fit the page."""
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if lines and is_diagnostic(lines[-1]) and re.match(r"[a-z][^;]*$", line) and not is_diagnostic(line):
+            lines[-1] += f" {line}"
+        else:
+            lines.append(line.strip() if is_diagnostic(line) else line)
+    return "\n".join(lines)
+
+
+def _subject(pasted: Snippet, outcomes: Sequence[Outcome]) -> Outcome | None:
+    """The nearest listing whose file or kernel the quotation names, or else the one just above it."""
+    above = [outcome for outcome in reversed(outcomes) if outcome.listing.line < pasted.line]
+    below = [outcome for outcome in outcomes if outcome.listing.line > pasted.line]
+    words = set(re.findall(r"[\w.]+", pasted.text)) | set(re.findall(r"_Z\w+", pasted.text))
+    for outcome in (*above, *below):
+        if outcome.inspection and outcome.status != "fragment":
+            names = {outcome.inspection.name, *(kernel.symbol for kernel in outcome.inspection.kernels)}
+            if words & names and (pasted.kind == "diagnostics" or outcome.status == "compiled"):
+                return outcome
+    if pasted.kind == "diagnostics":
+        return above[0] if above and above[0].status != "fragment" else None
+    return next((o for o in above if o.status == "compiled" and o.inspection and o.inspection.kernels), None)
+
+
+def _todays_text(pasted: Snippet, inspection: Inspection) -> str:
+    if pasted.kind == "fatbin":
+        return (inspection.fatbin and inspection.fatbin.listing) or ""
+    if pasted.kind == "stub":
+        rewrites = (launch.rewritten for launch in inspection.launches if launch.rewritten)
+        host = inspection.host
+        texts = [text for stub in host.stubs for text in (stub.callers, stub.text, stub.expanded)] if host else []
+        return "\n".join(filter(None, [*rewrites, *texts, host.registration if host else None]))
+    targets = sorted(inspection.targets, key=lambda target: str(target.arch) not in pasted.text)[:1]
+    if pasted.kind == "ptx":
+        return "".join(target.ptx_text or "" for target in targets)
+    return "\n".join(str(statement) for target in targets for code in target.sass or () for statement in code.body)
+
+
+def _statements(text: str, kind: str) -> list[str]:
+    text = _COMMENT.sub("", text)
+    pieces = re.findall(r"[^;{}]+", text) if kind == "stub" else text.split("\n")
+    return [statement for piece in pieces if (statement := " ".join(piece.split())).strip(".…(){};")]
+
+
+def _plain(statement: str) -> str:
+    """Without what any two compiles may differ in: spaces, and the numbers of registers and labels."""
+    return re.sub(r"\s", "", _NUMBERED.sub(r"\1", statement)).rstrip(";")
+
+
+def _iter_code_differences(pasted: Snippet, today: str, toolkit: str) -> Iterator[str]:
+    header = dict(_HEADER.findall(today))
+    for name, value in _HEADER.findall(pasted.text):
+        if header.get(name, value) != value:
+            yield f"quoted `.{name} {value}`; {toolkit} gives {header[name]}"
+    known = {_plain(statement): statement for statement in _statements(today, pasted.kind)}
+    whole = "".join(known)
+    for statement in _statements(pasted.text, pasted.kind):
+        plain = _plain(statement)
+        is_abridged = "..." in statement or "…" in statement
+        is_part = (pasted.kind == "stub" or not statement.endswith(";")) and plain in whole  # lines break elsewhere
+        if plain in known or is_part or is_abridged or re.match(r"\.(?:version|target|loc|file)\b|#", statement):
+            continue
+        if closest := process.extractOne(plain, list(known), scorer=fuzz.ratio, score_cutoff=_CLOSE_ENOUGH):
+            nearest = _both_ends(known[closest[0]])
+            yield f"quoted `{_both_ends(statement)}`; the nearest that {toolkit} gives is `{nearest}`"
+        else:
+            yield f"quoted `{shorten(statement, 80)}`; {toolkit} gives no such line"
+
+
+def _both_ends(line: str) -> str:
+    """Of a long initialiser, its size and its last bytes."""
+    return line if len(line) <= 90 else f"{line[:45]} … {line[-25:]}"
+
+
+def _fatbin_entries(text: str) -> list[tuple[str, dict[str, str]]]:
+    parts = re.split(r"Fatbin (\w+) code:", text)[1:]
+    fields = (dict(re.findall(r"(?m)^[ \t]*(\w[\w ]*?) = (.*?)\s*$", body)) for body in parts[1::2])
+    return list(zip(parts[::2], fields, strict=True))
+
+
+def _iter_fatbin_differences(pasted: Snippet, today: str, toolkit: str) -> Iterator[str]:
+    entries = _fatbin_entries(today)
+    for kind, fields in _fatbin_entries(pasted.text):
+        same_kind = [found for found_kind, found in entries if found_kind == kind]
+        if not same_kind:
+            yield f"quoted an entry of {kind} code; {toolkit} gives none"
+            continue
+        found = next((found for found in same_kind if found.get("arch") == fields.get("arch")), same_kind[0])
+        for name, value in fields.items():
+            if found.get(name) != value:
+                now = found.get(name, "no such field")
+                yield f"quoted `{name} = {value}` for the {kind} code; {toolkit} gives {now}"
+
+
+def _iter_message_differences(text: str, inspection: Inspection, toolkit: str) -> Iterator[str]:
+    def wording(message: str) -> str:
+        return re.sub(r"[\s'\"\u2018-\u201d]", "", message)
+
+    for quoted in parse_diagnostics(unwrapped_messages(text), ""):
+        same = [found for found in inspection.diagnostics if wording(quoted.message) in wording(found.message)]
+        others = [found.message for found in inspection.diagnostics if found.severity == quoted.severity]
+        said = f"quoted `{' '.join(quoted.message.split())}`"
+        if not same and others:
+            nearest = max(others, key=lambda message: fuzz.ratio(message, quoted.message))
+            yield f"{said}; {toolkit} gives {count(len(others), quoted.severity)}, the nearest being `{nearest}`"
+        elif not same:
+            yield f"{said}; {toolkit} gives no {quoted.severity}"
+        elif quoted.at and (lines := [found.at.line for found in same if found.at]) and quoted.at.line not in lines:
+            yield f"quoted at line {quoted.at.line}; {toolkit} gives it at line {lines[0]}"

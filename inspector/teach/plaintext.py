@@ -1,0 +1,174 @@
+"""A chapter with no markup, as the tokens that Markdown would have given. Everything is found by its shape."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from markdown_it.token import Token
+
+from inspector.teach.shapes import SHELL_LINE, is_code, is_diagnostic, is_prose, kind_of, masked, name_in_first_line
+
+_BULLET = re.compile(r"(\s*)[•◦▪*-]\s+(.*)")
+_UNDERLINE = re.compile(r"\s*([=~^-])\1{2,}\s*")
+_EDITOR_RULER = re.compile(r"x+")  # what CodeMirror's hidden measuring line leaves above code copied from a web page
+_COMPILER_CHATTER = re.compile(r"\s*(?:Fatbin \w+ code:|\d+ errors? detected|\S+: In (?:function|instantiation))")
+_LONGEST_HEADING = 90
+
+
+def parse_plain_text(text: str) -> list[Token]:
+    reader = _Reader(text.replace("\N{NO-BREAK SPACE}", " ").split("\n"))
+    return reader.read()
+
+
+class _Reader:
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self.tokens: list[Token] = []
+        self.follows_command = False
+
+    def read(self) -> list[Token]:
+        row = 0
+        while row < len(self.lines):
+            line = self.lines[row]
+            if not line.strip() or (_EDITOR_RULER.fullmatch(line.strip()) and self._starts_verbatim(row + 1)):
+                row += 1
+                continue
+            if self._is_output(row):
+                end = self._next_blank(row)
+                self._add_verbatim(row, end, "text")
+            elif self._is_code(row):
+                end = self._end_of_code(row)
+                self._add_verbatim(row, end, "")
+            else:
+                blank = self._next_blank(row)
+                end = next((r for r in range(row + 1, blank) if self._starts_verbatim(r)), blank)
+                self._add_text(row, end)
+            self.follows_command = bool(SHELL_LINE.match(self.lines[end - 1]))
+            row = end
+        return self.tokens
+
+    def _line(self, row: int) -> str:
+        return self.lines[row] if row < len(self.lines) else ""
+
+    def _is_code(self, row: int) -> bool:
+        return is_code(self._line(row), self._line(row + 1))
+
+    def _is_output(self, row: int) -> bool:
+        line = self._line(row)
+        is_command = SHELL_LINE.match(line) and not is_prose(line)
+        return bool(is_command or _COMPILER_CHATTER.match(line) or is_diagnostic(line))
+
+    def _starts_verbatim(self, row: int) -> bool:
+        return self._is_code(row) or self._is_output(row)
+
+    def _next_blank(self, row: int) -> int:
+        return next((r for r in range(row, len(self.lines)) if not self.lines[r].strip()), len(self.lines))
+
+    def _end_of_code(self, start: int) -> int:
+        """Inside brackets anything but a sentence continues the code, since excerpts need not close theirs."""
+        depth, end, in_comment, is_continued, has_main = 0, start, False, False, False
+        for row in range(start, len(self.lines)):
+            line = self.lines[row]
+            if not line.strip():
+                continue
+            if not in_comment and not is_continued and row > start:
+                if depth > 0:
+                    if (is_prose(line) or self._is_output(row)) and _indent(line) <= _indent(self.lines[start]):
+                        break
+                elif not self._is_code(row) or (row > end and _opens_a_file(line, has_main)):
+                    break
+            opened = "/*" * in_comment + line
+            code = masked(opened)
+            in_comment = not masked(opened + "\n.").endswith(".")
+            depth = max(0, depth + sum(map(code.count, "({")) - sum(map(code.count, ")}")))
+            is_continued = code.rstrip().endswith(("\\", "=", ","))
+            has_main = has_main or bool(re.search(r"\bmain\s*\(", code))
+            end = row + 1
+        return end
+
+    def _add_verbatim(self, start: int, end: int, tag: str) -> None:
+        last = self.tokens[-1] if self.tokens else None
+        goes_on = _COMPILER_CHATTER.match(self.lines[start]) or is_diagnostic(self.lines[start])
+        if goes_on and last and last.map and kind_of(last.content) in ("fatbin", "diagnostics"):
+            start = last.map[0]
+            self.tokens.pop()
+        content = textwrap.dedent("\n".join(self.lines[start:end])) + "\n"
+        info = tag or ("cuda" if re.search(r"[;{#]", masked(content)) else "text")
+        self.tokens.append(Token("code_block", "code", 0, map=[start, end], content=content, info=info, block=True))
+
+    def _add_text(self, start: int, end: int) -> None:
+        lines = self.lines[start:end]
+        first = lines[0].strip()
+        if len(lines) == 2 and _UNDERLINE.fullmatch(lines[1]):
+            self.tokens += _element("heading", "h2" if self.tokens else "h1", first, start)
+        elif len(lines) > 1 and all("\t" in line.strip() for line in lines):
+            self.tokens += _iter_table(lines, start)
+        elif _BULLET.match(lines[0]):
+            self.tokens += _iter_bullets(lines, start)
+        elif self._is_preformatted(lines):
+            self._add_verbatim(start, end, "text")
+        elif len(lines) == 1 and len(first) <= _LONGEST_HEADING and self._is_heading(first):
+            level = "h1" if not self.tokens else "h2" if re.match(r"\d+\.\d+ ", first) else "h3"
+            self.tokens += _element("heading", level, first, start)
+        else:
+            self.tokens += _element("paragraph", "p", "\n".join(map(str.strip, lines)), start)
+
+    def _is_preformatted(self, lines: list[str]) -> bool:
+        if len(lines) > 1:
+            is_wrapped = 2 * sum(map(is_prose, lines)) >= len(lines) and lines[-1].rstrip().endswith(tuple(".:?!)。"))
+            return not is_wrapped
+        is_announced = len(self.tokens) > 1 and self.tokens[-2].content.endswith(":")
+        return (is_announced or self.follows_command) and not is_prose(lines[0]) and "=" in lines[0]
+
+    def _is_heading(self, line: str) -> bool:
+        is_announced = len(self.tokens) > 1 and self.tokens[-2].content.endswith((":", " get"))
+        is_sentence = line.endswith(tuple('.:,;!"”。')) or re.match(r"\d+[.)] .*\?$", line) or line[0].islower()
+        resumes_later = len(line.split()) > 12
+        return not self.tokens or not (is_announced or is_sentence or resumes_later)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _opens_a_file(line: str, after_main: bool) -> bool:
+    return bool(name_in_first_line(line)) or (after_main and line.lstrip().startswith(("#include", "__global__")))
+
+
+def _element(kind: str, tag: str, text: str, row: int) -> list[Token]:
+    pieces = text.split("`") if text.count("`") % 2 == 0 else [text]
+    children = [
+        Token("code_inline", "code", 0, content=piece) if index % 2 else Token("text", "", 0, content=piece)
+        for index, piece in enumerate(pieces)
+    ]
+    inline = Token("inline", "", 0, map=[row, row + 1], content=text, children=children)
+    return [Token(f"{kind}_open", tag, 1, map=[row, row + 1], block=True), inline, _close(kind, tag)]
+
+
+def _close(kind: str, tag: str) -> Token:
+    return Token(f"{kind}_close", tag, -1, block=True)
+
+
+def _iter_table(lines: list[str], start: int) -> Iterator[Token]:
+    yield Token("table_open", "table", 1, block=True)
+    for index, line in enumerate(lines):
+        tag = "td" if index else "th"
+        yield Token("tr_open", "tr", 1, block=True)
+        for cell in line.split("\t"):
+            yield from _element(tag, tag, cell.strip(), start + index)
+        yield _close("tr", "tr")
+    yield _close("table", "table")
+
+
+def _iter_bullets(lines: list[str], start: int) -> Iterator[Token]:
+    items: list[str] = []
+    for line in lines:
+        if bullet := _BULLET.match(line):
+            items.append(bullet[2])
+        else:
+            items[-1] += "\n" + line.strip()
+    depth = min(_indent(lines[0]) // 2, 4)
+    yield Token("bullet_list_open", "ul", 1, attrs={"class": f"depth-{depth}"}, block=True)
+    for item in items:
+        yield from _element("list_item", "li", item, start)
+    yield _close("bullet_list", "ul")
