@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from inspector.analysis.advice import advise
 from inspector.analysis.checks import iter_disagreements
 from inspector.analysis.evidence import DeviceEvidence, HostEvidence
 from inspector.analysis.functions import settle_functions
@@ -58,6 +59,7 @@ def analyse(capture: Capture) -> Inspection:
         diagnostics=collect_diagnostics(capture, modules),
         steps=capture.steps,
     )
+    inspection = advise(inspection, outlines, host.imports)
     return replace(inspection, notes=(*capture.notes, *iter_disagreements(inspection)))
 
 

@@ -1,5 +1,6 @@
 """The user's code, and what became of each part of it."""
 
+from math import prod
 from typing import Literal
 
 from inspector.model.architecture import Arch
@@ -9,6 +10,7 @@ Space = Literal["host", "device", "host_device", "kernel"]
 Side = Literal["host", "device", "both", "neither"]
 Role = Literal["code", "declaration", "blank", "skipped"]
 Memory = Literal["device", "constant", "shared", "managed"]
+Verdict = Literal["ok", "fails", "unknown"]
 Severity = Literal["error", "warning", "remark"]
 
 
@@ -81,6 +83,7 @@ class Function(Record):
     is_template: bool = False
     host: HostFate | None = None  # None where the compile stopped before that was decided
     device: tuple[DeviceFate, ...] = ()
+    fixed_locals: tuple[tuple[str, str], ...] = ()  # a kernel's integers that never change, with their initialisers
 
     @property
     def title(self) -> str:
@@ -97,6 +100,37 @@ class Variable(Record):
     is_registered: bool = False
 
 
+class Geometry(Record):
+    """A launch's configuration. A size that is not a constant is None."""
+
+    grid: tuple[int | None, ...]
+    block: tuple[int | None, ...]
+    shared_bytes: int | None
+
+    @property
+    def blocks(self) -> int | None:
+        return _product(self.grid)
+
+    @property
+    def threads(self) -> int | None:
+        """In one block."""
+        return _product(self.block)
+
+
+def _product(sizes: tuple[int | None, ...]) -> int | None:
+    return None if None in sizes else prod(size or 0 for size in sizes)
+
+
+class Ruling(Record):
+    """A launch's verdict for one kernel on one architecture, or for all of them where both are None."""
+
+    verdict: Verdict
+    reason: str
+    advice: str = ""
+    arch: Arch | None = None
+    symbol: str | None = None
+
+
 class Launch(Record):
     at: Location
     kind: Literal["host", "device", "indirect", "api"]
@@ -108,7 +142,10 @@ class Launch(Record):
     rewritten: str | None = None  # the statement that the host compiler got
     symbols: tuple[str, ...] = ()  # the entries that it can mean: overloads and instantiations
     is_resolved: bool = False  # it launches each of `symbols`, and not just one of them
-    verdict: Literal["ok", "fails", "unknown"] = "unknown"
+    verdict: Verdict = "unknown"  # what all of `rulings` agree on
+    reason: str = ""
+    geometry: Geometry | None = None
+    rulings: tuple[Ruling, ...] = ()
 
 
 class Diagnostic(Record):
@@ -128,3 +165,4 @@ class Finding(Record):
     message: str
     evidence: str
     advice: str
+    symbols: tuple[str, ...] = ()  # the kernels that it is about, where that is known

@@ -1,0 +1,172 @@
+"""What `cudaFuncSetAttribute` may have done to a kernel by the time of a launch."""
+
+import re
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from inspector.analysis.arithmetic import INT
+from inspector.analysis.constants import Constants
+from inspector.analysis.scopes import FUNCTIONS, LOOPS, binding_at
+from inspector.formats.cxx import iter_ancestors, split_qualified, text_of
+
+_SETTERS = ("cudaFuncSetAttribute", "cuFuncSetAttribute", "cudaKernelSetAttributeForDevice", "cuKernelSetAttribute")
+_SHARED_LIMIT = "cudaFuncAttributeMaxDynamicSharedMemorySize"
+_HARMLESS = re.compile(r"PreferredSharedMemoryCarveout|ClusterSchedulingPolicy|NonPortableClusterSize")
+_CAST = re.compile(r"\((?:const )?void(?: const)? ?\*\)|(?:reinterpret|static)_cast ?<[^<>]*>")
+# These evaluate all of their operands whenever they are reached.
+_UNCONDITIONAL = {
+    "argument_list",
+    "call_expression",
+    "parenthesized_expression",
+    "cast_expression",
+    "unary_expression",
+    "assignment_expression",
+    "init_declarator",
+    "declaration",
+    "condition_clause",
+    "expression_statement",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One state that a kernel's attributes may be in."""
+
+    shared_limit: int | None = None  # None for the default
+    is_unknown: bool = False  # the limit comes from a value or from code that cannot be seen
+    may_be_clustered: bool = False
+
+
+@dataclass(frozen=True)
+class _Call:
+    node: Node
+    kernel: str  # as written, without casts and spaces
+    setting: Setting
+
+
+class Attributes:
+    def __init__(self, constants: Constants, kernel_names: set[str]) -> None:
+        self.constants, self.scopes = constants, constants.scopes
+        self.kernel_names = kernel_names
+        self.calls = [call for name in _SETTERS for use in self.scopes.mentions(name) if (call := self._call(use))]
+
+    def settings_at(self, launch: Node, callee: str, name: str, *, is_only_one: bool) -> set[Setting]:
+        """`is_only_one` says that the name has no overload and no second instantiation."""
+        calls = [call for call in self.calls if self._may_name(call, name)]
+        is_exact = is_only_one or "<" in callee
+        same = [c for c in calls if (c.kernel == _bare(callee) and is_exact) or (c.kernel == name and is_only_one)]
+        last = next((call for call in reversed(same) if _always_precedes(call.node, launch)), None)
+        if last and self._may_change_device(last.node, launch):
+            last = None
+        others = {call.setting for call in calls if call is not last and not _is_irrelevant(call, last, launch)}
+        return others | {last.setting if last else Setting()}
+
+    def may_be_set_elsewhere(self, name: str) -> bool:
+        """Whether a library or another file can get hold of the kernel."""
+        declarations = self.scopes.bindings(name)
+        setters = [call.node for call in self.calls]
+        for use in self.scopes.mentions(name):
+            call = next((outer for outer in iter_ancestors(use) if outer.type == "call_expression"), None)
+            if binding_at(use) is None and call not in setters and not _is_launched_by(use, call):
+                return True
+        return not any("static" in binding.specifiers for binding in declarations) and not self._is_whole_program()
+
+    def _is_whole_program(self) -> bool:
+        """It has `main`, and each function that it declares is defined in it."""
+        prototypes = (node.child_by_field_name("declarator") for node in self.scopes.syntax.find("function_declarator"))
+        names = {text_of(split_qualified(node)[1]) for node in prototypes if node}
+        functions = (
+            [b for b in self.scopes.bindings(name) if b.parameters is not None and not b.is_local] for name in names
+        )
+        return "main" in names and all(
+            any(binding.owner.type == "function_definition" for binding in found) for found in functions if found
+        )
+
+    def _call(self, use: Node) -> _Call | None:
+        node = next((outer for outer in iter_ancestors(use) if outer.type == "call_expression"), use)
+        argument_list = node.child_by_field_name("arguments")
+        arguments = [text_of(argument) for argument in argument_list.named_children] if argument_list else []
+        if text_of(use) != _SETTERS[0] or len(arguments) != 3:
+            return _Call(node, "", Setting(is_unknown=True, may_be_clustered="Cluster" in text_of(node)))
+        kernel, attribute, value = arguments
+        if attribute.rpartition("::")[2] == _SHARED_LIMIT:
+            limit = self.constants.integer(value, node, INT)
+            return _Call(node, _bare(kernel), Setting(limit, is_unknown=limit is None))
+        if _HARMLESS.search(attribute):
+            return None
+        return _Call(node, _bare(kernel), Setting(is_unknown=True, may_be_clustered=True))
+
+    def _may_name(self, call: _Call, name: str) -> bool:
+        written = call.kernel.partition("<")[0].rpartition("::")[2]
+        is_hidden = any(binding.is_local for binding in self.scopes.bindings(written))
+        return written == name or written not in self.kernel_names or is_hidden
+
+    def _may_change_device(self, call: Node, launch: Node) -> bool:
+        """An attribute holds for one device, until that is reset."""
+        uses = [*self.scopes.mentions("cudaSetDevice"), *self.scopes.mentions("cudaDeviceReset")]
+        return any(not _is_outside(use, call, launch) for use in uses)
+
+
+def _bare(expression: str) -> str:
+    return re.sub(r"^[&(]+|\)+$", "", _CAST.sub("", expression).replace(" ", ""))
+
+
+def _is_launched_by(use: Node, call: Node | None) -> bool:
+    chevrons = next((child for child in call.children if child.type == "kernel_call_syntax"), None) if call else None
+    return chevrons is not None and use.end_byte <= chevrons.start_byte
+
+
+def _function_of(node: Node) -> Node | None:
+    return next((outer for outer in iter_ancestors(node) if outer.type in FUNCTIONS), None)
+
+
+def _has_jumps(function: Node | None) -> bool:
+    return function is None or bool(re.search(r"\b(?:goto|setjmp|_setjmp)\b", text_of(function)))
+
+
+def _always_precedes(call: Node, launch: Node) -> bool:
+    function = _function_of(call)
+    if function != _function_of(launch) or call.end_byte > launch.start_byte or _has_jumps(function):
+        return False
+    node = call
+    for outer in iter_ancestors(call):
+        if outer.type == "compound_statement" and outer.end_byte >= launch.end_byte:
+            return True
+        before = (outer.text or b"")[: node.start_byte - outer.start_byte]
+        is_reached = (
+            outer.type in _UNCONDITIONAL
+            or (
+                outer.type in ("compound_statement", "do_statement") and not re.search(rb"\b(break|continue)\b", before)
+            )
+            or (
+                outer.type in ("if_statement", "conditional_expression")
+                and node == outer.child_by_field_name("condition")
+            )
+            or (outer.type == "binary_expression" and not re.search(rb"&&|\|\|", before))
+        )
+        if not is_reached:
+            return False
+        node = outer
+    return False
+
+
+def _is_outside(node: Node, first: Node, launch: Node) -> bool:
+    """Whether `node` cannot run between `first` and the launch."""
+    if _function_of(node) != _function_of(launch):
+        return False
+    if node.end_byte <= first.start_byte:
+        return True
+    loops = (outer for outer in iter_ancestors(launch) if outer.type in LOOPS and outer.start_byte > first.start_byte)
+    return node.start_byte >= launch.end_byte and not any(loop.end_byte >= node.end_byte for loop in loops)
+
+
+def _is_irrelevant(call: _Call, last: _Call | None, launch: Node) -> bool:
+    """It is overruled by `last`, or it runs only after the launch."""
+    if last:
+        return not call.setting.may_be_clustered and _is_outside(call.node, last.node, launch)
+    function = _function_of(launch)
+    is_main = function is not None and text_of(function.child_by_field_name("declarator")).startswith(
+        ("main(", "main (")
+    )
+    return function is not None and is_main and not _has_jumps(function) and _is_outside(call.node, function, launch)

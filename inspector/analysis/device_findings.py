@@ -1,0 +1,154 @@
+"""Findings that rest on the device code: spills, arrays in local memory, and doubles that a literal brought."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from inspector.analysis.arithmetic import DOUBLE, parse_literal
+from inspector.analysis.constants import Constants
+from inspector.analysis.scopes import Binding, binding_at, outermost_function
+from inspector.formats.cxx import declared_name, text_of
+from inspector.formats.names import parse_name
+from inspector.model.code import Instruction, PtxFunction
+from inspector.model.program import Target
+from inspector.model.source import Finding, Location
+
+_LOCAL_ACCESS = re.compile(r"(?:ld|st)\.(?:volatile\.)?local\b")
+# These keep data of their own in local memory, under the caller's line number.
+_USES_LOCAL_MEMORY = re.compile(r"\b(?:printf|(?:sin|cos|tan|sincos|[jy][01n])f?)\s*\(")
+_DOUBLE_ARITHMETIC = re.compile(r"(?:add|sub|mul|fma|div|rcp|sqrt|min|max|neg|abs|setp)\..*f64$")
+_TO_DOUBLE = re.compile(r"cvt\.(?:rn\.)?f64\.(?!f64)")
+
+
+def iter_spills(target: Target) -> Iterator[Finding]:
+    for kernel in target.kernels:
+        if kernel.spill_stores or kernel.spill_loads:
+            yield Finding(
+                "register_spill",
+                kernel.at,
+                f"`{kernel.title}` spills registers to local memory.",
+                f"On {target.arch}, ptxas reports {kernel.spill_stores:,} bytes of spill stores and "
+                f"{kernel.spill_loads:,} of spill loads, with {kernel.registers} registers a thread.",
+                "Keep fewer values alive at once, or loosen any `__launch_bounds__` or `-maxrregcount`.",
+                (kernel.symbol,),
+            )
+
+
+def iter_local_arrays(target: Target, device: Constants) -> Iterator[Finding]:
+    if target.ptx is None or any("debug" in directive for directive in target.ptx.directives):
+        return  # -G keeps every variable in memory
+    stacks = {kernel.symbol: kernel.stack_bytes for kernel in target.kernels}
+    arrays = None
+    for function in target.ptx.functions:
+        accesses = [i for i in function.instructions if _LOCAL_ACCESS.match(i.opcode)]
+        if stacks.get(function.symbol) == 0 or not any(i.opcode.startswith("ld") for i in accesses):
+            continue
+        arrays = _arrays_by_line(device) if arrays is None else arrays
+        for array, (at, access) in _accessed_arrays(accesses, arrays).items():
+            stack = stacks.get(function.symbol)
+            yield Finding(
+                "local_array",
+                device.scopes.syntax.locate(array.name.start_byte),
+                f"The array `{text_of(array.name)}` is in local memory, not in registers.",
+                f"Line {at.line} becomes `{access.opcode}`"
+                + (f", and `{parse_name(function.symbol).base}` has a stack of {stack:,} bytes." if stack else "."),
+                "Registers cannot be indexed: use only constant indices, as in a fully unrolled loop, or use shared memory.",
+                (function.symbol,) if function.kind == "entry" else (),
+            )
+
+
+def _arrays_by_line(device: Constants) -> dict[Location, list[Binding]]:
+    """The local arrays that each line names."""
+    scopes, syntax = device.scopes, device.scopes.syntax
+    busy = {row.at for row in syntax.rows if _USES_LOCAL_MEMORY.search(row.text)}
+    found: defaultdict[Location, list[Binding]] = defaultdict(list)
+    for name in dict.fromkeys(filter(None, map(declared_name, syntax.find("array_declarator")))):
+        array = binding_at(name)
+        if not array or array.owner.type != "declaration" or not array.is_local:
+            continue
+        is_shared = syntax.qualifiers(syntax.start_with_attributes(array.owner), array.owner.end_byte)
+        if is_shared or array.specifiers & {"static", "extern"}:
+            continue
+        for use in scopes.mentions(text_of(name)):
+            at = syntax.locate(use.start_byte)
+            if at not in busy and array.name.start_byte <= use.start_byte < array.scope.end_byte:
+                found[at].append(array)
+    return found
+
+
+def _accessed_arrays(
+    accesses: list[Instruction], arrays: dict[Location, list[Binding]]
+) -> dict[Binding, tuple[Location, Instruction]]:
+    """An access counts for an array only where its line names no other."""
+    found: dict[Binding, tuple[Location, Instruction]] = {}
+    for access in accesses:
+        at = next((frame.at for frame in access.origin if frame.at in arrays), None)
+        if at and len(set(arrays[at])) == 1:
+            found.setdefault(arrays[at][0], (at, access))
+    return found
+
+
+def iter_double_literals(target: Target, device: Constants) -> Iterator[Finding]:
+    literals = None
+    for function in target.ptx.functions if target.ptx else ():
+        if "double" in str(parse_name(function.symbol)):
+            continue
+        for at, opcodes in _promoted_arithmetic(function).items():
+            literals = _double_literals(device) if literals is None else literals
+            if at in literals:
+                literal = text_of(literals[at]).lstrip("+-")
+                yield Finding(
+                    "double_literal",
+                    at,
+                    f"The literal `{literal}` brings double-precision arithmetic into float code.",
+                    f"The line's operands are converted to double for {', '.join(f'`{o}`' for o in list(opcodes)[:3])}.",
+                    f"Write `{literal}f`, or cast to `double` if the precision is meant.",
+                    (function.symbol,) if function.kind == "entry" else (),
+                )
+
+
+def _promoted_arithmetic(function: PtxFunction) -> dict[Location, Counter[str]]:
+    """By line, the double arithmetic on values that all were narrower before."""
+    found: defaultdict[Location, Counter[str]] = defaultdict(Counter)
+    instructions = function.instructions
+    if not any(i.opcode.startswith("cvt") and "f32" in i.opcode and "f64" in i.opcode for i in instructions):
+        return found
+    promoted: set[str] = set()
+    constant: set[str] = set()
+    for instruction in filter(lambda i: i.operands, instructions):
+        result, *inputs = instruction.operands
+        variable = [operand for operand in inputs if operand.startswith("%") and operand not in constant]
+        if _TO_DOUBLE.match(instruction.opcode):
+            promoted.add(result)
+        elif instruction.opcode.startswith("mov") and inputs and inputs[0].startswith("0d"):
+            constant.add(result)
+        elif _DOUBLE_ARITHMETIC.match(instruction.opcode) and variable and promoted.issuperset(variable):
+            promoted.add(result)
+            if instruction.origin:
+                found[instruction.origin[0].at][instruction.opcode] += 1
+    return found
+
+
+def _double_literals(device: Constants) -> dict[Location, Node]:
+    """The first on each line that is an operand, in functions that do not ask for doubles themselves."""
+    syntax = device.scopes.syntax
+    found: dict[Location, Node] = {}
+    for literal in syntax.find("number_literal"):
+        number = parse_literal(text_of(literal).lstrip("+-"))
+        if number and number.type == DOUBLE and _is_operand(literal):
+            function = outermost_function(literal)
+            if function and not re.search(rb"\bdouble\b", function.text or b""):
+                found.setdefault(syntax.locate(literal.start_byte), literal)
+    return found
+
+
+def _is_operand(node: Node) -> bool:
+    while node.parent and node.parent.type in ("parenthesized_expression", "unary_expression"):
+        node = node.parent
+    outer = node.parent
+    is_compound = (
+        outer and outer.type == "assignment_expression" and text_of(outer.child_by_field_name("operator")) != "="
+    )
+    return bool(is_compound or (outer and outer.type == "binary_expression"))
