@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FUZZ_TARGETS ?= ptx cubin fatbin stub sass listings markers
+FUZZ_SECONDS ?= 300
 
-.PHONY: report test lint clean
+.PHONY: report test lint bench fuzz clean
 
 report: .venv/.installed
 	$(BIN)/cuinspect report samples -o reports
@@ -14,6 +16,13 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev
+	for name in reporting diffing libraries; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+fuzz: .venv/.installed-dev
+	$(BIN)/pip install --quiet atheris
+	for name in $(FUZZ_TARGETS); do $(BIN)/python tests/fuzz/run.py $$name -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 clean:
 	rm -rf .venv reports build *.egg-info

@@ -5,6 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
+
+from inspector.render.terminal import to_terminal
+from inspector.render.views import VIEWS
 from inspector.toolchain.toolkit import find_toolkit
 
 ROOT = Path(__file__).parent.parent
@@ -24,3 +28,8 @@ def tool(name, *arguments, cwd=None):
     """What one of the toolkit's own programs prints: an oracle that owes nothing to cuinspect."""
     argv = [NVCC.with_name(name), *map(str, arguments)]
     return subprocess.run(argv, cwd=cwd, capture_output=True, text=True, check=True).stdout
+
+
+def view(inspection, name):
+    """A view as plain terminal text."""
+    return click.unstyle(to_terminal(VIEWS[name](inspection)))

@@ -75,7 +75,7 @@ class LaunchFinder:
                 continue
             named = _unwrap(arguments[_API_LAUNCHES[api]] if api else callee)
             name = text_of(split_qualified(named)[1])
-            kernel = name if name in names and not _is_local(name, call) else None
+            kernel = name if name in names and not _is_local(text_of(named).partition("<")[0], call) else None
             outer = outline.enclosing(call)
             on_device = outer is not None and self.functions[outer.key].space in ("device", "kernel")
             start, end = syntax.locate(call.start_byte), syntax.locate(call.end_byte - 1)

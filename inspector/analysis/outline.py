@@ -67,7 +67,7 @@ class Outline:
                 self._starts.append(node.start_byte)
         self.declarations = [
             declaration
-            for node in self.syntax.find("declaration", "field_declaration")
+            for node in self.syntax.find("declaration", "field_declaration", "template_instantiation")
             for declarator in node.children_by_field_name("declarator")
             if (declaration := self._declaration(node, declarator))
         ]

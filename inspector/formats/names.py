@@ -13,6 +13,7 @@ from inspector.model.record import Record
 # Operators and anonymous namespaces hold brackets that pair with nothing.
 _TOKEN = re.compile(
     r"\(anonymous namespace\)|\[abi:\w+\]"
+    r"|\boperator<(?=<[^<(=])"  # `operator<<int>` is operator< with its template arguments
     r"|\boperator(?:\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[-+*/%^&|~!=<>,]{1,2}(?<![^<]<)|[<>])"
     r"|::|[\w$~'#]+|.",
     re.S,
@@ -59,6 +60,8 @@ def parse_name(symbol: str) -> Name:
     tokens = _group(demangle(symbol))
     while tokens and tokens[-1] in _QUALIFIERS:
         tokens.pop()
+    while len(tokens) > 1 and tokens[-2].startswith(("(*", "(&")):  # `int (*f(char))(int)` returns a pointer
+        tokens = _group(tokens[-2][1:-1].lstrip("*& ").removesuffix(" const"))
     parameters = _split_list(tokens.pop()) if tokens and _is_group(tokens[-1], "(") else None
     arguments = tokens.pop() if tokens and _is_group(tokens[-1], "<") else ""
     parts = [""]

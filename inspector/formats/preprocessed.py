@@ -27,8 +27,11 @@ class Row(Record):
 
 
 def unescape_path(quoted: str) -> str:
-    raw = _ESCAPE.sub(lambda m: m[2] or bytes([int(m[1], 8)]), quoted.encode(errors="replace"))
-    return raw.decode(errors="replace")
+    return unescape_bytes(quoted.encode(errors="replace")).decode(errors="replace")
+
+
+def unescape_bytes(quoted: bytes) -> bytes:
+    return _ESCAPE.sub(lambda escape: escape[2] or bytes([int(escape[1], 8)]), quoted)
 
 
 def normalise_path(path: str) -> str:

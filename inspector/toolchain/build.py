@@ -8,8 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.errors import InputError, ToolkitError
+from inspector.errors import ToolkitError
 from inspector.model.capture import Note, Request, Step
+from inspector.toolchain.aliases import alias_of, plain_markers, readable
 from inspector.toolchain.extras import extra_commands, with_call_graph
 from inspector.toolchain.flags import Flags
 from inspector.toolchain.plan import Command, ask_nvcc
@@ -25,9 +26,8 @@ class Build:
     """Runs on construction. Its files lie in the workspace, and are read through `text` and `data`."""
 
     def __init__(self, request: Request, flags: Flags, toolkit: Toolkit, workspace: Workspace) -> None:
-        if re.search(r'["\\\n]', request.path.name):
-            raise InputError(f"{request.path}: nvcc cannot take a quote, backslash or line break in a name. Rename it.")
         self.source = request.path.absolute()
+        self.name = readable(alias_of(self.source.name))
         self.flags = flags
         self.workspace = workspace
         self.unit = re.sub(r"(?a)^\W|[^\w.-]", "_", request.path.stem[:100]) + ".cu"
@@ -53,7 +53,7 @@ class Build:
 
     def scrub(self, text: str) -> str:
         """The text without the paths of this machine."""
-        text = text.encode(errors="surrogateescape").decode(errors="replace")  # a name need not be UTF-8
+        text = readable(text).encode(errors="surrogateescape").decode(errors="replace")  # a name need not be UTF-8
         text = text.replace(f"{self.workspace.path}/", "").replace(f"{self.root}/bin/../", "$CUDA/")
         if len(self.root.parts) > 2:  # /usr is no secret, and holds much besides the toolkit
             text = text.replace(f"{self.root}/", "$CUDA/")
@@ -67,7 +67,7 @@ class Build:
                 stage=command.stage,
                 arch=command.arch,
                 command=self.scrub(shlex.join(self._argv(command))),
-                inputs=tuple(self.scrub(self.source.name) if file == self.unit else file for file in command.inputs),
+                inputs=tuple(self.name if file == self.unit else file for file in command.inputs),
                 outputs=command.outputs,
                 status=result.status,
                 messages=self._messages(command, result),
@@ -122,6 +122,8 @@ class Build:
         if result.status < 0 or (result.status and _OUT_OF_MEMORY.search(result.errors)):
             cause = signal.strsignal(-result.status) if result.status < 0 else "Out of memory"
             raise ToolkitError(f"{program} did not finish compiling {self.source.name}: {cause}.")
+        if command.stage == "preprocess" and not result.status:
+            plain_markers(self.workspace.path / command.outputs[0])
         return result
 
 

@@ -51,7 +51,7 @@ class _Collector:
         listing = self._added_step("list")
         missing = [missing_tool_note(name) for name in OPTIONAL_TOOLS if not build.toolkit.tool(name)]
         return Capture(
-            name=next(iter(self.includes.sources)),
+            name=build.name,
             compiler=version,
             flags=tuple(map(build.scrub, build.flags.shown)),
             sources=self.includes.sources,
@@ -76,7 +76,7 @@ class _Collector:
         return text and self.build.scrub(text)
 
     def _user_regions(self, text: str | None) -> str | None:
-        return text and self.build.scrub(keep_regions(text, self.includes.user_files.__contains__))
+        return text and self.build.scrub(keep_regions(text, self.includes.marked.__contains__))
 
     def _added_step(self, stage: Stage, file: str | None = None) -> Result | None:
         for command, result in self.build.results.items():

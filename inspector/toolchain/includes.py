@@ -7,6 +7,7 @@ from pathlib import Path
 
 from inspector.errors import ToolkitError
 from inspector.formats.preprocessed import included_files, normalise_path
+from inspector.toolchain.aliases import alias_of, real_name
 from inspector.toolchain.build import Build
 from inspector.toolchain.dependencies import Dependencies, record_dependencies
 from inspector.toolchain.sources import read_source
@@ -24,23 +25,23 @@ class Includes:
         included: dict[str, bool] = {}
         for text in self.preprocessed.values():
             included |= included_files(text)
-        toolkit_folders = build.plan.include_directories
-        toolkit_prefix = f"{build.root}/bin/../"  # as nvcc spells it; resolving every path is slow
         self.system: list[str] = []
         self.headers: list[str] = []
-        for name, is_system in included.items():
-            path = self.folder / name
-            if is_system or name.startswith(toolkit_prefix) or any(map(path.resolve().is_relative_to, toolkit_folders)):
+        self.sources = {build.name: source}
+        self.marked = {alias_of(build.source.name)}  # the user's files, as the line markers name them
+        for marked, is_system in included.items():
+            name = real_name(marked)
+            if is_system or self._is_toolkits(name):
                 self.system.append(name)
-            elif path.is_file() and normalise_path(name) != build.scrub(build.source.name):  # #line can name any file
+            elif normalise_path(name) != build.source.name and (self.folder / name).is_file():  # #line names any
                 self.headers.append(name)
-        self.user_files = {build.scrub(build.source.name), *map(normalise_path, self.headers)}
-        self.sources = {self.shown_name(build.source.name): source}
-        for name in self.headers:
-            self.sources[self.shown_name(name)] = read_source(self.folder / name)
+                self.marked.add(normalise_path(marked))
+                self.sources[normalise_path(build.scrub(marked))] = read_source(self.folder / name)
 
-    def shown_name(self, name: str) -> str:
-        return normalise_path(self.build.scrub(name))
+    def _is_toolkits(self, name: str) -> bool:
+        if name.startswith(f"{self.build.root}/bin/../"):  # as nvcc spells it; resolving every path is slow
+            return True
+        return any(map((self.folder / name).resolve().is_relative_to, self.build.plan.include_directories))
 
     def require_own_headers(self, nvcc_version: str) -> None:
         for name in (*self.system, *self.headers):
@@ -67,7 +68,6 @@ class Includes:
             *(word.removeprefix("-I") for word in self.build.plan.commands[0].argv if word.startswith("-I")),
             *(part for name in ("CPATH", "CPLUS_INCLUDE_PATH") for part in environment.get(name, "").split(os.pathsep)),
         ]
-        toolkit_folders = self.build.plan.include_directories
-        searched = [name for name in include_path if (self.folder / name).resolve() not in toolkit_folders]
+        searched = [name for name in include_path if not self._is_toolkits(name)]
         system = [*self.system, *sorted(filter(None, programs))]
         return record_dependencies(self.build.source, system, self.headers, searched, self.sources.values())

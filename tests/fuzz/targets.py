@@ -1,0 +1,74 @@
+"""Each parser as a function of bytes, with real files to start from. Only InspectorError may escape one."""
+
+import contextlib
+from pathlib import Path
+
+from inspector.errors import InspectorError
+from inspector.formats.binary import Reader
+from inspector.formats.call_graph import CallGraph
+from inspector.formats.cubin import Cubin
+from inspector.formats.device_front_end import parse_front_end, reachable_from_kernels
+from inspector.formats.diagnostics import parse_diagnostics, parse_spills, places_named
+from inspector.formats.fatbin import Unpacker, iter_entries, parse_listing
+from inspector.formats.names import parse_name
+from inspector.formats.preprocessed import host_rows, included_files
+from inspector.formats.ptx import parameter_offsets, parse_ptx
+from inspector.formats.sass import parse_sass
+from inspector.formats.stub import parse_stub_file
+from inspector.render.views.stub import lay_out
+
+CASES = Path(__file__).parent.parent / "cases"
+
+
+def ptx(data):
+    for function in parse_ptx(data.decode(errors="replace")).functions:
+        parameter_offsets(function.parameters)
+        parse_name(function.symbol)
+
+
+def cubin(data):
+    image = Cubin(data)
+    return image.arch, image.kernels, image.sections, image.symbols
+
+
+def fatbin(data):
+    reader, unpacker = Reader(data, "fatbin"), Unpacker()
+    return [bytes(unpacker.read(reader, entry)) for entry in iter_entries(reader)]
+
+
+def stub(data):
+    text = data.decode(errors="replace")
+    for found in parse_stub_file("stub", text, text, frozenset()).stubs:
+        lay_out(found.text)
+
+
+def sass(data):
+    parse_sass(data.decode(errors="replace"))
+
+
+def listings(data):
+    """What the tools print or leave beside their main output."""
+    text = data.decode(errors="replace")
+    for parse in (parse_listing, parse_spills, places_named, host_rows, included_files, CallGraph):
+        parse(text)
+    parse_diagnostics(text, "tool")
+    reachable_from_kernels(parse_front_end(text))
+
+
+def files(*patterns):
+    return [path.read_bytes() for pattern in patterns for path in sorted(CASES.glob(pattern))]
+
+
+TARGETS = {
+    ptx: files("toolkits/*/*.ptx", "diff/pairs/base.ptx"),
+    cubin: [fatbin(data)[0] for data in files("toolkits/*/*.fatbin")],
+    fatbin: files("toolkits/*/*.fatbin"),
+    stub: files("toolkits/*/*.stub.c"),
+    sass: files("toolkits/*/*.sass"),
+    listings: files("toolkits/*/*.listing", "toolkits/*/*.log", "toolkits/13.0/*.cudafe1.*"),
+}
+
+
+def survives(target, data):
+    with contextlib.suppress(InspectorError):
+        target(data)
