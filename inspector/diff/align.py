@@ -1,0 +1,61 @@
+"""Lining up two sequences, first by what is surest and then, in the gaps, by what is less so."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import pairwise, zip_longest
+from typing import TypeVar
+
+from rapidfuzz.distance import Indel
+
+T = TypeVar("T")
+Key = Callable[[T], Hashable]  # None matches nothing
+_LARGEST_TABLE = 40_000_000  # cells; a larger problem is cut in two, which keeps time and memory near linear
+
+
+def align(old: Sequence[T], new: Sequence[T], keys: Sequence[Key[T]]) -> list[tuple[T | None, T | None]]:
+    """Every item once, in order, beside its partner or beside None."""
+    if not (old and new and keys):
+        return [*((item, None) for item in old), *((None, item) for item in new)]
+    numbers: dict[Hashable, int] = {}
+    left, right = (
+        [unmatched if key is None else numbers.setdefault(key, len(numbers) + 2) for key in map(keys[0], side)]
+        for side, unmatched in ((old, 0), (new, 1))
+    )
+    rows: list[tuple[T | None, T | None]] = []
+    for (i, j), (next_i, next_j) in pairwise([(-1, -1), *_iter_matches(left, right), (len(old), len(new))]):
+        if i >= 0:
+            rows.append((old[i], new[j]))
+        if next_i - i > 1 or next_j - j > 1:
+            rows += align(old[i + 1 : next_i], new[j + 1 : next_j], keys[1:])
+    return rows
+
+
+def side_by_side(rows: Sequence[tuple[T | None, T | None]]) -> Iterator[tuple[T | None, T | None]]:
+    """The same rows, with each run of lone items closed up."""
+    lone: list[tuple[T | None, T | None]] = []
+    for row in (*rows, None):
+        if row and (row[0] is None or row[1] is None):
+            lone.append(row)
+            continue
+        yield from zip_longest(*([pair[side] for pair in lone if pair[side] is not None] for side in (0, 1)))
+        yield from [row] if row else ()
+        lone = []
+
+
+def _iter_matches(left: list[int], right: list[int]) -> Iterator[tuple[int, int]]:
+    if len(left) * len(right) <= _LARGEST_TABLE:
+        for block in Indel.opcodes(left, right).as_matching_blocks():
+            yield from ((block.a + step, block.b + step) for step in range(block.size))
+        return
+    i, j = _cut(left, right)
+    yield from _iter_matches(left[:i], right[:j])
+    yield from ((i + a, j + b) for a, b in _iter_matches(left[i:], right[j:]))
+
+
+def _cut(left: list[int], right: list[int]) -> tuple[int, int]:
+    """Near the middle, at an item that each side has once if there is one."""
+    in_left, in_right = Counter(left), Counter(right)
+    for i in range(len(left) // 2, len(left) * 3 // 4):
+        if in_left[left[i]] == in_right[left[i]] == 1:
+            return i, right.index(left[i])
+    return len(left) // 2, len(right) // 2

@@ -1,0 +1,161 @@
+"""The value of a pure instruction, in a form that all its spellings share.
+
+Each rule is exact for every input. Floating-point arithmetic is commuted and never regrouped.
+"""
+
+from collections.abc import Callable, Sequence
+
+from inspector.diff.opcodes import Opcode, is_integer, width_of
+from inspector.diff.values import Graph
+
+_COMMUTING = {"add", "mul", "mad", "fma", "min", "max", "and", "or", "xor", "mul24", "mad24", "addc", "madc", "sad"}
+_UNSIGNED_TESTS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
+# A test as another one: its name, whether the operands swap, and whether the answer is negated.
+_INTEGER_TESTS = {
+    "eq": ("eq", False, False),
+    "ne": ("eq", False, True),
+    "lt": ("lt", False, False),
+    "gt": ("lt", True, False),
+    "ge": ("lt", False, True),
+    "le": ("lt", True, True),
+}
+_FLOAT_TESTS = {
+    **{name: (name, False, False) for name in ("eq", "ne", "lt", "le", "num")},
+    "gt": ("lt", True, False),
+    "ge": ("le", True, False),
+    "neu": ("eq", False, True),
+    "equ": ("ne", False, True),
+    "geu": ("lt", False, True),
+    "gtu": ("le", False, True),
+    "leu": ("lt", True, True),
+    "ltu": ("le", True, True),
+    "nan": ("num", False, True),
+}
+
+_Rule = Callable[[Graph, Opcode, int, Sequence[int]], int | None]
+
+
+def simplified(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> int | None:
+    """The one result of `opcode`, or None where no rule applies."""
+    rule, width = _RULES.get((opcode.base, len(sources))), width_of(opcode.type)
+    if rule is None or width is None or (len(opcode.types) != 1 and opcode.base != "cvt"):
+        return None
+    return rule(graph, opcode, width, sources)
+
+
+def commuted(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> tuple[int, ...]:
+    """The sources, with the first two as one unordered pair where their order means nothing."""
+    if opcode.base not in _COMMUTING or len(sources) < 2 or len(opcode.types) != 1:
+        return tuple(sources)
+    if opcode.base == "add" and all(_may_fuse(graph, source) for source in sources):
+        return tuple(sources)  # ptxas fuses one of the two products, and their order says which
+    return (graph.unordered("either order", 0, sources[:2]), *sources[2:])
+
+
+def _may_fuse(graph: Graph, value: int) -> bool:
+    label = graph.label(value)
+    while isinstance(label, str) and label.startswith(("neg.", "abs.")):
+        value = graph.nodes[value][2][0]
+        label = graph.label(value)
+    return isinstance(label, str) and label.startswith("mul.") and {"rn", "rz", "rm", "rp"}.isdisjoint(label.split("."))
+
+
+def _is_plain_integer(opcode: Opcode) -> bool:
+    return not opcode.modifiers and is_integer(opcode.type)
+
+
+def _move(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    return sources[0] if not opcode.modifiers and graph.width(sources[0]) == width else None
+
+
+def _add(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    sign = 1 if opcode.base == "add" else -1
+    return graph.add(width, sources[0], sources[1], sign) if _is_plain_integer(opcode) else None
+
+
+def _negate(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    if opcode.type == "pred":
+        return graph.negation(sources[0])
+    if not _is_plain_integer(opcode):
+        return None
+    return graph.add(width, graph.constant(width, 0 if opcode.base == "neg" else -1), sources[0], -1)
+
+
+def _multiply(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    if not is_integer(opcode.type) or opcode.modifiers not in (("lo",), ("wide",)):
+        return None
+    left, right, *addend = sources
+    if opcode.modifiers == ("wide",):
+        width *= 2
+        left, right = (graph.resize(factor, width, opcode.type[0] == "s") for factor in (left, right))
+    product = graph.multiply(width, left, right)
+    return graph.add(width, product, addend[0]) if addend else product
+
+
+def _shift_left(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    distance = graph.constant_in(sources[1])
+    if distance is None or not _is_plain_integer(opcode):
+        return None
+    return graph.scale(width, sources[0], 1 << min(distance, width))
+
+
+def _set_bits(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    """`or` and `xor` add a constant whose bits the other operand leaves clear."""
+    for value, other in (sources, sources[::-1]):
+        mask = graph.constant_in(other)
+        if mask is not None and _is_plain_integer(opcode) and graph.is_clear_of(value, mask):
+            return graph.add(width, value, other)
+        if mask == 1 and opcode.label == "xor.pred":
+            return graph.negation(value)
+    return None
+
+
+def _convert(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    if opcode.modifiers or len(opcode.types) != 2 or not all(map(is_integer, opcode.types)):
+        return None
+    return graph.resize(graph.resize(sources[0], width), width_of(opcode.types[0]) or 0, opcode.type[0] == "s")
+
+
+def _select(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    return None if opcode.modifiers else graph.select(width, sources[2], sources[0], sources[1])
+
+
+def _compare(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    test, *options = opcode.modifiers or ("",)
+    integer = is_integer(opcode.type)
+    if opcode.type[0] == "u":
+        test = _UNSIGNED_TESTS.get(test, test)
+    form = (_INTEGER_TESTS if integer else _FLOAT_TESTS).get(test)
+    if form is None:
+        return None
+    test, swapped, negated = form
+    left, right = sources[::-1] if swapped else sources
+    if test in ("lt", "le"):
+        bound = graph.constant_in(left) if integer else None
+        if bound is not None and bound != _largest(opcode.type, width):  # c < x is not (x < c + 1)
+            left, right, negated = right, graph.constant(width, bound + 1), not negated
+        answer = graph.node(("test", test, opcode.type, *options), 1, (left, right))
+    else:
+        answer = graph.unordered(("test", test, width if integer else opcode.type, *options), 1, (left, right))
+    return graph.negation(answer) if negated else answer
+
+
+def _largest(type_name: str, width: int) -> int:
+    return (1 << (width - (type_name[0] == "s"))) - 1
+
+
+_RULES: dict[tuple[str, int], _Rule] = {
+    ("mov", 1): _move,
+    ("add", 2): _add,
+    ("sub", 2): _add,
+    ("neg", 1): _negate,
+    ("not", 1): _negate,
+    ("mul", 2): _multiply,
+    ("mad", 3): _multiply,
+    ("shl", 2): _shift_left,
+    ("or", 2): _set_bits,
+    ("xor", 2): _set_bits,
+    ("cvt", 1): _convert,
+    ("selp", 3): _select,
+    ("setp", 2): _compare,
+}

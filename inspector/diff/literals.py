@@ -1,0 +1,42 @@
+"""Numbers as PTX spells them: `252`, `0xFC`, `0374`, `0f3F000000`, `0d3FE0000000000000`, `0.5`."""
+
+import re
+import struct
+from functools import lru_cache
+
+from inspector.diff.opcodes import is_integer, width_of
+
+_INTEGER = re.compile(r"([-+]?)\s*(?:0[xX]([0-9a-fA-F]{1,16})|0[bB]([01]{1,64})|(0[0-7]{0,22})|([1-9]\d{0,19}))U?")
+_FLOAT_BITS = re.compile(r"0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})")
+_DECIMAL = re.compile(r"-?(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)")
+
+
+def parse_integer(text: str) -> int | None:
+    match = _INTEGER.fullmatch(text)
+    if not match:
+        return None
+    sign, *forms = match.groups()
+    return next(int(sign + digits, base) for digits, base in zip(forms, (16, 2, 8, 10), strict=True) if digits)
+
+
+@lru_cache(maxsize=65536)
+def literal_bits(text: str, type_name: str) -> tuple[int, int] | None:
+    """The width and the bits that `text` stands for as an operand of this type, where that is certain."""
+    width, number = width_of(type_name), parse_integer(text)
+    if number is not None:
+        if type_name == "pred":
+            return 1, int(number != 0)
+        if width and is_integer(type_name):
+            return width, number % (1 << width)
+        return (32, number) if type_name == "?" and 0 <= number < 1 << 31 else None
+    if exact := _FLOAT_BITS.fullmatch(text):
+        digits = exact[1] or exact[2]
+        own_width = 4 * len(digits)
+        if type_name in ("?", f"f{own_width}", f"b{own_width}"):
+            return own_width, int(digits, 16)
+    elif _DECIMAL.fullmatch(text) and width and type_name in ("f32", "f64"):
+        try:
+            return width, int.from_bytes(struct.pack(">f" if width == 32 else ">d", float(text)))
+        except OverflowError:
+            return None
+    return None

@@ -1,0 +1,254 @@
+"""A function as a graph of the values that it computes and the effects that it has.
+
+Effects and branches are threaded on a chain of states, which fixes their order. A load hangs on the state in
+which it reads. Everything else floats free, so that its place in the text is lost.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from inspector.diff.arithmetic import commuted, simplified
+from inspector.diff.flow import Block, Flow
+from inspector.diff.literals import literal_bits
+from inspector.diff.lowering import Lowering, Operation
+from inspector.diff.opcodes import Role, width_of
+from inspector.diff.operands import (
+    Address,
+    Compound,
+    Literal,
+    Operand,
+    Register,
+    Special,
+    Symbol,
+    UnreadableError,
+)
+from inspector.diff.registers import Definition, Meeting, Registers
+from inspector.diff.values import STATE, Graph
+
+_MOST_PASSES = 4  # each finds the unchanging registers of one more level of loops
+_SMALL_SPACES = {"shared", "shared::cluster", "local", "const", "param"}  # their addresses fit in 32 bits
+
+
+@dataclass(slots=True)
+class Trace:
+    """What one instruction came to."""
+
+    operation: Operation
+    value: int
+    guard: int | None
+    sources: Sequence[int]
+    read: dict[Register, Definition]
+
+
+def number_values(lowering: Lowering, address_width: int) -> "Numbering":
+    flow = Flow(lowering.operations)
+    unchanging: set[Meeting] = set()
+    for _ in range(_MOST_PASSES):
+        numbering = Numbering(lowering, flow, address_width, unchanging)
+        if not numbering.unchanging:
+            break
+        unchanging |= numbering.unchanging
+    return numbering
+
+
+class Numbering:
+    def __init__(self, lowering: Lowering, flow: Flow, address_width: int, unchanging: Collection[Meeting]) -> None:
+        self.graph = Graph()
+        self.traces: dict[int, Trace] = {}
+        self.lowering = lowering
+        self._address_width = address_width
+        self._has_unknowns = any(operation.role is Role.UNKNOWN for operation in lowering.operations)
+        self.registers = Registers(self.graph, self._find_writers(flow), unchanging)
+        self._read: dict[Register, Definition] = {}
+        for self._block in flow.blocks:
+            self._enter(self._block)
+            for operation in self._block.operations:
+                self._run(operation)
+            self._leave(self._block)
+        self.returned = [self.registers.read(r, flow.exit) for r in lowering.returned] if flow.exit.edges else []
+        if flow.exit.edges:
+            state = self.registers.entry_states[flow.exit]
+            self.graph.roots.add(self.graph.node("return", STATE, (state, *(item.value for item in self.returned))))
+        for block, state in self.registers.entry_states.items():
+            if back := [self.registers.edge_states[edge] for edge in block.edges if edge[0].rank >= block.rank]:
+                self.graph.carried[state] = back
+        self.unchanging = self.registers.close_loops()
+
+    def _find_writers(self, flow: Flow) -> dict[Register, set[Block]]:
+        writers: dict[Register, set[Block]] = {}
+        for block in flow.blocks:
+            for operation in block.operations:
+                for register in self._results(operation) + operation.settles:
+                    if register:
+                        writers.setdefault(register, set()).add(block)
+        return writers
+
+    def _results(self, operation: Operation) -> tuple[Register | None, ...]:
+        if operation.role is Role.UNKNOWN:
+            return (*operation.results, self.lowering.carry, self.lowering.era)
+        return (*operation.results, self.lowering.carry) if operation.opcode.writes_carry else operation.results
+
+    def _enter(self, block: Block) -> None:
+        arriving = [self.registers.edge_states[edge] for edge in block.edges if edge[0].rank < block.rank]
+        state = arriving[0] if len(arriving) == 1 else self.graph.unordered("join", STATE, arriving)
+        if len(arriving) < len(block.edges):
+            state = self.graph.loop_node(STATE, (state,))
+        self._state = self.registers.entry_states[block] = state
+        self._written = self.registers.written[block] = {}
+        self.graph.roots.add(state)
+
+    def _leave(self, block: Block) -> None:
+        graph, branch = self.graph, block.branch
+        states = [self._state]
+        if branch:
+            self._read = {}
+            guard = self._value(branch.guard, "pred") if branch.guard else None
+            sources = [self._value(source, "u32") for source in branch.sources]
+            condition, holds = graph.positive(graph.constant(1, 1) if guard is None else guard)
+            choice = graph.node(
+                ("branch", branch.opcode.modifiers, branch.detail), STATE, (self._state, condition, *sources)
+            )
+            # Each way out is named by the truth of the condition, and not by its place in the text.
+            ways = [(holds, index) for index in range(len(branch.targets))] + [(not holds, 0)]
+            states = [graph.node(("way", way), STATE, (choice,)) for way in ways]
+            self.traces[branch.position] = Trace(branch, choice, guard, sources, self._read)
+        for index in range(len(block.successors)):
+            self.registers.edge_states[block, index] = states[index]
+
+    def _run(self, operation: Operation) -> None:
+        graph, opcode = self.graph, operation.opcode
+        self._read = {}
+        guard = self._value(operation.guard, "pred") if operation.guard else None
+        sources = list(self._iter_sources(operation))
+        results = self._results(operation)
+        if operation.role is Role.PURE:
+            values = self._compute(operation, sources, results)
+            anchor = values[0] if values else self._state
+            if self._has_unknowns and opcode.base != "mov":  # not even arithmetic may cross an unknown opcode
+                graph.roots.add(graph.node("computed", 0, (self._value(self.lowering.era, "?"), *values)))
+        else:
+            operands = (self._state, graph.constant(1, 1) if guard is None else guard, *sources)
+            if operation.role is Role.LOAD:
+                anchor = graph.node(("load", opcode.label, operation.detail), 0, operands)
+            else:
+                anchor = self._state = graph.node(("effect", opcode.label, operation.detail), STATE, operands)
+            graph.roots.add(anchor)
+            values = [self._result(operation, anchor, index, register) for index, register in enumerate(results)]
+        for register, value in zip(results, values, strict=True):
+            if register:
+                if guard is not None:
+                    value = graph.select(register.width, guard, value, self._value(register, "?"))
+                self._written[register] = Definition(value, operation.position)
+                if guard is not None and operation.role is Role.PURE:
+                    anchor = value
+        for register in operation.settles:
+            settled = graph.node("settled", register.width, (self._state, self._value(register, "?")))
+            self._written[register] = Definition(settled, merged=[self._read[register]])
+        self.traces[operation.position] = Trace(operation, anchor, guard, sources, self._read)
+
+    def _iter_sources(self, operation: Operation) -> Iterator[int]:
+        opcode = operation.opcode
+        types = opcode.source_types
+        for index, source in enumerate(operation.sources):
+            if isinstance(source, Address) and source.in_brackets:
+                yield self._address(source, operation)
+            elif opcode.base == "st" and index == 1 and (width := width_of(opcode.type)):
+                parts = source.parts if isinstance(source, Compound) and source.shape == "{" else (source,)
+                stored = tuple(self.graph.resize(self._value(part, opcode.type), width) for part in parts)
+                yield stored[0] if len(stored) == 1 else self.graph.node("{", 0, stored)
+            elif opcode.base == "mov" and isinstance(source, Compound) and source.parts:
+                yield self._value(source, f"b{(width_of(opcode.type) or 0) // len(source.parts)}")
+            else:
+                yield self._value(source, types[index] if index < len(types) else "?")
+        if opcode.reads_carry:
+            yield self._value(self.lowering.carry, "pred")
+
+    def _compute(self, operation: Operation, sources: list[int], results: Sequence[Register | None]) -> list[int]:
+        graph, opcode = self.graph, operation.opcode
+        if opcode.base in ("ld", "st"):
+            return self._access_parameter(operation, sources)
+        if len(results) == 1 and results[0] and operation.detail is None:
+            value = simplified(graph, opcode, sources)
+            if value is None:
+                return [graph.node(opcode.label, results[0].width, commuted(graph, opcode, sources))]
+            return [graph.resize(value, results[0].width, opcode.types[0][0] == "s")]
+        whole = graph.node((opcode.label, operation.detail), 0, commuted(graph, opcode, sources))
+        return [self._result(operation, whole, index, register) for index, register in enumerate(results)]
+
+    def _result(self, operation: Operation, whole: int, index: int, register: Register | None) -> int:
+        width = register.width if register else 0
+        own_width = width_of(operation.opcode.type) if operation.opcode.base in ("ld", "ldu") else None
+        value = self.graph.node("result", own_width or width, (whole, self.graph.constant(32, index)))
+        return self.graph.resize(value, width, operation.opcode.type[0] == "s") if own_width and width else value
+
+    def _access_parameter(self, operation: Operation, sources: list[int]) -> list[int]:
+        """Element by element, so that neither the order of the accesses nor their grouping counts."""
+        graph, opcode, address = self.graph, operation.opcode, operation.sources[0]
+        width = width_of(opcode.type)
+        if not width or not isinstance(address, Address) or len(sources) != 1 + (opcode.base == "st"):
+            raise UnreadableError(opcode.label)
+        size = width // 8
+        whole = self._value(operation.slot, "?") if operation.slot else None
+        if whole is None and not graph.width(sources[0]):
+            raise UnreadableError(f"the address of {opcode.label}")
+        if opcode.base == "st" and whole is not None:
+            label, _, elements, _ = graph.nodes[sources[1]]
+            for index, element in enumerate(elements if label == "{" else sources[1:]):
+                whole = self._with_piece(whole, address.offset + index * size, size, element)
+            return [whole]
+        values = []
+        for index, register in enumerate(operation.results):
+            if whole is None:
+                pointer = graph.width(sources[0])
+                place = graph.add(pointer, sources[0], graph.constant(pointer, index * size))
+                piece = graph.node("parameter", width, (place,))
+            else:
+                piece = graph.node(("piece", address.offset + index * size), width, (whole,))
+            values.append(graph.resize(piece, register.width if register else width, opcode.type[0] == "s"))
+        return values
+
+    def _with_piece(self, whole: int, offset: int, size: int, value: int) -> int:
+        label, _, operands, _ = self.graph.nodes[whole]
+        spans = label[1:] if isinstance(label, tuple) and label[0] == "pieces" else None
+        if spans is None or any(start < offset + size and offset < end for start, end in spans):
+            spans, operands = (), (whole,)
+        spans, values = zip(
+            *sorted([*zip(spans, operands[1:], strict=True), ((offset, offset + size), value)]), strict=True
+        )
+        return self.graph.node(("pieces", *spans), 0, (operands[0], *values))
+
+    def _address(self, address: Address, operation: Operation) -> int:
+        graph = self.graph
+        is_small = not _SMALL_SPACES.isdisjoint(operation.opcode.modifiers)
+        base = self._value(address.base, f"b{32 if is_small else self._address_width}")
+        width = graph.width(base)
+        if width == self._address_width or (width == 32 and is_small):
+            return graph.add(width, base, graph.constant(width, address.offset)) if address.offset else base
+        if not width and not operation.slot:
+            raise UnreadableError(f"a parameter's address in {operation.opcode.label}")
+        return graph.node(("offset", address.offset), 0, (base,))
+
+    def _value(self, operand: Operand, type_name: str) -> int:
+        graph = self.graph
+        if isinstance(operand, Register):
+            definition = self._written.get(operand) or self.registers.read(operand, self._block)
+            self._read[operand] = definition
+            return definition.value
+        width = width_of(type_name) or 0
+        match operand:
+            case Literal(text):
+                bits = literal_bits(text, type_name)
+                return graph.constant(*bits) if bits else graph.node(("literal", text, type_name), width)
+            case Symbol(identity):
+                return graph.node(("address", identity), width)
+            case Special(name, is_fixed):
+                return graph.node(("special", name), width, () if is_fixed else (self._state,))
+            case Address(base, offset, False) if width:
+                return graph.add(width, self._value(base, type_name), graph.constant(width, offset))
+            case Compound("!", (predicate,)):
+                return graph.negation(self._value(predicate, "pred"))
+            case Compound("{", (only,)):
+                return self._value(only, type_name)
+            case Compound(shape, parts):
+                return graph.node(shape, 0, tuple(self._value(part, type_name) for part in parts))
+        raise UnreadableError("a label or an address used as a value")

@@ -1,0 +1,179 @@
+"""What an opcode does to registers, memory and control, as far as a comparison must know.
+
+Whatever is not listed here is `unknown`, which is the safe answer.
+"""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from inspector.model.record import Record
+
+
+class Role(Enum):
+    PURE = auto()  # its result depends on its operands alone, so it has no place
+    LOAD = auto()  # it may move among other loads, but past no effect or branch
+    EFFECT = auto()
+    BRANCH = auto()
+    UNKNOWN = auto()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PURE = _words(
+    """add sub mul mad mul24 mad24 sad div rem abs neg min max popc clz bfind fns brev bfe bfi szext bmsk dp4a dp2a
+    addc subc madc testp copysign fma rcp sqrt rsqrt sin cos lg2 ex2 tanh set setp selp slct and or xor not cnot
+    lop3 shf shl shr mov prmt cvt cvta isspacep createpolicy mapa getctarank istypep
+    vadd vsub vabsdiff vmin vmax vshl vshr vmad vset vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vset2
+    vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4"""
+)
+_PURE_MODIFIERS = _words(
+    """lo hi wide cc sat satfinite relu ftz approx full rn rna rz rm rp rs rni rzi rmi rpi NaN xorsign abs oob
+    eq ne lt le gt ge ls hs equ neu ltu leu gtu geu num nan and or xor add min max po shr7 shr15 shiftamt l r
+    clamp wrap f4e b4e rc8 ecl ecr rc16 pack to global shared shared::cluster local const param v2 v4
+    finite infinite number notanumber normal subnormal fractional range cvt L2 texref samplerref surfref"""
+)
+_WEAK_LOAD_MODIFIERS = _words("global shared shared::cluster local const param nc ca cg cs v2 v4 v8")
+_CACHE_HINT = re.compile(r"L[12]::\w+")
+# A whole warp runs these together, and they change nothing but their results.
+_LOADS = _words("ldu tex tld4 txq suld suq ldmatrix movmatrix mma wmma.load wmma.mma")
+_EFFECTS_WITH_RESULT = _words(
+    """ld atom shfl vote match redux activemask elect alloca stacksave bar.red barrier.red multimem.ld_reduce
+    tcgen05.ld mbarrier.arrive mbarrier.arrive_drop mbarrier.test_wait mbarrier.try_wait mbarrier.pending_count
+    clusterlaunchcontrol.query_cancel"""
+)
+_EFFECTS = _words(
+    """st red bar barrier membar fence cp prefetch prefetchu applypriority discard sust sured stmatrix wmma.store
+    nanosleep pmevent brkpt trap exit call stackrestore griddepcontrol setmaxnreg tensormap
+    mbarrier.init mbarrier.inval mbarrier.expect_tx mbarrier.complete_tx multimem.st multimem.red
+    wgmma.fence wgmma.commit_group wgmma.wait_group wgmma.mma_async clusterlaunchcontrol.try_cancel
+    tcgen05.alloc tcgen05.dealloc tcgen05.relinquish_alloc_permit tcgen05.st tcgen05.cp tcgen05.shift tcgen05.mma
+    tcgen05.commit tcgen05.wait::ld tcgen05.wait::st tcgen05.fence::before_thread_sync
+    tcgen05.fence::after_thread_sync"""
+)
+_SYNONYMS = {"shared::cta": "shared", "param::entry": "param", "param::func": "param"}
+_TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?")
+_SCALAR = re.compile(r"[bsuf](8|16|32|64|128)")
+
+# The type of each source, where it is not the opcode's last type (T). D is its first type, and W is twice T.
+_SOURCES = {
+    "shl": "T u32",
+    "shr": "T u32",
+    "bfe": "T u32 u32",
+    "bfi": "T T u32 u32",
+    "selp": "T T pred",
+    "setp": "T T pred",
+    "set": "T T pred",
+    "slct": "D D T",
+    "lop3": "T T T u32 pred",
+    "cvt": "T T",
+    "mapa": "T u32",
+    "createpolicy": "",
+    "st": "? T",
+    "red": "? T",
+    "atom": "? T",
+    "shfl": "T u32 u32 u32",
+    "vote": "pred u32",
+    "match": "T u32",
+    "redux": "T u32",
+    "elect": "u32",
+    "bar": "u32",
+    "nanosleep": "u32",
+}
+
+
+class Opcode(Record):
+    base: str
+    modifiers: tuple[str, ...]  # without the types
+    types: tuple[str, ...]
+    role: Role
+    label: str  # equal for every spelling of one operation
+    has_result: bool  # the first operand is written
+    source_types: tuple[str, ...]  # "?" where it is not known
+    reads_carry: bool
+    writes_carry: bool
+
+    @property
+    def type(self) -> str:
+        return self.types[-1] if self.types else "?"
+
+
+@lru_cache(maxsize=256)
+def width_of(type_name: str) -> int | None:
+    """In bits, for the types that hold one number."""
+    scalar = _SCALAR.fullmatch(type_name)
+    return int(scalar[1]) if scalar else 1 if type_name == "pred" else None
+
+
+def is_integer(type_name: str) -> bool:
+    return type_name[0] in "bsu" and width_of(type_name) is not None
+
+
+@lru_cache(maxsize=8192)
+def parse_opcode(text: str) -> Opcode:
+    base, *parts = (_SYNONYMS.get(part, part) for part in text.split("."))
+    if base in ("bar", "barrier"):
+        parts = [part for part in parts if part != "cta"]
+        if base == "barrier" and "aligned" in parts and "cluster" not in parts:
+            base, parts = "bar", [part for part in parts if part != "aligned"]
+    types = tuple(part for part in parts if _TYPE.fullmatch(part))
+    modifiers = tuple(part for part in parts if part not in types and part != "weak")
+    names = {base, ".".join((base, *modifiers[:1]))}
+    role = _role(base, names, modifiers)
+    if base in ("ld", "st"):
+        parts = [*sorted(modifiers), *types]
+    if len(types) == 1 and _ignores_type(base, modifiers, types[0]):
+        parts = [f"b{width_of(part)}" if part in types else part for part in parts]
+    return Opcode(
+        base,
+        modifiers,
+        types,
+        role,
+        ".".join((base, *parts)),
+        role in (Role.PURE, Role.LOAD) or not names.isdisjoint(_EFFECTS_WITH_RESULT),
+        _source_types(base, modifiers, types, role),
+        reads_carry=base in ("addc", "subc", "madc") or role is Role.UNKNOWN,
+        writes_carry="cc" in modifiers or base == "call" or role is Role.UNKNOWN,
+    )
+
+
+def _role(base: str, names: set[str], modifiers: tuple[str, ...]) -> Role:
+    own = {modifier for modifier in modifiers if not _CACHE_HINT.fullmatch(modifier)}
+    if base in ("bra", "brx", "ret"):
+        return Role.BRANCH if own <= {"uni", "idx"} else Role.UNKNOWN
+    if base in _PURE:
+        return Role.PURE if own <= _PURE_MODIFIERS else Role.UNKNOWN
+    if names & _LOADS or (base == "ld" and own <= _WEAK_LOAD_MODIFIERS):
+        return Role.LOAD
+    return Role.EFFECT if names & (_EFFECTS | _EFFECTS_WITH_RESULT) else Role.UNKNOWN
+
+
+def _ignores_type(base: str, modifiers: tuple[str, ...], type_name: str) -> bool:
+    """Whether any type of the same width would give the same bits."""
+    if not _SCALAR.fullmatch(type_name):
+        return False
+    if base in ("mov", "selp", "st", "ld", "ldu"):  # a load's extension is accounted for apart
+        return "async" not in modifiers
+    if not is_integer(type_name):
+        return False
+    if base in ("atom", "red", "redux"):
+        return "add" in modifiers
+    if base == "setp":
+        return "eq" in modifiers or "ne" in modifiers
+    if base == "shr":
+        return type_name[0] == "u"
+    return base in ("add", "sub", "mul", "mad", "addc", "subc") and set(modifiers) <= {"lo", "cc"}
+
+
+def _source_types(base: str, modifiers: tuple[str, ...], types: tuple[str, ...], role: Role) -> tuple[str, ...]:
+    if base == "mad" and "wide" in modifiers and types:
+        pattern = "T T W"
+    elif base == "atom" and "cas" in modifiers:
+        pattern = "? T T"
+    else:
+        pattern = _SOURCES.get(base, "T T T" if role is Role.PURE and len(set(types)) == 1 else "")
+    first, last = (types[0], types[-1]) if types else ("?", "?")
+    named = {"T": last, "D": first, "W": f"b{2 * (width_of(last) or 0)}"}
+    return tuple(named.get(name, name) for name in pattern.split())

@@ -1,0 +1,164 @@
+"""Operands, with each name resolved in the scope where it stands."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from inspector.diff.literals import parse_integer
+from inspector.formats.brackets import split_commas
+
+_NAME = re.compile(r"[%$A-Za-z_][$\w]*")
+_BASE_AND_OFFSETS = re.compile(r"([%$\w]+)((?:(?:\+-?|-)\w+)*)")
+_NUMERIC = re.compile(r"(?:\d[\w.]*+|\.\d+|[-+*/()~!<>&|^])+")
+_REGISTERS = re.compile(r"\.reg\s*(?:\.align\s+\d+\s*)?\.(pred|[a-z]+(\d+)(?:x(\d))?)\s*([^.].*);")
+_RANGE = re.compile(r"(.+?)\s*<\s*(\d{1,9})\s*>")
+_FIXED_SPECIAL = re.compile(
+    r"%(?:n?tid|n?ctaid|n?clusterid|cluster_n?cta(?:id|rank)|laneid|lanemask_\w+|nsmid|nwarpid|gridid|envreg\d+"
+    r"|(?:dynamic|total|aggr)_smem_size|is_explicit_cluster|reserved_smem_offset_\w+)(?:\.[xyz])?"
+)
+
+
+class UnreadableError(Exception):
+    """The function uses something whose dataflow is not modelled."""
+
+
+@dataclass(slots=True, eq=False)
+class Register:
+    """Also stands for the carry flag, and for a parameter that is only ever loaded, stored and passed."""
+
+    width: int  # 0 for a parameter
+    start: object = "undefined"  # what it holds before any write
+
+
+@dataclass(slots=True)
+class Literal:
+    text: str
+
+
+@dataclass(slots=True)
+class Symbol:
+    """The address of a variable or a function, or any other name that means one thing throughout."""
+
+    identity: object
+
+
+@dataclass(slots=True)
+class Special:
+    name: str
+    is_fixed: bool  # false for such as %clock, which may differ each time that it is read
+
+
+@dataclass(slots=True)
+class Place:
+    """A label, or a list of them."""
+
+    positions: tuple[int, ...]
+
+
+@dataclass(slots=True)
+class Address:
+    base: "Operand"
+    offset: int
+    in_brackets: bool
+
+
+@dataclass(slots=True)
+class Compound:
+    shape: str  # "{", "(", "[", "|", "!", or a selector such as ".b0"
+    parts: tuple["Operand", ...]
+
+
+Operand = Register | Literal | Symbol | Special | Place | Address | Compound
+SINK = Literal("_")
+
+
+def iter_registers(operand: Operand) -> Iterator[Register]:
+    if isinstance(operand, Register):
+        yield operand
+    elif isinstance(operand, Address):
+        yield from iter_registers(operand.base)
+    elif isinstance(operand, Compound):
+        for part in operand.parts:
+            yield from iter_registers(part)
+
+
+def register_width(declaration: str) -> int:
+    match = _REGISTERS.fullmatch(declaration)
+    if not match:
+        raise UnreadableError(declaration)
+    return int(match[2] or 1) * int(match[3] or 1)
+
+
+class Scope:
+    def __init__(self, outer: "Scope | None", find_global: Callable[[str], Operand | None]) -> None:
+        self.outer = outer
+        self.find_global = find_global
+        self.names: dict[str, Operand] = {}
+        self._ranges: dict[str, tuple[int, int]] = {}  # `%r<9>`: how many, and how wide
+        self._parsed: dict[str, Operand] = {}
+
+    def declare(self, name: str, operand: Operand) -> None:
+        self.names[name] = operand
+        self._parsed.clear()
+
+    def declare_registers(self, declaration: str) -> None:
+        width = register_width(declaration)
+        for name in split_commas(_REGISTERS.sub(r"\4", declaration)):
+            if numbered := _RANGE.fullmatch(name):
+                self._ranges[numbered[1]] = (int(numbered[2]), width)
+                self._parsed.clear()
+            else:
+                self.declare(name, Register(width))
+
+    def operand(self, text: str) -> Operand:
+        parsed = self._parsed.get(text)
+        if parsed is None:
+            parsed = self._parsed[text] = self._find(text) or self._parse(text.replace(" ", ""))
+        return parsed
+
+    def _find(self, name: str) -> Operand | None:
+        scope: Scope | None = self
+        while scope:
+            if found := scope.names.get(name) or scope._numbered(name):
+                return found
+            scope = scope.outer
+        return self.find_global(name)
+
+    def _numbered(self, name: str) -> Operand | None:
+        for cut in range(max(len(name.rstrip("0123456789")), len(name) - 9), len(name)):
+            total, width = self._ranges.get(name[:cut], (0, 0))
+            if int(name[cut:]) < total:
+                return self.names.setdefault(f"{name[:cut]}{int(name[cut:])}", Register(width))
+        return None
+
+    def _parse(self, text: str) -> Operand:
+        if text == "_":
+            return SINK
+        if text == "WARP_SZ":
+            return Literal("32")
+        if text[:1] + text[-1:] in ("[]", "{}", "()"):
+            parts = split_commas(text[1:-1]) if "," in text else [text[1:-1]] if len(text) > 2 else []
+            if text[0] == "[" and len(parts) == 1:
+                return self._address(parts[0], in_brackets=True)
+            return Compound(text[0], tuple(map(self.operand, parts)))
+        if _NUMERIC.fullmatch(text):
+            return Literal(text)
+        if "|" in text:
+            return Compound("|", tuple(map(self.operand, text.split("|"))))
+        if text[:1] == "!":
+            return Compound("!", (self.operand(text[1:]),))
+        name, dot, selector = text.partition(".")
+        if not _NAME.fullmatch(name):
+            return self._address(text, in_brackets=False)
+        if (found := self._find(name)) and re.fullmatch(r"|[bh]\d+", selector):
+            return Compound(dot + selector, (found,)) if dot else found
+        if not found and name[0] == "%":
+            return Special(text, bool(_FIXED_SPECIAL.fullmatch(text)))
+        raise UnreadableError(f"the operand {text}")
+
+    def _address(self, text: str, in_brackets: bool) -> Address:
+        match = _BASE_AND_OFFSETS.fullmatch(text)
+        offsets = [parse_integer(term) for term in re.findall(r"-?\w+", match[2])] if match else [None]
+        if not match or None in offsets or not (in_brackets or offsets):
+            raise UnreadableError(f"the operand {text}")
+        return Address(self.operand(match[1]), sum(filter(None, offsets)), in_brackets)

@@ -1,0 +1,151 @@
+"""The names in a module, and what they stand for, free of what differs from one build to the next."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+from inspector.diff.literals import literal_bits
+from inspector.diff.opcodes import width_of
+from inspector.diff.operands import Symbol
+from inspector.formats.names import without_module_prefix
+from inspector.model.code import Directive, Instruction, PtxFunction, PtxModule, PtxVariable
+
+WORD = re.compile(r"[%$A-Za-z_][$\w]*")
+_HASHED_SCOPE = re.compile(r"(\d{2,3})(_INTERNAL_|_GLOBAL__N_)")
+_ELEMENT = re.compile(r"\.([bsuf]\d+)\b")
+_LAYOUT = re.compile(r"\.(?:visible|weak|align\s+\w+|[bsuf]\d+|v\d)\b|[%$\w]+\s*(?:\[[^\]]*\]\s*)*$")
+_GRID_DIRECTIVES = (".maxntid", ".reqntid", ".reqnctapercluster")
+
+
+def without_hashes(symbol: str) -> str:
+    """nvcc names a file's private scopes after its path: `_ZN39_GLOBAL__N__8f042e85_5_th_cu_…1kEv`."""
+    symbol, start = without_module_prefix(symbol), 0
+    while scope := _HASHED_SCOPE.search(symbol, start):
+        # The digits before a scope's length may end another name.
+        length = int(scope[1]) if scope.start(2) + int(scope[1]) <= len(symbol) else int(scope[1][-2:])
+        kept = f"{symbol[: scope.start(2) - len(str(length))]}{len(scope[2])}{scope[2]}"
+        symbol, start = kept + symbol[scope.start(2) + length :], len(kept)
+    return symbol
+
+
+def stable_names(symbols: Iterable[str]) -> dict[str, str]:
+    """Each symbol without its hashes, unless only they tell it from another."""
+    names = {symbol: without_hashes(symbol) for symbol in symbols}
+    uses = Counter(names.values())
+    return {symbol: name if uses[name] == 1 else symbol for symbol, name in names.items()}
+
+
+def prototype_shape(text: str) -> str:
+    return "".join(re.sub(r"\.[suf](\d+)\b", r".b\1", text).split())
+
+
+def parameter_shape(parameter: PtxVariable) -> Hashable:
+    """A bare `.ptr .align 1` promises nothing. Any other attribute lets ptxas assume something."""
+    promise = re.findall(r"\.\w+|\b\d+\b", parameter.declaration.removesuffix(parameter.name).partition(".ptr")[2])
+    is_pointer = ".ptr" in parameter.declaration and promise != [".align", "1"]
+    kind = parameter.size or parameter.declaration.replace(parameter.name, "")
+    return parameter.space, kind, parameter.align, tuple(promise) if is_pointer else None
+
+
+def signature_shape(function: PtxFunction) -> Hashable:
+    return function.kind, *(tuple(map(parameter_shape, group)) for group in (function.parameters, function.returns))
+
+
+def directive_shape(directive: str) -> tuple[str, ...]:
+    words = re.findall(r"[^\s,]+", directive)
+    return (*words, *["1"] * (4 - len(words))) if directive.startswith(_GRID_DIRECTIVES) else tuple(words)
+
+
+class Symbols:
+    def __init__(self, module: PtxModule) -> None:
+        self.module = module
+        self.variables = {variable.name: variable for variable in module.variables}
+        self.functions = {function.symbol: function for function in module.functions}
+        self.prototypes = {function.symbol: function for function in module.prototypes}
+        self.stable = stable_names([*self.variables, *self.functions, *self.prototypes])
+        aliases = (WORD.findall(text) for text in module.directives if text.startswith(".alias"))
+        self.aliases = {words[1]: words[-1] for words in aliases if len(words) == 3}
+        self.address_width = 64 if ".address_size 64" in module.directives else 32
+        self._mentions: dict[str, list[str]] = {}
+
+    @cached_property
+    def settings(self) -> set[str]:
+        """The module's directives that bear on what its code does."""
+        found = {f".address_size {self.address_width}"}
+        for text in self.module.directives:
+            if text.startswith(".target"):
+                found.update(f".target {word}" for word in WORD.findall(text)[1:] if not re.match("sm_|debug", word))
+            elif not text.startswith((".version", ".address_size", ".alias", '.pragma "nounroll"')):
+                found.add(text)
+        return found
+
+    @cached_property
+    def pointed_to(self) -> list[str]:
+        """The functions that a call through a pointer might reach."""
+        texts = [variable.initializer or "" for variable in self.module.variables]
+        for function in self.module.functions:
+            for statement in function.body:
+                if not (isinstance(statement, Instruction) and statement.opcode.startswith("call")):
+                    texts.append(str(statement))
+        words = dict.fromkeys(WORD.findall(" ".join(texts)))
+        return [word for word in words if word in self.functions or word in self.aliases]
+
+    def identity(self, name: str) -> Hashable:
+        variable = self.variables.get(name)
+        if variable and variable.string is not None:  # the compiler numbers its strings as it meets them
+            return "string", self.variable_shape(variable)
+        return self.stable[name]
+
+    def find(self, name: str) -> Symbol | None:
+        return Symbol(self.identity(name)) if name in self.stable else None
+
+    def mentions(self, name: str) -> list[str]:
+        """The module's names that a function or a variable refers to directly."""
+        if name not in self._mentions:
+            self._mentions[name] = self._find_mentions(name)
+        return self._mentions[name]
+
+    def _find_mentions(self, name: str) -> list[str]:
+        texts = [self.aliases.get(name, "")]
+        if variable := self.variables.get(name):
+            texts.append(variable.initializer or "")
+        for statement in self.functions[name].body if name in self.functions else ():
+            texts += statement.operands if isinstance(statement, Instruction) else [str(statement)]
+        texts += self.pointed_to if self.calls_pointers(name) else ()
+        return [word for word in dict.fromkeys(WORD.findall(" ".join(texts))) if word in self.stable]
+
+    def calls_pointers(self, name: str) -> bool:
+        body = self.functions[name].body if name in self.functions else ()
+        return any(isinstance(statement, Directive) and ".callprototype" in statement.text for statement in body)
+
+    def shape(self, name: str) -> Hashable:
+        """All that there is to a name, other than a function's body."""
+        if variable := self.variables.get(name):
+            return self.variable_shape(variable)
+        if prototype := self.prototypes.get(name):
+            return signature_shape(prototype), prototype.directives, self.stable.get(self.aliases.get(name, ""))
+        return "defined"
+
+    def variable_shape(self, variable: PtxVariable) -> Hashable:
+        attributes = "".join(_LAYOUT.sub("", variable.declaration).split())
+        bounds = variable.size or variable.declaration.rpartition(variable.name)[2]
+        return attributes, bounds, variable.align, self._contents(variable)
+
+    def _contents(self, variable: PtxVariable) -> Hashable:
+        """The bytes where they are plain numbers, else the text."""
+        text = variable.initializer or ""
+        element = _ELEMENT.search(variable.declaration)
+        if element and text.count("{") <= 1:
+            size = (width_of(element[1]) or 0) // 8
+            items = [literal_bits(item.strip(), element[1]) for item in text.strip("{} ").split(",") if text]
+            if None not in items:
+                data = b"".join(item[1].to_bytes(size, "little") for item in items if item)
+                return data.rstrip(b"\0") if variable.size else data
+        words = WORD.sub(
+            lambda word: repr(self.identity(word[0])) if self._is_other(word[0], variable) else word[0], text
+        )
+        return element and element[1], words.replace(" ", "")
+
+    def _is_other(self, name: str, variable: PtxVariable) -> bool:
+        return name in self.stable and variable.string is None

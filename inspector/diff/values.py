@@ -1,0 +1,156 @@
+"""A graph in which each value is one node, however it was computed.
+
+Integer arithmetic is kept as a polynomial modulo its width, so that regrouping it gives the same node.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping
+
+STATE = -1  # the width of a node that stands for all that has happened up to some point
+_MOST_TERMS = 24  # a longer sum is kept as it is grouped, so that time stays linear
+_MOST_FACTORS = 8
+
+# Label, width, operands, weights. With weights, the operands are a multiset and their order means nothing.
+Node = tuple[Hashable, int, tuple[int, ...], tuple[int, ...] | None]
+_ONE = 0
+
+
+class Graph:
+    """Nodes are numbered so that operands come first. Only what a loop carries round points forward."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = [("one", 0, (), None)]
+        self.carried: dict[int, list[int]] = {}  # for each loop node, what arrives by the back edges
+        self.roots: set[int] = set()  # all that the function does
+        self._numbers: dict[Node, int] = {}
+
+    def node(
+        self, label: Hashable, width: int, operands: tuple[int, ...] = (), weights: tuple[int, ...] | None = None
+    ) -> int:
+        key = (label, width, operands, weights)
+        number = self._numbers.setdefault(key, len(self.nodes))
+        if number == len(self.nodes):
+            self.nodes.append(key)
+        return number
+
+    def unordered(self, label: Hashable, width: int, operands: Iterable[int]) -> int:
+        ordered = tuple(sorted(operands))
+        return self.node(label, width, ordered, (1,) * len(ordered))
+
+    def loop_node(self, width: int, operands: tuple[int, ...]) -> int:
+        """Unlike any other until its back edges are known."""
+        self.nodes.append(("loop", width, operands, None))
+        self.carried[len(self.nodes) - 1] = []
+        return len(self.nodes) - 1
+
+    def label(self, value: int) -> Hashable:
+        return self.nodes[value][0]
+
+    def width(self, value: int) -> int:
+        return self.nodes[value][1]
+
+    def constant(self, width: int, number: int) -> int:
+        number %= 1 << width
+        return self.node("sum", width, (_ONE,), (number,)) if number else self.node("sum", width, (), ())
+
+    def constant_in(self, value: int) -> int | None:
+        label, _, operands, weights = self.nodes[value]
+        if label != "sum" or operands not in ((), (_ONE,)):
+            return None
+        return weights[0] if weights else 0
+
+    def add(self, width: int, left: int, right: int, sign: int = 1) -> int:
+        terms = self._terms(left)
+        for term, weight in self._terms(right).items():
+            terms[term] = terms.get(term, 0) + sign * weight
+        return self._sum(width, terms if len(terms) <= _MOST_TERMS else {left: 1, right: sign})
+
+    def scale(self, width: int, value: int, factor: int) -> int:
+        return self._sum(width, {term: weight * factor for term, weight in self._terms(value).items()})
+
+    def multiply(self, width: int, left: int, right: int) -> int:
+        lefts, rights = self._terms(left), self._terms(right)
+        if len(lefts) * len(rights) > _MOST_TERMS:
+            lefts, rights = {left: 1}, {right: 1}
+        terms: dict[int, int] = {}
+        for a, a_weight in lefts.items():
+            for b, b_weight in rights.items():
+                term = self._product(width, a, b)
+                terms[term] = terms.get(term, 0) + a_weight * b_weight
+        return self._sum(width, terms)
+
+    def is_clear_of(self, value: int, mask: int) -> bool:
+        """Whether the bits of `mask` are known to be 0, as the low bits of a scaled index are."""
+        terms = self._terms(value)
+        return not terms.pop(_ONE, 0) & mask and all(
+            weight % (1 << mask.bit_length()) == 0 for weight in terms.values()
+        )
+
+    def resize(self, value: int, width: int, signed: bool = False) -> int:
+        label, own_width, operands, _ = self.nodes[value]
+        if own_width == width:
+            return value
+        if own_width > width:
+            return self._truncate(value, width)
+        if (number := self.constant_in(value)) is not None:
+            return self.constant(width, _signed(number, own_width) if signed else number)
+        if label == "zero-extend" or (label == "sign-extend" and signed):
+            return self.node(label, width, operands)
+        return self.node("sign-extend" if signed else "zero-extend", width, (value,))
+
+    def negation(self, predicate: int) -> int:
+        label, _, operands, _ = self.nodes[predicate]
+        if (number := self.constant_in(predicate)) is not None:
+            return self.constant(1, 1 - number)
+        return operands[0] if label == "not" else self.node("not", 1, (predicate,))
+
+    def positive(self, predicate: int) -> tuple[int, bool]:
+        """The predicate without its negation, and whether it had none."""
+        label, _, operands, _ = self.nodes[predicate]
+        return (operands[0], False) if label == "not" else (predicate, True)
+
+    def select(self, width: int, predicate: int, if_true: int, if_false: int) -> int:
+        if if_true == if_false:
+            return if_true
+        predicate, holds = self.positive(predicate)
+        return self.node("select", width, (predicate, if_true, if_false) if holds else (predicate, if_false, if_true))
+
+    def _terms(self, value: int) -> dict[int, int]:
+        label, _, operands, weights = self.nodes[value]
+        return dict(zip(operands, weights or (), strict=True)) if label == "sum" else {value: 1}
+
+    def _sum(self, width: int, terms: Mapping[int, int]) -> int:
+        mask = (1 << width) - 1
+        kept = tuple([term for term in sorted(terms) if terms[term] & mask])
+        weights = tuple([terms[term] & mask for term in kept])
+        if weights == (1,) and kept[0] != _ONE and self.nodes[kept[0]][1] == width:
+            return kept[0]
+        return self.node("sum", width, kept, weights)
+
+    def _factors(self, term: int) -> tuple[int, ...]:
+        label, _, operands, _ = self.nodes[term]
+        return operands if label == "product" else (term,)
+
+    def _product(self, width: int, left: int, right: int) -> int:
+        if _ONE in (left, right):
+            return right if left == _ONE else left
+        factors = self._factors(left) + self._factors(right)
+        return self.unordered("product", width, factors if len(factors) <= _MOST_FACTORS else (left, right))
+
+    def _truncate(self, value: int, width: int) -> int:
+        """Dropping high bits goes through sums and products."""
+        total = self.constant(width, 0)
+        for term, weight in self._terms(value).items():
+            product = self.constant(width, weight)
+            for factor in () if term == _ONE else self._factors(term):
+                label, _, operands, _ = self.nodes[factor]
+                if label in ("zero-extend", "sign-extend"):
+                    narrow = self.resize(operands[0], width, signed=label == "sign-extend")
+                else:
+                    narrow = self.node("truncate", width, operands if label == "truncate" else (factor,))
+                product = self.multiply(width, product, narrow)
+            total = self.add(width, total, product)
+        return total
+
+
+def _signed(bits: int, width: int) -> int:
+    return bits - (1 << width) if bits >> (width - 1) else bits
