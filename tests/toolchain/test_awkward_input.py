@@ -51,7 +51,8 @@ def test_nothing_in_a_name_or_a_macro_is_run(tmp_path, monkeypatch, name):
     (folder / "in,c$").mkdir(parents=True)
     (folder / "in,c$" / "size.h").write_text("constexpr int pair[] = {PAIR};\n")
     (folder / name).write_text(
-        '#include "size.h"\n__global__ void k(int *p) { __shared__ volatile char s[sizeof TEXT + sizeof pair]; s[*p] = 1; }'
+        '#include "size.h"\n'
+        "__global__ void k(int *p) { __shared__ volatile char s[sizeof TEXT + sizeof pair]; s[*p] = 1; }"
     )
     monkeypatch.chdir(tmp_path)
     before = sorted(tmp_path.rglob("*"))

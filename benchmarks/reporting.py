@@ -1,0 +1,134 @@
+"""`report` beside doing it by hand; start-up; a long page in a browser; and how the work grows."""
+
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.measure import CUINSPECT, Cost, print_row, run, side_by_side
+from inspector.toolchain.toolkit import find_toolkit
+
+SOURCE = Path(__file__).parent.parent / "tests/cases/split/template_reduce.cu"
+BIN = find_toolkit().nvcc.parent
+FOUR = (75, 80, 90, 100)
+SELECT = """async (id) => {
+  const start = performance.now();
+  document.getElementById(id).click();
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.now() - start;
+}"""
+
+
+def by_hand(archs: tuple[int, ...]) -> Cost:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        targets = [f"-gencode=arch=compute_{arch},code=[sm_{arch},compute_{arch}]" for arch in archs]
+        built = run([BIN / "nvcc", "--keep", "-lineinfo", "-c", SOURCE, "-o", "x.o", *targets], cwd=folder)
+        disassemble = [[BIN / "nvdisasm", "-c", "-gi", cubin] for cubin in folder.glob("*.cubin")]
+        read = run([BIN / "cuobjdump", "x.o"], *disassemble, cwd=folder)
+    return Cost(built.wall + read.wall, built.cpu + read.cpu, max(built.megabytes, read.megabytes))
+
+
+def report(source: Path, archs: tuple[int, ...] = (80,), *, cold: bool = False) -> Cost:
+    if cold:
+        shutil.rmtree(os.environ["CUINSPECT_CACHE_DIR"], ignore_errors=True)
+    return run([CUINSPECT, "report", source, "-o", "page.html", *(f"-a{arch}" for arch in archs)])
+
+
+def against_the_peer() -> None:
+    peer, cold, warm, peer_four, cold_four = side_by_side(
+        lambda: by_hand((80,)),
+        lambda: report(SOURCE, cold=True),
+        lambda: report(SOURCE),
+        lambda: by_hand(FOUR),
+        lambda: report(SOURCE, FOUR, cold=True),
+        rounds=5,
+    )
+    bare, helped = side_by_side(
+        lambda: run([sys.executable, "-c", "import click"]), lambda: run([CUINSPECT, "--help"]), rounds=15
+    )
+    for work, ours, theirs, target in (
+        ("report, one architecture, nothing cached", cold, peer, 1.0),
+        ("report, four architectures, nothing cached", cold_four, peer_four, 0.8),
+        ("report again, nothing changed", warm, peer, 0.35),
+        ("--help, against importing click", helped, bare, 3),
+    ):
+        print_row(work, ours.wall / theirs.wall, target, f"{ours.wall:.2f} s against {theirs.wall:.2f} s")
+
+
+def kernels(count: int) -> Path:
+    """About 100 lines of PTX for each kernel."""
+    step = "    x = x * p[i + {0}] + {0}; if (x > 9) p[{0}] = x;\n"
+    body = "".join(map(step.format, range(1, 16)))
+    path = Path(f"kernels{count}.cu")
+    path.write_text(
+        "".join(
+            f"__global__ void k{n}(float *p, int i) {{\n    float x = {n};\n{body}}}\n"
+            f"void run{n}(float *p) {{ k{n}<<<1, 32>>>(p, 0); }}\n"
+            for n in range(count)
+        )
+    )
+    return path
+
+
+def long_page(source: Path) -> None:
+    report(source)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        loads, selections = [], []
+        for _ in range(5):
+            page = browser.new_page(viewport={"width": 1440, "height": 800})
+            start = time.perf_counter()
+            page.goto(Path("page.html").absolute().as_uri())
+            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+            loads.append(time.perf_counter() - start)
+            selections += [page.evaluate(SELECT, f"L{line}") for line in (5, 1905, 3805, 3806, 7605)]
+            lines = page.locator('[data-language="PTX"] .pane-title').inner_text().split(", ")[-1]
+            page.close()
+    print_row("a long page loads (s)", statistics.median(loads), 1, f"PTX: {lines}")
+    print_row("it selects a line (ms)", statistics.median(selections), 50, f"slowest {max(selections):.0f}")
+
+
+def chapter(count: int) -> list[str | Path]:
+    path = Path(f"chapter{count}.md")
+    path.write_text("".join(f"```cuda\n__global__ void k{n}(int *p) {{ *p = {n}; }}\n```\n\n" for n in range(count)))
+    return [CUINSPECT, "annotate", path, "-o", "page.html"]
+
+
+def library(count: int) -> list[str | Path]:
+    """An object whose section holds one fatbin many times over, as a linked library's does."""
+    run([BIN / "nvcc", "-fatbin", SOURCE, "-o", "one.fatbin"])
+    Path("all.bin").write_bytes(Path("one.fatbin").read_bytes() * count)
+    path = Path(f"library{count}.o")
+    run(["gcc", "-c", "-x", "c", os.devnull, "-o", path], ["objcopy", "--add-section", ".nv_fatbin=all.bin", path])
+    return [CUINSPECT, "report", path, "-o", "page.html"]
+
+
+def growth(work: str, small: list[str | Path], large: list[str | Path]) -> None:
+    """Compiled once first, so that what is timed is cuinspect's own work."""
+    run(small, large)
+    one, ten = side_by_side(lambda: run(small), lambda: run(large))
+    print_row(f"ten times the {work}: time", ten.wall / one.wall, 12, f"{one.wall:.2f} s to {ten.wall:.2f} s")
+    detail = f"{one.megabytes:.0f} MB to {ten.megabytes:.0f} MB"
+    print_row(f"ten times the {work}: memory", ten.megabytes / one.megabytes, 12, detail)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ["CUINSPECT_CACHE_DIR"] = f"{folder}/cache"
+        against_the_peer()
+        few, many = kernels(50), kernels(500)
+        long_page(many)
+        growth("kernels", *([CUINSPECT, "report", path, "-o", "page.html", "-a80"] for path in (few, many)))
+        growth("listings", chapter(4), chapter(40))
+        growth("images", library(500), library(5000))
+
+
+if __name__ == "__main__":
+    main()
