@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from inspector.analysis.selection import select_kernels
 from inspector.api.options import OUTPUT_VIEW
 from inspector.api.running import output_view
 from inspector.errors import InputError
@@ -11,6 +12,8 @@ from inspector.render.blocks import Block
 from inspector.render.excerpt import Excerpt
 from inspector.render.views import VIEWS
 from inspector.toolchain.program import Run
+
+_BY_KERNEL = ("stub", "params", "resources", "occupancy")
 
 
 class Showing(Record):
@@ -25,10 +28,22 @@ class Showing(Record):
         blocks: list[Block] = []
         for name in self.views:
             if name != OUTPUT_VIEW:
-                view = excerpt.cut(VIEWS[name](excerpt.narrowed()))
+                view = excerpt.cut(VIEWS[name](_subject(excerpt, name)))
                 blocks += excerpt.commented(view, with_source=self.with_source, explain=self.explain)
             elif run is None:
                 raise InputError(f"--view {OUTPUT_VIEW} runs the program. Add --run if you trust it.")
             elif not inspection.failed:
                 blocks += output_view(run())
         return blocks
+
+
+def _subject(excerpt: Excerpt, view: str) -> Inspection:
+    """A view that speaks of whole kernels keeps those that the lines define or launch."""
+    narrowed = excerpt.narrowed()
+    if not excerpt.ranges or view not in _BY_KERNEL or narrowed.failed:
+        return narrowed
+    named = {symbol for function in narrowed.functions for fate in function.device for symbol in fate.symbols}
+    named |= {symbol for launch in narrowed.launches for symbol in launch.symbols}
+    if not (symbols := [kernel.symbol for kernel in narrowed.kernels if kernel.symbol in named]):
+        raise InputError(f"--view {view} is about kernels, and those --lines neither define nor launch one.")
+    return select_kernels(narrowed, symbols)

@@ -16,7 +16,7 @@ from inspector.model.record import Record
 
 _COMMENT = re.compile(r"^[ \t]*//[ \t]*cuinspect:(.*)$", re.M)
 _LINES_SEARCHED = 30
-_WORD = r"[\w.+-]+"
+_WORD = r"\w[\w.+-]*"  # never a value that could be taken for the next flag
 _SWITCH = re.compile(
     r"""-O[0-3s]? | -[gGw] | -m64 | -dc | -dlto | -l(?:m|pthread|cudadevrt)
       | --?(?:lineinfo|generate-line-info|device-debug|device-c|restrict
@@ -36,7 +36,7 @@ _VALUES = {
         _ARCH_FLAGS: r"[\w=,\[\]]+",
         "-std --std -rdc --relocatable-device-code -maxrregcount --maxrregcount -fmad --fmad -ftz --ftz": _WORD,
         "-prec-div --prec-div -prec-sqrt --prec-sqrt -default-stream --default-stream --optimize": _WORD,
-        "-Werror --Werror -diag-suppress --diag-suppress -compress-mode --compress-mode": r"[\w,-]+",
+        "-Werror --Werror -diag-suppress --diag-suppress -compress-mode --compress-mode": r"\w[\w,-]*",
         "-Xcompiler --compiler-options": rf"{_HOST_FLAG}(?:,{_HOST_FLAG})*",
         "-Xptxas --ptxas-options": rf"{_PTXAS_FLAG}(?:,{_PTXAS_FLAG})*",
     }.items()

@@ -14,7 +14,7 @@ from inspector.render.excerpt import source_as_code
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", "$": "&#36;", "~": "&#126;"}  # Python-Markdown has no `\<`
-_PUNCTUATION = re.compile(r"[&<$~\\`*\[\]]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]|(?<=\d)\.(?= [A-Z])")
+_PUNCTUATION = re.compile(r"[&<$~\\`*\[\]]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
 _WIDEST_COMMENTED_ROW = 52
 
 
@@ -36,7 +36,8 @@ def inline(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _PUNCTUATION.sub(lambda mark: _ENTITIES.get(mark[0], f"\\{mark[0]}"), text)
+    text = _PUNCTUATION.sub(lambda mark: _ENTITIES.get(mark[0], f"\\{mark[0]}"), text)
+    return re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", text)  # or it would start a list
 
 
 def _iter_paragraphs(blocks: Iterable[Block]) -> Iterator[str]:

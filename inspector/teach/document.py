@@ -52,7 +52,7 @@ class Document:
 
     def __post_init__(self) -> None:
         text = re.sub(r"\r\n?", "\n", encode(self.raw).decode("utf-8-sig", errors="replace"))
-        has_markup = re.search(r"(?m)^\s*(?:```|<!--\s*cuinspect)", text)
+        has_markup = re.search(r"(?m)^[ \t]*(?:```|<!--\s*cuinspect)", text)
         is_markdown = self.path.suffix.lower() in _MARKDOWN or has_markup
         self.tokens = parse_markdown(text) if is_markdown else parse_plain_text(text)
         self.markers, set_ups = find_markers(self.tokens, self.path)

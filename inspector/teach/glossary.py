@@ -1,8 +1,28 @@
-"""What the parts of a pasted quotation mean. The facts are the reference layer's."""
+"""What the parts of a pasted quotation mean, in the words that the report has for the toolkit's own output."""
 
-from inspector.render.blocks import Block
+import re
+
+from inspector.formats.diagnostics import parse_diagnostics
+from inspector.model.program import Fatbin, Inspection
+from inspector.reference.glossary import refusal_hint
+from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
+from inspector.render.views.glossary import field_glossary, listing_glossary, stub_glossary
 from inspector.teach.document import Snippet
+from inspector.teach.pasted import statements, unwrapped_messages
+
+_INSTRUCTION = re.compile(r"(?:@\S+ )?[A-Za-z][\w.:]*(?: .*)?;")
 
 
 def explain_pasted(pasted: Snippet) -> list[Block]:
-    return []
+    if pasted.kind == "diagnostics":
+        hints = (refusal_hint(said.message) for said in parse_diagnostics(unwrapped_messages(pasted.text), ""))
+        return [Text(hint) for hint in dict.fromkeys(hints) if hint]
+    if pasted.kind == "stub":
+        groups = stub_glossary([pasted.text])
+    elif pasted.kind == "fatbin":
+        groups = field_glossary(Inspection("", fatbin=Fatbin(0, 0, pasted.text)))
+    else:
+        texts = statements(pasted.text, pasted.kind)
+        rows = tuple(ListingRow(text, is_instruction=bool(_INSTRUCTION.fullmatch(text))) for text in texts)
+        groups = listing_glossary([Listing("sass" if pasted.kind == "sass" else "ptx", "", None, rows)])
+    return [block for group in groups if isinstance(group, Group) for block in group.blocks]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from inspector.model.record import Record
 from inspector.render.words import join, quoted
@@ -65,6 +66,7 @@ def borrow(listing: Snippet, earlier: Sequence[Snippet], complaints: str) -> Loa
     return Loan((*(row for header in headers for row in rows_of(f"#include <{header}>", LENT, 0)), *rows), notes)
 
 
+@lru_cache(maxsize=1024)
 def _offers(lender: Snippet) -> list[_Offer]:
     pieces = split_pieces(lender.text)
     is_file = is_worth_compiling(pieces) and all(piece.role != "statement" for piece in pieces)

@@ -24,10 +24,11 @@ _MISSING_NAME = re.compile(
     r"undefined|undeclared|not declared|has no member|must be a .*name"
     r"|not a (?:template|type|class)|incomplete type|expected a|explicit type is missing"
 )
+_UNDEFINED = re.compile(r'identifier "(\w+)" is undefined')
 _MISSING_HEADER = re.compile(r"No such file or directory|cannot open source file")
 _LANGUAGE_SWITCH = re.compile(r"(?://|/\*).*?(--(?:(?:expt-)?extended-lambda|expt-relaxed-constexpr)|-rdc=true)\b")
 _COMMENTED_GAP = re.compile(r"(?://|/\*)\s*(?:\.\.\.|…)")
-_ANNOUNCED_ERROR = re.compile(r"(?i)(?://|/\*).*(?:\berror:|(?:not|n't) compile|compile(?:r|-time)? error)")
+_ANNOUNCED_ERROR = re.compile(r"(?i)(?://|/\*).*(?:\berror:|(?:not|n't) compile|compil[\w-]+ error)")
 
 
 class Outcome(Record):
@@ -48,6 +49,8 @@ class Survey:
         self.compiler = compiler
         self.quoted_by = quoted_by
         self.commands = commands_by_listing(document)
+        errors = (snippet for snippet in document.snippets if snippet.kind == "diagnostics" and "error" in snippet.text)
+        self.above_errors = {document.listing_above(snippet.line) for snippet in errors}
 
     def settle(self, listing: Snippet) -> Outcome:
         try:
@@ -84,6 +87,9 @@ class Survey:
             incomplete = incomplete or ("It uses names from the part that it leaves out." if is_missing_names else None)
         if incomplete:
             return Outcome(listing, "fragment", inspection, reason=incomplete)
+        missing = [name[1] for error in errors if (name := _UNDEFINED.fullmatch(error.message))]
+        if missing and not is_expected:
+            notes += (f"No listing above has {quoted(missing)} to give it. Hidden set-up lines can supply that.",)
         return Outcome(listing, "failed", inspection, notes=notes, is_expected=is_expected)
 
     def _as_written(self, listing: Snippet) -> tuple[Job, Inspection, tuple[str, ...]]:
@@ -141,15 +147,8 @@ class Survey:
             return False
 
     def _is_meant_to_fail(self, listing: Snippet) -> bool:
-        document = self.document
-        quotes_error = any(
-            snippet.kind == "diagnostics"
-            and "error" in snippet.text
-            and document.listing_above(snippet.line) == listing
-            for snippet in document.snippets
-        )
         return (
-            quotes_error
+            listing in self.above_errors
             or bool(_ANNOUNCED_ERROR.search(listing.text))
             or (listing in self.quoted_by and self.quoted_by[listing][1])
             or parse_file_options(listing.text, listing.name or "the listing").expect_error

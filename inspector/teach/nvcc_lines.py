@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from inspector.formats.options import iter_flags
 from inspector.model.record import Record
 from inspector.teach.document import Document, Snippet
-from inspector.teach.shapes import FILE_NAME
+from inspector.teach.shapes import FILE_NAME, NVCC
 
-_COMMAND = re.compile(r"^[ \t]*(?:[$%!>] ?|\S+@\S+[$#] )?(?:\S*/)?nvcc[ \t]+((?:.*\\\n)*.*)", re.M)
+_COMMAND = re.compile(rf"^{NVCC}((?:.*\\\n)*.*)", re.M)
 _IN_COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*?\bnvcc[ \t]+((?:-|\S+\.cu\b).*?)(?:\*/)?$", re.M)
 _END = re.compile(r"\s(?:&&|\|\|?|\d?>|#|&\s*$)|;(?:\s|$)")
 # These say what nvcc should write or link, which has no bearing on what it compiles.

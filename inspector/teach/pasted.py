@@ -17,7 +17,7 @@ _MOST_DIFFERENCES = 8
 _CLOSE_ENOUGH = 72  # percent
 _COMMENT = re.compile(r"//.*|/\*.*?\*/")
 _NUMBERED = re.compile(r"(%[a-z]+|\bU?[RP]|\$?L_*BB|__local_depot|\b__T|callseq )[\d_]+|\.reuse")
-_HEADER = re.compile(r"^\s*\.(version|target|address_size)\s+([\w.]+)", re.M)
+_HEADER = re.compile(r"^[ \t]*\.(version|target|address_size)\s+([\w.]+)", re.M)
 
 
 class Check(Record):
@@ -86,7 +86,7 @@ def _todays_text(pasted: Snippet, inspection: Inspection) -> str:
     return "\n".join(str(statement) for target in targets for code in target.sass or () for statement in code.body)
 
 
-def _statements(text: str, kind: str) -> list[str]:
+def statements(text: str, kind: str) -> list[str]:
     text = _COMMENT.sub("", text)
     pieces = re.findall(r"[^;{}]+", text) if kind == "stub" else text.split("\n")
     return [statement for piece in pieces if (statement := " ".join(piece.split())).strip(".…(){};")]
@@ -102,9 +102,9 @@ def _iter_code_differences(pasted: Snippet, today: str, toolkit: str) -> Iterato
     for name, value in _HEADER.findall(pasted.text):
         if header.get(name, value) != value:
             yield f"quoted `.{name} {value}`; {toolkit} gives {header[name]}"
-    known = {_plain(statement): statement for statement in _statements(today, pasted.kind)}
+    known = {_plain(statement): statement for statement in statements(today, pasted.kind)}
     whole = "".join(known)
-    for statement in _statements(pasted.text, pasted.kind):
+    for statement in statements(pasted.text, pasted.kind):
         plain = _plain(statement)
         is_abridged = "..." in statement or "…" in statement
         is_part = (pasted.kind == "stub" or not statement.endswith(";")) and plain in whole  # lines break elsewhere

@@ -15,16 +15,16 @@ Role = Literal["include", "macro", "directive", "function", "type", "variable", 
 
 _BOUNDARY = re.compile(r"^[ \t]*#(?:.*\\\n)*.*|[(){};]", re.M)
 _ATTRIBUTE = re.compile(r"\b(?:__(?:launch_bounds|align|cluster_dims|attribute|maxnreg)__|alignas|__declspec)\s*(?=\()")
-_TEMPLATE = re.compile(r"template\s*<(?:[^<>]|<[^<>]*>)*>")
+_ARGUMENTS = r"<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*>)*>)*>"  # of a template, three deep
+_TEMPLATE = re.compile(rf"template\s*{_ARGUMENTS}")
 _CONTROL = re.compile(r"(?:for|if|else|while|do|switch|try|return|case|break|continue|delete|goto)\b|\.\.\.|…|[{}]")
 _TYPE = re.compile(
     r"(?:struct|class|union|enum(?:\s+class)?|namespace)\b\s*(\w*)\s*(?:<.*>\s*)?(?:final\s*)?(?:[:{;])", re.S
 )
-_DECLARED = re.compile(
-    r"[\w:]+(?:<[^;(){}]*>)?(?:[\s*&]+[\w:]+(?:<[^;(){}]*>)?)*?[\s*&]+(?:\w+::)*(operator\W+?|\w+)\s*([(=\[;,{])"
-)
-_ELISION = re.compile(r"…|(?:^|[=;{}(,]|<<<)\s*\.\.\.(?!\s*[\w&])", re.M)
-_VARIADIC = re.compile(r"catch\s*\(\s*\.\.\.|^\s*#\s*define.*|[\w*&]\s+[*&]*\w+\s*,\s*\.\.\.\s*\)", re.M)
+_NAME = rf"[\w:]++(?:{_ARGUMENTS}[\w:]*+)?"
+_DECLARED = re.compile(rf"{_NAME}(?:[\s*&]+{_NAME})*?[\s*&]+(?:\w+::)*(operator\W+?|\w+)\s*([(=\[;,{{])")
+_ELISION = re.compile(r"…|(?:^|[=;{}(,]|<<<)[ \t]*\.\.\.(?!\s*[\w&])", re.M)
+_VARIADIC = re.compile(r"catch\s*\(\s*\.\.\.|^[ \t]*#\s*define.*|[\w*&]\s+[*&]*\w+\s*,\s*\.\.\.\s*\)", re.M)
 
 
 class Piece(Record):
@@ -37,11 +37,13 @@ class Piece(Record):
 def split_pieces(listing: str) -> list[Piece]:
     code = masked(listing)
     pieces = []
+    offset = counted = 0
     for start, end in _iter_spans(code):
         start = end - len(code[start:end].lstrip())
         if start < end:
             role, names = _read(code[start:end])
-            pieces.append(Piece(role, names, listing[start:end], listing.count("\n", 0, start)))
+            offset, counted = offset + listing.count("\n", counted, start), start
+            pieces.append(Piece(role, names, listing[start:end], offset))
     return pieces
 
 

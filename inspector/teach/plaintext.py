@@ -3,15 +3,19 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import count
 
 from markdown_it.token import Token
 
-from inspector.teach.shapes import SHELL_LINE, is_code, is_diagnostic, is_prose, kind_of, masked, name_in_first_line
+from inspector.teach.shapes import SHELL_LINE, is_code, is_diagnostic, is_prose, masked, name_in_first_line
 
 _BULLET = re.compile(r"(\s*)[•◦▪*-]\s+(.*)")
 _UNDERLINE = re.compile(r"\s*([=~^-])\1{2,}\s*")
 _EDITOR_RULER = re.compile(r"x+")  # what CodeMirror's hidden measuring line leaves above code copied from a web page
 _COMPILER_CHATTER = re.compile(r"\s*(?:Fatbin \w+ code:|\d+ errors? detected|\S+: In (?:function|instantiation))")
+_SECTION_NUMBER = re.compile(r"\d+\.\d+ ")
+_RUNS_ON = re.compile(r"\d+[.)] .*\?|[^\d—:]*, [^\d—:]* [a-z]+")  # an exercise, or a sentence that a listing ends
+_FULL_STOPS = tuple('.!?)"”。')
 _LONGEST_HEADING = 90
 
 
@@ -25,6 +29,7 @@ class _Reader:
         self.lines = lines
         self.tokens: list[Token] = []
         self.follows_command = False
+        self.has_numbers = False
 
     def read(self) -> list[Token]:
         row = 0
@@ -34,14 +39,13 @@ class _Reader:
                 row += 1
                 continue
             if self._is_output(row):
-                end = self._next_blank(row)
+                end = self._end_of_output(row)
                 self._add_verbatim(row, end, "text")
             elif self._is_code(row):
                 end = self._end_of_code(row)
                 self._add_verbatim(row, end, "")
             else:
-                blank = self._next_blank(row)
-                end = next((r for r in range(row + 1, blank) if self._starts_verbatim(r)), blank)
+                end = next(r for r in count(row + 1) if not self._line(r).strip() or self._starts_verbatim(r))
                 self._add_text(row, end)
             self.follows_command = bool(SHELL_LINE.match(self.lines[end - 1]))
             row = end
@@ -61,8 +65,16 @@ class _Reader:
     def _starts_verbatim(self, row: int) -> bool:
         return self._is_code(row) or self._is_output(row)
 
-    def _next_blank(self, row: int) -> int:
-        return next((r for r in range(row, len(self.lines)) if not self.lines[r].strip()), len(self.lines))
+    def _end_of_output(self, start: int) -> int:
+        """A blank line ends it, unless it is the compiler's and the compiler goes on."""
+        end, is_compilers = start, False
+        for row in range(start, len(self.lines)):
+            if self.lines[row].strip():
+                is_said = bool(_COMPILER_CHATTER.match(self.lines[row])) or is_diagnostic(self.lines[row])
+                if row > end and not (is_compilers and is_said):
+                    break
+                end, is_compilers = row + 1, is_compilers or is_said
+        return end
 
     def _end_of_code(self, start: int) -> int:
         """Inside brackets anything but a sentence continues the code, since excerpts need not close theirs."""
@@ -71,8 +83,8 @@ class _Reader:
             line = self.lines[row]
             if not line.strip():
                 continue
-            if not in_comment and not is_continued and row > start:
-                if depth > 0:
+            if not in_comment and not self.lines[row - 1].endswith("\\") and row > start:
+                if depth > 0 or is_continued:
                     if (is_prose(line) or self._is_output(row)) and _indent(line) <= _indent(self.lines[start]):
                         break
                 elif not self._is_code(row) or (row > end and _opens_a_file(line, has_main)):
@@ -81,17 +93,12 @@ class _Reader:
             code = masked(opened)
             in_comment = not masked(opened + "\n.").endswith(".")
             depth = max(0, depth + sum(map(code.count, "({")) - sum(map(code.count, ")}")))
-            is_continued = code.rstrip().endswith(("\\", "=", ","))
+            is_continued = code.rstrip().endswith(("=", ","))
             has_main = has_main or bool(re.search(r"\bmain\s*\(", code))
             end = row + 1
         return end
 
     def _add_verbatim(self, start: int, end: int, tag: str) -> None:
-        last = self.tokens[-1] if self.tokens else None
-        goes_on = _COMPILER_CHATTER.match(self.lines[start]) or is_diagnostic(self.lines[start])
-        if goes_on and last and last.map and kind_of(last.content) in ("fatbin", "diagnostics"):
-            start = last.map[0]
-            self.tokens.pop()
         content = textwrap.dedent("\n".join(self.lines[start:end])) + "\n"
         info = tag or ("cuda" if re.search(r"[;{#]", masked(content)) else "text")
         self.tokens.append(Token("code_block", "code", 0, map=[start, end], content=content, info=info, block=True))
@@ -100,7 +107,7 @@ class _Reader:
         lines = self.lines[start:end]
         first = lines[0].strip()
         if len(lines) == 2 and _UNDERLINE.fullmatch(lines[1]):
-            self.tokens += _element("heading", "h2" if self.tokens else "h1", first, start)
+            self.tokens += _element("heading", self._heading_tag(first), first, start)
         elif len(lines) > 1 and all("\t" in line.strip() for line in lines):
             self.tokens += _iter_table(lines, start)
         elif _BULLET.match(lines[0]):
@@ -108,23 +115,30 @@ class _Reader:
         elif self._is_preformatted(lines):
             self._add_verbatim(start, end, "text")
         elif len(lines) == 1 and len(first) <= _LONGEST_HEADING and self._is_heading(first):
-            level = "h1" if not self.tokens else "h2" if re.match(r"\d+\.\d+ ", first) else "h3"
-            self.tokens += _element("heading", level, first, start)
+            self.tokens += _element("heading", self._heading_tag(first), first, start)
         else:
             self.tokens += _element("paragraph", "p", "\n".join(map(str.strip, lines)), start)
 
     def _is_preformatted(self, lines: list[str]) -> bool:
         if len(lines) > 1:
-            is_wrapped = 2 * sum(map(is_prose, lines)) >= len(lines) and lines[-1].rstrip().endswith(tuple(".:?!)。"))
+            is_wrapped = 2 * sum(map(is_prose, lines)) >= len(lines) and lines[-1].rstrip().endswith(
+                (*_FULL_STOPS, ":")
+            )
             return not is_wrapped
-        is_announced = len(self.tokens) > 1 and self.tokens[-2].content.endswith(":")
-        return (is_announced or self.follows_command) and not is_prose(lines[0]) and "=" in lines[0]
+        return (self._is_announced() or self.follows_command) and not is_prose(lines[0]) and "=" in lines[0]
 
     def _is_heading(self, line: str) -> bool:
-        is_announced = len(self.tokens) > 1 and self.tokens[-2].content.endswith((":", " get"))
-        is_sentence = line.endswith(tuple('.:,;!"”。')) or re.match(r"\d+[.)] .*\?$", line) or line[0].islower()
-        resumes_later = len(line.split()) > 12
-        return not self.tokens or not (is_announced or is_sentence or resumes_later)
+        is_sentence = line.endswith(tuple('.:,;!"”。')) or line[0].islower() or _RUNS_ON.fullmatch(line)
+        return not self.tokens or not (is_sentence or self._is_announced())
+
+    def _is_announced(self) -> bool:
+        """The paragraph above leads up to this line."""
+        return len(self.tokens) > 1 and self.tokens[-1].tag == "p" and not self.tokens[-2].content.endswith(_FULL_STOPS)
+
+    def _heading_tag(self, line: str) -> str:
+        """Where sections are numbered, the other headings are below them."""
+        self.has_numbers = self.has_numbers or bool(_SECTION_NUMBER.match(line))
+        return "h1" if not self.tokens else "h3" if self.has_numbers and not _SECTION_NUMBER.match(line) else "h2"
 
 
 def _indent(line: str) -> int:

@@ -90,8 +90,9 @@ def _caption(order: Order, inspection: Inspection, toolkit: str) -> str:
     caption = f"From {lines}{'the listing above' if is_unnamed else f'`{inspection.name}`'}, "
     caption += f"read with {toolkit}," if inspection.binary else f"by {toolkit}"
     caption += f" for {join(archs, 99)}" * bool(archs)
-    caption += f" with `{' '.join(order.words.flags)}`" * bool(order.words.flags)
-    caption += " and hidden set-up lines" * bool(order.listing and order.listing.set_up)
+    extras = [f"`{' '.join(order.words.flags)}`"] * bool(order.words.flags)
+    extras += ["hidden set-up lines"] * bool(order.listing and order.listing.set_up)
+    caption += f", with {join(extras)}" * bool(extras)
     tidied = [_TIDYING[view] for view in showing.views if view in _TIDYING and not order.words.options["as_json"]]
     tidied += ["comments"] * ("layout" in tidied)
     return f"{caption}. Tidied: the {join(tidied)} are not the compiler's." if tidied else f"{caption}."

@@ -9,7 +9,8 @@ from inspector.formats.diagnostics import parse_diagnostics
 Kind = Literal["listing", "ptx", "sass", "stub", "fatbin", "diagnostics", "other"]
 
 FILE_NAME = r"[\w+-][\w./+-]*\.(?i:cuh?|h|hpp|cpp|cc|c)\b"
-SHELL_LINE = re.compile(r"\s*(?:[$%!>] ?|\S+@\S+[$#] )?(?:\S*/)?nvcc (?:-|\S+\.cu\b)|\s*(?:\$ |\./)\w|\s*\$ \./")
+NVCC = r"[ \t]*(?:(?:\$>?|[%!>]) ?|[\w.-]+@\S{1,200}[$#] )?(?:\S{0,200}/)?nvcc[ \t]+(?=-|\\|\S+\.c(?:u|pp)?\b)"  # with any prompt
+SHELL_LINE = re.compile(rf"{NVCC}|\s*(?:\$>? [\w.]|\./\w)")
 PTX_LINE = re.compile(
     r"""\s*(?:\.(?:version|target|address_size|visible|entry|func|extern|weak|reg|param|local|shared|global|const|loc)\s
       | (?:@!?%\w+\s+)?[a-z]\w*(?:[.:]+\w+)+\s+[^;=(]*%\w[^;]*; | \$?L\w*BB[\d_]+:)""",
@@ -60,11 +61,11 @@ def is_code(line: str, following: str = "") -> bool:
 
 def kind_of(text: str, tag: str = "") -> Kind:
     """Authors tag pasted output as anything, so the text counts for more than the tag."""
-    if tag in ("markdown", "md") or re.search(r"(?m)^\s*(?:```|~~~)", text):
+    if tag in ("markdown", "md") or re.search(r"(?m)^[ \t]*(?:```|~~~)", text):
         return "other"
     code = masked(text)
     lines = [line for line in text.split("\n") if line.strip()]
-    if re.search(r"(?m)^\s*Fatbin \w+ code:", text):
+    if re.search(r"(?m)^[ \t]*Fatbin \w+ code:", text):
         return "fatbin"
     if _STUB.search(code) and "__global__" not in code:
         return "stub"

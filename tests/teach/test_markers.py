@@ -1,0 +1,255 @@
+"""Filling and checking markers, through the command. Most tests share the one compile of TWICE."""
+
+import json
+import re
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from markdown_it import MarkdownIt
+from support import ROOT, cuinspect, tool
+
+import inspector.teach.compiler
+from inspector.cli import cli
+from inspector.cli.show import show as show_command
+from inspector.teach.commands import show as marker_command
+from inspector.toolchain import program
+
+TWICE = """\
+__global__ void twice(float *x) {
+    float v = x[threadIdx.x];
+    x[threadIdx.x] = v * 3.0f;
+}
+__global__ void other(int *p) { *p = 7; }
+void host(float *x) { twice<<<1, 8>>>(x); }
+"""
+CLOSE = "<!-- /cuinspect -->"
+
+
+def marker(words):
+    return f"<!-- cuinspect {words} -->\n{CLOSE}\n"
+
+
+def annotate(*arguments):
+    return CliRunner().invoke(cli, ["annotate", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture
+def write(tmp_path):
+    (tmp_path / "twice.cu").write_text(TWICE)
+
+    def written(text):
+        (tmp_path / "doc.md").write_bytes(text.encode(errors="surrogateescape"))
+        return tmp_path / "doc.md"
+
+    return written
+
+
+def filled(document, *options):
+    result = annotate(document, *options)
+    assert result.exit_code == 0, result.output
+    return document.read_text()
+
+
+def test_the_tutorial_is_fresh():
+    result = cuinspect("annotate", "--check", "--json", ROOT / "docs" / "launch-tutorial.md")
+    assert result.returncode == 0, f"Run `cuinspect annotate docs/launch-tutorial.md`.\n{result.stdout}{result.stderr}"
+    assert [block["status"] for block in json.loads(result.stdout)["blocks"]] == ["fresh"] * 4
+
+
+def test_a_marker_has_every_option_of_show():
+    def names(command):
+        return {name for param in command.params for name in param.opts if name.startswith("-")}
+
+    assert names(show_command) <= names(marker_command)
+
+
+def test_an_excerpt_holds_the_instructions_of_its_lines_as_nvcc_writes_them(write, tmp_path):
+    text = filled(write(marker("show twice.cu --view ptx -k twice --lines 3 --with-source --explain")))
+    ptx = tool("nvcc", "-ptx", "twice.cu", "-o", "/dev/stdout", cwd=tmp_path)
+    for opcode in ("mul.f32", "st.global.f32"):
+        assert " ".join(re.search(rf"{opcode}.*;", ptx)[0].split()) in text
+    assert "ld.global" not in text
+    assert "// line 3: x[threadIdx.x] = v * 3.0f;" in text
+    assert re.search(r"mul\.f32 .*// Multiplies", text)
+    assert re.search(r"\*From line 3 of `twice.cu`, by nvcc 13\.\d+ for sm_75\. Tidied", text)
+
+
+def test_lines_choose_the_kernels_that_they_define_or_launch(write):
+    text = filled(
+        write(marker("show twice.cu --view params --lines 5") + marker("show twice.cu --view stub --lines 6"))
+    )
+    assert re.findall(r"\*\*.*`(twice|other)`", text) == ["other", "twice"]
+
+
+def test_every_view_is_filled_from_one_compile(write, monkeypatch):
+    compiles = []
+    real = inspector.teach.compiler.inspect_source
+    monkeypatch.setattr(inspector.teach.compiler, "inspect_source", lambda *a, **k: compiles.append(a) or real(*a, **k))
+    views = next(param for param in show_command.params if param.name == "views").type.choices
+    markers = "\n".join(marker(f"show --view {view}") for view in views if view != "output")
+    document = write(f'```cuda title="twice.cu"\n{TWICE}```\n\n{markers}')
+    result = annotate(document, "--json")
+    assert {block["status"] for block in json.loads(result.stdout)["blocks"]} == {"updated"}
+    assert len(compiles) == 1
+    assert annotate(document, "--check").exit_code == 0
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_no_byte_outside_the_markers_changes(write, tmp_path, ending):
+    opening = "<!-- cuinspect show twice.cu --view params -k twice -->"
+    original = (
+        f"\ufeff---\ntitle: caf\udce9\n---\nTrailing  \t\n\n1. Item\n\n   {opening}\n   {CLOSE}\n\n"
+        f"> {opening}\n> {CLOSE}\n\n- {opening}\n  {CLOSE}\n\n!!! note\n\n    {opening}\n    {CLOSE}\n\n"
+        f"<details>\n{opening}\n{CLOSE}\n</details>\n\n```\n{opening}\n```\nno final line end"
+    ).replace("\n", ending)
+    document = write(original)
+    assert annotate(document).exit_code == 0
+    first = document.read_bytes()
+    text = first.decode(errors="surrogateescape")
+    assert re.sub(rf"(?s)({opening}{ending})(?!```).*?([ >]*{CLOSE})", r"\1\2", text) == original
+    assert set(re.findall(r"\r\n|\r|\n", text)) == {ending}
+    assert re.findall(r"[\r\n]([ >]*)\| Parameter", text) == ["   ", "> ", "  ", "    ", ""]
+
+    moved = shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-moved"))
+    assert annotate(moved).exit_code == annotate(moved, "--check").exit_code == 0
+    assert (moved / "doc.md").read_bytes() == first
+
+
+def test_a_link_stays_a_link_and_the_mode_stays(write, tmp_path):
+    document = write(marker("show twice.cu"))
+    document.chmod(0o640)
+    link = tmp_path / "site" / "link.md"
+    link.parent.mkdir()
+    link.symlink_to(document)
+    assert "twice" in filled(link).partition("-->")[2]
+    assert link.is_symlink()
+    assert document.stat().st_mode & 0o777 == 0o640
+    assert {path.name for path in tmp_path.iterdir()} == {"doc.md", "twice.cu", "site"}
+
+
+def test_check_writes_nothing_and_says_what_moved(write, tmp_path):
+    document = write("# Title\n" + marker("show twice.cu --view ptx -k other"))
+
+    def complaint():
+        before = document.read_bytes()
+        result = annotate(document, "--check")
+        assert (result.exit_code, document.read_bytes()) == (1, before)
+        assert f"{document}:2: stale" in result.stdout
+        return result.stdout
+
+    assert "never filled" in complaint()
+    fresh = filled(document)
+    document.write_text(fresh.replace("ret;", "exit;"))
+    assert "edited by hand" in complaint()
+    document.write_text(re.sub(r"made with nvcc [\d.]+", "made with nvcc 12.0.76", fresh))
+    assert annotate(document, "--check").exit_code == 0  # the same text from another toolkit is still true
+    document.write_text(re.sub(r"nvcc [\d.]+\d", "nvcc 12.0", fresh))
+    assert "The toolkit moved from nvcc 12.0 to 13." in complaint()
+    document.write_text(fresh)
+    (tmp_path / "twice.cu").write_text(TWICE.replace("7", "9"))
+    assert re.search(r"The source changed\.\n.*?- +mov.u32 %r1, 7;\n +\+ +mov.u32 %r1, 9;", complaint(), re.S)
+
+
+def test_a_missing_toolkit_is_never_a_pass(write, tmp_path):
+    result = annotate(write("No marker at all."), "--check", "--toolkit", tmp_path)
+    assert result.exit_code == 2
+    assert "nvcc" in result.stderr
+
+
+def test_an_expected_error_is_quoted_at_the_line_that_the_reader_sees_and_goes_stale(write):
+    set_up = "<!-- cuinspect setup\n__global__ void k(int *p) {\n    ...\n}\n-->\n"
+    document = write(f"{set_up}```cpp\nint a = 1;\n*p = a + b;\n```\n" + marker("show --expect-error"))
+    text = filled(document)
+    assert 'listing.cu(2): error: identifier "b" is undefined' in text
+    assert text.count("__global__") == 1
+    document.write_text(text.replace("a + b;\n```", "a + 1;\n```", 1))
+    result = annotate(document, "--check")
+    assert result.exit_code == 1
+    assert "compiles, though the marker expects an error. The source changed." in result.stdout
+    assert annotate(document).exit_code == 2
+
+    document.write_text(document.read_text().replace("--expect-error", "--view ptx --lines 2 --with-source"))
+    assert re.search(r"// line 2: \*p = a \+ 1;\n.*st\.global", filled(document), re.S)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("show twice.cu --view ptxx", "'ptxx' is not one of"),
+        ("show twice.cu -k thrice", "no kernel 'thrice'. Its kernels: other, twice"),
+        ("show twice.cu --view ptx --lines 5-70", "ends at line 6"),
+        ("show twice.cu --lines 9-2", "not like 7"),
+        ("show twice.cu --view stub --lines 1 -k other", "neither define nor launch"),
+        ("show gone.cu", "neither a listing of this document nor a file"),
+        ("show", "no listing stands above it"),
+        ("show twice.cu -DthreadIdx=", "twice.cu does not compile: "),
+        ("show 'twice.cu", "No closing quotation"),
+        ("show twice.cu -- -ccbin mine", "`-ccbin` is not among"),
+        ("show twice.cu -- -Xcompiler -fplugin=x.so", "`-Xcompiler -fplugin=x.so` is not among"),
+        ("show twice.cu '-DA=$(id)'", "`-DA=$(id)` is not among"),
+        ("show twice.cu --toolkit .", "`--toolkit` is not among"),
+        ("diff twice.cu --new-toolkit .", "`--new-toolkit` is not among"),
+        ("diff twice.cu --new-flags=-ccbin=mine", "`-ccbin=mine` is not among"),
+        ("diff twice.cu -a 80,90 -o page.html", "`-o` is not among"),
+    ],
+)
+def test_one_bad_marker_is_named_and_the_document_stays_untouched(write, words, message):
+    original = marker("show twice.cu") + marker(words)
+    document = write(original)
+    result = annotate(document)
+    assert result.exit_code == 2
+    assert f"{document}:3: " in result.stderr
+    assert message in result.stderr
+    assert document.read_text() == original
+
+
+def test_headers_come_from_the_document_and_from_beside_it_with_no_path_quoted(write, tmp_path):
+    (tmp_path / "inc").mkdir()
+    (tmp_path / "inc" / "one.h").write_text("__device__ int one() { return 1; }\n")
+    header = '```cpp title="two.cuh"\n#pragma once\n__device__ int two() { return 2; }\n```\n'
+    source = (
+        '```cpp\n#include "inc/one.h"\n#include "two.cuh"\n__global__ void k(int *p) { *p = one() + two(); }\n```\n'
+    )
+    text = filled(write(header + source + marker("show --view summary --view steps")))
+    assert re.findall(r"\| `(\w+)` \| (\S+:\d) ", text) == [
+        ("two", "two.cuh:2"),
+        ("k", "listing.cu:3"),
+        ("one", "inc/one.h:1"),
+    ]
+    assert tmp_path.name not in text
+
+
+def test_a_diff_marker_compares_a_listing_with_a_file(write):
+    document = write(f"```cuda\n// new.cu\n{TWICE.replace('* 3.0f', '+ 3.0f')}```\n" + marker("diff twice.cu new.cu"))
+    text = filled(document)
+    assert "| `twice` | changed |" in text
+    assert re.search(r"- +mul\.f32.*\n(.*\n)?\+ +add\.f32", text)
+    assert annotate(document, "--check").exit_code == 0
+
+
+def test_output_takes_run_and_cannot_leave_its_block(write):
+    printed = f"````\n{CLOSE}\n<!-- cuinspect show -->\n<b>done</b>\n"
+    source = f"#include <cstdio>\nint main() {{ fputs({json.dumps(printed)}, stdout); return 3; }}\n"
+    document = write(marker("show say.cu --view output --run"))
+    document.with_name("say.cu").write_text(source)
+    before = document.read_text()
+    assert "doc.md:1: skipped" in annotate(document).stdout
+    assert document.read_text() == before
+
+    text = filled(document, "--run")
+    assert [token.content for token in MarkdownIt().parse(text) if token.type == "fence"] == [printed]
+    assert "exit status was 3" in text
+    assert filled(document) == text
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [("for (;;) pause();", "did not finish within 1 s"), ('for (;;) puts("y");', "more than the limit of 64 KB")],
+)
+def test_a_program_is_stopped_at_its_limits(write, monkeypatch, body, message):
+    monkeypatch.setattr(program, "RUN_SECONDS", 1)
+    source = f"#include <cstdio>\n#include <unistd.h>\nint main() {{ {body} }}"
+    result = annotate(write(f"```c\n{source}\n```\n" + marker("show --view output")), "--run")
+    assert result.exit_code == 2
+    assert message in result.stderr
