@@ -10,30 +10,40 @@ function element(tag, className = "", ...children) {
   return node;
 }
 
-// Long tables sort by any column, and get a filter.
-for (const table of all(".table table")) {
-  const rows = [...table.tBodies[0].rows];
-  if (rows.length <= 8) continue;
-  const collator = new Intl.Collator("en", { numeric: true });
-  const headers = all("th", table);
+const COLLATOR = new Intl.Collator("en", { numeric: true });
+
+// Numbers start with the largest, and text with A.
+function makeSortable(headers, sort) {
   headers.forEach((header, column) => {
     const button = element("button", "", ...header.childNodes);
-    const isNumber = header.classList.contains("number");
     header.append(button);
     button.addEventListener("click", () => {
-      const descending = header.ariaSort ? header.ariaSort === "ascending" : isNumber;
-      const keyed = rows.map((row) => [row.cells[column].textContent.replaceAll(",", ""), row]);
-      keyed.sort(([a], [b]) => collator.compare(a, b) * (descending ? -1 : 1));
+      const descending = header.ariaSort ? header.ariaSort === "ascending" : header.classList.contains("number");
       headers.forEach((other) => other.removeAttribute("aria-sort"));
       header.ariaSort = descending ? "descending" : "ascending";
-      table.tBodies[0].replaceChildren(...keyed.map(([, row]) => row));
+      sort(column, descending);
     });
   });
-  const filter = Object.assign(element("input", "filter"), { type: "search", placeholder: "Filter" });
-  filter.ariaLabel = `Filter by ${headers[0].textContent}`;
-  filter.addEventListener("input", () => {
-    const wanted = filter.value.toLowerCase();
-    for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+}
+
+function searchBox(label, onInput, placeholder = label) {
+  const box = Object.assign(element("input", "filter"), { type: "search", placeholder, ariaLabel: label });
+  box.addEventListener("input", onInput);
+  return box;
+}
+
+// Long tables sort by any column, and get a filter.
+for (const table of all(":not(.ledger, #runs-on) > .table table")) {
+  const rows = [...table.tBodies[0].rows];
+  if (rows.length <= 8) continue;
+  const headers = all("th", table);
+  makeSortable(headers, (column, descending) => {
+    const keyed = rows.map((row) => [row.cells[column].textContent.replaceAll(",", ""), row]);
+    keyed.sort(([a], [b]) => COLLATOR.compare(a, b) * (descending ? -1 : 1));
+    table.tBodies[0].replaceChildren(...keyed.map(([, row]) => row));
   });
-  table.parentElement.before(filter);
+  const hideOthers = ({ target }) => {
+    for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(target.value.toLowerCase());
+  };
+  table.parentElement.before(searchBox(`Filter by ${headers[0].textContent}`, hideOthers, "Filter"));
 }

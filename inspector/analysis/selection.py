@@ -2,45 +2,74 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
 from inspector.errors import InputError
-from inspector.model.program import Inspection, Kernel, Target
+from inspector.formats.kernel_names import kernel_names
+from inspector.model.program import Binary, Image, Inspection, Target
 
 _LISTED_NAMES = 12
 
 
 def matches(pattern: str, *names: str) -> bool:
     """Only `*` and `?` are special: brackets are part of C++ names."""
-    expression = re.escape(pattern.replace(" ", "")).replace(r"\*", ".*").replace(r"\?", ".")
-    return any(re.fullmatch(expression, name.replace(" ", "")) for name in names)
+    glob = pattern.replace(" ", "").replace("[", "[[]")
+    return any(fnmatchcase(name.replace(" ", ""), glob) for name in names)
 
 
-def _names(kernel: Kernel) -> tuple[str, ...]:
-    return kernel.name, kernel.title, kernel.title.partition("<")[0], kernel.symbol
+def is_named(symbol: str, pattern: str) -> bool:
+    _, name, title = kernel_names(symbol)
+    return matches(pattern, name, title, title.partition("<")[0], symbol)
 
 
 def select_kernels(inspection: Inspection, patterns: Sequence[str]) -> Inspection:
-    kernels = inspection.kernels
-    if not patterns or (inspection.failed and not kernels):
+    if not patterns or (inspection.failed and not inspection.kernels):
         return inspection
-    chosen: set[str] = set()
-    for pattern in patterns:
-        found = {kernel.symbol for kernel in kernels if matches(pattern, *_names(kernel))}
-        if not found:
-            names = sorted({kernel.name for kernel in kernels})
-            listed = ", ".join(names[:_LISTED_NAMES]) + (", ..." if len(names) > _LISTED_NAMES else "")
-            raise InputError(f"{inspection.name} has no kernel {pattern!r}. Its kernels: {listed or 'none'}.")
-        chosen |= found
-    host = inspection.host
+    chosen = _chosen(inspection, patterns)
+    host, binary = inspection.host, inspection.binary
     return replace(
         inspection,
         targets=tuple(_narrow(target, chosen) for target in inspection.targets),
-        images=tuple(replace(i, kernels=tuple(k for k in i.kernels if k.symbol in chosen)) for i in inspection.images),
+        images=_narrow_images(inspection.images, chosen),
         launches=tuple(launch for launch in inspection.launches if not chosen.isdisjoint(launch.symbols)),
         host=host and replace(host, stubs=tuple(stub for stub in host.stubs if stub.symbol in chosen)),
+        binary=binary and _narrow_binary(binary, chosen),
         selection=tuple(patterns),
+    )
+
+
+def select_code(inspection: Inspection, patterns: Sequence[str]) -> Inspection:
+    """Narrows only the targets, so that a built file's page still lists and counts every kernel."""
+    narrowed = select_kernels(inspection, patterns)
+    return replace(inspection, targets=narrowed.targets, selection=narrowed.selection)
+
+
+def _chosen(inspection: Inspection, patterns: Sequence[str]) -> set[str]:
+    apart = inspection.binary.apart if inspection.binary else ()
+    kernels = {k.symbol: k for k in (*inspection.kernels, *(k for image in apart for k in image.kernels))}
+    chosen: set[str] = set()
+    for pattern in patterns:
+        found = {symbol for symbol in kernels if is_named(symbol, pattern)}
+        if not found:
+            names = sorted({kernel.name for kernel in kernels.values()})
+            listed = ", ".join(names[:_LISTED_NAMES]) + (", ..." if len(names) > _LISTED_NAMES else "")
+            raise InputError(f"{inspection.name} has no kernel {pattern!r}. Its kernels: {listed or 'none'}.")
+        chosen |= found
+    return chosen
+
+
+def _narrow_images(images: tuple[Image, ...], chosen: set[str]) -> tuple[Image, ...]:
+    return tuple(replace(image, kernels=tuple(k for k in image.kernels if k.symbol in chosen)) for image in images)
+
+
+def _narrow_binary(binary: Binary, chosen: set[str]) -> Binary:
+    host = binary.host
+    return replace(
+        binary,
+        apart=_narrow_images(binary.apart, chosen),
+        host=host and replace(host, kernels=tuple(kernel for kernel in host.kernels if kernel.symbol in chosen)),
     )
 
 

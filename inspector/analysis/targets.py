@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from inspector.analysis.images import ptx_kernels
-from inspector.formats.cubin import parse_cubin
+from inspector.formats.cubin import Cubin
 from inspector.formats.diagnostics import parse_spills
 from inspector.formats.names import parse_name
 from inspector.formats.sass import parse_sass
@@ -60,7 +60,7 @@ def build_targets(capture: Capture, modules: dict[Arch, PtxModule], namer: Kerne
             replace(kernel, spill_stores=spill[0], spill_loads=spill[1])
             if (spill := spills.get(kernel.symbol))
             else kernel
-            for kernel in parse_cubin(assembly.cubin, f"the {assembly.arch} cubin").kernels
+            for kernel in Cubin(assembly.cubin, f"the {assembly.arch} cubin").kernels
         ]
         sass = None if assembly.sass is None else parse_sass(assembly.sass)
         ptx, text = modules.get(assembly.source), texts.get(assembly.source)

@@ -5,14 +5,15 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from inspector.analysis.assemble import analyse
-from inspector.analysis.lone_ptx import analyse_ptx
+from msgspec.structs import replace
+
+from inspector.api.inputs import is_source
 from inspector.errors import InputError
 from inspector.formats.options import FileOptions, parse_file_options
-from inspector.model.capture import DEFAULT_TIMEOUT, Request
+from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading, Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
-from inspector.toolchain.capture import capture
+from inspector.toolchain.binaries import is_built
 from inspector.toolchain.sources import read_source
 
 PathLike = str | os.PathLike[str]
@@ -27,21 +28,36 @@ def inspect(
     cache: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Inspection:
-    """Compile a CUDA file and return what nvcc made of it. A compile that fails is a result too."""
-    path = Path(path)
-    if path.suffix.lower() == ".ptx":
-        return analyse_ptx(path.name, read_source(path))
-    own = file_options(path)
-    given = _words(flags)
-    names_arch = any(flag.lstrip("-").startswith(("arch", "gpu-arch", "gencode", "generate-code")) for flag in given)
+    """What nvcc makes of a CUDA file, or made in a built file or a `--keep` folder. A failed compile is a result."""
     request = Request(
-        path=path,
-        archs=parse_archs(_words(archs) or (() if names_arch else own.archs)),
-        flags=(*own.flags_from(path.parent), *given),
-        toolkit=Path(toolkit) if toolkit else None,
-        timeout=timeout,
+        Path(path), parse_archs(_words(archs)), _words(flags), Path(toolkit) if toolkit else None, timeout
     )
-    return analyse(capture(request, use_cache=cache))
+    return inspect_request(request, cache=cache)
+
+
+def inspect_request(
+    request: Request, *, cache: bool = True, reading: Reading | None = None, compile_commands: Path | None = None
+) -> Inspection:
+    """The stages are imported where they are needed: listing a library takes less time than loading them all."""
+    path = request.path
+    if is_source(path):
+        from inspector.api.compiling import inspect_by_compiling
+
+        return inspect_by_compiling(request, cache, compile_commands)
+    if is_built(path):
+        from inspector.api.built import inspect_built
+
+        inspection = inspect_built(
+            path, replace(reading or Reading(), archs=request.archs), request.toolkit, request.timeout
+        )
+    else:
+        from inspector.api.compiling import inspect_kept
+
+        inspection = inspect_kept(request)
+    unused = [Note(f"{path.name} is already built, so no flags are applied to it.")] * bool(
+        request.flags or compile_commands
+    )
+    return replace(inspection, notes=(*inspection.notes, *unused))
 
 
 def inspect_source(
@@ -64,7 +80,7 @@ def inspect_source(
 
 
 def file_options(path: Path) -> FileOptions:
-    return parse_file_options(read_source(path), str(path))
+    return parse_file_options(read_source(path), str(path)) if is_source(path) else FileOptions()
 
 
 def _words(value: Iterable[str]) -> tuple[str, ...]:

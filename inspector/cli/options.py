@@ -1,14 +1,15 @@
 """The options that every compiling command shares."""
 
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    from inspector.model.capture import Depth, Note
     from inspector.model.program import Inspection
 
 FINDING, COULD_NOT = 1, 2
@@ -23,20 +24,26 @@ class Settings:
     toolkit: Path | None
     cache: bool
     timeout: float
+    compile_commands: Path | None = None
+    everywhere: bool = False
 
-    def inspect(self, path: Path) -> "Inspection":
+    def inspect(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         from inspector.analysis.selection import select_kernels
-        from inspector.api.inspecting import inspect
 
-        inspection = inspect(
-            path,
-            archs=self.archs,
-            flags=self.flags,
-            toolkit=self.toolkit,
+        return select_kernels(self.inspect_whole(path, depth), self.kernels)
+
+    def inspect_whole(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
+        """With every kernel, though a large built file has code only for those selected."""
+        from inspector.api.inspecting import inspect_request
+        from inspector.model.capture import Depth, Reading, Request
+        from inspector.reference.gpus import parse_archs
+
+        return inspect_request(
+            Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout),
             cache=self.cache,
-            timeout=self.timeout,
+            reading=Reading(Depth.SASS if depth is None else depth, self.kernels, everywhere=self.everywhere),
+            compile_commands=self.compile_commands,
         )
-        return select_kernels(inspection, self.kernels)
 
 
 class CompilingCommand(click.Command):
@@ -92,11 +99,40 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_settings
 
 
-def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False) -> int:
+def input_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds to `settings` the options for projects and built files. It goes under `shared_options`."""
+
+    @click.option(
+        "--compile-commands",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="Take each source's flags from this compile_commands.json.",
+    )
+    @click.option("--everywhere", is_flag=True, help="Search a binary's other sections for device code too.")
+    @functools.wraps(command)
+    def with_inputs(settings: Settings, compile_commands: Path | None, everywhere: bool, **given: Any) -> None:
+        command(settings=replace(settings, compile_commands=compile_commands, everywhere=everywhere), **given)
+
+    return with_inputs
+
+
+strict_option = click.option("--strict", is_flag=True, help="Exit with status 1 if there is any finding.")
+
+
+def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False, strict: bool = False) -> int:
     """A file that says it must not compile is a finding only if it does."""
     from inspector.api.inspecting import file_options
 
+    if inspection.binary and inspection.binary.is_cut_short:
+        return COULD_NOT
     expect_error = expect_error or file_options(path).expect_error
     if expect_error and not inspection.failed:
         click.echo(f"{path}: compiles, though an error is expected.", err=True)
-    return FINDING if inspection.failed != expect_error else 0
+    is_damaged = any(image.damage for image in inspection.images)
+    return FINDING if inspection.failed != expect_error or is_damaged or (strict and inspection.findings) else 0
+
+
+def echo_notes(notes: Iterable["Note"]) -> None:
+    """They may quote names from the file, which must not be able to send escape sequences to the terminal."""
+    for note in notes:
+        click.echo("note: " + "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in str(note)), err=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from inspector.cli.options import CompilingCommand, Settings, shared_options
+from inspector.cli.options import CompilingCommand, Settings, input_options, shared_options, strict_option
 
 
 @click.command(cls=CompilingCommand)
@@ -14,16 +14,18 @@ from inspector.cli.options import CompilingCommand, Settings, shared_options
     "-o",
     "--output",
     type=click.Path(path_type=Path),
-    help="FILE.html for one source, or a folder. The default is the folder `reports`.",
+    help="FILE.html for one input, or a folder. The default is the folder `reports`.",
 )
 @click.option("--open", "open_page", is_flag=True, help="Open the result in a browser.")
+@strict_option
 @shared_options
-def report(paths: tuple[Path, ...], output: Path | None, open_page: bool, settings: Settings) -> None:
+@input_options
+def report(paths: tuple[Path, ...], output: Path | None, open_page: bool, strict: bool, settings: Settings) -> None:
     """Write an HTML report for each PATH. A folder, or several files, also get an index page."""
     from inspector.cli.site import Site
 
     site = Site(paths, output or Path("reports"), settings)
-    status = site.write()
+    status = site.write(strict)
     click.echo(site.front_page)
     if open_page:
         import webbrowser

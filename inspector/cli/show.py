@@ -5,7 +5,15 @@ from pathlib import Path
 
 import click
 
-from inspector.cli.options import CompilingCommand, Settings, exit_status, shared_options
+from inspector.cli.options import (
+    CompilingCommand,
+    Settings,
+    echo_notes,
+    exit_status,
+    input_options,
+    shared_options,
+    strict_option,
+)
 
 # Named here as well as in render.views, which is too slow to import for --help. A test keeps them equal.
 VIEW_NAMES = "summary split launch stub params ptx sass fatbin elf resources occupancy steps diagnostics"
@@ -23,22 +31,26 @@ VIEW_NAMES = "summary split launch stub params ptx sass fatbin elf resources occ
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
 @click.option("--expect-error", is_flag=True, help="The file is meant not to compile.")
+@strict_option
 @shared_options
-def show(path: Path, views: tuple[str, ...], as_json: bool, expect_error: bool, settings: Settings) -> None:
-    """Print views of PATH in the terminal."""
+@input_options
+def show(
+    path: Path, views: tuple[str, ...], as_json: bool, expect_error: bool, strict: bool, settings: Settings
+) -> None:
+    """Print views of PATH in the terminal: a source, a built file, or a folder left by `nvcc --keep`."""
     from inspector.api.exporting import to_json
+    from inspector.model.capture import Depth
     from inspector.render.terminal import to_terminal
-    from inspector.render.views import VIEWS
+    from inspector.render.views.choice import depth_for, view_blocks
 
-    inspection = settings.inspect(path)
     views = views or ("summary",)
+    inspection = settings.inspect(path, Depth.KERNELS if as_json else max(map(depth_for, views)))
     if as_json:
         click.echo(to_json(inspection))
     else:
-        blocks = [block for name in views for block in VIEWS[name](inspection)]
+        blocks = [block for name in views for block in view_blocks(name, inspection)]
         click.echo(to_terminal(blocks, colour=sys.stdout.isatty()))
         if inspection.failed and {"summary", "diagnostics"}.isdisjoint(views):
-            click.echo(to_terminal(VIEWS["diagnostics"](inspection)), err=True)
-    for note in inspection.notes:
-        click.echo(f"note: {note}", err=True)
-    sys.exit(exit_status(path, inspection, expect_error))
+            click.echo(to_terminal(view_blocks("diagnostics", inspection)), err=True)
+    echo_notes(inspection.notes)
+    sys.exit(exit_status(path, inspection, expect_error, strict))

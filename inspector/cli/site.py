@@ -9,12 +9,16 @@ from urllib.parse import quote
 
 import click
 
+from inspector.analysis.selection import select_code, select_kernels
+from inspector.api.inputs import input_stem, inputs_under, is_source
 from inspector.cli.batch import run_all
-from inspector.cli.options import COULD_NOT, Settings, exit_status
+from inspector.cli.options import COULD_NOT, Settings, echo_notes, exit_status
 from inspector.cli.output import write_page
-from inspector.errors import InputError, TimeLimitError
+from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.options import parse_lesson
-from inspector.render.html import IndexEntry, index_page, report_page
+from inspector.model.capture import Note
+from inspector.render.html import IndexEntry, index_page
+from inspector.render.pages import page_for
 from inspector.render.terminal import to_terminal
 from inspector.render.views.diagnostics import diagnostics_view
 from inspector.render.views.summary import headline
@@ -32,20 +36,20 @@ class _Page:
 class Site:
     def __init__(self, paths: Sequence[Path], output: Path, settings: Settings) -> None:
         self.settings = settings
-        self.notes: dict[str, None] = {}
-        self.has_index = len(paths) > 1 or paths[0].is_dir()
+        self.notes: dict[Note, None] = {}
+        sources = _sources(paths)
+        self.has_index = len(paths) > 1 or (paths[0].is_dir() and (len(sources) > 1 or is_source(sources[0])))
         self.title = paths[0].resolve().name if len(paths) == 1 else "CUDA reports"
         names_file = output.suffix.lower() in (".html", ".htm")
         if names_file and self.has_index:
             raise InputError(f"Several sources make several pages: give -o a folder, not {output}.")
-        self.pages = [_Page(paths[0], paths[0].name, output)] if names_file else _name_pages(_sources(paths), output)
+        self.pages = [_Page(sources[0], paths[0].name, output)] if names_file else _name_pages(sources, output)
         self.front_page = output / INDEX if self.has_index else self.pages[0].target
 
-    def write(self) -> int:
+    def write(self, strict: bool = False) -> int:
         """Returns the exit status."""
-        outcomes = run_all(self._write_page, self.pages, "Compiling")
-        for note in self.notes:
-            click.echo(f"note: {note}", err=True)
+        outcomes = run_all(lambda page: self._write_page(page, strict), self.pages, "Compiling")
+        echo_notes(self.notes)
         for _, _, messages in outcomes:
             if messages:
                 click.echo(messages, err=True)
@@ -53,10 +57,11 @@ class Site:
             write_page(self.front_page, index_page(self.title, [entry for entry, _, _ in outcomes]))
         return max(status for _, status, _ in outcomes)
 
-    def _write_page(self, page: _Page) -> tuple[IndexEntry, int, str]:
+    def _write_page(self, page: _Page, strict: bool) -> tuple[IndexEntry, int, str]:
         try:
-            inspection = self.settings.inspect(page.source)
-        except (InputError, TimeLimitError) as error:  # one bad file does not cost the others their pages
+            whole = self.settings.inspect_whole(page.source)
+            inspection = (select_code if whole.binary else select_kernels)(whole, self.settings.kernels)
+        except (InputError, FormatError, TimeLimitError) as error:  # one bad file does not cost the others their pages
             if not self.has_index:
                 raise
             return (
@@ -64,9 +69,9 @@ class Site:
                 COULD_NOT,
                 f"cuinspect: {page.source}: {error}",
             )
-        write_page(page.target, report_page(inspection, INDEX if self.has_index else None))
-        self.notes |= dict.fromkeys(map(str, inspection.notes))
-        status = exit_status(page.source, inspection)
+        write_page(page.target, page_for(inspection, INDEX if self.has_index else None))
+        self.notes |= dict.fromkeys(inspection.notes)
+        status = exit_status(page.source, inspection, strict=strict)
         title, lesson = parse_lesson(line.text for file in inspection.files[:1] for line in file.lines)
         outcome = "Fails to compile, on purpose." if inspection.failed and not status else headline(inspection)
         entry = IndexEntry(page.label, title or page.label, lesson, outcome, bool(status), quote(page.target.name))
@@ -80,19 +85,11 @@ class Site:
 def _sources(paths: Sequence[Path]) -> list[Path]:
     sources = []
     for path in paths:
-        found = _sources_under(path) if path.is_dir() else [path]
+        found = inputs_under(path) if path.is_dir() else [path]
         if not found:
-            raise InputError(f"{path} holds no .cu file.")
+            raise InputError(f"{path} holds no .cu file, and no files kept by nvcc.")
         sources += found
     return list(dict.fromkeys(source.absolute() for source in sources))
-
-
-def _sources_under(folder: Path) -> list[Path]:
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if name.lower().endswith(".cu") and not name.startswith(".")]
-    return sorted(found)
 
 
 def _name_pages(sources: list[Path], output: Path) -> list[_Page]:
@@ -101,7 +98,7 @@ def _name_pages(sources: list[Path], output: Path) -> list[_Page]:
     pages = []
     for source in sources:
         relative = source.relative_to(root)
-        stem = re.sub(r"[^\w.+-]+", "-", str(relative.with_suffix(""))).strip("-.") or "page"
+        stem = re.sub(r"[^\w.+-]+", "-", str(relative.with_name(input_stem(source)))).strip("-.") or "page"
         name, number = f"{stem}.html", 1
         while name.lower() in taken:  # some file systems ignore case
             number += 1

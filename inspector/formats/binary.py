@@ -1,6 +1,8 @@
 """Bounds-checked reads, so that a damaged file names the place where it is wrong."""
 
+import re
 import struct
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 from inspector.errors import FormatError
@@ -8,6 +10,7 @@ from inspector.errors import FormatError
 MEBIBYTE = 1 << 20
 # The most that is held at once: one image, once decompressed, or one table of the host file.
 LARGEST_READ = 1024 * MEBIBYTE
+_SEARCH_STEP, _LONGEST_MATCH = MEBIBYTE, 256
 
 
 class Bytes(Protocol):
@@ -51,6 +54,12 @@ class Reader:
 
     def unpack(self, layout: struct.Struct, offset: int, what: str) -> tuple[Any, ...]:
         return layout.unpack(self.slice(offset, layout.size, what))
+
+    def iter_matches(self, pattern: re.Pattern[bytes], offset: int) -> Iterator[int]:
+        """Where a short pattern starts, from `offset` on."""
+        for start in range(offset, self.end, _SEARCH_STEP):
+            matches = pattern.finditer(self.peek(start, _SEARCH_STEP + _LONGEST_MATCH))
+            yield from (start + match.start() for match in matches if match.start() < _SEARCH_STEP)
 
     def too_large(self, offset: int, size: int, what: str) -> FormatError:
         return self.error(offset, f"at most {LARGEST_READ // MEBIBYTE:,} MiB of {what}, not {size:,} bytes")

@@ -64,7 +64,7 @@ class _Info:
         return b"".join([self.data[start - 4 : start - 4 + size] for start in self._starts(attribute, size - 4)])
 
     def _starts(self, attribute: int, size: int) -> list[int]:
-        spans = self.spans.get(attribute, ())
+        spans = self.spans.get(attribute, [])
         starts = [start for start, end in spans if end - start >= size]
         if len(starts) < len(spans):
             raise self.reader.error(self.start + spans[0][0], f"{size} bytes for attribute {attribute:#x}")
@@ -78,6 +78,11 @@ class Cubin:
         self.elf = Elf(data, artifact)
         if self.elf.machine != CUDA_MACHINE:
             raise self.elf.reader.error(18, f"the machine number of a cubin, {CUDA_MACHINE}")
+
+    @property
+    def version(self) -> str:
+        """As a fatbin's entry would give it."""
+        return f"1.{self.elf.abi_version}"
 
     @cached_property
     def arch(self) -> Arch:
@@ -194,10 +199,6 @@ class Cubin:
 
     def _by_owner(self, prefix: str) -> dict[int, ElfSection]:
         return {section.info: section for section in self.elf.starting_with(prefix)}
-
-
-def parse_cubin(data: Bytes, artifact: str = "cubin") -> Cubin:
-    return Cubin(data, artifact)
 
 
 def _is_kernel(symbol: ElfSymbol) -> bool:

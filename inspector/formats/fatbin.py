@@ -19,8 +19,11 @@ from inspector.model.record import Record
 
 MAGIC = struct.pack("<I", 0xBA55ED50)
 HEADER = struct.Struct("<4sHHQ")
+# What a fatbin and an entry look like, for finding them among other bytes.
+FATBIN_START = re.compile(MAGIC + rb"\x01\0\x10\0")
+ENTRY_START = re.compile(rb"(?:[\x01\x02\x08]\0|\0\x01)\x01\x01..\0\0.{4}\0{4}", re.S)
 _ENTRY = struct.Struct("<HHIQIIHHIIIQQQ")
-_GROUP_HEADER = struct.Struct("<II")
+_PAIR = struct.Struct("<II")
 _KINDS: dict[int, ImageKind] = {1: "ptx", 2: "cubin", 8: "ltoir"}
 _GROUP = 0x100
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
@@ -43,6 +46,11 @@ class Entry(Record):
     size: int
     payload: Payload
     start_in_group: int | None = None
+
+    @classmethod
+    def bare(cls, kind: ImageKind, arch: Arch, version: str, offset: int, size: int) -> "Entry":
+        """An image that stands in no fatbin."""
+        return cls(kind, arch, version, offset, size, size, Payload(offset, size, size, None))
 
 
 class ListedEntry(Record):
@@ -83,14 +91,15 @@ def read_header(reader: Reader, offset: int) -> tuple[int, int]:
         raise reader.error(offset, "a fatbin's magic number")
     if version != 1 or header_size < HEADER.size:
         raise reader.error(offset + len(MAGIC), f"fatbin version 1 and a header of at least {HEADER.size} bytes")
+    reader.window(offset, header_size, "fatbin header")
     return header_size, header_size + size
 
 
-def iter_entries(reader: Reader, offset: int = 0) -> Iterator[Entry]:
-    """Those before a damaged place are yielded before the error is raised."""
+def iter_entries(reader: Reader, offset: int = 0, resume_at: int | None = None) -> Iterator[Entry]:
+    """The entries of the fatbin at `offset`. Those before a damaged place are yielded before the error is raised."""
     header_size, size = read_header(reader, offset)
     end = offset + size
-    offset += header_size
+    offset = resume_at or offset + header_size
     while offset < end:
         header = _Header(*reader.unpack(_ENTRY, offset, "entry header"))
         stored = header.size + header.padded
@@ -105,7 +114,6 @@ def iter_entries(reader: Reader, offset: int = 0) -> Iterator[Entry]:
         else:
             yield Entry(_KINDS.get(header.kind), header.arch, header.version, offset, stored, payload.size, payload)
         offset += stored
-    reader.window(end - size, size, "fatbin")
 
 
 def _payload(header: _Header, offset: int) -> Payload:
@@ -118,19 +126,31 @@ def _payload(header: _Header, offset: int) -> Payload:
 def _group_members(group: Reader, payload: Payload) -> list[Entry]:
     """Members are compressed together, so each is charged with a share of the bytes in proportion to its size."""
     header = group.window(group.start, payload.offset - group.start, "group header")
-    count, _ = header.unpack(_GROUP_HEADER, group.start + _ENTRY.size, "group header")
-    first = group.start + _ENTRY.size + _GROUP_HEADER.size
-    members = [_Header(*row) for row in _ENTRY.iter_unpack(header.slice(first, count * _ENTRY.size, "member headers"))]
-    total = sum(member.padded for member in members)
+    count, _ = header.unpack(_PAIR, group.start + _ENTRY.size, "group header")
+    offset = first = group.start + _ENTRY.size + _PAIR.size
+    members: dict[int, _Header] = {}
+    for _ in range(count):
+        members[offset] = _Header(*header.unpack(_ENTRY, offset, "member header"))
+        offset += _member_header_size(header, offset, members[offset])
+    total = sum(member.padded for member in members.values())
     if not total:
         raise group.error(first, "a group with members")
     entries, done = [], 0
-    for index, member in enumerate(members):
+    for offset, member in members.items():
         share = len(group) * (done + member.padded) // total - len(group) * done // total
-        kind, offset = _KINDS.get(member.kind), first + index * _ENTRY.size
+        kind = _KINDS.get(member.kind)
         entries.append(Entry(kind, member.arch, member.version, offset, share, member.padded, payload, member.size))
         done += member.padded
     return entries
+
+
+def _member_header_size(reader: Reader, offset: int, member: _Header) -> int:
+    """No field gives it. The header runs on to the NUL after its source name or its options, padded to 8."""
+    spans = [(member.name_offset, member.name_size)]
+    if member.options:
+        spans.append(reader.unpack(_PAIR, offset + member.options, "member options"))
+    size = max(_ENTRY.size, *(start + length + 1 for start, length in spans))
+    return size + -size % 8
 
 
 class Unpacker:

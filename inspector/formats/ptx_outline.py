@@ -7,40 +7,68 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+from msgspec.structs import replace
 
 from inspector.errors import FormatError
 from inspector.formats.ptx import parse_ptx
-from inspector.model.code import PtxModule
+from inspector.model.code import PtxFunction, PtxModule
 
-_SETTINGS = re.compile(r"^[ \t]*(?:\.version\s+[\d.]+|\.target\s+\w+)", re.M)
-_ENTRY = re.compile(r"\.entry\s+(?P<name>[\w$%]+)(?:[^{;/.]++|//[^\n]*+|\.pragma\s[^;]*+;|\.(?!entry\b)|/)*+\{")
+_SETTINGS = re.compile(r"(?:\s++|//[^\n]*+|/\*.*?\*/)*+(\.version\s+[\d.]+|\.target\s+\w+)", re.S)
+_ENTRY = re.compile(
+    r"\.entry\s+(?P<name>[\w$%]++)(?P<rest>(?:[^{;/.]++|//[^\n]*+|\.pragma\s[^;]*+;|\.(?!entry\b)|/)*+\{)"
+)
+_IN_COMMENT_OR_STRING = re.compile(r'//|/\*(?!.*\*/)|"[^"]*$')
+_LONGEST_PREFIX = 200
 _BRACE = re.compile(r'[{}]|//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.S)
-_LINKAGE = re.compile(r"(?:[ \t]*\.(?:visible|weak))*[ \t]*")
-_LONGEST_LINKAGE = 80
+
+
+def decode_ptx(data: bytes | memoryview) -> str:
+    """In a fatbin, and as NVRTC hands it over, the text ends in NULs."""
+    return str(data, "utf-8-sig", "replace").rstrip("\0").replace("\r\n", "\n")
+
+
+def looks_like_ptx(head: bytes) -> bool:
+    return bool(_SETTINGS.match(decode_ptx(head)))
 
 
 def parse_outline(text: str, artifact: str) -> PtxModule:
     """The module's version, target and entries. Every body is left empty."""
-    settings = [match[0] for _, match in zip(range(2), _SETTINGS.finditer(text), strict=False)]
-    if len(settings) < 2:
+    version = _SETTINGS.match(text)
+    target = version and _SETTINGS.match(text, version.end())
+    if not version or not target:
         raise FormatError(artifact, "line 1", "a .version and a .target directive")
-    return parse_ptx("\n".join([*settings, *(entry[0] + "}" for entry in _iter_entries(text))]), artifact)
+    entries = []
+    for entry in _iter_entries(text):
+        try:
+            shape = _shape(entry["rest"].replace(f"{entry['name']}_param_", "param_"))
+        except FormatError:
+            line = text.count("\n", 0, entry.start()) + 1
+            raise FormatError(artifact, f"line {line}", "an entry's parameters") from None
+        entries += [replace(function, symbol=entry["name"]) for function in shape]
+    return replace(parse_ptx(f"{version[1]}\n{target[1]}", artifact), functions=tuple(entries))
 
 
 def keep_entries(text: str, is_wanted: Callable[[str], bool]) -> str:
-    """The same module, with the bodies of the other entries emptied."""
+    """The same module, without the definitions of the other entries."""
     pieces, done = [], 0
     for entry in _iter_entries(text):
         if entry.start() >= done and not is_wanted(entry["name"]):
-            pieces.append(text[done : entry.end()])
-            done = _closing_brace(text, entry.end())
+            pieces.append(text[done : entry.start()].rstrip().removesuffix(".visible").removesuffix(".weak"))
+            done = _closing_brace(text, entry.end()) + 1
     return "".join([*pieces, text[done:]])
+
+
+@lru_cache(maxsize=1024)  # but for their names, most of a library's entries have the same few headers
+def _shape(header: str) -> tuple[PtxFunction, ...]:
+    return parse_ptx(f".version 1.0 .target sm_10 .entry k{header}}}").functions
 
 
 def _iter_entries(text: str) -> Iterator[re.Match[str]]:
     for entry in _ENTRY.finditer(text):
-        before = text[max(0, entry.start() - _LONGEST_LINKAGE) : entry.start()].rpartition("\n")[2]
-        if _LINKAGE.fullmatch(before):  # else it stands in a comment or a string
+        before = text[max(0, entry.start() - _LONGEST_PREFIX) : entry.start()].rpartition("\n")[2]
+        if not _IN_COMMENT_OR_STRING.search(before):
             yield entry
 
 

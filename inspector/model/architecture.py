@@ -21,5 +21,9 @@ class Arch(Record, order=True):
     def virtual_name(self) -> str:
         return f"compute_{self.number}{self.suffix}"
 
+    def is_among(self, selection: "tuple[Arch, ...]") -> bool:
+        """Selecting `sm_90` selects `sm_90a` too, and selecting nothing selects all."""
+        return not selection or self in selection or Arch(self.number) in selection
+
     def __str__(self) -> str:
         return f"sm_{self.number}{self.suffix}"

@@ -39,6 +39,14 @@ class Reading(Record):
     everywhere: bool = False  # search the other sections too
 
 
+class Excerpt(Record):
+    """A built file's cubin, to be disassembled."""
+
+    arch: Arch
+    cubin: bytes
+    symbols: tuple[int, ...] = ()  # the indexes of the only functions that are wanted
+
+
 class Note(Record):
     """Why a fact is missing or differs from what one would expect, and what to do about it."""
 

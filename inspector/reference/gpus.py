@@ -22,6 +22,10 @@ def parse_arch(text: str) -> Arch:
     raise InputError(f"{text!r} is not an architecture. Write it as sm_80, 8.0 or a GPU's name such as A100.")
 
 
+def products(arch: Arch) -> list[str]:
+    return list(load_table("gpus")["products"].get(str(arch.number), ()))
+
+
 def parse_archs(texts: Iterable[str]) -> tuple[Arch, ...]:
     """Each architecture once, in the order given. An item may be a comma list."""
     return tuple(dict.fromkeys(parse_arch(part) for text in texts for part in text.split(",")))

@@ -5,15 +5,19 @@ import shlex
 from inspector.model.program import Inspection
 from inspector.model.source import Space
 from inspector.render.blocks import Block, Text
+from inspector.render.views.built import built_headline, built_summary, file_line
 from inspector.render.views.diagnostics import diagnostics_view
 from inspector.render.views.launch import launch_table
 from inspector.render.views.resources import resources_view
+from inspector.render.views.runs_on import runs_on_sentence
 from inspector.render.views.split import functions_view
 from inspector.render.words import count, quoted
 
 
 def headline(inspection: Inspection) -> str:
     """One sentence on what runs where."""
+    if inspection.binary:
+        return built_headline(inspection, inspection.binary)
     if inspection.failed:
         errors = sum(diagnostic.severity == "error" for diagnostic in inspection.diagnostics)
         return f"This file does not compile: {count(errors, 'error')}."
@@ -38,6 +42,8 @@ def headline(inspection: Inspection) -> str:
 
 
 def build_line(inspection: Inspection) -> str:
+    if inspection.binary:
+        return file_line(inspection.binary)
     return " ".join(["nvcc", inspection.compiler or "(version unknown)", shlex.join(inspection.flags)]).strip()
 
 
@@ -49,6 +55,8 @@ def notes_view(inspection: Inspection) -> list[Block]:
 
 
 def summary_view(inspection: Inspection) -> list[Block]:
+    if inspection.binary:
+        return built_summary(inspection, inspection.binary)
     return [
         Text(f"{inspection.name}: {build_line(inspection)}", "muted"),
         Text(headline(inspection), "error" if inspection.failed else "plain"),
@@ -56,4 +64,5 @@ def summary_view(inspection: Inspection) -> list[Block]:
         *(functions_view(inspection) if inspection.functions else ()),
         *([launch_table(inspection)] if inspection.launches else ()),
         *(resources_view(inspection) if inspection.kernels else ()),
+        *(runs_on_sentence(inspection) if inspection.kernels else ()),
     ]

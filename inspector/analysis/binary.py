@@ -1,0 +1,139 @@
+"""A built file's images, read one at a time and as deeply as is wanted."""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from inspector.analysis.binary_code import CodeCollector, Disassembler
+from inspector.analysis.host_symbols import host_symbols
+from inspector.analysis.images import ptx_kernels, unread_image, with_kernels
+from inspector.analysis.survey import Holding, Survey
+from inspector.errors import FormatError, InputError, InspectorError
+from inspector.formats.cubin import Cubin
+from inspector.formats.fatbin import Entry, Unpacker
+from inspector.formats.ptx_outline import decode_ptx, parse_outline
+from inspector.model.architecture import Arch
+from inspector.model.capture import Depth, Note, Reading
+from inspector.model.program import Binary, HostSymbols, Image, Inspection
+
+# Up to these, a file is read in full and carries all its code. Beyond them, only that of the kernels selected.
+SMALL_BYTES = 4 << 20
+SMALL_IMAGES = 64
+_DAMAGE_LISTED = 20
+
+
+def analyse_binary(name: str, size: int, survey: Survey, reading: Reading, disassemble: Disassembler) -> Inspection:
+    _require_archs(name, survey, reading.archs)
+    reader = _ImageReader(survey, reading)
+    images, apart = (reader.read_all(is_apart) for is_apart in (False, True))
+    host = reader.host(images) if survey.hosts and reader.depth >= Depth.KERNELS else None
+    damage = [*survey.damage, *reader.damage]
+    if damage and all(image.damage for image in images):
+        raise damage[0]
+    targets = reader.code.targets(images, disassemble)
+    binary = Binary(
+        format=survey.format,
+        size=size,
+        places=tuple(holding.place for holding in survey.holdings),
+        device_bytes=survey.device_bytes,
+        overhead=tuple((survey.overhead + reader.passed_over).items()),
+        apart=apart,
+        host=host,
+        archs=reading.archs,
+        has_code=reader.has_code,
+        has_parameters=reader.depth >= Depth.KERNELS,
+        is_cut_short=bool(survey.damage),
+    )
+    notes = (*_damage_notes(damage), *reader.code.notes)
+    return Inspection(name=name, targets=targets, images=images, notes=notes, binary=binary)
+
+
+def _gives_code(holding: Holding, entry: Entry) -> bool:
+    """A device link makes no PTX, so that of the objects before it is all there is."""
+    return not holding.place.is_apart or (holding.place.role == "prelinked" and entry.kind == "ptx")
+
+
+def _require_archs(name: str, survey: Survey, wanted: tuple[Arch, ...]) -> None:
+    present = sorted({entry.arch for holding in survey.holdings for entry in holding.entries if entry.kind})
+    for arch in wanted:
+        if present and not any(other.is_among((arch,)) for other in present):
+            raise InputError(
+                f"{name} has no image for {arch}, only for {', '.join(map(str, present))}. "
+                f"`cuinspect runs-on --gpu {arch}` says whether one of those serves."
+            )
+
+
+def _damage_notes(damage: list[InspectorError]) -> list[Note]:
+    notes = [Note(f"Damaged: {str(error).rstrip('.')}.") for error in damage[:_DAMAGE_LISTED]]
+    more = len(damage) - len(notes)
+    return [*notes, Note(f"Damaged in {more:,} more places.")] if more else notes
+
+
+class _ImageReader:
+    def __init__(self, survey: Survey, reading: Reading) -> None:
+        self.survey = survey
+        self.archs = reading.archs
+        self.damage: list[InspectorError] = []
+        self.passed_over: Counter[str] = Counter()
+        self._unpacker = Unpacker()
+        sizes = [
+            entry.size
+            for holding in survey.holdings
+            for entry in holding.entries
+            if _gives_code(holding, entry) and entry.arch.is_among(reading.archs)
+        ]
+        is_small = survey.format == "PTX file" or (sum(sizes) <= SMALL_BYTES and len(sizes) <= SMALL_IMAGES)
+        self.depth = max(reading.depth, Depth.KERNELS) if is_small or reading.kernels else reading.depth
+        self.has_code = self.depth >= Depth.PTX and (is_small or bool(reading.kernels))
+        self.code = CodeCollector(() if is_small else reading.kernels, with_sass=self.depth >= Depth.SASS)
+
+    def read_all(self, apart: bool) -> tuple[Image, ...]:
+        images = []
+        for index, holding in enumerate(self.survey.holdings):
+            for entry in holding.entries if holding.place.is_apart == apart else ():
+                image = unread_image(entry, index)
+                if image and entry.arch.is_among(self.archs):
+                    images.append(self._read(image, holding, entry))
+                elif not apart:
+                    self.passed_over["other architectures" if image else "entries of unknown kinds"] += (
+                        entry.stored_size
+                    )
+        return tuple(images)
+
+    def host(self, images: tuple[Image, ...]) -> HostSymbols | None:
+        try:
+            return host_symbols(self.survey.hosts, images)
+        except FormatError as error:
+            self.damage.append(error)
+            return None
+
+    def _read(self, image: Image, holding: Holding, entry: Entry) -> Image:
+        if self.depth == Depth.HEADERS or image.kind == "ltoir":
+            return image
+        if self.depth == Depth.FIGURES and image.kind == "ptx" and any(e.kind == "cubin" for e in holding.entries):
+            return image
+        file = holding.reader.artifact
+        is_whole_file = entry.size == len(holding.reader.data) and not entry.offset
+        artifact = file if is_whole_file else f"{file}: the {entry.arch} image at offset {entry.offset:#x}, within it"
+        with_code = self.has_code and _gives_code(holding, entry)
+        try:
+            data = self._unpacker.read(holding.reader, entry)
+            if image.kind == "cubin":
+                return self._cubin(image, Cubin(data, artifact), with_code)
+            text = decode_ptx(data)
+            module = self.code.add_ptx(image, text, artifact) if with_code else parse_outline(text, artifact)
+            kernels = ptx_kernels(module)
+            return replace(image, kernels=self.code.named(kernels) if with_code else kernels, is_read=True)
+        except FormatError as error:
+            if holding.place.role != "elsewhere":  # there, a library is free to scramble its own data
+                self.damage.append(error)
+            return replace(image, damage=str(error))
+
+    def _cubin(self, image: Image, cubin: Cubin, with_code: bool) -> Image:
+        kernels = cubin.kernels if self.depth >= Depth.KERNELS else cubin.kernel_figures
+        if self.depth >= Depth.PTX:
+            kernels = tuple(replace(k, code_digest=d) for k, d in zip(kernels, cubin.code_digests, strict=True))
+        if with_code and self.code.add_cubin(image, cubin):
+            image = replace(image, sections=cubin.sections, symbols=cubin.symbols)
+            kernels = self.code.named(kernels)
+        return with_kernels(image, cubin, kernels)

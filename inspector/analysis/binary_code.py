@@ -1,0 +1,110 @@
+"""A built file's targets: for each architecture the kernels of all its fatbins, and the code that was asked for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from inspector.analysis.joined_modules import JoinedModules
+from inspector.analysis.selection import is_named
+from inspector.analysis.targets import KernelNamer
+from inspector.formats.cubin import Cubin
+from inspector.formats.ptx_outline import keep_entries, parse_outline
+from inspector.formats.sass import parse_sass
+from inspector.model.architecture import Arch
+from inspector.model.capture import Excerpt, Note
+from inspector.model.code import PtxModule, SassFunction
+from inspector.model.program import Image, Kernel, Target
+
+# However much -k selects, code is taken from no more than this. nvdisasm needs most of a second for each cubin.
+MOST_IMAGES = 96
+MOST_BYTES = 32 << 20
+_TOO_MUCH = Note(
+    f"Code is read from at most {MOST_IMAGES} images and {MOST_BYTES >> 20} MiB, so some selected kernels lack it.",
+    "Select fewer with -k, or one architecture with -a.",
+)
+_RENAMED = Note("Where two PTX modules define one name differently, the later one's is shown with `$m` and a number.")
+
+Disassembler = Callable[[Sequence[Excerpt]], list[str | Note]]
+
+
+class CodeCollector:
+    """With no patterns it takes all the code that it is shown."""
+
+    def __init__(self, patterns: tuple[str, ...], with_sass: bool) -> None:
+        self.notes: dict[Note, None] = {}
+        self._takes_all = not patterns
+        self._is_wanted = cache(lambda symbol: not patterns or any(is_named(symbol, p) for p in patterns))
+        self._with_sass = with_sass
+        self._excerpts: list[Excerpt] = []
+        self._modules: defaultdict[Arch, JoinedModules] = defaultdict(JoinedModules)
+        self._images = self._bytes = 0
+
+    def named(self, kernels: tuple[Kernel, ...]) -> tuple[Kernel, ...]:
+        """The wanted kernels get their parameters' types, which are too slow to work out for a whole library."""
+        wanted = KernelNamer(()).name(kernel for kernel in kernels if self._is_wanted(kernel.symbol))
+        return (*wanted, *(kernel for kernel in kernels if not self._is_wanted(kernel.symbol)))
+
+    def add_cubin(self, image: Image, cubin: Cubin) -> bool:
+        """Returns whether it holds anything that is wanted."""
+        entries = [entry for entry in cubin.entries if self._is_wanted(entry.name)]
+        if not (self._takes_all or entries):
+            return False
+        if self._with_sass and cubin.elf.starting_with(".text.") and self._has_room(sum(e.size for e in entries)):
+            indexes = () if self._takes_all else tuple(entry.index for entry in entries)
+            self._excerpts.append(Excerpt(image.arch, bytes(cubin.elf.reader.data[:]), indexes))
+        return True
+
+    def add_ptx(self, image: Image, text: str, artifact: str) -> PtxModule:
+        """Returns the module, with all its entries but perhaps not their bodies."""
+        if self._takes_all:
+            return self._modules[image.arch].add(text, artifact)
+        outline = parse_outline(text, artifact)
+        if any(self._is_wanted(entry.symbol) for entry in outline.entries):
+            text = keep_entries(text, self._is_wanted)
+            if self._has_room(len(text)):
+                self._modules[image.arch].add(text, artifact)
+        return outline
+
+    def targets(self, images: tuple[Image, ...], disassemble: Disassembler) -> tuple[Target, ...]:
+        sass: defaultdict[Arch, list[SassFunction]] = defaultdict(list)
+        for excerpt, listing in zip(self._excerpts, disassemble(self._excerpts), strict=True):
+            if isinstance(listing, Note):
+                self.notes[listing] = None
+            else:
+                sass[excerpt.arch] += parse_sass(listing)
+        by_arch: defaultdict[Arch, list[Image]] = defaultdict(list)
+        for image in images:
+            if image.is_read:
+                by_arch[image.arch].append(image)
+        return tuple(self._target(arch, by_arch[arch], sass.get(arch)) for arch in sorted(by_arch))
+
+    def _target(self, arch: Arch, images: list[Image], sass: list[SassFunction] | None) -> Target:
+        cubins = [image for image in images if image.kind == "cubin"]
+        # A template's kernel is compiled again in every file that uses it. Equal copies count once.
+        compiled = {(k.symbol, k.code_digest, k.code_bytes, k.registers): k for i in cubins for k in i.kernels}
+        symbols = {key[0] for key in compiled}
+        others = {k.symbol: k for i in images if i.kind == "ptx" for k in i.kernels if k.symbol not in symbols}
+        modules = self._modules[arch]
+        if modules.has_renamed:
+            self.notes[_RENAMED] = None
+        has_no_code = self._with_sass and cubins and all(image.sections and not _has_text(image) for image in cubins)
+        return Target(
+            arch,
+            modules.module(),
+            tuple(dict.fromkeys(sass)) if sass is not None else () if has_no_code else None,
+            (*compiled.values(), *others.values()),
+            bool(cubins),
+            "\n".join(modules.texts) if modules.texts and self._takes_all else None,
+        )
+
+    def _has_room(self, size: int) -> bool:
+        if not self._takes_all and (self._images >= MOST_IMAGES or self._bytes + size > MOST_BYTES):
+            self.notes[_TOO_MUCH] = None
+            return False
+        self._images += 1
+        self._bytes += size
+        return True
+
+
+def _has_text(image: Image) -> bool:
+    return any(section.name.startswith(".text.") for section in image.sections)

@@ -1,0 +1,56 @@
+"""A source, or the files kept from its compile -> Capture -> Inspection."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from inspector.analysis.assemble import analyse
+from inspector.errors import InputError
+from inspector.formats.options import names_arch, parse_file_options
+from inspector.model.capture import Note, Request
+from inspector.model.program import Inspection
+from inspector.reference.gpus import parse_archs
+from inspector.toolchain.capture import capture
+from inspector.toolchain.compile_commands import build_flags
+from inspector.toolchain.kept import capture_kept, kept_units
+from inspector.toolchain.sources import read_source
+from inspector.toolchain.toolkit import find_toolkit
+
+
+def inspect_by_compiling(request: Request, cache: bool, compile_commands: Path | None) -> Inspection:
+    """What the user gives overrules the project's build, and that the file's own comment."""
+    notes: tuple[Note, ...] = ()
+    own = parse_file_options(read_source(request.path), str(request.path))
+    if compile_commands:
+        request, notes = _with_build_flags(request, compile_commands)
+    request = replace(
+        request,
+        archs=request.archs or parse_archs(() if names_arch(request.flags) else own.archs),
+        flags=(*own.flags_from(request.path.parent), *request.flags),
+    )
+    inspection = analyse(capture(request, use_cache=cache))
+    return replace(inspection, notes=(*notes, *inspection.notes))
+
+
+def _with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[Note, ...]]:
+    build = build_flags(database, request.path)
+    archs = () if request.archs or names_arch(request.flags) else build.archs
+    notes = build.notes
+    if not request.toolkit and build.nvcc.is_file() and build.nvcc.resolve() != find_toolkit().nvcc:
+        notes += (
+            Note("The build uses another nvcc than this one.", "For the very same code, name it with --toolkit."),
+        )
+    return replace(request, flags=(*archs, *build.others, *request.flags)), notes
+
+
+def inspect_kept(request: Request) -> Inspection:
+    """The path is a folder with one compile's files, or that compile's `.cpp4.ii`."""
+    path = request.path
+    units = kept_units(path) if path.is_dir() else [path]
+    if not units:
+        raise InputError(
+            f"{path} is a folder with no files kept by nvcc. Name one file, or give the folder to `report`."
+        )
+    if len(units) > 1:
+        raise InputError(f"{path} holds {len(units)} compiles. Name one: {', '.join(map(str, units[:8]))}.")
+    return analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout))

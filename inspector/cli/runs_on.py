@@ -1,0 +1,57 @@
+"""cuinspect runs-on"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from inspector.cli.options import (
+    COULD_NOT,
+    FINDING,
+    CompilingCommand,
+    Settings,
+    echo_notes,
+    input_options,
+    shared_options,
+)
+from inspector.errors import InputError
+
+
+@click.command("runs-on", cls=CompilingCommand)
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--gpu", "gpus", multiple=True, metavar="GPU", help='Only this GPU: sm_86, 8.6 or "RTX 4090".')
+@click.option("--driver", metavar="CUDA_VERSION", help="The driver, by the CUDA version that nvidia-smi prints.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+@shared_options
+@input_options
+def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool, settings: Settings) -> None:
+    """Say on which GPUs PATH runs, from which image, and which flag would mend each failure.
+
+    Exit status 1: it fails on a GPU that --gpu names or, without --gpu, on all.
+    """
+    from inspector.model.capture import Depth
+    from inspector.reference.gpus import parse_archs
+    from inspector.reference.loading import judge
+    from inspector.reference.releases import parse_driver
+    from inspector.render.built_json import runs_on_keys
+    from inspector.render.json import dump
+    from inspector.render.terminal import to_terminal
+    from inspector.render.views.diagnostics import diagnostics_view
+    from inspector.render.views.runs_on import outcome_blocks
+
+    named, release = parse_archs(gpus), None if driver is None else parse_driver(driver)
+    inspection = settings.inspect(path, Depth.FIGURES)
+    if inspection.failed:
+        click.echo(to_terminal(diagnostics_view(inspection)), err=True)
+        sys.exit(FINDING)
+    outcomes = judge(inspection, named, release)
+    if not outcomes:
+        raise InputError(f"{path} holds no device code, so there is nothing to run on a GPU.")
+    if as_json:
+        click.echo(dump(runs_on_keys(inspection, outcomes, release)))
+    else:
+        click.echo(to_terminal(outcome_blocks(inspection, outcomes, release), colour=sys.stdout.isatty()))
+    echo_notes(inspection.notes)
+    if inspection.binary and inspection.binary.is_cut_short:
+        sys.exit(COULD_NOT)
+    sys.exit(FINDING if (any if named else all)(outcome.fails for outcome in outcomes) else 0)

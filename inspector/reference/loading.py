@@ -1,0 +1,148 @@
+"""The rules by which a driver picks an image from a fatbin.
+
+Sources: https://docs.nvidia.com/cuda/cuda-programming-guide/05-appendices/compute-capabilities.html,
+https://docs.nvidia.com/deploy/cuda-compatibility/minor-version-compatibility.html, and a driver's own answers.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from inspector.model.architecture import Arch
+from inspector.model.loading import DriverNeed, GpuOutcome, Load, LoadVerdict, Version
+from inspector.model.program import Image, Inspection, Kernel
+from inspector.reference import releases
+
+_WORST_LAST: list[LoadVerdict | None] = ["native", "jit", None, "driver_too_old", "no_image"]
+_OLDEST_IN_CUDA_13 = 75
+# A CUDA 13.0 driver finds no image in a --concat group, which nvcc 13.4 makes. Those between were not tried.
+_GROUP_NEED = DriverNeed(Version(13, 1), "group", Version(13, 4))
+
+
+def serves(image: Image, gpu: Arch) -> bool:
+    arch = image.arch
+    if image.kind == "ltoir":  # only a linker reads it
+        return False
+    if arch.suffix == "a":
+        return arch.number == gpu.number
+    same_family = arch.number // 10 == gpu.number // 10
+    return arch.number <= gpu.number and (same_family or (image.kind == "ptx" and not arch.suffix))
+
+
+def load(images: Iterable[Image], gpu: Arch, driver: Version | None) -> Load:
+    """A cubin before any PTX, and the nearest of either. PTX that is too new fails, even if older PTX is there."""
+    fitting = [image for image in images if serves(image, gpu)]
+    if not fitting:
+        return Load("no_image")
+    image = max(fitting, key=lambda i: (i.kind == "cubin", i.arch.number, ("", "f", "a").index(i.arch.suffix)))
+    need = max(_driver_needs(image, gpu), default=None)
+    if driver and need and driver < need.fails_below:
+        return Load("driver_too_old", image, need)
+    if image.damage or (driver and need and (need.works_from is None or driver < need.works_from)):
+        return Load(None, image, need)
+    return Load("native" if image.kind == "cubin" else "jit", image, need)
+
+
+def _driver_needs(image: Image, gpu: Arch) -> list[DriverNeed]:
+    needs = [_GROUP_NEED] if image.in_group else []
+    if first := releases.first_release_for_gpu(gpu):
+        needs.append(DriverNeed(first, "gpu", first))
+    if image.release:  # any driver of the same major version loads it
+        needs.append(DriverNeed(Version(image.release[0], 0), "cubin", Version(image.release[0], 0)))
+    if image.kind == "ptx":
+        first, newest = releases.first_release_for_ptx(image.version), releases.newest_release()
+        needs.append(DriverNeed(first or replace(newest, minor=newest.minor + 1), "ptx", first))
+    return needs
+
+
+class _Fatbin:
+    def __init__(self, images: list[Image]) -> None:
+        self.images = images
+        self.kernels = {kernel.symbol: kernel for image in images for kernel in image.kernels}
+        self.parts: list[_Fatbin] = []  # the -rdc objects that were linked into it
+
+    @property
+    def may_have_kernels(self) -> bool:
+        return bool(self.kernels) or any(image.damage or image.kind == "ltoir" for image in self.images)
+
+
+def judge(inspection: Inspection, gpus: Sequence[Arch] = (), driver: Version | None = None) -> list[GpuOutcome]:
+    """With no GPUs named: every one in the tables, and any other that an image is for."""
+    fatbins = _fatbins_that_count(inspection)
+    if not fatbins:
+        return []
+    gpus = gpus or sorted(releases.known_gpus() | {Arch(image.arch.number) for image in inspection.images})
+    may_hide_images = bool(inspection.binary and inspection.binary.is_cut_short)
+    return [_outcome(fatbins, gpu, driver, may_hide_images) for gpu in dict.fromkeys(Arch(g.number) for g in gpus)]
+
+
+def _fatbins_that_count(inspection: Inspection) -> list[_Fatbin]:
+    """One with no kernels, such as the link step adds to every program, fails no launch."""
+    fatbins, binary = _grouped(inspection.images), inspection.binary
+    if binary:
+        objects = _grouped(image for image in binary.apart if binary.places[image.fatbin].role == "prelinked")
+        symbols = {symbol for part in objects for symbol in part.kernels}
+        for fatbin in fatbins:
+            if fatbin.kernels.keys() <= symbols and all(image.kind == "cubin" for image in fatbin.images):
+                fatbin.parts = [part for part in objects if not part.kernels.keys().isdisjoint(fatbin.kernels)]
+    return [fatbin for fatbin in fatbins if fatbin.may_have_kernels] or fatbins
+
+
+def _grouped(images: Iterable[Image]) -> list[_Fatbin]:
+    groups: defaultdict[int, list[Image]] = defaultdict(list)
+    for image in images:
+        groups[image.fatbin].append(image)
+    return [_Fatbin(group) for group in groups.values()]
+
+
+def _loads(fatbin: _Fatbin, gpu: Arch, driver: Version | None) -> list[tuple[_Fatbin, Load]]:
+    """Where no linked cubin fits, the driver compiles and links the objects again."""
+    own = load(fatbin.images, gpu, driver)
+    if own.verdict != "no_image" or not fatbin.parts:
+        return [(fatbin, own)]
+    loads = [(part, load(part.images, gpu, driver)) for part in fatbin.parts]
+    return [(part, replace(one, verdict="jit") if one.verdict == "native" else one) for part, one in loads]
+
+
+def _outcome(fatbins: list[_Fatbin], gpu: Arch, driver: Version | None, may_hide_images: bool) -> GpuOutcome:
+    loads = [pair for fatbin in fatbins for pair in _loads(fatbin, gpu, driver)]
+    failing = [fatbin for fatbin, one in loads if one.verdict in ("no_image", "driver_too_old")]
+    worst = max((one for _, one in loads), key=lambda one: (_WORST_LAST.index(one.verdict), bool(one.need), one.need))
+    if may_hide_images and worst.verdict == "no_image":
+        return GpuOutcome(gpu, Load(None), len(loads), 0, (), ())
+    if not failing:
+        worst = replace(worst, need=max((one.need for _, one in loads if one.need), default=None))
+    missing = {symbol: kernel for fatbin in failing for symbol, kernel in fatbin.kernels.items()}
+    outcome = GpuOutcome(gpu, worst, len(loads), len(failing), tuple(missing.values()), _left_out(loads, missing))
+    return _with_remedy(outcome, failing[0].images, driver) if failing else outcome
+
+
+def _left_out(loads: list[tuple[_Fatbin, Load]], missing: dict[str, Kernel]) -> tuple[Kernel, ...]:
+    chosen = [(fatbin, one.image) for fatbin, one in loads if one.image and one.image.is_read]
+    present = {kernel.symbol for _, image in chosen for kernel in image.kernels} | missing.keys()
+    return tuple({s: k for fatbin, _ in chosen for s, k in fatbin.kernels.items() if s not in present}.values())
+
+
+def _with_remedy(outcome: GpuOutcome, images: list[Image], driver: Version | None) -> GpuOutcome:
+    gpu, need = outcome.gpu, outcome.load.need
+    first = releases.first_release_for_gpu(gpu)
+    if driver and first and driver < first and outcome.load.verdict == "driver_too_old":
+        return outcome  # no build helps a driver that does not know the GPU
+    built = next(filter(None, map(_toolkit_of, images)), None)
+    build_with: str | None
+    if driver and built and driver.major < built.major:
+        build_with = f"with CUDA {driver.major}"
+    elif gpu.number < _OLDEST_IN_CUDA_13:
+        build_with = "with CUDA 12"
+    elif first and built and built < first:
+        build_with = f"with CUDA {first} or later"
+    else:
+        build_with = "without --concat" if need and need.cause == "group" else None
+    return replace(outcome, gencode=f"-gencode arch={gpu.virtual_name},code={gpu}", build_with=build_with)
+
+
+def _toolkit_of(image: Image) -> Version | None:
+    if image.kind == "ptx":
+        return releases.first_release_for_ptx(image.version)
+    return Version(*image.release) if image.release else None

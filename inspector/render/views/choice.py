@@ -1,0 +1,61 @@
+"""The view of a given name, for whatever was inspected: a source, a kept build or a built file."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from inspector.model.capture import Depth
+from inspector.model.program import Binary, Inspection
+from inspector.render.blocks import Block, Text
+from inspector.render.views import VIEWS, built
+
+_BUILT: dict[str, Callable[[Inspection, Binary], list[Block]]] = {
+    "fatbin": built.built_fatbins,
+    "resources": built.built_resources,
+    "split": built.built_host,
+    "stub": built.built_host,
+    "launch": built.built_host,
+}
+_CODE = {"ptx": "PTX", "sass": "SASS", "elf": "cubin"}
+_DEPTHS = {
+    "fatbin": Depth.HEADERS,
+    "summary": Depth.FIGURES,
+    "resources": Depth.FIGURES,
+    "ptx": Depth.PTX,
+    "elf": Depth.PTX,
+    "params": Depth.PTX,
+    "sass": Depth.SASS,
+}
+
+
+def depth_for(name: str) -> Depth:
+    """How much of a built file the view needs."""
+    return _DEPTHS.get(name, Depth.KERNELS)
+
+
+def view_blocks(name: str, inspection: Inspection) -> list[Block]:
+    binary = inspection.binary
+    if name in ("steps", "diagnostics") and not inspection.steps:
+        return [Text(f"No {name}: this was built elsewhere, and cuinspect compiled nothing.", "muted")]
+    if binary is None:
+        return VIEWS[name](inspection)
+    if name in _BUILT:
+        return _BUILT[name](inspection, binary)
+    if name in _CODE and inspection.images:
+        return _code(name, inspection, binary)
+    if inspection.kernels or name == "summary":
+        return VIEWS[name](inspection)
+    return [Text(built.built_headline(inspection, binary), "muted")]
+
+
+def _code(name: str, inspection: Inspection, binary: Binary) -> list[Block]:
+    if not binary.has_code:
+        return [Text(f"No {_CODE[name]} is shown for a file of this size until `-k NAME` selects kernels.", "muted")]
+    targets = tuple(target for target in inspection.targets if (target.ptx if name == "ptx" else target.sass))
+    images = tuple(image for image in inspection.images if image.sections)
+    if images if name == "elf" else targets:
+        return VIEWS[name](replace(inspection, targets=targets, images=images))
+    if name == "sass" and any(target.has_cubin and target.kernels for target in inspection.targets):
+        return [Text("No SASS: it could not be disassembled, as the note says.", "muted")]
+    holder = "the selected kernels have" if inspection.selection else f"this {binary.format} has"
+    return [Text(f"No {_CODE[name]}: {holder} none.", "muted")]

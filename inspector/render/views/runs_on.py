@@ -1,0 +1,144 @@
+"""Will it run on my GPU?"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from inspector.model.architecture import Arch
+from inspector.model.loading import GpuOutcome, Load, Version
+from inspector.model.program import Image, Inspection, Kernel
+from inspector.reference.gpus import products
+from inspector.reference.loading import judge
+from inspector.reference.releases import known_gpus, newest_release
+from inspector.render.blocks import Block, Cell, Group, Table, Text
+from inspector.render.views.absence import absent
+from inspector.render.words import count, join, quoted, shorten
+
+_ERRORS = {
+    "no_image": "With no image, a launch fails with “no kernel image is available for execution on the device”.",
+    "ptx": "PTX newer than the driver fails with “the provided PTX was compiled with an unsupported toolchain”.",
+}
+_TOO_OLD_FOR = {"gpu": "this GPU", "group": "a --concat group"}
+_KERNELS_NAMED = 200
+
+
+def runs_on_view(inspection: Inspection) -> list[Block]:
+    return outcome_blocks(inspection, judge(inspection), None)
+
+
+def outcome_blocks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver: Version | None) -> list[Block]:
+    if not outcomes:
+        return [absent(inspection, "images", "there is no device code to run")]
+    table = Table(("GPU", "Such as", "Verdict", "From", "Driver", "Mend with"), tuple(map(_row, outcomes)))
+    remarks = [Text(remark, "muted") for remark in _remarks(inspection, outcomes, driver)]
+    return [table, *_gaps(outcomes), *remarks]
+
+
+def runs_on_sentence(inspection: Inspection) -> list[Block]:
+    outcomes = judge(inspection)
+    clauses = [
+        f"{words} {spans}"
+        for verdict, words in (("native", "natively on"), ("jit", "from PTX on"))
+        if (spans := _spans(outcomes, verdict))
+    ]
+    return [Text(f"It runs {', and '.join(clauses)}. `cuinspect runs-on` has the details.")] if clauses else []
+
+
+def _spans(outcomes: Sequence[GpuOutcome], verdict: str) -> str:
+    runs = [list(run) for found, run in groupby(outcomes, lambda o: o.load.verdict) if found == verdict]
+    return join(f"{run[0].gpu} to {run[-1].gpu}" if len(run) > 1 else str(run[0].gpu) for run in runs)
+
+
+def _row(outcome: GpuOutcome) -> tuple[Cell, ...]:
+    load = outcome.load
+    mend = f"`{outcome.gencode}` {outcome.build_with or ''}".strip() if outcome.gencode else ""
+    return (
+        str(outcome.gpu),
+        _examples(outcome.gpu),
+        _verdict(outcome),
+        _image(load.image) if load.image else "",
+        _need(load),
+        mend or ("a newer driver" if outcome.fails else ""),
+    )
+
+
+def _examples(gpu: Arch) -> str:
+    names = products(gpu)
+    return ", ".join(names[:1] + [name for name in names[-1:] if not name.startswith(names[0])])
+
+
+def _verdict(outcome: GpuOutcome) -> str:
+    load = outcome.load
+    is_partial = outcome.failing_fatbins < outcome.fatbins and outcome.missing
+    extent = f" for {count(len(outcome.missing), 'kernel')}" if is_partial else ""
+    match load.verdict:
+        case "native":
+            return "runs natively"
+        case "jit":
+            return "compiled from PTX at load" if load.image and load.image.kind == "ptx" else "linked at load"
+        case "no_image":
+            return f"no image{extent}"
+        case "driver_too_old":
+            return f"needs a newer driver{extent}"
+    return "unknown: the file is damaged" if load.image is None or load.image.damage else "unknown"
+
+
+def _image(image: Image) -> str:
+    return f"PTX {image.version} for {image.arch.virtual_name}" if image.kind == "ptx" else f"{image.arch} cubin"
+
+
+def _need(load: Load) -> str:
+    if load.need is None:
+        return ""
+    if load.need.works_from is None:
+        return f"newer than CUDA {newest_release()}"
+    cause = _TOO_OLD_FOR.get(load.need.cause) if load.verdict in ("driver_too_old", None) else None
+    return f"CUDA {load.need.works_from}+" + (f", for {cause}" if cause else "")
+
+
+def _gaps(outcomes: Sequence[GpuOutcome]) -> list[Block]:
+    """The kernels that some GPUs lack while others run. GPUs that lack the same ones are named together."""
+    gaps: dict[tuple[str, tuple[str, ...]], tuple[Sequence[Kernel], list[str]]] = {}
+    for outcome in outcomes:
+        is_named = outcome.failing_fatbins < outcome.fatbins or len(outcomes) == 1
+        for words, kernels in (
+            ("cannot be loaded on", outcome.missing if is_named else ()),
+            ("built for other GPUs, but not in the image for", outcome.left_out),
+        ):
+            if kernels:
+                key = (words, tuple(kernel.symbol for kernel in kernels))
+                gaps.setdefault(key, (kernels, []))[1].append(str(outcome.gpu))
+    return [
+        _gap(f"{words} {join(gpus, 20)}", kernels, len(outcomes) == 1) for (words, _), (kernels, gpus) in gaps.items()
+    ]
+
+
+def _gap(words: str, kernels: Sequence[Kernel], in_full: bool) -> Block:
+    title = f"{count(len(kernels), 'kernel')} {words}"
+    if not in_full or len(kernels) <= 4:
+        names = (shorten(kernel.title if len(kernels) <= 4 else kernel.name, 60) for kernel in kernels)
+        return Text(f"{title}: {quoted(names, 6)}.", "warning")
+    rows = tuple((f"`{kernel.title}`",) for kernel in kernels[:_KERNELS_NAMED])
+    rest = [Text(f"And {len(kernels) - len(rows):,} more, which `--json` lists.")] if len(kernels) > len(rows) else []
+    return Group(title, (Table(("Kernel",), rows), *rest))
+
+
+def _remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver: Version | None) -> list[str]:
+    binary, loads = inspection.binary, [outcome.load for outcome in outcomes]
+    known = known_gpus()
+    unlisted = join(str(o.gpu) for o in outcomes if o.gpu not in known and o.gpu > min(known))
+    remarks = {
+        _ERRORS["no_image"]: any(load.verdict == "no_image" for load in loads),
+        _ERRORS["ptx"]: any(one.verdict == "driver_too_old" and one.need and one.need.cause == "ptx" for one in loads),
+        "“Driver” is the oldest that will do, by the CUDA version that nvidia-smi prints.": driver is None
+        and any(load.need for load in loads),
+        f"Judged for a CUDA {driver} driver.": driver is not None,
+        f"Not in cuinspect's tables, and judged by the general rules: {unlisted}.": unlisted,
+        "Each fatbin is judged by itself. A library may well choose other kernels on a GPU that lacks some.": any(
+            0 < outcome.failing_fatbins < outcome.fatbins for outcome in outcomes
+        ),
+        "LTO-IR serves no GPU until it is linked.": any(image.kind == "ltoir" for image in inspection.images),
+        "Relocatable code is judged as it will be once linked.": binary
+        and any(place.role == "relocatable" for place in binary.places),
+        "Only the images that `-a` selects are judged.": binary and binary.archs,
+    }
+    return [remark for remark, applies in remarks.items() if applies]

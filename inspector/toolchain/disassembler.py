@@ -1,0 +1,58 @@
+"""SASS for cubins that were built elsewhere."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from inspector.errors import ToolkitError
+from inspector.model.capture import Excerpt, Note
+from inspector.toolchain.process import WORKERS, Workspace
+from inspector.toolchain.toolkit import find_toolkit
+
+_NO_NVDISASM = Note(
+    "There is no SASS, since nvdisasm was not found.",
+    "Install cuinspect with its cuda extra, or put nvdisasm on PATH.",
+)
+
+
+def disassemble(excerpts: Sequence[Excerpt], toolkit: Path | None, timeout: float) -> list[str | Note]:
+    """For each excerpt its listing, or why there is none."""
+    if not excerpts:
+        return []
+    nvdisasm = _find_nvdisasm(toolkit)
+    if nvdisasm is None:
+        return [_NO_NVDISASM] * len(excerpts)
+    # The workspace is left first, so that an interrupt ends the programs which the pool waits for.
+    with ThreadPoolExecutor(WORKERS) as pool, Workspace(timeout) as workspace:
+        distinct = list(dict.fromkeys(excerpts))
+        listings = dict(zip(distinct, pool.map(lambda one: _listing(one, nvdisasm, workspace), distinct), strict=True))
+    return [listings[excerpt] for excerpt in excerpts]
+
+
+def _listing(excerpt: Excerpt, nvdisasm: Path, workspace: Workspace) -> str | Note:
+    name = hashlib.sha256(repr(excerpt.symbols).encode() + excerpt.cubin).hexdigest() + ".cubin"
+    (workspace.path / name).write_bytes(excerpt.cubin)
+    only = ["-fun", ",".join(map(str, excerpt.symbols))] if excerpt.symbols else []
+    result = workspace.run([nvdisasm, "-c", "-gi", "-ndf", *only, name])
+    if result.status:
+        said = " ".join(result.errors.replace(name, "cubin").split()) or f"it ended with status {result.status}"
+        return Note(
+            f"There is no SASS for {excerpt.arch}: {said}.", "Another toolkit's nvdisasm may read it (--toolkit)."
+        )
+    return result.output
+
+
+def _find_nvdisasm(chosen: Path | None) -> Path | None:
+    """The cubin is not this toolkit's own work, so any nvdisasm will do, even one without an nvcc."""
+    beside = [str(folder) for folder in (chosen, chosen / "bin")] if chosen else []
+    if found := shutil.which("nvdisasm", path=":".join(beside)):
+        return Path(found).absolute()
+    try:
+        own = find_toolkit(chosen).tool("nvdisasm")
+    except ToolkitError:
+        if chosen:
+            raise
+        own = None
+    return own or (Path(found).absolute() if (found := shutil.which("nvdisasm")) else None)
