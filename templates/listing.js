@@ -1,6 +1,7 @@
 // PTX and SASS arrive as plain text in chunks. A chunk gets rows and colours when it comes into view.
 
-const TOKENS = /(\/\/.*)|("(?:[^"\\]|\\.)*")|(%[\w.]+|\bU?[RP](?:\d+|[ZT])\b)|(?<![\w$.])(\d[\w.]*)|(?<![\w$])(\.[a-z]\w*)/g;
+const TOKENS = /(\/\/.*)|("(?:[^"\\]|\\.)*")|(%[\w.]+|\bSR_[\w.]+|\bU?[RP](?:\d+|[ZT])\b)|(?<![\w$.])(\d[\w.]*)|(?<![\w$])(\.[a-z]\w*)/g;
+const INSTRUCTION = /^\s*(@\S+ )?([^\s;]+)(.*)/s;
 const TOKEN_CLASSES = ["c", "s", "r", "n", "k"];
 
 function colour(text) {
@@ -14,12 +15,17 @@ function colour(text) {
   return [...nodes, text.slice(done)];
 }
 
+// Each character of the gutter becomes a cell that the style sheet draws, so that lines join from row to row.
+const FLOW_CLASSES = { "│": "up down", "╭": "down right", "╰": "up right", "├": "up down right", "─": "left right", "┼": "up down left right" };
+const flowCell = (mark) => element("i", FLOW_CLASSES[mark] ?? "", mark in FLOW_CLASSES ? "" : mark);
+
 class Listing {
   constructor(pane, lineNumber) {
     this.pane = pane;
     this.scroller = pane.querySelector(".scroll");
     this.lineNumber = lineNumber;
     this.isLit = () => false;
+    this.decorate = () => {};
     this.chunks = all(".chunk", pane);
     const observer = new IntersectionObserver(
       (entries) => entries.forEach((entry) => entry.isIntersecting && this.draw(entry.target)),
@@ -30,27 +36,39 @@ class Listing {
 
   rowsOf(chunk) {
     const symbol = chunk.parentElement.dataset.symbol;
-    chunk.rows ??= JSON.parse(chunk.dataset.rows).map(([keys, note, params, isInstruction], index) => (
-      { keys, note, params, isInstruction, index, chunk, symbol }
-    ));
+    if (!chunk.rows) {
+      const texts = chunk.textContent.split("\n");
+      chunk.rows = JSON.parse(chunk.dataset.rows).map(([keys, note, params, isInstruction, flow], index) => (
+        { keys, note, params, isInstruction, flow, index, chunk, symbol, text: texts[index], listing: this }
+      ));
+    }
     return chunk.rows;
   }
 
   draw(chunk) {
     if (chunk.classList.contains("drawn")) return;
-    const texts = chunk.textContent.split("\n");
-    chunk.replaceChildren(...this.rowsOf(chunk).map((row) => this.drawRow(row, texts[row.index])));
+    chunk.replaceChildren(...this.rowsOf(chunk).map((row) => this.drawRow(row)));
     chunk.classList.add("drawn");
   }
 
-  drawRow(row, text) {
-    const [, guard, opcode, rest] = row.isInstruction ? text.match(/^\s*(@\S+ )?([^\s;]+)(.*)/s) : [];
-    const code = opcode ? [" ", ...colour(guard ?? ""), element("b", "", opcode), ...colour(rest)] : colour(text.replace(/^ +/, " "));
+  drawRow(row) {
+    const text = row.symbol ? row.text.replaceAll(`${row.symbol}_param_`, "…param_") : row.text;
+    const [, guard, opcode, rest] = row.isInstruction ? text.match(INSTRUCTION) : [];
+    const code = opcode ? [...colour(guard ?? ""), element("b", "", opcode), ...colour(rest)] : colour(text.trimStart());
     const at = element("span", "at", row.keys.length ? this.lineNumber(row.keys[0]) : "");
-    const node = element("span", this.isLit(row) ? "row lit" : "row", at, element("span", "", ...code));
-    if (row.note) node.append(element("span", "note", row.note));
+    const flow = element("span", "flow", ...[...row.flow].map(flowCell));
+    flow.ariaHidden = true;
+    const body = element("span", "body", element("span", "", ...code));
+    if (row.note) body.append(element("span", "note", row.note));
+    const node = element("span", this.isLit(row) ? "row lit" : "row", at, flow, body);
     node.row = row;
+    this.decorate(node);
     return node;
+  }
+
+  // The rows of the function that holds this one.
+  routineOf(row) {
+    return all(".chunk", row.chunk.parentElement).flatMap((chunk) => this.rowsOf(chunk));
   }
 
   // Lights the rows that pass the test, and returns them.
@@ -67,12 +85,17 @@ class Listing {
 
   revealRoutine(symbol) {
     const routine = all(".routine", this.pane).find((node) => node.dataset.symbol === symbol);
-    if (routine) this.scroller.scrollTop = routine.offsetTop;
+    const chunk = routine?.querySelector(".chunk");
+    if (!chunk) return;
+    // Its declarations stay above the edge, under the heading.
+    this.draw(chunk);
+    const first = [...chunk.children].find((node) => node.row.isInstruction) ?? chunk;
+    this.scroller.scrollTop = routine.offsetTop + first.getBoundingClientRect().top - chunk.getBoundingClientRect().top;
   }
 }
 
 // scrollIntoView would move the page as well.
 function scrollWithin(scroller, node) {
   const top = node.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
-  if (top < 26 || top > scroller.clientHeight - 40) scroller.scrollTop += top - scroller.clientHeight / 4;
+  if (top < 44 || top > scroller.clientHeight - 40) scroller.scrollTop += top - scroller.clientHeight / 4;
 }

@@ -5,6 +5,7 @@ const files = all("#source .file").map((node) => ({ node, name: node.dataset.fil
 const fileOf = (key) => files.findLast((file) => file.first < key);
 const lineNumber = (key) => key - fileOf(key).first;
 const listings = all(".listing").map((pane) => new Listing(pane, lineNumber));
+const explainer = new Explainer(byId("explained"), listings);
 const archButtons = all("#archs button");
 const chooser = byId("choice");
 const state = { arch: archButtons[0]?.value, key: null, param: null };
@@ -28,6 +29,7 @@ function showArchAndLaunch() {
     const isOtherArch = "arch" in own && own.arch !== state.arch && archButtons.some(({ value }) => value === own.arch);
     node.hidden = isOtherCard || isOtherArch;
   }
+  for (const node of all(".verdict")) node.hidden = node.dataset.launch !== launch;
   for (const node of all("[data-pass]")) node.hidden = node.dataset.pass !== pass;
   for (const button of archButtons) button.ariaPressed = button.value === state.arch;
 }
@@ -35,6 +37,7 @@ function showArchAndLaunch() {
 function showSelection(clicked) {
   const { key, param } = state;
   const { symbol } = choice();
+  explainer.show(clicked);
   for (const node of all("#source .lit, #source .caller, #launch .lit")) node.classList.remove("lit", "caller");
   const isLit = (row) => row.keys.includes(key) || (row.symbol === symbol && row.params.includes(param));
   const counts = shownListings().map((listing) => {
@@ -71,7 +74,7 @@ function describeSelection(line, instructions) {
     const name = document.querySelector(".arrival:not([hidden]) .lit button")?.textContent ?? "This argument";
     bar.replaceChildren(bold(name), instructions ? ` is read by ${amount}` : " is named by no instruction.");
   } else {
-    bar.replaceChildren("Select a line or an instruction to see what belongs to it.");
+    bar.replaceChildren("Select a line or an instruction to see what belongs to it. Pick a register or an argument to follow it.");
   }
 }
 
@@ -101,7 +104,7 @@ function showKernel() {
 function selectLine(key, clicked) {
   if (!byId(`L${key}`)) return;
   Object.assign(state, { key, param: null });
-  const launch = chooser && choice().key !== String(key) && [...chooser.options].find(({ dataset }) => +dataset.key === key);
+  const launch = !clicked && chooser && choice().key !== String(key) && [...chooser.options].find(({ dataset }) => +dataset.key === key);
   if (launch) {
     launch.selected = true;
     showKernel();
@@ -109,6 +112,23 @@ function selectLine(key, clicked) {
     showSelection(clicked);
   }
   writeFragment();
+}
+
+function selectRow(row, register) {
+  if (byId(`L${row.keys[0]}`)) selectLine(row.keys[0], row);
+  else selectParam(null);
+  explainer.show(row, register);
+}
+
+// Moves to a neighbouring instruction, or else to the first one of the selection or the chosen kernel.
+function stepInstruction(step, listing = explainer.row?.listing ?? shownListings()[0]) {
+  if (!listing) return;
+  const rows = listing.chunks.flatMap((chunk) => listing.rowsOf(chunk)).filter((row) => row.isInstruction);
+  const first = () => rows.find(listing.isLit) ?? rows.find((row) => row.symbol === choice().symbol) ?? rows[0];
+  const next = explainer.row?.listing === listing ? rows[rows.indexOf(explainer.row) + step] : first();
+  if (!next) return;
+  selectRow(next);
+  listing.reveal(next);
 }
 
 function selectArch(arch) {
@@ -136,6 +156,10 @@ function toggleSides() {
 const KEYS = {
   j: () => selectLine((state.key ?? 0) + 1),
   k: () => selectLine((state.key ?? 2) - 1),
+  n: () => stepInstruction(1),
+  p: () => stepInstruction(-1),
+  r: () => explainer.nextRegister(),
+  s: () => stepInstruction(0, shownListings().findLast((listing) => listing !== explainer.row?.listing)),
   a: () => selectArch(archButtons[(archButtons.findIndex(({ value }) => value === state.arch) + 1) % archButtons.length]?.value),
   l: () => {
     if (!chooser) return;
@@ -158,7 +182,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", ({ target }) => {
   const [row, line, param, arch, place] = [".row", ".line", "[data-param]", "#archs button", "a.place"].map((selector) => target.closest(selector));
-  if (row) selectLine(row.row.keys[0], row.row);
+  if (row) selectRow(row.row, target.closest("i.r")?.textContent);
   else if (line) selectLine(+line.id.slice(1));
   else if (param) selectParam(+param.dataset.param);
   else if (arch) selectArch(arch.value);

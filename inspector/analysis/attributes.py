@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from inspector.analysis.arithmetic import INT
 from inspector.analysis.constants import Constants
 from inspector.analysis.scopes import FUNCTIONS, LOOPS, binding_at
 from inspector.formats.cxx import iter_ancestors, split_qualified, text_of
+from inspector.reference.arithmetic import INT
 
 _SETTERS = ("cudaFuncSetAttribute", "cuFuncSetAttribute", "cudaKernelSetAttributeForDevice", "cuKernelSetAttribute")
 _SHARED_LIMIT = "cudaFuncAttributeMaxDynamicSharedMemorySize"

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from inspector.analysis import arithmetic
-from inspector.analysis.arithmetic import BOOL, DOUBLE, INT, SIZE, UNSIGNED, Number, Scalar, convert
 from inspector.analysis.mutation import Mutations
 from inspector.analysis.scopes import Binding, Scopes, outermost_function
 from inspector.formats.brackets import bracket_end, split_commas
 from inspector.formats.cxx import Syntax, declared_name, text_of
+from inspector.reference import arithmetic
+from inspector.reference.arithmetic import BOOL, DOUBLE, INT, SIZE, UNSIGNED, Number, Scalar, convert
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
@@ -280,7 +280,7 @@ class _Reader:
         if token in self.arguments:
             return self.arguments[token]
         binding = self.scopes.look_up(token, self.use)
-        return binding and (self._element(binding) or self.constants.value_of(binding))
+        return (self._element(binding) or self.constants.value_of(binding)) if binding else None
 
     def _element(self, binding: Binding) -> Value | None:
         """`values[i]` and `values.size()` have no known value, but their types show a narrowing."""

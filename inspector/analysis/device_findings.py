@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from inspector.analysis.arithmetic import DOUBLE, parse_literal
 from inspector.analysis.constants import Constants
 from inspector.analysis.scopes import Binding, binding_at, outermost_function
 from inspector.formats.cxx import declared_name, text_of
@@ -14,6 +13,7 @@ from inspector.formats.names import parse_name
 from inspector.model.code import Instruction, PtxFunction
 from inspector.model.program import Target
 from inspector.model.source import Finding, Location
+from inspector.reference.arithmetic import DOUBLE, parse_literal
 
 _LOCAL_ACCESS = re.compile(r"(?:ld|st)\.(?:volatile\.)?local\b")
 # These keep data of their own in local memory, under the caller's line number.
@@ -54,7 +54,7 @@ def iter_local_arrays(target: Target, device: Constants) -> Iterator[Finding]:
                 f"The array `{text_of(array.name)}` is in local memory, not in registers.",
                 f"Line {at.line} becomes `{access.opcode}`"
                 + (f", and `{parse_name(function.symbol).base}` has a stack of {stack:,} bytes." if stack else "."),
-                "Registers cannot be indexed: use only constant indices, as in a fully unrolled loop, or use shared memory.",
+                "Registers cannot be indexed: unroll so that every index is a constant, or use shared memory.",
                 (function.symbol,) if function.kind == "entry" else (),
             )
 
@@ -103,7 +103,7 @@ def iter_double_literals(target: Target, device: Constants) -> Iterator[Finding]
                     "double_literal",
                     at,
                     f"The literal `{literal}` brings double-precision arithmetic into float code.",
-                    f"The line's operands are converted to double for {', '.join(f'`{o}`' for o in list(opcodes)[:3])}.",
+                    f"Its operands become doubles for {', '.join(f'`{o}`' for o in list(opcodes)[:3])}.",
                     f"Write `{literal}f`, or cast to `double` if the precision is meant.",
                     (function.symbol,) if function.kind == "entry" else (),
                 )

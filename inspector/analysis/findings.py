@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from inspector.analysis.arithmetic import BOOL, Number, Scalar, convert, scalar_named
 from inspector.analysis.constants import Constants
 from inspector.analysis.device_findings import iter_double_literals, iter_local_arrays, iter_spills
 from inspector.analysis.scopes import binding_at
@@ -13,6 +12,7 @@ from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Finding, Launch, Location, Ruling
+from inspector.reference.arithmetic import BOOL, Number, Scalar, convert, scalar_named
 
 
 def collect_findings(inspection: Inspection, host: Constants, devices: dict[Arch, Constants]) -> tuple[Finding, ...]:
@@ -62,17 +62,20 @@ def _iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Findin
             value = host.evaluate(argument, site)
             kernel = next((k for k in launched if _narrows(value, _parameter_type(k, index))), None)
             if kernel and isinstance(value, Number) and (to := _parameter_type(kernel, index)):
-                name = kernel.params[index].name
-                arrives = convert(value, to).value
-                yield Finding(
-                    "narrowed_argument",
-                    launch.at,
-                    f"`{argument}` is narrowed from `{value.type.name}` to `{to.name}` at the launch of `{kernel.name}`.",
-                    f"Parameter {f'`{name}`' if name else index + 1} has {kernel.params[index].size} bytes, and a launch "
-                    "converts its arguments in silence" + ("." if arrives is None else f": it gets {arrives:.10g}."),
-                    f"Give the argument and the parameter one type, or cast to `{to.name}` if the loss is meant.",
-                    launch.symbols,
-                )
+                yield _narrowing(launch, kernel, index, value, to)
+
+
+def _narrowing(launch: Launch, kernel: Kernel, index: int, value: Number, to: Scalar) -> Finding:
+    argument, param, arrives = launch.arguments[index], kernel.params[index], convert(value, to).value
+    return Finding(
+        "narrowed_argument",
+        launch.at,
+        f"`{argument}` is narrowed from `{value.type.name}` to `{to.name}` at the launch of `{kernel.name}`.",
+        f"Parameter {f'`{param.name}`' if param.name else index + 1} is of type `{to.name}`, and a launch converts "
+        "its arguments in silence" + ("." if arrives is None else f": it gets {arrives:.10g}."),
+        f"Give the argument and the parameter one type, or cast to `{to.name}` if the loss is meant.",
+        launch.symbols,
+    )
 
 
 def _parameter_type(kernel: Kernel, index: int) -> Scalar | None:

@@ -11,6 +11,7 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Capture, Step
 from inspector.model.code import Instruction, PtxModule
 from inspector.model.source import Diagnostic, Location
+from inspector.reference.glossary import refusal_hint
 
 
 def collect_diagnostics(capture: Capture, modules: dict[Arch, PtxModule]) -> tuple[Diagnostic, ...]:
@@ -24,14 +25,8 @@ def collect_diagnostics(capture: Capture, modules: dict[Arch, PtxModule]) -> tup
         for diagnostic in diagnostics:
             at = locator.locate(diagnostic) if locator else _in_user_file(diagnostic, capture)
             key = (diagnostic.severity, at, diagnostic.message)  # every pass repeats what the first one said
-            found.setdefault(key, replace(diagnostic, at=at, hint=_hint(diagnostic.message)))
+            found.setdefault(key, replace(diagnostic, at=at, hint=refusal_hint(diagnostic.message)))
     return tuple(found.values())
-
-
-def _hint(message: str) -> str | None:
-    if "Unresolved extern function" in message:
-        return "It is defined in another file, so the two have to be linked: compile with `-rdc=true`."
-    return None
 
 
 def _in_user_file(diagnostic: Diagnostic, capture: Capture) -> Location | None:

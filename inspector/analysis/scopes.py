@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from inspector.analysis.arithmetic import Scalar, scalar_named
 from inspector.formats.cxx import Syntax, iter_ancestors, iter_declarators, text_of
+from inspector.reference.arithmetic import Scalar, scalar_named
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 FUNCTIONS = ("function_definition", "lambda_expression")

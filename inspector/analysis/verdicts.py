@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from inspector.analysis.arithmetic import BOOL, SIZE
 from inspector.analysis.attributes import Attributes, Setting
 from inspector.analysis.constants import Constants
 from inspector.analysis.launch_limits import Refusal, check_kernel, check_shape
@@ -14,6 +13,7 @@ from inspector.formats.cxx import iter_ancestors, text_of
 from inspector.formats.names import parse_name
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Geometry, Launch, Location, Ruling
+from inspector.reference.arithmetic import BOOL, SIZE
 
 # The places of grid, block and shared memory among each function's arguments.
 _API_CONFIGURATION = {"cudaLaunchKernel": (1, 2, 4), "cudaLaunchCooperativeKernel": (1, 2, 4)}

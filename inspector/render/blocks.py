@@ -40,6 +40,7 @@ class ListingRow(Record):
     note: str = ""
     params: tuple[int, ...] = ()  # the kernel's parameters that it reads
     is_instruction: bool = False
+    flow: str = ""  # its slice of the branch arrows
 
 
 class Listing(Record):
@@ -49,6 +50,7 @@ class Listing(Record):
     title: str
     symbol: str | None
     rows: tuple[ListingRow, ...]
+    mix: tuple[tuple[str, int], ...] = ()  # its instructions by kind, the commonest first
 
 
 class Source(Record):
@@ -66,6 +68,13 @@ class Bar(Record):
     """Bytes to scale. A table beside it holds the same facts, so text outputs leave it out."""
 
     segments: tuple[Segment, ...]
+
+
+class Chart(Bar):
+    """Its segments stand side by side as columns. Those of the host's tone are marked."""
+
+    caption: str
+    details: tuple[str, ...]  # a sentence for each column
 
 
 class Lane(Record):

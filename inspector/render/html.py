@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from inspector.model.program import Inspection
 from inspector.render.blocks import Block, Code, Group
 from inspector.render.markup import render_page
 from inspector.render.panes import Panes
 from inspector.render.views import VIEWS
+from inspector.render.views.findings import shown_findings, tone_of
+from inspector.render.views.geometry import picture, shape_text
+from inspector.render.views.glossary import listing_terms, since_text
 from inspector.render.views.launch import call_card, stub_cards
+from inspector.render.views.occupancy import occupancy_view
 from inspector.render.views.params import layouts
 from inspector.render.views.split import functions_view
 from inspector.render.views.summary import build_line, headline, notes_view
@@ -48,16 +53,20 @@ class IndexEntry:
 def report_page(inspection: Inspection, index_link: str | None = None) -> str:
     host = inspection.host
     before, after = _sections(inspection)
+    panes = Panes(inspection)
     return render_page(
         "report.html",
-        styles=["blocks.css", "report.css"],
-        scripts=["tables.js", "listing.js", "report.js"],
+        styles=["blocks.css", "report.css", "explain.css"],
+        scripts=["tables.js", "listing.js", "operands.js", "explain.js", "report.js"],
         inspection=inspection,
         index_link=index_link,
         build_line=build_line(inspection),
         headline=headline(inspection),
         notes=notes_view(inspection),
-        panes=Panes(inspection),
+        findings=[(finding, tone_of(finding)) for finding in shown_findings(inspection)],
+        panes=panes,
+        terms=[(term, said, since_text(said, term)) for term, said in listing_terms(panes.listings).items()],
+        verdicts=[(launch, shape_text(launch.geometry), picture(launch.geometry)) for launch in inspection.launches],
         choices=_choices(inspection),
         call_cards=[call_card(launch, inspection) for launch in inspection.launches],
         stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
@@ -77,6 +86,7 @@ def _sections(inspection: Inspection) -> tuple[list[Section], list[Section]]:
         ("diagnostics", "Diagnostics", VIEWS["diagnostics"], inspection.diagnostics),
         ("functions", "Functions", functions_view, inspection.functions or inspection.variables),
         ("resources", "Resources", VIEWS["resources"], inspection.kernels),
+        ("occupancy", "Occupancy", partial(occupancy_view, folded=True), inspection.kernels),
         ("stub", "Stub", VIEWS["stub"], inspection.host),
         ("fatbin", "Fatbin", VIEWS["fatbin"], inspection.fatbin),
         ("cubin", "Cubin", VIEWS["elf"], any(image.sections for image in inspection.images)),

@@ -2,9 +2,12 @@
 
 import msgspec
 
+from inspector.model.architecture import Arch
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.model.source import Function, Launch, Location
+from inspector.reference.occupancy import blocks_per_sm, occupancy_of
 from inspector.render.views.fates import device_fate, host_fate
+from inspector.render.views.findings import shown_findings
 
 SCHEMA = 1
 
@@ -41,6 +44,10 @@ def inspection_json(inspection: Inspection) -> str:
                 {"severity": d.severity, **_place(d.at), "message": d.message, "tool": d.tool, "hint": d.hint}
                 for d in inspection.diagnostics
             ],
+            "findings": [
+                {"kind": f.kind, **_place(f.at), "message": f.message, "evidence": f.evidence, "advice": f.advice}
+                for f in shown_findings(inspection)
+            ],
             "notes": [str(note) for note in inspection.notes],
         }
     )
@@ -61,10 +68,15 @@ def _function(function: Function) -> Json:
 
 
 def _launch(launch: Launch) -> Json:
+    geometry = launch.geometry
     return {
         **_place(launch.at),
         "kernel": launch.kernel,
         "verdict": launch.verdict,
+        "reason": launch.reason or None,
+        "grid": geometry and geometry.grid,
+        "block": geometry and geometry.block,
+        "dynamic_shared_bytes": geometry and geometry.shared_bytes,
         "kind": launch.kind,
         "symbols": launch.symbols,
     }
@@ -77,11 +89,12 @@ def _image(image: Image) -> Json:
         "size": image.size,
         "stored_size": image.stored_size,
         "compression": image.compression,
-        "kernels": [_kernel(kernel) for kernel in image.kernels],
+        "kernels": [_kernel(kernel, image.arch) for kernel in image.kernels],
     }
 
 
-def _kernel(kernel: Kernel) -> Json:
+def _kernel(kernel: Kernel, arch: Arch) -> Json:
+    occupancy = occupancy_of(kernel, arch)
     return {
         "symbol": kernel.symbol,
         "name": kernel.name,
@@ -90,6 +103,6 @@ def _kernel(kernel: Kernel) -> Json:
         "shared_bytes": kernel.shared_bytes,
         "stack_bytes": kernel.stack_bytes,
         "code_bytes": kernel.code_bytes,
-        "max_threads": None,
-        "blocks_per_sm": None,
+        "max_threads": occupancy and occupancy.max_threads,
+        "blocks_per_sm": occupancy and blocks_per_sm(occupancy),
     }

@@ -34,7 +34,9 @@ class SourceRow:
 @dataclass
 class Chunk:
     text: str
-    rows: list[list[object]]  # for each row of text: source keys, note, parameters, whether it is an instruction
+    rows: list[
+        list[object]
+    ]  # for each row of text: source keys, note, parameters, whether it is an instruction, arrows
 
 
 @dataclass
@@ -54,6 +56,10 @@ class Panes:
         self._weights: dict[Arch, Counter[Location]] = {}
         self.code = {target.arch: self._code_panes(target) for target in inspection.targets}
         self.files = [(source.file.name, self._source_rows(source)) for source in sources(inspection)]
+
+    @property
+    def listings(self) -> list[Listing]:
+        return [listing for panes in self.code.values() for pane in panes for listing, _ in pane.functions]
 
     def key_of(self, at: Location) -> int | None:
         return self.first_keys[at.file] + at.line if at.file in self.first_keys else None
@@ -81,7 +87,10 @@ class Panes:
             rows = listing.rows[start : start + CHUNK_ROWS]
             yield Chunk(
                 "\n".join(row.text for row in rows),
-                [[list(map(self.key_of, row.origin)), row.note, row.params, int(row.is_instruction)] for row in rows],
+                [
+                    [list(map(self.key_of, row.origin)), row.note, row.params, int(row.is_instruction), row.flow]
+                    for row in rows
+                ],
             )
 
     def _source_rows(self, source: Source) -> list[SourceRow]:

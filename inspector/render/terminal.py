@@ -25,7 +25,9 @@ from inspector.render.blocks import (
     cell_text,
 )
 from inspector.render.lexers import lexer_for
+from inspector.render.views.glossary import listing_glossary
 from inspector.render.views.split import gutter_mark
+from inspector.render.words import count
 
 _COLOURS: dict[Tone | str, str] = {
     "host": "blue",
@@ -36,12 +38,23 @@ _COLOURS: dict[Tone | str, str] = {
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WIDEST_COLUMN = 48  # a longer cell pushes only its own row
+_NARROWEST_TEXT = 30
 _NOTE_COLUMN = 56
 
 
 def to_terminal(blocks: Iterable[Block], *, colour: bool = False) -> str:
-    """`colour` says whether syntax colouring is worth its time."""
+    """`colour` says whether syntax colouring is worth its time. Listings are followed by a glossary of their terms."""
+    blocks = list(blocks)
+    blocks += listing_glossary(_iter_listings(blocks))
     return "\n".join(_Painter(colour).iter_lines(blocks)).strip("\n")
+
+
+def _iter_listings(blocks: Iterable[Block]) -> Iterator[Listing]:
+    for block in blocks:
+        if isinstance(block, Listing):
+            yield block
+        elif isinstance(block, Group):
+            yield from _iter_listings(block.blocks)
 
 
 def _safe(text: str) -> str:
@@ -75,7 +88,7 @@ class _Painter:
                     text = textwrap.fill(text, shutil.get_terminal_size().columns, break_long_words=False)
                 yield style(text, fg=_COLOURS.get(block.tone), dim=block.tone == "muted" or None)
             case Table():
-                yield from _table(block)
+                yield from _table(block, shutil.get_terminal_size().columns if self.colour else None)
             case Code():
                 yield from (f"    {line}".rstrip() for line in self._code(block.text.strip("\n"), block.language))
             case Listing():
@@ -109,7 +122,11 @@ class _Painter:
         for row, line in zip(listing.rows, lines, strict=False):
             gap = " " * max(1, _NOTE_COLUMN - len(row.text))
             note = style(_safe(f"{gap}// {row.note}"), dim=True) if row.note else ""
-            yield style(f"{row.origin[0].line if row.origin else '':>5}  ", dim=True) + line + note
+            yield style(f"{row.origin[0].line if row.origin else '':>5}  ", dim=True) + row.flow + line + note
+        if listing.mix:
+            total = sum(uses for _, uses in listing.mix)
+            mix = ", ".join(f"{uses:,} {kind}" for kind, uses in listing.mix)
+            yield style(f"// {count(total, 'instruction')} in the function: {mix}", dim=True)
 
     def _source(self, source: Source) -> Iterator[str]:
         lines = self._code("\n".join(line.text for line in source.file.lines), "cuda")
@@ -122,7 +139,8 @@ class _Painter:
             )
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: Table, width: int | None) -> Iterator[str]:
+    """With a `width`, a long last column is wrapped under itself."""
     rows = [table.headers, *(tuple(_plain(cell_text(cell)) for cell in row) for row in table.rows)]
     columns = range(len(table.headers))
     widths = [min(_WIDEST_COLUMN, max(len(row[column]) for row in rows)) for column in columns]
@@ -130,4 +148,9 @@ def _table(table: Table) -> Iterator[str]:
     for index, row in enumerate(rows):
         cells = (row[i].rjust(widths[i]) if i in numeric else row[i].ljust(widths[i]) for i in columns)
         line = "  ".join(cells).rstrip()
+        indent = sum(widths[:-1]) + 2 * len(widths[:-1])
+        if width and len(line) > width >= indent + _NARROWEST_TEXT:
+            line = textwrap.fill(
+                line, width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+            )
         yield line if index else style(line, bold=True)

@@ -7,8 +7,11 @@ from inspector.render.blocks import Block
 from inspector.render.views import (
     code,
     diagnostics,
+    findings,
+    glossary,
     images,
     launch,
+    occupancy,
     params,
     resources,
     split,
@@ -17,17 +20,25 @@ from inspector.render.views import (
     summary,
 )
 
-VIEWS: dict[str, Callable[[Inspection], list[Block]]] = {
-    "summary": summary.summary_view,
+View = Callable[[Inspection], list[Block]]
+
+
+def _followed_by(view: View, addition: View) -> View:
+    return lambda inspection: [*view(inspection), *addition(inspection)]
+
+
+VIEWS: dict[str, View] = {
+    "summary": _followed_by(summary.summary_view, findings.findings_view),
     "split": split.split_view,
     "launch": launch.launch_view,
     "stub": stub.stub_view,
     "params": params.params_view,
     "ptx": code.ptx_view,
     "sass": code.sass_view,
-    "fatbin": images.fatbin_view,
-    "elf": images.elf_view,
+    "fatbin": _followed_by(images.fatbin_view, glossary.field_glossary),
+    "elf": _followed_by(images.elf_view, glossary.section_glossary),
     "resources": resources.resources_view,
+    "occupancy": occupancy.occupancy_view,
     "steps": steps.steps_view,
     "diagnostics": diagnostics.diagnostics_view,
 }

@@ -1,19 +1,25 @@
 """PTX and SASS as rows, each with its source lines and a note in the user's names."""
 
 import json
-import re
+from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal
 
 from inspector.formats.names import parse_name
-from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine
-from inspector.model.program import Inspection, Kernel, Target
+from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine, Statement
+from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
+from inspector.reference.instructions import explain
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
+from inspector.render.dataflow import Dataflow
+from inspector.render.flow import branch_targets, draw_gutter
+from inspector.render.ptx_notes import PtxNotes
+from inspector.render.sass_notes import SassNotes, sass_params
 from inspector.render.views.absence import absent
 from inspector.render.words import count, shorten
 
 _LONGEST_DECLARATION = 400  # characters; an initialiser can take half a megabyte
-_BANK = re.compile(r"c\[0x0\]\[(0x[0-9a-f]+)\]")
 
 _ParamFinder = Callable[[Instruction], tuple[int, ...]]
 
@@ -24,6 +30,7 @@ class Lister:
         self.user_files = {file.name for file in inspection.files}
         self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
         self.order = {symbol: index for index, symbol in enumerate(self.kernels)}
+        self.locals = {s: f.fixed_locals for f in inspection.functions for fate in f.device for s in fate.symbols}
         self.names: dict[Location, str | None] = {}
         for function in inspection.functions:
             if function.device:
@@ -36,39 +43,53 @@ class Lister:
         if module is None:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
+        variables = {variable.name for variable in module.variables}
         for function in sorted(module.functions, key=self._rank):
-            rows = (
-                *map(ListingRow, _header(function)),
-                ListingRow("{"),
-                *self._iter_body(function, _ptx_params(function), "    "),
-                ListingRow("}"),
-            )
-            listings.append(Listing("ptx", parse_name(function.symbol).title, function.symbol, rows))
+            notes = PtxNotes(function, self._dataflow(function), variables)
+            body = list(self._iter_body(function, _ptx_params(function), notes.note, "    "))
+            margin = " " * len(body[0].flow) if body else ""
+            head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
+            listings.append(_listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
         return listings
 
     def sass(self) -> list[Listing]:
         listings = []
         for function in sorted(self.target.sass or (), key=self._rank):
-            rows = list(self._iter_body(function, _sass_params(self.kernels.get(function.symbol)), "  "))
+            kernel = self.kernels.get(function.symbol)
+            notes = SassNotes(kernel, self._dataflow(function))
+            rows = list(self._iter_body(function, partial(sass_params, kernel), notes.note, "  "))
             if function.padding:
-                rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding"))
-            listings.append(Listing("sass", parse_name(function.symbol).title, function.symbol, tuple(rows)))
+                margin = " " * len(rows[0].flow) if rows else ""
+                rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding", flow=margin))
+            listings.append(_listing("sass", function, tuple(rows)))
         return listings
+
+    def _dataflow(self, routine: Routine) -> Dataflow:
+        return Dataflow(self.kernels.get(routine.symbol), self.locals.get(routine.symbol, ()))
 
     def _rank(self, routine: Routine) -> int:
         return self.order.get(routine.symbol, len(self.order))
 
-    def _iter_body(self, routine: Routine, find_params: _ParamFinder, indent: str) -> Iterator[ListingRow]:
+    def _iter_body(
+        self, routine: Routine, find_params: _ParamFinder, find_note: Callable[[Statement], str], indent: str
+    ) -> Iterator[ListingRow]:
         kernel = self.kernels.get(routine.symbol)
-        for statement in routine.body:
+        targets = branch_targets(routine.body)
+        gutter = draw_gutter(targets, len(routine.body))
+        for index, (statement, flow) in enumerate(zip(routine.body, gutter, strict=True)):
+            note = find_note(statement)
             if not isinstance(statement, Instruction):
-                yield ListingRow(("" if isinstance(statement, Label) else indent) + str(statement))
+                yield ListingRow(("" if isinstance(statement, Label) else indent) + str(statement), flow=flow)
                 continue
             origin = tuple(frame.at for frame in statement.origin if frame.at.file in self.user_files)
             params = find_params(statement) if kernel else ()
-            names = [name for index in params if kernel and (name := kernel.params[index].name)]
-            note = ", ".join(names) or self._inlined(statement)
-            yield ListingRow(indent + str(statement), origin, note, params, is_instruction=True)
+            names = [name for param in params if kernel and (name := kernel.params[param].name)]
+            if targets.get(index, index) < index:
+                note = f"back {note}" if note else "back"
+            note = note or ", ".join(names)
+            if not names:
+                note = "; ".join(filter(None, [note, self._inlined(statement)]))
+            yield ListingRow(indent + str(statement), origin, note, params, True, flow)
 
     def _inlined(self, instruction: Instruction) -> str:
         """The innermost function that the user wrote or called."""
@@ -79,6 +100,13 @@ class Lister:
                 parsed = parse_name(frame.function)
                 return "lambda inlined" if parsed.is_lambda else f"{parsed.base.removesuffix('()')}() inlined"
         return ""
+
+
+def _listing(language: Literal["ptx", "sass"], routine: Routine, rows: tuple[ListingRow, ...]) -> Listing:
+    mix: Counter[str] = Counter()
+    for opcode, uses in Counter(instruction.opcode for instruction in routine.instructions).items():
+        mix[explain(opcode, language).kind] += uses
+    return Listing(language, parse_name(routine.symbol).title, routine.symbol, rows, tuple(mix.most_common()))
 
 
 def _iter_module_rows(module: PtxModule) -> Iterator[ListingRow]:
@@ -110,19 +138,6 @@ def _ptx_params(function: PtxFunction) -> _ParamFinder:
     def find(instruction: Instruction) -> tuple[int, ...]:
         name = instruction.operands[-1].strip("[] ").partition("+")[0] if instruction.operands else ""
         return (indexes[name],) if name in indexes else ()
-
-    return find
-
-
-def _sass_params(kernel: Kernel | None) -> _ParamFinder:
-    def find(instruction: Instruction) -> tuple[int, ...]:
-        bank = _BANK.search(" ".join(instruction.operands))
-        if not bank or not kernel or kernel.param_base is None:
-            return ()
-        start = int(bank[1], 16) - kernel.param_base
-        wide = re.match(r"U?LDCU?\.(64|128)", instruction.opcode)  # one load may fetch several parameters
-        end = start + (int(wide[1]) // 8 if wide else 1)
-        return tuple(i for i, p in enumerate(kernel.params) if p.offset < end and start < p.offset + p.size)
 
     return find
 

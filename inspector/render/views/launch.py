@@ -8,6 +8,7 @@ from inspector.model.record import Record
 from inspector.model.source import Launch
 from inspector.render.blocks import Block, Code, Group, Table, Text, Tone
 from inspector.render.views.absence import absent
+from inspector.render.views.geometry import verdict_text
 from inspector.render.views.params import layout_blocks, layouts
 from inspector.render.words import quoted
 
@@ -85,10 +86,11 @@ def launch_table(inspection: Inspection) -> Table:
             f"`{launch.kernel or launch.callee}`",
             _KINDS[launch.kind] + (f" (`{launch.callee}`)" if launch.kind == "api" and launch.kernel else ""),
             f"`<<<{', '.join(launch.configuration)}>>>`" if launch.configuration else "",
+            launch.verdict,
         )
         for launch in inspection.launches
     )
-    return Table(("Launch", "Kernel", "Kind", "Configuration"), rows)
+    return Table(("Launch", "Kernel", "Kind", "Configuration", "Verdict"), rows)
 
 
 def launch_view(inspection: Inspection) -> list[Block]:
@@ -99,7 +101,7 @@ def launch_view(inspection: Inspection) -> list[Block]:
     }
     groups: list[Block] = []
     for launch in inspection.launches:
-        blocks = _card_blocks(1, call_card(launch, inspection))
+        blocks = [verdict_text(launch), *_card_blocks(1, call_card(launch, inspection))]
         for symbol in filter(arrivals.__contains__, launch.symbols):
             arch, layout = arrivals[symbol]
             cards = stub_cards(stubs[symbol], host) if host and symbol in stubs and launch.kind == "host" else ()

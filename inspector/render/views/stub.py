@@ -6,6 +6,7 @@ from inspector.formats.brackets import LITERAL
 from inspector.model.program import HostSide, Inspection, Stub
 from inspector.render.blocks import Block, Code, Group, Text
 from inspector.render.views.absence import no_kernels
+from inspector.render.views.glossary import host_code, stub_glossary
 
 _PIECE = re.compile(rf"{LITERAL}|[(){{}};]|[^(){{}};\"']+|.")
 
@@ -44,6 +45,7 @@ def stub_view(inspection: Inspection) -> list[Block]:
         Text(f"From `{host.stub_name}`, with line breaks added.", "muted"),
         *(groups or [no_kernels(inspection)]),
         *([] if inspection.selection else [_registration(host)]),
+        *stub_glossary(host_code(host, with_registration=not inspection.selection)),
     ]
 
 

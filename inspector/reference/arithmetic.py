@@ -1,0 +1,139 @@
+"""C++ arithmetic on a 64-bit Linux host: literals, conversions and wrap-around."""
+
+import math
+import operator
+import re
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Scalar(NamedTuple):
+    name: str
+    bits: int
+    is_signed: bool = True
+    is_float: bool = False
+
+    def holds(self, value: int) -> bool:
+        lowest = -(1 << self.bits - 1) if self.is_signed else 0
+        return lowest <= value < lowest + (1 << self.bits)
+
+
+class Number(NamedTuple):
+    type: Scalar
+    value: int | float | None = None  # None where only the run decides, or where C++ leaves it undefined
+
+
+BOOL = Scalar("bool", 8, is_signed=False)
+CHAR = Scalar("char", 8)
+INT, UNSIGNED = Scalar("int", 32), Scalar("unsigned", 32, is_signed=False)
+LONG, SIZE = Scalar("long", 64), Scalar("size_t", 64, is_signed=False)
+FLOAT, DOUBLE = Scalar("float", 32, is_float=True), Scalar("double", 64, is_float=True)
+
+_NAMED = {"bool": BOOL, "char": CHAR, "float": FLOAT, "double": DOUBLE, "uint": UNSIGNED, "size_t": SIZE}
+_NAMED |= {"ssize_t": LONG, "ptrdiff_t": LONG, "intptr_t": LONG, "uintptr_t": SIZE}
+_INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9]\d{0,20})(u?l{0,2}|l{1,2}u)")
+_FLOATING = re.compile(r"((?:\d+\.\d*|\.\d+)(?:e[-+]?\d+)?|\d+e[-+]?\d+)(f?)")
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS |= {"==": operator.eq, "!=": operator.ne}
+_EXACT: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
+
+
+def scalar_named(text: str) -> Scalar | None:
+    """A built-in type or one of the standard library's names for one."""
+    words = [word for word in re.sub(r"^\s*(?:std)?::|\bstd::", "", text).split() if word != "const"]
+    name = " ".join(words)
+    if name in _NAMED:
+        return _NAMED[name]
+    if sized := re.fullmatch(r"(u?)int(8|16|32|64)_t", name):
+        return Scalar(name, int(sized[2]), not sized[1])
+    if not words or not {"signed", "unsigned", "char", "short", "int", "long"}.issuperset(words):
+        return None
+    bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
+    return Scalar(name, bits, "unsigned" not in words)
+
+
+def parse_literal(text: str) -> Number | None:
+    text = text.replace("'", "").lower()
+    if floating := _FLOATING.fullmatch(text):
+        return convert(Number(DOUBLE, float(floating[1])), FLOAT if floating[2] else DOUBLE)
+    integer = _INTEGER.fullmatch(text)
+    if not integer:
+        return None
+    digits, suffix = integer.groups()
+    value = int(digits, 8) if re.fullmatch(r"0\d+", digits) else int(digits, 0)
+    may_be_unsigned = "u" in suffix or digits.startswith("0")
+    for candidate in (LONG, SIZE) if "l" in suffix else (INT, UNSIGNED, LONG, SIZE):
+        if ("u" not in suffix if candidate.is_signed else may_be_unsigned) and candidate.holds(value):
+            return Number(candidate, value)
+    return None
+
+
+def convert(number: Number, to: Scalar) -> Number:
+    value = number.value
+    if value is None or not math.isfinite(value):
+        return Number(to)
+    if to == BOOL:
+        return Number(to, int(value != 0))
+    if to == FLOAT:
+        return Number(to, struct.unpack("f", struct.pack("f", value))[0] if abs(value) < 3.4e38 else None)
+    if to.is_float:
+        return Number(to, float(value))
+    if isinstance(value, float) and not to.holds(int(value)):
+        return Number(to)
+    wrapped = int(value) % (1 << to.bits)
+    if to.holds(wrapped):
+        return Number(to, wrapped)
+    return Number(to, None if to == CHAR else wrapped - (1 << to.bits))  # char is unsigned on Arm
+
+
+def promoted(scalar: Scalar) -> Scalar:
+    return INT if scalar.bits < 32 else scalar
+
+
+def common_type(left: Scalar, right: Scalar) -> Scalar:
+    return max(promoted(left), promoted(right), key=lambda scalar: (scalar.is_float, scalar.bits, not scalar.is_signed))
+
+
+def apply_unary(symbol: str, operand: Number) -> Number:
+    if symbol == "!":
+        return apply_binary("==", operand, Number(INT, 0))
+    if symbol == "~":
+        return apply_binary("^", operand, Number(INT, -1))
+    return apply_binary(symbol, Number(INT, 0), operand)
+
+
+def apply_binary(symbol: str, left: Number, right: Number) -> Number:
+    if symbol in ("&&", "||"):
+        truths = {convert(left, BOOL).value, convert(right, BOOL).value}
+        decisive = int(symbol == "||")
+        return Number(BOOL, decisive if decisive in truths else None if None in truths else 1 - decisive)
+    if symbol in ("<<", ">>"):
+        return _shift(symbol, convert(left, promoted(left.type)), right.value)
+    common = common_type(left.type, right.type)
+    a, b = convert(left, common).value, convert(right, common).value
+    if symbol in _COMPARISONS:
+        return Number(BOOL, None if a is None or b is None else int(_COMPARISONS[symbol](a, b)))
+    if a is None or b is None or (symbol in "/%" and b == 0):
+        return Number(common)
+    if symbol in _EXACT:
+        return _result(common, _EXACT[symbol](a, b))
+    if isinstance(a, float) or isinstance(b, float):
+        return _result(common, a / b) if symbol == "/" else Number(common)
+    if symbol in _BITWISE:
+        return _result(common, _BITWISE[symbol](a, b))
+    quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)  # toward zero, unlike Python's
+    return _result(common, quotient if symbol == "/" else a - quotient * b)
+
+
+def _shift(symbol: str, left: Number, count: float | None) -> Number:
+    if not isinstance(left.value, int) or not isinstance(count, int) or not 0 <= count < left.type.bits:
+        return Number(left.type)
+    return _result(left.type, left.value << count if symbol == "<<" else left.value >> count)
+
+
+def _result(scalar: Scalar, value: float) -> Number:
+    """Unsigned arithmetic wraps. A signed overflow is undefined, so it has no value."""
+    overflows = isinstance(value, int) and scalar.is_signed and not scalar.holds(value)
+    return Number(scalar) if overflows else convert(Number(scalar, value), scalar)

@@ -1,0 +1,71 @@
+"""One sentence for each special register, directive, cubin section, fatbin field and call in the stub."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from typing import Literal
+
+from inspector.model.architecture import Arch
+from inspector.reference import load_table
+from inspector.reference.instructions import Explanation, explain
+
+_UNKNOWN = Explanation("Unknown: cuinspect has no entry for this.", is_known=False)
+
+
+@lru_cache(maxsize=1024)
+def explain_register(name: str) -> Explanation:
+    """`name` is like `%tid` or `SR_TID`, without `.x`."""
+    table = load_table("glossary")
+    key = _key_for(name, table["registers"])
+    if key is None:
+        return _UNKNOWN
+    if not name.startswith("%"):
+        return Explanation(table["registers"][key], load_table("sass")["page"])
+    anchor = table["register_anchors"].get(key, key.strip("%*").replace("_", "-"))
+    since = Arch(90) if "cluster" in name or name == "%aggr_smem_size" else None
+    return Explanation(table["registers"][key], f"{load_table('ptx')['page']}#special-registers-{anchor}", since)
+
+
+def explain_directive(name: str) -> Explanation:
+    for anchor, sentences in load_table("glossary")["directives"].items():
+        if name in sentences:
+            since = Arch(90) if "cluster" in name else None
+            return Explanation(sentences[name], f"{load_table('ptx')['page']}#{anchor}", since)
+    return _UNKNOWN
+
+
+def explain_name(topic: Literal["sections", "fields", "runtime"], name: str) -> tuple[str, Explanation]:
+    """The entry's own name, such as `.text.*` for any code section, and what it says."""
+    sentences = load_table("glossary")[topic]
+    key = _key_for(name, sentences)
+    return (key, Explanation(sentences[key])) if key else (name, _UNKNOWN)
+
+
+def builtin_name(register: str) -> str | None:
+    """`threadIdx.x` for `%tid.x` and for `SR_TID.X`."""
+    name, _, axis = register.partition(".")
+    builtin = load_table("glossary")["builtins"].get(name)
+    return f"{builtin}.{axis.lower()}" if builtin and axis else None
+
+
+@cache
+def bank_names(param_base: int | None) -> dict[int, str]:
+    """By offset, what constant bank 0 holds ahead of parameters that start there."""
+    layout = load_table("glossary")["bank"].get(f"{param_base or 0:#x}")
+    if layout is None:
+        return {}
+    names = {layout[name] + 4 * i: f"{name}.{axis}" for name in ("blockDim", "gridDim") for i, axis in enumerate("xyz")}
+    return names | {layout["stack"]: "stack pointer", layout.get("descriptor", -1): "memory descriptor"}
+
+
+def refusal_hint(message: str) -> str | None:
+    """Why a compiler says this, and what to do."""
+    for refusal in load_table("refusals")["refusals"]:
+        if match := re.search(refusal["pattern"], message):
+            since = explain(match.groupdict().get("opcode", "")).since
+            return str(refusal["hint"]).format(**match.groupdict(), example=f", such as `-a {since}`" if since else "")
+    return None
+
+
+def _key_for(name: str, sentences: dict[str, str]) -> str | None:
+    return name if name in sentences else next((key for key in sentences if fnmatchcase(name, key)), None)

@@ -1,0 +1,152 @@
+"""PTX arithmetic on symbolic values. Whatever has no exact C++ spelling gives None."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from inspector.render import polynomials
+from inspector.render.values import ATOM, CAST, LOOSEST, Value, address, as_unsigned, infix, integer, opaque_integer
+
+_TYPE = re.compile(r"[subf](?:8|16|32|64)|pred")
+_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^"}
+_SYMBOLS |= {"shr": ">>", "shl": "<<"}
+_TESTS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_OPPOSITES = {"ltu": ">=", "leu": ">", "gtu": "<=", "geu": "<"}  # these are also true for NaN
+_CASTS = {"f32": "float", "f64": "double", "s32": "int"}
+_HARMLESS = {"rn", "ftz", "lo", "wide"}
+
+
+class Opcode(NamedTuple):
+    name: str
+    modifiers: frozenset[str]
+    types: tuple[str, ...]
+    bits: int  # of the last type
+
+
+@lru_cache(maxsize=4096)
+def parse_opcode(text: str) -> Opcode:
+    name, *parts = text.split(".")
+    types = tuple(filter(_TYPE.fullmatch, parts))
+    bits = int(types[-1][1:]) if types and types[-1] != "pred" else 1
+    return Opcode(name, frozenset(parts).difference(types), types, bits)
+
+
+def compute(opcode: Opcode, inputs: list[Value | None]) -> Value | None:
+    if not opcode.types or not inputs:
+        return None
+    if opcode.name in ("mov", "cvta"):
+        return inputs[0] if len(inputs) == 1 else None
+    if opcode.name in ("add", "mad") and opcode.types[-1][0] in "su" and opcode.modifiers <= _HARMLESS:
+        *others, last = inputs
+        if opcode.name == "mad":
+            others = [compute(opcode._replace(name="mul"), others)]
+        return _sum(others[0], last) if len(others) == 1 else None
+    known = [value for value in inputs if value and value.kind != "address"]
+    if len(known) < len(inputs):
+        return None
+    if opcode.name == "cvt":
+        return _converted(opcode, known[0])
+    if opcode.name == "selp" and len(known) == 3 and known[0].kind == known[1].kind:
+        text = f"{known[2].within(LOOSEST + 1)} ? {known[0].within(LOOSEST + 1)} : {known[1].within(LOOSEST + 1)}"
+        is_float = known[0].kind == "float"
+        return Value("float", opcode.bits, text, LOOSEST) if is_float else opaque_integer(text, LOOSEST, opcode.bits)
+    kind = {"f": "float", "p": "predicate"}.get(opcode.types[-1][0], "integer")
+    if any(value.kind != kind for value in known):
+        return None  # the bits of one type are used as another
+    if opcode.name == "setp":
+        return _comparison(opcode, *known) if len(known) == 2 else None
+    if not opcode.modifiers <= _HARMLESS:
+        return None
+    return {"float": _floating, "predicate": _logical, "integer": _integral}[kind](opcode, known)
+
+
+def _sum(left: Value | None, right: Value | None) -> Value | None:
+    if right and right.pointee:
+        left, right = right, left
+    if left and left.pointee and (right is None or right.kind == "integer"):
+        is_known = right is not None and left.terms is not None and right.terms is not None
+        offset = polynomials.add(left.terms or {}, right.terms or {}) if right and is_known else None
+        return address(left.pointee, offset if offset is not None and polynomials.is_small(offset) else None)
+    if left and right and left.kind == right.kind == "integer" and left.bits == right.bits >= 32:
+        terms = polynomials.add(left.terms or {}, right.terms or {})
+        return integer(terms, left.bits, is_natural=left.is_natural and right.is_natural)
+    return None
+
+
+def _converted(opcode: Opcode, value: Value) -> Value | None:
+    if len(opcode.types) != 2 or value.bits != opcode.bits or (value.kind == "float") != (opcode.types[1][0] == "f"):
+        return None
+    to, source = opcode.types
+    if opcode.types in (("s64", "s32"), ("u64", "u32")) and not opcode.modifiers:
+        return value._replace(bits=64)
+    if (
+        to not in _CASTS
+        or to == source
+        or opcode.modifiers - {"ftz"} not in ({"rzi"} if to == "s32" else {"rn"}, set())
+    ):
+        return None
+    text = f"({_CASTS[to]}){(as_unsigned(value) if source[0] == 'u' else value).within(CAST)}"
+    return opaque_integer(text, CAST, 32) if to == "s32" else Value("float", int(to[1:]), text, CAST)
+
+
+def _comparison(opcode: Opcode, left: Value, right: Value) -> Value | None:
+    tests = opcode.modifiers - {"ftz"}
+    test = next(iter(tests)) if len(tests) == 1 else ""
+    if test in _OPPOSITES:
+        return Value("predicate", 1, f"!({infix(left, _OPPOSITES[test], right)[0]})", CAST)
+    if left.kind == "float" and test in ("ne", "neu"):
+        test = "ne" if test == "neu" else ""  # C++'s != is true for NaN
+    if opcode.types[-1][0] == "u" and test not in ("eq", "ne") and not right.is_natural:
+        right = right if left.is_natural and right.binds == ATOM else as_unsigned(right)
+    if opcode.types[-1][0] == "u" and test not in ("eq", "ne"):
+        left = as_unsigned(left)
+    return Value("predicate", 1, *infix(left, _TESTS[test], right)) if test in _TESTS else None
+
+
+def _floating(opcode: Opcode, values: list[Value]) -> Value | None:
+    def joined(left: Value, symbol: str, right: Value) -> Value:
+        return Value("float", opcode.bits, *infix(left, symbol, right))
+
+    match opcode.name, values:
+        case "add" | "sub" | "mul" | "div", [left, right]:
+            return joined(left, _SYMBOLS[opcode.name], right)
+        case "fma", [left, right, addend]:
+            return joined(joined(left, "*", right), "+", addend)
+        case "neg", [value]:
+            return Value("float", opcode.bits, f"-{value.within(ATOM)}", CAST)
+        case "sqrt" | "abs" | "min" | "max", _:
+            name = ("" if opcode.name == "sqrt" else "f") + opcode.name + "f" * (opcode.bits == 32)
+            return Value("float", opcode.bits, f"{name}({', '.join(value.text for value in values)})")
+    return None
+
+
+def _logical(opcode: Opcode, values: list[Value]) -> Value | None:
+    match opcode.name, values:
+        case "and" | "or", [left, right]:
+            return Value("predicate", 1, *infix(left, _SYMBOLS[opcode.name] * 2, right))
+        case "not", [value]:
+            return Value("predicate", 1, f"!{value.within(CAST)}", CAST)
+    return None
+
+
+def _integral(opcode: Opcode, values: list[Value]) -> Value | None:
+    name, bits = opcode.name, opcode.bits
+    if bits < 32 or values[0].bits != bits:
+        return None
+    first, last = values[0].terms or {}, values[-1].terms or {}
+    is_natural = all(value.is_natural for value in values)
+    if name == "mul":
+        return integer(polynomials.multiply(first, last), bits << ("wide" in opcode.modifiers), is_natural=is_natural)
+    if name == "sub":
+        return integer(polynomials.add(first, last, -1), bits)
+    if name in ("neg", "not"):
+        return integer(polynomials.add(polynomials.constant(-(name == "not")), first, -1), bits)
+    if name == "shl" and set(last) == {()} and 0 < last[()] < 31:
+        return integer(polynomials.multiply(first, polynomials.constant(1 << last[()])), bits, is_natural=is_natural)
+    if opcode.types[-1][0] == "u" or opcode.types[-1][0] + name == "bshr":
+        values, is_natural = [as_unsigned(values[0]), *values[1:]], True
+    if name in ("min", "max", "abs"):
+        return opaque_integer(f"{name}({', '.join(value.text for value in values)})", ATOM, bits, is_natural=is_natural)
+    if name in _SYMBOLS and len(values) == 2:
+        return opaque_integer(*infix(values[0], _SYMBOLS[name], values[1]), bits, is_natural=is_natural)
+    return None

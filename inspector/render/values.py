@@ -1,0 +1,105 @@
+"""What a PTX register holds, in the source's terms, and the C++ operators on such values."""
+
+import re
+import struct
+from math import gcd
+from typing import Literal, NamedTuple
+
+from inspector.render import polynomials
+from inspector.render.polynomials import Polynomial
+
+Kind = Literal["integer", "float", "predicate", "address"]
+
+ATOM, CAST, PRODUCT, SUM, COMPARISON, LOOSEST = 6, 5, 4, 3, 2, 1  # how tightly an expression's text binds
+_FLOAT_LITERAL = re.compile(r"0[fF]([0-9A-Fa-f]{8})|0[dD]([0-9A-Fa-f]{16})")
+
+
+class Pointee(NamedTuple):
+    """What an address points into."""
+
+    name: str
+    size: int | None = None  # of one element, where its type is known
+    kind: Kind | None = None  # None for elements that are no plain number
+    is_pointer: bool = True  # else a variable, whose shape PTX does not give
+
+
+class Value(NamedTuple):
+    kind: Kind
+    bits: int
+    text: str
+    binds: int = ATOM
+    terms: Polynomial | None = None  # an integer, or an address's offset in bytes where that is known
+    pointee: Pointee | None = None
+    is_natural: bool = False  # it cannot be negative
+    epoch: int | None = None  # set where it was read from memory, which may change afterwards
+
+    def within(self, binds: int) -> str:
+        return self.text if self.binds >= binds else f"({self.text})"
+
+
+def integer(terms: Polynomial, bits: int, *, is_natural: bool = False) -> Value | None:
+    if not polynomials.is_small(terms):
+        return None
+    factor = gcd(*terms.values()) if len(terms) > 1 else 1
+    text = polynomials.to_text({product: coefficient // factor for product, coefficient in terms.items()})
+    binds = SUM if len(terms) > 1 or text[0] == "-" else PRODUCT if " * " in text else ATOM
+    if factor > 1:
+        text, binds = f"({text}) * {factor}", PRODUCT
+    return Value("integer", bits, text, binds, terms, is_natural=is_natural)
+
+
+def opaque_integer(text: str, binds: int, bits: int, *, is_natural: bool = False) -> Value:
+    """One that takes part in sums and products as a whole."""
+    name = text if binds == ATOM else f"({text})"
+    return Value("integer", bits, text, binds, polynomials.variable(name), is_natural=is_natural)
+
+
+def address(pointee: Pointee, offset: Polynomial | None) -> Value:
+    if not pointee.is_pointer:
+        text = f"&{pointee.name}" if offset == {} else ""
+    elif offset == {}:
+        text = pointee.name
+    else:
+        index = element_index(pointee, offset)
+        text = f"&{pointee.name}[{polynomials.to_text(index)}]" if index is not None else ""
+    return Value("address", 64, text, CAST, offset, pointee)
+
+
+def element_index(pointee: Pointee, offset: Polynomial | None) -> Polynomial | None:
+    size = pointee.size
+    if offset is None or size is None or any(coefficient % size for coefficient in offset.values()):
+        return None
+    return {product: coefficient // size for product, coefficient in offset.items()}
+
+
+def float_literal(operand: str) -> Value | None:
+    """`0f3F000000` is `0.5f`: the shortest decimal that gives the same bits."""
+    match = _FLOAT_LITERAL.fullmatch(operand)
+    if not match:
+        return None
+    data = bytes.fromhex(match[1] or match[2])
+    (number,) = struct.unpack(">f" if match[1] else ">d", data)
+    text = repr(number)
+    if text[-1].isalpha():
+        text = {"inf": "INFINITY", "-inf": "-INFINITY"}.get(text, "NAN")
+    elif match[1]:
+        candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+        text = f"{next((c for c in candidates if abs(c) < 3.4028235e38 and struct.pack('>f', c) == data), number)}f"
+    return Value("float", len(data) * 8, text, CAST if text[0] == "-" else ATOM)
+
+
+def infix(left: Value, symbol: str, right: Value) -> tuple[str, int]:
+    """Operators that people misread are given more parentheses than C++ needs."""
+    if symbol in ("+", "-", "*", "/", "%"):
+        binds = SUM if symbol in "+-" else PRODUCT
+        return f"{left.within(binds)} {symbol} {right.within(binds + 1)}", binds
+    if symbol in ("&&", "||"):
+        return f"{left.within(COMPARISON)} {symbol} {right.within(COMPARISON)}", LOOSEST
+    if symbol in ("&", "|", "^", ">>", "<<"):
+        return f"{left.within(CAST)} {symbol} {right.within(CAST)}", LOOSEST
+    return f"{left.within(SUM)} {symbol} {right.within(SUM)}", COMPARISON
+
+
+def as_unsigned(value: Value) -> Value:
+    cast = "(size_t)" if value.bits == 64 else "(unsigned)"
+    return value if value.is_natural else value._replace(text=cast + value.within(CAST), binds=CAST)

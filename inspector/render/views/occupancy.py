@@ -1,0 +1,118 @@
+"""How many blocks of each kernel a multiprocessor holds, and what stops it from holding more."""
+
+from collections import defaultdict
+from itertools import groupby
+
+from inspector.model.program import Inspection, Kernel, Target
+from inspector.model.source import Launch
+from inspector.reference.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, Occupancy, limits_of, occupancy_of
+from inspector.render.blocks import Block, Cell, Chart, Group, Segment, Table, Text
+from inspector.render.views.absence import no_kernels
+from inspector.render.words import count, join
+
+_MOST_CHARTS = 24  # kernels; with more, one table compares them all
+_USUAL_BLOCK = 256
+
+
+def occupancy_view(inspection: Inspection, *, folded: bool = False) -> list[Block]:
+    """`folded` puts each kernel's table behind its chart."""
+    launches: defaultdict[str, list[Launch]] = defaultdict(list)
+    for launch in inspection.launches:
+        for symbol in launch.symbols if launch.is_resolved else ():
+            launches[symbol].append(launch)
+    groups: list[Block] = [
+        Group(f"Occupancy on {target.arch}", _target_blocks(target, launches, folded), target.arch)
+        for target in inspection.targets
+        if target.kernels
+    ]
+    return groups or [no_kernels(inspection)]
+
+
+def _target_blocks(target: Target, launches: dict[str, list[Launch]], folded: bool) -> tuple[Block, ...]:
+    limits = limits_of(target.arch)
+    if limits is None:
+        return (Text(f"No occupancy: the limits of {target.arch} are not known to cuinspect.", "muted"),)
+    known = [(kernel, found) for kernel in target.kernels if (found := occupancy_of(kernel, target.arch))]
+    if not known:
+        return (Text("No occupancy: registers and shared memory are settled only when a cubin is made.", "muted"),)
+    capacity = Text(
+        f"One multiprocessor holds {limits.warps} warps, {limits.blocks} blocks, 65,536 registers and "
+        f"{limits.shared_kb} KB of shared memory. More resident warps do not always make a kernel faster.",
+        "muted",
+    )
+    if len(known) > _MOST_CHARTS:
+        return capacity, _overview(known), Text("Choose kernels with `-k` to see every block size.", "muted")
+    return capacity, *(_kernel_group(kernel, found, launches[kernel.symbol], folded) for kernel, found in known)
+
+
+def _overview(known: list[tuple[Kernel, Occupancy]]) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for kernel, occupancy in known:
+        threads = min(_USUAL_BLOCK, occupancy.max_threads)
+        resident = occupancy.resident(threads)
+        rows.append((f"`{kernel.title}`", occupancy.max_threads, threads, resident.blocks, join(resident.limited_by)))
+    return Table(("Kernel", "Largest block", "With blocks of", "Resident blocks", "Limited by"), tuple(rows))
+
+
+def _kernel_group(kernel: Kernel, occupancy: Occupancy, launches: list[Launch], folded: bool) -> Group:
+    largest = occupancy.max_threads
+    cause = "its registers" if largest == occupancy.register_threads else "its launch bounds"
+    sentence = (
+        f"{count(occupancy.registers, 'register')} a thread and {count(occupancy.shared_bytes, 'byte')} of static shared "
+        f"memory. The largest block has {count(largest, 'thread')}"
+        + (f", because of {cause}." if largest < MAX_THREADS else ".")
+    )
+    own: dict[tuple[int, int | None], Launch] = {}
+    for launch in launches:
+        if launch.geometry and 0 < (launch.geometry.threads or 0) <= largest and launch.verdict != "fails":
+            own.setdefault((launch.geometry.threads or 0, launch.geometry.shared_bytes), launch)
+    marked = {threads + -threads % WARP for threads, _ in own}
+    table = _table(occupancy)
+    return Group(
+        f"`{kernel.title}`",
+        (
+            Text(sentence),
+            *(Text(_at_launch(occupancy, *configuration), at=launch.at) for configuration, launch in own.items()),
+            _chart(occupancy, marked),
+            Group("As a table", (table,), folded=True) if folded else table,
+        ),
+    )
+
+
+def _warps(occupancy: Occupancy, threads: int, blocks: int) -> tuple[int, str]:
+    warps = blocks * -(-threads // WARP)
+    return warps, f"{warps / occupancy.limits.warps:.0%}"
+
+
+def _at_launch(occupancy: Occupancy, threads: int, dynamic: int | None) -> str:
+    resident = occupancy.resident(threads, dynamic or 0)
+    warps, share = _warps(occupancy, threads, resident.blocks)
+    shared = f" and {count(dynamic, 'byte')} of dynamic shared memory" if dynamic else ""
+    return (
+        f"With {count(threads, 'thread')}{shared}, a multiprocessor holds {'at most ' * (dynamic is None)}"
+        f"{count(resident.blocks, 'block')}: {warps} of {occupancy.limits.warps} warps ({share}), "
+        f"limited by {join(resident.limited_by)}."
+    )
+
+
+def _chart(occupancy: Occupancy, marked: set[int]) -> Chart:
+    columns, details = [], []
+    for threads in BLOCK_SIZES:
+        fits = threads < occupancy.max_threads + WARP
+        blocks = occupancy.resident(threads).blocks if fits else 0
+        columns.append(Segment(str(threads), blocks, "host" if threads in marked else "device"))
+        details.append(_at_launch(occupancy, threads, 0) if fits else f"A block of {threads} cannot be launched.")
+    caption = "Resident blocks by threads in a block" + ("; ▲ marks this file's launches" if marked else "")
+    return Chart(tuple(columns), caption=caption, details=tuple(details))
+
+
+def _table(occupancy: Occupancy) -> Table:
+    """Neighbouring sizes with the same answer share a row."""
+    rows: list[tuple[Cell, ...]] = []
+    sizes = [threads for threads in BLOCK_SIZES if threads <= occupancy.max_threads] or [occupancy.max_threads]
+    for resident, run in groupby(sizes, key=occupancy.resident):
+        first, *rest = run
+        ends = [first, *rest[-1:]]
+        shares = (_warps(occupancy, threads, resident.blocks)[1] for threads in ends)
+        rows.append((" to ".join(map(str, ends)), resident.blocks, " to ".join(shares), join(resident.limited_by)))
+    return Table(("Threads in a block", "Resident blocks", "Of all warps", "Limited by"), tuple(rows))
