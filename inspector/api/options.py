@@ -56,6 +56,18 @@ compile_options = _stacked(
     ),
 )
 
+strict_option = click.option("--strict", is_flag=True, help="Exit with status 1 if there is any finding.")
+
+reading_options = _stacked(
+    click.option(
+        "--compile-commands",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="Take each source's flags from this compile_commands.json.",
+    ),
+    click.option("--everywhere", is_flag=True, help="Search a binary's other sections for device code too."),
+)
+
 view_options = _stacked(
     click.option(
         "--view",

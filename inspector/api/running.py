@@ -5,7 +5,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from inspector.api.inputs import is_source
 from inspector.api.inspecting import file_options
+from inspector.errors import InputError
 from inspector.formats.options import names_arch
 from inspector.model.capture import Request
 from inspector.reference.gpus import parse_archs
@@ -14,6 +16,8 @@ from inspector.toolchain.program import Run, build_and_run
 
 
 def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:
+    if not is_source(path):
+        raise InputError(f"{path.name} is already built. Only a source is run, so that what runs can be read.")
     own = file_options(path)
     chosen = parse_archs(archs or (() if names_arch(flags) else own.archs))
     return build_and_run(Request(path, chosen, (*own.flags_from(path.parent), *flags), toolkit, timeout))

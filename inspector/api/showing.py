@@ -6,11 +6,12 @@ from inspector.analysis.selection import select_kernels
 from inspector.api.options import OUTPUT_VIEW
 from inspector.api.running import output_view
 from inspector.errors import InputError
+from inspector.model.capture import Depth
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.blocks import Block
 from inspector.render.excerpt import Excerpt
-from inspector.render.views import VIEWS
+from inspector.render.views.choice import depth_for, view_blocks
 from inspector.toolchain.program import Run
 
 _BY_KERNEL = ("stub", "params", "resources", "occupancy")
@@ -22,13 +23,17 @@ class Showing(Record):
     with_source: bool = False
     explain: bool = False
 
+    @property
+    def depth(self) -> Depth:
+        return max(map(depth_for, self.views))
+
     def blocks(self, inspection: Inspection, run: Callable[[], Run] | None = None) -> list[Block]:
         """`run` is given only where the user has allowed the program to be run."""
         excerpt = Excerpt(inspection, self.lines)
         blocks: list[Block] = []
         for name in self.views:
             if name != OUTPUT_VIEW:
-                view = excerpt.cut(VIEWS[name](_subject(excerpt, name)))
+                view = excerpt.cut(view_blocks(name, _subject(excerpt, name)))
                 blocks += excerpt.commented(view, with_source=self.with_source, explain=self.explain)
             elif run is None:
                 raise InputError(f"--view {OUTPUT_VIEW} runs the program. Add --run if you trust it.")

@@ -7,11 +7,13 @@ from markupsafe import Markup
 
 from inspector.model.program import Inspection
 from inspector.model.source import SourceLine
-from inspector.render.blocks import Block, Code, Text
+from inspector.render.blocks import Block, Code, Group, Listing, Text
 from inspector.render.excerpt import source_as_code
 from inspector.render.markup import coloured_lines, environment, render_page
 from inspector.render.views import VIEWS
 from inspector.render.views.diagnostics import diagnostics_view
+from inspector.render.views.findings import tone_of
+from inspector.render.views.glossary import Terms, listing_terms
 from inspector.render.views.split import LEGEND, functions_view, gutter_mark
 
 
@@ -42,6 +44,7 @@ class CodeRow:
 class Fold:
     title: str
     blocks: Sequence[Block]
+    terms: Terms = field(default_factory=dict)
 
 
 @dataclass
@@ -110,7 +113,7 @@ def compiled_rows(text: str, inspection: Inspection) -> tuple[list[CodeRow], lis
         row.line, row.mark = line, gutter_mark(line, number in launches)
     messages = [
         *((d.at, Said(_tone(d.severity), d.severity, d.message, d.hint or "")) for d in inspection.diagnostics),
-        *((f.at, Said("warning", "note", f.message, f.advice)) for f in inspection.findings),
+        *((f.at, Said(tone_of(f), "note", f.message, f"{f.evidence} {f.advice}")) for f in inspection.findings),
     ]
     elsewhere: list[Block] = []
     for at, said in messages:
@@ -138,4 +141,9 @@ def listing_folds(inspection: Inspection) -> list[Fold]:
         ("Functions", functions_view, not inspection.failed and (inspection.functions or inspection.variables)),
         ("Messages in full", diagnostics_view, inspection.diagnostics),
     ]
-    return [Fold(title, view(inspection)) for title, view, is_wanted in table if is_wanted]
+    views = [(title, view(inspection)) for title, view, is_wanted in table if is_wanted]
+    return [Fold(title, blocks, listing_terms(_listings_in(blocks))) for title, blocks in views]
+
+
+def _listings_in(groups: Sequence[Block]) -> list[Listing]:
+    return [b for group in groups if isinstance(group, Group) for b in group.blocks if isinstance(b, Listing)]

@@ -72,18 +72,18 @@ class Excerpt:
         rows: list[ListingRow] = []
         for is_wanted, run in groupby(block.rows, key=lambda row: any(map(self.has, row.origin))):
             if is_wanted:
-                members = list(run)
+                members = [replace(row, flow="") for row in run]  # an arrow's other end may be cut
                 rows += [ListingRow(f"{_indent(members[0])}// ...")] * bool(rows) + members
-        return replace(block, rows=tuple(rows)) if rows else None
+        return replace(block, rows=tuple(rows), mix=()) if rows else None
 
     def _iter_with_source(self, rows: Sequence[ListingRow]) -> Iterator[ListingRow]:
-        last = None
+        last, flow = None, ""
         for row in rows:
             at = next((at for at in row.origin if at.file in self.files), last)
             if at and at != last and at.line <= len(lines := self.files[at.file].lines):
                 where = f"line {at.line}" if at.file == self.inspection.name else str(at)
-                yield ListingRow(f"{_indent(row)}// {where}: {lines[at.line - 1].text.strip()}")
-            last = at
+                yield ListingRow(f"{_indent(row)}// {where}: {lines[at.line - 1].text.strip()}", flow=flow)
+            last, flow = at, _flow_below(row)
             yield row
 
 
@@ -97,21 +97,26 @@ def source_as_code(source: Source, is_wanted: Callable[[int], bool] = bool) -> C
     return Code("\n".join(rows))
 
 
-def opcode_of(instruction: str) -> str:
+def _opcode_of(instruction: str) -> str:
     words = instruction.split()
     return words[words[0].startswith("@")].rstrip(";")
 
 
 def _iter_explained(listing: Listing) -> Iterator[ListingRow]:
-    """Each opcode is explained where it first appears."""
+    """Each opcode is explained below its first use, where the margin's notes leave room."""
     seen = set()
     for row in listing.rows:
-        if row.is_instruction and (opcode := opcode_of(row.text)) not in seen:
+        yield row
+        if row.is_instruction and (opcode := _opcode_of(row.text)) not in seen:
             seen.add(opcode)
             explanation = explain_opcode(opcode, "sass" if listing.language == "sass" else "ptx")
             if explanation.is_known:
-                row = replace(row, note=": ".join(filter(None, [row.note, explanation.sentence.replace("`", "")])))
-        yield row
+                yield ListingRow(f"{_indent(row)}    // {explanation.sentence.replace('`', '')}", flow=_flow_below(row))
+
+
+def _flow_below(row: ListingRow) -> str:
+    """The branch arrows that pass a comment put under this row."""
+    return "".join("│" if mark in "│╭├┼" else " " for mark in row.flow)
 
 
 def _indent(row: ListingRow) -> str:

@@ -55,7 +55,8 @@ def _paint(block: Block) -> Iterator[str]:
         case Table():
             yield _table(block)
         case Code():
-            yield fenced(block.text, "cpp" if block.language == "cuda" else "text")
+            is_cpp = block.language == "cuda" and "…" not in block.text  # Sphinx warns of what it cannot colour
+            yield fenced(block.text, "cpp" if is_cpp else "text")
         case Listing():
             yield _listing(block)
         case Source():

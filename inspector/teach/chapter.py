@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from inspector.errors import InputError, TimeLimitError
-from inspector.teach.compiler import Compiler, Job
+from inspector.errors import InputError
+from inspector.teach.compiler import SOURCE_ERRORS, Compiler, Job
 from inspector.teach.document import Document, Snippet
 from inspector.teach.freshness import Verdict, judge
 from inspector.teach.listings import Outcome, Survey
@@ -71,5 +71,5 @@ class Annotator:
             chapter.outcomes.append(outcome)
 
     def _compile(self, job: Job) -> None:
-        with contextlib.suppress(InputError, TimeLimitError):  # each marker reports it, with its own line
+        with contextlib.suppress(*SOURCE_ERRORS):  # each marker reports it, with its own line
             self.compiler.inspect(job)

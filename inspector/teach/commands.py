@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from inspector.api.options import compile_options, view_options
+from inspector.api.options import compile_options, reading_options, strict_option, view_options
 from inspector.api.showing import Showing
 from inspector.errors import InputError
 from inspector.model.record import Record
@@ -14,7 +14,9 @@ from inspector.model.record import Record
 
 @click.command()
 @view_options
+@strict_option
 @compile_options
+@reading_options
 def show() -> None:
     """Holds the options of `show`, and is never invoked."""
 

@@ -8,14 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from inspector.api.inspecting import inspect, inspect_source
+from inspector.api.inspecting import inspect_request, inspect_source
 from inspector.api.running import run_program, run_program_source
-from inspector.errors import InputError, TimeLimitError
+from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.options import FileOptions, names_arch, parse_file_options
+from inspector.model.capture import Reading, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
+from inspector.reference.gpus import parse_archs
 from inspector.teach.units import INCLUDE, Unit, as_shown, rewritten
 from inspector.toolchain.program import Run
+
+# These concern one source, and cost the others nothing. A broken toolkit ends the run.
+SOURCE_ERRORS = (InputError, FormatError, TimeLimitError)
 
 _T = TypeVar("_T")
 
@@ -25,6 +30,7 @@ class Job(Record):
     folder: Path  # the document's, from which its include paths count
     archs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # from the document, and known to be harmless
+    reading: Reading | None = None  # for a file that is already built
 
     @property
     def names_arch(self) -> bool:
@@ -47,7 +53,10 @@ class Compiler:
     def inspect(self, job: Job) -> Inspection:
         source, given = job.source, self.arguments(job)
         if isinstance(source, Path):
-            return self._once(("inspect", source, repr(given)), lambda: inspect(source, cache=self.cache, **given))
+            request = Request(source, parse_archs(given["archs"]), given["flags"], self.toolkit, self.timeout)
+            return self._once(
+                (request, job.reading), lambda: inspect_request(request, cache=self.cache, reading=job.reading)
+            )
         inspection = self._once(
             ("inspect", source.name, source.text, repr(given)),
             lambda: inspect_source(source.text, name=source.name, cache=self.cache, **given),
@@ -79,7 +88,7 @@ class Compiler:
             if key not in self._outcomes:
                 try:
                     self._outcomes[key] = work()
-                except (InputError, TimeLimitError) as error:
+                except SOURCE_ERRORS as error:
                     self._outcomes[key] = error
         outcome: _T = self._outcomes[key]
         if isinstance(outcome, Exception):

@@ -9,10 +9,9 @@ import difflib
 import re
 from typing import Literal
 
-from inspector.errors import InputError, TimeLimitError
 from inspector.model.record import Record
 from inspector.render.words import count, join
-from inspector.teach.compiler import Compiler
+from inspector.teach.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.document import Document
 from inspector.teach.markers import Marker
 from inspector.teach.orders import Order
@@ -58,7 +57,7 @@ def judge(order: Order, document: Document, compiler: Compiler, version: str, *,
         quotation = quote(order, compiler, version)
     except NoLongerFailsError as error:
         return Verdict(marker, "stale", f"{error} {cause(error.source)}")
-    except (InputError, TimeLimitError) as error:
+    except SOURCE_ERRORS as error:
         return Verdict(marker, "error", str(error))
     wanted = quotation.markdown
     if wanted == present:

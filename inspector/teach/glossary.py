@@ -6,23 +6,30 @@ from inspector.formats.diagnostics import parse_diagnostics
 from inspector.model.program import Fatbin, Inspection
 from inspector.reference.glossary import refusal_hint
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
-from inspector.render.views.glossary import field_glossary, listing_glossary, stub_glossary
+from inspector.render.chapter import Fold
+from inspector.render.views.glossary import Terms, field_glossary, listing_terms, stub_glossary
 from inspector.teach.document import Snippet
 from inspector.teach.pasted import statements, unwrapped_messages
 
 _INSTRUCTION = re.compile(r"(?:@\S+ )?[A-Za-z][\w.:]*(?: .*)?;")
 
 
-def explain_pasted(pasted: Snippet) -> list[Block]:
+def explain_pasted(pasted: Snippet) -> list[Fold]:
+    blocks: list[Block] = []
+    terms: Terms = {}
     if pasted.kind == "diagnostics":
         hints = (refusal_hint(said.message) for said in parse_diagnostics(unwrapped_messages(pasted.text), ""))
-        return [Text(hint) for hint in dict.fromkeys(hints) if hint]
-    if pasted.kind == "stub":
-        groups = stub_glossary([pasted.text])
+        blocks = [Text(hint) for hint in dict.fromkeys(hints) if hint]
+    elif pasted.kind == "stub":
+        blocks = _untitled(stub_glossary([pasted.text]))
     elif pasted.kind == "fatbin":
-        groups = field_glossary(Inspection("", fatbin=Fatbin(0, 0, pasted.text)))
+        blocks = _untitled(field_glossary(Inspection("", fatbin=Fatbin(0, 0, pasted.text))))
     else:
         texts = statements(pasted.text, pasted.kind)
         rows = tuple(ListingRow(text, is_instruction=bool(_INSTRUCTION.fullmatch(text))) for text in texts)
-        groups = listing_glossary([Listing("sass" if pasted.kind == "sass" else "ptx", "", None, rows)])
+        terms = listing_terms([Listing("sass" if pasted.kind == "sass" else "ptx", "", None, rows)])
+    return [Fold("What it means", blocks, terms)] if blocks or terms else []
+
+
+def _untitled(groups: list[Block]) -> list[Block]:
     return [block for group in groups if isinstance(group, Group) for block in group.blocks]

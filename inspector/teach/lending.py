@@ -1,10 +1,12 @@
 """What a listing needs from the listings above it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
 from inspector.model.record import Record
+from inspector.model.source import Location
 from inspector.render.words import join, quoted
 from inspector.teach.document import Snippet
 from inspector.teach.pieces import Piece, has_main, identifiers, is_worth_compiling, split_pieces
@@ -25,7 +27,7 @@ _STANDARD_HEADERS = {
     "cooperative_groups.h": r"cooperative_groups",
 }
 _GLOBAL = re.compile(r"\b(?:const|constexpr|static|extern|__device__|__constant__|__managed__)\b")
-_LOCAL = re.compile(r"\b(?!return|else)\w+[\s*&]+(\w+)\s*(?=[=;,)\[])")
+_LOCAL = re.compile(r"\b(?!return|else|define)\w+[\s*&]+(\w+)\s*(?=[=;,)\[])")
 
 
 class Loan(Record):
@@ -34,6 +36,7 @@ class Loan(Record):
 
 
 class _Offer(Record):
+    lender: int
     line: int
     piece: Piece
 
@@ -42,45 +45,57 @@ def borrow(listing: Snippet, earlier: Sequence[Snippet], complaints: str) -> Loa
     """The latest definition of each name that the listing lacks, what those need in turn, and the headers."""
     pieces = split_pieces(listing.text)
     offers = [offer for lender in earlier for offer in _offers(lender)]
-    own = {name for piece in pieces if piece.role != "prototype" for name in piece.names}
+    own = {"main", *(name for piece in pieces if piece.role != "prototype" for name in piece.names)}
     # A name that looks declared here may still be the missing one: `a * N;` has the shape of a declaration.
-    local = set(_LOCAL.findall(masked(listing.text))) - identifiers(complaints.replace('"', " "))
-    wanted, taken = identifiers(listing.text) - own - local - {"main"}, set[_Offer]()
-    settled = set(own)
-    while wanted:
-        name = wanted.pop()
-        settled.add(name)
-        candidates = [offer for offer in offers if name in offer.piece.names and own.isdisjoint(offer.piece.names)]
-        bodies = [offer for offer in candidates if offer.piece.role != "prototype"]
-        for offer in (bodies or candidates)[-1:]:
-            taken.add(offer)
-            wanted |= identifiers(offer.piece.text) - settled - set(_LOCAL.findall(masked(offer.piece.text))[1:])
-    definitions = _in_order_of_need(taken)
-    includes = {" ".join(offer.piece.text.split()): offer for offer in offers if offer.piece.role == "include"}
+    wanted = _free_names(listing.text) | (identifiers(listing.text) & set(re.findall(r"\w+", complaints)))
+    definitions = _definitions(wanted, [offer for offer in offers if own.isdisjoint(offer.piece.names)])
     is_complete = has_main(pieces) and any(piece.role == "include" for piece in pieces)
-    lent = [*(includes.values() if definitions or not is_complete else ()), *definitions]
-    rows = [row for offer in lent for row in rows_of(offer.piece.text, LENT, offer.line)]
-    text = "\n".join([*(row.text for row in rows), listing.text])
-    headers = [] if is_complete else _standard_headers(text)
-    notes = _notes(definitions, lent[: len(lent) - len(definitions)], headers)
-    return Loan((*(row for header in headers for row in rows_of(f"#include <{header}>", LENT, 0)), *rows), notes)
+    by_text = {_without_comment(offer.piece.text): offer for offer in offers if offer.piece.role == "include"}
+    includes = [o for text, o in by_text.items() if text not in listing.text and (definitions or not is_complete)]
+    rows = [row for offer in (*includes, *definitions) for row in rows_of(offer.piece.text, LENT, offer.line)]
+    headers = [] if is_complete else _standard_headers("\n".join([*(row.text for row in rows), listing.text]))
+    rows[:0] = (Row(f"#include <{header}>", Location(LENT, listing.line)) for header in headers)
+    return Loan(tuple(rows), _notes(definitions, includes, headers))
+
+
+def _free_names(code: str) -> set[str]:
+    return identifiers(code) - set(_LOCAL.findall(masked(code)))
+
+
+def _definitions(wanted: set[str], offers: list[_Offer]) -> list[_Offer]:
+    """Each after those that it uses. Overloads come together, from the last listing that has the name."""
+    by_name: defaultdict[str, list[_Offer]] = defaultdict(list)
+    for offer in offers:
+        for name in offer.piece.names:
+            by_name[name].append(offer)
+    taken: dict[_Offer, None] = {}
+
+    def take(names: set[str]) -> None:
+        for name in sorted(names):
+            candidates = by_name.pop(name, [])
+            candidates = [offer for offer in candidates if offer.piece.role != "prototype"] or candidates
+            for offer in candidates:
+                if offer.lender == candidates[-1].lender:
+                    take(_free_names(offer.piece.text))
+                    taken[offer] = None
+
+    take(wanted)
+    return list(taken)
 
 
 @lru_cache(maxsize=1024)
 def _offers(lender: Snippet) -> list[_Offer]:
     pieces = split_pieces(lender.text)
     is_file = is_worth_compiling(pieces) and all(piece.role != "statement" for piece in pieces)
-    return [
-        _Offer(lender.line + piece.offset, piece)
-        for piece in pieces
-        if piece.role not in ("statement", "directive")
-        and (piece.role != "variable" or is_file or _GLOBAL.search(piece.text))  # else it is some function's local
-    ]
-
-
-def _in_order_of_need(offers: set[_Offer]) -> list[_Offer]:
-    """The chapter's order, but for a constant that was revised after the function that uses it."""
-    return sorted(offers, key=lambda offer: (offer.piece.role != "macro", offer.piece.role == "function", offer.line))
+    offers = []
+    conditions = 0
+    for piece in pieces:
+        conditions += bool(re.match(r"#\s*if", piece.text)) - bool(re.match(r"#\s*endif", piece.text))
+        is_local = piece.role == "variable" and not is_file and not _GLOBAL.search(piece.text)
+        is_for_some_systems = piece.role == "include" and conditions > 0
+        if piece.role not in ("statement", "directive") and not is_local and not is_for_some_systems:
+            offers.append(_Offer(lender.line, lender.line + piece.offset, piece))
+    return offers
 
 
 def _standard_headers(text: str) -> list[str]:

@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from inspector.errors import InputError, TimeLimitError
+from inspector.errors import InputError
 from inspector.formats.options import parse_file_options, without_archs
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.source import Diagnostic
 from inspector.render.words import quoted
-from inspector.teach.compiler import Compiler, Job
+from inspector.teach.compiler import SOURCE_ERRORS, Compiler, Job
 from inspector.teach.document import Document, Snippet
 from inspector.teach.lending import LENT, borrow
 from inspector.teach.nvcc_lines import NvccLine, commands_by_listing
@@ -55,7 +55,7 @@ class Survey:
     def settle(self, listing: Snippet) -> Outcome:
         try:
             outcome = self._judge(listing)
-        except (InputError, TimeLimitError) as error:
+        except SOURCE_ERRORS as error:
             problem = f"{self.document.path}:{listing.line}: {error}"
             outcome = Outcome(listing, "fragment", reason=f"It could not be compiled. {error}", problem=problem)
         command = self.commands.get(listing)
@@ -143,7 +143,7 @@ class Survey:
             return True
         try:
             return not any(_MISSING_HEADER.search(error.message) for error in _errors(self._as_written(listing)[1]))
-        except (InputError, TimeLimitError):
+        except SOURCE_ERRORS:
             return False
 
     def _is_meant_to_fail(self, listing: Snippet) -> bool:

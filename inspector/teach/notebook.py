@@ -77,6 +77,8 @@ def _cell_blocks(line: str, cell: str) -> list[Block]:
     options, showing = words.options, words.showing
     if len(words.sources) > 1:
         raise InputError(f"The cell is the source, and has one name. `{words.sources[1]}` is one too many.")
+    if options["compile_commands"]:
+        raise InputError("A cell is no file of a project, so --compile-commands has no flags for it.")
     name = Path(words.sources[0] if words.sources else name_in_first_line(cell) or "cell.cu").with_suffix(".cu").name
     flags = (*words.flags, "-I.") if '#include "' in cell else words.flags  # headers that other cells wrote
     given = {"name": name, "flags": flags, **{key: options[key] for key in ("archs", "toolkit", "timeout")}}

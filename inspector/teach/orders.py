@@ -5,18 +5,17 @@ from pathlib import Path
 
 import click
 
+from inspector.api.inputs import is_source
 from inspector.api.options import OUTPUT_VIEW
 from inspector.errors import InputError
 from inspector.formats.options import iter_flags, refusal
+from inspector.model.capture import Depth, Reading
 from inspector.model.record import Record
 from inspector.teach.commands import Words, read_words
 from inspector.teach.compiler import Job
 from inspector.teach.document import Document, Snippet
 from inspector.teach.markers import Marker
-from inspector.teach.units import Unit, build_unit
-
-# A path in any other option could name a program to run or a file to write.
-_PATH_OPTIONS = {"toolkit": "--toolkit", "old_toolkit": "--old-toolkit", "new_toolkit": "--new-toolkit", "output": "-o"}
+from inspector.teach.units import build_unit
 
 
 class Order(Record):
@@ -33,9 +32,9 @@ class Order(Record):
 def read_order(marker: Marker, document: Document, commands: Mapping[str, click.Command]) -> Order:
     words = read_words(commands[marker.verb], marker.arguments)
     options = words.options
-    for name, value in options.items():
-        if isinstance(value, Path):
-            raise InputError(f"`{_PATH_OPTIONS.get(name, name)}` is not among the options that a document may give.")
+    for option in commands[marker.verb].params:
+        if isinstance(options.get(option.name or ""), Path):  # it could name a program to run or a file to write
+            raise InputError(f"`{option.opts[0]}` is not among the options that a document may give.")
     for flags in (words.flags, options.get("old_flags") or (), options.get("new_flags") or ()):
         for flag, is_harmless in iter_flags(flags):
             if not is_harmless:
@@ -43,12 +42,17 @@ def read_order(marker: Marker, document: Document, commands: Mapping[str, click.
     if len(words.sources) > (most := 2 if marker.verb == "diff" else 1):
         raise InputError(f"`{words.sources[most]}` is one source too many. Flags for nvcc go after `--`.")
     sources = [_find_source(name, document, marker.line) for name in words.sources] or [_nearest(document, marker.line)]
-    jobs = (Job(_compilable(source, document), document.folder, options["archs"], words.flags) for source in sources)
+    jobs = (_job(source, words, document) for source in sources)
     return Order(marker, words, tuple(jobs), sources[0] if isinstance(sources[0], Snippet) else None)
 
 
-def _compilable(source: Snippet | Path, document: Document) -> Unit | Path:
-    return source if isinstance(source, Path) else build_unit(document, source)
+def _job(source: Snippet | Path, words: Words, document: Document) -> Job:
+    options, reading = words.options, None
+    if isinstance(source, Path) and "views" in options and not is_source(source):
+        depth = Depth.KERNELS if options["as_json"] else words.showing.depth
+        reading = Reading(depth, options["kernels"], everywhere=options["everywhere"])
+    compiled = source if isinstance(source, Path) else build_unit(document, source)
+    return Job(compiled, document.folder, options["archs"], words.flags, reading)
 
 
 def _nearest(document: Document, line: int) -> Snippet:

@@ -133,6 +133,6 @@ def _pasted_card(pasted: Snippet, check: Check, toolkit: str) -> PastedCard:
     else:
         subject = f"what {toolkit} gives for the listing on line {check.against.listing.line}"
         verdict = Text(f"differs from {subject}", "warning") if check.differences else Text(f"agrees with {subject}")
-    folds = [Fold("What it means", explained)] if (explained := explain_pasted(pasted)) else []
+    folds = explain_pasted(pasted)
     folds += [Fold(f"What {toolkit} gives", [Code(check.today, language)])] if check.today else []
     return PastedCard(pasted.line, f"Quoted {title}", Code(pasted.text, language), verdict, check.differences, folds)

@@ -8,7 +8,7 @@ from rapidfuzz import fuzz, process
 from inspector.formats.diagnostics import parse_diagnostics
 from inspector.model.program import Inspection
 from inspector.model.record import Record
-from inspector.render.words import count, shorten
+from inspector.render.words import count
 from inspector.teach.document import Snippet
 from inspector.teach.listings import Outcome
 from inspector.teach.shapes import is_diagnostic
@@ -107,19 +107,22 @@ def _iter_code_differences(pasted: Snippet, today: str, toolkit: str) -> Iterato
     for statement in statements(pasted.text, pasted.kind):
         plain = _plain(statement)
         is_abridged = "..." in statement or "…" in statement
-        is_part = (pasted.kind == "stub" or not statement.endswith(";")) and plain in whole  # lines break elsewhere
-        if plain in known or is_part or is_abridged or re.match(r"\.(?:version|target|loc|file)\b|#", statement):
+        if plain in known or is_abridged or re.match(r"\.(?:version|target|loc|file)\b|#", statement):
             continue
-        if closest := process.extractOne(plain, list(known), scorer=fuzz.ratio, score_cutoff=_CLOSE_ENOUGH):
-            nearest = _both_ends(known[closest[0]])
-            yield f"quoted `{_both_ends(statement)}`; the nearest that {toolkit} gives is `{nearest}`"
-        else:
-            yield f"quoted `{shorten(statement, 80)}`; {toolkit} gives no such line"
+        # An author may break lines elsewhere, or quote one call of a stub. A function's head has to be whole.
+        may_be_part = not re.match(r"void\b|static\b", statement) if pasted.kind == "stub" else statement[-1] != ";"
+        if may_be_part and plain in whole:
+            continue
+        closest = process.extractOne(plain, list(known), scorer=fuzz.ratio, score_cutoff=_CLOSE_ENOUGH)
+        nearest = next((found for found in known if plain in found), closest[0] if closest else None)
+        answer = f"the nearest that {toolkit} gives is `{_both_ends(known[nearest])}`" if nearest else None
+        yield f"quoted `{_both_ends(statement)}`; {answer or f'{toolkit} gives no such line'}"
 
 
-def _both_ends(line: str) -> str:
+def _both_ends(statement: str) -> str:
     """Of a long initialiser, its size and its last bytes."""
-    return line if len(line) <= 90 else f"{line[:45]} … {line[-25:]}"
+    text = statement.rstrip("; ")
+    return text if len(text) <= 100 else f"{text[:45].rpartition(' ')[0]} … {text[-30:].partition(' ')[2]}"
 
 
 def _fatbin_entries(text: str) -> list[tuple[str, dict[str, str]]]:

@@ -14,15 +14,21 @@ from inspector.model.changes import Comparison
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.source import Location
-from inspector.render.blocks import Block, Code, Group, Listing
+from inspector.render.blocks import Block, Code, Group, Listing, Table
 from inspector.render.markdown import inline, to_markdown
 from inspector.render.views.changes import changes_view
 from inspector.render.words import join
 from inspector.teach.compiler import Compiler, Job
 from inspector.teach.orders import Order
-from inspector.teach.units import Unit, rewritten
+from inspector.teach.units import INCLUDE, Unit, rewritten
+from inspector.toolchain.sources import read_source
 
-_TIDYING = {"ptx": "layout", "sass": "layout", "stub": "line breaks", "launch": "line breaks"}
+_TIDYING = {
+    "ptx": ("laid out anew", "commented"),
+    "sass": ("laid out anew", "commented"),
+    "stub": ("laid out anew",),
+    "launch": ("laid out anew", "abridged"),
+}
 
 
 class Quotation(Record):
@@ -60,7 +66,7 @@ def _quote_show(order: Order, compiler: Compiler, toolkit: str) -> Quotation:
     (job,) = order.jobs
     options, showing = order.words.options, order.words.showing
     whole = compiler.inspect(job)
-    source = _source_digest(job, whole)
+    source = _source_digest(job, compiler)
     main = "\n".join(line.text for file in whole.files[:1] for line in file.lines)
     if options["expect_error"] or parse_file_options(main, whole.name).expect_error:
         if not whole.failed:
@@ -68,17 +74,32 @@ def _quote_show(order: Order, compiler: Compiler, toolkit: str) -> Quotation:
     elif whole.failed:
         raise InputError(f"{_first_error(whole, order)} If that is meant, add --expect-error to the marker.")
     inspection = select_kernels(whole, options["kernels"])
-    if "sass" in showing.views and any(target.has_cubin and target.sass is None for target in inspection.targets):
-        raise InputError("SASS takes nvdisasm, which this toolkit lacks. `cuinspect doctor` says how to get it.")
+    _require_whole(inspection, showing.views)
     if options["as_json"]:
         blocks: list[Block] = [Code(to_json(inspection))]
     elif inspection.failed and showing.views == ("diagnostics",):  # the messages say where and what themselves
         blocks = [block for block in showing.blocks(inspection) if not getattr(block, "at", None)]
     else:
         blocks = showing.blocks(inspection, lambda: compiler.run(job))
+    blocks = [block for block in blocks if showing.explain or not _is_glossary(block)]
     if len(blocks) == 1 and isinstance(blocks[0], Group) and all(isinstance(b, Listing) for b in blocks[0].blocks):
         blocks = list(blocks[0].blocks)  # the caption says what the title would
     return Quotation(tuple(blocks), _caption(order, inspection, toolkit), source)
+
+
+def _require_whole(inspection: Inspection, views: tuple[str, ...]) -> None:
+    """The terminal can show less and add a note. A document would keep the gap as if it were the answer."""
+    binary = inspection.binary
+    if binary and (binary.is_cut_short or any(image.damage for image in inspection.images)):
+        raise InputError(f"{inspection.name} is damaged. `cuinspect show` says where.")
+    if binary and not binary.has_code and not {"ptx", "sass", "elf"}.isdisjoint(views):
+        raise InputError(f"{inspection.name} is too large to quote whole. Choose a kernel with -k.")
+    if "sass" in views and any(t.has_cubin and t.kernels and t.sass is None for t in inspection.targets):
+        raise InputError(" ".join([f"The SASS of {inspection.name} cannot be had.", *map(str, inspection.notes)]))
+
+
+def _is_glossary(block: Block) -> bool:
+    return isinstance(block, Group) and any(isinstance(b, Table) and "Meaning" in b.headers for b in block.blocks)
 
 
 def _caption(order: Order, inspection: Inspection, toolkit: str) -> str:
@@ -88,22 +109,29 @@ def _caption(order: Order, inspection: Inspection, toolkit: str) -> str:
     lines = f"line{'s' * (sum(map(len, showing.lines)) > 1)} {join(spans, 99)} of " if showing.lines else ""
     is_unnamed = order.listing and not order.listing.name
     caption = f"From {lines}{'the listing above' if is_unnamed else f'`{inspection.name}`'}, "
-    caption += f"read with {toolkit}," if inspection.binary else f"by {toolkit}"
-    caption += f" for {join(archs, 99)}" * bool(archs)
+    caption += f"by {toolkit}" if inspection.steps else f"read with the tools of {toolkit},"
+    caption = f"{caption} for {join(archs, 99)}" if archs else caption.removesuffix(",")
     extras = [f"`{' '.join(order.words.flags)}`"] * bool(order.words.flags)
     extras += ["hidden set-up lines"] * bool(order.listing and order.listing.set_up)
     caption += f", with {join(extras)}" * bool(extras)
-    tidied = [_TIDYING[view] for view in showing.views if view in _TIDYING and not order.words.options["as_json"]]
-    tidied += ["comments"] * ("layout" in tidied)
-    return f"{caption}. Tidied: the {join(tidied)} are not the compiler's." if tidied else f"{caption}."
+    tidied = [way for view in showing.views for way in _TIDYING.get(view, ()) if not order.words.options["as_json"]]
+    return f"{caption}. Tidied: {join(tidied)}." if tidied else f"{caption}."
 
 
-def _source_digest(job: Job, inspection: Inspection | None = None) -> str:
-    headers = [line.text for file in inspection.files[1:] for line in file.lines] if inspection else []
-    if isinstance(job.source, Unit):
-        return digest([job.source.text, *headers])
-    content = job.source.read_bytes().replace(b"\r\n", b"\n")  # as git may check it out either way
-    return digest([hashlib.sha256(content).hexdigest(), *headers])
+def _source_digest(job: Job, compiler: Compiler) -> str:
+    """Of the text and not the bytes, since git may check a file out with either line end."""
+    source = job.source
+    if isinstance(source, Path) and source.suffix.lower() not in (".cu", ".cuh", ".ptx"):
+        files = sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source]
+        return digest(map(_file_digest, files))
+    text = source.text if isinstance(source, Unit) else read_source(source)
+    headers = compiler.inspect(job).files[1:] if INCLUDE.search(text) else ()
+    return digest([text, *(line.text for file in headers for line in file.lines)])
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _first_error(inspection: Inspection, order: Order) -> str:
@@ -124,7 +152,7 @@ def _quote_diff(order: Order, compiler: Compiler, toolkit: str) -> Quotation:
     return Quotation(
         (Code(to_json(comparison)),) if options["as_json"] else tuple(blocks),
         f"From {names}, by {toolkit} for {archs}.{tidied}",
-        digest(map(_source_digest, order.jobs)),
+        digest(_source_digest(job, compiler) for job in order.jobs),
     )
 
 
@@ -139,7 +167,9 @@ def _compare(order: Order, compiler: Compiler) -> Comparison:
         def side(job: Job, which: str) -> Input:
             path = job.source
             if isinstance(path, Unit):
-                text, path = path.text, Path(scratch, path.name)
+                are_namesakes = old.source != new.source and old.source.name == new.source.name
+                text, path = path.text, Path(scratch, which * are_namesakes, path.name)
+                path.parent.mkdir(exist_ok=True)
                 path.write_text(text, encoding="utf-8")
             own = FileOptions(flags=options[f"{which}_flags"] or ()).flags_from(job.folder)
             return Input(path, options[f"{which}_arch"], (*compiler.arguments(job)["flags"], *own), compiler.toolkit)
@@ -161,6 +191,8 @@ def _compare(order: Order, compiler: Compiler) -> Comparison:
     def as_shown(value: object) -> object:
         if isinstance(value, Location) and value.file in units:
             return units[value.file].place(value.line)
-        return value.replace(f"{old.folder}{os.sep}", "") if isinstance(value, str) else value
+        if isinstance(value, str):  # sides of one name are told apart by their paths
+            return value.replace(f"{scratch}{os.sep}", "").replace(f"{old.folder}{os.sep}", "")
+        return value
 
     return rewritten(comparison, as_shown)

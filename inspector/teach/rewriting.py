@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from inspector.errors import InputError
-from inspector.teach.document import Document, encode
+from inspector.teach.document import LARGEST_DOCUMENT, LONGEST_LINE, Document, encode
 from inspector.teach.markers import Marker
 
 
@@ -27,7 +27,10 @@ def with_blocks(document: Document, texts: Mapping[Marker, str]) -> Document:
         ending = opening[len(opening.rstrip("\r\n")) :]
         block = ((margin + line).rstrip() + ending for line in f"\n{texts[marker]}".split("\n"))
         lines[marker.first_inside - 1 : marker.closing_line - 1] = block
-    return Document(document.path, "".join(lines))
+    raw = "".join(lines)
+    if len(encode(raw)) > LARGEST_DOCUMENT or max(map(len, lines)) > max(LONGEST_LINE, *map(len, document.lines)):
+        raise InputError(f"{document.path} would pass the limits for a document once filled. Quote less, with -k.")
+    return Document(document.path, raw)
 
 
 def _margin(document: Document, marker: Marker) -> str:

@@ -78,6 +78,8 @@ fill<<<blocks, 4>>>(p);
 ![far](https://example.com/a.png) ![near](dot.svg) [next](more/index.md#top)
 """
 
+STUB = "void __device_stub__Z4fillPi(int *__par0)"
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -115,8 +117,9 @@ def test_pasted_output_is_held_against_the_toolkit(site):
     said = re.findall(r"clamp.md:(\d+): (quoted .*)", re.sub(r"nvcc [\d.]+", "nvcc", site.result.stdout))
     assert said == [
         ("23", f"quoted .version 8.0; nvcc gives {version}"),
-        ("23", "quoted tanh.approx.f32 %f1, %f2;; nvcc gives no such line"),
+        ("23", "quoted tanh.approx.f32 %f1, %f2; nvcc gives no such line"),
         ("30", f"quoted code version = [8,0] for the ptx code; nvcc gives [{version.replace('.', ',')}]"),
+        ("37", f'quoted {STUB}; the nearest that nvcc gives is __attribute__((visibility("hidden"))) {STUB}'),
         ("53", "quoted at line 7; nvcc gives it at line 3"),
     ]
 

@@ -71,7 +71,7 @@ def test_an_excerpt_holds_the_instructions_of_its_lines_as_nvcc_writes_them(writ
         assert " ".join(re.search(rf"{opcode}.*;", ptx)[0].split()) in text
     assert "ld.global" not in text
     assert "// line 3: x[threadIdx.x] = v * 3.0f;" in text
-    assert re.search(r"mul\.f32 .*// Multiplies", text)
+    assert re.search(r"mul\.f32 .*\n +// Multiplies", text)
     assert re.search(r"\*From line 3 of `twice.cu`, by nvcc 13\.\d+ for sm_75\. Tidied", text)
 
 
@@ -148,7 +148,7 @@ def test_check_writes_nothing_and_says_what_moved(write, tmp_path):
     assert "The toolkit moved from nvcc 12.0 to 13." in complaint()
     document.write_text(fresh)
     (tmp_path / "twice.cu").write_text(TWICE.replace("7", "9"))
-    assert re.search(r"The source changed\.\n.*?- +mov.u32 %r1, 7;\n +\+ +mov.u32 %r1, 9;", complaint(), re.S)
+    assert re.search(r"The source changed\.\n.*?- +mov.u32 %r1, 7;.*\+ +mov.u32 %r1, 9;", complaint(), re.S)
 
 
 def test_a_missing_toolkit_is_never_a_pass(write, tmp_path):
@@ -218,6 +218,13 @@ def test_headers_come_from_the_document_and_from_beside_it_with_no_path_quoted(w
         ("one", "inc/one.h:1"),
     ]
     assert tmp_path.name not in text
+
+
+def test_a_built_file_is_quoted_and_never_run(write, tmp_path):
+    tool("nvcc", "-cubin", "-arch=sm_86", "twice.cu", cwd=tmp_path)
+    text = filled(write(marker("show twice.cubin --view sass -k twice")))
+    assert re.search(r"FMUL.*From `twice.cubin`, read with the tools of nvcc [\d.]+, for sm_86", text, re.S)
+    assert "already built" in annotate(write(marker("show twice.cubin --view output")), "--run").stderr
 
 
 def test_a_diff_marker_compares_a_listing_with_a_file(write):

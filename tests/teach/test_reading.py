@@ -7,6 +7,7 @@ from support import CASES
 
 from inspector.errors import InputError
 from inspector.teach.document import LARGEST_DOCUMENT, MOST_LISTINGS, Document, find_documents, read_document
+from inspector.teach.lending import borrow
 from inspector.teach.nvcc_lines import commands_by_listing
 from inspector.teach.pieces import split_pieces, why_incomplete
 from inspector.teach.shapes import kind_of
@@ -182,6 +183,18 @@ def test_an_nvcc_line_belongs_to_the_listing_that_it_names_or_stands_beside():
     )
     commands = commands_by_listing(document)
     assert [commands[s].flags if s in commands else None for s in document.listings] == [("-DA",), None, ("-DC",)]
+
+
+def test_a_listing_borrows_the_latest_of_what_it_needs_and_nothing_else():
+    listings = [
+        "#ifdef _WIN32\n#include <windows.h>\n#endif\nconst int N = 1;\nint n = 0;\nvoid unused() {}",
+        "int f(int) { return N; }\nint f(float) { return 0; }\nstruct S { int g() { return f(1); } };",
+        "const int N = 2;\nint local = 3;\nrun(local);",
+        "int h(int n) { return S().g() + n + local; }",
+    ]
+    *earlier, last = markdown("".join(f"```cpp\n{text}\n```\n" for text in listings)).listings
+    loan = borrow(last, earlier, 'identifier "S" is undefined')
+    assert [row.text for row in loan.rows] == ["const int N = 2;", *listings[1].split("\n")]
 
 
 def test_a_quoted_marker_is_text():
