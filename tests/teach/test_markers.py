@@ -238,7 +238,7 @@ def test_a_diff_marker_compares_a_listing_with_a_file(write):
 def test_output_takes_run_and_cannot_leave_its_block(write):
     printed = f"````\n{CLOSE}\n<!-- cuinspect show -->\n<b>done</b>\n"
     source = f"#include <cstdio>\nint main() {{ fputs({json.dumps(printed)}, stdout); return 3; }}\n"
-    document = write(marker("show say.cu --view output --run"))
+    document = write(marker("show say.cu --view output --run '-DUNUSED=a;false' -- -rdc=true"))
     document.with_name("say.cu").write_text(source)
     before = document.read_text()
     assert "doc.md:1: skipped" in annotate(document).stdout
