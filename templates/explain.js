@@ -62,12 +62,11 @@ class Explainer {
   describeRow(row) {
     const opcode = row.isInstruction ? [row.text.match(INSTRUCTION)[2]] : [];
     const entries = [...new Set([...opcode, ...(row.text.match(TERM) ?? [])])].map((term) => this.terms.get(term));
-    const parts = entries.filter(Boolean).map(({ cells: [term, since, meaning] }) => {
+    return entries.filter(Boolean).map(({ cells: [term, since, meaning] }) => {
       const age = { "": "", all: "On every architecture. " }[since.textContent] ?? `Since ${since.textContent}. `;
       const [code, ...words] = [term.firstChild, ...meaning.childNodes].map((node) => node.cloneNode(true));
       const link = words.at(-1).nodeName === "A" ? [words.pop()] : [];
       return element("span", "", code, " ", ...words, element("span", "muted", age), ...link, " ");
     });
-    return row.note ? [...parts, element("span", "", "Here: ", element("code", "", row.note))] : parts;
   }
 }

@@ -27,7 +27,7 @@ function resultCount(opcode, operands, isSass) {
 
 // SASS names only the first register of a 64-bit or 128-bit value.
 function sassWidth(opcode, operand, isResult, isAddend) {
-  if (/R\d+\.64/.test(operand)) return 2;
+  if (/R\d+\.64|^desc\[/.test(operand)) return 2;
   if (operand.includes("[")) return 1;
   if (DOUBLE_ARITHMETIC.test(opcode) || opcode === "CS2R") return 2;
   if (opcode.includes(".WIDE")) return isResult || isAddend ? 2 : 1;

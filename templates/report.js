@@ -92,6 +92,7 @@ function readFragment() {
   const option = options.find(({ dataset }) => dataset.launch === fields.get("launch")) ?? (fields.has("kernel") && options[0]);
   if (option) option.selected = true;
   if (fields.has("line")) state.key = keyOf(fields.get("file"), fields.get("line"));
+  if (!option) launchOn(state.key);
   showKernel();
 }
 
@@ -101,12 +102,17 @@ function showKernel() {
   showSelection();
 }
 
+// Chooses the launch on a line, and says whether that is a change.
+function launchOn(key) {
+  const launch = chooser && choice().key !== String(key) && [...chooser.options].find(({ dataset }) => +dataset.key === key);
+  if (launch) launch.selected = true;
+  return Boolean(launch);
+}
+
 function selectLine(key, clicked) {
   if (!byId(`L${key}`)) return;
   Object.assign(state, { key, param: null });
-  const launch = !clicked && chooser && choice().key !== String(key) && [...chooser.options].find(({ dataset }) => +dataset.key === key);
-  if (launch) {
-    launch.selected = true;
+  if (!clicked && launchOn(key)) {
     showKernel();
   } else {
     showSelection(clicked);

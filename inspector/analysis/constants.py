@@ -285,7 +285,11 @@ class _Reader:
     def _element(self, binding: Binding) -> Value | None:
         """`values[i]` and `values.size()` have no known value, but their types show a narrowing."""
         size = re.match(r"\s*\.\s*size\s*\(\s*\)", self.rest)
-        if size and not binding.shape and re.match(r"(?:std|thrust)::\w*vector\b", binding.type_text):
+        if (
+            size
+            and binding.shape in ([], ["function"], ["reference"])
+            and re.match(r"(?:std|thrust)::\w*vector\b", binding.type_text)
+        ):
             self.rest = self.rest[size.end() :]
             return Number(SIZE)
         if self._peek() == "[" and binding.shape in (["array"], ["pointer"]):

@@ -58,13 +58,13 @@ class Dataflow:
     def load(self, place: Value | None, opcode: Opcode) -> tuple[str, Value | None]:
         if not place or not place.pointee:
             return "", None
-        element, kind = _element(place, opcode), place.pointee.kind
+        element, kind, is_unsigned = _element(place, opcode), place.pointee.kind, place.pointee.is_unsigned
         if not element:
             return f"from {_whole(place.pointee)}", None
         if not kind or opcode.bits < 32 or not opcode.modifiers <= PLAIN_ACCESS:
             return element, None
         value = Value(kind, opcode.bits, element) if kind == "float" else opaque_integer(element, ATOM, opcode.bits)
-        return element, value._replace(epoch=self.epoch)
+        return element, value._replace(epoch=self.epoch, is_natural=is_unsigned, is_unsigned=is_unsigned)
 
     def store(self, place: Value | None, opcode: Opcode, value: Value | None) -> str:
         if not place or not place.pointee:
@@ -93,7 +93,7 @@ def _element(place: Value, opcode: Opcode) -> str | None:
     if pointee is None or index is None or not opcode.types or pointee.size != width * opcode.bits // 8:
         return None
     is_punned = pointee.kind == "integer" and opcode.types[-1][0] == "f"
-    text = f"{pointee.name}[{polynomials.to_text(index)}]"
+    text = f"{pointee.name}[{index}]"
     return None if is_punned or len(text) > _LONGEST or (pointee.kind and width > 1) else text
 
 
@@ -116,7 +116,7 @@ def _parameter_value(param: Param, type_text: str) -> Value | None:
         return None
     if text.endswith("*") and scalar:
         kind: Kind = "float" if scalar.is_float else "integer"
-        return address(Pointee(param.name, scalar.bits // 8, kind), {})
+        return address(Pointee(param.name, scalar.bits // 8, kind, not scalar.is_signed), {})
     if text.endswith("*"):
         vector = _VECTOR.fullmatch(text[:-1].strip())
         return address(Pointee(param.name, 4 * int(vector[1] or 4) if vector else None), {})
@@ -124,7 +124,8 @@ def _parameter_value(param: Param, type_text: str) -> Value | None:
         return None
     if scalar.is_float:
         return Value("float", scalar.bits, param.name)
-    return opaque_integer(param.name, ATOM, scalar.bits, is_natural=not scalar.is_signed)
+    value = opaque_integer(param.name, ATOM, scalar.bits, is_natural=not scalar.is_signed)
+    return value._replace(is_unsigned=not scalar.is_signed)
 
 
 def _key(terms: Polynomial) -> frozenset[tuple[tuple[str, ...], int]]:

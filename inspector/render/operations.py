@@ -5,7 +5,19 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.render import polynomials
-from inspector.render.values import ATOM, CAST, LOOSEST, Value, address, as_unsigned, infix, integer, opaque_integer
+from inspector.render.values import (
+    ATOM,
+    CAST,
+    LOOSEST,
+    Value,
+    address,
+    as_signed,
+    as_unsigned,
+    infix,
+    integer,
+    opaque_integer,
+    zero_extended,
+)
 
 _TYPE = re.compile(r"[subf](?:8|16|32|64)|pred")
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^"}
@@ -78,14 +90,14 @@ def _converted(opcode: Opcode, value: Value) -> Value | None:
         return None
     to, source = opcode.types
     if opcode.types in (("s64", "s32"), ("u64", "u32")) and not opcode.modifiers:
-        return value._replace(bits=64)
+        return (zero_extended(value) if source == "u32" else value)._replace(bits=64)
     if (
         to not in _CASTS
         or to == source
         or opcode.modifiers - {"ftz"} not in ({"rzi"} if to == "s32" else {"rn"}, set())
     ):
         return None
-    text = f"({_CASTS[to]}){(as_unsigned(value) if source[0] == 'u' else value).within(CAST)}"
+    text = f"({_CASTS[to]}){(as_unsigned(value) if source[0] == 'u' else as_signed(value)).within(CAST)}"
     return opaque_integer(text, CAST, 32) if to == "s32" else Value("float", int(to[1:]), text, CAST)
 
 
@@ -100,6 +112,8 @@ def _comparison(opcode: Opcode, left: Value, right: Value) -> Value | None:
         right = right if left.is_natural and right.binds == ATOM else as_unsigned(right)
     if opcode.types[-1][0] == "u" and test not in ("eq", "ne"):
         left = as_unsigned(left)
+    elif test not in ("eq", "ne"):
+        left, right = as_signed(left), as_signed(right)
     return Value("predicate", 1, *infix(left, _TESTS[test], right)) if test in _TESTS else None
 
 
@@ -133,6 +147,8 @@ def _integral(opcode: Opcode, values: list[Value]) -> Value | None:
     name, bits = opcode.name, opcode.bits
     if bits < 32 or values[0].bits != bits:
         return None
+    if opcode.types[-1] == "u32" and "wide" in opcode.modifiers:
+        values = list(map(zero_extended, values))
     first, last = values[0].terms or {}, values[-1].terms or {}
     is_natural = all(value.is_natural for value in values)
     if name == "mul":
@@ -143,8 +159,10 @@ def _integral(opcode: Opcode, values: list[Value]) -> Value | None:
         return integer(polynomials.add(polynomials.constant(-(name == "not")), first, -1), bits)
     if name == "shl" and set(last) == {()} and 0 < last[()] < 31:
         return integer(polynomials.multiply(first, polynomials.constant(1 << last[()])), bits, is_natural=is_natural)
-    if opcode.types[-1][0] == "u" or opcode.types[-1][0] + name == "bshr":
-        values, is_natural = [as_unsigned(values[0]), *values[1:]], True
+    if opcode.types[-1][0] == "u" or (name == "shr" and opcode.types[-1][0] == "b"):
+        values, is_natural = list(map(as_unsigned, values)), True
+    elif opcode.types[-1][0] == "s":
+        values, is_natural = list(map(as_signed, values)), is_natural and not any(v.is_unsigned for v in values)
     if name in ("min", "max", "abs"):
         return opaque_integer(f"{name}({', '.join(value.text for value in values)})", ATOM, bits, is_natural=is_natural)
     if name in _SYMBOLS and len(values) == 2:

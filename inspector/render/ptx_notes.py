@@ -1,6 +1,7 @@
 """Margin notes for PTX: one pass that follows values from the parameters and special registers.
 
-Only a register that is written once keeps its value, so a loop's variables have none.
+A register that is written more than once keeps its value only up to the next label or brace, so a loop's
+variables have none.
 """
 
 import re
@@ -8,7 +9,7 @@ from collections import Counter
 from functools import lru_cache
 
 from inspector.formats.names import parse_name
-from inspector.model.code import Instruction, Label, PtxFunction, PtxVariable, Statement
+from inspector.model.code import Directive, Instruction, Label, PtxFunction, PtxVariable, Statement
 from inspector.reference.glossary import builtin_name
 from inspector.reference.instructions import explain
 from inspector.render import polynomials
@@ -28,20 +29,26 @@ class PtxNotes:
         self.flow = flow
         self.variables = variables
         self.own_variables: set[str] = set()
+        self.passing: list[str] = []
         self.writes = Counter(name for instruction in function.instructions for name in _written(instruction))
         self.parameters = {p.name: value for p, value in zip(function.parameters, flow.parameters, strict=False)}
 
     def note(self, statement: Statement) -> str:
-        if isinstance(statement, Label):
-            self.flow.epoch += 1
+        if isinstance(statement, Label) or (isinstance(statement, Directive) and statement.text in "{}"):
+            self.flow.epoch += isinstance(statement, Label)
+            while self.passing:
+                self.flow.registers.pop(self.passing.pop(), None)
         elif isinstance(statement, PtxVariable):
             self.own_variables.add(statement.name)
         if not isinstance(statement, Instruction):
             return ""
         operands = statement.operands
         note, value = self._interpret(statement, parse_opcode(statement.opcode))
-        if value and self.writes[operands[0]] == 1 and not statement.guard:
+        for name in _written(statement) if self.passing else ():
+            self.flow.registers.pop(name, None)
+        if value and not statement.guard:
             self.flow.registers[operands[0]] = value
+            self.passing += operands[:1] * (self.writes[operands[0]] > 1)
         self.flow.epoch += _may_write_memory(statement.opcode)
         literals = (float_literal(operand) for operand in operands if operand[:2] in ("0f", "0d", "0F", "0D"))
         return note or ", ".join(literal.text for literal in literals if literal)
@@ -79,7 +86,7 @@ class PtxNotes:
 def _written(instruction: Instruction) -> list[str]:
     """Too many does no harm here, so an instruction that is not known writes its first operand."""
     first = instruction.operands[0] if instruction.operands else "["
-    return [] if first.startswith("[") else _NAME.findall(first)
+    return [] if first.startswith("[") or first[0].isdigit() else _NAME.findall(first)
 
 
 @lru_cache(maxsize=4096)

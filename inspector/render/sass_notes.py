@@ -29,15 +29,18 @@ _AS_PTX = {
     **dict.fromkeys(
         ("IMAD", "UIMAD", "IMAD.U32", "IMAD.MOV", "IMAD.MOV.U32", "IMAD.IADD", "IMAD.SHL.U32"), "mad.lo.s32"
     ),
-    **dict.fromkeys(("IMAD.WIDE", "IMAD.WIDE.U32"), "mad.wide.s32"),
+    "IMAD.WIDE": "mad.wide.s32", "IMAD.WIDE.U32": "mad.wide.u32",
     **dict.fromkeys(("IADD", "IADD3", "VIADD"), "add.s32"),
-    "FADD": "add.f32", "FMUL": "mul.f32", "FFMA": "fma.f32",
+    "FADD": "add.f32",
+    "FMUL": "mul.f32",
+    "FFMA": "fma.f32",
 }
 # These write one register, unless a modifier says otherwise. Others may write a run of them.
 _NARROW = re.compile(
     r"U?(?:[IF]SETP|P?LOP3|SHF|F?SEL|IMAD|IADD3?|VIADD|LEA|MOV|FADD|FMUL|FFMA|HFMA2|PRMT|MUFU|S2U?R|LD[GSC]U?|I2FP?|F2I)\b"
 )
 _LONGEST_RUN = 8
+_LONG_LITERAL = 12  # characters: nvdisasm prints 0.1f with 20 digits
 
 
 class SassNotes:
@@ -59,6 +62,9 @@ class SassNotes:
         self._forget(statement)
         if not statement.guard:
             self.flow.registers |= {name: value for name, value in results.items() if value and name[-1].isdigit()}
+        if not note and statement.opcode.startswith(("FADD", "FMUL", "FFMA", "FSETP")):
+            literals = (_immediate(operand, True) for operand in statement.operands if len(operand) > _LONG_LITERAL)
+            note = ", ".join(literal.text for literal in literals if literal)
         return note or ", ".join(self.names[at] for at in _bank_bytes(statement) if at in self.names)
 
     def _interpret(self, instruction: Instruction) -> tuple[str, dict[str, Value | None]]:
@@ -205,7 +211,8 @@ def _immediate(operand: str, is_float: bool) -> Value | None:
         fits = _DECIMAL.fullmatch(text) and abs(float(text)) < 3.4e38
         return float_literal("0f" + struct.pack(">f", float(text)).hex()) if fits else None
     if text == "0" or _HEX.fullmatch(text):
-        return integer(polynomials.constant(int(text, 16)), 32, is_natural=text[0] != "-")
+        number = (int(text, 16) + (1 << 31)) % (1 << 32) - (1 << 31)
+        return integer(polynomials.constant(number), 32, is_natural=number >= 0)
     return _builtin(name) if (name := builtin_name(text)) else None
 
 

@@ -5,6 +5,7 @@ import struct
 from math import gcd
 from typing import Literal, NamedTuple
 
+from inspector.formats.brackets import bracket_end
 from inspector.render import polynomials
 from inspector.render.polynomials import Polynomial
 
@@ -20,6 +21,7 @@ class Pointee(NamedTuple):
     name: str
     size: int | None = None  # of one element, where its type is known
     kind: Kind | None = None  # None for elements that are no plain number
+    is_unsigned: bool = False
     is_pointer: bool = True  # else a variable, whose shape PTX does not give
 
 
@@ -31,6 +33,7 @@ class Value(NamedTuple):
     terms: Polynomial | None = None  # an integer, or an address's offset in bytes where that is known
     pointee: Pointee | None = None
     is_natural: bool = False  # it cannot be negative
+    is_unsigned: bool = False  # it is a parameter or an element, declared so
     epoch: int | None = None  # set where it was read from memory, which may change afterwards
 
     def within(self, binds: int) -> str:
@@ -61,15 +64,16 @@ def address(pointee: Pointee, offset: Polynomial | None) -> Value:
         text = pointee.name
     else:
         index = element_index(pointee, offset)
-        text = f"&{pointee.name}[{polynomials.to_text(index)}]" if index is not None else ""
+        text = f"&{pointee.name}[{index}]" if index is not None else ""
     return Value("address", 64, text, CAST, offset, pointee)
 
 
-def element_index(pointee: Pointee, offset: Polynomial | None) -> Polynomial | None:
+def element_index(pointee: Pointee, offset: Polynomial | None) -> str | None:
     size = pointee.size
     if offset is None or size is None or any(coefficient % size for coefficient in offset.values()):
         return None
-    return {product: coefficient // size for product, coefficient in offset.items()}
+    text = polynomials.to_text({product: coefficient // size for product, coefficient in offset.items()})
+    return text[1:-1] if text[0] == "(" and bracket_end(text, 0) == len(text) else text
 
 
 def float_literal(operand: str) -> Value | None:
@@ -103,3 +107,16 @@ def infix(left: Value, symbol: str, right: Value) -> tuple[str, int]:
 def as_unsigned(value: Value) -> Value:
     cast = "(size_t)" if value.bits == 64 else "(unsigned)"
     return value if value.is_natural else value._replace(text=cast + value.within(CAST), binds=CAST)
+
+
+def as_signed(value: Value) -> Value:
+    cast = "(long)" if value.bits == 64 else "(int)"
+    return value._replace(text=cast + value.within(CAST), binds=CAST) if value.is_unsigned else value
+
+
+def zero_extended(value: Value) -> Value:
+    """What may have wrapped around in 32 bits must not be multiplied out in 64."""
+    if value.is_natural or value.binds == ATOM:
+        return value
+    whole = value if "Idx." in value.text or "Dim." in value.text else as_unsigned(value)  # those are unsigned in C++
+    return opaque_integer(whole.text, whole.binds, value.bits, is_natural=True)

@@ -55,27 +55,34 @@ def _overview(known: list[tuple[Kernel, Occupancy]]) -> Table:
 
 
 def _kernel_group(kernel: Kernel, occupancy: Occupancy, launches: list[Launch], folded: bool) -> Group:
-    largest = occupancy.max_threads
-    cause = "its registers" if largest == occupancy.register_threads else "its launch bounds"
-    sentence = (
-        f"{count(occupancy.registers, 'register')} a thread and {count(occupancy.shared_bytes, 'byte')} of static shared "
-        f"memory. The largest block has {count(largest, 'thread')}"
-        + (f", because of {cause}." if largest < MAX_THREADS else ".")
-    )
     own: dict[tuple[int, int | None], Launch] = {}
     for launch in launches:
-        if launch.geometry and 0 < (launch.geometry.threads or 0) <= largest and launch.verdict != "fails":
-            own.setdefault((launch.geometry.threads or 0, launch.geometry.shared_bytes), launch)
+        geometry = launch.geometry
+        if geometry and geometry.threads and geometry.threads <= occupancy.max_threads and launch.verdict != "fails":
+            own.setdefault((geometry.threads, geometry.shared_bytes), launch)
+    sentences = [Text(_at_launch(occupancy, *configuration), at=launch.at) for configuration, launch in own.items()]
+    amounts = {dynamic or 0 for _, dynamic in own}
+    dynamic = amounts.pop() if len(amounts) == 1 else 0
+    basis = f"with {count(dynamic, 'byte') + ' of' if dynamic else 'no'} dynamic shared memory"
     marked = {threads + -threads % WARP for threads, _ in own}
-    table = _table(occupancy)
     return Group(
         f"`{kernel.title}`",
         (
-            Text(sentence),
-            *(Text(_at_launch(occupancy, *configuration), at=launch.at) for configuration, launch in own.items()),
-            _chart(occupancy, marked),
-            Group("As a table", (table,), folded=True) if folded else table,
+            Text(_needs(occupancy)),
+            *(sentences or [Text(_at_launch(occupancy, min(_USUAL_BLOCK, occupancy.max_threads), 0))]),
+            _chart(occupancy, dynamic, marked, basis),
+            Group(f"For each block size, {basis}", (_table(occupancy, dynamic),), folded=folded),
         ),
+    )
+
+
+def _needs(occupancy: Occupancy) -> str:
+    largest = occupancy.max_threads
+    cause = "its registers" if largest == occupancy.register_threads else "its launch bounds"
+    shared = f"{count(occupancy.shared_bytes, 'byte')} of" if occupancy.shared_bytes else "no"
+    return (
+        f"It uses {count(occupancy.registers, 'register')} a thread and {shared} static shared memory. "
+        f"The largest block has {count(largest, 'thread')}{f', because of {cause}' * (largest < MAX_THREADS)}."
     )
 
 
@@ -95,22 +102,22 @@ def _at_launch(occupancy: Occupancy, threads: int, dynamic: int | None) -> str:
     )
 
 
-def _chart(occupancy: Occupancy, marked: set[int]) -> Chart:
+def _chart(occupancy: Occupancy, dynamic: int, marked: set[int], basis: str) -> Chart:
     columns, details = [], []
     for threads in BLOCK_SIZES:
         fits = threads < occupancy.max_threads + WARP
-        blocks = occupancy.resident(threads).blocks if fits else 0
+        blocks = occupancy.resident(threads, dynamic).blocks if fits else 0
         columns.append(Segment(str(threads), blocks, "host" if threads in marked else "device"))
-        details.append(_at_launch(occupancy, threads, 0) if fits else f"A block of {threads} cannot be launched.")
-    caption = "Resident blocks by threads in a block" + ("; ▲ marks this file's launches" if marked else "")
+        details.append(_at_launch(occupancy, threads, dynamic) if fits else f"A block of {threads} cannot be launched.")
+    caption = f"Resident blocks by threads in a block, {basis}" + ("; ▲ marks this file's launches" if marked else "")
     return Chart(tuple(columns), caption=caption, details=tuple(details))
 
 
-def _table(occupancy: Occupancy) -> Table:
+def _table(occupancy: Occupancy, dynamic: int) -> Table:
     """Neighbouring sizes with the same answer share a row."""
     rows: list[tuple[Cell, ...]] = []
     sizes = [threads for threads in BLOCK_SIZES if threads <= occupancy.max_threads] or [occupancy.max_threads]
-    for resident, run in groupby(sizes, key=occupancy.resident):
+    for resident, run in groupby(sizes, key=lambda threads: occupancy.resident(threads, dynamic)):
         first, *rest = run
         ends = [first, *rest[-1:]]
         shares = (_warps(occupancy, threads, resident.blocks)[1] for threads in ends)

@@ -1,0 +1,120 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import NVCC, SAMPLES
+
+import inspector
+from inspector.reference.glossary import explain_directive, explain_register
+from inspector.reference.instructions import explain, introduced_in
+from inspector.render.terminal import to_terminal
+from inspector.render.views import VIEWS
+
+LINES = Path(__file__).with_name("instructions.ptx").read_text().splitlines()[1:]
+TARGETS = ["50", "52", "53", "60", "61", "70", "72", "75", "80", "86", "89", "90", "90a", "100", "100a", "103a", "107a", "120a"]
+HEAD = (
+    ".version 9.4 .target sm_{} .address_size 64 .entry k() {{ .reg .pred p; .reg .b16 h; .reg .b32 r, r1, r2, r3; "
+    ".reg .b64 rd, rd1, rd2, rd3; .reg .f32 f, f1, f2, f3; .reg .f64 fd, fd1; .reg .b128 q;"
+)
+
+
+def opcode_of(line):
+    return line.split()[0].rstrip(";")
+
+
+def refused_lines(target, folder):
+    path = folder / f"{target}.ptx"
+    path.write_text("\n".join([HEAD.format(target), *LINES, "}"]))
+    machine = target if int(target.rstrip("a")) >= 75 else "75"
+    argv = [NVCC.with_name("ptxas"), f"-arch=sm_{machine}", path, "-o", folder / "out"]
+    messages = subprocess.run(argv, capture_output=True, text=True, check=False).stderr
+    assert "Parsing error" not in messages
+    return {LINES[int(number) - 2] for number in re.findall(r"line (\d+); error", messages)}
+
+
+def test_each_instruction_is_dated_to_the_oldest_target_that_ptxas_accepts_it_for(tmp_path):
+    refused = {target: refused_lines(target, tmp_path) for target in TARGETS}
+    oldest = {opcode_of(line): next((t for t in TARGETS if line not in refused[t]), "none") for line in LINES}
+    expected = {opcode: None if target == "50" else target.rstrip("a") for opcode, target in oldest.items()}
+    assert {opcode: introduced_in(opcode) and str(introduced_in(opcode)) for opcode in oldest} == expected
+
+
+def test_the_instructions_that_ptxas_accepts_have_entries():
+    assert [line for line in LINES if not explain(opcode_of(line)).is_known] == []
+
+
+@pytest.mark.parametrize(
+    ("opcode", "words", "anchor"),
+    [
+        (
+            "ld.global.nc.v4.f32",
+            "four floats in one 16-byte load from global memory, through the read-only",
+            "ld-global-nc",
+        ),
+        ("add.s32", "two signed 32-bit integers", "integer-arithmetic-instructions-add"),
+        ("add.rz.f64", "two doubles, rounding toward zero", "#floating-point-instructions-add"),
+        ("add.f16x2", "two pairs of halves", "half-precision-floating-point-instructions-add"),
+        ("cvt.rzi.s32.f32", "a float to a signed 32-bit integer, dropping the fraction", "-cvt"),
+        ("setp.lo.u32", "is less than the second", "-setp"),
+        ("mul.lo.u32", "the low half of the product", "-mul"),
+        ("atom.shared.cas.b32", "compare-and-swap on a 32-bit value in shared memory", "-atom"),
+        ("cp.async.bulk.tensor.2d.shared::cluster.global", "tile of a tensor", "cp-async-bulk-tensor"),
+    ],
+)
+def test_modifiers_are_decoded_and_choose_the_page(opcode, words, anchor):
+    assert words in explain(opcode).sentence
+    assert explain(opcode).link.endswith(anchor)
+
+
+def test_what_is_unknown_says_so():
+    assert explain("frobnicate.u32").sentence.startswith("Unknown")
+    assert explain("FROB", "sass").sentence.startswith("Unknown")
+    assert "not decoded: `.novel`" in explain("add.novel.s32").sentence
+    assert not explain_register("%mine").is_known
+    assert not explain_directive(".novel").is_known
+
+
+def test_a_uniform_sass_instruction_is_explained_by_its_plain_twin():
+    assert explain("UIADD3.X", "sass").sentence.startswith(
+        "Once for the whole warp: adds three integers, with the carry"
+    )
+
+
+def test_every_special_register_of_the_toolkits_header_has_an_entry():
+    header = next(NVCC.parent.parent.glob("include/**/generated/get_sreg.h"))
+    names = set(re.findall(r"%(%\w+)", header.read_text()))
+    assert len(names) > 25
+    assert [name for name in names if not explain_register(name).is_known] == []
+
+
+@pytest.mark.parametrize("sample", ["14_variables.cu", "15_dynamic_parallelism.cu"])
+def test_the_terminal_explains_everything_in_the_code_the_stub_and_the_binary(sample):
+    inspection = inspector.inspect(SAMPLES / sample)
+    text = to_terminal(block for name in ("ptx", "sass", "stub", "fatbin", "elf") for block in VIEWS[name](inspection))
+    for term in (".entry", "EXIT", "__cudaLaunchPrologue", "__cudaRegisterEntry", "code version", ".nv.info"):
+        assert re.search(rf"(?m)^{re.escape(term)} +[A-Z].*\.", text), term
+    assert re.findall(r".*Unknown:.*", text) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "hints"),
+    [
+        ("__device__ int d(); int main() { return d(); }", ["call it from a kernel"]),
+        ("__global__ void k(); __global__ void parent() { k<<<1, 1>>>(); }", ["`-rdc=true`"]),
+        ("int h(); __global__ void k(int *p) { *p = h(); }", ["mark it `__device__`"]),
+        (
+            "__global__ void k(); int main() { k(); auto f = [] __device__() {}; }",
+            ["<<<blocks, threads>>>", "`--extended-lambda`"],
+        ),
+        (
+            '__global__ void k(int *p) { asm("redux.sync.add.s32 %0, %0, -1;" : "+r"(*p));\n'
+            'asm("wgmma.fence.sync.aligned;"); }',
+            ["`-a sm_80`", "`-a sm_90a`"],
+        ),
+    ],
+)
+def test_a_refusal_comes_with_its_fix(source, hints):
+    errors = [d for d in inspector.inspect_source(source, archs=["75"]).diagnostics if d.severity == "error"]
+    for hint in hints:
+        assert any(hint in (error.hint or "") for error in errors), (hint, errors)

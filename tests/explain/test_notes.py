@@ -1,0 +1,116 @@
+import re
+import struct
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import inspector
+from inspector.formats.ptx import parse_ptx
+from inspector.render.flow import branch_targets, draw_gutter
+from inspector.render.values import float_literal
+from inspector.render.views.code import Lister
+
+ARCHS = ["sm_80", "sm_90", "sm_120"]
+
+
+@pytest.fixture(scope="module")
+def listings():
+    inspection = inspector.inspect(Path(__file__).with_name("notes.cu"), archs=ARCHS)
+    listers = {str(target.arch): Lister(inspection, target) for target in inspection.targets}
+    return {
+        (arch, listing.language, listing.title): listing
+        for arch, lister in listers.items()
+        for listing in (*lister.ptx(), *lister.sass())
+    }
+
+
+@pytest.fixture(params=[(arch, language) for arch in ARCHS for language in ("ptx", "sass")], ids="-".join)
+def notes(request, listings):
+    """The notes of a kernel's instructions whose text has this pattern."""
+
+    def found(kernel, pattern=""):
+        rows = listings[(*request.param, kernel)].rows
+        return [row.note for row in rows if row.is_instruction and re.search(pattern, row.text)]
+
+    return found
+
+
+STORE = r"st\.\S*global|STG"
+
+
+def test_the_index_the_guard_and_the_elements_get_the_sources_names(notes):
+    assert "i = blockIdx.x * blockDim.x + threadIdx.x" in notes("add", r"mad\.lo|IMAD")
+    assert "if i >= n" in notes("add", "bra|EXIT")
+    assert sorted(notes("add", r"ld\.global|LDG")) == ["a[i]", "b[i]"]
+    assert notes("add", STORE) == ["c[i] = a[i] * 0.1f + b[i]"]
+
+
+def test_a_value_read_before_a_store_is_no_longer_called_by_its_element(notes):
+    assert notes("rotate", STORE) == ["a[threadIdx.x] = b[threadIdx.x]", "b[threadIdx.x] = …"]
+
+
+def test_a_loops_index_is_not_given_its_first_value(notes):
+    assert notes("stride", STORE) in (["to a[…]"], [""])
+    assert any(note.startswith("back") for note in notes("stride", "bra|BRA"))
+
+
+def test_reinterpreted_bits_and_members_get_no_exact_note(notes):
+    assert not any("+" in note for note in notes("punned"))
+    assert set(notes("punned", STORE)) <= {"a[0] = …", "to p[…]", "to a[…]", ""}
+
+
+def test_signedness_that_differs_from_the_declaration_shows_as_a_cast(listings):
+    found = [row.note for row in listings["sm_80", "ptx", "ranged"].rows]
+    assert "(unsigned)(n - 1) > 6" in found
+    assert "a[0] = (int)u >> 3" in found
+
+
+def test_two_volatile_reads_are_not_one_value(notes):
+    assert notes("reread", r"st\.|STG") in (["a[0] = …"], [""])
+
+
+def test_constant_bank_addresses_are_named_on_each_layout(listings):
+    for arch in ARCHS:
+        rows = listings[arch, "sass", "sizes"].rows
+        stored = {}
+        held = {}
+        for row in filter(lambda row: row.is_instruction, rows):
+            registers = re.findall(r"\bR\d+", row.text)
+            if "STG" in row.text:
+                offset = re.search(r"\+(0x\w+)\]", row.text)
+                stored[int(offset[1], 16) // 8 if offset else 0] = held[registers[-1]]
+            elif registers:
+                held[registers[0]] = row.note
+        assert stored == dict(enumerate(f"{name}.{axis}" for name in ("blockDim", "gridDim") for axis in "xyz"))
+
+
+@given(st.floats(width=32, allow_nan=False, allow_infinity=False))
+def test_a_float_literal_reads_back_as_the_same_bits(number):
+    bits = struct.pack(">f", number)
+    assert struct.pack(">f", float(float_literal(f"0f{bits.hex()}").text.removesuffix("f"))) == bits
+
+
+def test_float_literals_are_as_short_as_people_write_them():
+    operands = ["0f3DCCCCCD", "0f3F000000", "0dC004000000000000", "0fFF800000"]
+    assert [float_literal(operand).text for operand in operands] == ["0.1f", "0.5f", "-2.5", "-INFINITY"]
+
+
+def gutter(body):
+    statements = parse_ptx(f".version 8.0 .target sm_80 .entry k() {{ {body} }}").functions[0].body
+    return draw_gutter(branch_targets(statements), len(statements))
+
+
+def test_a_loop_is_drawn_inside_the_branch_that_skips_it():
+    assert gutter("@p bra END; TOP: nop; @p bra TOP; END: ret;") == ["╭──", "│╭▸", "││ ", "│╰─", "╰─▸", "   "]
+
+
+def test_a_label_that_inline_assembly_repeats_belongs_to_its_own_scope():
+    assert gutter("{ L: bra L; } { L: bra L; }") == ["  ", "╭▸", "╰─", "  "] * 2
+
+
+def test_a_branch_that_finds_no_free_lane_points_its_way():
+    labels = "ABCDE"
+    rows = gutter("".join(f"bra {name};" for name in labels) + "".join(f"{name}: " for name in reversed(labels)))
+    assert (rows[0].strip(), rows[-1].strip()) == ("↓", "▸")

@@ -1,0 +1,128 @@
+from pathlib import Path
+
+import pytest
+from support import SAMPLES
+
+import inspector
+
+
+@pytest.fixture(scope="module")
+def vector_add():
+    return inspector.to_html(inspector.inspect(SAMPLES / "03_vector_add.cu", archs=["80"]))
+
+
+@pytest.fixture(scope="module")
+def troubled():
+    return inspector.to_html(inspector.inspect(Path(__file__).with_name("findings.cu"), archs=["80", "100"]))
+
+
+def row(page, text):
+    return page.locator(".listing:visible .row", has_text=text).first
+
+
+def opcodes(page, selector):
+    return page.locator(f".listing:visible .row{selector} b").all_text_contents()
+
+
+def test_selecting_an_instruction_explains_it_and_links_to_its_page(open_page, vector_add):
+    page = open_page(vector_add)
+    row(page, "mad.lo.s32").locator("b").click()
+    assert "Multiplies two signed 32-bit integers" in page.inner_text("#explained")
+    assert page.get_attribute("#explained a", "href").endswith("#integer-arithmetic-instructions-mad")
+    row(page, "%tid.x").locator("b").click()
+    assert "The thread's index in its block" in page.inner_text("#explained")
+    page.keyboard.press("Escape")
+    assert page.is_hidden("#explained")
+
+
+def test_notes_are_whole_and_in_view_without_scrolling_sideways(open_page, vector_add):
+    page = open_page(vector_add)
+    assert row(page, "mad.lo.s32").locator(".note").inner_text() == "i = blockIdx.x * blockDim.x + threadIdx.x"
+    overhangs = page.eval_on_selector_all(
+        ".note",
+        "notes => notes.map(n => n.getBoundingClientRect().right - n.closest('.scroll').getBoundingClientRect().right)",
+    )
+    assert len(overhangs) > 20
+    assert max(overhangs) <= 0
+
+
+def test_selecting_a_register_marks_where_it_is_set_and_used(open_page, vector_add):
+    page = open_page(vector_add)
+    row(page, "mad.lo.s32").locator("i.r").first.click()
+    assert (opcodes(page, ".sets"), opcodes(page, ".uses")) == (["mad.lo.s32"], ["setp.ge.s32", "mul.wide.s32"])
+
+
+OPERANDS = [
+    ("IMAD.WIDE R4, R6, R7, R8;", "R4 R5", "R6 R7 R8 R9"),
+    ("@!P0 STG.E.64 desc[UR4][R2.64+0x8], R6;", "", "P0 UR4 UR5 R2 R3 R6 R7"),
+    ("LDS.128 R4, [R0];", "R4 R5 R6 R7", "R0"),
+    ("IADD3 R2, P0, R4, R5, RZ;", "R2 P0", "R4 R5"),
+    ("ISETP.GE.OR P0, PT, R0, R1, P2;", "P0", "R0 R1 P2"),
+    ("SHFL.DOWN PT, R3, R2, 0x1, 0x1f;", "R3", "R2"),
+    ("F2F.F32.F64 R1, R2;", "R1", "R2 R3"),
+    ("ld.global.v2.f32 {%f1, %f2}, [%rd1+8];", "%f1 %f2", "%rd1"),
+    ("shfl.sync.down.b32 %r1|%p1, %r2, 1, 31, -1;", "%r1 %p1", "%r2"),
+    ("bar.sync %r1;", "", "%r1"),
+]
+
+
+def test_results_and_register_pairs_are_told_from_inputs(open_page, vector_add):
+    page = open_page(vector_add)
+    for text, sets, uses in OPERANDS:
+        found = page.evaluate("text => registersOf(text, !text.includes('%'))", text)
+        assert found == {"sets": sets.split(), "uses": uses.split()}, text
+
+
+def test_instructions_and_registers_can_be_reached_by_keyboard(open_page, vector_add):
+    page = open_page(vector_add, "#line=4")
+    for key in "nnnnr":
+        page.keyboard.press(key)
+    assert opcodes(page, ".current") == opcodes(page, ".sets") == ["mad.lo.s32"]
+    page.keyboard.press("s")
+    assert opcodes(page, ".current") == ["S2R"]
+
+
+def test_a_branch_is_drawn_down_to_its_label_and_the_mix_counts_every_instruction(open_page, vector_add):
+    page = open_page(vector_add)
+    assert row(page, "bra").locator(".flow .down.right").count() == 1
+    assert row(page, "st.global").locator(".flow .up.down").count() == 1
+    assert row(page, "$L__BB0_2:").locator(".flow").text_content() == "▸"
+    mix = page.locator(".listing:visible .mix").first.locator("> span").all_text_contents()
+    assert "3 memory" in mix
+    assert sum(int(part.split()[0]) for part in mix) == page.locator("[data-language=PTX] .row b").count()
+
+
+def test_the_launch_has_its_verdict_its_picture_and_its_column_in_the_chart(open_page, vector_add):
+    page = open_page(vector_add)
+    assert page.inner_text(".verdict > b") == "ok"
+    assert "3,907 blocks of 256: 1,000,192 threads, 8 warps a block" in page.inner_text(".verdict")
+    assert page.locator(".verdict .warps i").count() == 8
+    assert page.locator(".chart .host").all_text_contents() == ["8" + "256"]
+    assert page.locator("#findings").count() == 0
+    assert max(card.bounding_box()["y"] for card in page.locator(".card:visible").all()) < 600
+
+
+def test_a_finding_leads_to_its_line_and_its_launch(open_page, troubled):
+    page = open_page(troubled)
+    assert page.locator("#findings").bounding_box()["y"] < page.locator("#split").bounding_box()["y"]
+    page.locator("#findings li.error a").click()
+    page.wait_for_selector(".verdict.fails:visible")
+    assert "2048" in page.inner_text("#source .lit .typed")
+    assert page.locator(".verdict:visible").count() == 1
+
+
+def test_with_scripts_off_the_explanations_and_verdicts_are_still_there(open_page, vector_add):
+    page = open_page(vector_add, java_script_enabled=False)
+    page.click("#glossary summary")
+    assert "Ends the thread" in page.inner_text("#glossary")
+    assert page.inner_text(".verdict > b") == "03_vector_add.cu:15: ok"
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
+def test_the_new_parts_are_accessible_and_fit_the_window(open_page, axe_violations, scheme, width):
+    html = inspector.to_html(inspector.inspect(SAMPLES / "10_too_many_threads.cu"))
+    page = open_page(html, color_scheme=scheme, viewport={"width": width, "height": 800})
+    row(page, "mul.wide").locator("i.r").first.click()
+    page.click("#glossary summary")
+    assert axe_violations(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width

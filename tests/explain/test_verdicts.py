@@ -1,0 +1,98 @@
+import json
+from pathlib import Path
+
+import pytest
+from support import CASES, SAMPLES, cuinspect
+
+import inspector
+
+MARKED = Path(__file__).with_name("verdicts.cu")
+
+
+def verdicts(source, **options):
+    inspection = inspector.inspect_source(source, **options)
+    assert not inspection.failed, inspection.diagnostics
+    return [launch.verdict for launch in inspection.launches], inspection
+
+
+@pytest.fixture(scope="module")
+def marked():
+    return {launch.at.line: launch.verdict for launch in inspector.inspect(MARKED, archs=["90"]).launches}
+
+
+def test_every_launch_that_a_gpu_ran_gets_the_gpus_answer():
+    results = json.loads((CASES / "gpu/launches.json").read_text())["results"]
+    launches = json.loads(cuinspect("show", CASES / "gpu/launches.cu", "-a", "90", "--json").stdout)["launches"]
+    expected = {int(line): "ok" if error == "cudaSuccess" else "fails" for line, error in results.items()}
+    assert {launch["line"]: launch["verdict"] for launch in launches} == expected
+
+
+def test_each_marked_launch_gets_its_mark(marked):
+    lines = enumerate(MARKED.read_text().splitlines(), start=1)
+    assert marked == {number: line.rpartition("// ")[2] for number, line in lines if "REPORT();" in line}
+
+
+def test_no_verdict_contradicts_the_gpu(marked):
+    for line, errors in json.loads(MARKED.with_suffix(".json").read_text())["results"].items():
+        outcomes = {"ok" if error == "cudaSuccess" else "fails" for error in errors}
+        assert marked[int(line)] == "unknown" or {marked[int(line)]} == outcomes, line
+
+
+def test_the_geometry_is_spelled_out():
+    output = cuinspect("show", SAMPLES / "03_vector_add.cu", "--view", "launch").stdout
+    assert "Verdict: ok. 3,907 blocks of 256: 1,000,192 threads, 8 warps a block." in output
+
+
+def test_a_launch_that_fails_on_one_of_two_architectures_is_unknown_and_a_finding():
+    found, inspection = verdicts(
+        """__global__ void k() { extern __shared__ char pool[]; pool[threadIdx.x] = 1; }
+        int main() {
+            cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 100000);
+            k<<<1, 32, 100000>>>();
+        }""",
+        archs=["75", "80"],
+    )
+    assert found == ["unknown"]
+    assert [finding.message for finding in inspection.findings] == ["The launch of `k` will fail on sm_75."]
+
+
+def test_code_that_is_out_of_sight_leaves_the_verdict_open():
+    found, _ = verdicts(
+        """#define POOL(name) __global__ void name() { extern __shared__ char pool[]; pool[threadIdx.x] = 1; }
+        POOL(visible) static POOL(own) static POOL(handed_over)
+        __global__ void elsewhere(), twin(float);
+        __global__ void __launch_bounds__(32) twin(int) {}
+        void prepare(void (*)());
+        void launch() {
+            prepare(handed_over);
+            visible<<<1, 32, 60000>>>();
+            own<<<1, 32, 60000>>>();
+            handed_over<<<1, 32, 60000>>>();
+            elsewhere<<<1, 1024>>>();
+            elsewhere<<<1, 1025>>>();
+            twin<<<1, 64>>>(1.0f);
+        }"""
+    )
+    assert found == ["unknown", "fails", "unknown", "unknown", "fails", "unknown"]
+
+
+def test_before_the_device_link_only_small_blocks_are_sure_to_fit():
+    found, _ = verdicts(
+        """__device__ void helper();
+        __global__ void k() { helper(); }
+        __global__ void parent() { k<<<1, 2048>>>(); }
+        int main() { k<<<1, 256>>>(); k<<<1, 1024>>>(); }""",
+        flags=["-rdc=true"],
+    )
+    assert found == ["fails", "ok", "unknown"]
+
+
+def test_constants_that_cost_too_much_are_given_up():
+    doubling = "".join(f"constexpr int f{n}(int x) {{ return f{n - 1}(x) - f{n - 1}(x); }}\n" for n in range(1, 23))
+    found, _ = verdicts(
+        f"""constexpr int f0(int x) {{ return x; }}\n{doubling}
+        __global__ void k() {{}}
+        int main(int, char **) {{ int one = 1; k<<<1, f22(one)>>>(); k<<<1, 2147483647 + one>>>(); }}""",
+        flags=["-Xcompiler", "-O0"],
+    )
+    assert found == ["unknown", "unknown"]
