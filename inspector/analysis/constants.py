@@ -96,7 +96,8 @@ class Constants:
     def _variable(self, binding: Binding) -> Value | None:
         is_misread_constructor = binding.shape == ["function"] and binding.scope.type == "compound_statement"
         is_variable = binding.owner.type.endswith("declaration") and binding.owner.type != "alias_declaration"
-        if not is_variable or (binding.shape and not is_misread_constructor):
+        is_template = binding.owner.parent is not None and binding.owner.parent.type == "template_declaration"
+        if not is_variable or is_template or (binding.shape and not is_misread_constructor):
             return None
         items = initializers(binding)
         values = [self.evaluate(item, binding.name) for item in items or ()]

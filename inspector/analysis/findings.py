@@ -11,7 +11,7 @@ from inspector.analysis.verdicts import launch_sites
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Kernel
-from inspector.model.source import Finding, Launch, Location, Ruling
+from inspector.model.source import Finding, Launch, Location
 from inspector.reference.arithmetic import BOOL, Number, Scalar, convert, scalar_named
 
 
@@ -37,17 +37,16 @@ def collect_findings(inspection: Inspection, host: Constants, devices: dict[Arch
 
 def _iter_failures(launch: Launch, inspection: Inspection) -> Iterator[Finding]:
     failing = [ruling for ruling in launch.rulings if ruling.verdict == "fails"]
-    if not failing:
+    is_always = launch.verdict == "fails"
+    if not failing or not (is_always or launch.is_resolved):
         return
-    title, where = launch.kernel or launch.callee, ""
-    if launch.verdict != "fails":
-        if not launch.is_resolved:
-            return
-        same: list[Ruling] = [ruling for ruling in failing if ruling.symbol == failing[0].symbol]
-        title = next(kernel.title for kernel in inspection.kernels if kernel.symbol == failing[0].symbol)
-        where = " on " + ", ".join(str(ruling.arch) for ruling in same)
+    first, title, where = failing[0], launch.kernel or launch.callee, ""
+    if not is_always:
+        title = next(kernel.title for kernel in inspection.kernels if kernel.symbol == first.symbol)
+    if first.is_for_arch:
+        where = " on " + ", ".join(str(ruling.arch) for ruling in failing if ruling.symbol == first.symbol)
     message = f"The launch of `{title}` will fail{where}."
-    yield Finding("launch_fails", launch.at, message, failing[0].reason, failing[0].advice, launch.symbols)
+    yield Finding("launch_fails", launch.at, message, first.reason, first.advice, launch.symbols)
 
 
 def _iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Finding]:

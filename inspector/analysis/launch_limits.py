@@ -25,6 +25,7 @@ _MODEST_STACK = 16 * 1024  # above this, the stacks of all resident threads take
 class Refusal(NamedTuple):
     reason: str
     advice: str
+    is_for_arch: bool = False  # another GPU might accept it
 
 
 def check_shape(geometry: Geometry) -> Refusal | None:
@@ -88,6 +89,7 @@ def _check_threads(threads: int, kernel: Kernel, arch: Arch, *, is_linked: bool)
             f"With {occupancy.registers} registers a thread, a block on {arch} can have "
             f"{occupancy.register_threads:,} threads, not {threads:,}.",
             f"Use smaller blocks, or add `__launch_bounds__({threads})` so that the compiler uses fewer registers.",
+            is_for_arch=True,
         )
     if (occupancy and is_linked) or threads <= _ALWAYS_FITS:
         return ""
@@ -104,7 +106,8 @@ def _check_shared(
     if static + dynamic > limits.block_shared:
         return Refusal(
             f"{asked} are over the {limits.block_shared:,} that a block can have on sm_{limits.number}.",
-            "Use less shared memory in each block.",
+            "Use less shared memory in each block, or build for a GPU that has more.",
+            is_for_arch=True,
         )
     if kernel.shared_bytes is None or not is_linked:
         return "The kernel's static shared memory is settled only when it is assembled and linked."

@@ -13,6 +13,8 @@ _READING_FUNCTIONS = re.compile(
     r"|f?(?:min|max|abs)f?|(?:ceil|floor|sqrt|pow|log2?|exp|sin|cos|round)f?|dim3|make_\w+[1-4]|f(?:read|write)"
     r"|srand|exit|to_string|fill|fill_n|iota|resize|reserve|assign|push_back|at|__builtin_expect|setw"
 )
+# A function of the user's with one of these names may lose the call to the standard library's.
+_LIBRARY_WRITERS = {"swap", "exchange", "tie", "ref", "addressof", "move", "forward", "advance", "get", "bind"}
 _READING_TYPES = re.compile(r"(?:std::(?:vector|string|valarray)|thrust::(?:host|device)_vector|vector)\b")
 _READS = {
     "kernel_call_syntax",
@@ -113,7 +115,7 @@ class Mutations:
             return True
         name = text_of(split_qualified(callee.child_by_field_name("field") or callee)[1])
         overloads = self.scopes.bindings(name)
-        if not overloads:
+        if not overloads or name in _LIBRARY_WRITERS or text_of(callee).startswith("std::"):
             return bool(_READING_FUNCTIONS.fullmatch(name))
         index = arguments.named_children.index(argument)
         return all(self._copies(overload, index) for overload in overloads)

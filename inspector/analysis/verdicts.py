@@ -1,5 +1,6 @@
 """Whether the GPU accepts each launch. `ok` and `fails` are said only where they follow."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from tree_sitter import Node
 from inspector.analysis.attributes import Attributes, Setting
 from inspector.analysis.constants import Constants
 from inspector.analysis.launch_limits import Refusal, check_kernel, check_shape
+from inspector.analysis.scopes import outermost_function
 from inspector.formats.cxx import iter_ancestors, text_of
 from inspector.formats.names import parse_name
 from inspector.model.program import Inspection, Kernel
@@ -17,6 +19,7 @@ from inspector.reference.arithmetic import BOOL, SIZE
 
 # The places of grid, block and shared memory among each function's arguments.
 _API_CONFIGURATION = {"cudaLaunchKernel": (1, 2, 4), "cudaLaunchCooperativeKernel": (1, 2, 4)}
+_DEVICE_QUERY = re.compile(r"cudaGetDeviceProperties|cudaDeviceProp|cudaDeviceGetAttribute|cudaFuncGetAttributes")
 
 
 def launch_sites(launches: tuple[Launch, ...], constants: Constants) -> list[Node | None]:
@@ -111,13 +114,15 @@ class Judge:
             outcome = check_kernel(
                 geometry, kernel, arch, settings, is_exposed=is_exposed, is_linked=not self.is_relocatable
             )
+            if isinstance(outcome, Refusal) and outcome.is_for_arch and _is_chosen_by_device(site):
+                outcome = f"{outcome.reason} The code asks what the GPU has, and may never launch it there."
             if isinstance(outcome, Refusal):
                 yield Ruling("fails", *outcome, arch, kernel.symbol)
                 continue
             doubt = missing or outcome
             if launch.callee == "cudaLaunchCooperativeKernel":
                 doubt = doubt or "A cooperative grid must be resident all at once, which depends on the GPU's size."
-            yield Ruling("unknown" if doubt else "ok", doubt, "", arch, kernel.symbol)
+            yield Ruling("unknown" if doubt else "ok", doubt, arch=arch, symbol=kernel.symbol)
 
 
 def _has_special_launch(directives: str) -> bool:
@@ -150,6 +155,10 @@ def _summary(rulings: tuple[Ruling, ...]) -> str:
     if rulings[0].verdict != "ok":
         return rulings[0].reason
     return f"It is within the limits of {', '.join(dict.fromkeys(str(ruling.arch) for ruling in rulings))}."
+
+
+def _is_chosen_by_device(site: Node) -> bool:
+    return bool(_DEVICE_QUERY.search(text_of(outermost_function(site))))
 
 
 def _is_never_reached(site: Node, constants: Constants) -> bool:

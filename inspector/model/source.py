@@ -127,6 +127,7 @@ class Ruling(Record):
     verdict: Verdict
     reason: str
     advice: str = ""
+    is_for_arch: bool = False  # the reason is one that another GPU might not have
     arch: Arch | None = None
     symbol: str | None = None
 

@@ -29,7 +29,8 @@ _AS_PTX = {
     **dict.fromkeys(
         ("IMAD", "UIMAD", "IMAD.U32", "IMAD.MOV", "IMAD.MOV.U32", "IMAD.IADD", "IMAD.SHL.U32"), "mad.lo.s32"
     ),
-    "IMAD.WIDE": "mad.wide.s32", "IMAD.WIDE.U32": "mad.wide.u32",
+    "IMAD.WIDE": "mad.wide.s32",
+    "IMAD.WIDE.U32": "mad.wide.u32",
     **dict.fromkeys(("IADD", "IADD3", "VIADD"), "add.s32"),
     "FADD": "add.f32",
     "FMUL": "mul.f32",

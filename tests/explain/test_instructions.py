@@ -12,7 +12,7 @@ from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
 
 LINES = Path(__file__).with_name("instructions.ptx").read_text().splitlines()[1:]
-TARGETS = ["50", "52", "53", "60", "61", "70", "72", "75", "80", "86", "89", "90", "90a", "100", "100a", "103a", "107a", "120a"]
+TARGETS = re.findall(r"\w+", "50 52 53 60 61 70 72 75 80 86 89 90 90a 100 100a 103a 107a 120a")
 HEAD = (
     ".version 9.4 .target sm_{} .address_size 64 .entry k() {{ .reg .pred p; .reg .b16 h; .reg .b32 r, r1, r2, r3; "
     ".reg .b64 rd, rd1, rd2, rd3; .reg .f32 f, f1, f2, f3; .reg .f64 fd, fd1; .reg .b128 q;"

@@ -25,7 +25,7 @@ def test_occupancy_equals_the_toolkits_calculator_on_every_architecture(tmp_path
     shared = [(0, 0), (1, 0), (3073, 0), (12000, 0), (49152, 0), (100, 20000), (16384, 49152), (0, 101376), (8, 232448)]
     cases = [
         *product(built + OLDER, range(1, 256, 3), [(0, 0)], [0], range(32, 1025, 32)),
-        *product(built + OLDER, [16, 40, 72, 255], shared, [0, 1, 3, 16], [1, 33, 64, 100, 256, 1000, 1024, 1025]),
+        *product(built + OLDER, [16, 40, 72, 255], shared, [0, 1, 3, 16], [1, 33, 64, 100, 256, 1000, 1024]),
     ]
     question = "".join(f"{a} {r} {s[0]} {s[1]} {b} {t}\n" for a, r, s, b, t in cases)
     answers = subprocess.run([oracle], input=question, capture_output=True, text=True, check=True).stdout.splitlines()

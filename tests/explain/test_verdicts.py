@@ -96,3 +96,22 @@ def test_constants_that_cost_too_much_are_given_up():
         flags=["-Xcompiler", "-O0"],
     )
     assert found == ["unknown", "unknown"]
+
+
+def test_library_overloads_variable_templates_and_device_queries_leave_the_verdict_open():
+    found, _ = verdicts(
+        """#include <utility>
+        using namespace std;
+        __global__ void k() {}
+        __global__ void swap(int *, int *) {}
+        template <int N> constexpr int threads = 32;
+        void careful(const cudaDeviceProp &gpu) { if (gpu.major >= 8) k<<<1, 32, 100000>>>(); }
+        int main() {
+            int n = 2048, m = 32;
+            swap(n, m);
+            k<<<1, n>>>();
+            k<<<1, threads<1> + 1>>>();
+        }""",
+        archs=["75"],
+    )
+    assert found == ["unknown"] * 3
