@@ -8,12 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.analysis.selection import select_kernels
-from inspector.api.inspecting import PathLike, inspect
+from inspector.api.inputs import is_source
+from inspector.api.inspecting import PathLike, inspect_request
 from inspector.diff.builds import compare_builds
 from inspector.diff.side import Side
 from inspector.errors import InputError
 from inspector.model.architecture import Arch
-from inspector.model.capture import DEFAULT_TIMEOUT
+from inspector.model.capture import DEFAULT_TIMEOUT, Reading, Request
 from inspector.model.changes import Comparison, Level
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
@@ -44,8 +45,11 @@ def compare(
     """
     if level not in ("ptx", "sass"):
         raise InputError(f"level={level!r} must be 'ptx' or 'sass'.")
-    before = old if isinstance(old, Inspection) else inspect(old, archs=_listed(old_arch or _only_arch(new)))
-    after = new if isinstance(new, Inspection) else inspect(new, archs=_listed(new_arch or _only_arch(before)))
+    before, after = _inspect_both(
+        old if isinstance(old, Inspection) else Input(Path(old), old_arch),
+        new if isinstance(new, Inspection) else Input(Path(new), new_arch),
+        _Builder(),
+    )
     if old == new and not (old_arch or new_arch) and len(before.targets) > 1:
         return compare_architectures(before, level=level)
     return compare_builds(list(_iter_pairs(before, after, old_arch, new_arch)), level)
@@ -76,36 +80,44 @@ def compare_inputs(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Comparison:
     """What `cuinspect diff` does. With no `new`, it steps through the architectures of `old`."""
-
-    def build(side: Input, other: Inspection | None = None) -> Inspection:
-        wanted = _listed(side.arch) or archs or _listed(_only_arch(other))
-        return inspect(side.path, archs=wanted, flags=side.flags, toolkit=side.toolkit, cache=cache, timeout=timeout)
-
+    builder = _Builder(parse_archs(archs), tuple(kernels), cache, timeout)
     if new is None:
-        return compare_architectures(select_kernels(build(old), kernels), parse_archs(archs), level=level, raw=raw)
-    # A source is built for the architecture of the stored file that it is held against.
-    if _is_source(old.path) and not _is_source(new.path):
-        after = build(new)
-        before = build(old, after)
-    else:
-        before = build(old)
-        after = build(new, None if _is_source(old.path) else before)
-    if old.path.name == new.path.name and old.path != new.path:
-        before, after = replace(before, name=str(old.path)), replace(after, name=str(new.path))
-    before, after = _select_in_either(before, after, kernels)
+        return compare_architectures(select_kernels(builder.build(old), kernels), builder.archs, level=level, raw=raw)
+    before, after = _select_in_either(*_inspect_both(old, new, builder), kernels)
     return compare_builds(list(_iter_pairs(before, after, old.arch, new.arch)), level, raw)
 
 
-def _is_source(path: Path) -> bool:
-    return path.suffix.lower() in (".cu", ".cuh")
+class _Builder(Record):
+    archs: tuple[Arch, ...] = ()
+    kernels: tuple[str, ...] = ()
+    cache: bool = True
+    timeout: float = DEFAULT_TIMEOUT
+
+    def build(self, side: Input | Inspection, stored: Inspection | None = None) -> Inspection:
+        """Unless told otherwise, a source is built for the architectures of the stored code that it is held against."""
+        if isinstance(side, Inspection):
+            return side
+        archs = (parse_arch(side.arch),) if side.arch else self.archs
+        if stored and not archs and _is_source(side):
+            archs = tuple(target.arch for target in stored.targets)
+        request = Request(side.path, archs, side.flags, side.toolkit, self.timeout)
+        return inspect_request(request, cache=self.cache, reading=Reading(kernels=self.kernels))
 
 
-def _listed(arch: str | None) -> tuple[str, ...]:
-    return (arch,) if arch else ()
+def _is_source(side: Input | Inspection) -> bool:
+    return isinstance(side, Input) and is_source(side.path)
 
 
-def _only_arch(other: object) -> str | None:
-    return str(other.targets[0].arch) if isinstance(other, Inspection) and len(other.targets) == 1 else None
+def _inspect_both(old: Input | Inspection, new: Input | Inspection, builder: _Builder) -> tuple[Inspection, Inspection]:
+    if _is_source(old) and not _is_source(new):
+        after = builder.build(new)
+        before = builder.build(old, after)
+    else:
+        before = builder.build(old)
+        after = builder.build(new, None if _is_source(old) else before)
+    if isinstance(old, Input) and isinstance(new, Input) and before.name == after.name and old.path != new.path:
+        return replace(before, name=str(old.path)), replace(after, name=str(new.path))
+    return before, after
 
 
 def _targets(inspection: Inspection) -> Sequence[Target]:
@@ -113,6 +125,11 @@ def _targets(inspection: Inspection) -> Sequence[Target]:
         errors = [d for d in inspection.diagnostics if d.severity == "error"]
         reason = f": {errors[0].at or errors[0].tool}: {errors[0].message}" if errors else "."
         raise InputError(f"{inspection.name} does not compile, so it cannot be compared{reason}")
+    damage = next((image.damage for image in inspection.images if image.damage), None)
+    if damage or (inspection.binary and inspection.binary.is_cut_short):
+        raise InputError(
+            f"{inspection.name} is damaged, so it cannot be compared" + (f": {damage}." if damage else ".")
+        )
     if not inspection.targets:
         raise InputError(f"{inspection.name} holds no device code to compare.")
     return inspection.targets

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspector.cli.options import FINDING, CompilingCommand, Settings, shared_options
+from inspector.cli.options import FINDING, CompilingCommand, Settings, echo_notes, shared_options
 
 if TYPE_CHECKING:
     from inspector.model.changes import Comparison, Level
@@ -63,8 +63,7 @@ def diff(spelling: bool, brief: bool, as_json: bool, output: Path | None, **inpu
         comparison, spelling=spelling, listings=not (brief or output), colour=sys.stdout.isatty()
     ):
         click.echo(text)
-    for note in comparison.notes:
-        click.echo(f"note: {note}", err=True)
+    echo_notes(comparison.notes)
     sys.exit(FINDING if comparison.changed else 0)
 
 

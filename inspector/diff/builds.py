@@ -14,7 +14,6 @@ from inspector.diff.raw import raw_diff
 from inspector.diff.side import Side, labels
 from inspector.diff.verdicts import Judgement, iter_causes, iter_layout_causes, judge, spread, spread_calls
 from inspector.errors import InputError
-from inspector.formats.names import parse_name
 from inspector.model.capture import Note
 from inspector.model.changes import Build, Cause, CodeChange, Comparison, KernelChange, Level, Transition
 
@@ -25,7 +24,16 @@ def compare_builds(pairs: Sequence[tuple[Side, Side]], level: Level, raw: bool =
         transitions = tuple(step.transition(raw, name_arch=len(pairs) > 1) for step in steps)
     names = dict.fromkeys(side.inspection.name for pair in pairs for side in pair)
     notes = dict.fromkeys(note for step in steps for note in step.iter_notes())
+    notes |= dict.fromkeys(_iter_input_notes([side for pair in pairs for side in pair]))
     return Comparison(" → ".join(names), transitions, tuple(notes))
+
+
+def _iter_input_notes(sides: Sequence[Side]) -> Iterator[Note]:
+    compared = {side.target.arch for side in sides}
+    for inspection in {id(side.inspection): side.inspection for side in sides}.values():
+        yield from inspection.notes
+        if left_out := [str(target.arch) for target in inspection.targets if target.arch not in compared]:
+            yield Note(f"{inspection.name} also has code for {', '.join(left_out)}, which was not compared.")
 
 
 @contextmanager
@@ -56,7 +64,12 @@ class _Step:
         both = [(before, after) for before, after in self.pairs if before and after]
         for before, after in both:
             programs = self._programs(before, after)
-            if programs and self.level == "ptx":
+            if len(self.old.digests.get(before, ())) > 1 or len(self.new.digests.get(after, ())) > 1:
+                is_equal = self.old.digests.get(before) == self.new.digests.get(after)
+                self.judgements[after] = (
+                    Judgement("identical", []) if is_equal else Judgement("changed", [Cause("machine_code")])
+                )
+            elif programs and self.level == "ptx":
                 self._compare_ptx(*programs)
             else:
                 self._compare_machine_code(before, after, programs)
@@ -77,7 +90,7 @@ class _Step:
                 yield Note(f"{name} has no PTX for {side.target.arch} to compare, so machine code was compared.")
             if self.level == "sass" and side.target.sass is None:
                 remedy = "Name kernels with -k to see their instructions; that takes nvdisasm."
-                yield Note(f"The machine code of {name} was not disassembled, so it was compared by digest.", remedy)
+                yield Note("Machine code that was not disassembled was compared by its digest.", remedy)
 
     def _programs(self, before: str, after: str) -> tuple[Program, Program] | None:
         old, new = self.old.symbols, self.new.symbols
@@ -109,10 +122,10 @@ class _Step:
 
     def _change(self, before: str | None, after: str | None) -> KernelChange:
         symbol = after or before or ""
-        name = parse_name(symbol)
+        name, title = (self.new if after else self.old).names(symbol)
         change = KernelChange(
-            name.base,
-            name.title,
+            name,
+            title,
             "kernel" if symbol in (self.new if after else self.old).kernels else "function",
             "added" if after else "removed",
             before,
@@ -122,7 +135,7 @@ class _Step:
         )
         if not (before and after):
             return change
-        judgement, old_title = self.judgements[after], parse_name(before).title
+        judgement, old_title = self.judgements[after], self.old.names(before)[1]
         old, new = self.old.sass.get(before), self.new.sass.get(after)
         shows_sass = self.level == "ptx" and judgement.verdict == "identical"
         return replace(
@@ -133,7 +146,7 @@ class _Step:
             machine=sass_listing(old, new, self.user_files)
             if shows_sass and old and new and machine_text(old) != machine_text(new)
             else None,
-            old_title=old_title if old_title != name.title else None,
+            old_title=old_title if old_title != title else None,
         )
 
 

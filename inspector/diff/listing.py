@@ -101,7 +101,9 @@ class _Listing:
         for item in (*old, *new):
             item.partner = None
             if item.trace:
-                item.colour = self.colours[item.side][item.trace.value]
+                # A test is the same test when it is negated along with its branch.
+                value, _ = self.numberings[item.side].graph.positive(item.trace.value)
+                item.colour = self.colours[item.side][value]
             else:
                 item.colour = item.operation if self.numberings else str(item.statement)
         _find_twins(old, new)

@@ -111,6 +111,7 @@ class Numbering:
             # Each way out is named by the truth of the condition, and not by its place in the text.
             ways = [(holds, index) for index in range(len(branch.targets))] + [(not holds, 0)]
             states = [graph.node(("way", way), STATE, (choice,)) for way in ways]
+            graph.roots.update(states)
             self.traces[branch.position] = Trace(branch, choice, guard, sources, self._read)
         for index in range(len(block.successors)):
             self.registers.edge_states[block, index] = states[index]

@@ -118,6 +118,8 @@ def parse_opcode(text: str) -> Opcode:
         parts = [part for part in parts if part != "cta"]
         if base == "barrier" and "aligned" in parts and "cluster" not in parts:
             base, parts = "bar", [part for part in parts if part != "aligned"]
+    if base in ("atom", "red") and "async" not in parts:
+        parts = [part for part in parts if part not in ("relaxed", "gpu")]  # the defaults
     types = tuple(part for part in parts if _TYPE.fullmatch(part))
     modifiers = tuple(part for part in parts if part not in types and part != "weak")
     names = {base, ".".join((base, *modifiers[:1]))}

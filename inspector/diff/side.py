@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from inspector.diff.symbols import Symbols
+from inspector.formats.names import parse_name
 from inspector.formats.ptx import parse_ptx
 from inspector.model.changes import Figures, Level
 from inspector.model.program import Inspection, Target
@@ -18,6 +19,16 @@ class Side:
         self.target = target
         self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
         self.sass = {function.symbol: function for function in target.sass or ()}
+        self.digests: dict[str, set[str | None]] = {}  # a library may hold several builds of one kernel
+        for kernel in target.kernels:
+            self.digests.setdefault(kernel.symbol, set()).add(kernel.code_digest)
+
+    def names(self, symbol: str) -> tuple[str, str]:
+        """Its name, and its title with scope and template arguments."""
+        if kernel := self.kernels.get(symbol):
+            return kernel.name, kernel.title
+        parsed = parse_name(symbol)
+        return parsed.base, parsed.title
 
     @cached_property
     def symbols(self) -> Symbols | None:

@@ -15,7 +15,7 @@ _LONGER = 1.7  # a loop that grew by less was not unrolled
 # Bookkeeping: named only where nothing else changed.
 _PLAIN = {
     *("add", "sub", "mul", "mad", "shl", "shr", "and", "or", "xor", "not", "neg", "mov", "cvt", "cvta"),
-    *("setp", "selp", "bra", "ret"),
+    *("setp", "selp", "bra", "ret", "ld.param", "bfi", "bfe", "shf"),
     *("MOV", "UMOV", "IMAD", "IADD", "IADD3", "VIADD", "LEA", "LOP3", "SHF", "ISETP", "NOP", "BRA", "EXIT"),
     *("LDC", "LDCU", "ULDC", "S2R", "S2UR"),
 }
@@ -28,11 +28,11 @@ _TELLING = {
 _CAUSES = {
     "parameters": "its parameters changed",
     "directives": "its launch bounds or attributes changed",
-    "callee": "it uses `{}`, which changed",
+    "callee": "it uses {}, which changed",
     "pointers": "its calls through pointers can reach other functions",
-    "variable": "the size or initial value of `{}` changed",
-    "module": "the module's `{}` changed",
-    "unread": "its dataflow could not be followed ({}), so only equal text would count as the same",
+    "variable": "the size or initial value of {} changed",
+    "module": "the module's {} changed",
+    "unread": "its dataflow could not be followed past {}, so only equal text would count as the same",
     "machine_code": "its machine code differs",
     "no_code": "there is no code to show that it is the same",
 }
@@ -46,10 +46,6 @@ class _Family:
     change: int
     example: str
 
-    @property
-    def is_plain(self) -> bool:
-        return self.name in _PLAIN or self.name == "ld.param"
-
 
 def sentences(kernel: KernelChange, step: Transition) -> list[str]:
     """What was gained and lost, then what that costs."""
@@ -57,7 +53,7 @@ def sentences(kernel: KernelChange, step: Transition) -> list[str]:
         return [f"Only {(step.new if kernel.verdict == 'added' else step.old).label} has it."]
     clauses = [f"it was `{kernel.old_title}`"] if kernel.old_title else []
     if kernel.verdict == "changed":
-        clauses += [*map(_cause, kernel.causes[:_NAMED_AT_MOST])]
+        clauses += _cause_clauses(kernel.causes)
         if kernel.code:
             clauses += _code_clauses(kernel.code, step) or ([] if kernel.causes else [_in_place(kernel.code)])
     elif kernel.machine:
@@ -99,14 +95,17 @@ def _number(number: int) -> str:
     return _NUMBERS[number] if number < len(_NUMBERS) else f"{number:,}"
 
 
-def _cause(cause: Cause) -> str:
-    return _CAUSES[cause.kind].format(cause.subject)
+def _cause_clauses(causes: tuple[Cause, ...]) -> list[str]:
+    subjects: dict[str, list[str]] = {}
+    for cause in causes:
+        subjects.setdefault(cause.kind, []).append(cause.subject)
+    return [_CAUSES[kind].format(quoted(names, _NAMED_AT_MOST)) for kind, names in subjects.items()]
 
 
 def _code_clauses(code: CodeChange, step: Transition) -> list[str]:
     if loop := _loop_clause(code):  # unrolling multiplies everything in the loop, which is no news
         counts = tuple(entry for entry in code.counts if not (entry.old and entry.new))
-        families = [f for f in _families(CodeChange(code.level, (), counts), step) if not f.is_plain]
+        families = [f for f in _families(CodeChange(code.level, (), counts), step) if f.name not in _PLAIN]
         return [loop, *_trade(families, step)]
     families = _families(code, step)
     change = {family.name: family.change for family in families}
@@ -114,11 +113,16 @@ def _code_clauses(code: CodeChange, step: Transition) -> list[str]:
         return [f"copies to shared memory became `cp.async`{_novelty('cp.async', step)}"]
     if change.get("cp.async", 0) < 0 < change.get("st.shared", 0):
         return ["`cp.async` became copies to shared memory through registers"]
-    if telling := [family for family in families if not family.is_plain]:
+    if telling := [family for family in families if family.name not in _PLAIN]:
         return _trade(telling, step)
-    # The same operations with other modifiers, or else bookkeeping alone.
     variants = [_Family(entry.opcode, entry.new - entry.old, entry.opcode) for entry in code.counts]
-    return _trade([v for v in variants if _family_name(v.name) not in _PLAIN] or variants, step)
+    if modified := [variant for variant in variants if _family_name(variant.name) not in _PLAIN]:
+        return _trade(modified, step)
+    marked = {opcode.partition(".")[0] for opcode in _marked_opcodes(code)}
+    variants = [variant for variant in variants if variant.name.partition(".")[0] in marked]
+    if len(variants) > _NAMED_AT_MOST:
+        return ["its index arithmetic or its branches were rewritten, with no other instruction gained or lost"]
+    return _trade(variants, step)
 
 
 def _family_name(opcode: str) -> str:
@@ -185,16 +189,20 @@ def _loop_clause(code: CodeChange) -> str:
     return f"{which} {grew} ({old:,} → {new:,} instructions)"
 
 
+def _marked_opcodes(code: CodeChange) -> list[str]:
+    lines = (line for row in code.rows if row.kind == "changed" for line in (row.new, row.old) if line and line.marks)
+    words = (next(word for word in line.text.split() if word[0] != "@") for line in lines if line.text.endswith(";"))
+    return [word.rstrip(";") for word in words if word[0] != "."]
+
+
 def _in_place(code: CodeChange) -> str:
     """Both sides have the same operations."""
-    rows = [row for row in code.rows if row.kind == "changed"]
-    lines = [line for row in rows if (line := row.new or row.old)]
-    opcodes = [next(word for word in line.text.split() if word[0] != "@").rstrip(";") for line in lines]
-    if not rows:
+    opcodes = quoted(_marked_opcodes(code), _NAMED_AT_MOST)
+    if not opcodes:
         return "the same instructions could not be shown to compute the same"
-    if all(row.old and row.new for row in rows):
-        return f"the operands or guard of {quoted(opcodes, _NAMED_AT_MOST)} changed"
-    return f"the order or the operands of {quoted(opcodes, _NAMED_AT_MOST)} changed"
+    if all(row.old and row.new for row in code.rows if row.kind == "changed"):
+        return f"the operands or guard of {opcodes} changed"
+    return f"the order or the operands of {opcodes} changed"
 
 
 def _iter_costs(old: Figures, new: Figures) -> Iterator[str]:

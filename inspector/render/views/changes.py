@@ -32,6 +32,8 @@ def changes_view(comparison: Comparison, *, spelling: bool = False, listings: bo
         for kernel, code in iter_listings(step, spelling) if listings else ():
             text = "\n".join(_iter_lines(code, step, spelling))
             own.append(Group(listing_title(kernel, code), (Code(text),)))
+        if not spelling and (respelled := sum(k.code.count("spelling") for k in step.kernels if k.code)):
+            own.append(Text(f"{count(respelled, 'line')} set aside as spelling; `--spelling` lists them.", "muted"))
         blocks.append(Group(step.title, tuple(own)))
     return blocks
 

@@ -1,0 +1,171 @@
+import json
+import subprocess
+
+import pytest
+from diff.ptx_pairs import compare_texts, kernel
+from support import CASES, cuinspect, tool
+
+import inspector
+
+KERNELS = CASES / "diff" / "kernels.cu"
+PAIRS = CASES / "diff" / "pairs"
+BASE = PAIRS / "base.ptx"
+SOURCE = """
+__global__ void scale(float *x) { x[threadIdx.x] *= FACTOR; }
+static __global__ void clear(int *x) { x[threadIdx.x] = 0; }
+#if FACTOR == 5
+__global__ void extra(int *x) { *x = 1; }
+#endif
+"""
+
+
+def verdicts_of(result):
+    return {entry["name"]: entry["verdict"] for entry in json.loads(result.stdout)["kernels"]}
+
+
+def marked(comparison):
+    lines = (line for row in comparison.kernels[0].code.rows for line in (row.old, row.new) if line)
+    return [line.text[start:end] for line in lines for start, end in line.marks]
+
+
+@pytest.fixture(scope="module")
+def five_steps():
+    inspection = inspector.inspect(KERNELS, archs=["75,80,90,100,120"])
+    return inspector.compare(inspection, inspection)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built")
+    (folder / "k.cu").write_text(SOURCE)
+    for factor in (3, 5):
+        tool("nvcc", "-ptx", "-arch=sm_80", f"-DFACTOR={factor}", "k.cu", "-o", f"{factor}.ptx", cwd=folder)
+        tool("ptxas", "-arch=sm_80", f"{factor}.ptx", "-o", f"{factor}.cubin", cwd=folder)
+    return folder
+
+
+def test_several_architectures_give_a_matrix_and_plain_sentences():
+    result = cuinspect("diff", KERNELS, "-a", "75,80,90,100,120")
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert result.returncode == 1
+    assert ["tiled_matmul", "identical", "identical", "changed", "same"] in rows
+    assert "Five shfl.sync became one redux.sync, new in sm_80. Registers" in result.stdout
+    assert "Copies to shared memory became cp.async" in result.stdout
+    assert "The loop body is four times as long" in result.stdout
+    assert "kernels.cu:16  int total = cg::reduce(" in result.stdout
+
+
+def test_identical_ptx_shows_the_sass_instead():
+    arguments = ("diff", KERNELS, "-a", "75,80", "-k", "vec_add")
+    result = cuinspect(*arguments)
+    assert result.returncode == 0
+    assert "The PTX is identical." in result.stdout
+    assert "- LDG.E.SYS" in result.stdout
+    assert verdicts_of(cuinspect(*arguments, "--level", "sass", "--json")) == {"vec_add": "changed"}
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("changed_other_register", ["%f1", "%f2"]),
+        ("changed_rounding", ["fma.rn.f32", "fma.rz.f32"]),
+        ("changed_guard_negated", ["@%p2", "@!%p2"]),
+    ],
+)
+def test_only_the_part_that_changed_is_marked(name, expected):
+    assert marked(inspector.compare(BASE, PAIRS / f"{name}.ptx")) == expected
+
+
+def test_a_change_is_marked_where_it_starts_and_not_in_all_that_follows():
+    body = "mul.wide.u32 %d2, %r1, {}; add.s64 %d3, %d1, %d2; ld.u32 %r3, [%d3]; popc.b32 %r4, %r3; neg.s32 %r9, %r4;"
+    assert marked(compare_texts(kernel(body.format(4)), kernel(body.format(8).replace("%r3", "%r7")))) == ["4", "8"]
+
+
+def test_spelling_is_counted_and_shown_on_request():
+    quiet, loud = (cuinspect("diff", BASE, PAIRS / "same_commuted.ptx", *flag) for flag in ((), ("--spelling",)))
+    assert (quiet.returncode, loud.returncode) == (0, 0)
+    assert "2 lines set aside as spelling" in quiet.stdout
+    assert "add.s64" not in quiet.stdout
+    assert "> add.s64 %rd6, %rd5, %rd3;" in loud.stdout
+
+
+def test_raw_prints_what_diff_prints():
+    other = PAIRS / "changed_float_sum_regrouped.ptx"
+    expected = subprocess.run(["diff", "-u", BASE, other], capture_output=True, text=True, check=False).stdout
+    assert sorted(cuinspect("diff", BASE, other, "--raw").stdout.splitlines()[2:]) == sorted(expected.splitlines()[2:])
+
+
+def test_a_stored_ptx_guards_its_source(built):
+    kept, broken = (cuinspect("diff", "3.ptx", "k.cu", f"-DFACTOR={n}", "--json", cwd=built) for n in (3, 5))
+    assert (kept.returncode, verdicts_of(kept)) == (0, {"scale": "identical", "clear": "identical"})
+    assert (broken.returncode, verdicts_of(broken)) == (1, {"scale": "changed", "clear": "identical", "extra": "added"})
+    assert json.loads(kept.stdout)["steps"][0]["new"]["arch"] == "sm_80"
+
+
+def test_one_source_under_two_sets_of_flags(built):
+    flags = ("--old-flags=-DFACTOR=5", "--new-flags=-DFACTOR=3")
+    result = cuinspect("diff", "k.cu", "-a", "80", *flags, "-k", "extra", "-k", "scale", "--json", cwd=built)
+    assert verdicts_of(result) == {"scale": "changed", "extra": "removed"}
+    assert json.loads(result.stdout)["steps"][0]["old"]["label"] == "-DFACTOR=5"
+
+
+def test_two_cubins_are_compared_by_machine_code(built):
+    result = cuinspect("diff", "3.cubin", "5.cubin", "--json", cwd=built)
+    assert verdicts_of(result) == {"scale": "changed", "clear": "identical", "extra": "added"}
+    scale = next(entry for entry in json.loads(result.stdout)["kernels"] if entry["name"] == "scale")
+    (change,) = scale["changes"]
+    assert [side["text"][slice(*side["marks"][0])] for side in change.values()] == ["3", "5"]
+    assert scale["old"]["registers"] > 0
+
+
+def test_without_instructions_the_digest_decides_and_without_that_nothing_is_the_same(built):
+    from msgspec.structs import replace
+
+    def stripped(name, **fields):
+        inspection = inspector.inspect(built / name)
+        (target,) = inspection.targets
+        kernels = tuple(replace(entry, **fields) for entry in target.kernels)
+        return replace(inspection, targets=(replace(target, sass=None, kernels=kernels),))
+
+    for fields, clear in (({}, "identical"), ({"code_digest": None}, "changed")):
+        found = inspector.compare(stripped("3.cubin", **fields), stripped("5.cubin", **fields))
+        assert {k.name: k.verdict for k in found.kernels} == {"scale": "changed", "clear": clear, "extra": "added"}
+
+
+def test_bad_input_is_an_error_and_never_a_verdict(built, tmp_path):
+    (tmp_path / "cut.ptx").write_text(BASE.read_text()[:700])
+    (tmp_path / "broken.cu").write_text("__global__ void k() { missing(); }")
+    for arguments, cause in (
+        ((tmp_path / "cut.ptx", tmp_path / "cut.ptx"), "cut.ptx"),
+        ((BASE, tmp_path / "broken.cu"), '"missing" is undefined'),
+        ((BASE,), "nothing to compare it with"),
+        ((BASE, BASE, "-k", "absent"), "no kernel 'absent'"),
+        ((BASE, built / "3.cubin"), "nothing in common"),
+    ):
+        result = cuinspect("diff", *arguments)
+        assert (result.returncode, result.stdout) == (2, "")
+        assert cause in result.stderr
+
+
+def test_the_page_steps_through_changes_and_unfolds_spelling(five_steps, open_page):
+    page = open_page(inspector.to_html(five_steps))
+    page.keyboard.press("n")
+    first = page.evaluate("document.activeElement.textContent")
+    page.keyboard.press("n")
+    assert page.evaluate("document.activeElement.textContent") != first
+    page.keyboard.press("p")
+    assert page.evaluate("document.activeElement.textContent") == first
+    assert "cg::reduce" in first
+
+    respelled = page.locator("details:has(.verdict.same) tr.spelling").first
+    assert not respelled.is_visible()
+    page.keyboard.press("s")
+    assert respelled.is_visible()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_page_is_accessible_and_keeps_text_as_text(scheme, open_page, axe_violations):
+    old, new = (kernel(f"st.u32 [%d1], {n};", directives='.pragma "<img src=x>";' * n) for n in (0, 1))
+    page = open_page(inspector.to_html(compare_texts(old, new)), color_scheme=scheme)
+    assert "<img src=x>" in page.inner_text("main")
+    assert axe_violations(page) == []

@@ -1,0 +1,54 @@
+"""Seeded edits to real nvcc output. ptxas, and not the comparison, says which mutants are other programs."""
+
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from diff.edits import MUTATIONS, Kernel, mutants, rewritten, split_module
+from diff.ptx_pairs import verdicts
+from elftools.elf.elffile import ELFFile
+from support import tool
+
+WORKOUT = Path(__file__).with_name("workout.cu")
+MUTANTS_A_KERNEL = 100
+
+
+@pytest.fixture(scope="module", params=["sm_90", "sm_100"])  # one for each of nvcc's front ends
+def module(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("workout") / "workout.ptx"
+    tool("nvcc", "-ptx", f"-arch={request.param}", WORKOUT, "-o", path)
+    return request.param, *split_module(path.read_text())
+
+
+def machine_code(text, arch, folder):
+    (folder / "all.ptx").write_text(text)
+    tool("ptxas", f"-arch={arch}", "all.ptx", "-o", "all.cubin", cwd=folder)
+    with (folder / "all.cubin").open("rb") as stream:
+        sections = ELFFile(stream).iter_sections()
+        return {s.name.removeprefix(".text."): s.data() for s in sections if s.name.startswith(".text.")}
+
+
+def numbered(texts):
+    return "".join(text.replace(Kernel(text).name, f"k{index}") for index, text in enumerate(texts))
+
+
+def test_rewrites_that_keep_the_meaning_are_the_same(module, tmp_path):
+    arch, head, kernels = module
+    originals = [text for text in kernels for _ in range(20)]
+    rewrites = head + numbered(rewritten(text, seed) for seed, text in enumerate(originals))
+    assert len(machine_code(rewrites, arch, tmp_path)) == len(originals)  # they are valid PTX
+    assert Counter(verdicts(head + numbered(originals), rewrites).values()) == {"same": len(originals)}
+
+
+def test_no_mutant_with_other_machine_code_is_the_same(module, tmp_path):
+    arch, head, kernels = module
+    cases = [(text, *mutant) for seed, text in enumerate(kernels) for mutant in mutants(text, seed, MUTANTS_A_KERNEL)]
+    mutated = head + numbered(mutant for _, mutant, _ in cases)
+    code = machine_code(mutated + "".join(kernels), arch, tmp_path)
+    found = verdicts(head + numbered(original for original, _, _ in cases), mutated)
+
+    real = {f"k{i}": edit for i, (text, _, edit) in enumerate(cases) if code[f"k{i}"] != code[Kernel(text).name]}
+    print(f"{arch}: {len(cases)} mutants, {len(real)} with other machine code, {Counter(found.values())}")
+    assert len(real) >= 550
+    assert set(real.values()) == {mutation.__name__ for mutation in MUTATIONS}
+    assert {name: edit for name, edit in real.items() if found[name] != "changed"} == {}
