@@ -1,6 +1,8 @@
 """A built file's images, read one at a time and as deeply as is wanted."""
 
 from collections import Counter
+from concurrent.futures import Future
+from contextlib import closing
 
 from msgspec.structs import replace
 
@@ -10,8 +12,9 @@ from inspector.analysis.images import ptx_kernels, unread_image, with_kernels
 from inspector.analysis.survey import Holding, Survey
 from inspector.errors import FormatError, InputError, InspectorError
 from inspector.formats.cubin import Cubin
-from inspector.formats.fatbin import Entry, Unpacker
+from inspector.formats.fatbin import Entry
 from inspector.formats.ptx_outline import decode_ptx, parse_outline
+from inspector.formats.unpacking import iter_unpacked
 from inspector.model.architecture import Arch
 from inspector.model.capture import Depth, Note, Reading
 from inspector.model.program import Binary, HostSymbols, Image, Inspection
@@ -75,7 +78,6 @@ class _ImageReader:
         self.archs = reading.archs
         self.damage: list[InspectorError] = []
         self.passed_over: Counter[str] = Counter()
-        self._unpacker = Unpacker()
         sizes = [
             entry.size
             for holding in survey.holdings
@@ -88,17 +90,21 @@ class _ImageReader:
         self.code = CodeCollector(() if is_small else reading.kernels, with_sass=self.depth >= Depth.SASS)
 
     def read_all(self, apart: bool) -> tuple[Image, ...]:
-        images = []
+        listed: list[tuple[Image, Holding, Entry]] = []
         for index, holding in enumerate(self.survey.holdings):
             for entry in holding.entries if holding.place.is_apart == apart else ():
                 image = unread_image(entry, index)
                 if image and entry.arch.is_among(self.archs):
-                    images.append(self._read(image, holding, entry))
+                    listed.append((image, holding, entry))
                 elif not apart:
-                    self.passed_over["other architectures" if image else "entries of unknown kinds"] += (
-                        entry.stored_size
-                    )
-        return tuple(images)
+                    label = "other architectures" if image else "entries of unknown kinds"
+                    self.passed_over[label] += entry.stored_size
+        payloads = iter_unpacked([(h.reader, entry) for _, h, entry in listed if self._is_opened(h, entry)])
+        with closing(payloads):
+            return tuple(
+                self._read(image, holding, entry, next(payloads)) if self._is_opened(holding, entry) else image
+                for image, holding, entry in listed
+            )
 
     def host(self, images: tuple[Image, ...]) -> HostSymbols | None:
         try:
@@ -107,17 +113,18 @@ class _ImageReader:
             self.damage.append(error)
             return None
 
-    def _read(self, image: Image, holding: Holding, entry: Entry) -> Image:
-        if self.depth == Depth.HEADERS or image.kind == "ltoir":
-            return image
-        if self.depth == Depth.FIGURES and image.kind == "ptx" and any(e.kind == "cubin" for e in holding.entries):
-            return image
+    def _is_opened(self, holding: Holding, entry: Entry) -> bool:
+        if self.depth == Depth.FIGURES and entry.kind == "ptx":
+            return all(other.kind != "cubin" for other in holding.entries)
+        return self.depth > Depth.HEADERS and entry.kind != "ltoir"
+
+    def _read(self, image: Image, holding: Holding, entry: Entry, payload: Future[memoryview]) -> Image:
         file = holding.reader.artifact
         is_whole_file = entry.size == len(holding.reader.data) and not entry.offset
         artifact = file if is_whole_file else f"{file}: the {entry.arch} image at offset {entry.offset:#x}, within it"
         with_code = self.has_code and _gives_code(holding, entry)
         try:
-            data = self._unpacker.read(holding.reader, entry)
+            data = payload.result()
             if image.kind == "cubin":
                 return self._cubin(image, Cubin(data, artifact), with_code)
             text = decode_ptx(data)

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from inspector.formats.binary import Reader
 from inspector.formats.cubin import Cubin
-from inspector.formats.fatbin import Entry, Unpacker, iter_entries
+from inspector.formats.fatbin import Entry, iter_entries
 from inspector.formats.kernel_names import kernel_names
 from inspector.formats.ptx import parameter_offsets
+from inspector.formats.unpacking import Unpacker
 from inspector.model.architecture import Arch
 from inspector.model.code import PtxFunction, PtxModule
 from inspector.model.program import Image, Kernel, Param

@@ -21,7 +21,8 @@ def matches(pattern: str, *names: str) -> bool:
 
 def is_named(symbol: str, pattern: str) -> bool:
     _, name, title = kernel_names(symbol)
-    return matches(pattern, name, title, title.partition("<")[0], symbol)
+    qualified, bracket, arguments = title.partition("<")
+    return matches(pattern, name, title, qualified, name + bracket + arguments, symbol)
 
 
 def select_kernels(inspection: Inspection, patterns: Sequence[str]) -> Inspection:

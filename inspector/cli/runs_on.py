@@ -54,4 +54,4 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
     echo_notes(inspection.notes)
     if inspection.binary and inspection.binary.is_cut_short:
         sys.exit(COULD_NOT)
-    sys.exit(FINDING if (any if named else all)(outcome.fails for outcome in outcomes) else 0)
+    sys.exit(FINDING if (any if named else all)(outcome.load.fails for outcome in outcomes) else 0)

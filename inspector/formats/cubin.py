@@ -32,7 +32,7 @@ _REGISTERS, _CLUSTER, _LARGE_PARAM, _BARRIERS = 0x2F, 0x3D, 0x45, 0x4C
 _IS_ARCH_SPECIFIC = 0x09  # in .nv.compat
 
 _BYTE, _PAIR, _TRIPLE, _BANK = map(struct.Struct, ("<B", "<II", "<III", "<IH"))
-_PARAM_RECORD, _CUDA_INFO = struct.Struct("<xB6xHHI"), struct.Struct("<HHH")
+_PAIR_RECORD, _PARAM_RECORD, _CUDA_INFO = map(struct.Struct, ("<BBHII", "<xB6xHHI", "<HHH"))
 
 
 class _Info:
@@ -78,6 +78,7 @@ class Cubin:
         self.elf = Elf(data, artifact)
         if self.elf.machine != CUDA_MACHINE:
             raise self.elf.reader.error(18, f"the machine number of a cubin, {CUDA_MACHINE}")
+        self._number = (self.elf.flags if self.elf.abi_version < 8 else self.elf.flags >> 8) & 0xFF
 
     @property
     def version(self) -> str:
@@ -86,10 +87,9 @@ class Cubin:
 
     @cached_property
     def arch(self) -> Arch:
-        elf = self.elf
+        elf, number = self.elf, self._number
         if elf.abi_version < 8:
-            return Arch(elf.flags & 0xFF, "a" if elf.flags & 0x800 else "")
-        number = elf.flags >> 8 & 0xFF
+            return Arch(number, "a" if elf.flags & 0x800 else "")
         specific = _Info(elf, elf.find(".nv.compat")).first(_IS_ARCH_SPECIFIC, _BYTE)  # 12.9 has it in the flags
         if specific == (1,) if specific else elf.flags & 0x8:
             return Arch(number, "a")
@@ -120,13 +120,16 @@ class Cubin:
     def kernel_figures(self) -> tuple[Kernel, ...]:
         """The kernels without their parameters, barriers and bounds, which take as long again to read."""
         elf = self.elf
-        info = _Info(elf, elf.find(".nv.info"))
-        registers, stacks = ({row[0]: row[1] for row in info.all(key, _PAIR)} for key in (_REGISTERS, _MIN_STACK))
+        if not self.entries:
+            return ()
+        registers, stacks = _by_symbol(elf, _REGISTERS, _MIN_STACK)
         shared = {section.info: section.size for section in elf.starting_with(".nv.shared.")}
-        reserved = _RESERVED_SHARED if self.arch.number >= 90 and not elf.is_relocatable else 0
+        reserved = _RESERVED_SHARED if self._number >= 90 and not elf.is_relocatable else 0
         kernels = []
         for entry in self.entries:
             size, stack = shared.get(entry.section, 0), stacks.get(entry.index)
+            if self._shared_pool:
+                size = self._with_unplaced_shared(entry, size)
             kernels.append(
                 Kernel(
                     *kernel_names(entry.name),
@@ -155,11 +158,9 @@ class Cubin:
         digests = []
         for entry in self.entries:
             digest = hashlib.sha256()
-            reached = [entry.section]
-            for index in reached:
+            for index in self._reached(entry):
                 for section in filter(None, (self.elf.sections[index], literals.get(index))):
                     digest.update(self.elf.read(section))
-                reached += [callee for callee in self._callees.get(index, ()) if callee not in reached]
             digests.append(digest.hexdigest()[:32])
         return digests
 
@@ -183,22 +184,53 @@ class Cubin:
             if symbol.name and symbol.type in (FUNCTION, OBJECT, _CUDA_OBJECT)
         )
 
+    def _with_unplaced_shared(self, entry: ElfSymbol, size: int) -> int:
+        """Under -rdc, the arrays of templates and of the file lie in one pool until the linker places them."""
+        pool = self._shared_pool
+        used = (symbol for index in self._reached(entry) for symbol in self._references.get(index, ()))
+        variables = {symbol for symbol in used if symbol.type == _CUDA_OBJECT and symbol.section in pool}
+        for variable in sorted(variables, key=lambda variable: -variable.value):  # the value is its alignment
+            size += -size % (variable.value or 1) + variable.size
+        return size
+
     @cached_property
-    def _callees(self) -> dict[int, dict[int, None]]:
-        """By section index. Under -rdc and -G a callee has a section of its own, which a relocation names."""
+    def _shared_pool(self) -> set[int]:
+        pool = self.elf.find(".nv_debug.shared") if self.elf.is_relocatable else None
+        return {self.elf.sections.index(pool)} if pool else set()
+
+    def _reached(self, entry: ElfSymbol) -> list[int]:
+        """The kernel's section, and those of the functions that it calls. Under -rdc and -G each has its own."""
+        reached = [entry.section]
+        for index in reached:
+            callees = dict.fromkeys(s.section for s in self._references.get(index, ()) if s.type == FUNCTION)
+            reached += [callee for callee in callees if callee not in reached]
+        return reached
+
+    @cached_property
+    def _references(self) -> dict[int, list[ElfSymbol]]:
+        """For each code section, the defined symbols that its relocations name."""
         elf = self.elf
-        homes = {
-            s.index: s.section for s in elf.iter_symbols() if s.type == FUNCTION and 0 < s.section < len(elf.sections)
-        }
-        callees: dict[int, dict[int, None]] = {}
+        defined = {symbol.index: symbol for symbol in elf.iter_symbols() if 0 < symbol.section < len(elf.sections)}
+        references: dict[int, list[ElfSymbol]] = {}
         for table in (*elf.starting_with(".rel.text."), *elf.starting_with(".rela.text.")):
             data, step = elf.read(table), _RELOCATION_SIZES.get(table.type, table.size + 1)
             named = (int.from_bytes(data[at : at + 4], "little") for at in range(12, table.size, step))
-            callees.setdefault(table.info, {}).update(dict.fromkeys(homes[index] for index in named if index in homes))
-        return callees
+            references.setdefault(table.info, []).extend(defined[index] for index in named if index in defined)
+        return references
 
     def _by_owner(self, prefix: str) -> dict[int, ElfSection]:
         return {section.info: section for section in self.elf.starting_with(prefix)}
+
+
+def _by_symbol(elf: Elf, *attributes: int) -> list[dict[int, int]]:
+    """Figures of `.nv.info`. Nearly always every record there is one such pair, and they can be read as a table."""
+    section = elf.find(".nv.info")
+    if section and section.size % _PAIR_RECORD.size == 0:
+        rows = list(_PAIR_RECORD.iter_unpack(elf.read(section)))
+        if all(row[0] == _SIZED and row[2] == _PAIR.size for row in rows):
+            return [{row[3]: row[4] for row in rows if row[1] == attribute} for attribute in attributes]
+    info = _Info(elf, section)
+    return [{row[0]: row[1] for row in info.all(attribute, _PAIR)} for attribute in attributes]
 
 
 def _is_kernel(symbol: ElfSymbol) -> bool:

@@ -93,6 +93,8 @@ class Elf:
 
     def find(self, name: str) -> ElfSection | None:
         wanted, has = name.encode() + b"\0", self._names.startswith
+        if wanted not in self._names:
+            return None
         return next((section for section in self.sections if has(wanted, section.name_offset)), None)
 
     def read(self, section: ElfSection) -> bytes | memoryview:

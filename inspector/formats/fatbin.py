@@ -5,14 +5,11 @@ entry   u16 kind, u16, u32 header size, u64 payload size, u32 compressed size, .
 group   an entry whose header goes on with u32 count, u32, then its members' headers; they share its payload
 """
 
-import mmap
 import re
 import struct
 from collections.abc import Iterator
 
-import cramjam
-
-from inspector.formats.binary import LARGEST_READ, Reader
+from inspector.formats.binary import Reader
 from inspector.model.architecture import Arch
 from inspector.model.program import ImageKind
 from inspector.model.record import Record
@@ -151,45 +148,6 @@ def _member_header_size(reader: Reader, offset: int, member: _Header) -> int:
         spans.append(reader.unpack(_PAIR, offset + member.options, "member options"))
     size = max(_ENTRY.size, *(start + length + 1 for start, length in spans))
     return size + -size % 8
-
-
-class Unpacker:
-    """Gives out images one at a time. Each is valid until the next is asked for, since they share one buffer."""
-
-    def __init__(self) -> None:
-        self._buffer = memoryview(b"")
-        self._held: tuple[object, Payload, memoryview] | None = None
-
-    def read(self, reader: Reader, entry: Entry) -> memoryview:
-        if self._held is None or self._held[:2] != (reader.data, entry.payload):
-            self._held = None
-            self._held = (reader.data, entry.payload, self._unpack(reader, entry.payload))
-        whole, start = self._held[2], entry.start_in_group or 0
-        if start + entry.size > len(whole):
-            raise reader.error(entry.offset, f"a member within its group's {len(whole):,} bytes")
-        return whole[start : start + entry.size]
-
-    def _unpack(self, reader: Reader, payload: Payload) -> memoryview:
-        if payload.size > LARGEST_READ:
-            raise reader.too_large(payload.offset, payload.size, "image")
-        stored = reader.slice(payload.offset, payload.stored_size, "image")
-        if payload.compression is None:
-            return memoryview(stored)
-        if payload.size > len(self._buffer):
-            self._buffer = memoryview(mmap.mmap(-1, payload.size))  # its pages cost nothing until they are written
-        # The declared size bounds the output, whatever the compressed data claims or holds.
-        image = self._buffer[: payload.size]
-        expected = f"{payload.compression} data that unpacks to the declared {payload.size:,} bytes"
-        try:
-            if payload.compression == "zstd":
-                written = cramjam.zstd.decompress_into(stored, image)
-            else:
-                written = cramjam.lz4.decompress_block_into(stored, image, output_len=payload.size)
-        except cramjam.DecompressionError as error:
-            raise reader.error(payload.offset, expected) from error
-        if written != payload.size:
-            raise reader.error(payload.offset, expected)
-        return image
 
 
 def parse_listing(text: str) -> list[ListedEntry]:

@@ -8,8 +8,11 @@ from functools import lru_cache
 
 from inspector.formats.names import demangle, parse_name
 
-# A kernel returns void and is no member, so nearly every one has this shape.
-_PLAIN_HEAD = re.compile(r"(?:void )?(?P<scope>(?:\w+::|\(anonymous namespace\)::)*)(?P<base>\w+)(?P<arguments><.*>)?")
+# A kernel is no member and returns void, at most by way of enable_if. Only a template's name says what it returns.
+_PLAIN_HEAD = re.compile(
+    r"(?P<returns>void |.*>::type )?(?P<scope>(?:\w+::|\(anonymous namespace\)::)*)(?P<base>\w+)"
+    r"(?P<arguments>(?(returns)<.*>))"
+)
 _COMPILER_SCOPES = ("(anonymous namespace)", "_INTERNAL_", "_GLOBAL__N_")
 
 
@@ -22,7 +25,7 @@ def kernel_names(symbol: str) -> tuple[str, str, str]:
         name = parse_name(symbol)
         return symbol, name.base, name.title
     scopes = [scope for scope in head["scope"].split("::")[:-1] if not scope.startswith(_COMPILER_SCOPES)]
-    return symbol, head["base"], "::".join([*scopes, head["base"]]) + (head["arguments"] or "")
+    return symbol, head["base"], "::".join([*scopes, head["base"]]) + head["arguments"]
 
 
 def _parameters_start(text: str) -> int:

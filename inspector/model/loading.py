@@ -32,19 +32,20 @@ class Load(Record):
     image: Image | None = None
     need: DriverNeed | None = None
 
+    @property
+    def fails(self) -> bool:
+        return self.verdict in ("no_image", "driver_too_old")
+
 
 class GpuOutcome(Record):
     """The whole file on one GPU."""
 
     gpu: Arch
     load: Load  # of the fatbin that fares worst
+    others: Load | None  # where only some fail: the worst of those that do not
     fatbins: int
     failing_fatbins: int
     missing: tuple[Kernel, ...]  # those of the failing fatbins
     left_out: tuple[Kernel, ...]  # their fatbin loads, but has them only in its other images
     gencode: str | None = None  # the flag that would mend it
     build_with: str | None = None  # what else that build needs
-
-    @property
-    def fails(self) -> bool:
-        return self.load.verdict in ("no_image", "driver_too_old")

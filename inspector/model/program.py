@@ -19,7 +19,7 @@ class Param(Record):
     type: str | None = None
 
 
-class Kernel(Record):
+class Kernel(Record, gc=False):
     """One entry of one image. A figure that the image does not hold is None."""
 
     symbol: str

@@ -8,7 +8,8 @@ from inspector.model.architecture import Arch
 from inspector.reference import load_table
 
 _SPELLING = re.compile(r"(?:sm|compute)?(\d{2,3})([af]?)")
-_NOISE = re.compile(r"^-*(?:gpu-architecture|r?arch|rch)=|nvidia|geforce|tesla|(?:\s*(?:ti|super))+$|[\s_.-]")
+_VARIANT = r"[\s-]*(?:ti|super|laptop|gpu|generation|pcie|nvl|sxm\d?|hbm\de?)|[\s-]+\d+\s?gb"
+_NOISE = re.compile(rf"^-*(?:gpu-architecture|r?arch|rch)=|nvidia|geforce|tesla|(?:{_VARIANT})+\s*$|[\s_.-]")
 
 
 def parse_arch(text: str) -> Arch:

@@ -107,15 +107,22 @@ def _loads(fatbin: _Fatbin, gpu: Arch, driver: Version | None) -> list[tuple[_Fa
 
 def _outcome(fatbins: list[_Fatbin], gpu: Arch, driver: Version | None, may_hide_images: bool) -> GpuOutcome:
     loads = [pair for fatbin in fatbins for pair in _loads(fatbin, gpu, driver)]
-    failing = [fatbin for fatbin, one in loads if one.verdict in ("no_image", "driver_too_old")]
-    worst = max((one for _, one in loads), key=lambda one: (_WORST_LAST.index(one.verdict), bool(one.need), one.need))
+    failing = [fatbin for fatbin, one in loads if one.fails]
+    worst = _worst(one for _, one in loads)
     if may_hide_images and worst.verdict == "no_image":
-        return GpuOutcome(gpu, Load(None), len(loads), 0, (), ())
-    if not failing:
-        worst = replace(worst, need=max((one.need for _, one in loads if one.need), default=None))
+        return GpuOutcome(gpu, Load(None), None, len(loads), 0, (), ())
+    working = [one for _, one in loads if not one.fails]
+    others = _worst(working) if working and failing else None
     missing = {symbol: kernel for fatbin in failing for symbol, kernel in fatbin.kernels.items()}
-    outcome = GpuOutcome(gpu, worst, len(loads), len(failing), tuple(missing.values()), _left_out(loads, missing))
+    outcome = GpuOutcome(gpu, worst, others, len(loads), len(failing), (*missing.values(),), _left_out(loads, missing))
     return _with_remedy(outcome, failing[0].images, driver) if failing else outcome
+
+
+def _worst(loads: Iterable[Load]) -> Load:
+    """With the highest need of any, since a driver has to meet them all."""
+    ranked = sorted(loads, key=lambda one: (_WORST_LAST.index(one.verdict), bool(one.need), one.need))
+    need = max((one.need for one in ranked if one.need), default=None)
+    return replace(ranked[-1], need=need) if ranked[-1].image else ranked[-1]
 
 
 def _left_out(loads: list[tuple[_Fatbin, Load]], missing: dict[str, Kernel]) -> tuple[Kernel, ...]:

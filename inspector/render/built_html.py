@@ -31,7 +31,12 @@ class Meter:
     label: str
     size: int
     percent: float  # of the longest
-    tone: str = "device"
+    tone: str
+
+    @property
+    def short_label(self) -> str:
+        """Without the scope, which can take all the room."""
+        return self.label[self.label.partition("<")[0].rfind(":") + 1 :]
 
 
 @dataclass

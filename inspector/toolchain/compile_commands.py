@@ -31,10 +31,10 @@ _PATHS = {
 }
 _ARCHS = {"-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"}
 _HOST = {"-Xcompiler", "--compiler-options"}
-# These say where the build puts its files and how fast. They change no code.
+# These say where the build puts its files, what it links and how fast it goes. They change no code.
 _BOOKKEEPING = {"-o", "--output-file", "-x", "--x", "-MT", "-MF", "-t", "--threads", "--keep-dir", "-keep-dir", "-odir"}
 _BOOKKEEPING_SWITCH = re.compile(
-    r"-c|-MM?D|-MP|-t\d+|--?(?:compile|keep|save-temps|ptx|cubin|fatbin|forward-unknown-[\w-]+)|-fdiagnostics-[\w=-]+"
+    r"-c|-L.+|-MM?D|-MP|-t\d+|--?(?:compile|keep|save-temps|ptx|cubin|fatbin|forward-unknown-[\w-]+)|-fdiagnostics-[\w=-]+"
 )
 _OTHER_VALUES = {"-ccbin", "--compiler-bindir", "-Xcudafe", "-Xfatbin", "-Xptxas", "--ptxas-options", "-Xcicc"}
 _TAKES_VALUE = {*_RESPONSE_FILE, *_PATHS, *_ARCHS, *_HOST, *_BOOKKEEPING, *_OTHER_VALUES, "-D"}

@@ -11,8 +11,9 @@ from pathlib import Path
 from inspector.errors import InputError
 from inspector.formats.binary import Reader
 from inspector.formats.cubin import Cubin
-from inspector.formats.fatbin import Unpacker, iter_entries
+from inspector.formats.fatbin import iter_entries
 from inspector.formats.ptx_outline import decode_ptx, parse_outline
+from inspector.formats.unpacking import Unpacker
 from inspector.model.architecture import Arch
 from inspector.model.capture import Assembly, Capture, DevicePass, Excerpt, Note
 from inspector.toolchain.binaries import FileBytes

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from inspector.model.architecture import Arch
 from inspector.model.program import Binary, HostKernel, Image, Inspection, Kernel, Place
-from inspector.render.blocks import Block, Cell, Group, Table, Text
+from inspector.render.blocks import Block, Cell, Code, Group, Table, Text, cell_text
 from inspector.render.sizes import amount, by_architecture, by_family
 from inspector.render.views.images import KINDS
 from inspector.render.views.runs_on import runs_on_view
@@ -32,7 +33,7 @@ def built_headline(inspection: Inspection, binary: Binary) -> str:
         hint = " `--everywhere` searches its other sections too." if binary.host and not binary.apart else ""
         return f"This {binary.format} holds no device code{where}.{hint}"
     kernels = {kernel.symbol: kernel.name for image in images for kernel in image.kernels}
-    is_known = kernels or any(image.is_read for image in images)
+    is_known = kernels or all(image.is_read for image in images)
     held = f"{count(len(kernels), 'kernel') if kernels else 'no kernels'} in " if is_known else ""
     named = f" ({quoted(shorten(name, 40) for name in kernels.values())})" if 0 < len(kernels) <= 4 else ""
     archs = join(map(str, sorted({image.arch for image in images})), 16)
@@ -171,8 +172,9 @@ def parameter_bytes(kernel: Kernel) -> int:
 
 def built_resources(inspection: Inspection, binary: Binary) -> list[Block]:
     elsewhere = [image for image in binary.apart if binary.places[image.fatbin].role == "elsewhere"]
+    table = _resources if binary.has_parameters else _brief_resources
     groups: list[Block] = [
-        Group(f"Resources on {arch}{remark}", (_resources(kernels, binary.has_parameters),))
+        Group(f"Resources on {arch}{remark}", (table(kernels),))
         for images, remark in ((inspection.images, ""), (elsewhere, ", outside the fatbin sections"))
         for arch, kernels in _kernels_by_arch(images).items()
     ]
@@ -180,23 +182,29 @@ def built_resources(inspection: Inspection, binary: Binary) -> list[Block]:
         return [Text(built_headline(inspection, binary), "muted")]
     unsettled = any(kernel.registers is None for target in inspection.targets for kernel in target.kernels)
     only_ptx = " For PTX they are settled only when a cubin is made." if unsettled else ""
-    return [*groups, Text(FIGURES_REMARK + only_ptx, "muted")]
+    more = "" if binary.has_parameters else " `-k`, `--json` and the report add each kernel's parameters."
+    return [*groups, Text(FIGURES_REMARK + only_ptx + more, "muted")]
 
 
-def _resources(kernels: list[Kernel], has_parameters: bool) -> Table:
-    """The name comes last, since a library's run to thousands of characters."""
-    rows = tuple(
-        (
-            k.registers,
-            k.shared_bytes,
-            k.stack_bytes,
-            k.code_bytes,
-            *([parameter_bytes(k)] * has_parameters),
-            f"`{k.title}`",
-        )
-        for k in kernels
+def _resources(kernels: list[Kernel]) -> Table:
+    rows = (
+        (k.registers, k.shared_bytes, k.stack_bytes, k.code_bytes, parameter_bytes(k), f"`{k.title}`") for k in kernels
     )
-    return Table(("Registers", "Shared", "Stack", "Code", *(["Parameters"] * has_parameters), "Kernel"), rows)
+    return Table(("Registers", "Shared", "Stack", "Code", "Parameters", "Kernel"), tuple(rows))
+
+
+def _brief_resources(kernels: list[Kernel]) -> Code:
+    """For a library: laid out row by row, since painting a table cell by cell would take as long as reading it."""
+    rows = [
+        f"{_figure(k.registers, 9)}{_figure(k.shared_bytes, 9)}{_figure(k.stack_bytes, 9)}{_figure(k.code_bytes, 11)}  {k.title}"
+        for k in kernels
+    ]
+    return Code("\n".join([f"Registers{'Shared':>9}{'Stack':>9}{'Code':>11}  Kernel", *rows]))
+
+
+@lru_cache(maxsize=4096)
+def _figure(value: int | None, width: int) -> str:
+    return cell_text(value).rjust(width)
 
 
 def host_sentence(binary: Binary) -> str:
@@ -208,7 +216,8 @@ def host_sentence(binary: Binary) -> str:
     stubs = sum(kernel.stub is not None for kernel in host.kernels)
     found = f"a host function for {functions:,} of the {count(entries, 'kernel')}, and {count(stubs, 'launch stub')}"
     if host.is_stripped:
-        return f"The host side is stripped of its symbols. Those that it exports show {found}."
+        exported = f"Those that it exports show {found}." if functions or stubs else "No stub or kernel is exported."
+        return f"The host side is stripped of its symbols. {exported}"
     constructors = f" Before `main`, {count(host.registrations, 'constructor')} will register device code."
     return f"The host's symbols show {found}.{constructors if host.registrations else ''}"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from inspector.model.capture import Depth
-from inspector.model.program import Binary, Inspection
+from inspector.model.program import Binary, Inspection, Target
 from inspector.render.blocks import Block, Text
 from inspector.render.views import VIEWS, built
 
@@ -52,6 +52,7 @@ def _code(name: str, inspection: Inspection, binary: Binary) -> list[Block]:
     if not binary.has_code:
         return [Text(f"No {_CODE[name]} is shown for a file of this size until `-k NAME` selects kernels.", "muted")]
     targets = tuple(target for target in inspection.targets if (target.ptx if name == "ptx" else target.sass))
+    targets = tuple(map(_with_kernels_of_its_ptx, targets)) if name == "ptx" else targets
     images = tuple(image for image in inspection.images if image.sections)
     if images if name == "elf" else targets:
         return VIEWS[name](replace(inspection, targets=targets, images=images))
@@ -59,3 +60,10 @@ def _code(name: str, inspection: Inspection, binary: Binary) -> list[Block]:
         return [Text("No SASS: it could not be disassembled, as the note says.", "muted")]
     holder = "the selected kernels have" if inspection.selection else f"this {binary.format} has"
     return [Text(f"No {_CODE[name]}: {holder} none.", "muted")]
+
+
+def _with_kernels_of_its_ptx(target: Target) -> Target:
+    """Nothing makes a cubin agree with the PTX beside it. Where they differ, its parameters do not describe that."""
+    counts = {(entry.symbol, len(entry.parameters)) for entry in (target.ptx.entries if target.ptx else ())}
+    differing = {k.symbol for k in target.kernels if (k.symbol, len(k.params)) not in counts}
+    return replace(target, kernels=tuple(kernel for kernel in target.kernels if kernel.symbol not in differing))

@@ -17,6 +17,12 @@ _ERRORS = {
     "no_image": "With no image, a launch fails with “no kernel image is available for execution on the device”.",
     "ptx": "PTX newer than the driver fails with “the provided PTX was compiled with an unsupported toolchain”.",
 }
+_VERDICTS = {
+    "native": "runs natively",
+    "jit": "compiled from PTX at load",
+    "no_image": "no image",
+    "driver_too_old": "needs a newer driver",
+}
 _TOO_OLD_FOR = {"gpu": "this GPU", "group": "a --concat group"}
 _KERNELS_NAMED = 200
 
@@ -49,7 +55,7 @@ def _spans(outcomes: Sequence[GpuOutcome], verdict: str) -> str:
 
 
 def _row(outcome: GpuOutcome) -> tuple[Cell, ...]:
-    load = outcome.load
+    load = outcome.load if outcome.load.image else outcome.others or outcome.load
     mend = f"`{outcome.gencode}` {outcome.build_with or ''}".strip() if outcome.gencode else ""
     return (
         str(outcome.gpu),
@@ -57,7 +63,7 @@ def _row(outcome: GpuOutcome) -> tuple[Cell, ...]:
         _verdict(outcome),
         _image(load.image) if load.image else "",
         _need(load),
-        mend or ("a newer driver" if outcome.fails else ""),
+        mend or ("a newer driver" if outcome.load.fails else ""),
     )
 
 
@@ -67,19 +73,17 @@ def _examples(gpu: Arch) -> str:
 
 
 def _verdict(outcome: GpuOutcome) -> str:
-    load = outcome.load
-    is_partial = outcome.failing_fatbins < outcome.fatbins and outcome.missing
-    extent = f" for {count(len(outcome.missing), 'kernel')}" if is_partial else ""
-    match load.verdict:
-        case "native":
-            return "runs natively"
-        case "jit":
-            return "compiled from PTX at load" if load.image and load.image.kind == "ptx" else "linked at load"
-        case "no_image":
-            return f"no image{extent}"
-        case "driver_too_old":
-            return f"needs a newer driver{extent}"
-    return "unknown: the file is damaged" if load.image is None or load.image.damage else "unknown"
+    if outcome.others is None:
+        return _words(outcome.load)
+    extent = count(len(outcome.missing), "kernel") if outcome.missing else count(outcome.failing_fatbins, "fatbin")
+    return f"{_words(outcome.load)} for {extent}; the rest: {_words(outcome.others)}"
+
+
+def _words(load: Load) -> str:
+    if load.verdict is None:
+        return "unknown: the file is damaged" if load.image is None or load.image.damage else "unknown"
+    is_relinked = load.verdict == "jit" and load.image and load.image.kind == "cubin"
+    return "linked at load" if is_relinked else _VERDICTS[load.verdict]
 
 
 def _image(image: Image) -> str:
@@ -99,7 +103,7 @@ def _gaps(outcomes: Sequence[GpuOutcome]) -> list[Block]:
     """The kernels that some GPUs lack while others run. GPUs that lack the same ones are named together."""
     gaps: dict[tuple[str, tuple[str, ...]], tuple[Sequence[Kernel], list[str]]] = {}
     for outcome in outcomes:
-        is_named = outcome.failing_fatbins < outcome.fatbins or len(outcomes) == 1
+        is_named = outcome.others or len(outcomes) == 1
         for words, kernels in (
             ("cannot be loaded on", outcome.missing if is_named else ()),
             ("built for other GPUs, but not in the image for", outcome.left_out),
@@ -115,8 +119,10 @@ def _gaps(outcomes: Sequence[GpuOutcome]) -> list[Block]:
 def _gap(words: str, kernels: Sequence[Kernel], in_full: bool) -> Block:
     title = f"{count(len(kernels), 'kernel')} {words}"
     if not in_full or len(kernels) <= 4:
-        names = (shorten(kernel.title if len(kernels) <= 4 else kernel.name, 60) for kernel in kernels)
-        return Text(f"{title}: {quoted(names, 6)}.", "warning")
+        names = (
+            shorten(kernel.title if len(kernels) <= 4 else kernel.title.partition("<")[0], 60) for kernel in kernels
+        )
+        return Text(f"{title}: {quoted(names, 5)}.", "warning")
     rows = tuple((f"`{kernel.title}`",) for kernel in kernels[:_KERNELS_NAMED])
     rest = [Text(f"And {len(kernels) - len(rows):,} more, which `--json` lists.")] if len(kernels) > len(rows) else []
     return Group(title, (Table(("Kernel",), rows), *rest))
@@ -134,7 +140,7 @@ def _remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver: Ver
         f"Judged for a CUDA {driver} driver.": driver is not None,
         f"Not in cuinspect's tables, and judged by the general rules: {unlisted}.": unlisted,
         "Each fatbin is judged by itself. A library may well choose other kernels on a GPU that lacks some.": any(
-            0 < outcome.failing_fatbins < outcome.fatbins for outcome in outcomes
+            outcome.others for outcome in outcomes
         ),
         "LTO-IR serves no GPU until it is linked.": any(image.kind == "ltoir" for image in inspection.images),
         "Relocatable code is judged as it will be once linked.": binary

@@ -1,0 +1,63 @@
+"""The images of a fatbin's entries: raw, an LZ4 block or a zstd frame."""
+
+import mmap
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import cycle
+
+import cramjam
+
+from inspector.formats.binary import LARGEST_READ, Reader
+from inspector.formats.fatbin import Entry, Payload
+
+
+class Unpacker:
+    """Gives out images one at a time. Each is valid until the next is asked for, since they share one buffer."""
+
+    def __init__(self) -> None:
+        self._buffer = memoryview(b"")
+        self._held: tuple[object, Payload, memoryview] | None = None
+
+    def read(self, reader: Reader, entry: Entry) -> memoryview:
+        if self._held is None or self._held[:2] != (reader.data, entry.payload):
+            self._held = None
+            self._held = (reader.data, entry.payload, self._unpack(reader, entry.payload))
+        whole, start = self._held[2], entry.start_in_group or 0
+        if start + entry.size > len(whole):
+            raise reader.error(entry.offset, f"a member within its group's {len(whole):,} bytes")
+        return whole[start : start + entry.size]
+
+    def _unpack(self, reader: Reader, payload: Payload) -> memoryview:
+        if payload.size > LARGEST_READ:
+            raise reader.too_large(payload.offset, payload.size, "image")
+        stored = reader.slice(payload.offset, payload.stored_size, "image")
+        if payload.compression is None:
+            return memoryview(stored)
+        if payload.size > len(self._buffer):
+            self._buffer = memoryview(mmap.mmap(-1, payload.size))  # its pages cost nothing until they are written
+        # The declared size bounds the output, whatever the compressed data claims or holds.
+        image = self._buffer[: payload.size]
+        expected = f"{payload.compression} data that unpacks to the declared {payload.size:,} bytes"
+        try:
+            if payload.compression == "zstd":
+                written = cramjam.zstd.decompress_into(stored, image)
+            else:
+                written = cramjam.lz4.decompress_block_into(stored, image, output_len=payload.size)
+        except cramjam.DecompressionError as error:
+            raise reader.error(payload.offset, expected) from error
+        if written != payload.size:
+            raise reader.error(payload.offset, expected)
+        return image
+
+
+def iter_unpacked(entries: Sequence[tuple[Reader, Entry]]) -> Generator[Future[memoryview], None, None]:
+    """Unpacks each image while the one before it is in use. Each is valid until the next is asked for."""
+    with ThreadPoolExecutor(1) as pool:
+        previous = None
+        for (reader, entry), unpacker in zip(entries, cycle((Unpacker(), Unpacker()))):
+            current = pool.submit(unpacker.read, reader, entry)
+            if previous:
+                yield previous
+            previous = current
+        if previous:
+            yield previous

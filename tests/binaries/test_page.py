@@ -1,0 +1,91 @@
+"""The page of a built file, in a real browser."""
+
+import pytest
+from msgspec.structs import replace
+from support import cuinspect
+
+from inspector.model.program import Kernel
+from inspector.render.pages import page_for
+from inspector.render.treemap import lay_out
+
+HOSTILE = "k</script><!--<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def library(built, read):
+    """A real Inspection, with the kernels of its first image multiplied."""
+    inspection = read(built("a.o"))
+    kernels = [
+        Kernel(f"_Z{n}", f"f{n % 70}", f"lib::f{n % 70}<{n}>", (), registers=n % 251, code_bytes=128 + n)
+        for n in range(49_999)
+    ]
+    kernels.append(Kernel(HOSTILE, HOSTILE, HOSTILE, (), registers=255, code_bytes=10**9))
+    image = replace(inspection.images[0], kernels=tuple(kernels))
+    return page_for(replace(inspection, images=(image,), targets=(), binary=replace(inspection.binary, has_code=False)))
+
+
+def column(page, index):
+    return page.locator(f"#kernels tbody td:nth-child({index})").all_inner_texts()
+
+
+def test_fifty_thousand_kernels_are_sorted_and_searched_with_few_drawn(library, open_page):
+    page = open_page(library)
+    assert page.inner_text("#kernels [role=status]") == "50,000 rows"
+    assert len(column(page, 1)) <= 200
+    page.click("#kernels th button:text('Registers')")
+    assert column(page, 4)[:3] == ["255", "250", "250"]
+    page.fill("#kernels input", "F69< 4997")
+    assert column(page, 1) == ["lib::f69<49979>"]
+    page.fill("#kernels input", "f69<")
+    page.click("#kernels th button:text('Kernel')")
+    assert column(page, 1)[:3] == ["lib::f69<69>", "lib::f69<139>", "lib::f69<209>"]
+    page.locator("#kernels .more").scroll_into_view_if_needed()
+    page.wait_for_selector("#kernels tbody tr:nth-child(150)", state="attached")
+    assert "only for the kernels that -k NAME selects" in page.inner_text("#code")
+
+
+def test_names_stay_text_and_the_first_rows_need_no_script(library, open_page):
+    for scripts in (True, False):
+        page = open_page(library, java_script_enabled=scripts)
+        assert column(page, 1)[0] == HOSTILE
+        assert page.locator("img").count() == 0
+    assert "The first 100 of 50,000 rows" in page.inner_text("#kernels")
+
+
+def test_a_tile_leads_to_its_kernels(built, read, open_page):
+    page = open_page(page_for(read(built("program"))))
+    page.click(".treemap li[data-search=scale]")
+    assert sorted(column(page, 1)) == ["scale<double>"] * 2 + ["scale<float>"] * 2
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
+def test_the_page_is_accessible_and_fits(built, read, open_page, axe_violations, scheme, width):
+    page = open_page(page_for(read(built("linked"))), color_scheme=scheme, viewport={"width": width, "height": 800})
+    assert axe_violations(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_k_chooses_the_code_and_the_table_still_has_every_kernel(built, open_page, tmp_path):
+    result = cuinspect("report", built("a.o"), "-a", "90", "-k", "plain", "-o", tmp_path / "a.html")
+    assert result.returncode == 0
+    page = open_page((tmp_path / "a.html").read_text())
+    assert len(column(page, 1)) == 4
+    code = page.text_content("#code")
+    assert all(text in code for text in ("only for the kernels that -k selects: plain", ".entry plain", "EXIT"))
+    assert "scale" not in code
+    assert "runs natively" in page.inner_text("#runs-on")
+
+
+def test_one_bad_binary_does_not_cost_the_others_their_pages(built, tmp_path):
+    (tmp_path / "bad.so").write_bytes(built("libboth.so").read_bytes()[:5000])
+    result = cuinspect("report", tmp_path / "bad.so", built("host.o"), "-o", tmp_path / "site")
+    assert (result.returncode, "bad.so: offset 0x" in result.stderr) == (2, True)
+    assert "holds no device code" in (tmp_path / "site" / "index.html").read_text()
+
+
+def test_tiles_have_areas_in_proportion_and_do_not_overlap():
+    sizes = [500, 433, 78, 25, 25, 7, 1, 300]
+    boxes = lay_out(sizes, 200, 100)
+    assert [box.width * box.height for box in boxes] == pytest.approx([20_000 * size / sum(sizes) for size in sizes])
+    for x, y in ((x + 0.37, y + 0.37) for x in range(0, 200, 3) for y in range(0, 100, 3)):
+        assert sum(b.left <= x < b.left + b.width and b.top <= y < b.top + b.height for b in boxes) == 1

@@ -1,0 +1,187 @@
+"""Which GPUs a file runs on. Expected answers are a real driver's, or NVIDIA's documented rules."""
+
+import json
+import struct
+
+import pytest
+from support import CASES, SAMPLES, cuinspect, tool
+
+from inspector.errors import InputError
+from inspector.model.architecture import Arch
+from inspector.model.loading import Version
+from inspector.model.program import Image
+from inspector.reference.gpus import parse_arch
+from inspector.reference.loading import judge, load
+from inspector.reference.releases import parse_driver
+
+LOADS = json.loads((CASES / "gpu" / "loads.json").read_text())["loads"]
+H200, ITS_DRIVER = Arch(90), Version(13, 0)
+VERDICTS = {
+    "CUDA_SUCCESS": {"native", "jit"},
+    "CUDA_ERROR_UNSUPPORTED_PTX_VERSION": {"driver_too_old"},
+    "CUDA_ERROR_NO_BINARY_FOR_GPU": {"no_image"},
+}
+
+
+def as_from_cuda_13_0(fatbin):
+    """Its PTX has version 9.0, which the entry's header holds as minor and major."""
+    data, offset = bytearray(fatbin), 16
+    while offset < len(data):
+        kind, header_size, size = struct.unpack_from("<H2xIQ", data, offset)
+        if kind == 1:
+            struct.pack_into("<HH", data, offset + 24, 0, 9)
+        offset += header_size + size
+    return data
+
+
+def images(*names):
+    """`sm_80` is a cubin, and `compute_80:8.0` is PTX of that version."""
+    kinds = {"sm": "cubin", "compute": "ptx", "lto": "ltoir"}
+    return [Image(kinds[n.split("_")[0]], Arch.named(n), n.partition(":")[2] or "8.0", 0, 0) for n in names]
+
+
+@pytest.mark.parametrize("case", LOADS, ids=lambda case: f"{case['toolkit']} {case['flags']}")
+def test_the_answers_of_a_real_driver(read, tmp_path, case):
+    path = tmp_path / "one.fatbin"
+    tool("nvcc", "-fatbin", *case["flags"].split(), CASES / "gpu" / "one.cu", "-o", path)
+    if case["toolkit"] == "13.0":
+        path.write_bytes(as_from_cuda_13_0(path.read_bytes()))
+    (outcome,) = judge(read(path), [H200], ITS_DRIVER)
+    assert outcome.load.verdict in VERDICTS[case["result"]]
+    if "built_from_compute" in case:
+        assert outcome.load.image.arch.number == case["built_from_compute"]
+
+
+@pytest.mark.parametrize(
+    ("image", "gpus"),
+    [
+        ("sm_80", [80, 86, 89]),
+        ("sm_86", [86, 89]),
+        ("sm_90a", [90]),
+        ("compute_90a", [90]),
+        ("compute_89", [89, 90, 100, 103, 107, 110, 120, 121, 130]),
+        ("sm_100", [100, 103, 107]),
+        ("sm_100a", [100]),
+        ("compute_100f", [100, 103, 107]),
+        ("sm_103f", [103, 107]),
+        ("compute_120f", [120, 121]),
+        ("lto_80", []),
+    ],
+)
+def test_which_gpus_an_image_serves(image, gpus):
+    every = [75, 80, 86, 89, 90, 100, 103, 107, 110, 120, 121, 130]
+    assert [gpu for gpu in every if not load(images(image), Arch(gpu), None).fails] == gpus
+
+
+@pytest.mark.parametrize(
+    ("held", "gpu", "driver", "verdict", "chosen"),
+    [
+        (["compute_86", "sm_80"], 89, None, "native", "sm_80"),
+        (["sm_90", "sm_90a"], 90, None, "native", "sm_90a"),
+        # These two were tried on an H200 with a CUDA 13.0 driver.
+        (["compute_80:9.0", "compute_90:9.4"], 90, "13.0", "driver_too_old", "sm_90"),
+        (["compute_75:9.4", "compute_80:9.0"], 90, "13.0", "jit", "sm_80"),
+        (["compute_80:8.5"], 90, "12.5", "jit", "sm_80"),
+        (["compute_80:8.5"], 90, "12.4", "driver_too_old", "sm_80"),
+        (["compute_80:8.0"], 120, "12.4", "driver_too_old", "sm_80"),
+        (["compute_80:9.9"], 90, None, "jit", "sm_80"),
+        (["compute_80:9.9"], 90, "13.4", "driver_too_old", "sm_80"),
+        (["compute_80:9.9"], 90, "13.7", None, "sm_80"),
+        (["compute_80:9.4"], 150, "15.0", "jit", "sm_80"),
+    ],
+)
+def test_which_image_a_driver_takes(held, gpu, driver, verdict, chosen):
+    result = load(images(*held), Arch(gpu), driver and parse_driver(driver))
+    assert (result.verdict, str(result.image.arch)) == (verdict, chosen)
+
+
+def test_a_cubin_needs_a_driver_of_its_major_version(built, read):
+    inspection = read(built("a.cubin"))
+    verdicts = [judge(inspection, [H200], parse_driver(driver))[0] for driver in ("13.0", "12.9")]
+    assert [(o.load.verdict, o.build_with) for o in verdicts] == [("native", None), ("driver_too_old", "with CUDA 12")]
+
+
+def test_a_13_0_driver_cannot_read_a_concat_group(built, read):
+    (outcome,) = judge(read(built("concat.fatbin")), [Arch(80)], ITS_DRIVER)
+    assert (outcome.load.verdict, outcome.build_with) == ("driver_too_old", "without --concat")
+
+
+def test_the_empty_fatbin_of_the_link_step_fails_no_gpu(built, read):
+    inspection = read(built("program"))
+    assert any(not image.kernels for image in inspection.images)
+    assert judge(inspection, [Arch(120)])[0].load.verdict == "jit"
+
+
+def test_rdc_objects_are_compiled_again_where_the_linked_cubin_does_not_fit(built, read):
+    """On an H200, a kernel of the object that had PTX was launched, though another object had none."""
+    native, newer = judge(read(built("linked")), [Arch(86), H200])
+    assert native.load.verdict == "native"
+    assert (newer.others.verdict, [kernel.name for kernel in newer.missing]) == ("jit", ["second"])
+
+
+def test_a_kernel_that_one_image_lacks_is_named(read, tmp_path):
+    source = "__global__ void all() {}\n#if __CUDA_ARCH__ >= 900\n__global__ void newer() {}\n#endif\n"
+    (tmp_path / "k.cu").write_text(source)
+    flags = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90"
+    tool("nvcc", "-fatbin", *flags.split(), "k.cu", cwd=tmp_path)
+    outcomes = judge(read(tmp_path / "k.fatbin"), [Arch(80), H200])
+    assert [[kernel.name for kernel in outcome.left_out] for outcome in outcomes] == [["newer"], []]
+
+
+def test_missing_kernels_are_named_with_the_flag_that_mends_them(built, read, tmp_path):
+    result = cuinspect("runs-on", built("partial"), "--gpu", "NVIDIA H100", "--json")
+    (gpu,) = json.loads(result.stdout)["gpus"]
+    assert (result.returncode, gpu["arch"], gpu["verdict"], gpu["image"]) == (1, "sm_90", "no_image", None)
+    assert [kernel["name"] for kernel in gpu["missing_kernels"]] == ["second"]
+    tool("nvcc", "-fatbin", *gpu["gencode"].split(), built("b.cu"), "-o", tmp_path / "mended.fatbin")
+    assert judge(read(tmp_path / "mended.fatbin"), [H200], ITS_DRIVER)[0].load.verdict == "native"
+    assert cuinspect("runs-on", built("partial"), "--gpu", "H100", "-k", "plain").returncode == 0
+
+
+def test_the_table_quotes_the_errors_that_one_would_get(built):
+    result = cuinspect("runs-on", built("a.o"), "--driver", "13.0")
+    assert result.returncode == 0
+    assert "no kernel image is available" in result.stdout
+    assert "the provided PTX was compiled with an unsupported toolchain" in result.stdout
+
+
+def test_a_source_is_judged_as_it_would_be_built():
+    result = cuinspect("runs-on", SAMPLES / "01_hello.cu", "--gpu", "RTX 4090", "--json")
+    (gpu,) = json.loads(result.stdout)["gpus"]
+    assert (result.returncode, gpu["verdict"], gpu["image"]) == (0, "jit", {"kind": "ptx", "arch": "sm_75"})
+
+
+def test_a_file_with_no_device_code_cannot_be_judged(built):
+    result = cuinspect("runs-on", built("host.o"))
+    assert (result.returncode, "holds no device code" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "release"),
+    [("12.4", "12.4"), ("12", "12.0"), ("CUDA 13.0.1", "13.0"), ("580.178.04", "13.0"), ("r535", "12.2")],
+)
+def test_a_driver_as_people_type_it(text, release):
+    assert str(parse_driver(text)) == release
+
+
+@pytest.mark.parametrize("text", ["", "latest", "12040", "999.1"])
+def test_a_driver_that_is_not_known_is_refused(text):
+    with pytest.raises(InputError, match="nvidia-smi"):
+        parse_driver(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "number"),
+    [
+        ("NVIDIA GeForce RTX 4090", 89),
+        ("NVIDIA GeForce RTX 3060 Laptop GPU", 86),
+        ("NVIDIA A100-SXM4-80GB", 80),
+        ("NVIDIA H100 80GB HBM3", 90),
+        ("NVIDIA H100 PCIe", 90),
+        ("Tesla V100-PCIE-16GB", 70),
+        ("NVIDIA RTX 6000 Ada Generation", 89),
+        ("rtx 4070 ti super", 89),
+    ],
+)
+def test_a_gpu_as_nvidia_smi_names_it(name, number):
+    assert parse_arch(name) == Arch(number)
