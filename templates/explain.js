@@ -16,7 +16,7 @@ class Explainer {
     const isFollowed = row?.isInstruction && register?.match(REGISTER);
     Object.assign(this, { row, register: isFollowed ? isFollowed[0] : undefined });
     this.roles = this.register ? this.rolesOf(this.register) : new Map();
-    for (const { pane } of this.listings) all(".row", pane).forEach((node) => this.decorate(node));
+    for (const { drawnRows } of this.listings) drawnRows.forEach((node) => this.decorate(node));
     const parts = row ? [...this.describeRegister(), ...this.describeRow(row)] : [];
     this.bar.replaceChildren(...parts);
     this.bar.hidden = !parts.length;

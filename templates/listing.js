@@ -26,10 +26,12 @@ class Listing {
     this.lineNumber = lineNumber;
     this.isLit = () => false;
     this.decorate = () => {};
+    this.drawnRows = [];
     this.chunks = all(".chunk", pane);
+    this.index = this.chunks.map((chunk) => ({ keys: JSON.parse(chunk.dataset.keys), symbol: chunk.parentElement.dataset.symbol }));
     const observer = new IntersectionObserver(
       (entries) => entries.forEach((entry) => entry.isIntersecting && this.draw(entry.target)),
-      { root: this.scroller, rootMargin: "400px" },
+      { root: this.scroller, rootMargin: "200px" },
     );
     this.chunks.forEach((chunk) => observer.observe(chunk));
   }
@@ -49,6 +51,7 @@ class Listing {
     if (chunk.classList.contains("drawn")) return;
     chunk.replaceChildren(...this.rowsOf(chunk).map((row) => this.drawRow(row)));
     chunk.classList.add("drawn");
+    this.drawnRows.push(...chunk.children);
   }
 
   drawRow(row) {
@@ -72,10 +75,12 @@ class Listing {
   }
 
   // Lights the rows that pass the test, and returns them.
-  light(isLit) {
+  // Only chunks that hold the line `key`, or belong to the function `symbol`, can have any.
+  light(isLit, key, symbol) {
     this.isLit = isLit;
-    for (const node of all(".row", this.pane)) node.classList.toggle("lit", isLit(node.row));
-    return this.chunks.flatMap((chunk) => this.rowsOf(chunk).filter(isLit));
+    for (const node of this.drawnRows) node.classList.toggle("lit", isLit(node.row));
+    const candidates = this.chunks.filter((_, index) => this.index[index].keys.includes(key) || this.index[index].symbol === symbol);
+    return candidates.flatMap((chunk) => this.rowsOf(chunk).filter(isLit));
   }
 
   reveal(row) {

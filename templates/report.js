@@ -10,13 +10,18 @@ const archButtons = all("#archs button");
 const chooser = byId("choice");
 const state = { arch: archButtons[0]?.value, key: null, param: null };
 
-const choice = () => chooser?.selectedOptions[0]?.dataset ?? {};
+const choice = () => chooser?.options[chooser.selectedIndex]?.dataset ?? {};
 const shownListings = () => listings.filter(({ pane }) => pane.dataset.arch === state.arch);
 
 function keyOf(fileName, line) {
   const file = fileName ? files.find(({ name }) => name === fileName) : files[0];
   const key = file?.first + Number(line);
   return byId(`L${key}`) && fileOf(key) === file ? key : null;
+}
+
+function parseDeferred(node) {
+  const deferred = node.querySelector(":scope > noscript");
+  if (deferred) deferred.outerHTML = deferred.textContent;
 }
 
 function showArchAndLaunch() {
@@ -28,30 +33,39 @@ function showArchAndLaunch() {
       && ("launch" in own ? own.launch !== launch : own.symbol !== symbol || ("stub" in own && stub === undefined));
     const isOtherArch = "arch" in own && own.arch !== state.arch && archButtons.some(({ value }) => value === own.arch);
     node.hidden = isOtherCard || isOtherArch;
+    if (!node.hidden && node.matches(".card")) parseDeferred(node);
   }
   for (const node of all(".verdict")) node.hidden = node.dataset.launch !== launch;
   for (const node of all("[data-pass]")) node.hidden = node.dataset.pass !== pass;
   for (const button of archButtons) button.ariaPressed = button.value === state.arch;
 }
 
+// Kept in a list, since searching a long page for them takes longer than the rest of a selection.
+const marked = [];
+
+function mark(node, className) {
+  node?.classList.add(className);
+  if (node) marked.push(node);
+}
+
 function showSelection(clicked) {
   const { key, param } = state;
   const { symbol } = choice();
   explainer.show(clicked);
-  for (const node of all("#source .lit, #source .caller, #launch .lit")) node.classList.remove("lit", "caller");
+  for (const node of marked.splice(0)) node.classList.remove("lit", "caller");
   const isLit = (row) => row.keys.includes(key) || (row.symbol === symbol && row.params.includes(param));
   const counts = shownListings().map((listing) => {
-    const rows = listing.light(isLit);
+    const rows = listing.light(isLit, key, param === null ? null : symbol);
     const first = rows.find((row) => row.symbol === (clicked?.symbol ?? symbol)) ?? rows[0];
     if (first && !rows.includes(clicked)) listing.reveal(first);
     return [rows.length, listing.pane.dataset.language];
   });
-  for (const node of all(`.card:not([hidden]) [data-param="${param}"]`)) node.classList.add("lit");
-  for (const caller of clicked?.keys.slice(1) ?? []) byId(`L${caller}`)?.classList.add("caller");
+  for (const node of param === null ? [] : all(`.card:not([hidden]) [data-param="${param}"]`)) mark(node, "lit");
+  for (const caller of clicked?.keys.slice(1) ?? []) mark(byId(`L${caller}`), "caller");
   const line = byId(`L${key}`);
   if (line) {
     fileOf(key).node.open = true;
-    line.classList.add("lit");
+    mark(line, "lit");
     scrollWithin(line.closest(".scroll"), line);
   }
   describeSelection(line, counts.filter(([count]) => count).map((pair) => pair.join(" ")).join(" → "));
@@ -206,6 +220,7 @@ for (const place of all(".place")) {
 chooser?.addEventListener("change", selectLaunch);
 byId("show-sides").addEventListener("click", toggleSides);
 byId("show-keys").addEventListener("click", KEYS["?"]);
+document.addEventListener("toggle", ({ target }) => parseDeferred(target), true);
 window.addEventListener("hashchange", readFragment);
 readFragment();
 const firstMark = document.querySelector("#source .said.error") ?? document.querySelector("#source .file[open] .line.device.code");

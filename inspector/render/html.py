@@ -20,6 +20,7 @@ from inspector.render.views.summary import build_line, headline, notes_view
 from inspector.render.words import shorten
 
 _MANY_KERNELS = 8
+_DEFERRING_KERNELS = 100  # above this, the browser parses a card or a stub only when it is shown
 _LONGEST_RAW_FILE = 200_000  # characters
 
 
@@ -65,6 +66,7 @@ def report_page(inspection: Inspection, index_link: str | None = None) -> str:
         notes=notes_view(inspection),
         findings=[(finding, tone_of(finding)) for finding in shown_findings(inspection)],
         panes=panes,
+        defers=len(inspection.kernels) > _DEFERRING_KERNELS,
         terms=[(term, said, since_text(said, term)) for term, said in listing_terms(panes.listings).items()],
         verdicts=[(launch, shape_text(launch.geometry), picture(launch.geometry)) for launch in inspection.launches],
         choices=_choices(inspection),

@@ -88,8 +88,9 @@ def _asset(name: str) -> str:
     return files("inspector.templates").joinpath(name).read_text(encoding="utf-8")
 
 
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+def _json(value: object) -> Markup:
+    """For an attribute in single quotes, so that the many double ones stay one byte each."""
+    return Markup(escape(msgspec.json.encode(value).decode()).replace(Markup("&#34;"), Markup('"')))
 
 
 def _kind(block: object) -> str:

@@ -17,7 +17,7 @@ from inspector.render.views.code import Lister, missing_sass
 from inspector.render.views.split import gutter_mark, sources
 from inspector.render.words import count
 
-CHUNK_ROWS = 200  # the browser lays out, and the script colours, only the chunks in view
+CHUNK_ROWS = 50  # the browser lays out, and the script colours, only the chunks in view
 
 
 @dataclass
@@ -34,6 +34,7 @@ class SourceRow:
 @dataclass
 class Chunk:
     text: str
+    keys: list[int]  # every source line that its rows come from
     rows: list[
         list[object]
     ]  # for each row of text: source keys, note, parameters, whether it is an instruction, arrows
@@ -87,6 +88,7 @@ class Panes:
             rows = listing.rows[start : start + CHUNK_ROWS]
             yield Chunk(
                 "\n".join(row.text for row in rows),
+                sorted({key for row in rows for at in row.origin if (key := self.key_of(at))}),
                 [
                     [list(map(self.key_of, row.origin)), row.note, row.params, int(row.is_instruction), row.flow]
                     for row in rows

@@ -126,3 +126,16 @@ def test_the_new_parts_are_accessible_and_fit_the_window(open_page, axe_violatio
     page.click("#glossary summary")
     assert axe_violations(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_page_of_many_kernels_parses_cards_and_stubs_when_they_are_shown(open_page, monkeypatch):
+    monkeypatch.setattr("inspector.render.html._DEFERRING_KERNELS", 1)
+    html = inspector.to_html(inspector.inspect(Path(__file__).with_name("findings.cu"), archs=["80", "100"]))
+    page = open_page(html)
+    assert page.locator(".arrival table").count() == 1
+    page.select_option("#choice", label="histogram, line 55")
+    assert page.locator(".arrival:visible button").all_text_contents() == ["in", "out", "n"]
+    stub = page.locator("#stub details", has=page.locator("summary", has_text="histogram"))
+    assert stub.locator("pre").count() == 0
+    stub.locator("summary").click()
+    assert "__device_stub__Z9histogram" in stub.locator("pre").first.inner_text()
