@@ -135,7 +135,7 @@ class Cubin:
                     *kernel_names(entry.name),
                     params=(),
                     # Some libraries lack the record.
-                    registers=registers.get(entry.index, elf.sections[entry.section].info >> 24),
+                    registers=registers.get(entry.index) or elf.sections[entry.section].info >> 24,
                     shared_bytes=size - reserved if size >= reserved else size,
                     stack_bytes=None if stack == _UNKNOWN_STACK else stack,
                     code_bytes=entry.size,
@@ -188,15 +188,14 @@ class Cubin:
         """Under -rdc, the arrays of templates and of the file lie in one pool until the linker places them."""
         pool = self._shared_pool
         used = (symbol for index in self._reached(entry) for symbol in self._references.get(index, ()))
-        variables = {symbol for symbol in used if symbol.type == _CUDA_OBJECT and symbol.section in pool}
+        variables = {symbol for symbol in used if symbol.type == _CUDA_OBJECT and symbol.section == pool}
         for variable in sorted(variables, key=lambda variable: -variable.value):  # the value is its alignment
             size += -size % (variable.value or 1) + variable.size
         return size
 
     @cached_property
-    def _shared_pool(self) -> set[int]:
-        pool = self.elf.find(".nv_debug.shared") if self.elf.is_relocatable else None
-        return {self.elf.sections.index(pool)} if pool else set()
+    def _shared_pool(self) -> int | None:
+        return self.elf.index_of(".nv_debug.shared") if self.elf.is_relocatable else None
 
     def _reached(self, entry: ElfSymbol) -> list[int]:
         """The kernel's section, and those of the functions that it calls. Under -rdc and -G each has its own."""

@@ -4,13 +4,13 @@ header   16 bytes of identity, u16 type, u16 machine, ... the place and count of
 section  u32 name, u32 type, u64 flags, u64 address, u64 offset, u64 size, u32 link, u32 info, ...
 symbol   u32 name, u8 type and binding, u8 other, u16 section, u64 value, u64 size
 
-A library has half a million sections in its cubins, so a name is decoded only when it is asked for.
+A library has half a million sections in its cubins, so a header or a name is decoded only when it is asked for.
 """
 
 import struct
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import starmap
+from functools import cache, cached_property
+from itertools import compress, repeat, starmap
 
 from inspector.formats.binary import Bytes, Reader
 from inspector.model.record import Record
@@ -21,6 +21,7 @@ CUDA_MACHINE = 190
 _HEADER = struct.Struct("<4sBB2xB7xHHI8xQQI2xHHHHH")
 _SECTION = struct.Struct("<IIQ8xQQII16x")
 _SYMBOL = struct.Struct("<IBBHQQ")
+_OTHER_OFFSET = 5
 _RELOCATABLE, _EXECUTABLE = 1, 2
 _SYMBOL_TABLE, _NO_BITS, _DYNAMIC_SYMBOLS, _LONG_INDEXES = 2, 8, 11, 18
 _SEE_ELSEWHERE = 0xFFFF  # in place of a section index that takes more than 16 bits
@@ -51,6 +52,22 @@ class ElfSymbol(Record, gc=False):
     size: int
 
 
+class SectionTable:
+    def __init__(self, headers: bytes | memoryview) -> None:
+        self._headers = headers
+        words = memoryview(headers).cast("I")  # CUDA runs only on little-endian hosts
+        self.name_offsets, self.types = (words[field :: _SECTION.size // 4] for field in (0, 1))
+
+    def __len__(self) -> int:
+        return len(self.types)
+
+    def __getitem__(self, index: int) -> ElfSection:
+        return ElfSection(*_SECTION.unpack_from(self._headers, index * _SECTION.size))
+
+    def __iter__(self) -> Iterator[ElfSection]:
+        return starmap(ElfSection, _SECTION.iter_unpack(self._headers))
+
+
 class Elf:
     def __init__(self, data: Bytes, artifact: str, start: int = 0, end: int | None = None) -> None:
         self.reader = reader = Reader(data, artifact, start, end)
@@ -71,7 +88,7 @@ class Elf:
         first = ElfSection(*reader.unpack(_SECTION, start + table, "section headers"))
         count, names = count or first.size, first.link if names == _SEE_ELSEWHERE else names
         headers = reader.slice(start + table, count * _SECTION.size, "section headers")
-        self.sections = list(starmap(ElfSection, _SECTION.iter_unpack(headers)))
+        self.sections = SectionTable(headers)
         self._names = self._strings(names, start + 0x3E)
         self._tables_end: int = max(table + len(headers), segments + segment_size * segment_count)
 
@@ -88,14 +105,18 @@ class Elf:
         return _string_at(self._names, section.name_offset)
 
     def starting_with(self, prefix: str) -> list[ElfSection]:
-        wanted, has = prefix.encode(), self._names.startswith
-        return [section for section in self.sections if has(wanted, section.name_offset)]
+        return [self.sections[index] for index in self._iter_indexes(prefix.encode())]
+
+    def index_of(self, name: str) -> int | None:
+        return next(self._iter_indexes(name.encode() + b"\0"), None)
 
     def find(self, name: str) -> ElfSection | None:
-        wanted, has = name.encode() + b"\0", self._names.startswith
-        if wanted not in self._names:
-            return None
-        return next((section for section in self.sections if has(wanted, section.name_offset)), None)
+        index = self.index_of(name)
+        return None if index is None else self.sections[index]
+
+    def _iter_indexes(self, prefix: bytes) -> Iterator[int]:
+        has_prefix = map(self._names.startswith, repeat(prefix), self.sections.name_offsets)
+        return compress(range(len(self.sections)), has_prefix)
 
     def read(self, section: ElfSection) -> bytes | memoryview:
         return self.reader.slice(self.reader.start + section.offset, section.size, "section")
@@ -117,11 +138,13 @@ class Elf:
         if table.size % _SYMBOL.size:
             raise self.reader.error(start, f"a symbol table of whole {_SYMBOL.size}-byte entries")
         strings = self._strings(table.link, start)
-        for index, (name, info, other, section, value, size) in enumerate(_SYMBOL.iter_unpack(self.read(table))):
-            if other & other_bits == other_bits:
-                if section == _SEE_ELSEWHERE:
-                    section = int.from_bytes(self._long_indexes[4 * index : 4 * index + 4], "little")
-                yield ElfSymbol(index, _string_at(strings, name), info & 0xF, other, section, value, size)
+        data = bytes(self.read(table))
+        is_wanted = data[_OTHER_OFFSET :: _SYMBOL.size].translate(_having(other_bits))
+        for index in compress(range(len(is_wanted)), is_wanted):
+            name, info, other, section, value, size = _SYMBOL.unpack_from(data, index * _SYMBOL.size)
+            if section == _SEE_ELSEWHERE:
+                section = int.from_bytes(self._long_indexes[4 * index : 4 * index + 4], "little")
+            yield ElfSymbol(index, _string_at(strings, name), info & 0xF, other, section, value, size)
 
     @cached_property
     def _long_indexes(self) -> bytes | memoryview:
@@ -129,7 +152,7 @@ class Elf:
         return self.read(table) if table else b""
 
     def _of_type(self, kind: int) -> ElfSection | None:
-        return next((section for section in self.sections if section.type == kind), None)
+        return next((self.sections[index] for index, found in enumerate(self.sections.types) if found == kind), None)
 
     def _strings(self, index: int, named_at: int) -> bytes:
         if not 0 < index < len(self.sections):
@@ -139,6 +162,12 @@ class Elf:
 
 def is_cubin(head: bytes) -> bool:
     return head.startswith(MAGIC) and int.from_bytes(head[18:20], "little") == CUDA_MACHINE
+
+
+@cache
+def _having(bits: int) -> bytes:
+    """For each value of a byte, whether it has those bits."""
+    return bytes(value & bits == bits for value in range(256))
 
 
 def _string_at(strings: bytes, offset: int) -> str:

@@ -77,14 +77,16 @@ class KeptSources:
         return texts
 
     def _original(self, places: list[Path], rows: dict[int, str]) -> str | None:
-        """Macros keep some lines from matching. So a file that is newer than the build must match in every one."""
+        """Macros change lines, so likeness is enough. But a file newer than the build must match in every line."""
         for path in filter(Path.is_file, places):
             with suppress(InputError):
                 text = read_source(path)
                 lines = dict(enumerate(text.split("\n"), start=1))
-                found = [_squeezed(row) in _squeezed(lines.get(number, "")) for number, row in rows.items()]
+                pairs = [(row, lines.get(number, "")) for number, row in rows.items()]
                 is_older = path.stat().st_mtime_ns <= self._unit.stat().st_mtime_ns
-                if found and (all(found) or (is_older and any(found) and max(rows) <= len(lines))):
+                is_alike = 2 * sum(_share_a_word(*pair) for pair in pairs) >= len(pairs)
+                is_equal = all(_squeezed(row) in _squeezed(line) for row, line in pairs)
+                if pairs and (is_equal or (is_older and is_alike and max(rows) <= len(lines))):
                     return text
         return None
 
@@ -96,3 +98,7 @@ class KeptSources:
 def _squeezed(line: str) -> str:
     """Without what the preprocessor changes in nearly every kernel: spaces, and CUDA's own qualifiers."""
     return re.sub(r"__attribute__\(\((?:[^()]|\([^()]*\))*\)\)|\b__\w+__\b|/\*.*?\*/|\s|\binline\b", "", line)
+
+
+def _share_a_word(row: str, line: str) -> bool:
+    return not set(re.findall(r"\w+|[{}]", row)).isdisjoint(re.findall(r"\w+|[{}]", line))

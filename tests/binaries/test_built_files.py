@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import CASES, NVCC, cuinspect, tool
+from support import CASES, NVCC, SAMPLES, cuinspect, tool
 
 import inspector
 from inspector.analysis import binary, binary_code
@@ -206,3 +206,10 @@ def test_the_brief_table_of_a_large_file_has_the_figures_of_the_full_one(built, 
     brief = shown("resources", read(built("program"), Depth.FIGURES))
     assert sorted(re.findall(r"^ +(\d+) +(\d+) +(\d+) +([\d,]+)  (.*)", brief, re.M)) == sorted(full)
     assert len(full) == 9
+
+
+def test_strict_makes_a_finding_fail_the_command(built, tmp_path):
+    risky = SAMPLES / "10_too_many_threads.cu"
+    assert [cuinspect("show", risky, *flags).returncode for flags in ([], ["--strict"])] == [0, 1]
+    assert cuinspect("report", risky, "--strict", "-o", tmp_path).returncode == 1
+    assert cuinspect("show", built("b.o"), "--strict").returncode == 0

@@ -42,7 +42,9 @@ def test_sections_and_symbols_are_those_that_readelf_lists(built, name):
     listing = subprocess.run(["readelf", "-SsW", built(name)], capture_output=True, text=True, check=True).stdout
     elf = Elf(built(name).read_bytes(), name)
     sections = re.findall(r"^ +\[ *\d+\] (\S+) +\S+ +[0-9a-f]{16} [0-9a-f]+ ([0-9a-f]+)", listing, re.M)
-    assert [(elf.name_of(s), s.size) for s in elf.sections[1:]] == [(name, int(size, 16)) for name, size in sections]
+    assert [(elf.name_of(s), s.size) for s in list(elf.sections)[1:]] == [
+        (name, int(size, 16)) for name, size in sections
+    ]
     functions = re.findall(r" FUNC .* (\S+)$", listing.partition("'.symtab'")[2], re.M)
     assert [symbol.name for symbol in elf.symbols() if symbol.type == 2] == functions != []
 

@@ -196,7 +196,8 @@ def _resources(kernels: list[Kernel]) -> Table:
 def _brief_resources(kernels: list[Kernel]) -> Code:
     """For a library: laid out row by row, since painting a table cell by cell would take as long as reading it."""
     rows = [
-        f"{_figure(k.registers, 9)}{_figure(k.shared_bytes, 9)}{_figure(k.stack_bytes, 9)}{_figure(k.code_bytes, 11)}  {k.title}"
+        f"{_figure(k.registers, 9)}{_figure(k.shared_bytes, 9)}{_figure(k.stack_bytes, 9)}"
+        f"{_figure(k.code_bytes, 11)}  {k.title}"
         for k in kernels
     ]
     return Code("\n".join([f"Registers{'Shared':>9}{'Stack':>9}{'Code':>11}  Kernel", *rows]))
