@@ -1,9 +1,10 @@
 """`cuinspect diff` on two large PTX files, beside ptxas assembling both, and how it grows.
 
 The files are nvcc's own output for sm_90 and sm_100, whose front ends differ, so no kernel is settled by equal text.
-Every other kernel has one constant changed, so half of them need a marked listing too.
+Every kernel really differs, so each needs a marked listing too: this is the comparison's slowest case.
 """
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from inspector.toolchain.toolkit import find_toolkit
 
 NVCC = find_toolkit().nvcc
 ARCHS = ("sm_90", "sm_100")
-KERNELS, ROUNDS = 100, 24  # about 50,000 lines
+KERNELS, ROUNDS = 10, 24  # ten copies of these are about 50,000 lines
 
 _ROUND = """
     x = fmaf(in[i + {n} * 64], y, x);
@@ -41,13 +42,23 @@ def _source(kernels: int, rounds: int, is_new: bool) -> str:
     return "".join(map(kernel, range(kernels)))
 
 
-def _pair(folder: Path, kernels: int, rounds: int) -> list[Path]:
-    paths = [folder / f"{kernels}x{rounds}.{arch}.ptx" for arch in ARCHS]
-    for arch, path in zip(ARCHS, paths, strict=True):
-        source = path.with_suffix(".cu")
-        source.write_text(_source(kernels, rounds, is_new=arch == ARCHS[1]))
-        run([NVCC, "-ptx", "-rdc=true", f"-arch={arch}", source, "-o", path])
-    return paths
+def _compile(folder: Path, arch: str) -> tuple[str, list[str]]:
+    """The text before the first kernel, and each kernel's."""
+    source = folder / f"{arch}.cu"
+    source.write_text(_source(KERNELS, ROUNDS, is_new=arch == ARCHS[1]))
+    run([NVCC, "-ptx", f"-arch={arch}", source, "-o", source.with_suffix(".ptx")])
+    head, *kernels = re.split(r"(?m)^(?=\.visible \.entry)", source.with_suffix(".ptx").read_text())
+    return head, kernels
+
+
+def _many(kernels: list[str], copies: int) -> str:
+    return "".join(text.replace(f"k{i}", f"k{i}_{copy}") for copy in range(copies) for i, text in enumerate(kernels))
+
+
+def _long(kernels: list[str], copies: int) -> str:
+    """One kernel that runs all their bodies in turn, each in a scope of its own."""
+    bodies = "".join(text[text.index("{") : text.rindex("ret;")] + "}\n" for text in kernels)
+    return kernels[0].partition("{")[0] + "{\n" + re.sub(r"k\d_param", "k0_param", bodies) * copies + "ret;\n}\n"
 
 
 def _diff(paths: list[Path]) -> Cost:
@@ -72,8 +83,13 @@ def _measure(shape: str, large: list[Path], small: list[Path]) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _measure("many kernels", _pair(folder, KERNELS, ROUNDS), _pair(folder, KERNELS // 10, ROUNDS))
-        _measure("one long kernel", _pair(folder, 1, KERNELS * ROUNDS), _pair(folder, 1, KERNELS * ROUNDS // 10))
+        modules = {arch: _compile(folder, arch) for arch in ARCHS}
+        for shape, join in (("many kernels", _many), ("one long kernel", _long)):
+            pairs = {copies: [folder / f"{copies}.{arch}.ptx" for arch in ARCHS] for copies in (10, 1)}
+            for copies, paths in pairs.items():
+                for path, (head, kernels) in zip(paths, modules.values(), strict=True):
+                    path.write_text(head + join(kernels, copies))
+            _measure(shape, pairs[10], pairs[1])
 
 
 if __name__ == "__main__":

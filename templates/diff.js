@@ -2,7 +2,7 @@
 (() => {
   const root = document.getElementById("comparison");
   if (!root) return;
-  const changes = [...root.querySelectorAll('tr.changed[tabindex="-1"]')];
+  const changes = [...root.querySelectorAll('details[open] tr.changed[tabindex="-1"]')];
   const counter = root.querySelector("#change-count");
   const spelling = root.querySelector("#show-spelling");
   let current = -1;
@@ -40,9 +40,12 @@
     const button = event.target.closest(".fold button");
     if (button) unfold(button, button.getAttribute("aria-expanded") !== "true");
   });
-  document.addEventListener("keydown", (event) => {
+  // A report has its own use for these keys, so there they count only while the focus is in the comparison.
+  (root.parentElement.matches("main") ? document : root).addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea")) return;
-    actions[event.key]?.();
+    if (!Object.hasOwn(actions, event.key)) return;
+    event.stopPropagation();
+    actions[event.key]();
   });
 
   counter.textContent = `${changes.length || "no"} change${changes.length === 1 ? "" : "s"}`;

@@ -12,13 +12,14 @@ from inspector.api.inputs import is_source
 from inspector.api.inspecting import PathLike, inspect_request
 from inspector.diff.builds import compare_builds
 from inspector.diff.side import Side
-from inspector.errors import InputError
+from inspector.errors import InputError, InspectorError
 from inspector.model.architecture import Arch
-from inspector.model.capture import DEFAULT_TIMEOUT, Reading, Request
+from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading, Request
 from inspector.model.changes import Comparison, Level
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.reference.gpus import parse_arch, parse_archs
+from inspector.toolchain.assembler import assembled
 
 
 class Input(Record):
@@ -52,7 +53,7 @@ def compare(
     )
     if old == new and not (old_arch or new_arch) and len(before.targets) > 1:
         return compare_architectures(before, level=level)
-    return compare_builds(list(_iter_pairs(before, after, old_arch, new_arch)), level)
+    return _compare_pairs(list(_iter_pairs(before, after, old_arch, new_arch)), level, raw=False)
 
 
 def compare_architectures(
@@ -84,7 +85,46 @@ def compare_inputs(
     if new is None:
         return compare_architectures(select_kernels(builder.build(old), kernels), builder.archs, level=level, raw=raw)
     before, after = _select_in_either(*_inspect_both(old, new, builder), kernels)
-    return compare_builds(list(_iter_pairs(before, after, old.arch, new.arch)), level, raw)
+    pairs = list(_iter_pairs(before, after, old.arch, new.arch))
+    return _compare_pairs(pairs, level, raw, (old.toolkit, new.toolkit), timeout)
+
+
+def _compare_pairs(
+    pairs: list[tuple[Side, Side]],
+    level: Level,
+    raw: bool,
+    toolkits: tuple[Path | None, Path | None] = (None, None),
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Comparison:
+    """PTX that has no machine code is assembled only where that is what is left to show: ptxas is slow."""
+
+    def with_machine_code() -> Comparison:
+        assembled = [(_assembled(a, toolkits[0], timeout), _assembled(b, toolkits[1], timeout)) for a, b in pairs]
+        return compare_builds(assembled, level, raw)
+
+    if level == "sass":
+        return with_machine_code()
+    comparison = compare_builds(pairs, level, raw)
+    lacks_sass = any(
+        a.target.arch != b.target.arch and not (a.target.has_cubin and b.target.has_cubin) for a, b in pairs
+    )
+    if lacks_sass and not raw and all(kernel.verdict == "identical" for kernel in comparison.kernels):
+        try:
+            return with_machine_code()
+        except InspectorError as error:
+            return replace(comparison, notes=(*comparison.notes, Note("There is no SASS to show.", str(error))))
+    return comparison
+
+
+def _assembled(side: Side, toolkit: Path | None, timeout: float) -> Side:
+    target, inspection = side.target, side.inspection
+    if target.has_cubin or not target.ptx_text:
+        return side
+    with assembled(target.ptx_text, inspection.name, target.arch, toolkit, timeout) as cubin:
+        request = Request(cubin, toolkit=toolkit, timeout=timeout)
+        built = inspect_request(request, reading=Reading(kernels=inspection.selection))
+    machine = _targets(select_kernels(built, inspection.selection))[0]
+    return Side(inspection, replace(target, sass=machine.sass, kernels=machine.kernels, has_cubin=True))
 
 
 class _Builder(Record):

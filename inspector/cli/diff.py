@@ -1,5 +1,6 @@
 """cuinspect diff"""
 
+import gc
 import shlex
 import sys
 from pathlib import Path
@@ -54,7 +55,9 @@ def diff(spelling: bool, brief: bool, as_json: bool, output: Path | None, **inpu
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter(f"{output} must end in .html.", param_hint="-o")
+    gc.disable()  # nearly all that is made lives to the end, and scanning it would take a fifth of the time
     comparison = comparison_for(**inputs)
+    gc.freeze()
     if output:
         write_page(output, to_html(comparison))
     if as_json:

@@ -16,6 +16,10 @@ def align(old: Sequence[T], new: Sequence[T], keys: Sequence[Key[T]]) -> list[tu
     """Every item once, in order, beside its partner or beside None."""
     if not (old and new and keys):
         return [*((item, None) for item in old), *((None, item) for item in new)]
+    if len(old) == len(new) and all(
+        a is not None and a == b for a, b in zip(map(keys[0], old), map(keys[0], new), strict=True)
+    ):
+        return list(zip(old, new, strict=True))
     numbers: dict[Hashable, int] = {}
     left, right = (
         [unmatched if key is None else numbers.setdefault(key, len(numbers) + 2) for key in map(keys[0], side)]

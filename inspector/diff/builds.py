@@ -157,5 +157,5 @@ def _build(side: Side, label: str) -> Build:
 def _no_machine_code(side: Side, other: Side, level: Level) -> str:
     problem = f"{side.inspection.name} has only PTX for {side.target.arch}"
     if level == "sass":
-        return f"{problem}, so there is no SASS to compare. Assemble it with ptxas, or leave out --level sass."
-    return f"{problem} and {other.inspection.name} has none, so they have nothing in common to compare."
+        return f"{problem}, so there is no SASS to compare. Leave out --level sass."
+    return f"{problem} and {other.inspection.name} has none, so they have nothing in common. Try --level sass."

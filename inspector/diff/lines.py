@@ -32,7 +32,9 @@ def _line(statement: Statement, user_files: Collection[str] | None, parts: Colle
     text = str(statement)
     if not isinstance(statement, Instruction):
         return plain_line(text, bool(parts))
-    at = next((f.at for f in statement.origin if user_files is None or f.at.file in user_files), None)
+    at = None
+    if statement.origin:
+        at = next((f.at for f in statement.origin if user_files is None or f.at.file in user_files), None)
     if not parts or WHOLE in parts:
         return Line(text, ((0, len(text)),) if parts else (), at)
     start = len(statement.guard) + 2 if statement.guard else 0

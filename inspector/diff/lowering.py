@@ -163,7 +163,7 @@ class Lowering:
                 operation.results = (first,)
             else:
                 operation.results, operation.detail = tuple(_iter_results(first)), _shape(first)
-        elif opcode.label.startswith(_ASYNCHRONOUS):  # the accumulators are read too
+        elif opcode.base == "wgmma" and opcode.label.startswith(_ASYNCHRONOUS):  # the accumulators are read too
             operation.results = tuple(_iter_results(first))
         source = operation.sources[0] if operation.sources else None
         if isinstance(source, Special) and not source.is_fixed:

@@ -151,7 +151,9 @@ class Numbering:
         opcode = operation.opcode
         types = opcode.source_types
         for index, source in enumerate(operation.sources):
-            if isinstance(source, Address) and source.in_brackets:
+            if isinstance(source, Register) and opcode.base != "st":
+                yield self._register(source)
+            elif isinstance(source, Address) and source.in_brackets:
                 yield self._address(source, operation)
             elif opcode.base == "st" and index == 1 and (width := width_of(opcode.type)):
                 parts = source.parts if isinstance(source, Compound) and source.shape == "{" else (source,)
@@ -229,12 +231,14 @@ class Numbering:
             raise UnreadableError(f"a parameter's address in {operation.opcode.label}")
         return graph.node(("offset", address.offset), 0, (base,))
 
+    def _register(self, register: Register) -> int:
+        definition = self._read[register] = self._written.get(register) or self.registers.read(register, self._block)
+        return definition.value
+
     def _value(self, operand: Operand, type_name: str) -> int:
         graph = self.graph
         if isinstance(operand, Register):
-            definition = self._written.get(operand) or self.registers.read(operand, self._block)
-            self._read[operand] = definition
-            return definition.value
+            return self._register(operand)
         width = width_of(type_name) or 0
         match operand:
             case Literal(text):

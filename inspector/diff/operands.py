@@ -105,6 +105,8 @@ class Scope:
         width = register_width(declaration)
         for name in split_commas(_REGISTERS.sub(r"\4", declaration)):
             if numbered := _RANGE.fullmatch(name):
+                if numbered[1][-1].isdigit():
+                    raise UnreadableError(declaration)
                 self._ranges[numbered[1]] = (int(numbered[2]), width)
                 self._parsed.clear()
             else:
@@ -113,7 +115,8 @@ class Scope:
     def operand(self, text: str) -> Operand:
         parsed = self._parsed.get(text)
         if parsed is None:
-            parsed = self._parsed[text] = self._find(text) or self._parse(text.replace(" ", ""))
+            found = None if text[:1] in "[{(-0123456789" else self._find(text)
+            parsed = self._parsed[text] = found or self._parse(text.replace(" ", ""))
         return parsed
 
     def _find(self, name: str) -> Operand | None:
@@ -125,10 +128,10 @@ class Scope:
         return self.find_global(name)
 
     def _numbered(self, name: str) -> Operand | None:
-        for cut in range(max(len(name.rstrip("0123456789")), len(name) - 9), len(name)):
-            total, width = self._ranges.get(name[:cut], (0, 0))
-            if int(name[cut:]) < total:
-                return self.names.setdefault(f"{name[:cut]}{int(name[cut:])}", Register(width))
+        prefix = name.rstrip("0123456789")
+        digits, declared = name[len(prefix) :], self._ranges.get(prefix)
+        if declared and 0 < len(digits) < 10 and int(digits) < declared[0]:
+            return self.names.setdefault(prefix + (digits.lstrip("0") or "0"), Register(declared[1]))
         return None
 
     def _parse(self, text: str) -> Operand:

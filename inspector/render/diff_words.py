@@ -133,6 +133,8 @@ def _family_name(opcode: str) -> str:
         return opcode
     if base == "cp" and "bulk" not in modifiers:
         return "cp.async"
+    if base in ("wgmma", "wmma", "tcgen05", "mbarrier", "fence"):  # the first modifier names the operation
+        return ".".join((base, *modifiers[:1]))
     keeps_type = base not in ("ld", "st", "setp", "selp", "mov", "shfl")
     kept = (m for m in modifiers if m in _TELLING or (keeps_type and m in _FLOAT_TYPES))
     return ".".join(dict.fromkeys((base, *kept)))

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from diff.ptx_pairs import compare_texts, kernel
+from msgspec.structs import replace
 from support import CASES, cuinspect, tool
 
 import inspector
@@ -118,9 +119,16 @@ def test_two_cubins_are_compared_by_machine_code(built):
     assert scale["old"]["registers"] > 0
 
 
-def test_without_instructions_the_digest_decides_and_without_that_nothing_is_the_same(built):
-    from msgspec.structs import replace
+def test_stored_ptx_is_assembled_where_only_its_sass_can_differ(built):
+    (built / "later.ptx").write_text((built / "3.ptx").read_text().replace("sm_80", "sm_90"))
+    result = cuinspect("diff", "3.ptx", "later.ptx", cwd=built)
+    assert result.returncode == 0
+    assert "The PTX is identical. ptxas makes different SASS of it for 2 kernels." in result.stdout
+    by_sass = cuinspect("diff", "3.ptx", "5.cubin", "--level", "sass", "--json", cwd=built)
+    assert verdicts_of(by_sass) == {"scale": "changed", "clear": "identical", "extra": "added"}
 
+
+def test_without_instructions_the_digest_decides_and_without_that_nothing_is_the_same(built):
     def stripped(name, **fields):
         inspection = inspector.inspect(built / name)
         (target,) = inspection.targets

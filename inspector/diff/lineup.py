@@ -1,0 +1,117 @@
+"""Which instruction of one PTX function answers to which of the other.
+
+The verdict is settled before this runs. Here a wrong guess costs only a mark too many or too few.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from inspector.diff.align import align
+from inspector.diff.congruence import Palette, loose_colours
+from inspector.diff.numbering import Trace
+from inspector.diff.opcodes import Role, parse_opcode
+from inspector.diff.program import Program
+from inspector.model.code import Directive, Instruction, Label, Statement
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    side: int
+    statement: Statement
+    operation: str  # its opcode, however it is spelled
+    trace: Trace | None = None  # None for a label, a plain jump, and code that is never reached
+    is_ordered: bool = False  # an effect, a branch or a label: these make the frame of the listing
+    is_needed: bool = False  # an effect depends on it, and it is no step of arithmetic that may be regrouped
+    colour: Hashable = None
+    has_twin: bool = False  # the other side computes this too
+    partner: "Item | None" = None
+    marks: set[int] = field(default_factory=set)
+
+
+_Rows = list[tuple[Item | None, Item | None]]
+
+
+class Lineup:
+    def __init__(self, old: Program, new: Program) -> None:
+        self.numberings = (old.numbering, new.numbering) if old.numbering and new.numbering else ()
+        self.items = [dict(self._iter_items(side, program)) for side, program in enumerate((old, new))]
+        self.colours: list[list[int]] = []
+        self.adopted: dict[int, int] = {}
+        self._line_up()
+
+    def _iter_items(self, side: int, program: Program) -> Iterator[tuple[int, Item]]:
+        traces = self.numberings[side].traces if self.numberings else {}
+        for position, statement in program.statements:
+            if isinstance(statement, Label):
+                yield position, Item(side, statement, "label", is_ordered=True)
+            elif isinstance(statement, Directive) and statement.text.endswith(";") and statement.text[0] != ".":
+                yield position, Item(side, statement, "targets")  # of a jump table or a call through a pointer
+            elif isinstance(statement, Instruction):
+                opcode, trace = parse_opcode(statement.opcode), traces.get(position)
+                role = trace.operation.role if trace else opcode.role
+                yield position, Item(side, statement, opcode.label, trace, role not in (Role.PURE, Role.LOAD))
+
+    def _line_up(self) -> None:
+        palette: Palette = {}
+        adoptions: tuple[dict[int, int], ...] = ({}, self.adopted)
+        self.colours = [
+            loose_colours(n.graph, palette, own) for n, own in zip(self.numberings, adoptions, strict=False)
+        ]
+        old, new = (list(items.values()) for items in self.items)
+        for item in (*old, *new):
+            item.partner = None
+            if item.trace:
+                # A test is the same test when it is negated along with its branch.
+                value, _ = self.numberings[item.side].graph.positive(item.trace.value)
+                item.colour = self.colours[item.side][value]
+            else:
+                item.colour = item.operation if self.numberings else str(item.statement)
+        _find_twins(old, new)
+        # Labels are all alike, so they are placed after the effects and branches, which are not.
+        frame = align(
+            [item for item in old if item.is_ordered],
+            [item for item in new if item.is_ordered],
+            [lambda i: i.colour if i.trace else None, lambda i: i.operation if i.trace else None, lambda i: i.colour],
+        )
+        self.rows: _Rows = []
+        olds, news = iter(old), iter(new)
+        for before, after in [*((a, b) for a, b in frame if a and b), (None, None)]:
+            self.rows += _align_stretch(list(iter(olds.__next__, before)), list(iter(news.__next__, after)))
+            self.rows += [(before, after)] if before else []
+        for before, after in self.rows:
+            if before and after:
+                before.partner, after.partner = after, before
+
+    def adopt(self) -> None:
+        """Gives each changed value its old partner's colour, so that what follows from it looks unchanged."""
+        for before, after in self.rows:
+            if not (before and after and before.trace and after.trace):
+                continue
+            if before.is_needed and after.is_needed and before.colour != after.colour:
+                self.adopted[after.trace.value] = self.colours[0][before.trace.value]
+        if self.adopted:
+            self._line_up()
+
+
+def _find_twins(old: list[Item], new: list[Item]) -> None:
+    for own, others in ((old, new), (new, old)):
+        colours = {other.colour for other in others}
+        for item in own:
+            item.has_twin = item.colour in colours
+
+
+def _align_stretch(old: list[Item], new: list[Item]) -> _Rows:
+    """What stands between two matched effects. A load has a twin only here: elsewhere it reads other memory."""
+    if not (old or new):
+        return []
+    _find_twins(*([i for i in side if i.trace and i.trace.operation.role is Role.LOAD] for side in (old, new)))
+    return align(
+        old,
+        new,
+        [
+            lambda i: (i.colour, i.operation),
+            lambda i: None if i.has_twin and not i.is_ordered else i.operation,
+            lambda i: None if i.has_twin and not i.is_ordered else i.operation.partition(".")[0],
+            lambda i: i.colour,
+        ],
+    )
