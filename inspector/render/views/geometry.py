@@ -7,7 +7,7 @@ from inspector.render.blocks import Text, Tone
 from inspector.render.words import count
 
 _MOST_COLUMNS, _MOST_ROWS = 8, 3
-_MOST_WARPS = 48
+_MOST_WARPS = 64
 _TONES: dict[str, Tone] = {"ok": "plain", "fails": "error", "unknown": "muted"}
 
 
