@@ -17,6 +17,8 @@ from inspector.errors import InputError
 from inspector.model.capture import Note
 from inspector.model.changes import Build, Cause, CodeChange, Comparison, KernelChange, Level, Transition
 
+_LITERAL_BANK = "c[0x2]"  # where ptxas puts the constants that fit in no instruction
+
 
 def compare_builds(pairs: Sequence[tuple[Side, Side]], level: Level, raw: bool = False) -> Comparison:
     with _collector_paused():
@@ -111,8 +113,10 @@ class _Step:
         old, new = self.old.sass.get(before), self.new.sass.get(after)
         digests = [kernel.code_digest if kernel else None for kernel in (old_kernel, new_kernel)]
         if old and new:
-            if machine_text(old) != machine_text(new):
+            if (text := machine_text(old)) != machine_text(new):
                 self.listings[after] = sass_listing(old, new, self.user_files)
+            elif _LITERAL_BANK in text and (None in digests or digests[0] != digests[1]):
+                causes += [] if programs and not judge(*programs).code_differs else [Cause("constants")]
         elif None in digests:
             causes.append(Cause("no_code"))
         elif digests[0] != digests[1]:

@@ -63,7 +63,16 @@ class Cause(Record):
     """Why a function is `changed`, where its instructions do not tell."""
 
     kind: Literal[
-        "parameters", "directives", "callee", "pointers", "variable", "module", "unread", "machine_code", "no_code"
+        "parameters",
+        "directives",
+        "callee",
+        "pointers",
+        "variable",
+        "module",
+        "unread",
+        "constants",
+        "machine_code",
+        "no_code",
     ]
     subject: str = ""
 

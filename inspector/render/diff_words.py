@@ -33,6 +33,7 @@ _CAUSES = {
     "variable": "the size or initial value of {} changed",
     "module": "the module's {} changed",
     "unread": "its dataflow could not be followed past {}, so only equal text would count as the same",
+    "constants": "its instructions are equal, but the constants that they read from bank 2 may differ",
     "machine_code": "its machine code differs",
     "no_code": "there is no code to show that it is the same",
 }

@@ -128,6 +128,14 @@ def test_stored_ptx_is_assembled_where_only_its_sass_can_differ(built):
     assert verdicts_of(by_sass) == {"scale": "changed", "clear": "identical", "extra": "added"}
 
 
+def test_equal_instructions_that_read_other_constants_are_changed(tmp_path):
+    for name, factor in (("old.ptx", "0.1"), ("new.ptx", "0.3")):
+        body = f"ld.global.f64 %d2, [%d1]; mul.f64 %d2, %d2, {factor}; st.global.f64 [%d1], %d2;"
+        (tmp_path / name).write_text(kernel(body).replace("sm_90a", "sm_80"))
+    (found,) = inspector.compare(tmp_path / "old.ptx", tmp_path / "new.ptx", level="sass").kernels
+    assert (found.verdict, [cause.kind for cause in found.causes]) == ("changed", ["constants"])
+
+
 def test_without_instructions_the_digest_decides_and_without_that_nothing_is_the_same(built):
     def stripped(name, **fields):
         inspection = inspector.inspect(built / name)
