@@ -28,7 +28,7 @@
     for (const rows of root.querySelectorAll(".fold + .has-spelling")) {
       unfold(rows.previousElementSibling.querySelector("button"), shown);
       const card = rows.closest("details");
-      if (card.querySelector(".verdict.same")) card.open = shown;
+      if (card.querySelector(".judged.same")) card.open = shown;
     }
   }
 

@@ -11,9 +11,9 @@ def to_html(result: Inspection | Comparison) -> str:
 
         return comparison_page(result)
 
-    from inspector.render.html import report_page
+    from inspector.render.pages import page_for
 
-    return report_page(result)
+    return page_for(result)
 
 
 def to_json(result: Inspection | Comparison) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from support import CASES, cuinspect, tool
 
 import inspector
+from inspector.api.comparing import comparison_for_report
 
 KERNELS = CASES / "diff" / "kernels.cu"
 PAIRS = CASES / "diff" / "pairs"
@@ -31,8 +32,7 @@ def marked(comparison):
 
 @pytest.fixture(scope="module")
 def five_steps():
-    inspection = inspector.inspect(KERNELS, archs=["75,80,90,100,120"])
-    return inspector.compare(inspection, inspection)
+    return comparison_for_report(inspector.inspect(KERNELS, archs=["75,80,90,100,120"]))
 
 
 @pytest.fixture(scope="module")
@@ -173,7 +173,7 @@ def test_the_page_steps_through_changes_and_unfolds_spelling(five_steps, open_pa
     assert page.evaluate("document.activeElement.textContent") == first
     assert "cg::reduce" in first
 
-    respelled = page.locator("details:has(.verdict.same) tr.spelling").first
+    respelled = page.locator("details:has(.judged.same) tr.spelling").first
     assert not respelled.is_visible()
     page.keyboard.press("s")
     assert respelled.is_visible()

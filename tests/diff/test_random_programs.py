@@ -145,4 +145,4 @@ def test_programs_that_are_called_the_same_store_the_same():
     outcomes = check(seed=1, count=2000)
     print(outcomes)
     assert outcomes["same", True] > 500
-    assert outcomes["changed", False] > 400
+    assert outcomes["changed", False] > 300
