@@ -1,6 +1,7 @@
 """The images of a fatbin's entries: raw, an LZ4 block or a zstd frame."""
 
 import mmap
+from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle
@@ -9,6 +10,8 @@ import cramjam
 
 from inspector.formats.binary import LARGEST_READ, Reader
 from inspector.formats.fatbin import Entry, Payload
+
+_AHEAD = 2  # images; each holds a buffer as large as the largest that it has met
 
 
 class Unpacker:
@@ -51,13 +54,12 @@ class Unpacker:
 
 
 def iter_unpacked(entries: Sequence[tuple[Reader, Entry]]) -> Generator[Future[memoryview], None, None]:
-    """Unpacks each image while the one before it is in use. Each is valid until the next is asked for."""
-    with ThreadPoolExecutor(1) as pool:
-        previous = None
-        for (reader, entry), unpacker in zip(entries, cycle((Unpacker(), Unpacker()))):
-            current = pool.submit(unpacker.read, reader, entry)
-            if previous:
-                yield previous
-            previous = current
-        if previous:
-            yield previous
+    """Unpacks the next images while one is in use. Each is valid until the next is asked for."""
+    unpackers = cycle([Unpacker() for _ in range(_AHEAD + 1)])
+    pending: deque[Future[memoryview]] = deque()
+    with ThreadPoolExecutor(_AHEAD) as pool:
+        for reader, entry in entries:
+            pending.append(pool.submit(next(unpackers).read, reader, entry))
+            if len(pending) > _AHEAD:
+                yield pending.popleft()
+        yield from pending
