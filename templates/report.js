@@ -1,7 +1,7 @@
 // The report's state is the architecture, the launch, and a line or an argument. The URL fragment holds it.
 
 const byId = (id) => document.getElementById(id);
-const files = all("#source .file").map((node) => ({ node, name: node.dataset.file, first: +node.dataset.first }));
+const files = all("#source .file").map((node) => ({ node, name: node.dataset.file, first: +node.dataset.first, lines: +node.dataset.lines }));
 const fileOf = (key) => files.findLast((file) => file.first < key);
 const lineNumber = (key) => key - fileOf(key).first;
 const listings = all(".listing").map((pane) => new Listing(pane, lineNumber));
@@ -15,28 +15,45 @@ const shownListings = () => listings.filter(({ pane }) => pane.dataset.arch === 
 
 function keyOf(fileName, line) {
   const file = fileName ? files.find(({ name }) => name === fileName) : files[0];
-  const key = file?.first + Number(line);
-  return byId(`L${key}`) && fileOf(key) === file ? key : null;
+  return file && /^\d+$/.test(line) && line > 0 && line <= file.lines ? file.first + Number(line) : null;
+}
+
+// The element of a source line. Its chunk is parsed first, if it has not yet come into view.
+function lineAt(key) {
+  const file = fileOf(key);
+  if (!file || key > file.first + file.lines) return null;
+  parseSource(file.node.children[Math.ceil((key - file.first) / file.node.dataset.chunk)]);
+  return byId(`L${key}`);
+}
+
+function parseSource(chunk) {
+  if (parseDeferred(chunk)) showArch(chunk);
 }
 
 function parseDeferred(node) {
   const deferred = node.querySelector(":scope > noscript");
   if (deferred) deferred.outerHTML = deferred.textContent;
+  return Boolean(deferred);
+}
+
+const isOtherArch = ({ arch }) => arch !== state.arch && archButtons.some(({ value }) => value === arch);
+
+function showArch(root) {
+  const pass = shownListings()[0]?.pane.dataset.from ?? document.querySelector("[data-pass]")?.dataset.pass;
+  for (const node of all("[data-arch]:not(.card)", root)) node.hidden = isOtherArch(node.dataset);
+  for (const node of all("[data-pass]", root)) node.hidden = node.dataset.pass !== pass;
 }
 
 function showArchAndLaunch() {
   const { launch, symbol, stub } = choice();
-  const pass = shownListings()[0]?.pane.dataset.from ?? document.querySelector("[data-pass]")?.dataset.pass;
-  for (const node of all("[data-arch], .card")) {
-    const own = node.dataset;
-    const isOtherCard = node.classList.contains("card")
-      && ("launch" in own ? own.launch !== launch : own.symbol !== symbol || ("stub" in own && stub === undefined));
-    const isOtherArch = "arch" in own && own.arch !== state.arch && archButtons.some(({ value }) => value === own.arch);
-    node.hidden = isOtherCard || isOtherArch;
-    if (!node.hidden && node.matches(".card")) parseDeferred(node);
+  showArch(document);
+  for (const card of all(".card")) {
+    const own = card.dataset;
+    const isOtherLaunch = "launch" in own ? own.launch !== launch : own.symbol !== symbol || ("stub" in own && stub === undefined);
+    card.hidden = isOtherLaunch || isOtherArch(own);
+    if (!card.hidden) parseDeferred(card);
   }
   for (const node of all(".verdict")) node.hidden = node.dataset.launch !== launch;
-  for (const node of all("[data-pass]")) node.hidden = node.dataset.pass !== pass;
   for (const button of archButtons) button.ariaPressed = button.value === state.arch;
 }
 
@@ -61,8 +78,8 @@ function showSelection(clicked) {
     return [rows.length, listing.pane.dataset.language];
   });
   for (const node of param === null ? [] : all(`.card:not([hidden]) [data-param="${param}"]`)) mark(node, "lit");
-  for (const caller of clicked?.keys.slice(1) ?? []) mark(byId(`L${caller}`), "caller");
-  const line = byId(`L${key}`);
+  for (const caller of clicked?.keys.slice(1) ?? []) mark(lineAt(caller), "caller");
+  const line = lineAt(key);
   if (line) {
     fileOf(key).node.open = true;
     mark(line, "lit");
@@ -82,7 +99,7 @@ function describeSelection(line, instructions) {
     bar.replaceChildren(
       bold(`${file === files[0] ? "Line " : `${file.name}:`}${lineNumber(state.key)}`), " · ",
       bold("Device: "), instructions ? amount : "no instruction is attributed to it. ",
-      bold("Host compiler gets: "), host ? element("code", "", host) : "nothing under this line's number.",
+      bold("Host compiler gets: "), host ? element("code", "", host) : line.matches(".device") ? "nothing; device code is hidden from it." : "no text for this line.",
     );
   } else if (state.param !== null) {
     const name = document.querySelector(".arrival:not([hidden]) .lit button")?.textContent ?? "This argument";
@@ -124,7 +141,7 @@ function launchOn(key) {
 }
 
 function selectLine(key, clicked) {
-  if (!byId(`L${key}`)) return;
+  if (!lineAt(key)) return;
   Object.assign(state, { key, param: null });
   if (!clicked && launchOn(key)) {
     showKernel();
@@ -135,7 +152,7 @@ function selectLine(key, clicked) {
 }
 
 function selectRow(row, register) {
-  if (byId(`L${row.keys[0]}`)) selectLine(row.keys[0], row);
+  if (lineAt(row.keys[0])) selectLine(row.keys[0], row);
   else selectParam(null);
   explainer.show(row, register);
 }
@@ -222,9 +239,15 @@ byId("show-sides").addEventListener("click", toggleSides);
 byId("show-keys").addEventListener("click", KEYS["?"]);
 document.addEventListener("toggle", ({ target }) => parseDeferred(target), true);
 window.addEventListener("hashchange", readFragment);
+window.addEventListener("beforeprint", () => all("#source .file[open] .chunk").forEach(parseSource));
+const sourceInView = new IntersectionObserver(
+  (entries) => entries.forEach((entry) => entry.isIntersecting && parseSource(entry.target)),
+  { root: document.querySelector("#source .scroll"), rootMargin: "600px" },
+);
+all("#source .chunk > noscript").forEach((deferred) => sourceInView.observe(deferred.parentElement));
 readFragment();
-const firstMark = document.querySelector("#source .said.error") ?? document.querySelector("#source .file[open] .line.device.code");
-if (firstMark && !state.key) {
-  firstMark.closest(".file").open = true;
-  scrollWithin(firstMark.closest(".scroll"), firstMark);
+const firstLine = state.key ? null : lineAt(+byId("source").dataset.opensAt);
+if (firstLine) {
+  firstLine.closest(".file").open = true;
+  scrollWithin(firstLine.closest(".scroll"), firstLine);
 }

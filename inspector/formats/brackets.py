@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-LITERAL = r'"(?:[^"\\\n]|\\.)*"|(?<![0-9A-Fa-f])\'(?:[^\'\\\n]|\\.)+\''
+# An unclosed string ends with its line. Were it no match, the search would start again at each quote inside it.
+LITERAL = r'"(?:[^"\\\n]++|\\.)*+"?|(?<![0-9A-Fa-f])\'(?:[^\'\\\n]|\\.){1,16}\''
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}},;]")
 
 

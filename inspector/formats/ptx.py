@@ -28,7 +28,7 @@ from inspector.model.code import (
 from inspector.model.source import Location
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_COMMENT = re.compile(rf"{_STRING}?|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _NAME = r"[%$\w][$\w]*+"
 _INTEGER = r"(?:0[xX][0-9a-fA-F]{1,16}|\d{1,18})"
 _LOC = (

@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from functools import cache
+import html
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import groupby
 
@@ -61,21 +62,20 @@ def prose(text: str) -> Markup:
     return Markup("").join(Markup("<code>{}</code>").format(part) if i % 2 else part for i, part in enumerate(parts))
 
 
+@lru_cache(maxsize=1024)  # stubs repeat themselves
 def coloured(text: str, language: Language) -> Markup:
     return Markup("\n").join(coloured_lines(text, language))
 
 
 def coloured_lines(text: str, language: Language) -> list[Markup]:
     """Line by line, so that a comment over several lines is closed on each."""
-    lines: list[list[str]] = [[]]
-    tokens = lexer_for(language).get_tokens_unprocessed(text + "\n")
+    pieces = []
+    tokens = lexer_for(language).get_tokens_unprocessed(text)
     for css_class, run in groupby(tokens, key=lambda token: _class_of(token[1])):
-        for index, piece in enumerate("".join(token[2] for token in run).split("\n")):
-            if index:
-                lines.append([])
-            if piece:
-                lines[-1].append(f'<i class="{css_class}">{escape(piece)}</i>' if css_class else escape(piece))
-    return [Markup("".join(line)) for line in lines[:-1]]
+        piece = html.escape("".join([token[2] for token in run]), quote=False)
+        opening = f'<i class="{css_class}">'
+        pieces.append(opening + piece.replace("\n", f"</i>\n{opening}") + "</i>" if css_class else piece)
+    return list(map(Markup, "".join(pieces).split("\n")))
 
 
 @cache

@@ -17,7 +17,6 @@ from inspector.render.views.code import Lister, missing_sass
 from inspector.render.views.split import gutter_mark, sources
 from inspector.render.words import count
 
-CHUNK_ROWS = 50  # the browser lays out, and the script colours, only the chunks in view
 
 
 @dataclass
@@ -35,9 +34,7 @@ class SourceRow:
 class Chunk:
     text: str
     keys: list[int]  # every source line that its rows come from
-    rows: list[
-        list[object]
-    ]  # for each row of text: source keys, note, parameters, whether it is an instruction, arrows
+    rows: list[list[object]]  # for each: source keys, note, parameters, whether it is an instruction, arrows
 
 
 @dataclass
@@ -49,6 +46,9 @@ class CodePane:
 
 
 class Panes:
+    chunk_rows = 50  # the browser lays out, and the script colours, only the chunks in view
+    lines_ahead = 500  # source past this is parsed only when it comes into view
+
     def __init__(self, inspection: Inspection) -> None:
         self.inspection = inspection
         starts = accumulate((len(file.lines) for file in inspection.files), initial=0)
@@ -61,6 +61,13 @@ class Panes:
     @property
     def listings(self) -> list[Listing]:
         return [listing for panes in self.code.values() for pane in panes for listing, _ in pane.functions]
+
+    @property
+    def opening_key(self) -> int:
+        """The line to bring into view at first: an error, or else a kernel."""
+        errors = (d.at for d in self.inspection.diagnostics if d.severity == "error")
+        places = filter(None, (*errors, *(kernel.at for kernel in self.inspection.kernels)))
+        return next(filter(None, map(self.key_of, places)), 1)
 
     def key_of(self, at: Location) -> int | None:
         return self.first_keys[at.file] + at.line if at.file in self.first_keys else None
@@ -84,8 +91,8 @@ class Panes:
         return CodePane(name, caption, functions, None if listings else absence)
 
     def _iter_chunks(self, listing: Listing) -> Iterable[Chunk]:
-        for start in range(0, len(listing.rows), CHUNK_ROWS):
-            rows = listing.rows[start : start + CHUNK_ROWS]
+        for start in range(0, len(listing.rows), self.chunk_rows):
+            rows = listing.rows[start : start + self.chunk_rows]
             yield Chunk(
                 "\n".join(row.text for row in rows),
                 sorted({key for row in rows for at in row.origin if (key := self.key_of(at))}),

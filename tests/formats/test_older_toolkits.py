@@ -7,10 +7,11 @@ from inspector.formats.binary import Reader
 from inspector.formats.cubin import Cubin
 from inspector.formats.device_front_end import parse_front_end
 from inspector.formats.diagnostics import parse_diagnostics
-from inspector.formats.fatbin import Unpacker, iter_entries
+from inspector.formats.fatbin import iter_entries
 from inspector.formats.preprocessed import host_rows
 from inspector.formats.ptx import parse_ptx
 from inspector.formats.stub import parse_stub_file
+from inspector.formats.unpacking import Unpacker
 from inspector.model.source import Location
 
 ENTRIES = {"_Z5applyI7AtLeastEvPfT_", "_Z5applyIZ3runPfffEUlfE_EvS0_T_"}

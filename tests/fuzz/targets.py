@@ -9,14 +9,29 @@ from inspector.formats.call_graph import CallGraph
 from inspector.formats.cubin import Cubin
 from inspector.formats.device_front_end import parse_front_end, reachable_from_kernels
 from inspector.formats.diagnostics import parse_diagnostics, parse_spills, places_named
-from inspector.formats.fatbin import Unpacker, iter_entries, parse_listing
+from inspector.formats.fatbin import iter_entries, parse_listing
 from inspector.formats.names import parse_name
 from inspector.formats.preprocessed import host_rows, included_files
 from inspector.formats.ptx import parameter_offsets, parse_ptx
 from inspector.formats.sass import parse_sass
 from inspector.formats.stub import parse_stub_file
+from inspector.formats.unpacking import Unpacker
 from inspector.render.views.stub import lay_out
+from inspector.teach.commands import read_words, show
+from inspector.teach.document import Document
+from inspector.teach.pieces import split_pieces
 
+CHAPTER = b"""<!-- cuinspect setup
+int n;
+-->
+```cuda title="k.cu"
+__global__ void k() {}
+```
+- item
+
+  <!-- cuinspect show k.cu --view ptx --lines 1-2 -a sm_80 -DN=1 -- -G -->
+  <!-- /cuinspect -->
+"""
 CASES = Path(__file__).parent.parent / "cases"
 
 
@@ -55,6 +70,16 @@ def listings(data):
     reachable_from_kernels(parse_front_end(text))
 
 
+def markers(data):
+    """A document's markers, and its listings both as fences and by their shape."""
+    for name in ("chapter.md", "chapter.txt"):
+        document = Document(Path(name), data.decode(errors="surrogateescape"))
+        for marker in document.markers:
+            read_words(show, marker.arguments)
+        for listing in document.listings:
+            split_pieces(listing.text)
+
+
 def files(*patterns):
     return [path.read_bytes() for pattern in patterns for path in sorted(CASES.glob(pattern))]
 
@@ -63,6 +88,7 @@ TARGETS = {
     ptx: files("toolkits/*/*.ptx", "diff/pairs/base.ptx"),
     cubin: [fatbin(data)[0] for data in files("toolkits/*/*.fatbin")],
     fatbin: files("toolkits/*/*.fatbin"),
+    markers: [CHAPTER, *files("traps/fences.md", "traps/names.cu")],
     stub: files("toolkits/*/*.stub.c"),
     sass: files("toolkits/*/*.sass"),
     listings: files("toolkits/*/*.listing", "toolkits/*/*.log", "toolkits/13.0/*.cudafe1.*"),
