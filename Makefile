@@ -18,7 +18,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-dev
-	for name in reporting diffing libraries; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in reporting annotating diffing libraries; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 fuzz: .venv/.installed-dev
 	$(BIN)/pip install --quiet atheris

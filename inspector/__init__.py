@@ -5,6 +5,7 @@
     result = inspector.inspect("vector_add.cu", archs=["sm_80", "sm_90"])
     page = inspector.to_html(result)     # one self-contained page
     facts = inspector.to_json(result)    # functions, launches, images, diagnostics
+    inspector.compare(result, result, old_arch="sm_80", new_arch="sm_90").changed
 
 A compile that fails is a result, with `result.failed` set. What stops the job raises `InspectorError`.
 The names in `__all__` are the public interface; the submodules are private.
@@ -16,12 +17,14 @@ from typing import TYPE_CHECKING
 from inspector.errors import InspectorError
 
 if TYPE_CHECKING:
+    from inspector.api.comparing import compare
     from inspector.api.exporting import to_html, to_json
     from inspector.api.inspecting import inspect, inspect_source
+    from inspector.model.changes import Comparison
     from inspector.model.program import Inspection
 
 __version__ = "0.1.0"
-__all__ = ["Inspection", "InspectorError", "inspect", "inspect_source", "to_html", "to_json"]
+__all__ = ["Comparison", "Inspection", "InspectorError", "compare", "inspect", "inspect_source", "to_html", "to_json"]
 
 _HOMES = {
     "Comparison": "model.changes",

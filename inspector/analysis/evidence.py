@@ -7,7 +7,6 @@ from collections.abc import Collection
 from inspector.analysis.outline import Definition
 from inspector.formats.call_graph import CallGraph
 from inspector.formats.device_front_end import parse_front_end, reachable_from_kernels
-from inspector.formats.elf import FUNCTION, Elf
 from inspector.formats.names import parse_name, without_module_prefix
 from inspector.formats.preprocessed import host_rows
 from inspector.model.architecture import Arch
@@ -20,9 +19,8 @@ class HostEvidence:
     def __init__(self, capture: Capture) -> None:
         self.rows = host_rows(capture.host_code or "")
         self.calls = CallGraph(capture.host_calls or "")
-        table = Elf(capture.host_object, "the host object").symbols() if capture.host_object else None
-        self.symbols = None if table is None else [s.name for s in table if s.section and s.type == FUNCTION]
-        self.imports = frozenset(symbol.name for symbol in table or () if not symbol.section)
+        self.symbols = capture.host_symbols[0] if capture.host_symbols else None
+        self.imports = capture.host_symbols[1] if capture.host_symbols else frozenset()
 
     def stubs_called(self, kernel: str, file: str, lines: range) -> set[str]:
         """The stubs that these lines reach by calling a function of the kernel's name."""

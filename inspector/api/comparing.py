@@ -69,12 +69,6 @@ def compare_architectures(
     return compare_builds(list(pairwise(Side(inspection, target) for target in targets)), level, raw)
 
 
-def comparison_for_report(inspection: Inspection) -> Comparison | None:
-    """The steps through a source's architectures, where it has PTX for several."""
-    has_steps = len(inspection.targets) > 1 and all(target.ptx for target in inspection.targets)
-    return compare_architectures(inspection) if has_steps and not (inspection.failed or inspection.binary) else None
-
-
 def compare_inputs(
     old: Input,
     new: Input | None,

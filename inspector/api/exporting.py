@@ -1,5 +1,7 @@
 """Results as pages and as JSON."""
 
+import html
+
 from inspector.model.changes import Comparison
 from inspector.model.program import Inspection
 
@@ -11,9 +13,25 @@ def to_html(result: Inspection | Comparison) -> str:
 
         return comparison_page(result)
 
+    return inspection_page(result)
+
+
+def inspection_page(inspection: Inspection, index_link: str | None = None) -> str:
+    """A source that was built for several architectures has their comparison in its page."""
     from inspector.render.pages import page_for
 
-    return page_for(result)
+    targets, comparison = inspection.targets, None
+    if len(targets) > 1 and all(target.ptx for target in targets) and not (inspection.failed or inspection.binary):
+        from inspector.api.comparing import compare_architectures
+
+        comparison = compare_architectures(inspection)
+    return page_for(inspection, index_link, comparison)
+
+
+def to_frame(result: Inspection | Comparison) -> str:
+    """The page for a notebook, in a frame so that its styles and script stay out of the notebook's."""
+    frame = '<iframe title="{}" sandbox="allow-scripts" style="width:100%;height:640px;border:0" srcdoc="{}"></iframe>'
+    return frame.format(html.escape(result.name), html.escape(to_html(result)))
 
 
 def to_json(result: Inspection | Comparison) -> str:

@@ -54,10 +54,10 @@ def inspect_request(
         from inspector.api.compiling import inspect_kept
 
         inspection = inspect_kept(request)
-    unused = [Note(f"{path.name} is already built, so no flags are applied to it.")] * bool(
-        request.flags or compile_commands
-    )
-    return replace(inspection, notes=(*inspection.notes, *unused))
+    if not (request.flags or compile_commands):
+        return inspection
+    unused = Note(f"{path.name} is already built, so no flags are applied to it.")
+    return replace(inspection, notes=(*inspection.notes, unused))
 
 
 def inspect_source(

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from inspector.cli.options import COULD_NOT, toolkit_option
+from inspector.api.options import toolkit_option
+from inspector.cli.options import COULD_NOT
 
 
 @click.command()

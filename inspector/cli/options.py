@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from inspector.api.options import compile_options, reading_options
+
 if TYPE_CHECKING:
     from inspector.model.capture import Depth, Note
     from inspector.model.program import Inspection
@@ -58,27 +60,10 @@ class CompilingCommand(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- NVCC_FLAGS...]"]
 
 
-toolkit_option = click.option(
-    "--toolkit", type=click.Path(path_type=Path), metavar="DIR", help="The CUDA toolkit to use."
-)
-
-
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the shared options, and hands them to the command as one `settings`."""
 
-    @click.option("-a", "--arch", "archs", multiple=True, metavar="ARCH", help="sm_80, 8.0, A100, or a comma list.")
-    @click.option("-k", "--kernel", "kernels", multiple=True, metavar="NAME", help="Only this kernel; * and ? match.")
-    @click.option("-I", "includes", multiple=True, metavar="DIR", help="Search DIR for headers.")
-    @click.option("-D", "defines", multiple=True, metavar="MACRO", help="Define MACRO or MACRO=VALUE.")
-    @toolkit_option
-    @click.option("--no-cache", is_flag=True, help="Compile again, and store nothing.")
-    @click.option(
-        "--timeout",
-        type=click.FloatRange(0, 86400, min_open=True),
-        default=600,
-        metavar="SECONDS",
-        help="The time allowed for one file (600).",
-    )
+    @compile_options
     @functools.wraps(command)
     def with_settings(**given: Any) -> None:
         flags = (
@@ -102,13 +87,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def input_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds to `settings` the options for projects and built files. It goes under `shared_options`."""
 
-    @click.option(
-        "--compile-commands",
-        type=click.Path(path_type=Path),
-        metavar="FILE",
-        help="Take each source's flags from this compile_commands.json.",
-    )
-    @click.option("--everywhere", is_flag=True, help="Search a binary's other sections for device code too.")
+    @reading_options
     @functools.wraps(command)
     def with_inputs(settings: Settings, compile_commands: Path | None, everywhere: bool, **given: Any) -> None:
         command(settings=replace(settings, compile_commands=compile_commands, everywhere=everywhere), **given)
@@ -116,12 +95,10 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_inputs
 
 
-strict_option = click.option("--strict", is_flag=True, help="Exit with status 1 if there is any finding.")
-
-
 def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False, strict: bool = False) -> int:
     """A file that says it must not compile is a finding only if it does."""
     from inspector.api.inspecting import file_options
+    from inspector.render.views.findings import shown_findings
 
     if inspection.binary and inspection.binary.is_cut_short:
         return COULD_NOT
@@ -129,7 +106,7 @@ def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False
     if expect_error and not inspection.failed:
         click.echo(f"{path}: compiles, though an error is expected.", err=True)
     is_damaged = any(image.damage for image in inspection.images)
-    return FINDING if inspection.failed != expect_error or is_damaged or (strict and inspection.findings) else 0
+    return FINDING if inspection.failed != expect_error or is_damaged or (strict and shown_findings(inspection)) else 0
 
 
 def echo_notes(notes: Iterable["Note"]) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from inspector.cli.options import CompilingCommand, Settings, input_options, shared_options, strict_option
+from inspector.api.options import strict_option
+from inspector.cli.options import CompilingCommand, Settings, input_options, shared_options
 
 
 @click.command(cls=CompilingCommand)

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import click
 
 from inspector.analysis.selection import select_code, select_kernels
+from inspector.api.exporting import inspection_page
 from inspector.api.inputs import input_stem, inputs_under, is_source
 from inspector.cli.batch import run_all
 from inspector.cli.options import COULD_NOT, Settings, echo_notes, exit_status
@@ -18,7 +19,6 @@ from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.options import parse_lesson
 from inspector.model.capture import Note
 from inspector.render.html import IndexEntry, index_page
-from inspector.render.pages import page_for
 from inspector.render.terminal import to_terminal
 from inspector.render.views.diagnostics import diagnostics_view
 from inspector.render.views.summary import headline
@@ -69,7 +69,7 @@ class Site:
                 COULD_NOT,
                 f"cuinspect: {page.source}: {error}",
             )
-        write_page(page.target, page_for(inspection, INDEX if self.has_index else None))
+        write_page(page.target, inspection_page(inspection, INDEX if self.has_index else None))
         self.notes |= dict.fromkeys(inspection.notes)
         status = exit_status(page.source, inspection, strict=strict)
         title, lesson = parse_lesson(line.text for file in inspection.files[:1] for line in file.lines)

@@ -59,7 +59,7 @@ _BODY_STATEMENT = re.compile(
 _SPACE = re.compile(r"\.(global|const|shared|local|param|reg|tex)\b")
 _DECLARATOR = re.compile(rf"(?<![.\w$%])({_NAME})\s*+((?:\[\s*{_INTEGER}?\s*\]\s*)*+)$")
 _BITS = re.compile(r"\.(?:bf|[bsuf])(\d{1,3})(?:x(\d))?\b")
-_DEBUG_STRING = re.compile(r"(\$?\w*info_string\d+):((?:\s*\.b8\s+[\d, ]+)+)")
+_DEBUG_STRING = re.compile(r"(?<![\w$])(\$?\w*info_string\d+):((?:\s*\.b8\s+[\d, ]+)+)")
 
 
 def parse_ptx(text: str, artifact: str = "PTX") -> PtxModule:

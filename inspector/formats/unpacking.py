@@ -36,6 +36,8 @@ class Unpacker:
         stored = reader.slice(payload.offset, payload.stored_size, "image")
         if payload.compression is None:
             return memoryview(stored)
+        if not payload.size:
+            raise reader.error(payload.offset, "the size of the compressed image")
         if payload.size > len(self._buffer):
             self._buffer = memoryview(mmap.mmap(-1, payload.size))  # its pages cost nothing until they are written
         # The declared size bounds the output, whatever the compressed data claims or holds.

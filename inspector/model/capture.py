@@ -103,7 +103,7 @@ class Capture(Record):
     notes: tuple[Note, ...] = ()
     host_preprocessed: str | None = None  # the user's regions of .cpp4.ii
     host_code: str | None = None  # the user's regions of .cudafe1.cpp
-    host_object: bytes | None = None
+    host_symbols: tuple[list[str], frozenset[str]] | None = None  # the object's functions, and its imports
     host_calls: str | None = None  # gcc's call graph
     stub_name: str | None = None
     stub: str | None = None

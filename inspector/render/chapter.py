@@ -138,6 +138,7 @@ def listing_folds(inspection: Inspection) -> list[Fold]:
         ("PTX", VIEWS["ptx"], has_code),
         ("SASS", VIEWS["sass"], has_code),
         ("Resources", VIEWS["resources"], has_kernels),
+        ("Occupancy", VIEWS["occupancy"], has_kernels),
         ("Functions", functions_view, not inspection.failed and (inspection.functions or inspection.variables)),
         ("Messages in full", diagnostics_view, inspection.diagnostics),
     ]

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from markupsafe import Markup
+
 from inspector.model.program import Inspection
 from inspector.render.blocks import Block, Code, Group
 from inspector.render.markup import render_page
@@ -15,10 +17,13 @@ from inspector.render.views.glossary import listing_terms, since_text
 from inspector.render.views.launch import call_card, stub_cards
 from inspector.render.views.occupancy import occupancy_view
 from inspector.render.views.params import layouts
+from inspector.render.views.runs_on import runs_on_view
 from inspector.render.views.split import functions_view
 from inspector.render.views.summary import build_line, headline, notes_view
 from inspector.render.words import shorten
 
+_STYLES = ["blocks.css", "report.css", "explain.css"]
+_SCRIPTS = ["tables.js", "listing.js", "operands.js", "explain.js", "report.js"]
 _MANY_KERNELS = 8
 _DEFERRING_KERNELS = 100  # above this, the browser parses a card or a stub only when it is shown
 _LONGEST_RAW_FILE = 200_000  # characters
@@ -51,14 +56,14 @@ class IndexEntry:
     link: str | None
 
 
-def report_page(inspection: Inspection, index_link: str | None = None) -> str:
+def report_page(inspection: Inspection, index_link: str | None, comparison: Markup | None) -> str:
     host = inspection.host
     before, after = _sections(inspection)
     panes = Panes(inspection)
     return render_page(
         "report.html",
-        styles=["blocks.css", "report.css", "explain.css"],
-        scripts=["tables.js", "listing.js", "operands.js", "explain.js", "report.js"],
+        styles=[*_STYLES, "diff.css"] if comparison else _STYLES,
+        scripts=[*_SCRIPTS, "diff.js"] if comparison else _SCRIPTS,
         inspection=inspection,
         index_link=index_link,
         build_line=build_line(inspection),
@@ -66,6 +71,7 @@ def report_page(inspection: Inspection, index_link: str | None = None) -> str:
         notes=notes_view(inspection),
         findings=[(finding, tone_of(finding)) for finding in shown_findings(inspection)],
         panes=panes,
+        comparison=comparison,
         defers=len(inspection.kernels) > _DEFERRING_KERNELS,
         terms=[(term, said, since_text(said, term)) for term, said in listing_terms(panes.listings).items()],
         verdicts=[(launch, shape_text(launch.geometry), picture(launch.geometry)) for launch in inspection.launches],
@@ -89,6 +95,7 @@ def _sections(inspection: Inspection) -> tuple[list[Section], list[Section]]:
         ("functions", "Functions", functions_view, inspection.functions or inspection.variables),
         ("resources", "Resources", VIEWS["resources"], inspection.kernels),
         ("occupancy", "Occupancy", partial(occupancy_view, folded=True), inspection.kernels),
+        ("runs-on", "Runs on", runs_on_view, inspection.images),
         ("stub", "Stub", VIEWS["stub"], inspection.host),
         ("fatbin", "Fatbin", VIEWS["fatbin"], inspection.fatbin),
         ("cubin", "Cubin", VIEWS["elf"], any(image.sections for image in inspection.images)),

@@ -6,6 +6,7 @@ from inspector.model.architecture import Arch
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.model.source import Function, Launch, Location
 from inspector.reference.occupancy import blocks_per_sm, occupancy_of
+from inspector.render.built_json import built_keys
 from inspector.render.views.fates import device_fate, host_fate
 from inspector.render.views.findings import shown_findings
 
@@ -49,6 +50,7 @@ def inspection_json(inspection: Inspection) -> str:
                 for f in shown_findings(inspection)
             ],
             "notes": [str(note) for note in inspection.notes],
+            **built_keys(inspection),
         }
     )
 

@@ -1,11 +1,20 @@
-"""The page that suits an Inspection."""
+"""The page that suits an Inspection. Each kind's code is loaded only when it is needed."""
 
+from inspector.model.changes import Comparison
 from inspector.model.program import Inspection
-from inspector.render.built_html import built_page
-from inspector.render.html import report_page
 
 
-def page_for(inspection: Inspection, index_link: str | None = None) -> str:
+def page_for(inspection: Inspection, index_link: str | None, comparison: Comparison | None) -> str:
     if inspection.binary:
+        from inspector.render.built_html import built_page
+
         return built_page(inspection, inspection.binary, index_link)
-    return report_page(inspection, index_link)
+
+    from inspector.render.html import report_page
+
+    if comparison is None:
+        return report_page(inspection, index_link, None)
+
+    from inspector.render.diff_html import comparison_section
+
+    return report_page(inspection, index_link, comparison_section(comparison))

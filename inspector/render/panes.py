@@ -18,7 +18,6 @@ from inspector.render.views.split import gutter_mark, sources
 from inspector.render.words import count
 
 
-
 @dataclass
 class SourceRow:
     key: int

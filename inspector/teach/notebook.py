@@ -1,4 +1,4 @@
-"""`%load_ext inspector`: the `%%cuinspect` cell magic, and results that display themselves.
+"""`%load_ext inspector`: the `%%cuinspect` cell magic.
 
 IPython hands itself in, so nothing here imports it until a notebook runs the magic.
 """
@@ -9,16 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import click
-from markupsafe import Markup
 
 from inspector.analysis.selection import select_kernels
-from inspector.api.exporting import to_html, to_json
+from inspector.api.exporting import to_json
 from inspector.api.inspecting import inspect_source
 from inspector.api.running import run_program_source
 from inspector.errors import InputError, InspectorError
 from inspector.formats.options import parse_file_options
-from inspector.model.changes import Comparison
-from inspector.model.program import Inspection
 from inspector.render.blocks import Block, Code, Text
 from inspector.render.chapter import cell_html
 from inspector.render.markdown import to_markdown
@@ -26,10 +23,6 @@ from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
 from inspector.teach.commands import read_words, show
 from inspector.teach.shapes import name_in_first_line
-
-_FRAME = Markup(
-    '<iframe title="{}" sandbox="allow-scripts" style="width:100%;height:640px;border:0" srcdoc="{}"></iframe>'
-)
 
 
 class Shown:
@@ -50,13 +43,6 @@ class Shown:
 
 def load_ipython_extension(shell: Any) -> None:
     shell.register_magic_function(cuinspect, "cell")
-    for kind in (Inspection, Comparison):
-        shell.display_formatter.formatters["text/html"].for_type(kind, framed_page)
-
-
-def framed_page(result: Inspection | Comparison) -> str:
-    """The whole report, in a frame so that its styles and script stay out of the notebook's."""
-    return str(_FRAME.format(result.name, to_html(result)))
 
 
 def cuinspect(line: str, cell: str) -> Shown:

@@ -60,7 +60,7 @@ class _Collector:
             notes=(*build.flags.notes, *missing, *build.notes()),
             host_preprocessed=self._user_regions(self.includes.preprocessed.get(split.inputs[0])),
             host_code=self._user_regions(build.text(split.outputs[0])),
-            host_object=next((build.data(host.outputs[0]) for host in plan.at_stage("host")), None),
+            host_symbols=self._host_symbols(),
             host_calls=self._text(next((file for file in build.made if file.endswith(".ci")), None)),
             stub_name=stub_name,
             stub=self._text(stub_name),
@@ -70,6 +70,12 @@ class _Collector:
             fatbin=next((build.data(pack.option("--create")) for pack in plan.at_stage("pack")), None),
             fatbin_listing=build.scrub(listing.output) if listing else None,
         )
+
+    def _host_symbols(self) -> tuple[list[str], frozenset[str]] | None:
+        from inspector.formats.host_object import read_host_symbols  # pyelftools is slow to load for a cached result
+
+        objects = (self.build.data(host.outputs[0]) for host in self.build.plan.at_stage("host"))
+        return next(map(read_host_symbols, filter(None, objects)), None)
 
     def _text(self, name: str | None) -> str | None:
         text = self.build.text(name)

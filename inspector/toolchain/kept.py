@@ -65,6 +65,8 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
     host_code = _text(files.newest(".cudafe1.cpp"))
     stub = files.stub(host_code)
     listings = disassemble([Excerpt(arch, data) for arch, (data, _) in built.items()], toolkit, timeout)
+    from inspector.formats.host_object import read_host_symbols  # slow to load, and only this needs it
+
     host_object = files.newest(".o")
     release = re.search(r"\bV(\d+\.\d+\.\d+)", "".join(text[:400] for text in ptx.values()))
     notes = [_KEPT, *sources.notes, *(listing for listing in listings if isinstance(listing, Note))]
@@ -78,7 +80,7 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
         notes=tuple(dict.fromkeys(notes)),
         host_preprocessed=sources.user_regions(host),
         host_code=sources.user_regions(host_code),
-        host_object=_bytes(host_object) if host_object else None,
+        host_symbols=read_host_symbols(_bytes(host_object)) if host_object else None,
         stub_name=stub.name if stub else None,
         stub=sources.scrub(_text(stub)),
         passes=tuple(

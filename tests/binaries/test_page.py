@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 from support import cuinspect
 
+from inspector import to_html
 from inspector.model.program import Kernel
-from inspector.render.pages import page_for
 from inspector.render.treemap import lay_out
 
 HOSTILE = "k</script><!--<img src=x onerror=alert(1)>"
@@ -21,7 +21,7 @@ def library(built, read):
     ]
     kernels.append(Kernel(HOSTILE, HOSTILE, HOSTILE, (), registers=255, code_bytes=10**9))
     image = replace(inspection.images[0], kernels=tuple(kernels))
-    return page_for(replace(inspection, images=(image,), targets=(), binary=replace(inspection.binary, has_code=False)))
+    return to_html(replace(inspection, images=(image,), targets=(), binary=replace(inspection.binary, has_code=False)))
 
 
 def column(page, index):
@@ -53,14 +53,14 @@ def test_names_stay_text_and_the_first_rows_need_no_script(library, open_page):
 
 
 def test_a_tile_leads_to_its_kernels(built, read, open_page):
-    page = open_page(page_for(read(built("program"))))
+    page = open_page(to_html(read(built("program"))))
     page.click(".treemap li[data-search=scale]")
     assert sorted(column(page, 1)) == ["scale<double>"] * 2 + ["scale<float>"] * 2
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
 def test_the_page_is_accessible_and_fits(built, read, open_page, axe_violations, scheme, width):
-    page = open_page(page_for(read(built("linked"))), color_scheme=scheme, viewport={"width": width, "height": 800})
+    page = open_page(to_html(read(built("linked"))), color_scheme=scheme, viewport={"width": width, "height": 800})
     assert axe_violations(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 

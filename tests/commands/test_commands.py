@@ -10,7 +10,7 @@ import pytest
 from support import COMMAND, ROOT, SAMPLES, cuinspect, view
 
 import inspector
-from inspector.cli.show import VIEW_NAMES
+from inspector.api.options import VIEW_NAMES
 from inspector.reference.gpus import parse_archs
 from inspector.render.views import VIEWS
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from support import CASES, cuinspect, tool
 
 import inspector
-from inspector.api.comparing import comparison_for_report
+from inspector.api.comparing import compare_architectures
 
 KERNELS = CASES / "diff" / "kernels.cu"
 PAIRS = CASES / "diff" / "pairs"
@@ -32,7 +32,7 @@ def marked(comparison):
 
 @pytest.fixture(scope="module")
 def five_steps():
-    return comparison_for_report(inspector.inspect(KERNELS, archs=["75,80,90,100,120"]))
+    return compare_architectures(inspector.inspect(KERNELS, archs=["75,80,90,100,120"]))
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,6 @@ from inspector.render.blocks import Block
 from inspector.render.views import (
     code,
     diagnostics,
-    findings,
     glossary,
     images,
     launch,
@@ -28,7 +27,7 @@ def _followed_by(view: View, addition: View) -> View:
 
 
 VIEWS: dict[str, View] = {
-    "summary": _followed_by(summary.summary_view, findings.findings_view),
+    "summary": summary.summary_view,
     "split": split.split_view,
     "launch": launch.launch_view,
     "stub": stub.stub_view,

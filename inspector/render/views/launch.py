@@ -71,7 +71,7 @@ def stub_cards(stub: Stub, host: HostSide) -> tuple[Card, Card]:
     gathers = " They collect each argument's address; the offsets go unused." if stub.slots else ""
     macros = Card("a stub replaces the body", host.stub_name, (spans,), f"These are macros, not calls.{gathers}")
     if stub.expanded is None:
-        return macros, Card("the runtime launches", "", (), "The compile stopped before the stub was expanded.")
+        return macros, Card("the runtime launches", "", (), "The stub's expansion is not available.")
     calls = "\n".join(_abridged_call(stub.expanded, name) for name in stub.runtime_calls)
     sentence = "The functions that the last macro calls. The kernel was registered before `main`."
     if stub.imported_launch and stub.imported_launch not in stub.runtime_calls:

@@ -7,6 +7,7 @@ from inspector.model.source import Space
 from inspector.render.blocks import Block, Text
 from inspector.render.views.built import built_headline, built_summary, file_line
 from inspector.render.views.diagnostics import diagnostics_view
+from inspector.render.views.findings import findings_view
 from inspector.render.views.launch import launch_table
 from inspector.render.views.resources import resources_view
 from inspector.render.views.runs_on import runs_on_sentence
@@ -60,6 +61,7 @@ def summary_view(inspection: Inspection) -> list[Block]:
     return [
         Text(f"{inspection.name}: {build_line(inspection)}", "muted"),
         Text(headline(inspection), "error" if inspection.failed else "plain"),
+        *findings_view(inspection),
         *(diagnostics_view(inspection) if inspection.diagnostics else ()),
         *(functions_view(inspection) if inspection.functions else ()),
         *([launch_table(inspection)] if inspection.launches else ()),
