@@ -41,9 +41,11 @@ def side_by_side(rows: Sequence[tuple[T | None, T | None]]) -> Iterator[tuple[T 
         if row and (row[0] is None or row[1] is None):
             lone.append(row)
             continue
-        yield from zip_longest(*([pair[side] for pair in lone if pair[side] is not None] for side in (0, 1)))
-        yield from [row] if row else ()
-        lone = []
+        if lone:
+            yield from zip_longest(*([pair[side] for pair in lone if pair[side] is not None] for side in (0, 1)))
+            lone = []
+        if row:
+            yield row
 
 
 def _iter_matches(left: list[int], right: list[int]) -> Iterator[tuple[int, int]]:

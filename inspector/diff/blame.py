@@ -12,7 +12,6 @@ from inspector.diff.lines import (
 )
 from inspector.diff.lineup import Item, Lineup
 from inspector.diff.numbering import Numbering, Trace
-from inspector.diff.opcodes import Role
 from inspector.diff.operands import iter_registers
 from inspector.diff.registers import Definition
 from inspector.model.code import Instruction
@@ -44,7 +43,7 @@ class Marker:
 
     def _used_items(self, side: int, numbering: Numbering) -> set[Item]:
         items = self.items[side]
-        used = {item for item in items.values() if item.trace and item.trace.operation.role is not Role.PURE}
+        used = {item for item in items.values() if item.trace and item.trace.operation.role != "pure"}
         pending = [d for item in used if item.trace for d in item.trace.read.values()] + numbering.returned
         seen: set[Definition] = set()
         while pending:
@@ -174,12 +173,13 @@ class Marker:
 
 def _may_be_regrouped(trace: Trace) -> bool:
     opcode = trace.operation.opcode
-    is_exact = opcode.base == "mov" or all(name[0] in "bsup" and name != "bf16" for name in opcode.types)
-    return trace.operation.role is Role.PURE and opcode.base in _REGROUPED and is_exact
+    if opcode.base not in _REGROUPED or trace.operation.role != "pure":
+        return False
+    return opcode.base == "mov" or all(name[0] in "bsup" and name != "bf16" for name in opcode.types)
 
 
 def _first_source(item: Item) -> int:
-    if not (item.trace and isinstance(item.statement, Instruction)) or item.trace.operation.role is Role.BRANCH:
+    if not (item.trace and isinstance(item.statement, Instruction)) or item.trace.operation.role == "branch":
         return 0
     return len(item.statement.operands) - len(item.trace.operation.sources)
 

@@ -18,7 +18,8 @@ def live_nodes(graph: Graph) -> list[int]:
     live, pending = set(graph.roots), list(graph.roots)
     while pending:
         number = pending.pop()
-        for operand in (*graph.nodes[number][2], *graph.carried.get(number, ())):
+        operands = graph.nodes[number][2]
+        for operand in (*operands, *graph.carried[number]) if number in graph.carried else operands:
             if operand not in live:
                 live.add(operand)
                 pending.append(operand)
@@ -46,19 +47,27 @@ def do_the_same(old: Graph, new: Graph) -> bool:
 
 def _colour(graph: Graph, live: Sequence[int], previous: Sequence[int], palette: Palette) -> list[int]:
     colours = [0] * len(graph.nodes)
-    colour_of = colours.__getitem__
     for number in live:
         label, width, operands, weights = graph.nodes[number]
-        key: Hashable
-        if weights is not None:
-            key = (label, width, *sorted(zip(map(colour_of, operands), weights, strict=True)))
-        elif number in graph.carried:
-            arriving = tuple(sorted(previous[value] for value in graph.carried[number]))
-            key = (label, width, previous[number], arriving, *map(colour_of, operands))
-        else:
-            key = (label, width, *map(colour_of, operands))
+        key: Hashable = (label, width, _coloured(operands, weights, colours))
+        if number in graph.carried:
+            key = (key, previous[number], tuple(sorted(previous[value] for value in graph.carried[number])))
         colours[number] = palette.setdefault(key, len(palette))
     return colours
+
+
+def _coloured(operands: tuple[int, ...], weights: tuple[int, ...] | None, colours: Sequence[int]) -> Hashable:
+    """A node's operands by their colours. Nearly all have one or two, which need no loop and no sort."""
+    if len(operands) == 1:
+        return colours[operands[0]], weights
+    if len(operands) == 2:
+        one, other = colours[operands[0]], colours[operands[1]]
+        if weights is None:
+            return one, other
+        first, second = (one, weights[0]), (other, weights[1])
+        return (first, second) if first < second else (second, first)
+    seen = [colours[operand] for operand in operands]
+    return tuple(seen if weights is None else sorted(zip(seen, weights, strict=True)))
 
 
 def loose_colours(graph: Graph, palette: Palette, adopted: Mapping[int, int]) -> list[int]:
@@ -70,8 +79,7 @@ def loose_colours(graph: Graph, palette: Palette, adopted: Mapping[int, int]) ->
     colours: list[int] = []
     seen_as: list[int] = []  # by its users
     for number, (label, width, operands, weights) in enumerate(graph.nodes):
-        seen = map((colours if label == "result" else seen_as).__getitem__, operands)
-        key = (label, width, *(seen if weights is None else sorted(zip(seen, weights, strict=True))))
+        key = (label, width, _coloured(operands, weights, colours if label == "result" else seen_as))
         colour = adopted[number] if number in adopted and key not in palette else palette.setdefault(key, len(palette))
         colours.append(colour)
         seen_as.append(-1 if width == STATE else colour)

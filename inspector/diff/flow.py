@@ -2,14 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from itertools import pairwise
+
+from msgspec import Struct, field
 
 from inspector.diff.lowering import Operation
-from inspector.diff.opcodes import Role
 
 
-@dataclass(slots=True, eq=False)
-class Block:
+class Block(Struct, eq=False):
     operations: list[Operation] = field(default_factory=list)
     branch: Operation | None = None  # one that has a choice to make
     successors: list["Block"] = field(default_factory=list)  # the branch's targets, then the next block
@@ -44,16 +44,14 @@ class Flow:
         starts = {0, *(index + 1 for index, operation in enumerate(operations) if _ends_block(operation))}
         starts.update(bisect_left(positions, target) for operation in operations for target in operation.targets)
         blocks = {start: Block() for start in starts} | {len(operations): self.exit}
-        block = blocks[0]
-        for index, operation in enumerate(operations):
-            block = blocks.get(index, block)
-            block.successors = [blocks[bisect_left(positions, target)] for target in operation.targets]
-            if operation.role is not Role.BRANCH:
-                block.operations.append(operation)
-            elif operation.guard or operation.opcode.base == "brx":
-                block.branch = operation
-            if index + 1 in blocks and (operation.guard or not _ends_block(operation)):
-                block.successors.append(blocks[index + 1])
+        for start, end in pairwise(sorted(blocks)):
+            block, last = blocks[start], operations[end - 1]
+            block.operations = list(operations[start : end - (last.role == "branch")])
+            block.successors = [blocks[bisect_left(positions, target)] for target in last.targets]
+            if last.role == "branch" and (last.guard or last.opcode.base == "brx"):
+                block.branch = last
+            if last.guard or not _ends_block(last):
+                block.successors.append(blocks[end])
         return blocks[0]
 
 
@@ -86,7 +84,7 @@ class Sites:
 
 
 def _ends_block(operation: Operation) -> bool:
-    return operation.role is Role.BRANCH or (operation.opcode.base in ("trap", "exit") and not operation.guard)
+    return operation.role == "branch" or (operation.opcode.base in ("trap", "exit") and not operation.guard)
 
 
 def _past_jumps(block: Block, exit_block: Block) -> Block:

@@ -20,11 +20,17 @@ class Marked(Protocol):
 def iter_rows(
     pairs: Iterable[tuple[Marked | None, Marked | None]], user_files: Collection[str] | None
 ) -> Iterator[Row]:
-    for is_changed, run in groupby(pairs, key=lambda pair: any(item and item.marks for item in pair)):
-        for pair in side_by_side(list(run)):
-            before, after = (_line(item.statement, user_files, item.marks) if item else None for item in pair)
+    for is_changed, run in groupby(pairs, key=_is_marked):
+        for old, new in side_by_side(list(run)):
+            before = _line(old.statement, user_files, old.marks) if old else None
+            after = _line(new.statement, user_files, new.marks) if new else None
             is_equal = before and after and before.text == after.text
             yield Row("changed" if is_changed else "equal" if is_equal else "spelling", before, after)
+
+
+def _is_marked(pair: tuple[Marked | None, Marked | None]) -> bool:
+    old, new = pair
+    return bool((old and old.marks) or (new and new.marks))
 
 
 def _line(statement: Statement, user_files: Collection[str] | None, parts: Collection[int] = ()) -> Line:

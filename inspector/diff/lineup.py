@@ -4,18 +4,18 @@ The verdict is settled before this runs. Here a wrong guess costs only a mark to
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from inspector.diff.align import align
 from inspector.diff.congruence import Palette, loose_colours
 from inspector.diff.numbering import Trace
-from inspector.diff.opcodes import Role, parse_opcode
+from inspector.diff.opcodes import parse_opcode
 from inspector.diff.program import Program
 from inspector.model.code import Directive, Instruction, Label, Statement
 
 
-@dataclass(slots=True, eq=False)
-class Item:
+class Item(Struct, eq=False):
     side: int
     statement: Statement
     operation: str  # its opcode, however it is spelled
@@ -29,43 +29,47 @@ class Item:
 
 
 _Rows = list[tuple[Item | None, Item | None]]
+_FLOATING = ("pure", "load")
 
 
 class Lineup:
     def __init__(self, old: Program, new: Program) -> None:
         self.numberings = (old.numbering, new.numbering) if old.numbering and new.numbering else ()
         self.items = [dict(self._iter_items(side, program)) for side, program in enumerate((old, new))]
-        self.colours: list[list[int]] = []
+        self.colours: list[list[int]] = [[], []]
         self.adopted: dict[int, int] = {}
+        self._old_palette: Palette = {}
+        self._colour(0, self._old_palette)
         self._line_up()
 
     def _iter_items(self, side: int, program: Program) -> Iterator[tuple[int, Item]]:
         traces = self.numberings[side].traces if self.numberings else {}
         for position, statement in program.statements:
-            if isinstance(statement, Label):
+            if trace := traces.get(position):
+                operation = trace.operation
+                yield position, Item(side, statement, operation.opcode.label, trace, operation.role not in _FLOATING)
+            elif isinstance(statement, Label):
                 yield position, Item(side, statement, "label", is_ordered=True)
             elif isinstance(statement, Directive) and statement.text.endswith(";") and statement.text[0] != ".":
                 yield position, Item(side, statement, "targets")  # of a jump table or a call through a pointer
             elif isinstance(statement, Instruction):
-                opcode, trace = parse_opcode(statement.opcode), traces.get(position)
-                role = trace.operation.role if trace else opcode.role
-                yield position, Item(side, statement, opcode.label, trace, role not in (Role.PURE, Role.LOAD))
+                opcode = parse_opcode(statement.opcode)
+                yield position, Item(side, statement, opcode.label, None, opcode.role not in _FLOATING)
+
+    def _colour(self, side: int, palette: Palette) -> None:
+        if not self.numberings:
+            for item in self.items[side].values():
+                item.colour = str(item.statement)
+            return
+        graph = self.numberings[side].graph
+        colours = self.colours[side] = loose_colours(graph, palette, self.adopted)
+        for item in self.items[side].values():
+            # A test is the same test when it is negated along with its branch.
+            item.colour = colours[graph.positive(item.trace.value)[0]] if item.trace else item.operation
 
     def _line_up(self) -> None:
-        palette: Palette = {}
-        adoptions: tuple[dict[int, int], ...] = ({}, self.adopted)
-        self.colours = [
-            loose_colours(n.graph, palette, own) for n, own in zip(self.numberings, adoptions, strict=False)
-        ]
+        self._colour(1, dict(self._old_palette))
         old, new = (list(items.values()) for items in self.items)
-        for item in (*old, *new):
-            item.partner = None
-            if item.trace:
-                # A test is the same test when it is negated along with its branch.
-                value, _ = self.numberings[item.side].graph.positive(item.trace.value)
-                item.colour = self.colours[item.side][value]
-            else:
-                item.colour = item.operation if self.numberings else str(item.statement)
         _find_twins(old, new)
         # Labels are all alike, so they are placed after the effects and branches, which are not.
         frame = align(
@@ -79,8 +83,10 @@ class Lineup:
             self.rows += _align_stretch(list(iter(olds.__next__, before)), list(iter(news.__next__, after)))
             self.rows += [(before, after)] if before else []
         for before, after in self.rows:
-            if before and after:
-                before.partner, after.partner = after, before
+            if before:
+                before.partner = after
+            if after:
+                after.partner = before
 
     def adopt(self) -> None:
         """Gives each changed value its old partner's colour, so that what follows from it looks unchanged."""
@@ -102,9 +108,9 @@ def _find_twins(old: list[Item], new: list[Item]) -> None:
 
 def _align_stretch(old: list[Item], new: list[Item]) -> _Rows:
     """What stands between two matched effects. A load has a twin only here: elsewhere it reads other memory."""
-    if not (old or new):
-        return []
-    _find_twins(*([i for i in side if i.trace and i.trace.operation.role is Role.LOAD] for side in (old, new)))
+    if [(i.colour, i.operation) for i in old] == [(i.colour, i.operation) for i in new]:
+        return list(zip(old, new, strict=True))
+    _find_twins(*([i for i in side if i.trace and i.trace.operation.role == "load"] for side in (old, new)))
     return align(
         old,
         new,

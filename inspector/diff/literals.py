@@ -11,6 +11,7 @@ _FLOAT_BITS = re.compile(r"0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})")
 _DECIMAL = re.compile(r"-?(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)")
 
 
+@lru_cache(maxsize=65536)
 def parse_integer(text: str) -> int | None:
     match = _INTEGER.fullmatch(text)
     if not match:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from inspector.diff.opcodes import Opcode, Role, parse_opcode
 from inspector.diff.operands import (
@@ -30,8 +31,7 @@ _ASYNCHRONOUS = ("wgmma.mma_async", "tcgen05.ld")
 _WAITS = ("wgmma.wait_group", "tcgen05.wait::ld")
 
 
-@dataclass(slots=True, eq=False)
-class Operation:
+class Operation(Struct, eq=False):
     position: int  # in the function's body
     opcode: Opcode
     role: Role
@@ -140,11 +140,11 @@ class Lowering:
         guard = self._scope.operand(instruction.guard) if instruction.guard else None
         operation = Operation(position, opcode, opcode.role, guard, operands)
         if opcode.base == "ret" or (opcode.base == "exit" and self.function.kind == "entry"):
-            operation.role, operation.targets = Role.BRANCH, (self.end,)
-        elif opcode.role is Role.BRANCH:
+            operation.role, operation.targets = "branch", (self.end,)
+        elif opcode.role == "branch":
             operation.sources, operation.targets = operands[:-1], _positions(operands[-1:])
-        elif opcode.role is Role.UNKNOWN or _has_second_result(opcode, operands):
-            operation.role = Role.UNKNOWN
+        elif opcode.role == "unknown" or _has_second_result(opcode, operands):
+            operation.role = "unknown"
             # It may read and write any register that it names, so it matters which are one and the same.
             named = [r for operand in operands if not isinstance(operand, Address) for r in iter_registers(operand)]
             operation.results, operation.detail = tuple(named), tuple(map(named.index, named))
@@ -167,13 +167,13 @@ class Lowering:
             operation.results = tuple(_iter_results(first))
         source = operation.sources[0] if operation.sources else None
         if isinstance(source, Special) and not source.is_fixed:
-            operation.role = Role.EFFECT
+            operation.role = "effect"
         elif isinstance(source, Address) and "param" in opcode.modifiers and opcode.base in ("ld", "st"):
             if isinstance(source.base, Register) and not source.base.width:
-                operation.role, operation.slot = Role.PURE, source.base
+                operation.role, operation.slot = "pure", source.base
                 operation.results = operation.results or (source.base,)
             elif opcode.base == "ld" and self.function.kind == "entry":  # nothing can write a kernel's parameters
-                operation.role = Role.PURE
+                operation.role = "pure"
 
     def _mark_waits(self) -> None:
         filled = (o for o in self.operations if o.opcode.label.startswith(_ASYNCHRONOUS))

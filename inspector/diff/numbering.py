@@ -4,14 +4,15 @@ Effects and branches are threaded on a chain of states, which fixes their order.
 which it reads. Everything else floats free, so that its place in the text is lost.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
 
 from inspector.diff.arithmetic import commuted, simplified
 from inspector.diff.flow import Block, Flow
 from inspector.diff.literals import literal_bits
 from inspector.diff.lowering import Lowering, Operation
-from inspector.diff.opcodes import Role, width_of
+from inspector.diff.opcodes import width_of
 from inspector.diff.operands import (
     Address,
     Compound,
@@ -29,8 +30,7 @@ _MOST_PASSES = 4  # each finds the unchanging registers of one more level of loo
 _SMALL_SPACES = {"shared", "shared::cluster", "local", "const", "param"}  # their addresses fit in 32 bits
 
 
-@dataclass(slots=True)
-class Trace:
+class Trace(Struct):
     """What one instruction came to."""
 
     operation: Operation
@@ -57,7 +57,7 @@ class Numbering:
         self.traces: dict[int, Trace] = {}
         self.lowering = lowering
         self._address_width = address_width
-        self._has_unknowns = any(operation.role is Role.UNKNOWN for operation in lowering.operations)
+        self._has_unknowns = any(operation.role == "unknown" for operation in lowering.operations)
         self.registers = Registers(self.graph, self._find_writers(flow), unchanging)
         self._read: dict[Register, Definition] = {}
         for self._block in flow.blocks:
@@ -84,7 +84,7 @@ class Numbering:
         return writers
 
     def _results(self, operation: Operation) -> tuple[Register | None, ...]:
-        if operation.role is Role.UNKNOWN:
+        if operation.role == "unknown":
             return (*operation.results, self.lowering.carry, self.lowering.era)
         return (*operation.results, self.lowering.carry) if operation.opcode.writes_carry else operation.results
 
@@ -120,51 +120,56 @@ class Numbering:
         graph, opcode = self.graph, operation.opcode
         self._read = {}
         guard = self._value(operation.guard, "pred") if operation.guard else None
-        sources = list(self._iter_sources(operation))
+        sources = self._sources(operation)
         results = self._results(operation)
-        if operation.role is Role.PURE:
+        if operation.role == "pure":
             values = self._compute(operation, sources, results)
             anchor = values[0] if values else self._state
             if self._has_unknowns and opcode.base != "mov":  # not even arithmetic may cross an unknown opcode
                 graph.roots.add(graph.node("computed", 0, (self._value(self.lowering.era, "?"), *values)))
         else:
             operands = (self._state, graph.constant(1, 1) if guard is None else guard, *sources)
-            if operation.role is Role.LOAD:
+            if operation.role == "load":
                 anchor = graph.node(("load", opcode.label, operation.detail), 0, operands)
             else:
                 anchor = self._state = graph.node(("effect", opcode.label, operation.detail), STATE, operands)
             graph.roots.add(anchor)
             values = [self._result(operation, anchor, index, register) for index, register in enumerate(results)]
-        for register, value in zip(results, values, strict=True):
+        for index, register in enumerate(results):
             if register:
+                value = values[index]
                 if guard is not None:
                     value = graph.select(register.width, guard, value, self._value(register, "?"))
                 self._written[register] = Definition(value, operation.position)
-                if guard is not None and operation.role is Role.PURE:
+                if guard is not None and operation.role == "pure":
                     anchor = value
         for register in operation.settles:
             settled = graph.node("settled", register.width, (self._state, self._value(register, "?")))
             self._written[register] = Definition(settled, merged=[self._read[register]])
         self.traces[operation.position] = Trace(operation, anchor, guard, sources, self._read)
 
-    def _iter_sources(self, operation: Operation) -> Iterator[int]:
-        opcode = operation.opcode
-        types = opcode.source_types
+    def _sources(self, operation: Operation) -> list[int]:
+        opcode, values = operation.opcode, []
         for index, source in enumerate(operation.sources):
             if isinstance(source, Register) and opcode.base != "st":
-                yield self._register(source)
+                value = self._register(source)
             elif isinstance(source, Address) and source.in_brackets:
-                yield self._address(source, operation)
+                value = self._address(source, operation)
             elif opcode.base == "st" and index == 1 and (width := width_of(opcode.type)):
-                parts = source.parts if isinstance(source, Compound) and source.shape == "{" else (source,)
-                stored = tuple(self.graph.resize(self._value(part, opcode.type), width) for part in parts)
-                yield stored[0] if len(stored) == 1 else self.graph.node("{", 0, stored)
+                value = self._stored(source, opcode.type, width)
             elif opcode.base == "mov" and isinstance(source, Compound) and source.parts:
-                yield self._value(source, f"b{(width_of(opcode.type) or 0) // len(source.parts)}")
+                value = self._value(source, f"b{(width_of(opcode.type) or 0) // len(source.parts)}")
             else:
-                yield self._value(source, types[index] if index < len(types) else "?")
-        if opcode.reads_carry:
-            yield self._value(self.lowering.carry, "pred")
+                value = self._value(source, opcode.source_types[index] if index < len(opcode.source_types) else "?")
+            values.append(value)
+        return [*values, self._register(self.lowering.carry)] if opcode.reads_carry else values
+
+    def _stored(self, source: Operand, type_name: str, width: int) -> int:
+        """A store drops the high bits of a wider register."""
+        if isinstance(source, Compound) and source.shape == "{" and source.parts:
+            elements = tuple(self._stored(part, type_name, width) for part in source.parts)
+            return elements[0] if len(elements) == 1 else self.graph.node("{", 0, elements)
+        return self.graph.resize(self._value(source, type_name), width)
 
     def _compute(self, operation: Operation, sources: list[int], results: Sequence[Register | None]) -> list[int]:
         graph, opcode = self.graph, operation.opcode
@@ -239,11 +244,12 @@ class Numbering:
         graph = self.graph
         if isinstance(operand, Register):
             return self._register(operand)
+        if isinstance(operand, Literal) and (bits := literal_bits(operand.text, type_name)):
+            return graph.constant(*bits)
         width = width_of(type_name) or 0
         match operand:
             case Literal(text):
-                bits = literal_bits(text, type_name)
-                return graph.constant(*bits) if bits else graph.node(("literal", text, type_name), width)
+                return graph.node(("literal", text, type_name), width)
             case Symbol(identity):
                 return graph.node(("address", identity), width)
             case Special(name, is_fixed):

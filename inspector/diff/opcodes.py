@@ -4,18 +4,18 @@ Whatever is not listed here is `unknown`, which is the safe answer.
 """
 
 import re
-from enum import Enum, auto
 from functools import lru_cache
+from typing import Literal
 
 from inspector.model.record import Record
 
-
-class Role(Enum):
-    PURE = auto()  # its result depends on its operands alone, so it has no place
-    LOAD = auto()  # it may move among other loads, but past no effect or branch
-    EFFECT = auto()
-    BRANCH = auto()
-    UNKNOWN = auto()
+Role = Literal[
+    "pure",  # its result depends on its operands alone, so it has no place
+    "load",  # it may move among other loads, but past no effect or branch
+    "effect",
+    "branch",
+    "unknown",
+]
 
 
 def _words(text: str) -> frozenset[str]:
@@ -88,16 +88,13 @@ class Opcode(Record):
     base: str
     modifiers: tuple[str, ...]  # without the types
     types: tuple[str, ...]
+    type: str  # the last of them, or "?"
     role: Role
     label: str  # equal for every spelling of one operation
     has_result: bool  # the first operand is written
     source_types: tuple[str, ...]  # "?" where it is not known
     reads_carry: bool
     writes_carry: bool
-
-    @property
-    def type(self) -> str:
-        return self.types[-1] if self.types else "?"
 
 
 @lru_cache(maxsize=256)
@@ -107,6 +104,7 @@ def width_of(type_name: str) -> int | None:
     return int(scalar[1]) if scalar else 1 if type_name == "pred" else None
 
 
+@lru_cache(maxsize=256)
 def is_integer(type_name: str) -> bool:
     return type_name[0] in "bsu" and width_of(type_name) is not None
 
@@ -132,24 +130,25 @@ def parse_opcode(text: str) -> Opcode:
         base,
         modifiers,
         types,
+        types[-1] if types else "?",
         role,
         ".".join((base, *parts)),
-        role in (Role.PURE, Role.LOAD) or not names.isdisjoint(_EFFECTS_WITH_RESULT),
+        role in ("pure", "load") or not names.isdisjoint(_EFFECTS_WITH_RESULT),
         _source_types(base, modifiers, types, role),
-        reads_carry=base in ("addc", "subc", "madc") or role is Role.UNKNOWN,
-        writes_carry="cc" in modifiers or base == "call" or role is Role.UNKNOWN,
+        reads_carry=base in ("addc", "subc", "madc") or role == "unknown",
+        writes_carry="cc" in modifiers or base == "call" or role == "unknown",
     )
 
 
 def _role(base: str, names: set[str], modifiers: tuple[str, ...]) -> Role:
     own = {modifier for modifier in modifiers if not _CACHE_HINT.fullmatch(modifier)}
     if base in ("bra", "brx", "ret"):
-        return Role.BRANCH if own <= {"uni", "idx"} else Role.UNKNOWN
+        return "branch" if own <= {"uni", "idx"} else "unknown"
     if base in _PURE:
-        return Role.PURE if own <= _PURE_MODIFIERS else Role.UNKNOWN
+        return "pure" if own <= _PURE_MODIFIERS else "unknown"
     if names & _LOADS or (base == "ld" and own <= _WEAK_LOAD_MODIFIERS):
-        return Role.LOAD
-    return Role.EFFECT if names & (_EFFECTS | _EFFECTS_WITH_RESULT) else Role.UNKNOWN
+        return "load"
+    return "effect" if names & (_EFFECTS | _EFFECTS_WITH_RESULT) else "unknown"
 
 
 def _ignores_type(base: str, modifiers: tuple[str, ...], type_name: str) -> bool:
@@ -175,7 +174,7 @@ def _source_types(base: str, modifiers: tuple[str, ...], types: tuple[str, ...],
     elif base == "atom" and "cas" in modifiers:
         pattern = "? T T"
     else:
-        pattern = _SOURCES.get(base, "T T T" if role is Role.PURE and len(set(types)) == 1 else "")
+        pattern = _SOURCES.get(base, "T T T" if role == "pure" and len(set(types)) == 1 else "")
     first, last = (types[0], types[-1]) if types else ("?", "?")
     named = {"T": last, "D": first, "W": f"b{2 * (width_of(last) or 0)}"}
     return tuple(named.get(name, name) for name in pattern.split())

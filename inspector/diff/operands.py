@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec import Struct
 
 from inspector.diff.literals import parse_integer
 from inspector.formats.brackets import split_commas
@@ -22,48 +24,41 @@ class UnreadableError(Exception):
     """The function uses something whose dataflow is not modelled."""
 
 
-@dataclass(slots=True, eq=False)
-class Register:
+class Register(Struct, eq=False):
     """Also stands for the carry flag, and for a parameter that is only ever loaded, stored and passed."""
 
     width: int  # 0 for a parameter
     start: object = "undefined"  # what it holds before any write
 
 
-@dataclass(slots=True)
-class Literal:
+class Literal(Struct):
     text: str
 
 
-@dataclass(slots=True)
-class Symbol:
+class Symbol(Struct):
     """The address of a variable or a function, or any other name that means one thing throughout."""
 
     identity: object
 
 
-@dataclass(slots=True)
-class Special:
+class Special(Struct):
     name: str
     is_fixed: bool  # false for such as %clock, which may differ each time that it is read
 
 
-@dataclass(slots=True)
-class Place:
+class Place(Struct):
     """A label, or a list of them."""
 
     positions: tuple[int, ...]
 
 
-@dataclass(slots=True)
-class Address:
+class Address(Struct):
     base: "Operand"
     offset: int
     in_brackets: bool
 
 
-@dataclass(slots=True)
-class Compound:
+class Compound(Struct):
     shape: str  # "{", "(", "[", "|", "!", or a selector such as ".b0"
     parts: tuple["Operand", ...]
 
@@ -161,7 +156,13 @@ class Scope:
 
     def _address(self, text: str, in_brackets: bool) -> Address:
         match = _BASE_AND_OFFSETS.fullmatch(text)
-        offsets = [parse_integer(term) for term in re.findall(r"-?\w+", match[2])] if match else [None]
-        if not match or None in offsets or not (in_brackets or offsets):
+        offset = _total(match[2]) if match else None
+        if not match or offset is None or not (in_brackets or match[2]):
             raise UnreadableError(f"the operand {text}")
-        return Address(self.operand(match[1]), sum(filter(None, offsets)), in_brackets)
+        return Address(self.operand(match[1]), offset, in_brackets)
+
+
+@lru_cache(maxsize=4096)
+def _total(offsets: str) -> int | None:
+    terms = [parse_integer(term) for term in re.findall(r"-?\w+", offsets)]
+    return None if None in terms else sum(filter(None, terms))

@@ -16,6 +16,7 @@ class Program:
         self.function = function
         self.symbols = symbols
         self.unread: str | None = None  # why there is no numbering
+        self._own_variables = list(_iter_variables(function))
         self._identities = self._identify_own_variables(other)
 
     def _identify_own_variables(self, other: PtxFunction) -> dict[int, Hashable]:
@@ -23,7 +24,7 @@ class Program:
         namesakes = {without_hashes(variable.name) for variable in _iter_variables(other)}
         seen: Counter[str] = Counter()
         identities: dict[int, Hashable] = {}
-        for variable in _iter_variables(self.function):
+        for variable in self._own_variables:
             name = without_hashes(variable.name)
             name = name if name in namesakes else f".{variable.space}"
             identities[id(variable)] = (name, seen[name])
@@ -32,8 +33,9 @@ class Program:
 
     @cached_property
     def numbering(self) -> Numbering | None:
+        identities = self._identities  # a closure over `self` would be a cycle, and keep the graph in memory
         try:
-            lowering = Lowering(self.function, self.symbols.find, lambda variable: self._identities[id(variable)])
+            lowering = Lowering(self.function, self.symbols.find, lambda variable: identities[id(variable)])
             return number_values(lowering, self.symbols.address_width)
         except UnreadableError as error:
             self.unread = str(error)
@@ -42,20 +44,16 @@ class Program:
         return None
 
     @cached_property
-    def words(self) -> set[str]:
-        return set(WORD.findall(" ".join([text for i in self.function.instructions for text in i.operands])))
-
-    @cached_property
     def statements(self) -> list[tuple[int, Statement]]:
         """With their positions, and without the labels that only line tables use."""
-        lists = " ".join(str(s) for s in self.function.body if not isinstance(s, Instruction | Label))
-        used = self.words | set(WORD.findall(lists))
+        used = self.symbols.words(self.function.symbol)
         return [(i, s) for i, s in enumerate(self.function.body) if not isinstance(s, Label) or s.name in used]
 
     @cached_property
     def variables(self) -> dict[Hashable, PtxVariable]:
         """Those that it names, its own and the module's, by identity."""
-        own = {self._identities[id(v)]: v for v in _iter_variables(self.function) if v.name in self.words}
+        used = self.symbols.words(self.function.symbol)
+        own = {self._identities[id(v)]: v for v in self._own_variables if v.name in used}
         shared = (self.symbols.variables.get(name) for name in self.symbols.mentions(self.function.symbol))
         return own | {self.symbols.identity(variable.name): variable for variable in shared if variable}
 
@@ -69,12 +67,18 @@ class Program:
         for identity, variable in sorted(self.variables.items(), key=lambda item: str(item[0])):
             yield identity, self.symbols.variable_shape(variable), str(variable)
 
-    def text(self) -> str:
+    def is_spelled_like(self, other: "Program") -> bool:
+        return self._opcodes() == other._opcodes() and self._text() == other._text()
+
+    def _opcodes(self) -> list[str]:
+        return [statement.opcode for statement in self.function.body if isinstance(statement, Instruction)]
+
+    def _text(self) -> str:
         """Equal for two functions that differ in nothing but path hashes."""
         function = self.function
         header = (*function.returns, *function.parameters, *function.directives)
         text = "\n".join(map(str, (function.kind, *header, *(statement for _, statement in self.statements))))
-        own = stable_names(variable.name for variable in (*function.parameters, *_iter_variables(function)))
+        own = stable_names(variable.name for variable in (*function.parameters, *self._own_variables))
         names = {name: self.symbols.stable[name] for name in self.symbols.mentions(function.symbol)} | own
         if all(name == stable for name, stable in names.items()):
             return text

@@ -1,7 +1,8 @@
 """What each register holds in each block, with a node for every place where two values meet."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from inspector.diff.flow import Block, Sites
 from inspector.diff.operands import Register
@@ -10,15 +11,13 @@ from inspector.diff.values import Graph
 Meeting = tuple[Register, Block]
 
 
-@dataclass(slots=True, eq=False)
-class Definition:
+class Definition(Struct, eq=False):
     value: int
     position: int | None = None  # of the instruction that wrote it
     merged: list["Definition"] | None = None  # or the definitions that meet in it
 
 
-@dataclass(slots=True)
-class _Carried:
+class _Carried(Struct):
     """A register at the head of a loop."""
 
     meeting: Meeting

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
 
 from inspector.diff.literals import literal_bits
@@ -68,6 +68,7 @@ class Symbols:
         self.aliases = {words[1]: words[-1] for words in aliases if len(words) == 3}
         self.address_width = 64 if ".address_size 64" in module.directives else 32
         self._mentions: dict[str, list[str]] = {}
+        self._words: dict[str, dict[str, None]] = {}
 
     @cached_property
     def settings(self) -> set[str]:
@@ -107,13 +108,24 @@ class Symbols:
         return self._mentions[name]
 
     def _find_mentions(self, name: str) -> list[str]:
-        texts = [self.aliases.get(name, "")]
-        if variable := self.variables.get(name):
-            texts.append(variable.initializer or "")
-        for statement in self.functions[name].body if name in self.functions else ():
-            texts += statement.operands if isinstance(statement, Instruction) else [str(statement)]
-        texts += self.pointed_to if self.calls_pointers(name) else ()
-        return [word for word in dict.fromkeys(WORD.findall(" ".join(texts))) if word in self.stable]
+        words = (*self.words(name), *(self.pointed_to if self.calls_pointers(name) else ()))
+        return list(dict.fromkeys(filter(self.stable.__contains__, words)))
+
+    def words(self, name: str) -> Collection[str]:
+        """All the names that a function or a variable uses, in order. To declare one is not to use it."""
+        if name not in self._words:
+            texts = [self.aliases.get(name, "")]
+            if variable := self.variables.get(name):
+                texts.append(variable.initializer or "")
+            for statement in self.functions[name].body if name in self.functions else ():
+                if isinstance(statement, Instruction):
+                    texts += statement.operands
+                elif isinstance(statement, PtxVariable):
+                    texts.append(statement.initializer or "")
+                elif isinstance(statement, Directive):
+                    texts.append(statement.text)
+            self._words[name] = dict.fromkeys(WORD.findall(" ".join(dict.fromkeys(texts))))
+        return self._words[name]
 
     def calls_pointers(self, name: str) -> bool:
         body = self.functions[name].body if name in self.functions else ()

@@ -27,8 +27,9 @@ class Graph:
         self, label: Hashable, width: int, operands: tuple[int, ...] = (), weights: tuple[int, ...] | None = None
     ) -> int:
         key = (label, width, operands, weights)
-        number = self._numbers.setdefault(key, len(self.nodes))
-        if number == len(self.nodes):
+        fresh = len(self.nodes)
+        number = self._numbers.setdefault(key, fresh)
+        if number == fresh:
             self.nodes.append(key)
         return number
 
@@ -116,15 +117,22 @@ class Graph:
 
     def _terms(self, value: int) -> dict[int, int]:
         label, _, operands, weights = self.nodes[value]
-        return dict(zip(operands, weights or (), strict=True)) if label == "sum" else {value: 1}
+        if label != "sum":
+            return {value: 1}
+        if not weights:
+            return {}
+        return {operands[0]: weights[0]} if len(weights) == 1 else dict(zip(operands, weights, strict=True))
 
     def _sum(self, width: int, terms: Mapping[int, int]) -> int:
         mask = (1 << width) - 1
-        kept = tuple([term for term in sorted(terms) if terms[term] & mask])
-        weights = tuple([terms[term] & mask for term in kept])
-        if weights == (1,) and kept[0] != _ONE and self.nodes[kept[0]][1] == width:
+        kept, weights = [], []
+        for term in sorted(terms):
+            if weight := terms[term] & mask:
+                kept.append(term)
+                weights.append(weight)
+        if weights == [1] and kept[0] != _ONE and self.nodes[kept[0]][1] == width:
             return kept[0]
-        return self.node("sum", width, kept, weights)
+        return self.node("sum", width, tuple(kept), tuple(weights))
 
     def _factors(self, term: int) -> tuple[int, ...]:
         label, _, operands, _ = self.nodes[term]

@@ -27,7 +27,7 @@ class Judgement:
 def judge(old: Program, new: Program) -> Judgement:
     """Takes the functions that they call to be the same on both sides."""
     causes = list(dict.fromkeys(iter_causes(old, new)))
-    if old.text() == new.text() and _strings(old) == _strings(new):
+    if old.is_spelled_like(new) and _strings(old) == _strings(new):
         return Judgement("changed" if causes else "identical", causes)
     if old.numbering and new.numbering:
         differs = not do_the_same(old.numbering.graph, new.numbering.graph)

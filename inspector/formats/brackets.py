@@ -6,6 +6,8 @@ from collections.abc import Iterator
 # An unclosed string ends with its line. Were it no match, the search would start again at each quote inside it.
 LITERAL = r'"(?:[^"\\\n]++|\\.)*+"?|(?<![0-9A-Fa-f])\'(?:[^\'\\\n]|\\.){1,16}\''
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}},;]")
+# No literal, and no bracket around a comma or another bracket: nearly every list of operands.
+_FLAT = re.compile(r"""(?:[^][(){}"']++|\[[^][(){}"',]*+\])*+""")
 
 
 def iter_top_level(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
@@ -31,6 +33,8 @@ def bracket_end(text: str, opening: int) -> int:
 
 
 def split_commas(text: str) -> list[str]:
+    if _FLAT.fullmatch(text):
+        return list(filter(None, map(str.strip, text.split(","))))
     cuts = [index for index, mark in iter_top_level(text) if mark == ","]
     parts = (text[start + 1 : end].strip() for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True))
     return [part for part in parts if part]

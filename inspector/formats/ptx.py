@@ -105,7 +105,7 @@ class _Parser:
         }
         self.debug_strings = {
             label: _c_string(",".join(re.findall(r"(?<![\w.])\d+", data)))
-            for label, data in _DEBUG_STRING.findall(self.text)
+            for label, data in (_DEBUG_STRING.findall(self.text) if "info_string" in self.text else ())
         }
 
     def parse(self) -> PtxModule:
@@ -214,12 +214,12 @@ class _Parser:
         chains: dict[tuple[str, ...], tuple[Frame, ...]] = {}
         while True:
             match = self._take(_BODY_STATEMENT, "a statement that ends in ';', or '}'")
-            if opcode := match["opcode"]:
-                operands = _squeeze(match["operands"])
+            opcode, operands, guard = match.group("opcode", "operands", "guard")
+            if opcode:
                 yield Instruction(
                     opcode,
-                    tuple(split_commas(operands.replace("( ", "(").replace(" )", ")"))),
-                    match["guard"] and "".join(match["guard"].split()),
+                    tuple(split_commas(_squeeze(operands).replace("( ", "(").replace(" )", ")"))),
+                    guard and "".join(guard.split()),
                     origin,
                     self._line_at(match.start("opcode")),
                 )
