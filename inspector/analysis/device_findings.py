@@ -13,13 +13,13 @@ from inspector.formats.names import parse_name
 from inspector.model.code import Instruction, PtxFunction
 from inspector.model.program import Target
 from inspector.model.source import Finding, Location
-from inspector.reference.arithmetic import DOUBLE, parse_literal
+from inspector.reference.arithmetic import DOUBLE, Number, parse_literal
 
 _LOCAL_ACCESS = re.compile(r"(?:ld|st)\.(?:volatile\.)?local\b")
 # These keep data of their own in local memory, under the caller's line number.
 _USES_LOCAL_MEMORY = re.compile(r"\b(?:printf|(?:sin|cos|tan|sincos|[jy][01n])f?)\s*\(")
 _DOUBLE_ARITHMETIC = re.compile(r"(?:add|sub|mul|fma|div|rcp|sqrt|min|max|neg|abs|setp)\..*f64$")
-_TO_DOUBLE = re.compile(r"cvt\.(?:rn\.)?f64\.(?!f64)")
+_TO_DOUBLE = re.compile(r"cvt\.(?:rn\.)?f64\.(?!f64|s64)")  # sinf and cosf themselves scale an s64 in double
 
 
 def iter_spills(target: Target) -> Iterator[Finding]:
@@ -137,18 +137,26 @@ def _double_literals(device: Constants) -> dict[Location, Node]:
     found: dict[Location, Node] = {}
     for literal in syntax.find("number_literal"):
         number = parse_literal(text_of(literal).lstrip("+-"))
-        if number and number.type == DOUBLE and _is_operand(literal):
+        if number and number.type == DOUBLE and _is_operand(literal, device):
             function = outermost_function(literal)
             if function and not re.search(rb"\bdouble\b", function.text or b""):
                 found.setdefault(syntax.locate(literal.start_byte), literal)
     return found
 
 
-def _is_operand(node: Node) -> bool:
-    while node.parent and node.parent.type in ("parenthesized_expression", "unary_expression"):
+def _is_operand(node: Node, device: Constants) -> bool:
+    """Of arithmetic that is left for run time, which that in `(float)(1.0 / 3.0)` is not."""
+    while node.parent and _is_folded(node.parent, device):
         node = node.parent
     outer = node.parent
     is_compound = (
         outer and outer.type == "assignment_expression" and text_of(outer.child_by_field_name("operator")) != "="
     )
     return bool(is_compound or (outer and outer.type == "binary_expression"))
+
+
+def _is_folded(expression: Node, device: Constants) -> bool:
+    if expression.type != "binary_expression":
+        return expression.type in ("parenthesized_expression", "unary_expression")
+    value = device.evaluate(text_of(expression), expression)
+    return isinstance(value, Number) and value.value is not None

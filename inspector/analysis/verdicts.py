@@ -10,12 +10,13 @@ from tree_sitter import Node
 from inspector.analysis.attributes import Attributes, Setting
 from inspector.analysis.constants import Constants
 from inspector.analysis.launch_limits import Refusal, check_kernel, check_shape
+from inspector.analysis.reachability import is_never_reached
 from inspector.analysis.scopes import outermost_function
-from inspector.formats.cxx import iter_ancestors, text_of
+from inspector.formats.cxx import text_of
 from inspector.formats.names import parse_name
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Geometry, Launch, Location, Ruling
-from inspector.reference.arithmetic import BOOL, SIZE
+from inspector.reference.arithmetic import SIZE
 
 # The places of grid, block and shared memory among each function's arguments.
 _API_CONFIGURATION = {"cudaLaunchKernel": (1, 2, 4), "cudaLaunchCooperativeKernel": (1, 2, 4)}
@@ -41,7 +42,10 @@ class Judge:
     def __init__(self, inspection: Inspection, imports: frozenset[str], *, is_relocatable: bool) -> None:
         self.inspection = inspection
         self.is_relocatable = is_relocatable
-        self.kernels = {(t.arch, kernel.symbol): kernel for t in inspection.targets for kernel in t.kernels}
+        # `-arch=sm_90a` also leaves PTX for sm_90, but that GPU runs the cubin.
+        assembled = {target.arch.number for target in inspection.targets if target.has_cubin}
+        targets = [t for t in inspection.targets if t.has_cubin or t.arch.number not in assembled]
+        self.kernels = {(t.arch, kernel.symbol): kernel for t in targets for kernel in t.kernels}
         self.foreign = {parse_name(symbol).base for symbol in imports}  # an overload may be another file's
         self.namesakes: defaultdict[str, list[Kernel]] = defaultdict(list)
         for kernel in inspection.kernels:
@@ -82,8 +86,8 @@ class Judge:
             shared if shared is not None and shared < 1 << 32 else None,  # the driver takes 32 bits of it
         )
         launch = replace(launch, geometry=geometry)
-        if _is_never_reached(site, constants):
-            return replace(launch, reason="It is never reached: a condition around it is constant.")
+        if is_never_reached(site, constants):
+            return replace(launch, reason="It is never reached: a constant condition rules it out.")
         rulings = tuple(self._iter_rulings(launch, geometry, site, attributes, _missing(geometry, texts)))
         verdicts = {ruling.verdict for ruling in rulings}
         if len(verdicts) == 1:
@@ -159,15 +163,3 @@ def _summary(rulings: tuple[Ruling, ...]) -> str:
 
 def _is_chosen_by_device(site: Node) -> bool:
     return bool(_DEVICE_QUERY.search(text_of(outermost_function(site))))
-
-
-def _is_never_reached(site: Node, constants: Constants) -> bool:
-    inner = site
-    for outer in iter_ancestors(site):
-        condition = outer.child_by_field_name("condition") if outer.type == "if_statement" else None
-        if condition and inner != condition:
-            truth = constants.integer(text_of(condition), condition, BOOL)
-            if truth == (inner != outer.child_by_field_name("consequence")):
-                return True
-        inner = outer
-    return False

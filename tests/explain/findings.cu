@@ -21,7 +21,7 @@ __global__ void histogram(const int *in, int *out, int n) {
 __global__ void library_stack(float *x) {
     float pair[2] = {x[0], x[1]};
     printf("%f %f\n", pair[0], pair[1]);
-    x[2] = sinf(pair[0]);
+    x[2] = sinf(pair[0]) * (float)(1.0 / 3.0), x[3] = cosf(pair[1]) * 2.0;
 }
 __global__ void __launch_bounds__(1024, 2) squeezed(float *data, int rounds) {  // register_spill
     float live[48];

@@ -56,6 +56,26 @@ def test_a_launch_that_fails_on_one_of_two_architectures_is_unknown_and_a_findin
     assert [finding.message for finding in inspection.findings] == ["The launch of `k` will fail on sm_75."]
 
 
+def test_a_launch_that_constants_rule_out_does_not_fail():
+    found, inspection = verdicts(
+        """#include <cstdlib>
+        __global__ void k() {}
+        const int rest = 1024 % 256;
+        void chosen() { rest > 0 ? k<<<1, rest>>>() : (void)0; rest && (k<<<1, rest>>>(), 1); }
+        void looped() { for (int i = 0; i < rest; i++) k<<<1, rest>>>(); while (rest) k<<<1, rest>>>(); }
+        void switched() { switch (rest) { case 0: break; case 1: k<<<1, rest>>>(); default: k<<<1, rest>>>(); } }
+        void returned() { if (rest == 0) return; k<<<1, rest>>>(); }
+        void exited() { if (!rest) { std::exit(0); } k<<<1, rest>>>(); }
+        void reached(int n) {
+            if (rest || n) return;
+            if (rest) return;
+            for (int i = 0; i <= rest; i++) switch (rest) { case 1: break; case 0: k<<<1, rest>>>(); }
+        }"""
+    )
+    assert found == ["unknown"] * 8 + ["fails"]
+    assert [finding.at.line for finding in inspection.findings] == [12]
+
+
 def test_code_that_is_out_of_sight_leaves_the_verdict_open():
     found, _ = verdicts(
         """#define POOL(name) __global__ void name() { extern __shared__ char pool[]; pool[threadIdx.x] = 1; }
