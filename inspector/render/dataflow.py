@@ -46,7 +46,8 @@ class Dataflow:
         if any(known and known.epoch is not None for known in inputs):
             value = value._replace(epoch=self.epoch)
         if self._local_names and value.kind == "integer" and (name := self._local_names.get(_key(value.terms or {}))):
-            return f"{name} = {note}", opaque_integer(name, ATOM, value.bits, is_natural=value.is_natural)
+            local = opaque_integer(name, ATOM, value.bits, is_natural=value.is_natural)
+            return f"{name} = {note}", local._replace(is_unsigned=value.is_unsigned)
         return note, value
 
     def condition(self, guard: str | None) -> str:

@@ -16,6 +16,7 @@ from inspector.render.values import (
     infix,
     integer,
     opaque_integer,
+    sign_extended,
     zero_extended,
 )
 
@@ -25,6 +26,7 @@ _SYMBOLS |= {"shr": ">>", "shl": "<<"}
 _TESTS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPPOSITES = {"ltu": ">=", "leu": ">", "gtu": "<=", "geu": "<"}  # these are also true for NaN
 _CASTS = {"f32": "float", "f64": "double", "s32": "int"}
+_SIGNLESS = {"add", "sub", "mul", "mad", "neg", "not", "shl", "and", "or", "xor"}  # one instruction for both types
 _HARMLESS = {"rn", "ftz", "lo", "wide"}
 
 
@@ -44,6 +46,14 @@ def parse_opcode(text: str) -> Opcode:
 
 
 def compute(opcode: Opcode, inputs: list[Value | None]) -> Value | None:
+    value = _compute(opcode, inputs)
+    is_signed = opcode.types[-1:] == ("s32",) and "wide" in opcode.modifiers
+    if value and value.kind == "integer" and opcode.name in _SIGNLESS and not is_signed:
+        return value._replace(is_unsigned=any(known and known.is_unsigned for known in inputs))
+    return value
+
+
+def _compute(opcode: Opcode, inputs: list[Value | None]) -> Value | None:
     if not opcode.types or not inputs:
         return None
     if opcode.name in ("mov", "cvta"):
@@ -90,7 +100,7 @@ def _converted(opcode: Opcode, value: Value) -> Value | None:
         return None
     to, source = opcode.types
     if opcode.types in (("s64", "s32"), ("u64", "u32")) and not opcode.modifiers:
-        return (zero_extended(value) if source == "u32" else value)._replace(bits=64)
+        return (zero_extended if source == "u32" else sign_extended)(value)._replace(bits=64)
     if (
         to not in _CASTS
         or to == source
@@ -147,8 +157,8 @@ def _integral(opcode: Opcode, values: list[Value]) -> Value | None:
     name, bits = opcode.name, opcode.bits
     if bits < 32 or values[0].bits != bits:
         return None
-    if opcode.types[-1] == "u32" and "wide" in opcode.modifiers:
-        values = list(map(zero_extended, values))
+    if "wide" in opcode.modifiers:
+        values = list(map(zero_extended if opcode.types[-1] == "u32" else sign_extended, values))
     first, last = values[0].terms or {}, values[-1].terms or {}
     is_natural = all(value.is_natural for value in values)
     if name == "mul":

@@ -23,6 +23,7 @@ _DECIMAL = re.compile(r"-?\d[\d.]*(?:e[-+]\d+)?")
 _GLOBAL_ADDRESS = re.compile(r"(?:desc\[UR\d+\])?\[(U?R\d+)(?:\.64)?(?:\+(-?0x[0-9a-f]+))?\]")
 _GLOBAL_ACCESS = re.compile(r"(LDG|STG)\.E(?:\.(64|128))?(?:\.CONSTANT)?(?:\.SYS)?")
 _BANK_LOAD = re.compile(r"U?LDCU?(?:\.(64|128))?")
+_COPY = re.compile(r"U?(?:MOV|LDCU?)\b|IMAD\.MOV|ld\.|mov\.")
 _COMPARISON = re.compile(r"ISETP\.(EQ|NE|LT|LE|GT|GE)(\.U32)?\.(AND|OR)")
 _AS_PTX = {
     **dict.fromkeys(("MOV", "UMOV", "S2R", "S2UR"), "mov.b32"),
@@ -66,7 +67,7 @@ class SassNotes:
         if not note and statement.opcode.startswith(("FADD", "FMUL", "FFMA", "FSETP")):
             literals = (_immediate(operand, True) for operand in statement.operands if len(operand) > _LONG_LITERAL)
             note = ", ".join(literal.text for literal in literals if literal)
-        return note or ", ".join(self.names[at] for at in _bank_bytes(statement) if at in self.names)
+        return note or operand_note(statement, [self.names[at] for at in _bank_bytes(statement) if at in self.names])
 
     def _interpret(self, instruction: Instruction) -> tuple[str, dict[str, Value | None]]:
         opcode, operands = instruction.opcode, instruction.operands
@@ -165,6 +166,11 @@ class SassNotes:
                 registers.pop(f"{file}{number}", None)
             if (below := registers.get(f"{file}{first - 1}")) and below.bits > 32:
                 del registers[f"{file}{first - 1}"]
+
+
+def operand_note(instruction: Instruction, names: list[str]) -> str:
+    """A bare name says that the result is that value, which only a copy's is."""
+    return ("" if not names or _COPY.match(instruction.opcode) else "uses ") + ", ".join(names)
 
 
 def sass_params(kernel: Kernel | None, instruction: Instruction) -> tuple[int, ...]:

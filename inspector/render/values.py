@@ -33,7 +33,7 @@ class Value(NamedTuple):
     terms: Polynomial | None = None  # an integer, or an address's offset in bytes where that is known
     pointee: Pointee | None = None
     is_natural: bool = False  # it cannot be negative
-    is_unsigned: bool = False  # it is a parameter or an element, declared so
+    is_unsigned: bool = False  # it is, or is computed from, a parameter or an element that was declared so
     epoch: int | None = None  # set where it was read from memory, which may change afterwards
 
     def within(self, binds: int) -> str:
@@ -53,7 +53,7 @@ def integer(terms: Polynomial, bits: int, *, is_natural: bool = False) -> Value 
 
 def opaque_integer(text: str, binds: int, bits: int, *, is_natural: bool = False) -> Value:
     """One that takes part in sums and products as a whole."""
-    name = text if binds == ATOM else f"({text})"
+    name = text if binds >= CAST else f"({text})"
     return Value("integer", bits, text, binds, polynomials.variable(name), is_natural=is_natural)
 
 
@@ -111,12 +111,16 @@ def as_unsigned(value: Value) -> Value:
 
 def as_signed(value: Value) -> Value:
     cast = "(long)" if value.bits == 64 else "(int)"
-    return value._replace(text=cast + value.within(CAST), binds=CAST) if value.is_unsigned else value
+    return value._replace(text=cast + value.within(CAST), binds=CAST, is_unsigned=False) if value.is_unsigned else value
+
+
+def sign_extended(value: Value) -> Value:
+    return opaque_integer(as_signed(value).text, CAST, value.bits) if value.is_unsigned else value
 
 
 def zero_extended(value: Value) -> Value:
     """What may have wrapped around in 32 bits must not be multiplied out in 64."""
-    if value.is_natural or value.binds == ATOM:
+    if value.is_natural:
         return value
     whole = value if "Idx." in value.text or "Dim." in value.text else as_unsigned(value)  # those are unsigned in C++
     return opaque_integer(whole.text, whole.binds, value.bits, is_natural=True)

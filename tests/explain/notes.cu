@@ -25,3 +25,8 @@ __global__ void sizes(unsigned *out) {
     out[0] = blockDim.x, out[2] = blockDim.y, out[4] = blockDim.z;
     out[6] = gridDim.x, out[8] = gridDim.y, out[10] = gridDim.z;
 }
+__global__ void widened(long long *a, int n, unsigned u) {
+    a[0] = (int)u;
+    a[1] = (unsigned)n;
+    if ((int)(u + 1) < n) a[2] = (int)threadIdx.x / n;
+}

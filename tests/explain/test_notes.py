@@ -67,6 +67,16 @@ def test_signedness_that_differs_from_the_declaration_shows_as_a_cast(listings):
     assert "a[0] = (int)u >> 3" in found
 
 
+def test_signedness_shows_through_widening_and_arithmetic(listings):
+    found = {row.note for row in listings["sm_80", "ptx", "widened"].rows}
+    assert found >= {"a[0] = (int)u", "a[1] = (unsigned)n", "if (int)(u + 1) >= n"}
+
+
+def test_an_operand_is_not_passed_off_as_the_result(listings):
+    rows = listings["sm_80", "sass", "widened"].rows
+    assert [row.note for row in rows if "IABS" in row.text and "c[0x0]" in row.text] == ["uses n"]
+
+
 def test_two_volatile_reads_are_not_one_value(notes):
     assert notes("reread", r"st\.|STG") in (["a[0] = …"], [""])
 

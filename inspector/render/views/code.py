@@ -15,7 +15,7 @@ from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.dataflow import Dataflow
 from inspector.render.flow import branch_targets, draw_gutter
 from inspector.render.ptx_notes import PtxNotes
-from inspector.render.sass_notes import SassNotes, sass_params
+from inspector.render.sass_notes import SassNotes, operand_note, sass_params
 from inspector.render.views.absence import absent
 from inspector.render.words import count, shorten
 
@@ -86,7 +86,7 @@ class Lister:
             names = [name for param in params if kernel and (name := kernel.params[param].name)]
             if targets.get(index, index) < index:
                 note = f"back {note}" if note else "back"
-            note = note or ", ".join(names)
+            note = note or operand_note(statement, names)
             if not names:
                 note = "; ".join(filter(None, [note, self._inlined(statement)]))
             yield ListingRow(indent + str(statement), origin, note, params, True, flow)
