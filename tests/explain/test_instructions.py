@@ -36,8 +36,13 @@ def refused_lines(target, folder):
 def test_each_instruction_is_dated_to_the_oldest_target_that_ptxas_accepts_it_for(tmp_path):
     refused = {target: refused_lines(target, tmp_path) for target in TARGETS}
     oldest = {opcode_of(line): next((t for t in TARGETS if line not in refused[t]), "none") for line in LINES}
-    expected = {opcode: None if target == "50" else target.rstrip("a") for opcode, target in oldest.items()}
-    assert {opcode: introduced_in(opcode) and str(introduced_in(opcode)) for opcode in oldest} == expected
+    assert {opcode: str(explain(opcode).since or "sm_50").removeprefix("sm_") for opcode in oldest} == oldest
+    assert (introduced_in("add.s32"), introduced_in("wgmma.fence.sync.aligned")) == (None, 90)
+
+
+def test_sass_of_one_architecture_alone_is_dated_with_its_suffix():
+    dates = [str(explain(opcode, "sass").since) for opcode in ("HGMMA.64x8x16.F32", "UTCHMMA", "STSM.16.M88")]
+    assert dates == ["sm_90a", "sm_100a", "sm_90"]
 
 
 def test_the_instructions_that_ptxas_accepts_have_entries():
