@@ -18,9 +18,11 @@ _COMMENT = re.compile(r"^[ \t]*//[ \t]*cuinspect:(.*)$", re.M)
 _LINES_SEARCHED = 30
 _WORD = r"\w[\w.+-]*"  # never a value that could be taken for the next flag
 _SWITCH = re.compile(
-    r"""-O[0-3s]? | -[gGw] | -m64 | -dc | -dlto | -l(?:m|pthread|cudadevrt)
+    r"""-O[0-3s]? | -[gGw] | -m64 | -dc | -dlto | -t\d+ | -l(?:m|pthread|cudadevrt)
       | --?(?:lineinfo|generate-line-info|device-debug|device-c|restrict
       |use_fast_math|(?:expt-)?extended-lambda|expt-relaxed-constexpr|extra-device-vectorization
+      |debug|disable-warnings|dlink-time-opt|src-in-ptx|source-in-ptx|keep-device-functions|no-compress
+      |Wconversion|Wmissing-launch-bounds|Wext-lambda-captures-this
       |Wreorder|Wno-deprecated-(?:gpu-targets|declarations)|Wdefault-stream-launch|res-usage|resource-usage)""",
     re.X,
 )
@@ -33,7 +35,9 @@ _VALUES = {
         "-D --define-macro": r"\w+(?:\([\w, ]*\))?(?:=[^$`\n]*)?",
         "-U --undefine-macro": r"\w+",
         "-I --include-path": r"[^$`\n]+",
-        _ARCH_FLAGS: r"[\w=,\[\]]+",
+        _ARCH_FLAGS: r"[\w=,\[\]]+|all-major",
+        "-x --x": "cu",
+        "-t --threads -dopt --dopt -Ofc --Ofast-compile": r"\w+",
         "-std --std -rdc --relocatable-device-code -maxrregcount --maxrregcount -fmad --fmad -ftz --ftz": _WORD,
         "-prec-div --prec-div -prec-sqrt --prec-sqrt -default-stream --default-stream --optimize": _WORD,
         "-Werror --Werror -diag-suppress --diag-suppress -compress-mode --compress-mode": r"\w[\w,-]*",

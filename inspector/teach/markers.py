@@ -16,7 +16,9 @@ from inspector.model.record import Record
 CLOSER = "<!-- /cuinspect -->"
 _VERBS = ("show", "diff")
 _COMMENT = re.compile(r"<!--(.*?)(-->|\Z)", re.S)
-_OURS = re.compile(r"\s*(?P<closes>/\s*)?cuinspect(?:\s+(?P<verb>\S+)(?P<rest>.*)|\s*)", re.S | re.I)
+_OURS = re.compile(
+    r"\s*(?P<closes>/\s*)?cuinspect(?::(?=\s+(?:show|diff|setup)\b))?(?:\s+(?P<verb>\S+)(?P<rest>.*)|\s*)", re.S | re.I
+)
 
 
 class Marker(Record):

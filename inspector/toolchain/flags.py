@@ -28,13 +28,15 @@ _ALIASES = {
     "--compiler-options": "-Xcompiler",
     "--ptxas-options": "-Xptxas",
     "--output-file": "-o",
+    "--threads": "-t",
 }
 _TAKES_VALUE = {*_ALIASES.values(), "-Xcudafe", "-Xfatbin", "-Xlinker", "-Xnvlink", "-Xcicc"}
 _ARCH_FLAGS = {"-arch", "-code", "-gencode"}
 _ALREADY_GIVEN = {"-c", "--compile", "-keep", "--keep", "-save-temps", "--save-temps"}
 _CHANGES_THE_JOB = re.compile(
     r"-o|-E|-MM?D?|-M[FTP]|--?(?:ptx|cubin|fatbin|cuda|optix-ir|ltoir|preprocess|run|lib|link|dlink|device-link"
-    r"|keep-dir|odir|output-directory|dryrun|clean|optf|options-file|generate-\w*-?dependencies[\w-]*|time)"
+    r"|keep-dir|odir|output-directory|dryrun|clean|optf|options-file|generate-\w*-?dependenc[\w-]*|time"
+    r"|dependency-[\w-]+|clean-targets|fdevice-syntax-only|tile(?:-only|bc|cubin|fatbin))"
 )
 
 
@@ -62,6 +64,8 @@ def prepare_flags(request: Request) -> Flags:
             placeholders[placeholder] = value
             for_nvcc += [name, placeholder]
             shown += [name + value] if len(name) == 2 else [name, value]
+        elif name == "-t":  # cuinspect runs the steps itself, and with this nvcc would redirect their output
+            shown += [name, value or ""]
         elif name not in _ALREADY_GIVEN:
             if name == "-ccbin" and value and os.sep in value:
                 value = str(Path(value).absolute())
@@ -97,7 +101,7 @@ def _iter_pairs(flags: Sequence[str]) -> Iterator[tuple[str, str | None]]:
             if not value:
                 raise InputError(f"`{word}` needs a value.")
             yield name, value.strip('"') if name in _ARCH_FLAGS else value
-        elif word[:2] in ("-D", "-I"):
+        elif word[:2] in ("-D", "-I") or re.fullmatch(r"-t\d+", word):
             yield word[:2], word[2:]
         else:
             yield (word.replace('"', "") if name in _ARCH_FLAGS else word), None

@@ -90,6 +90,10 @@ def _command(argv: tuple[str, ...], unit: str, earlier: list[Command]) -> Comman
     named = {word.rpartition("=")[2] for word in argv}
     if stage == "split":
         named.discard(_option(argv, "--stub_file_name") or "")  # it only writes an #include of that
+    elif stage == "compile":
+        named.discard(_option(argv, "--include_alt_file_name") or "")  # likewise
+    elif stage == "pack" and _option(argv, "--id-suffix"):
+        stage = "other"  # a second fatbin, for tile code
     elif stage == "host":  # which it reads through #include
         named |= {command.option("--stub_file_name") or "" for command in earlier if command.stage == "split"}
         named |= {command.option("--embedded-fatbin") or "" for command in earlier}

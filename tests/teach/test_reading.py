@@ -247,3 +247,7 @@ def test_a_folder_gives_its_chapters_once_each_in_reading_order(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "same.md").symlink_to("ch10.md")
     assert [path.name for path in find_documents([tmp_path])] == ["ch2.MD", "ch10.md", "notes.txt"]
+
+
+def test_a_marker_may_have_the_colon_of_a_source_comment():
+    assert len(markdown("<!-- cuinspect: show a.cu -->\n<!-- /cuinspect -->\n<!-- cuinspect: handy -->").markers) == 1

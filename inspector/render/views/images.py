@@ -27,7 +27,7 @@ def fatbin_view(inspection: Inspection) -> list[Block]:
             i.size,
             i.compression or "none",
             i.stored_size,
-            len(i.kernels),
+            "unknown" if i.kind == "ltoir" else len(i.kernels),
         )
         for i in images
     )

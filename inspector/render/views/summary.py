@@ -28,6 +28,8 @@ def headline(inspection: Inspection) -> str:
         return list(dict.fromkeys(f.title for f in sorted(found, key=lambda f: f.name != "main")))
 
     kernels = list(dict.fromkeys(kernel.name for kernel in inspection.kernels))
+    if not inspection.targets:  # LTO-IR alone is opaque, so the source has to say
+        kernels = names("kernel")
     clauses = [
         f"{quoted(found, 3)} {one if len(found) == 1 else many} {where}"
         for found, one, many, where in (

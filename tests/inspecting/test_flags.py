@@ -1,0 +1,35 @@
+"""Flags that change the commands which nvcc plans."""
+
+import pytest
+from support import view
+
+import inspector
+from inspector.errors import InputError
+from inspector.formats.options import parse_file_options
+
+SOURCE = "__global__ void k(int *p) { *p = 1; }\nint main() { k<<<1, 512>>>(nullptr); }\n"
+
+
+@pytest.mark.parametrize("flags", ["-t0", "--threads 2", "--enable-tile", "-arch=sm_90a"])
+def test_the_kernel_its_launch_and_its_fatbin_are_found(flags):
+    inspection = inspector.inspect_source(SOURCE, flags=flags.split())
+    assert {fate.kind for fate in inspection.functions[0].device} == {"entry"}
+    assert [launch.verdict for launch in inspection.launches] == ["ok"]
+    assert {image.kind for image in inspection.images} == {"cubin", "ptx"}
+
+
+def test_lto_ir_alone_is_listed_as_opaque():
+    inspection = inspector.inspect_source(SOURCE, flags=["-dc", "-gencode", "arch=compute_80,code=lto_80"])
+    assert [image.kind for image in inspection.images] == ["ltoir"]
+    assert "k is a kernel" in view(inspection, "summary")
+
+
+@pytest.mark.parametrize("flag", ["-fdevice-syntax-only", "--dependency-output=k.d", "-tilecubin"])
+def test_a_flag_that_asks_for_another_product_is_refused(flag):
+    with pytest.raises(InputError, match="Leave out"):
+        inspector.inspect_source(SOURCE, flags=[flag])
+
+
+def test_a_file_may_give_everyday_flags():
+    flags = "-t0 --threads 4 -x cu -src-in-ptx -Wconversion --gpu-architecture=all-major"
+    assert parse_file_options(f"// cuinspect: {flags}", "k.cu").flags == tuple(flags.split())
