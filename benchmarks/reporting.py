@@ -16,10 +16,15 @@ from inspector.toolchain.toolkit import find_toolkit
 SOURCE = Path(__file__).parent.parent / "tests/cases/split/template_reduce.cu"
 BIN = find_toolkit().nvcc.parent
 FOUR = (75, 80, 90, 100)
-SELECT = """async (id) => {
+SELECT = """async (line) => {
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const target = lineAt(line);
+  target.scrollIntoView({ block: "center" });
+  await painted();
+  await painted();
   const start = performance.now();
-  document.getElementById(id).click();
-  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  target.click();
+  await painted();
   return performance.now() - start;
 }"""
 
@@ -62,7 +67,7 @@ def against_the_peer() -> None:
 
 
 def kernels(count: int) -> Path:
-    """About 100 lines of PTX for each kernel."""
+    """Over 100 lines of PTX for each kernel."""
     step = "    x = x * p[i + {0}] + {0}; if (x > 9) p[{0}] = x;\n"
     body = "".join(map(step.format, range(1, 16)))
     path = Path(f"kernels{count}.cu")
@@ -87,7 +92,7 @@ def long_page(source: Path) -> None:
             page.goto(Path("page.html").absolute().as_uri())
             page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
             loads.append(time.perf_counter() - start)
-            selections += [page.evaluate(SELECT, f"L{line}") for line in (5, 1905, 3805, 3806, 7605)]
+            selections += [page.evaluate(SELECT, line) for line in (5, 1905, 3805, 3806, 7605)]
             lines = page.locator('[data-language="PTX"] .pane-title').inner_text().split(", ")[-1]
             page.close()
     print_row("a long page loads (s)", statistics.median(loads), 1, f"PTX: {lines}")

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.analysis.assemble import analyse
 from inspector.errors import InputError
 from inspector.formats.options import names_arch, parse_file_options
-from inspector.model.capture import Note, Request
+from inspector.model.capture import Capture, Note, Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.capture import capture
@@ -28,8 +27,14 @@ def inspect_by_compiling(request: Request, cache: bool, compile_commands: Path |
         archs=request.archs or parse_archs(() if names_arch(request.flags) else own.archs),
         flags=(*own.flags_from(request.path.parent), *request.flags),
     )
-    inspection = analyse(capture(request, use_cache=cache))
+    inspection = _analyse(capture(request, use_cache=cache))
     return replace(inspection, notes=(*notes, *inspection.notes))
+
+
+def _analyse(captured: Capture) -> Inspection:
+    from inspector.analysis.assemble import analyse  # not before the compilers have been started
+
+    return analyse(captured)
 
 
 def _with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[Note, ...]]:
@@ -53,4 +58,4 @@ def inspect_kept(request: Request) -> Inspection:
         )
     if len(units) > 1:
         raise InputError(f"{path} holds {len(units)} compiles. Name one: {', '.join(map(str, units[:8]))}.")
-    return analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout))
+    return _analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout))

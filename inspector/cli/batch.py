@@ -15,7 +15,9 @@ Outcome = TypeVar("Outcome")
 
 def run_all(work: Callable[[Job], Outcome], jobs: Sequence[Job], label: str) -> list[Outcome]:
     """The outcomes in the jobs' order. The first exception ends every compiler, and is raised."""
-    hidden = len(jobs) < 2 or not sys.stderr.isatty()
+    if len(jobs) == 1:
+        return [work(jobs[0])]  # in this thread, where Ctrl-C can end it at any point
+    hidden = not jobs or not sys.stderr.isatty()
     with ThreadPoolExecutor(WORKERS) as pool:
         try:
             futures = [pool.submit(work, job) for job in jobs]

@@ -1,6 +1,8 @@
 """cuinspect report"""
 
+import gc
 import sys
+import time
 from pathlib import Path
 
 import click
@@ -18,18 +20,29 @@ from inspector.cli.options import CompilingCommand, Settings, input_options, sha
     help="FILE.html for one input, or a folder. The default is the folder `reports`.",
 )
 @click.option("--open", "open_page", is_flag=True, help="Open the result in a browser.")
+@click.option("--watch", is_flag=True, help="Build again whenever a source or a header is saved.")
 @strict_option
 @shared_options
 @input_options
-def report(paths: tuple[Path, ...], output: Path | None, open_page: bool, strict: bool, settings: Settings) -> None:
+def report(
+    paths: tuple[Path, ...], output: Path | None, open_page: bool, watch: bool, strict: bool, settings: Settings
+) -> None:
     """Write an HTML report for each PATH. A folder, or several files, also get an index page."""
     from inspector.cli.site import Site
 
-    site = Site(paths, output or Path("reports"), settings)
+    gc.set_threshold(100_000)  # nearly all that a page is made of lives until it is written
+    output = output or Path("reports")
+    started = time.time_ns()
+    site = Site(paths, output, settings)
     status = site.write(strict)
     click.echo(site.front_page)
     if open_page:
         import webbrowser
 
         webbrowser.open(site.front_page.resolve().as_uri())
+    if watch:
+        from inspector.cli.watch import rebuild_on_save
+
+        rebuild_on_save(site, lambda: Site(paths, output, settings), strict, started)
+    gc.freeze()
     sys.exit(status)

@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from urllib.parse import quote
 
 import click
 
 from inspector.analysis.selection import select_code, select_kernels
-from inspector.api.exporting import inspection_page
+from inspector.api.exporting import inspection_page, prepare_reports
 from inspector.api.inputs import input_stem, inputs_under, is_source
 from inspector.cli.batch import run_all
 from inspector.cli.options import COULD_NOT, Settings, echo_notes, exit_status
@@ -18,10 +20,7 @@ from inspector.cli.output import write_page
 from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.options import parse_lesson
 from inspector.model.capture import Note
-from inspector.render.html import IndexEntry, index_page
-from inspector.render.terminal import to_terminal
-from inspector.render.views.diagnostics import diagnostics_view
-from inspector.render.views.summary import headline
+from inspector.reference.gpus import parse_archs
 
 INDEX = "index.html"
 
@@ -33,10 +32,21 @@ class _Page:
     target: Path
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    status: int
+    summary: str
+    messages: str
+    link: str | None = None
+    title: str = ""
+    lesson: str = ""
+    notes: tuple[Note, ...] = ()
+
+
 class Site:
     def __init__(self, paths: Sequence[Path], output: Path, settings: Settings) -> None:
         self.settings = settings
-        self.notes: dict[Note, None] = {}
+        self.headers: dict[Path, list[Path]] = {}  # of each source, as last built
         sources = _sources(paths)
         self.has_index = len(paths) > 1 or (paths[0].is_dir() and (len(sources) > 1 or is_source(sources[0])))
         self.title = paths[0].resolve().name if len(paths) == 1 else "CUDA reports"
@@ -48,37 +58,47 @@ class Site:
 
     def write(self, strict: bool = False) -> int:
         """Returns the exit status."""
-        outcomes = run_all(lambda page: self._write_page(page, strict), self.pages, "Compiling")
-        echo_notes(self.notes)
-        for _, _, messages in outcomes:
-            if messages:
-                click.echo(messages, err=True)
-        if self.has_index:
-            write_page(self.front_page, index_page(self.title, [entry for entry, _, _ in outcomes]))
-        return max(status for _, status, _ in outcomes)
+        with ThreadPoolExecutor(1) as loader:
+            import_module("inspector.api.compiling")  # first, so that the compilers start at once
+            loading = loader.submit(prepare_reports, with_comparison=len(parse_archs(self.settings.archs)) > 1)
+            outcomes = run_all(lambda page: self._write_page(page, loading, strict), self.pages, "Compiling")
+        from inspector.render.html import IndexEntry, index_page
 
-    def _write_page(self, page: _Page, strict: bool) -> tuple[IndexEntry, int, str]:
+        echo_notes(dict.fromkeys(note for outcome in outcomes for note in outcome.notes))
+        for outcome in outcomes:
+            if outcome.messages:
+                click.echo(outcome.messages, err=True)
+        if self.has_index:
+            entries = [
+                IndexEntry(page.label, o.title or page.label, o.lesson, o.summary, bool(o.status), o.link)
+                for page, o in zip(self.pages, outcomes, strict=True)
+            ]
+            write_page(self.front_page, index_page(self.title, entries))
+        return max(outcome.status for outcome in outcomes)
+
+    def _write_page(self, page: _Page, loading: Future[None], strict: bool) -> _Outcome:
         try:
             whole = self.settings.inspect_whole(page.source)
+            self.headers[page.source] = [page.source.parent / file.name for file in whole.files[1:]]
             inspection = (select_code if whole.binary else select_kernels)(whole, self.settings.kernels)
         except (InputError, FormatError, TimeLimitError) as error:  # one bad file does not cost the others their pages
             if not self.has_index:
                 raise
-            return (
-                IndexEntry(page.label, page.label, "", str(error), True, None),
-                COULD_NOT,
-                f"cuinspect: {page.source}: {error}",
-            )
+            return _Outcome(COULD_NOT, str(error), f"cuinspect: {page.label}: {error}")
+        loading.result()
+        from inspector.render.terminal import to_terminal
+        from inspector.render.views.diagnostics import diagnostics_view
+        from inspector.render.views.summary import headline
+
         write_page(page.target, inspection_page(inspection, INDEX if self.has_index else None))
-        self.notes |= dict.fromkeys(inspection.notes)
         status = exit_status(page.source, inspection, strict=strict)
-        title, lesson = parse_lesson(line.text for file in inspection.files[:1] for line in file.lines)
-        outcome = "Fails to compile, on purpose." if inspection.failed and not status else headline(inspection)
-        entry = IndexEntry(page.label, title or page.label, lesson, outcome, bool(status), quote(page.target.name))
-        return (
-            entry,
+        return _Outcome(
             status,
+            "Fails to compile, on purpose." if inspection.failed and not status else headline(inspection),
             to_terminal(diagnostics_view(inspection)) if status and inspection.failed else "",
+            quote(page.target.name),
+            *parse_lesson(line.text for file in inspection.files[:1] for line in file.lines),
+            inspection.notes,
         )
 
 

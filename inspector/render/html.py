@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from inspector.model.program import Inspection
 from inspector.render.blocks import Block, Code, Group
-from inspector.render.markup import render_page
+from inspector.render.markup import environment, render_page
 from inspector.render.panes import Panes
 from inspector.render.views import VIEWS
 from inspector.render.views.findings import shown_findings, tone_of
@@ -82,6 +82,11 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         sections_before=before,
         sections_after=after,
     )
+
+
+def prepare_templates() -> None:
+    for name in ("base", "blocks", "report", "panes", "launch", "glossary"):
+        environment().get_template(f"{name}.html")
 
 
 def index_page(title: str, entries: Sequence[IndexEntry]) -> str:

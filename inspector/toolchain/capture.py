@@ -12,13 +12,14 @@ from inspector.toolchain.flags import prepare_flags
 from inspector.toolchain.includes import Includes
 from inspector.toolchain.plan import Command
 from inspector.toolchain.process import Result, Workspace
-from inspector.toolchain.sources import read_source
+from inspector.toolchain.sources import read_source, require_shallow
 from inspector.toolchain.toolkit import OPTIONAL_TOOLS, find_toolkit, missing_tool_note
 
 
 def capture(request: Request, *, use_cache: bool = True) -> Capture:
     started = time.time_ns()
     source = read_source(request.path)
+    require_shallow(source, request.path)
     toolkit, flags = find_toolkit(request.toolkit), prepare_flags(request)
     key = cache.key_of(request.path, flags, toolkit)
     if use_cache and (entry := cache.load(key, request.path)):

@@ -1,12 +1,15 @@
 """Reading the user's files."""
 
 import codecs
+import re
 import stat
+from itertools import accumulate
 from pathlib import Path
 
 from inspector.errors import InputError
 
 LARGEST_SOURCE = 32 * 2**20
+DEEPEST_NESTING = 10_000
 
 
 def read_source(path: Path) -> str:
@@ -27,3 +30,10 @@ def read_source(path: Path) -> str:
         cause = "is UTF-16" if is_wide else "holds NUL bytes, as UTF-16 and binary files do"
         raise InputError(f"{path} {cause}, which nvcc cannot read. Save it as UTF-8.")
     return text
+
+
+def require_shallow(text: str, path: Path) -> None:
+    """The compilers take gigabytes for what is nested much deeper than this."""
+    steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", text))
+    if max(accumulate(steps), default=0) > DEEPEST_NESTING:
+        raise InputError(f"{path} nests brackets deeper than the limit of {DEEPEST_NESTING:,}.")

@@ -4,6 +4,7 @@ import pty
 import shutil
 import subprocess
 import sys
+import threading
 import zipfile
 
 import pytest
@@ -105,7 +106,7 @@ def test_help_loads_no_parser():
 def test_the_wheel_holds_the_whole_tree_and_works_outside_it(tmp_path):
     tree = tmp_path / "tree"
     for folder in ("inspector", "templates", "samples"):
-        shutil.copytree(ROOT / folder, tree / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / folder, tree / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     expected = {str(path.relative_to(tree)).removeprefix("inspector/") for path in tree.rglob("*") if path.is_file()}
     for name in ("setup.cfg", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tree)
@@ -119,3 +120,20 @@ def test_the_wheel_holds_the_whole_tree_and_works_outside_it(tmp_path):
     assert cuinspect("samples", "mine", **installed).returncode == 0
     assert cuinspect("report", "mine/01_hello.cu", **installed).returncode == 0
     assert "vprintf" in (tmp_path / "reports" / "01_hello.html").read_text()
+
+
+def test_watch_builds_again_when_a_header_appears_or_is_saved(tmp_path):
+    (tmp_path / "k.cu").write_text('#include "name.h"\n__global__ void NAME() {}\n')
+    argv = [*COMMAND, "report", "k.cu", "-o", "k.html", "--watch"]
+    with subprocess.Popen(argv, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        giving_up = threading.Timer(120, process.terminate)
+        giving_up.start()
+        try:
+            assert process.stdout.readline()
+            for name in ("first", "other"):
+                (tmp_path / "name.h").write_text(f"#define NAME {name}\n")
+                while f"_Z5{name}v" not in (tmp_path / "k.html").read_text():
+                    assert process.stdout.readline()
+        finally:
+            giving_up.cancel()
+            process.terminate()

@@ -149,3 +149,18 @@ def test_the_samples_index_has_a_lesson_and_a_page_for_each(tmp_path, open_page,
     expect(links.first).to_have_text("Hello from the GPU")
     expect(page.get_by_text("on purpose")).to_have_count(1)
     assert axe_violations(page) == []
+
+
+def test_a_line_far_down_a_long_source_is_reached_by_link_and_by_scrolling(open_page):
+    html = inspector.to_html(inspector.inspect_source("__global__ void k(int *p) {" + "\n" * 1500 + "*p = 1;\n}"))
+    page = open_page(html, "#line=1501")
+    expect(page.locator("#L1501.lit")).to_be_in_viewport()
+    expect(lit(page, "SASS").filter(has_text="STG")).to_have_count(1)
+    page.locator("#source .scroll").evaluate("pane => pane.scrollTop = pane.scrollHeight * 0.6")
+    expect(page.locator("#L905")).to_be_in_viewport()
+
+
+def test_a_report_for_two_architectures_compares_them_and_says_where_it_runs(open_page, two_archs):
+    page = open_page(two_archs)
+    expect(page.locator("#changes")).to_contain_text("redux.sync")
+    expect(page.locator("#runs-on")).to_contain_text("sm_90")

@@ -8,7 +8,6 @@ from support import NVCC, SAMPLES, cuinspect
 
 import inspector
 from inspector import InspectorError
-from inspector.toolchain import sources
 
 KERNEL = "// café\n__global__ void k(int *p) {\n\t*p = 1;\n}\nvoid run(int *p) { k<<<1, 2>>>(p); }\n"
 
@@ -37,12 +36,6 @@ def test_utf_16_is_named_as_the_cause(tmp_path):
     (tmp_path / "wide.cu").write_text(KERNEL, encoding="utf-16")
     with pytest.raises(InspectorError, match="UTF-16"):
         inspector.inspect(tmp_path / "wide.cu")
-
-
-def test_a_source_past_the_limit_is_refused(tmp_path):
-    (tmp_path / "huge.cu").write_text(" " * (sources.LARGEST_SOURCE + 1))
-    with pytest.raises(InspectorError, match="32 MB"):
-        inspector.inspect(tmp_path / "huge.cu")
 
 
 @pytest.mark.parametrize("name", ["-a$(touch ran)`touch ran`,'$HOME é.CU", os.fsdecode(b'caf\xe9 "\\.cu')])

@@ -1,0 +1,94 @@
+"""Every command and Python example in the manual runs, and every link leads somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import CASES, NVCC, ROOT, cuinspect, tool
+
+import inspector
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCE = """__global__ void add(float *p) {
+    p[threadIdx.x] /= 3;
+}
+extern "C" __global__ void gemm(float *p) { *p = 1; }
+void run(float *p) { add<<<1, 32>>>(p); }
+"""
+
+
+def fenced(page, language):
+    blocks = re.findall(r"(?ms)^(`{3,})(\w*)\n(.*?)^\1$", page.read_text())
+    return [text for _, tag, text in blocks if tag in language]
+
+
+def commands_of(page):
+    lines = [line for text in fenced(page, ("", "sh")) for line in text.splitlines()]
+    lines += re.findall(r"(?m)^\| `(cuinspect [^`]+)` \|", page.read_text())
+    return [line for line in lines if re.match(r"(?:cuinspect|nvcc) (?!.*\[)", line)]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """The files that the manual's examples speak of."""
+    folder = tmp_path_factory.mktemp("project")
+    for name in ("k.cu", "old.cu", "new.cu", "scale.cu", "src/k.cu"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(SOURCE)
+    for name in ("chapter.md", "book/one.md", "docs/one.md"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(f"# One\n\n```cuda\n{SOURCE}```\n")
+    tool("nvcc", "--keep", "-c", "k.cu", "-o", "libfoo.so", cwd=folder)
+    for name in ("libold.so", "libnew.so"):
+        shutil.copy(folder / "libfoo.so", folder / name)
+    for name in ("old.ptx", "new.ptx", "stored.ptx"):
+        shutil.copy(folder / "k.ptx", folder / name)
+    for name in ("kept", "build"):
+        (folder / name).mkdir()
+    entry = f'[{{"directory": "{folder}", "file": "src/k.cu", "command": "nvcc -c src/k.cu"}}]'
+    (folder / "build" / "compile_commands.json").write_text(entry)
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+def test_the_commands_run(page, project):
+    path = os.pathsep.join([os.path.dirname(sys.executable), str(NVCC.parent), os.environ["PATH"]])  # noqa: PTH120
+    for command in commands_of(page):
+        line = re.sub(r"/opt/cuda\S+", str(NVCC.parent.parent), command)
+        result = subprocess.run(
+            line, shell=True, cwd=project, env={**os.environ, "PATH": path}, capture_output=True, text=True, check=False
+        )
+        may_find = re.match(r"cuinspect (?:diff|runs-on)", command)
+        assert result.returncode in ((0, 1) if may_find else (0,)), f"{command}\n{result.stderr}"
+        assert "Traceback" not in result.stderr
+
+
+def test_the_python_examples_run(project, monkeypatch):
+    monkeypatch.chdir(project)
+    examples = [text for page in PAGES for text in fenced(page, ("python",)) if not text.startswith("%")]
+    assert len(examples) >= 2
+    for example in examples:
+        exec(example, {"inspector": inspector})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]+\.(?:md|png))(?:#([\w-]+))?\)", page.read_text()):
+        assert (page.parent / target).is_file(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_a_document_stored_by_the_first_release_is_still_filled_and_loses_nothing(tmp_path):
+    def own_text(path):
+        return re.sub(r"(?s)(<!-- cuinspect show.*?-->).*?(<!-- /cuinspect -->)", r"\1\2", path.read_text())
+
+    stored = CASES / "stored" / "markers-1.md"
+    copy = shutil.copy(stored, tmp_path / "chapter.md")
+    assert cuinspect("annotate", copy).returncode == 0
+    assert own_text(copy) == own_text(stored)
+    assert "mul.f32" in copy.read_text()
