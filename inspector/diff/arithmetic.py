@@ -9,6 +9,7 @@ from inspector.diff.opcodes import Opcode, is_integer, width_of
 from inspector.diff.values import Graph
 
 _COMMUTING = {"add", "mul", "mad", "fma", "min", "max", "and", "or", "xor", "mul24", "mad24", "addc", "madc", "sad"}
+_SYMMETRIC_TESTS = {"eq", "ne", "equ", "neu", "num", "nan"}
 _UNSIGNED_TESTS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
 # A test as another one: its name, whether the operands swap, and whether the answer is negated.
 _INTEGER_TESTS = {
@@ -45,11 +46,19 @@ def simplified(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> int | No
 
 def commuted(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> tuple[int, ...]:
     """The sources, with the first two as one unordered pair where their order means nothing."""
-    if opcode.base not in _COMMUTING or len(sources) < 2 or len(opcode.types) != 1:
+    if len(sources) < 2 or not _commutes(opcode):
         return tuple(sources)
     if opcode.base == "add" and all(_may_fuse(graph, source) for source in sources):
         return tuple(sources)  # ptxas fuses one of the two products, and their order says which
     return (graph.unordered("either order", 0, sources[:2]), *sources[2:])
+
+
+def _commutes(opcode: Opcode) -> bool:
+    if opcode.base in ("setp", "set"):
+        return not _SYMMETRIC_TESTS.isdisjoint(opcode.modifiers)
+    if opcode.base == "dp4a":
+        return len(set(opcode.types)) == 1
+    return opcode.base in _COMMUTING and len(opcode.types) == 1
 
 
 def _may_fuse(graph: Graph, value: int) -> bool:

@@ -12,6 +12,7 @@ from inspector.diff.pairing import pair_symbols
 from inspector.diff.program import Program
 from inspector.diff.raw import raw_diff
 from inspector.diff.side import Side, labels
+from inspector.diff.symbols import without_hashes
 from inspector.diff.verdicts import Judgement, iter_causes, iter_layout_causes, judge, spread, spread_calls
 from inspector.errors import InputError
 from inspector.model.capture import Note
@@ -150,7 +151,7 @@ class _Step:
             machine=sass_listing(old, new, self.user_files)
             if shows_sass and old and new and machine_text(old) != machine_text(new)
             else None,
-            old_title=old_title if old_title != title else None,
+            old_title=old_title if without_hashes(old_title) != without_hashes(title) else None,
         )
 
 

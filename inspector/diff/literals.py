@@ -1,5 +1,6 @@
 """Numbers as PTX spells them: `252`, `0xFC`, `0374`, `0f3F000000`, `0d3FE0000000000000`, `0.5`."""
 
+import math
 import re
 import struct
 from functools import lru_cache
@@ -29,15 +30,24 @@ def literal_bits(text: str, type_name: str) -> tuple[int, int] | None:
             return 1, int(number != 0)
         if width and is_integer(type_name):
             return width, number % (1 << width)
-        return (32, number) if type_name == "?" and 0 <= number < 1 << 31 else None
+        if type_name == "?" and 0 <= number < 1 << 31:
+            return 32, number
+        return (64, number) if type_name == "?" and 1 << 32 <= number < 1 << 64 else None
     if exact := _FLOAT_BITS.fullmatch(text):
         digits = exact[1] or exact[2]
         own_width = 4 * len(digits)
         if type_name in ("?", f"f{own_width}", f"b{own_width}"):
             return own_width, int(digits, 16)
+        if type_name == "f32":  # not the other way round: ptxas does not widen a `0f` literal
+            return _rounded(struct.unpack(">d", bytes.fromhex(digits))[0], 32)
     elif _DECIMAL.fullmatch(text) and width and type_name in ("f32", "f64"):
-        try:
-            return width, int.from_bytes(struct.pack(">f" if width == 32 else ">d", float(text)))
-        except OverflowError:
-            return None
+        return _rounded(float(text), width)
     return None
+
+
+def _rounded(number: float, width: int) -> tuple[int, int] | None:
+    try:
+        bits = int.from_bytes(struct.pack(">f" if width == 32 else ">d", number))
+    except OverflowError:
+        return None
+    return None if math.isnan(number) else (width, bits)

@@ -28,6 +28,7 @@ from inspector.diff.values import STATE, Graph
 
 _MOST_PASSES = 4  # each finds the unchanging registers of one more level of loops
 _SMALL_SPACES = {"shared", "shared::cluster", "local", "const", "param"}  # their addresses fit in 32 bits
+_SPACES = {"global", *_SMALL_SPACES}
 
 
 class Trace(Struct):
@@ -226,15 +227,23 @@ class Numbering:
         return self.graph.node(("pieces", *spans), 0, (operands[0], *values))
 
     def _address(self, address: Address, operation: Operation) -> int:
-        graph = self.graph
-        is_small = not _SMALL_SPACES.isdisjoint(operation.opcode.modifiers)
-        base = self._value(address.base, f"b{32 if is_small else self._address_width}")
+        graph, spaces = self.graph, _SPACES.intersection(operation.opcode.modifiers)
+        is_small = not _SMALL_SPACES.isdisjoint(spaces)
+        type_name = f"b{32 if is_small else self._address_width}"
+        base = self._value(address.base, type_name) if spaces else self._generic(address.base, type_name)
+        if spaces == {"shared"} and graph.width(base) == 64:  # ptxas drops the high half
+            base = graph.resize(base, 32)
         width = graph.width(base)
         if width == self._address_width or (width == 32 and is_small):
             return graph.add(width, base, graph.constant(width, address.offset)) if address.offset else base
         if not width and not operation.slot:
             raise UnreadableError(f"a parameter's address in {operation.opcode.label}")
         return graph.node(("offset", address.offset), 0, (base,))
+
+    def _generic(self, operand: Operand, type_name: str) -> int:
+        """In a generic access a variable's name is its generic address, where `mov` gives that within its space."""
+        value = self._value(operand, type_name)
+        return self.graph.node("generic", self.graph.width(value), (value,)) if isinstance(operand, Symbol) else value
 
     def _register(self, register: Register) -> int:
         definition = self._read[register] = self._written.get(register) or self.registers.read(register, self._block)
@@ -252,14 +261,19 @@ class Numbering:
                 return graph.node(("literal", text, type_name), width)
             case Symbol(identity):
                 return graph.node(("address", identity), width)
-            case Special(name, is_fixed):
-                return graph.node(("special", name), width, () if is_fixed else (self._state,))
+            case Special(name, True):
+                return graph.node(("special", name), width)
+            case Special(name, False):  # each reading is an event, however deep in an operand it stands
+                self._state = graph.node(("reading", name), STATE, (self._state,))
+                return graph.node(("special", name), width, (self._state,))
             case Address(base, offset, False) if width:
                 return graph.add(width, self._value(base, type_name), graph.constant(width, offset))
             case Compound("!", (predicate,)):
                 return graph.negation(self._value(predicate, "pred"))
             case Compound("{", (only,)):
                 return self._value(only, type_name)
+            case Compound("[", parts):
+                return graph.node("[", 0, tuple(self._generic(part, type_name) for part in parts))
             case Compound(shape, parts):
                 return graph.node(shape, 0, tuple(self._value(part, type_name) for part in parts))
         raise UnreadableError("a label or an address used as a value")

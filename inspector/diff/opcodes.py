@@ -69,6 +69,8 @@ _SOURCES = {
     "slct": "D D T",
     "lop3": "T T T u32 pred",
     "cvt": "T T",
+    "dp2a": "T T T",
+    "dp4a": "T T T",
     "mapa": "T u32",
     "createpolicy": "",
     "st": "? T",
@@ -122,7 +124,7 @@ def parse_opcode(text: str) -> Opcode:
     modifiers = tuple(part for part in parts if part not in types and part != "weak")
     names = {base, ".".join((base, *modifiers[:1]))}
     role = _role(base, names, modifiers)
-    if base in ("ld", "st"):
+    if base in ("ld", "st", "atom", "red") or role == "pure":  # ptxas takes their modifiers in any order
         parts = [*sorted(modifiers), *types]
     if len(types) == 1 and _ignores_type(base, modifiers, types[0]):
         parts = [f"b{width_of(part)}" if part in types else part for part in parts]

@@ -13,6 +13,9 @@ from inspector.model.code import Directive, Instruction, PtxFunction, PtxModule,
 
 WORD = re.compile(r"[%$A-Za-z_][$\w]*")
 _HASHED_SCOPE = re.compile(r"(\d{2,3})(_INTERNAL_|_GLOBAL__N_)")
+# Numba counts the functions and shared arrays that a process compiles, and writes the count into their names.
+_NUMBA_TAGS = re.compile(r"B\dv\d+B(\d{1,3})")
+_NUMBA_ARRAY = re.compile(r"_cudapy_smem_\d+")
 _ELEMENT = re.compile(r"\.([bsuf]\d+)\b")
 _LAYOUT = re.compile(r"\.(?:visible|weak|align\s+\w+|[bsuf]\d+|v\d)\b|[%$\w]+\s*(?:\[[^\]]*\]\s*)*$")
 _GRID_DIRECTIVES = (".maxntid", ".reqntid", ".reqnctapercluster")
@@ -21,6 +24,8 @@ _GRID_DIRECTIVES = (".maxntid", ".reqntid", ".reqnctapercluster")
 def without_hashes(symbol: str) -> str:
     """nvcc names a file's private scopes after its path: `_ZN39_GLOBAL__N__8f042e85_5_th_cu_…1kEv`."""
     symbol, start = without_module_prefix(symbol), 0
+    if tags := _NUMBA_TAGS.search(symbol):  # the count, then the compiler's options
+        symbol = symbol[: tags.start()] + symbol[tags.end() + int(tags[1]) :]
     while scope := _HASHED_SCOPE.search(symbol, start):
         # The digits before a scope's length may end another name.
         length = int(scope[1]) if scope.start(2) + int(scope[1]) <= len(symbol) else int(scope[1][-2:])
@@ -32,6 +37,8 @@ def without_hashes(symbol: str) -> str:
 def stable_names(symbols: Iterable[str]) -> dict[str, str]:
     """Each symbol without its hashes, unless only they tell it from another."""
     names = {symbol: without_hashes(symbol) for symbol in symbols}
+    for index, array in enumerate(filter(_NUMBA_ARRAY.fullmatch, list(names))):
+        names[array] = f"shared array {index}"
     uses = Counter(names.values())
     return {symbol: name if uses[name] == 1 else symbol for symbol, name in names.items()}
 
@@ -64,6 +71,7 @@ class Symbols:
         self.functions = {function.symbol: function for function in module.functions}
         self.prototypes = {function.symbol: function for function in module.prototypes}
         self.stable = stable_names([*self.variables, *self.functions, *self.prototypes])
+        self.stable |= {name: name for name in self.prototypes if _NUMBA_TAGS.search(name)}  # no body to compare
         aliases = (WORD.findall(text) for text in module.directives if text.startswith(".alias"))
         self.aliases = {words[1]: words[-1] for words in aliases if len(words) == 3}
         self.address_width = 64 if ".address_size 64" in module.directives else 32

@@ -112,6 +112,8 @@ class Graph:
     def select(self, width: int, predicate: int, if_true: int, if_false: int) -> int:
         if if_true == if_false:
             return if_true
+        if (number := self.constant_in(predicate)) is not None:
+            return if_true if number else if_false
         predicate, holds = self.positive(predicate)
         return self.node("select", width, (predicate, if_true, if_false) if holds else (predicate, if_false, if_true))
 
@@ -153,6 +155,8 @@ class Graph:
                 label, _, operands, _ = self.nodes[factor]
                 if label in ("zero-extend", "sign-extend"):
                     narrow = self.resize(operands[0], width, signed=label == "sign-extend")
+                elif isinstance(label, tuple) and label[0] == "address":  # as `mov.u32` gives it
+                    narrow = self.node(label, width)
                 else:
                     narrow = self.node("truncate", width, operands if label == "truncate" else (factor,))
                 product = self.multiply(width, product, narrow)

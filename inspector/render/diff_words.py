@@ -72,8 +72,9 @@ def headline(step: Transition) -> str:
     if tally["identical"] == len(kernels):
         if step.level == "sass":
             return "The machine code is identical."
-        if machine := sum(kernel.machine is not None for kernel in kernels):
-            return f"The PTX is identical. ptxas makes different SASS of it for {count(machine, 'kernel')}."
+        if kinds := Counter(kernel.kind for kernel in kernels if kernel.machine):
+            counted = join([count(number, kind) for kind, number in kinds.items()])
+            return f"The PTX is identical. ptxas makes different SASS of it for {counted}."
         figures = [figures for kernel in kernels for figures in (kernel.old, kernel.new) if kernel.kind == "kernel"]
         if figures and all(side and side.sass_instructions is not None for side in figures):
             return "The PTX is identical, and the SASS has the same instructions."

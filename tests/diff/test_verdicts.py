@@ -15,6 +15,7 @@ PRODUCTS = FLOATS + "mul.f32 %r5, %r1, %r2; mul.f32 %r6, %r3, %r4;"
 CALLEE = ".func (.param .b32 r) f(.param .b32 x, .param .b32 y) {{ .reg .b32 %v<3>; ld.param.b32 %v1, [x]; {} }}"
 CALLEE = CALLEE.replace("{}", "ld.param.b32 %v2, [y]; {} st.param.b32 [r], %v1; ret;")
 CALL = "{{ .param .b32 s; .param .b32 t; .param .b32 u; {} call (u), f, (s, t); ld.param.b32 %r9, [u]; }}"
+SHARED = ".shared .u32 s[2]; mov.u64 %d2, s;"
 CALL_F = CALL.format("st.param.b32 [s], %r1; st.param.b32 [t], %r2;")
 
 SAME = {
@@ -25,6 +26,16 @@ SAME = {
     "a guard as a selection": ("mov.b32 %r9, 1; @%p1 mov.b32 %r9, %r2;", "selp.b32 %r9, %r2, 1, %p1;"),
     "a mirrored test": ("setp.gt.u32 %p2, %r1, 15; @%p2 trap;", "setp.le.u32 %p2, 16, %r1; @%p2 trap;"),
     "a decimal float": ("add.f32 %r9, %r1, 0.1;", "add.f32 %r9, %r1, 0f3DCCCCCD;"),
+    "a double that is rounded": ("add.f32 %r9, %r1, 0d3FB999999999999A;", "add.f32 %r9, %r1, 0f3DCCCCCD;"),
+    "the order of modifiers": ("add.rn.ftz.f32 %r9, %r1, %r2;", "add.ftz.rn.f32 %r9, %r1, %r2;"),
+    "a guard that always holds": ("mov.pred %p2, 1; @%p2 ld.u32 %r9, [%d1];", "ld.u32 %r9, [%d1];"),
+    "the sides of an equality": ("set.eq.u32.f32 %r9, %r1, %r2;", "set.eq.u32.f32 %r9, %r2, %r1;"),
+    "the sides of a dot product": ("dp4a.s32.s32 %r9, %r1, -1, 0;", "mov.b32 %r3, -1; dp4a.s32.s32 %r9, %r3, %r1, 0;"),
+    "a cache policy in a register": (
+        "ld.global.L2::cache_hint.u32 %r9, [%d1], 0x1000000000000000;",
+        "mov.b64 %d2, 0x1000000000000000; ld.global.L2::cache_hint.u32 %r9, [%d1], %d2;",
+    ),
+    "a shared address in 64 bits": (SHARED + "ld.shared.u32 %r9, [s+4];", SHARED + "ld.shared.u32 %r9, [%d2+4];"),
     "a negative literal": ("and.b32 %r9, %r1, -4;", "and.b32 %r9, %r1, 0xFFFFFFFCU;"),
     "a widened index": (
         "mul.wide.u32 %d2, %r1, 4; add.s64 %d3, %d1, %d2; ld.u32 %r9, [%d3+8];",
@@ -69,6 +80,20 @@ CHANGED = {
         "mov.u32 %r3, %clock; mov.u32 %r4, %clock; sub.u32 %r9, %r4, %r3;",
         "mov.u32 %r3, %clock; sub.u32 %r9, %r3, %r3;",
     ),
+    "a clock read inside a vector": (
+        "mov.b64 %d2, {%clock, %clock_hi}; mov.b64 %d3, {%clock, %clock_hi}; st.v2.u64 [%d1], {%d2, %d3};",
+        "mov.b64 %d2, {%clock, %clock_hi}; st.v2.u64 [%d1], {%d2, %d2};",
+    ),
+    "a clock read with an offset": (
+        "mov.u32 %r3, %clock+1; mov.u32 %r4, %clock+1; sub.u32 %r9, %r4, %r3;",
+        "mov.u32 %r9, 0;",
+    ),
+    "a generic access by name or by offset": (SHARED + "ld.u32 %r9, [s];", SHARED + "ld.u32 %r9, [%d2];"),
+    "the high half of a global address beside a shared one": tuple(
+        SHARED + f"add.u64 %d3, %d1, {n}; cp.async.ca.shared.global [%d2], [%d3], 4;" for n in (0, 1 << 32)
+    ),
+    "the sides of a mixed dot product": ("dp4a.u32.s32 %r9, %r1, %r2, 0;", "dp4a.u32.s32 %r9, %r2, %r1, 0;"),
+    "a single that is not widened": tuple(f"add.f64 %d2, %d1, {n}; st.f64 [%d1], %d2;" for n in ("0f3FC00000", 1.5)),
     "a volatile load repeated": (
         "ld.volatile.u32 %r9, [%d1];",
         "ld.volatile.u32 %r3, [%d1]; ld.volatile.u32 %r9, [%d1];",
@@ -228,6 +253,17 @@ def test_kernels_are_paired_by_name_without_path_hashes():
 
     old, new = module("_GLOBAL__N__8f042e85_4_a_cu_1", "gone"), module("_GLOBAL__N__11112222_9_longer_cu_1", "come")
     assert verdicts(old, new) == {"hidden": "identical", "gone": "removed", "come": "added"}
+
+
+def test_the_counters_in_names_from_numba_do_not_count():
+    def module(count, stored=1, size=8):
+        array, callee = f"_cudapy_smem_{count}", f"_ZN8__main__1fB{len(str(count)) + 1}v{count}B4cw51Ev"
+        declared = f".visible .shared .b8 {array}[{size}];"
+        return kernel(f"call {callee};", f"{declared} .func {callee}() {{ st.shared.u8 [{array}], {stored}; ret; }}")
+
+    assert set(verdicts(module(9), module(10)).values()) == {"identical"}
+    assert set(verdicts(module(9), module(10, stored=2)).values()) == {"changed"}
+    assert set(verdicts(module(9), module(10, size=16)).values()) == {"changed"}
 
 
 def test_a_lone_kernel_is_paired_though_renamed():
