@@ -16,6 +16,7 @@ from inspector.model.record import Record
 
 ENVIRONMENT_FLAGS = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 _SHELL_SYNTAX = re.compile(r"""[$`;&|<>()\\\n'"]""")
+_MACRO_LIST = re.compile(r"(?:\w+,)+\w+(?:=[^,]*)?|\w+=[\w.+-]*(?:,[A-Za-z_]\w*=[\w.+-]*)+")
 _ALIASES = {
     "--define-macro": "-D",
     "--include-path": "-I",
@@ -50,6 +51,7 @@ class Flags(Record):
 def prepare_flags(request: Request) -> Flags:
     before, after = (_environment_flags(name, request) for name in ENVIRONMENT_FLAGS)
     pairs = [*before, *_iter_pairs(request.flags), *after]
+    pairs = [(name, item) for name, value in pairs for item in _list_items(name, value)]
     for arch in request.archs:
         pairs.append(("-gencode", f"arch={arch.virtual_name},code=[{arch},{arch.virtual_name}]"))
     for_nvcc: list[str] = []
@@ -105,6 +107,16 @@ def _iter_pairs(flags: Sequence[str]) -> Iterator[tuple[str, str | None]]:
             yield word[:2], word[2:]
         else:
             yield (word.replace('"', "") if name in _ARCH_FLAGS else word), None
+
+
+def _list_items(name: str, value: str | None) -> Sequence[str | None]:
+    """nvcc takes `-DA=1,B=2` and `-Ia,b` as lists. A comma that is part of a value or of a real path stays."""
+    if value is None:
+        return [value]
+    items = value.split(",")
+    is_macros = name == "-D" and _MACRO_LIST.fullmatch(value)
+    is_paths = name in ("-I", "-isystem", "-include") and all(items) and not Path(value).exists()
+    return items if is_macros or is_paths else [value]
 
 
 def _from_source_folder(flag: str, path: str, source: Path) -> str:

@@ -33,3 +33,11 @@ def test_a_flag_that_asks_for_another_product_is_refused(flag):
 def test_a_file_may_give_everyday_flags():
     flags = "-t0 --threads 4 -x cu -src-in-ptx -Wconversion --gpu-architecture=all-major"
     assert parse_file_options(f"// cuinspect: {flags}", "k.cu").flags == tuple(flags.split())
+
+
+def test_a_comma_parts_a_list_of_macros_or_folders_but_not_a_value(tmp_path):
+    (tmp_path / "b").mkdir()
+    (tmp_path / "b" / "sum.h").write_text("constexpr int pair[] = {PAIR}, sum = A + B + C + D + pair[1];")
+    flags = ["-DA=10,B=20", "-DC,D", "-DPAIR=100,200", f"-I{tmp_path / 'a'},{tmp_path / 'b'}"]
+    inspection = inspector.inspect_source('#include "sum.h"\nstatic_assert(sum == 232);', flags=flags)
+    assert not inspection.failed, inspection.diagnostics

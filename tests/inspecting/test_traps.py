@@ -28,7 +28,7 @@ def test_a_call_is_one_instruction_however_many_lines_it_takes():
 def test_an_inlined_atomic_belongs_to_the_users_line():
     result = trap("inlined_loc")
     for name, opcode in (("ptx", "atom.global.add"), ("sass", "RED.E.ADD")):
-        (row,) = (row for row in view(result, name).splitlines() if opcode in row)
+        (row,) = (row for row in view(result, name).splitlines() if opcode in row and ";" in row)
         assert row.split()[0] == "4"
 
 
