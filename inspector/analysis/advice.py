@@ -16,7 +16,9 @@ def advise(inspection: Inspection, outlines: list[Outline], host_imports: frozen
     if host is None or inspection.failed:
         return inspection
     devices = {arch: constants for arch, constants in passes.items() if arch}
+    # Kept files have no commands, but their stub leaves the registration to the device linker.
     is_relocatable = any(step.stage == "assemble" and "--compile-only" in step.command for step in inspection.steps)
+    is_relocatable |= bool(inspection.host and "RegisterLinkedBinary" in inspection.host.registration)
     inspection = replace(
         inspection,
         launches=Judge(inspection, host_imports, is_relocatable=is_relocatable).judge(host, list(devices.values())),

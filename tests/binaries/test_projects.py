@@ -187,3 +187,10 @@ def test_a_source_that_the_database_lacks_is_refused(flags_of, tmp_path):
     flags_of("nvcc -c ../k.cu")
     with pytest.raises(InputError, match=r"has no command for .*other\.cu"):
         build_flags(tmp_path / "db.json", tmp_path / "other.cu")
+
+
+def test_a_kept_relocatable_build_leaves_the_verdict_to_the_linker(tmp_path):
+    (tmp_path / "k.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 512>>>(); }\n")
+    (tmp_path / "kept").mkdir()
+    tool("nvcc", "-dc", "--keep", "--keep-dir", "kept", "k.cu", cwd=tmp_path)
+    assert [launch.verdict for launch in inspector.inspect(tmp_path / "kept").launches] == ["unknown"]
