@@ -1,7 +1,5 @@
 """The order in which the analyses feed each other."""
 
-import re
-
 from msgspec.structs import replace
 
 from inspector.analysis.advice import advise
@@ -23,8 +21,6 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Capture
 from inspector.model.code import PtxModule
 from inspector.model.program import Fatbin, Inspection
-
-_PTX_HEADER = re.compile(r"^\.version ", re.M)  # with `code=lto_80` alone, the compiler writes LTO-IR instead
 
 
 def analyse(capture: Capture) -> Inspection:
@@ -71,7 +67,7 @@ def _parse_modules(capture: Capture) -> dict[Arch, PtxModule]:
     modules = {}
     for device_pass in capture.passes:
         try:
-            if device_pass.ptx_with_lines and _PTX_HEADER.search(device_pass.ptx_with_lines):
+            if device_pass.ptx_with_lines:
                 modules[device_pass.arch] = parse_ptx(device_pass.ptx_with_lines, f"the {device_pass.arch} PTX")
         except FormatError:
             if not capture.failed:  # else it is broken inline assembly, and ptxas has said so

@@ -9,8 +9,10 @@ from inspector.model.program import Inspection
 
 def iter_disagreements(inspection: Inspection) -> Iterator[Note]:
     listing = inspection.fatbin and inspection.fatbin.listing
-    if listing and len(listed := parse_listing(listing)) != len(inspection.images):
-        yield Note(f"cuobjdump lists {len(listed)} images, and the fatbin's own headers {len(inspection.images)}.")
+    listed = [entry.arch.number if entry.arch else None for entry in parse_listing(listing or "")]
+    read = [image.arch.number for image in inspection.images]
+    if listing and listed != read:
+        yield Note("cuobjdump lists other images than the fatbin's own headers do.")
     user_lines = (line for file in inspection.files for line in file.lines)
     rewritten = sum(line.host_text.count("(__cudaPushCallConfiguration(") for line in user_lines)
     found = sum(launch.kind in ("host", "indirect") for launch in inspection.launches)

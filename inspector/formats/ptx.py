@@ -27,6 +27,8 @@ from inspector.model.code import (
 )
 from inspector.model.source import Location
 
+DEEPEST_SCOPE = 1000
+
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _COMMENT = re.compile(rf"{_STRING}?|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _NAME = r"[%$\w][$\w]*+"
@@ -234,6 +236,8 @@ class _Parser:
                 yield Label(match["label"])
             elif match["brace"]:
                 depth += 1 if match["brace"] == "{" else -1
+                if depth > DEEPEST_SCOPE:
+                    raise self._error(f"at most {DEEPEST_SCOPE:,} nested scopes")
                 if not depth:
                     return
                 yield Directive(match["brace"])

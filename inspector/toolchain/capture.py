@@ -92,7 +92,7 @@ class _Collector:
         return None
 
     def _device_pass(self, command: Command) -> DevicePass | None:
-        name = command.option("-o")
+        name = None if "-lto" in command.argv else command.option("-o")  # with that, it writes LTO-IR instead
         ptx = self._text(name)
         if command.arch is None:
             return None

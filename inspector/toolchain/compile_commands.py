@@ -1,6 +1,6 @@
 """A source's flags, from the `compile_commands.json` that CMake writes.
 
-[{"directory": "/work/build", "file": "../k.cu",
+[{"directory": "/project/build", "file": "../k.cu",
   "command": "nvcc -DN=4 --options-file CMakeFiles/k.dir/includes_CUDA.rsp -x cu -c ../k.cu -o k.cu.o"}]
 
 It is a file like any other, so no program that it names is run, and nothing is written where it says.

@@ -7,7 +7,7 @@ from inspector.formats.binary import Reader
 from inspector.formats.cubin import Cubin
 from inspector.formats.device_front_end import parse_front_end
 from inspector.formats.diagnostics import parse_diagnostics
-from inspector.formats.fatbin import iter_entries
+from inspector.formats.fatbin import iter_entries, parse_listing
 from inspector.formats.preprocessed import host_rows
 from inspector.formats.ptx import parse_ptx
 from inspector.formats.stub import parse_stub_file
@@ -64,3 +64,11 @@ def test_diagnostics(kept):
     (error,) = (d for d in parse_diagnostics((kept / "wrong_side.log").read_text(), "nvcc") if d.severity == "error")
     assert error.at == Location("05_wrong_side.cu", 7)
     assert error.message.startswith("calling a __device__ function")
+
+
+def test_cuobjdumps_listing_gives_its_entries():
+    entries = parse_listing((CASES / "toolkits" / "13.4" / "both_sides.listing").read_text())
+    assert [(e.kind, str(e.arch), e.is_compressed) for e in entries] == [
+        ("elf", "sm_75", False),
+        ("ptx", "sm_75", True),
+    ]

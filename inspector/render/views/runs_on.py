@@ -25,6 +25,7 @@ _VERDICTS = {
 }
 _TOO_OLD_FOR = {"gpu": "this GPU", "group": "a --concat group"}
 _KERNELS_NAMED = 200
+_ORIN = Arch(87)
 
 
 def runs_on_view(inspection: Inspection) -> list[Block]:
@@ -141,6 +142,10 @@ def _remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver: Ver
         f"Not in cuinspect's tables, and judged by the general rules: {unlisted}.": unlisted,
         "Each fatbin is judged by itself. A library may well choose other kernels on a GPU that lacks some.": any(
             outcome.others for outcome in outcomes
+        ),
+        f"A Jetson may refuse a cubin for another GPU, so build {_ORIN} itself for an Orin.": any(
+            o.gpu == _ORIN and o.load.image and o.load.image.kind == "cubin" and o.load.image.arch != _ORIN
+            for o in outcomes
         ),
         "LTO-IR serves no GPU until it is linked.": any(image.kind == "ltoir" for image in inspection.images),
         "Relocatable code is judged as it will be once linked.": binary

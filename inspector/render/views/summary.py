@@ -33,7 +33,7 @@ def headline(inspection: Inspection) -> str:
     clauses = [
         f"{quoted(found, 3)} {one if len(found) == 1 else many} {where}"
         for found, one, many, where in (
-            (names("host"), "is", "are", "compiled for the CPU"),
+            (names("host"), "is", "are", "host code, for the CPU"),
             (kernels, "is a kernel", "are kernels", "for the GPU"),
             (names("device"), "is", "are", "device code"),
             (names("host_device"), "is", "are", "written for both"),
