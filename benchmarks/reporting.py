@@ -67,7 +67,7 @@ def against_the_peer() -> None:
 
 
 def kernels(count: int) -> Path:
-    """Over 100 lines of PTX for each kernel."""
+    """About 140 lines of PTX for each kernel."""
     step = "    x = x * p[i + {0}] + {0}; if (x > 9) p[{0}] = x;\n"
     body = "".join(map(step.format, range(1, 16)))
     path = Path(f"kernels{count}.cu")
@@ -83,6 +83,8 @@ def kernels(count: int) -> Path:
 
 def long_page(source: Path) -> None:
     report(source)
+    run([BIN / "nvcc", "-ptx", "-arch=sm_80", source, "-o", "long.ptx"])
+    lines = Path("long.ptx").read_text().count("\n")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         loads, selections = [], []
@@ -92,10 +94,9 @@ def long_page(source: Path) -> None:
             page.goto(Path("page.html").absolute().as_uri())
             page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
             loads.append(time.perf_counter() - start)
-            selections += [page.evaluate(SELECT, line) for line in (5, 1905, 3805, 3806, 7605)]
-            lines = page.locator('[data-language="PTX"] .pane-title').inner_text().split(", ")[-1]
+            selections += [page.evaluate(SELECT, line) for line in (5, 1905, 3805, 3806, 5705)]
             page.close()
-    print_row("a long page loads (s)", statistics.median(loads), 1, f"PTX: {lines}")
+    print_row("a long page loads (s)", statistics.median(loads), 1, f"{lines:,} lines of PTX")
     print_row("it selects a line (ms)", statistics.median(selections), 50, f"slowest {max(selections):.0f}")
 
 
@@ -128,7 +129,7 @@ def main() -> None:
         os.chdir(folder)
         os.environ["CUINSPECT_CACHE_DIR"] = f"{folder}/cache"
         against_the_peer()
-        few, many = kernels(50), kernels(500)
+        few, many = kernels(36), kernels(360)
         long_page(many)
         growth("kernels", *([CUINSPECT, "report", path, "-o", "page.html", "-a80"] for path in (few, many)))
         growth("listings", chapter(4), chapter(40))

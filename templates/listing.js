@@ -40,7 +40,7 @@ class Listing {
     const symbol = chunk.parentElement.dataset.symbol;
     if (!chunk.rows) {
       const texts = chunk.textContent.split("\n");
-      chunk.rows = JSON.parse(chunk.dataset.rows).map(([keys, note, params, isInstruction, flow], index) => (
+      chunk.rows = JSON.parse(chunk.dataset.rows).map(([isInstruction = 0, keys = [], note = "", flow = "", params = []], index) => (
         { keys, note, params, isInstruction, flow, index, chunk, symbol, text: texts[index], listing: this }
       ));
     }

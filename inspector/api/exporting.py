@@ -56,3 +56,4 @@ def prepare_reports(*, with_comparison: bool) -> None:
     if with_comparison:
         import_module("inspector.api.comparing")
         import_module("inspector.render.diff_html")
+        prepare_templates("diff_section")

@@ -24,7 +24,7 @@ _PAIR = struct.Struct("<II")
 _KINDS: dict[int, ImageKind] = {1: "ptx", 2: "cubin", 8: "ltoir"}
 _GROUP = 0x100
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
-_LISTED = re.compile(r"^Fatbin (\w+) code:\n=+\n((?:.+\n?)*)", re.M)
+_LISTED = re.compile(r"^\t?Fatbin (\w+) code:\n\t?=+\n((?:\t?\S.*\n?)*)", re.M)  # indented in a --concat group
 
 
 class Payload(Record):
@@ -152,6 +152,5 @@ def _member_header_size(reader: Reader, offset: int, member: _Header) -> int:
 
 def parse_listing(text: str) -> list[ListedEntry]:
     return [
-        ListedEntry(kind, Arch.named(fields), "compressed" in fields.split("\n"))
-        for kind, fields in _LISTED.findall(text)
+        ListedEntry(kind, Arch.named(fields), "compressed" in fields.split()) for kind, fields in _LISTED.findall(text)
     ]

@@ -84,8 +84,8 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
     )
 
 
-def prepare_templates() -> None:
-    for name in ("base", "blocks", "report", "panes", "launch", "glossary"):
+def prepare_templates(*others: str) -> None:
+    for name in ("base", "blocks", "report", "panes", "launch", "glossary", *others):
         environment().get_template(f"{name}.html")
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Diagnostic, Location, SourceLine
-from inspector.render.blocks import Listing, Source, Text
+from inspector.render.blocks import Listing, ListingRow, Source, Text
 from inspector.render.markup import coloured_lines
 from inspector.render.views.absence import absent
 from inspector.render.views.code import Lister, missing_sass
@@ -33,7 +33,7 @@ class SourceRow:
 class Chunk:
     text: str
     keys: list[int]  # every source line that its rows come from
-    rows: list[list[object]]  # for each: source keys, note, parameters, whether it is an instruction, arrows
+    rows: list[list[object]]
 
 
 @dataclass
@@ -95,11 +95,15 @@ class Panes:
             yield Chunk(
                 "\n".join(row.text for row in rows),
                 sorted({key for row in rows for at in row.origin if (key := self.key_of(at))}),
-                [
-                    [list(map(self.key_of, row.origin)), row.note, row.params, int(row.is_instruction), row.flow]
-                    for row in rows
-                ],
+                list(map(self._row_data, rows)),
             )
+
+    def _row_data(self, row: ListingRow) -> list[object]:
+        """In the order that listing.js reads. Empty fields at the end are left off, to keep a long page small."""
+        data = [int(row.is_instruction), list(map(self.key_of, row.origin)), row.note, row.flow, row.params]
+        while data and not data[-1]:
+            data.pop()
+        return data
 
     def _source_rows(self, source: Source) -> list[SourceRow]:
         file = source.file

@@ -18,7 +18,9 @@ def run_commands(
     with ThreadPoolExecutor(WORKERS) as pool:
         try:
             while True:
-                for command in [command for command, needed in needs.items() if needed <= succeeded]:
+                # Chosen only when a worker is free, so that the end of nvcc's own chain does not queue behind ours.
+                ready = [command for command, needed in needs.items() if needed <= succeeded]
+                for command in ready[: WORKERS - len(running)]:
                     del needs[command]
                     running[pool.submit(run, command)] = command
                 if not running:
