@@ -49,10 +49,13 @@ def to_json(result: Inspection | Comparison) -> str:
 
 def prepare_reports(*, with_comparison: bool) -> None:
     """Loads what reports need. It takes a fifth of a small file's time, which can pass while the compilers run."""
+    from inspector.reference.instructions import explain
     from inspector.render.html import prepare_templates
 
     import_module("inspector.analysis.assemble")
     prepare_templates()
+    explain("ret")  # the first look-up reads the tables
+    explain("EXIT", "sass")
     if with_comparison:
         import_module("inspector.api.comparing")
         import_module("inspector.render.diff_html")

@@ -20,6 +20,7 @@ from inspector.cli.output import write_page
 from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.options import parse_lesson
 from inspector.model.capture import Note
+from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 
 INDEX = "index.html"
@@ -86,8 +87,6 @@ class Site:
                 raise
             return _Outcome(COULD_NOT, str(error), f"cuinspect: {page.label}: {error}")
         loading.result()
-        from inspector.render.terminal import to_terminal
-        from inspector.render.views.diagnostics import diagnostics_view
         from inspector.render.views.summary import headline
 
         write_page(page.target, inspection_page(inspection, INDEX if self.has_index else None))
@@ -95,11 +94,18 @@ class Site:
         return _Outcome(
             status,
             "Fails to compile, on purpose." if inspection.failed and not status else headline(inspection),
-            to_terminal(diagnostics_view(inspection)) if status and inspection.failed else "",
+            _diagnostics_text(inspection) if status and inspection.failed else "",
             quote(page.target.name),
             *parse_lesson(line.text for file in inspection.files[:1] for line in file.lines),
             inspection.notes,
         )
+
+
+def _diagnostics_text(inspection: Inspection) -> str:
+    from inspector.render.terminal import to_terminal
+    from inspector.render.views.diagnostics import diagnostics_view
+
+    return to_terminal(diagnostics_view(inspection))
 
 
 def _sources(paths: Sequence[Path]) -> list[Path]:
