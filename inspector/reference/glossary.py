@@ -68,5 +68,4 @@ def refusal_hint(message: str) -> str | None:
 
 
 def _key_for(name: str, sentences: dict[str, str]) -> str | None:
-    patterns = (key for key in sentences if "*" in key and name.startswith(key.partition("*")[0]))
-    return name if name in sentences else next((key for key in patterns if fnmatchcase(name, key)), None)
+    return name if name in sentences else next((key for key in sentences if fnmatchcase(name, key)), None)
