@@ -4,7 +4,7 @@ This module imports only click, so that `--help` stays quick.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +15,16 @@ VIEW_NAMES = "summary split launch stub params ptx sass fatbin elf resources occ
 OUTPUT_VIEW = "output"  # not a view of an Inspection: it takes a run
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def cut_at_dashes(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """cuinspect's own words, and those after `--`, which are nvcc's."""
+    cut = words.index("--") if "--" in words else len(words)
+    return list(words[:cut]), list(words[cut + 1 :])
+
+
+def nvcc_flags(includes: Iterable[str], defines: Iterable[str], after_dashes: Iterable[str]) -> tuple[str, ...]:
+    return (*(f"-I{folder}" for folder in includes), *(f"-D{macro}" for macro in defines), *after_dashes)
 
 
 def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[range, ...]:

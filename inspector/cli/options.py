@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspector.api.options import compile_options, reading_options
+from inspector.api.options import compile_options, cut_at_dashes, nvcc_flags, reading_options
 
 if TYPE_CHECKING:
     from inspector.model.capture import Depth, Note
@@ -52,9 +52,8 @@ class CompilingCommand(click.Command):
     """Keeps what follows `--` for nvcc; click would take it for more paths."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        ctx.meta[_NVCC_FLAGS] = args[cut + 1 :]
-        return super().parse_args(ctx, args[:cut])
+        own, ctx.meta[_NVCC_FLAGS] = cut_at_dashes(args)
+        return super().parse_args(ctx, own)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- NVCC_FLAGS...]"]
@@ -66,11 +65,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     @compile_options
     @functools.wraps(command)
     def with_settings(**given: Any) -> None:
-        flags = (
-            *(f"-I{folder}" for folder in given.pop("includes")),
-            *(f"-D{macro}" for macro in given.pop("defines")),
-            *click.get_current_context().meta[_NVCC_FLAGS],
-        )
+        flags = nvcc_flags(given.pop("includes"), given.pop("defines"), click.get_current_context().meta[_NVCC_FLAGS])
         settings = Settings(
             given.pop("archs"),
             given.pop("kernels"),

@@ -1,12 +1,18 @@
 """The words of a marker or of a magic, read by the command line's own option definitions."""
 
 import shlex
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from inspector.api.options import compile_options, reading_options, strict_option, view_options
+from inspector.api.options import (
+    compile_options,
+    cut_at_dashes,
+    nvcc_flags,
+    reading_options,
+    strict_option,
+    view_options,
+)
 from inspector.api.showing import Showing
 from inspector.errors import InputError
 from inspector.model.record import Record
@@ -40,16 +46,11 @@ def read_words(command: click.Command, text: str) -> Words:
         command.name, params=[click.Argument(["sources"], nargs=-1), *options], add_help_option=False
     )
     try:
-        own, after = _cut(shlex.split(text.replace("\\\n", " ")))
+        own, after = cut_at_dashes(shlex.split(text.replace("\\\n", " ")))
         given = parser.make_context(command.name, own).params
     except click.ClickException as error:
         raise InputError(error.format_message()) from error
     except ValueError as error:
         raise InputError(f"Cannot read `{text}`: {error}.") from error
-    flags = (*(f"-I{folder}" for folder in given["includes"]), *(f"-D{macro}" for macro in given["defines"]), *after)
+    flags = nvcc_flags(given["includes"], given["defines"], after)
     return Words(given["sources"], given, flags)
-
-
-def _cut(words: Sequence[str]) -> tuple[list[str], Sequence[str]]:
-    cut = words.index("--") if "--" in words else len(words)
-    return list(words[:cut]), words[cut + 1 :]
