@@ -32,32 +32,45 @@ DEEPEST_SCOPE = 1000
 _OPAQUE_ALIGNMENT = 8
 
 _STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"'
-_COMMENT = re.compile(rf"{_STRING}?|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
-_NAME = r"[%$\w][$\w]*+"
-_INTEGER = r"(?:0[xX][0-9a-fA-F]{1,16}|\d{1,18})"
-_LOC = (
-    r"\.loc\s+(?P<position>\d{1,9}\s+\d{1,9}\s+\d{1,9})"
-    rf"(?:\s*,\s*function_name\s+(?P<function>{_NAME})(?:\s*\+\s*\d+)?"
-    r"\s*,\s*inlined_at\s+(?P<caller>\d{1,9}\s+\d{1,9}\s+\d{1,9}))?"
+# Comments, a preprocessor's line marks, the oldest form of debugging data, and the text of another language.
+_NOT_CODE = re.compile(
+    rf"""{_STRING}? | //[^\n]* | /\*.*?(?:\*/|\Z) | \#[ \t]*(?:line\b|\d)[^\n]* | @@DWARF[^\n]*
+    | \.source_begin\b.*?(?:\n[ \t]*\.source_end\b|\Z)""",
+    re.S | re.X,
 )
-_FILE = rf"\.file\s+(?P<index>\d+)\s+(?P<path>{_STRING})(?:\s+(?P<more>{_STRING}))?(?:\s*,\s*\d+)*"
+_NAME = r"[%$\w][$\w]*+"
+_INTEGER = r"(?:(?>0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|\d{1,18})U?)"
+_POSITION = rf"{_INTEGER}\s+{_INTEGER}\s+{_INTEGER}"
+_LOC = (
+    rf"\.loc\s+(?P<position>{_POSITION})"
+    rf"(?:\s*,\s*function_name\s+(?P<function>{_NAME})(?:\s*\+\s*{_INTEGER})?"
+    rf"\s*,\s*inlined_at\s+(?P<caller>{_POSITION}))?"
+)
+_FILE = rf"\.file\s+(?P<index>{_INTEGER})\s*(?P<path>{_STRING})(?:\s+(?P<more>{_STRING}))?(?:\s*,\s*{_INTEGER})*"
+_TARGET = r"\.target\s+\w+(?:\s*,\s*\w+)*"
+_IN_BRACES = rf'[^{{}}"]++|{_STRING}'
+_SECTION = rf"\.(?:section\s+[.\w]+|\w+_section)\s*\{{(?:{_IN_BRACES}|\{{(?:{_IN_BRACES})*+\}})*+\}}"
+# A directive with no ';' of its own must not get here, even misspelt: it would take the next statement with it.
+_UP_TO_SEMICOLON = rf'\.(?!loc\b|loc_|file\b|target\b)(?>(?:[^;"]++|{_STRING})*)'
 _MODULE_STATEMENT = re.compile(
     rf"""\s*+(?:
-      (?P<setting>\.version\s+[\d.]+ | \.target\s+\w+(?:\s*,\s*\w+)* | \.address_size\s+\d+)
-    | (?P<ignored>{_FILE} | \.section\s+[.\w]+\s*\{{[^}}]*+\}} | \.loc\s[^\n]* | ;)
-    | (?P<linkage>(?>(?:\.(?:visible|extern|weak)\s+)*))\.(?P<kind>entry|func)\b
+      (?P<setting>\.version\s+[\d.]+ | {_TARGET} | \.address_size\s+\w+)
+    | (?P<ignored>{_FILE} | {_SECTION} | \.loc\s[^\n]* | ;)
+    | (?P<linkage>(?>(?:\.(?:visible|extern|weak)\s*)*))\.(?P<kind>entry|func)\b
       (?P<header>(?>(?:\.pragma\s[^;]*+;|[^{{;.]++|\.)*))(?P<opener>[{{;])
-    | (?P<other>\.(?>(?:[^;"]++|{_STRING})*));
+    | (?P<other>{_UP_TO_SEMICOLON});
     | (?P<end>\Z))""",
     re.X,
 )
 _BODY_STATEMENT = re.compile(
     rf"""\s*+(?:
-      (?P<brace>[{{}}]) | {_LOC} | (?P<ignored>{_FILE} | ;)
+      (?P<brace>[{{}}]) | {_LOC} | (?P<ignored>{_FILE} | \.loc_intermediate\s+{_POSITION} | ;)
+    | (?P<target>{_TARGET})
     | (?P<directive>(?:{_NAME}\s*:\s*)?\.(?:callprototype|calltargets|branchtargets)\b[^;]*+
-                   | \.(?>(?:[^;"]++|{_STRING})*));
+                   | {_UP_TO_SEMICOLON});
     | (?P<label>{_NAME})\s*:(?!:)
-    | (?:@\s*(?P<guard>!?\s*{_NAME})\s*)?(?P<opcode>[a-zA-Z_](?>(?:[\w.]++|::)*))(?P<operands>[^;]*+);)""",
+    | (?:@\s*(?P<guard>!?\s*{_NAME})\s*)?
+      (?P<opcode>[a-zA-Z_](?>(?:[\w.]++|::|\s++\.(?=[a-zA-Z]))*))(?P<operands>[^;]*+);)""",
     re.X,
 )
 _SIGNATURE = re.compile(
@@ -65,12 +78,19 @@ _SIGNATURE = re.compile(
 )
 _SPACE = re.compile(r"\.(global|const|shared|local|param|reg|tex)\b")
 _DECLARATOR = re.compile(rf"(?<![.\w$%])({_NAME})\s*+((?>(?:\[\s*{_INTEGER}?\s*\]\s*)*))$")
+_NUMBERED = re.compile(rf"({_NAME})\s*<\s*(\d{{1,4}})\s*>$")
+_FUNCTION_DIRECTIVE = re.compile(rf'\.(?:[^."]++|{_STRING})+')
 _BITS = re.compile(r"\.(?:bf|[bsuf])(\d{1,3})(?:x(\d))?\b")
 _DEBUG_STRING = re.compile(r"(?<![\w$])(\$?\w*info_string\d+):((?:\s*\.b8\s+[\d, ]+)+)")
 
 
 def parse_ptx(text: str, artifact: str = "PTX") -> PtxModule:
     return _Parser(text, artifact).parse()
+
+
+def blank_non_code(text: str) -> str:
+    """Whatever ptxas reads past becomes spaces. Every offset and line stays as it is."""
+    return _NOT_CODE.sub(_blanked, text)
 
 
 def parameter_offsets(parameters: tuple[PtxVariable, ...]) -> list[int]:
@@ -87,7 +107,11 @@ def _squeeze(text: str) -> str:
 
 
 def _integer(text: str) -> int:
-    return int(text, 16 if text[:2].lower() == "0x" else 10)
+    """As in C, a leading zero means octal."""
+    digits = text.removesuffix("U")
+    if not digits.isdigit():
+        return int(digits, 0)
+    return int(digits, 8 if digits[0] == "0" and max(digits) < "8" else 10)
 
 
 def _c_string(initializer: str) -> str | None:
@@ -119,17 +143,23 @@ def _element_size(specifiers: str) -> int | None:
     return int(scalar[1]) // 8 * int(scalar[2] or 1) * (int(vector[1]) if vector else 1)
 
 
-def _without_comment(match: re.Match[str]) -> str:
+def _blanked(match: re.Match[str]) -> str:
     is_string = match[0].startswith('"')
-    return match[0] if is_string else " " + "\n" * match[0].count("\n")
+    return match[0] if is_string else "\n".join(" " * len(line) for line in match[0].split("\n"))
 
 
-def _files(text: str) -> dict[str, str]:
+def _spelt_out(declaration: str) -> list[str]:
+    """`.shared .f32 a<2>` declares `a0` and `a1`."""
+    numbered = _NUMBERED.search(declaration) if declaration.endswith(">") else None
+    return [f"{declaration[: numbered.end(1)]}{n}" for n in range(int(numbered[2]))] if numbered else [declaration]
+
+
+def _files(text: str) -> dict[int, str]:
     """Paths by their index. One may be given as a folder and a name."""
     files = {}
     for match in re.finditer(_FILE, text):
         parts = [unescape_path(quoted[1:-1]) for quoted in match.group("path", "more") if quoted]
-        files[match["index"]] = normalise_path("/".join(parts))
+        files[_integer(match["index"])] = normalise_path("/".join(parts))
     return files
 
 
@@ -141,7 +171,7 @@ def _debug_strings(text: str) -> dict[str, str | None]:
 
 class _Parser:
     def __init__(self, text: str, artifact: str) -> None:
-        self.text = _COMMENT.sub(_without_comment, text)
+        self.text = blank_non_code(text)
         self.artifact = artifact
         self.position = 0
         self.counted, self.line = 0, 1
@@ -211,10 +241,10 @@ class _Parser:
             symbol=parts["name"],
             body=(),
             kind="entry" if match["kind"] == "entry" else "func",
-            linkage=_squeeze(match["linkage"]),
+            linkage=_squeeze(match["linkage"].replace(".", " .")),
             parameters=self._parameters(parts["parameters"]),
             returns=self._parameters(parts["returns"]),
-            directives=(*attributes, *map(_squeeze, re.findall(r"\.[^.]+", parts["directives"]))),
+            directives=(*attributes, *map(_squeeze, _FUNCTION_DIRECTIVE.findall(parts["directives"]))),
         )
 
     def _parameters(self, text: str | None) -> tuple[PtxVariable, ...]:
@@ -224,12 +254,13 @@ class _Parser:
         """One declaration may name several: `.shared .f32 a, b[2];`"""
         prefix = ""
         for item in split_commas(text):
-            declaration, _, initializer = map(_squeeze, f"{prefix} {item}".partition("="))
-            declarator, space = _DECLARATOR.search(declaration), _SPACE.search(declaration)
-            if not declarator or not space:
-                raise self._error("a variable's state space and name")
-            prefix = declaration[: declarator.start()]
-            yield _variable(declaration, declarator, space[1], initializer)
+            written, _, initializer = map(_squeeze, f"{prefix} {item}".partition("="))
+            for declaration in _spelt_out(written):
+                declarator, space = _DECLARATOR.search(declaration), _SPACE.search(declaration)
+                if not declarator or not space:
+                    raise self._error("a variable's state space and name")
+                prefix = declaration[: declarator.start()]
+                yield _variable(declaration, declarator, space[1], initializer)
 
     def _iter_body(self) -> Iterator[Statement]:
         depth = 1
@@ -240,7 +271,7 @@ class _Parser:
             opcode, operands, guard = match.group("opcode", "operands", "guard")
             if opcode:
                 yield Instruction(
-                    opcode,
+                    "".join(opcode.split()),
                     tuple(split_commas(_squeeze(operands).replace("( ", "(").replace(" )", ")"))),
                     guard and "".join(guard.split()),
                     origin,
@@ -262,6 +293,8 @@ class _Parser:
                 if not depth:
                     return
                 yield Directive(match["brace"])
+            elif match["target"]:
+                yield Directive(_squeeze(match["target"]))
             elif text := match["directive"]:
                 if re.match(r"(?:\.extern\s+)?\.(?:shared|local|param|global|const)\b", text):
                     yield from self._iter_variables(text)
@@ -269,5 +302,5 @@ class _Parser:
                     yield Directive(_squeeze(text) + ";")
 
     def _frames(self, position: tuple[str, ...], function: str | None) -> tuple[Frame, ...]:
-        file, line = self.files.get(position[0]), int(position[1])
+        file, line = self.files.get(_integer(position[0])), _integer(position[1])
         return (Frame(Location(file, line), function),) if file and line else ()  # line 0 means "no line"
