@@ -1,18 +1,12 @@
 """What `cudaFuncSetAttribute` may have done to a kernel by the time of a launch."""
 
 import re
-
-from tree_sitter import Node
+from functools import cache, lru_cache
 
 from inspector.analysis.constants import Constants
-from inspector.analysis.scopes import FUNCTIONS, LOOPS, binding_at
-from inspector.formats.cxx import (
-    chevrons_of,
-    iter_ancestors,
-    nearest,
-    text_of,
-    unqualified,
-)
+from inspector.analysis.scopes import LOOPS, binding_at
+from inspector.formats.cxx import chevrons_of, text_of, unqualified
+from inspector.formats.syntax_tree import FUNCTIONS, Node, iter_ancestors, iter_holders, nearest
 from inspector.model.record import Record
 from inspector.reference.arithmetic import INT
 
@@ -54,10 +48,13 @@ class Attributes:
         self.constants, self.scopes = constants, constants.scopes
         self.kernel_names = kernel_names
         self.calls = [call for name in _SETTERS for use in self.scopes.mentions(name) if (call := self._call(use))]
+        self.may_be_set_elsewhere = cache(self._may_be_set_elsewhere)
+        self._calls_naming = cache(lambda name: [call for call in self.calls if self._may_name(call, name)])
+        self._is_whole_program = cache(self._has_main_and_all_definitions)
 
     def settings_at(self, launch: Node, callee: str, name: str, *, is_only_one: bool) -> set[Setting]:
         """`is_only_one` says that the name has no overload and no second instantiation."""
-        calls = [call for call in self.calls if self._may_name(call, name)]
+        calls = self._calls_naming(name)
         spellings = {_bare(callee)} if is_only_one or "<" in callee else set()  # those that surely mean this kernel
         if is_only_one:
             spellings.add(name)
@@ -68,18 +65,17 @@ class Attributes:
         others = {call.setting for call in calls if call is not last and not _is_irrelevant(call, last, launch)}
         return others | {last.setting if last else Setting()}
 
-    def may_be_set_elsewhere(self, name: str) -> bool:
+    def _may_be_set_elsewhere(self, name: str) -> bool:
         """Whether a library or another file can get hold of the kernel."""
         declarations = self.scopes.bindings(name)
-        setters = [call.node for call in self.calls]
+        setters = {call.node for call in self.calls}
         for use in self.scopes.mentions(name):
             call = nearest(use, "call_expression")
             if binding_at(use) is None and call not in setters and not _is_launched_by(use, call):
                 return True
         return not any("static" in binding.specifiers for binding in declarations) and not self._is_whole_program()
 
-    def _is_whole_program(self) -> bool:
-        """It has `main`, and each function that it declares is defined in it."""
+    def _has_main_and_all_definitions(self) -> bool:
         prototypes = (node.child_by_field_name("declarator") for node in self.scopes.syntax.find("function_declarator"))
         names = {unqualified(node) for node in prototypes if node}
         return "main" in names and not any(map(self._lacks_definition, names))
@@ -126,6 +122,7 @@ def _function_of(node: Node) -> Node | None:
     return nearest(node, *FUNCTIONS)
 
 
+@lru_cache(maxsize=1)  # the launches of a function come one after another
 def _has_jumps(function: Node | None) -> bool:
     return function is None or bool(re.search(r"\b(?:goto|setjmp|_setjmp)\b", text_of(function)))
 
@@ -145,7 +142,7 @@ def _always_precedes(call: Node, launch: Node) -> bool:
 
 
 def _always_evaluates(outer: Node, part: Node) -> bool:
-    before = (outer.text or b"")[: part.start_byte - outer.start_byte]
+    before = outer.text[: part.start_byte - outer.start_byte]
     match outer.type:
         case "compound_statement" | "do_statement":
             return not re.search(rb"\b(?:break|continue)\b", before)
@@ -162,7 +159,7 @@ def _is_outside(node: Node, first: Node, launch: Node) -> bool:
         return False
     if node.end_byte <= first.start_byte:
         return True
-    loops = (outer for outer in iter_ancestors(launch) if outer.type in LOOPS and outer.start_byte > first.start_byte)
+    loops = (outer for outer in iter_holders(launch) if outer.type in LOOPS and outer.start_byte > first.start_byte)
     return node.start_byte >= launch.end_byte and not any(loop.end_byte >= node.end_byte for loop in loops)
 
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping
 
-from tree_sitter import Node
-
 from inspector.analysis.expressions import ExpressionReader, OpaqueError
 from inspector.analysis.mutation import Mutations
-from inspector.analysis.scopes import Binding, Scopes, outermost_function
+from inspector.analysis.scopes import Binding, Scopes
 from inspector.analysis.values import UNKNOWN_DIM3, Dim3, Value, construct_dim3, library_call, to_integer
 from inspector.formats.brackets import split_commas
 from inspector.formats.cxx import declared_name, text_of
+from inspector.formats.syntax_tree import Node
 from inspector.reference.arithmetic import INT, Number, Scalar, convert
 
 _DEEPEST = 24  # definitions that rest on each other
@@ -23,12 +22,13 @@ class Constants:
         self.scopes = scopes
         self.mutations = Mutations(self.scopes)
         self._values: dict[Binding, Value | None] = {}
+        self._counted: dict[Node, tuple[Node | None, int]] = {}
         self._depth = self._steps = 0
 
     def evaluate(self, text: str, use: Node, arguments: Mapping[str, Value] | None = None) -> Value | None:
         """`text` as it would be understood at `use`. None where not even its type is known."""
         self._steps = self._steps + 1 if self._depth else 0
-        function = outermost_function(use)
+        function = use.function
         # After a syntax error, a declaration that hides another may have been missed.
         is_misread = function is not None and function.has_error and re.search(r"\b[^\W\d]", text.replace("dim3", ""))
         if self._depth > _DEEPEST or self._steps > _MOST_STEPS or is_misread:
@@ -58,11 +58,11 @@ class Constants:
 
     def _enumerator(self, enumerator: Node) -> Value | None:
         enum = enumerator.parent and enumerator.parent.parent
-        if enum is None or enum.child_by_field_name("base"):
+        if enumerator.parent is None or enum is None or enum.child_by_field_name("base"):
             return None
-        steps, node = 0, enumerator
-        while not (value := node.child_by_field_name("value")) and node.prev_named_sibling:
-            steps, node = steps + 1, node.prev_named_sibling
+        if enumerator not in self._counted:
+            self._counted |= _count_enumerators(enumerator.parent)
+        value, steps = self._counted[enumerator]
         start = self.evaluate(text_of(value), value) if value else Number(INT, 0)
         if isinstance(start, Number) and isinstance(start.value, int) and INT.holds(start.value + steps):
             return Number(INT, start.value + steps)
@@ -122,6 +122,16 @@ class Constants:
                 return None
             arguments[text_of(declarator)] = convert(value, scalar)
         return arguments
+
+
+def _count_enumerators(enumerators: Node) -> dict[Node, tuple[Node | None, int]]:
+    """For each, the last value that was written out, and how many enumerators have come since."""
+    counted: dict[Node, tuple[Node | None, int]] = {}
+    last, steps = None, -1
+    for enumerator in enumerators.named_children:
+        value = enumerator.child_by_field_name("value")
+        last, steps = counted[enumerator] = (value, 0) if value else (last, steps + 1)
+    return counted
 
 
 def initializers(binding: Binding) -> list[str] | None:

@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from tree_sitter import Node
-
 from inspector.analysis.constants import Constants
 from inspector.analysis.scopes import Binding, Scopes, binding_at, outermost_function
 from inspector.formats.cxx import declared_name, text_of
 from inspector.formats.names import parse_name
+from inspector.formats.syntax_tree import Node
 from inspector.model.code import Instruction, PtxFunction
 from inspector.model.program import Target
 from inspector.model.source import Finding, Location

@@ -8,11 +8,10 @@ import re
 from collections.abc import Mapping
 from typing import Protocol
 
-from tree_sitter import Node
-
 from inspector.analysis.scopes import Binding, Scopes
 from inspector.analysis.values import Dim3, Value, construct_dim3, library_size
 from inspector.formats.brackets import bracket_end, split_commas
+from inspector.formats.syntax_tree import Node
 from inspector.reference import arithmetic
 from inspector.reference.arithmetic import BOOL, SIZE, UNSIGNED, Number, convert
 

@@ -1,12 +1,12 @@
 """A kernel's integer locals that never change, so that margin notes can call a register by its name."""
 
 from msgspec.structs import replace
-from tree_sitter import Node
 
 from inspector.analysis.constants import Constants, initializers
 from inspector.analysis.outline import Outline
 from inspector.analysis.scopes import Binding, binding_at
-from inspector.formats.cxx import declared_name, iter_descendants, text_of
+from inspector.formats.cxx import declared_name, text_of
+from inspector.formats.syntax_tree import Node, iter_descendants
 from inspector.model.source import FixedLocal, Function, Location
 
 Locals = tuple[FixedLocal, ...]

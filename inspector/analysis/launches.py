@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec.structs import replace
-from tree_sitter import Node
 
 from inspector.analysis.evidence import HostEvidence
 from inspector.analysis.outline import Key, Outline
 from inspector.analysis.scopes import Scopes
 from inspector.formats.brackets import bracket_end, iter_top_level
-from inspector.formats.cxx import chevrons_of, iter_ancestors, text_of, unqualified
+from inspector.formats.cxx import chevrons_of, text_of, unqualified
 from inspector.formats.kernel_names import kernel_names
+from inspector.formats.syntax_tree import Node
 from inspector.model.program import Kernel, Stub
 from inspector.model.record import Record
 from inspector.model.source import Function, Launch, Location
@@ -171,9 +171,10 @@ def _unwrap(node: Node) -> Node:
 
 def _is_variable(name: str, use: Node, scopes: Scopes) -> bool:
     """Whether a parameter, a local or a member hides the kernel of that name."""
-    around = set(iter_ancestors(use))
     return any(
         binding.scope.type == "field_declaration_list" or (binding.is_local and binding.name.end_byte <= use.start_byte)
         for binding in scopes.bindings(name)
-        if binding.scope in around and binding.parameters is None and binding.owner.type != "using_declaration"
+        if binding.scope.start_byte <= use.start_byte < binding.scope.end_byte
+        and binding.parameters is None
+        and binding.owner.type != "using_declaration"
     )

@@ -2,17 +2,9 @@
 
 import re
 
-from tree_sitter import Node
-
-from inspector.analysis.scopes import Binding, Scopes, outermost_function
-from inspector.formats.cxx import (
-    chevrons_of,
-    iter_declarators,
-    nearest,
-    specifiers_of,
-    text_of,
-    unqualified,
-)
+from inspector.analysis.scopes import Binding, Scopes
+from inspector.formats.cxx import chevrons_of, iter_declarators, specifiers_of, text_of, unqualified
+from inspector.formats.syntax_tree import Node, nearest
 
 # Library code is out of sight. These take their numbers by value, or by a reference that they only read.
 _READING_FUNCTIONS = re.compile(
@@ -53,12 +45,12 @@ class Mutations:
             return True
         if binding.specifiers & {"const", "constexpr"}:
             return False
-        function = outermost_function(binding.scope)
+        function = binding.scope.function
         if not binding.is_local or function is None or function.has_error:
             return True
         name = text_of(binding.name)
-        for use in self.scopes.mentions(name):
-            if binding.name.start_byte < use.start_byte < binding.scope.end_byte and use.type != "field_identifier":
+        for use in self.scopes.mentions_between(name, binding.name.end_byte, binding.scope.end_byte):
+            if use.type != "field_identifier":
                 meant = self.scopes.look_up(name, use)
                 if (meant is None or meant == binding or _may_be_expression(meant)) and not self._is_read(use):
                     return True
@@ -93,7 +85,7 @@ class Mutations:
             case "pointer_declarator":  # the grammar takes `dim3 grid(a * n)` for a prototype
                 return parent.parent is not None and parent.parent.type == "parameter_declaration"
             case "parameter_declaration" if parent.parent:
-                return use.next_sibling is not None or self._is_read_as_argument(parent, parent.parent)
+                return use.end_byte < parent.end_byte or self._is_read_as_argument(parent, parent.parent)
             case "argument_list" | "initializer_list":
                 return self._is_read_as_argument(use, parent)
         return parent.type in _READS

@@ -4,21 +4,19 @@ import re
 from bisect import bisect_right
 from collections import Counter
 
-from tree_sitter import Node
-
 from inspector.analysis.scopes import Scopes
 from inspector.formats.cxx import (
     CLASSES,
     Syntax,
     child_of_kind,
     declared_name,
-    iter_ancestors,
     iter_declarators,
     specifiers_of,
     split_qualified,
     text_of,
     unqualified,
 )
+from inspector.formats.syntax_tree import Node, iter_holders
 from inspector.model.architecture import Arch
 from inspector.model.record import Record
 from inspector.model.source import Function, Location, Memory, Parameter, Space, Variable
@@ -117,7 +115,7 @@ class Outline:
             last_line=max(at.line, syntax.locate(node.end_byte - 1).line),
             space=space,
             parameters=_parameters(parameters),
-            is_template=any(map(_is_template, iter_ancestors(node))),
+            is_template=any(map(_is_template, iter_holders(node))),
         )
         keywords = {text_of(child) for child in node.children if child != body}
         return Definition(
@@ -156,6 +154,8 @@ class Outline:
             return Declaration(start, node.end_byte, _space(qualifiers), name, is_local)
         if "tile" in qualifiers:  # its storage is in the tile code's own fatbin
             return Declaration(start, node.end_byte, "device", name, is_local)
+        if node.children[-1].is_missing:  # the head of a function that the grammar could not read
+            return None
         if memory := next((memory for memory in _MEMORIES if memory in qualifiers), None):
             variable = Variable(name, syntax.locate(declared.start_byte), memory, "extern" in words)
             space: Space = "host_device" if memory == "managed" else "device"
@@ -188,7 +188,7 @@ def _is_template(node: Node) -> bool:
 def _scope(node: Node) -> tuple[str, ...]:
     scope: list[str] = []
     is_friend = False
-    for ancestor in iter_ancestors(node):
+    for ancestor in iter_holders(node):
         name = ancestor.child_by_field_name("name")
         if ancestor.type == "friend_declaration":
             is_friend = True
@@ -204,7 +204,7 @@ def _function_name(node: Node) -> str:
     if node.type == "operator_cast":
         parameters = _parameter_list(node)
         length = (parameters.start_byte if parameters else node.end_byte) - node.start_byte
-        return " ".join((node.text or b"")[:length].decode(errors="replace").split())
+        return " ".join(node.text[:length].decode(errors="replace").split())
     return re.sub(r" (?!\w)|(?<!\w) ", "", text_of(node))
 
 
@@ -224,7 +224,7 @@ def _parameters(parameters: Node | None) -> tuple[Parameter, ...]:
         name = declared_name(declarator)
         while name and name.type == "qualified_identifier":  # `int S::*member`
             name = declared_name(name.child_by_field_name("name"))
-        text, offset = node.text or b"", node.start_byte
+        text, offset = node.text, node.start_byte
         if equals := child_of_kind(node, "="):
             text = text[: equals.start_byte - offset]
         if name:

@@ -1,93 +1,108 @@
 """Whether constant conditions keep the program from ever reaching a place in a function."""
 
-from tree_sitter import Node
+from functools import cache
 
 from inspector.analysis.constants import Constants
-from inspector.analysis.scopes import outermost_function
-from inspector.formats.cxx import iter_ancestors, text_of
+from inspector.formats.cxx import text_of
+from inspector.formats.graph import reachable
+from inspector.formats.syntax_tree import Node
 from inspector.reference.arithmetic import BOOL, INT, Number
 
 _JUMPS = ("return_statement", "break_statement", "continue_statement", "throw_statement", "goto_statement")
 _EXITS = ("exit", "abort", "quick_exit", "_Exit")
+_BLOCKS = ("compound_statement", "else_clause")
 
 
-def is_never_reached(site: Node, constants: Constants) -> bool:
-    """It errs towards yes, which only leaves a verdict open."""
-    inner, function = site, outermost_function(site)
-    for outer in iter_ancestors(site):
-        if _skips(outer, inner, constants):
-            return True
-        if outer == function:
-            break
-        inner = outer
-    return False
+class Reachability:
+    """Each statement is judged once, however many places are asked about."""
 
+    def __init__(self, constants: Constants) -> None:
+        self.constants = constants
+        self._is_skipped: dict[Node, bool] = {}
+        self._leaves: dict[Node | None, bool] = {None: False}
+        self._first_exit = cache(self._find_first_exit)
+        self._skipped_cases = cache(self._find_skipped_cases)
 
-def _skips(outer: Node, inner: Node, constants: Constants) -> bool:
-    condition = outer.child_by_field_name("condition")
-    match outer.type:
-        case "if_statement" | "conditional_expression" if inner != condition:
-            is_else = inner != outer.child_by_field_name("consequence")
-            return _truth(condition, constants) is is_else
-        case "while_statement" if inner != condition:
-            return _truth(condition, constants) is False
-        case "for_statement" if inner == outer.child_by_field_name("body"):
-            return _never_loops(outer, constants)
-        case "binary_expression" if inner == outer.child_by_field_name("right"):
-            settling = {"&&": False, "||": True}.get(text_of(outer.child_by_field_name("operator")))
-            return settling is not None and _truth(outer.child_by_field_name("left"), constants) == settling
-        case "compound_statement" if inner.type == "case_statement":
-            return _is_case_skipped(outer, inner, constants)
-        case "compound_statement" | "case_statement":
-            before = [statement for statement in outer.named_children if statement.end_byte <= inner.start_byte]
-            return any(_leaves(statement, constants) for statement in before)
-    return False
+    def is_never_reached(self, site: Node) -> bool:
+        """It errs towards yes, which only leaves a verdict open."""
+        path = []
+        while site not in self._is_skipped and site.parent and site != site.function:
+            path.append((site.parent, site))
+            site = site.parent
+        is_skipped = self._is_skipped.get(site, False)
+        for outer, inner in reversed(path):
+            is_skipped = self._is_skipped[inner] = is_skipped or self._skips(outer, inner)
+        return is_skipped
 
-
-def _truth(condition: Node | None, constants: Constants) -> bool | None:
-    value = constants.integer(text_of(condition), condition, BOOL) if condition else None
-    return None if value is None else bool(value)
-
-
-def _never_loops(loop: Node, constants: Constants) -> bool:
-    """The condition is false for the values that the loop's own variables start with."""
-    condition, start = loop.child_by_field_name("condition"), loop.child_by_field_name("initializer")
-    if condition is None:
+    def _skips(self, outer: Node, inner: Node) -> bool:
+        if outer.type == "compound_statement" and inner.type == "case_statement":
+            return inner in self._skipped_cases(outer)
+        if outer.type in ("compound_statement", "case_statement"):
+            return self._first_exit(outer) <= inner.start_byte
+        condition = outer.child_by_field_name("condition")
+        match outer.type:
+            case "if_statement" | "conditional_expression" if inner != condition:
+                is_else = inner != outer.child_by_field_name("consequence")
+                return self._truth(condition) is is_else
+            case "while_statement" if inner != condition:
+                return self._truth(condition) is False
+            case "for_statement" if inner == outer.child_by_field_name("body"):
+                return self._never_loops(outer)
+            case "binary_expression" if inner == outer.child_by_field_name("right"):
+                settling = {"&&": False, "||": True}.get(text_of(outer.child_by_field_name("operator")))
+                return settling is not None and self._truth(outer.child_by_field_name("left")) == settling
         return False
-    first = {}
-    for declarator in start.children_by_field_name("declarator") if start else ():
-        name, value = declarator.child_by_field_name("declarator"), declarator.child_by_field_name("value")
-        if name and value and (known := constants.evaluate(text_of(value), value)):
-            first[text_of(name)] = known
-    truth = constants.evaluate(text_of(condition), condition, first)
-    return isinstance(truth, Number) and truth.value == 0
 
+    def _truth(self, condition: Node | None) -> bool | None:
+        value = self.constants.integer(text_of(condition), condition, BOOL) if condition else None
+        return None if value is None else bool(value)
 
-def _is_case_skipped(body: Node, case: Node, constants: Constants) -> bool:
-    """The switch is on a constant, and this is not its case. One that falls through counts as skipped."""
-    condition = body.parent.child_by_field_name("condition") if body.parent else None
-    chosen = constants.integer(text_of(condition), condition, INT) if condition else None
-    if chosen is None:
-        return False
-    values = {other: other.child_by_field_name("value") for other in body.named_children if other.type == case.type}
-    taken = [
-        other for other, value in values.items() if value and constants.integer(text_of(value), value, INT) == chosen
-    ]
-    return case not in taken if taken else values[case] is not None
+    def _integer(self, expression: Node | None) -> int | None:
+        return self.constants.integer(text_of(expression), expression, INT) if expression else None
 
+    def _never_loops(self, loop: Node) -> bool:
+        """The condition is false for the values that the loop's own variables start with."""
+        condition, start = loop.child_by_field_name("condition"), loop.child_by_field_name("initializer")
+        if condition is None:
+            return False
+        first = {}
+        for declarator in start.children_by_field_name("declarator") if start else ():
+            name, value = declarator.child_by_field_name("declarator"), declarator.child_by_field_name("value")
+            if name and value and (known := self.constants.evaluate(text_of(value), value)):
+                first[text_of(name)] = known
+        truth = self.constants.evaluate(text_of(condition), condition, first)
+        return isinstance(truth, Number) and truth.value == 0
 
-def _leaves(statement: Node | None, constants: Constants) -> bool:
-    """Control never goes on to the next statement."""
-    if statement is None:
-        return False
-    if statement.type == "if_statement":
-        if_true = _leaves(statement.child_by_field_name("consequence"), constants)
-        if_false = _leaves(statement.child_by_field_name("alternative"), constants)
-        if if_true == if_false:
-            return if_true
-        return _truth(statement.child_by_field_name("condition"), constants) is if_true
-    if statement.type in ("compound_statement", "else_clause"):
-        return any(_leaves(part, constants) for part in statement.named_children)
-    if statement.type == "expression_statement":
-        return text_of(statement).partition("(")[0].rpartition("::")[2].strip() in _EXITS
-    return statement.type in _JUMPS
+    def _find_skipped_cases(self, body: Node) -> set[Node]:
+        """Those that a switch on a constant does not choose. One that it falls through to counts as skipped."""
+        chosen = self._integer(body.parent and body.parent.child_by_field_name("condition"))
+        if chosen is None:
+            return set()
+        cases = {n: n.child_by_field_name("value") for n in body.named_children if n.type == "case_statement"}
+        taken = {case for case, value in cases.items() if self._integer(value) == chosen}
+        return cases.keys() - taken if taken else {case for case, value in cases.items() if value}
+
+    def _find_first_exit(self, block: Node) -> int:
+        """The end of the first statement from which control never goes on to the next."""
+        # Inner ones first and without recursion, since a chain of `else if` is as deep as it is long.
+        for statement in reversed(reachable(block.named_children, self._unjudged_parts)):
+            if statement not in self._leaves:
+                self._leaves[statement] = self._judge_leaving(statement)
+        return next((part.end_byte for part in block.named_children if self._leaves[part]), block.end_byte)
+
+    def _unjudged_parts(self, statement: Node) -> list[Node]:
+        has_parts = statement.type in (*_BLOCKS, "if_statement") and statement not in self._leaves
+        return statement.named_children if has_parts else []
+
+    def _judge_leaving(self, statement: Node) -> bool:
+        if statement.type == "if_statement":
+            if_true = self._leaves[statement.child_by_field_name("consequence")]
+            if_false = self._leaves[statement.child_by_field_name("alternative")]
+            if if_true == if_false:
+                return if_true
+            return self._truth(statement.child_by_field_name("condition")) is if_true
+        if statement.type in _BLOCKS:
+            return any(self._leaves[part] for part in statement.named_children)
+        if statement.type == "expression_statement":
+            return text_of(statement).partition("(")[0].rpartition("::")[2].strip() in _EXITS
+        return statement.type in _JUMPS

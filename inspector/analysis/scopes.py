@@ -1,22 +1,15 @@
 """Which declaration a name means. Where C++'s rules could pick another one, the answer is None."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
+from functools import cache
 
-from tree_sitter import Node
-
-from inspector.formats.cxx import (
-    CLASSES,
-    Syntax,
-    iter_ancestors,
-    iter_declarators,
-    specifiers_of,
-    text_of,
-)
+from inspector.formats.cxx import CLASSES, Syntax, iter_declarators, specifiers_of, text_of
+from inspector.formats.syntax_tree import FUNCTIONS, Node, iter_ancestors, iter_holders
 from inspector.model.record import Record
 from inspector.reference.arithmetic import Scalar, scalar_named
 
-FUNCTIONS = ("function_definition", "lambda_expression")
 LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 
 _SHARED_SCOPES = ("translation_unit", "declaration_list", "field_declaration_list", "enum_specifier")
@@ -67,9 +60,15 @@ class Scopes:
         for node in syntax.find("identifier", "type_identifier", "field_identifier", "operator_name"):
             self._mentions[text_of(node).replace(" ", "")].append(node)
         self._bindings: dict[str, list[Binding]] = {}
+        self._declared = cache(self._sort_by_scope)
 
     def mentions(self, name: str) -> list[Node]:
         return self._mentions.get(name, [])
+
+    def mentions_between(self, name: str, start: int, end: int) -> list[Node]:
+        nodes = self.mentions(name)
+        low, high = (bisect_left(nodes, offset, key=lambda node: node.start_byte) for offset in (start, end))
+        return nodes[low:high]
 
     def bindings(self, name: str) -> list[Binding]:
         if name not in self._bindings:
@@ -78,16 +77,15 @@ class Scopes:
 
     def look_up(self, name: str, use: Node) -> Binding | None:
         *qualifiers, last = name.split("::")
-        bindings = self.bindings(last)
-        shared = [binding for binding in bindings if not binding.is_local]
+        by_scope, shared = self._declared(last)
         if qualifiers:
             only = _only(shared)
             return only if only and self._is_in(only, qualifiers[-1]) else None
         # A base class or another part of a namespace may hold the name too, out of sight of this walk.
         is_hidden = False
-        for scope in iter_ancestors(use) if bindings else ():
+        for scope in iter_holders(use) if by_scope else ():
             is_class = scope.type == "field_declaration_list"
-            here = [b for b in bindings if b.scope == scope and (is_class or b.name.start_byte <= use.start_byte)]
+            here = [b for b in by_scope.get(scope, ()) if is_class or b.name.start_byte <= use.start_byte]
             if here:
                 return None if is_hidden and any(b not in here for b in shared) else _only(here)
             is_hidden |= is_class or scope.type == "namespace_definition" or _is_out_of_line(scope)
@@ -107,6 +105,13 @@ class Scopes:
 
     def is_dim3(self, type_text: str) -> bool:
         return type_text.removeprefix("::") == "dim3" and not self.bindings("dim3")
+
+    def _sort_by_scope(self, name: str) -> tuple[dict[Node, list[Binding]], list[Binding]]:
+        """Each scope's bindings, and those that are not local."""
+        by_scope: defaultdict[Node, list[Binding]] = defaultdict(list)
+        for binding in self.bindings(name):
+            by_scope[binding.scope].append(binding)
+        return by_scope, [binding for binding in self.bindings(name) if not binding.is_local]
 
     def _is_in(self, binding: Binding, qualifier: str) -> bool:
         holder = binding.scope if binding.scope.type == "enum_specifier" else binding.scope.parent
@@ -135,7 +140,7 @@ def binding_at(name: Node) -> Binding | None:
 
 
 def outermost_function(node: Node) -> Node | None:
-    return next((outer for outer in reversed([node, *iter_ancestors(node)]) if outer.type in FUNCTIONS), None)
+    return node.function
 
 
 def _only(bindings: list[Binding]) -> Binding | None:
@@ -175,5 +180,6 @@ def _scope_of(owner: Node) -> Node | None:
 
 
 def _is_out_of_line(node: Node) -> bool:
-    declarator = node.child_by_field_name("declarator") if node.type == "function_definition" else None
-    return any(link.type == "qualified_identifier" for link in iter_declarators(declarator))
+    return node.type == "function_definition" and any(
+        link.type == "qualified_identifier" for link in iter_declarators(node.child_by_field_name("declarator"))
+    )

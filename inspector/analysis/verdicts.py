@@ -3,21 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from tree_sitter import Node
 
 from inspector.analysis.attributes import Attributes, Setting
 from inspector.analysis.constants import Constants
 from inspector.analysis.launch_limits import Refusal, check_kernel, check_shape
-from inspector.analysis.reachability import is_never_reached
-from inspector.analysis.scopes import outermost_function
-from inspector.formats.cxx import (
-    chevrons_of,
-    text_of,
-)
+from inspector.analysis.reachability import Reachability
+from inspector.formats.cxx import chevrons_of, text_of
 from inspector.formats.names import parse_name
+from inspector.formats.syntax_tree import Node
+from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Geometry, Launch, Location, Ruling
 from inspector.reference.arithmetic import SIZE
@@ -58,7 +56,11 @@ class Judge:
         # `-arch=sm_90a` also leaves PTX for sm_90, but that GPU runs the cubin.
         assembled = {target.arch.number for target in inspection.targets if target.has_cubin}
         targets = [t for t in inspection.targets if t.has_cubin or t.arch.number not in assembled]
-        self.kernels = {(t.arch, kernel.symbol): kernel for t in targets for kernel in t.kernels}
+        self.archs = [target.arch for target in targets]
+        self.builds: defaultdict[str, dict[Arch, Kernel]] = defaultdict(dict)
+        for target in targets:
+            for kernel in target.kernels:
+                self.builds[kernel.symbol][target.arch] = kernel
         self.foreign = {parse_name(symbol).base for symbol in imports}  # an overload may be another file's
         self.namesakes: defaultdict[str, list[Kernel]] = defaultdict(list)
         for kernel in inspection.kernels:
@@ -76,17 +78,19 @@ class Judge:
         attributes = Attributes(host, set(self.namesakes))
         on_device = tuple(launch for launch in launches if launch.kind == "device")
         device_sites = [dict(zip(map(id, on_device), launch_sites(on_device, d), strict=True)) for d in devices]
+        flows = {constants: Reachability(constants) for constants in (host, *devices)}
         judged = []
         for launch, site in zip(launches, launch_sites(launches, host), strict=True):
             passes = [(host, site)]
             if launch.kind == "device":
                 passes = [(device, sites[id(launch)]) for device, sites in zip(devices, device_sites, strict=True)]
-            results = {self._judged(launch, node, constants, attributes) for constants, node in passes if node}
+            results = {self._judged(launch, node, flows[constants], attributes) for constants, node in passes if node}
             differs = replace(launch, reason="Its configuration differs between the compiler's passes.")
             judged.append(results.pop() if len(results) == 1 else differs)
         return tuple(judged)
 
-    def _judged(self, launch: Launch, site: Node, constants: Constants, attributes: Attributes) -> Launch:
+    def _judged(self, launch: Launch, site: Node, flow: Reachability, attributes: Attributes) -> Launch:
+        constants = flow.constants
         if len(launch.configuration) == 1 or not self.tile_code.isdisjoint(launch.symbols):
             return replace(launch, reason="It launches a tile kernel, whose threads the tile compiler chooses.")
         texts = _configuration(launch)
@@ -101,7 +105,7 @@ class Judge:
             shared if shared is not None and shared < 1 << 32 else None,  # the driver takes 32 bits of it
         )
         launch = replace(launch, geometry=geometry)
-        if is_never_reached(site, constants):
+        if flow.is_never_reached(site):
             return replace(launch, reason="It is never reached: a constant condition rules it out.")
         rulings = tuple(self._iter_rulings(launch, geometry, site, attributes, _missing(geometry, texts)))
         if all(ruling.verdict == rulings[0].verdict for ruling in rulings):
@@ -115,7 +119,7 @@ class Judge:
             yield Ruling("fails", *refusal)
             return
         name = launch.kernel or ""
-        kernels = [(arch, kernel) for (arch, symbol), kernel in self.kernels.items() if symbol in launch.symbols]
+        kernels = [(a, self.builds[s][a]) for a in self.archs for s in launch.symbols if a in self.builds[s]]
         if not kernels or name in self.foreign:
             yield Ruling("unknown", missing or "The kernel's own limits are not known in this file.")
             return
@@ -128,7 +132,7 @@ class Judge:
             outcome = check_kernel(
                 geometry, kernel, arch, settings, is_exposed=is_exposed, is_linked=not self.is_relocatable
             )
-            if isinstance(outcome, Refusal) and outcome.is_for_arch and _is_chosen_by_device(site):
+            if isinstance(outcome, Refusal) and outcome.is_for_arch and _asks_about_the_gpu(site.function):
                 outcome = f"{outcome.reason} The code asks what the GPU has, and may never launch it there."
             if isinstance(outcome, Refusal):
                 yield Ruling("fails", *outcome, arch, kernel.symbol)
@@ -177,5 +181,6 @@ def _gravest_reason(rulings: tuple[Ruling, ...]) -> str:
     return f"It depends on the {'GPU' if is_one_kernel else 'kernel or the GPU'}. {failure.reason}"
 
 
-def _is_chosen_by_device(site: Node) -> bool:
-    return bool(_DEVICE_QUERY.search(text_of(outermost_function(site))))
+@lru_cache(maxsize=1)  # the launches of a function come one after another
+def _asks_about_the_gpu(function: Node | None) -> bool:
+    return bool(_DEVICE_QUERY.search(text_of(function)))

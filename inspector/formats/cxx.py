@@ -13,15 +13,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 
-import tree_sitter_cuda
-from tree_sitter import Language, Node, Parser
-
-from inspector.formats.brackets import LITERAL, bracket_end, split_commas
+from inspector.formats.brackets import LITERAL, bracket_end, iter_top_level, split_commas
 from inspector.formats.comments import RAW_STRING
 from inspector.formats.preprocessed import code_rows
+from inspector.formats.syntax_tree import Node, parse_tree
 from inspector.model.source import Location
 
-_LANGUAGE = Language(tree_sitter_cuda.language())
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _NOISE = re.compile(
     rf"{RAW_STRING}|{LITERAL}|(?P<attribute>\b__attribute(?:__)?\s*(?=\())"
@@ -30,8 +27,11 @@ _NOISE = re.compile(
     r"|(?P<new_pointers>\bnew\b[\w:<>, ]+\*[* ]*(?=\[))"
     r"|(?P<condition>\benable_if(?:_t)?\s*<[^,;(){}]*>=)"
     r"|(?P<chevrons>(?<!operator)(?<!operator )<<\s*<|>>\s*>(?=\s*\())"
+    r"|(?P<default>(?<![=!<>])=\s*(?=\{[^;{}]*\}\s*[,)]))"
     r"|(?P<braces>(?:(?<=[<,])|(?<=[<,]\s))\s*\{(?!\s*\}))"
 )
+_LATE_FRIEND = re.compile(rb"\b((?:(?:(?:__)?inline(?:__)?|constexpr|consteval)\s+)+)friend\b")
+_LONGEST_PARAMETER_LIST = 2000  # characters
 _QUALIFIERS = {"host", "device", "global", "shared", "constant", "managed", "tile", "tile_global"}
 
 
@@ -42,7 +42,8 @@ class Syntax:
         self.row_starts = [0, *accumulate(len(row.text.encode()) + 1 for row in self.rows)]
         self._qualifiers: list[tuple[int, str]] = []
         self.parsed = self._without_noise()
-        self.root = Parser(_LANGUAGE).parse(self.parsed).root_node
+        self._nodes = parse_tree(self.parsed)
+        self.root = self._nodes[0]
 
     def locate(self, offset: int) -> Location:
         return self.rows[min(bisect_right(self.row_starts, offset), len(self.rows)) - 1].at
@@ -72,10 +73,6 @@ class Syntax:
         return [node for node in self._nodes if node.type in kinds]
 
     @cached_property
-    def _nodes(self) -> list[Node]:
-        return list(iter_descendants(self.root))
-
-    @cached_property
     def word_counts(self) -> Counter[str]:
         return Counter(re.findall(r"\w+", re.sub(LITERAL, "", self.source.decode())))
 
@@ -100,7 +97,15 @@ class Syntax:
                 launch_start = end
             elif match["braces"] and in_launch and _is_whole_items(text[launch_start:start]):  # `<<<{2, 2}, 32>>>`
                 parsed[end - 1], parsed[bracket_end(text, end - 1) - 1] = b"()"
-        return bytes(parsed)
+            elif match["default"] and _is_in_parentheses(text, end):  # `f(Options options = {})`
+                close = bracket_end(text, end) - 1
+                parsed[end], parsed[close] = b"()" if text[end + 1 : close].strip() else b"0 "
+        return _LATE_FRIEND.sub(lambda match: b"friend " + match[1][:-1], bytes(parsed))  # `inline friend`
+
+
+def _is_in_parentheses(text: str, start: int) -> bool:
+    marks = [mark for _, mark in iter_top_level(text[start : start + _LONGEST_PARAMETER_LIST])]
+    return marks[-1:] == [")"] and ";" not in marks
 
 
 def _is_whole_items(text: str) -> bool:
@@ -108,27 +113,7 @@ def _is_whole_items(text: str) -> bool:
 
 
 def text_of(node: Node | None) -> str:
-    return " ".join(node.text.decode(errors="replace").split()) if node and node.text else ""
-
-
-def iter_ancestors(node: Node) -> Iterator[Node]:
-    while node.parent:
-        node = node.parent
-        yield node
-
-
-def iter_descendants(node: Node) -> Iterator[Node]:
-    """The node and the named ones within it, outer ones first."""
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        yield node
-        pending += reversed(node.named_children)
-
-
-def nearest(node: Node, *kinds: str) -> Node | None:
-    """The innermost ancestor of one of these kinds."""
-    return next((outer for outer in iter_ancestors(node) if outer.type in kinds), None)
+    return " ".join(node.text.decode(errors="replace").split()) if node else ""
 
 
 def child_of_kind(node: Node, kind: str) -> Node | None:
