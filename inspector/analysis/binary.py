@@ -7,6 +7,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from inspector.analysis.binary_code import CodeCollector, Disassembler
+from inspector.analysis.code_limit import require_within_limit
 from inspector.analysis.host_symbols import host_symbols
 from inspector.analysis.images import ptx_kernels, unread_image, with_kernels
 from inspector.analysis.survey import Holding, Survey
@@ -29,6 +30,7 @@ _TILE_IR = Note("It holds Tile IR, which is not read. A driver may compile that 
 def analyse_binary(name: str, size: int, survey: Survey, reading: Reading, disassemble: Disassembler) -> Inspection:
     _require_archs(name, survey, reading.archs)
     reader = _ImageReader(survey, reading)
+    reader.require_room(name)
     images, apart = reader.read_all(apart=False), reader.read_all(apart=True)
     host = reader.host(images) if survey.hosts and reader.depth >= Depth.KERNELS else None
     damage = [*survey.damage, *reader.damage]
@@ -88,16 +90,23 @@ class _ImageReader:
         self.archs = reading.archs
         self.damage: list[InspectorError] = []
         self.passed_over: Counter[str] = Counter()
-        sizes = [
-            entry.size
+        self._with_code = [
+            (holding.reader, entry)
             for holding in survey.holdings
             for entry in holding.entries
             if _gives_code(holding, entry) and entry.arch.is_among(reading.archs)
         ]
+        sizes = [entry.size for _, entry in self._with_code]
         is_small = survey.format == "PTX file" or (sum(sizes) <= SMALL_BYTES and len(sizes) <= SMALL_IMAGES)
         self.depth = max(reading.depth, Depth.KERNELS) if is_small or reading.kernels else reading.depth
         self.has_code = self.depth >= Depth.PTX and (is_small or bool(reading.kernels))
         self.code = CodeCollector(() if is_small else reading.kernels, with_sass=self.depth >= Depth.SASS)
+
+    def require_room(self, name: str) -> None:
+        if self.has_code and not self.code.takes_all:
+            kinds = ("ptx", "cubin") if self.depth >= Depth.SASS else ("ptx",)
+            entries = [(reader, entry) for reader, entry in self._with_code if entry.kind in kinds]
+            require_within_limit(name, entries, self.code.is_wanted)
 
     def read_all(self, *, apart: bool) -> tuple[Image, ...]:
         listed: list[tuple[Image, Holding, Entry]] = []

@@ -15,13 +15,6 @@ from inspector.model.capture import CubinPart, Note
 from inspector.model.code import PtxModule, SassFunction
 from inspector.model.program import Image, Kernel, Target
 
-# However much -k selects, code is taken from no more than this. nvdisasm needs most of a second for each cubin.
-MOST_IMAGES = 96
-MOST_BYTES = 32 << 20
-_TOO_MUCH = Note(
-    f"Code is read from at most {MOST_IMAGES} images and {MOST_BYTES >> 20} MiB, so some selected kernels lack it.",
-    "Select fewer with -k, or one architecture with -a.",
-)
 _RENAMED = Note("Where two PTX modules define one name differently, the later one's is shown with `$m` and a number.")
 
 Disassembler = Callable[[Sequence[CubinPart]], list[str | Note]]
@@ -32,37 +25,34 @@ class CodeCollector:
 
     def __init__(self, patterns: tuple[str, ...], with_sass: bool) -> None:
         self.notes: dict[Note, None] = {}
-        self._takes_all = not patterns
-        self._is_wanted = cache(lambda symbol: not patterns or any(is_named(symbol, p) for p in patterns))
+        self.takes_all = not patterns
+        self.is_wanted = cache(lambda symbol: not patterns or any(is_named(symbol, p) for p in patterns))
         self._with_sass = with_sass
         self._parts: list[CubinPart] = []
         self._modules: defaultdict[Arch, JoinedModules] = defaultdict(JoinedModules)
-        self._images = self._bytes = 0
 
     def named(self, kernels: tuple[Kernel, ...]) -> tuple[Kernel, ...]:
         """The wanted kernels get their parameters' types, which are too slow to work out for a whole library."""
-        wanted = KernelNamer(()).name(kernel for kernel in kernels if self._is_wanted(kernel.symbol))
-        return (*wanted, *(kernel for kernel in kernels if not self._is_wanted(kernel.symbol)))
+        wanted = KernelNamer(()).name(kernel for kernel in kernels if self.is_wanted(kernel.symbol))
+        return (*wanted, *(kernel for kernel in kernels if not self.is_wanted(kernel.symbol)))
 
     def add_cubin(self, image: Image, cubin: Cubin) -> bool:
         """Returns whether it holds anything that is wanted."""
-        entries = [entry for entry in cubin.entries if self._is_wanted(entry.name)]
-        if not (self._takes_all or entries):
+        entries = [entry for entry in cubin.entries if self.is_wanted(entry.name)]
+        if not (self.takes_all or entries):
             return False
-        if self._with_sass and cubin.elf.starting_with(".text.") and self._has_room(sum(e.size for e in entries)):
-            indexes = () if self._takes_all else tuple(entry.index for entry in entries)
+        if self._with_sass and cubin.elf.starting_with(".text."):
+            indexes = () if self.takes_all else tuple(entry.index for entry in entries)
             self._parts.append(CubinPart(image.arch, bytes(cubin.elf.reader.data[:]), indexes))
         return True
 
     def add_ptx(self, image: Image, text: str, artifact: str) -> PtxModule:
         """Returns the module, with all its entries but perhaps not their bodies."""
-        if self._takes_all:
+        if self.takes_all:
             return self._modules[image.arch].add(text, artifact)
         outline = parse_outline(text, artifact)
-        if any(self._is_wanted(entry.symbol) for entry in outline.entries):
-            text = keep_entries(text, self._is_wanted)
-            if self._has_room(len(text)):
-                self._modules[image.arch].add(text, artifact)
+        if any(self.is_wanted(entry.symbol) for entry in outline.entries):
+            self._modules[image.arch].add(keep_entries(text, self.is_wanted), artifact)
         return outline
 
     def targets(self, images: tuple[Image, ...], disassemble: Disassembler) -> tuple[Target, ...]:
@@ -96,16 +86,8 @@ class CodeCollector:
             sass=functions,
             kernels=(*compiled.values(), *others.values()),
             has_cubin=bool(cubins),
-            ptx_text="\n".join(modules.texts) if modules.texts and self._takes_all else None,
+            ptx_text="\n".join(modules.texts) if modules.texts and self.takes_all else None,
         )
-
-    def _has_room(self, size: int) -> bool:
-        if not self._takes_all and (self._images >= MOST_IMAGES or self._bytes + size > MOST_BYTES):
-            self.notes[_TOO_MUCH] = None
-            return False
-        self._images += 1
-        self._bytes += size
-        return True
 
 
 def _holds_no_code(cubin: Image) -> bool:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from inspector.api.file_kinds import why_not_cuda
 from inspector.errors import InputError
 from inspector.formats.options import FileOptions, names_arch, parse_file_options
 from inspector.model.capture import Request
+from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.binaries import is_built
 from inspector.toolchain.kept import kept_units, unit_name
@@ -20,6 +22,16 @@ from inspector.toolchain.sources import read_source
 def is_source(path: Path) -> bool:
     """Whether inspecting it means compiling it."""
     return not (path.is_dir() or unit_name(path) or is_built(path))
+
+
+def require_input(path: Path) -> None:
+    """Refuses what is not there, or is plainly no CUDA, before anything is compiled or written."""
+    try:
+        path.stat()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if (reason := why_not_cuda(path)) and is_source(path):
+        raise InputError(reason)
 
 
 def file_options(path: Path) -> FileOptions:
@@ -59,6 +71,10 @@ def inputs_under(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [Path(parent, name) for name in names if name.lower().endswith(".cu") and not name.startswith(".")]
     return sorted({*kept, *found} - covered)
+
+
+def own_headers(source: Path, inspection: Inspection) -> list[Path]:
+    return [source.parent / file.name for file in inspection.files[1:]]
 
 
 def input_stem(path: Path) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.api.inputs import as_file, is_source
+from inspector.api.inputs import as_file, is_source, require_input
 from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading, Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
@@ -25,10 +25,8 @@ def inspect(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Inspection:
     """What nvcc makes of a CUDA file, or made in a built file or a `--keep` folder. A failed compile is a result."""
-    request = Request(
-        Path(path), parse_archs(_words(archs)), _words(flags), Path(toolkit) if toolkit else None, timeout
-    )
-    return inspect_request(request, cache=cache)
+    require_input(Path(path))
+    return inspect_request(_request(path, archs, flags, toolkit, timeout), cache=cache)
 
 
 def inspect_request(
@@ -68,7 +66,13 @@ def inspect_source(
 ) -> Inspection:
     """Like `inspect`, for source that is in no file."""
     with as_file(text, name) as path:
-        return inspect(path, archs=archs, flags=flags, toolkit=toolkit, cache=cache, timeout=timeout)
+        return inspect_request(_request(path, archs, flags, toolkit, timeout), cache=cache)
+
+
+def _request(
+    path: PathLike, archs: Iterable[str], flags: Iterable[str], toolkit: PathLike | None, timeout: float
+) -> Request:
+    return Request(Path(path), parse_archs(_words(archs)), _words(flags), Path(toolkit) if toolkit else None, timeout)
 
 
 def _words(value: Iterable[str]) -> tuple[str, ...]:

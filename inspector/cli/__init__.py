@@ -1,17 +1,21 @@
 """The command line. Commands import what they need when they run, so that `--help` starts at once."""
 
-import signal
+import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 import click
 
 from inspector import __version__
+from inspector.cli.console import echo, echo_error, open_closed_streams
+from inspector.cli.interrupts import INTERRUPTED, catch_interrupts
 from inspector.cli.options import COULD_NOT
 from inspector.errors import InspectorError
 
 _COMMANDS = ("report", "show", "diff", "annotate", "runs-on", "samples", "doctor")
-_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -31,23 +35,31 @@ class _Commands(click.Group):
             ctx.fail(f"No such command {args[0]!r}. Begin with one of: {', '.join(_COMMANDS)}.")
         return super().resolve_command(ctx, args)
 
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with _errors_reported():
+            return super().make_context(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _errors_reported():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except (InspectorError, OSError) as error:
-            click.echo(f"cuinspect: {_describe(error)}", err=True)
-            sys.exit(COULD_NOT)
-        except KeyboardInterrupt:
-            click.echo("cuinspect: interrupted", err=True)
-            sys.exit(_INTERRUPTED)
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error)
+@contextmanager
+def _errors_reported() -> Iterator[None]:
+    try:
+        yield
+    except click.ClickException as error:  # click would print the user's words as they are
+        error.show(message := io.StringIO())
+        echo(message.getvalue().rstrip(), err=True)
+        sys.exit(error.exit_code)
+    except BrokenPipeError:
+        raise  # from --help, which click ends quietly
+    except (InspectorError, OSError) as error:
+        echo_error(error)
+        sys.exit(COULD_NOT)
+    except KeyboardInterrupt:
+        echo_error("interrupted")
+        sys.exit(INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -60,6 +72,6 @@ def cli() -> None:
 
 
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):  # clean up as for Ctrl-C
-        signal.signal(number, signal.default_int_handler)
+    open_closed_streams()
+    catch_interrupts()
     cli(prog_name="cuinspect")

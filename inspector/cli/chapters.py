@@ -4,19 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import click
-
 from inspector.cli.batch import run_all
+from inspector.cli.console import echo, echo_blocks, echo_error, echo_json, echo_notes
 from inspector.cli.options import COULD_NOT, FINDING, Settings
-from inspector.cli.output import write_page
+from inspector.cli.output import Output
 from inspector.errors import InputError
-from inspector.render.blocks import Block, Code, Text
-from inspector.render.terminal import to_terminal
+from inspector.render.blocks import Block
 from inspector.teach import account
 from inspector.teach.chapter import Chapter, judge_markers, settle_listings
 from inspector.teach.compiler import Compiler
 from inspector.teach.files import find_documents, read_document
 from inspector.teach.site import Site
+from inspector.toolchain.sources import why_not_utf8
 
 
 @dataclass
@@ -28,9 +27,14 @@ class Annotation:
     status: int = 0  # to exit with
 
     def run(self, paths: Sequence[Path], settings: Settings) -> None:
-        """One bad document does not cost the others their turn."""
+        """Once the command itself is found sound, one bad document does not cost the others their turn."""
+        output = Output(self.output) if self.output else None
+        if output:
+            output.require_not_among(paths)
         files = find_documents(paths)
-        site = Site(paths, files, self.output) if self.output else None
+        site = Site(paths, files, output.path) if output else None
+        if output and site:
+            output.require_free([site.front_page, *site.targets.values()])
         chapters = list(filter(None, map(self._read, files)))
         compiler = Compiler(settings.archs, settings.flags, settings.toolkit, settings.cache, settings.timeout)
         judge_markers(chapters, compiler, run_all, may_run=self.may_run)
@@ -42,23 +46,27 @@ class Annotation:
             self._finish_blocks(chapter)
             if tells_listings:
                 self._tell_listings(chapter, compiler.name)
-        if site:
-            _write_site(site, chapters, compiler.name)
+        if output and site:
+            _write_site(output, site, chapters, compiler.name)
         elif has_markers:
-            click.echo(account.block_tally(chapters), err=True)
+            echo(account.block_tally(chapters), err=True)
         elif tells_listings:
-            click.echo("No marker was found. For an annotated page, add -o.", err=True)
+            echo("No marker was found. For an annotated page, add -o.", err=True)
         elif not self.status:
-            click.echo("No marker was found.", err=True)
+            echo("No marker was found.", err=True)
         if self.as_json:
-            click.echo(account.account_json(chapters))
+            echo_json(account.account_json(chapters))
 
     def _read(self, path: Path) -> Chapter | None:
         try:
-            return Chapter(read_document(path))
+            document = read_document(path)
         except InputError as error:
             self._complain(str(error))
             return None
+        if self.output and (reason := why_not_utf8(path)):  # its page would be garbled; filling keeps every byte
+            self._complain(reason)
+            return None
+        return Chapter(document)
 
     def _finish_blocks(self, chapter: Chapter) -> None:
         if not (self.check or self.output):
@@ -75,7 +83,7 @@ class Annotation:
     def _tell_listings(self, chapter: Chapter, toolkit: str) -> None:
         for outcome in chapter.outcomes:
             if outcome.refusal:
-                click.echo(to_terminal([Text(f"note: {outcome.refusal}")]), err=True)
+                echo_notes([outcome.refusal])
             if outcome.problem:
                 self._complain(outcome.problem)
             if outcome.is_surprise:
@@ -85,15 +93,16 @@ class Annotation:
     def _say(self, remarks: Iterable[list[Block]]) -> None:
         if not self.as_json:
             for remark in remarks:
-                click.echo(to_terminal(remark))
+                echo_blocks(remark)
 
     def _complain(self, message: str) -> None:
-        click.echo(to_terminal([Code(f"cuinspect: {message}")]).lstrip(), err=True)
+        echo_error(message)
         self.status = COULD_NOT
 
 
-def _write_site(site: Site, chapters: Sequence[Chapter], toolkit: str) -> None:
+def _write_site(output: Output, site: Site, chapters: Sequence[Chapter], toolkit: str) -> None:
     if chapters:
+        output.require_not_among(path for chapter in chapters for path in chapter.iter_source_files())
         for path, page in site.iter_pages(chapters, toolkit):
-            write_page(path, page)
-        click.echo(f"Wrote {site.front_page}", err=True)
+            output.write(path, page)
+        echo(f"Wrote {site.front_page}", err=True)

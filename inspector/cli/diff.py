@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from inspector.api.diff_options import DIFF_OPTIONS, SideOptions, side_options
-from inspector.cli.options import FINDING, CompilingCommand, Settings, echo_notes, input_options, shared_options
+from inspector.api.file_kinds import PAGE_SUFFIXES
+from inspector.cli.console import echo, echo_json, echo_notes
+from inspector.cli.options import FINDING, CompilingCommand, Settings, input_options, shared_options
 
 if TYPE_CHECKING:
     from inspector.api.comparing import Input
+    from inspector.cli.output import Output
     from inspector.model.changes import Level
+    from inspector.model.program import Inspection
 
 
 @click.command(cls=CompilingCommand, params=list(DIFF_OPTIONS))
@@ -39,17 +43,23 @@ def diff(
     """
     from inspector.api.comparing import compare_inputs
     from inspector.api.exporting import to_html, to_json
-    from inspector.cli.output import write_page
+    from inspector.api.inputs import require_input
+    from inspector.cli.output import Output
     from inspector.render.diff_terminal import comparison_text
 
-    if output and output.suffix.lower() not in (".html", ".htm"):
+    if output and output.suffix.lower() not in PAGE_SUFFIXES:
         raise click.BadParameter(f"{output} must end in .html.", param_hint="-o")
+    page = Output(output) if output else None
+    if page:
+        page.require_not_among([old, new, settings.compile_commands])
+    for path in filter(None, (old, new)):
+        require_input(path)
     for_old, for_new = side_options(one_sided, "old"), side_options(one_sided, "new")
     has_two_sides = new or for_old.is_given or for_new.is_given
     gc.disable()  # nearly all that is made lives to the end, and scanning it would take a fifth of the time
     comparison = compare_inputs(
-        _input(old, for_old, settings),
-        _input(new or old, for_new, settings) if has_two_sides else None,
+        _input(old, for_old, settings, page),
+        _input(new or old, for_new, settings, page) if has_two_sides else None,
         archs=settings.archs,
         kernels=settings.kernels,
         level=level,
@@ -57,25 +67,32 @@ def diff(
         timeout=settings.timeout,
     )
     gc.freeze()
-    if output:
-        write_page(output, to_html(comparison))
+    if page:
+        page.write(page.path, to_html(comparison))
     listings = not (brief or output)
     if as_json:
-        click.echo(to_json(comparison))
+        echo_json(to_json(comparison))
     elif text := comparison_text(comparison, spelling=spelling, listings=listings, colour=sys.stdout.isatty()):
-        click.echo(text)
+        echo(text, styled=True)
     echo_notes(comparison.notes)
     sys.exit(FINDING if comparison.changed else 0)
 
 
-def _input(path: Path, own: SideOptions, shared: Settings) -> "Input":
+def _input(path: Path, own: SideOptions, shared: Settings, page: "Output | None") -> "Input":
     from inspector.api.comparing import Input
-    from inspector.api.inputs import is_source
+    from inspector.api.inputs import is_source, own_headers
 
     settings = replace(shared, flags=(*shared.flags, *own.flags), toolkit=own.toolkit or shared.toolkit)
+
+    def inspect(archs: tuple[str, ...]) -> "Inspection":
+        inspection = replace(settings, archs=archs).inspect_whole(path)
+        if page:
+            page.require_not_among(own_headers(path, inspection))
+        return inspection
+
     return Input(
         name=str(path),
-        inspect=lambda archs: replace(settings, archs=archs).inspect_whole(path),
+        inspect=inspect,
         is_built=not is_source(path),
         arch=own.arch,
         toolkit=settings.toolkit,

@@ -1,7 +1,7 @@
 """The options that every compiling command shares."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from inspector.api.options import compile_options, cut_at_dashes, nvcc_flags, reading_options
+from inspector.cli.console import echo
 
 if TYPE_CHECKING:
-    from inspector.model.capture import Depth, Note
+    from inspector.model.capture import Depth
     from inspector.model.program import Inspection
 
 FINDING, COULD_NOT = 1, 2
@@ -36,10 +37,12 @@ class Settings:
 
     def inspect_whole(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         """With every kernel, though a large built file has code only for those selected."""
+        from inspector.api.inputs import require_input
         from inspector.api.inspecting import inspect_request
         from inspector.model.capture import Depth, Reading, Request
         from inspector.reference.gpus import parse_archs
 
+        require_input(path)
         return inspect_request(
             Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout),
             cache=self.cache,
@@ -104,12 +107,6 @@ def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False
         return COULD_NOT
     expect_error = expect_error or file_options(path).expect_error
     if expect_error and not inspection.failed:
-        click.echo(f"{path}: compiles, though an error is expected.", err=True)
+        echo(f"{path}: compiles, though an error is expected.", err=True)
     is_damaged = any(image.damage for image in inspection.images)
     return FINDING if inspection.failed != expect_error or is_damaged or (strict and shown_findings(inspection)) else 0
-
-
-def echo_notes(notes: Iterable["Note"]) -> None:
-    """They may quote names from the file, which must not be able to send escape sequences to the terminal."""
-    for note in notes:
-        click.echo("note: " + "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in str(note)), err=True)

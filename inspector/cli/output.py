@@ -1,22 +1,62 @@
-"""Writing pages."""
+"""Writing pages, and never over anything else of the user's."""
 
-import tempfile
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from inspector.api.writing import replacing
 from inspector.errors import InputError
 
+# How templates/base.html begins. The pages of every release must go on matching.
+_OUR_PAGE = re.compile(
+    r"<!doctype html>\s*(?:<[^<>]*>\s*)*?"
+    r"""<meta http-equiv="Content-Security-Policy" content="default-src 'none';[^<>]*>\s*(?:<[^<>]*>\s*)*?"""
+    r"<title>[^<]* · cuinspect</title>"
+)
+_HEAD_LENGTH = 1 << 16
 
-def write_page(path: Path, page: str) -> None:
-    """Whole or not at all, so that a full disk cannot cost the page that was there."""
-    target = path.resolve()
-    try:
-        if target.exists() and not target.is_file():  # a pipe or a device is written to, and never replaced
-            target.write_text(page, encoding="utf-8", errors="replace")
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".cuinspect-") as folder:
-            draft = Path(folder, "page")
-            draft.write_text(page, encoding="utf-8", errors="replace")
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+class Output:
+    """What -o names: one page, or a folder in which cuinspect chooses the names."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def require_not_among(self, inputs: Iterable[Path | None]) -> None:
+        """Under any name: a link, hard or symbolic, is the same file."""
+        for file in filter(None, inputs) if os.path.isfile(self.path) else ():  # noqa: PTH113 (it never raises)
+            with suppress(OSError):
+                if self.path.samefile(file):
+                    raise InputError(f"-o {self.path} would replace {file}, which is an input. Name another file.")
+
+    def require_free(self, pages: Iterable[Path]) -> None:
+        """A name that cuinspect chose may replace only a page that cuinspect wrote."""
+        for page in pages:
+            relative = page.relative_to(self.path)
+            for step in (relative, *relative.parents)[:-1]:
+                if obstacle := _obstacle(self.path / step, is_page=step == relative):
+                    raise InputError(f"{self.path / step} {obstacle}. Move it away, or give -o another folder.")
+
+    def write(self, page: Path, html: str) -> None:
+        self.require_free([page])  # again, since compiling takes a while
+        with replacing(page) as draft:
+            draft.write_text(html, encoding="utf-8", errors="replace")
+
+
+def _obstacle(path: Path, is_page: bool) -> str | None:
+    if path.is_symlink():
+        return "is a symbolic link, and cuinspect writes through one only where -o names it"
+    if not path.exists():
+        return None
+    if not is_page:
+        return None if path.is_dir() else "is in the way of a folder of pages"
+    return None if _is_our_page(path) else "is not a page that cuinspect wrote, so it is not replaced"
+
+
+def _is_our_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(_OUR_PAGE.match(file.read(_HEAD_LENGTH)))

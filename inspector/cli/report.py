@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from inspector.api.options import strict_option
+from inspector.cli.console import echo
 from inspector.cli.options import CompilingCommand, Settings, input_options, shared_options
 
 
@@ -37,7 +38,7 @@ def report(
     started = time.time_ns()
     site = Site(paths, output, settings)
     status = site.write(strict)
-    click.echo(site.front_page)
+    echo(site.front_page)
     if open_page:
         import webbrowser
 

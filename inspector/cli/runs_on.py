@@ -5,15 +5,8 @@ from pathlib import Path
 
 import click
 
-from inspector.cli.options import (
-    COULD_NOT,
-    FINDING,
-    CompilingCommand,
-    Settings,
-    echo_notes,
-    input_options,
-    shared_options,
-)
+from inspector.cli.console import echo_blocks, echo_json, echo_notes
+from inspector.cli.options import COULD_NOT, FINDING, CompilingCommand, Settings, input_options, shared_options
 from inspector.errors import InputError
 
 
@@ -35,22 +28,21 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
     from inspector.reference.releases import parse_driver
     from inspector.render.built_json import runs_on_keys
     from inspector.render.json import dump
-    from inspector.render.terminal import to_terminal
     from inspector.render.views.diagnostics import diagnostics_view
     from inspector.render.views.runs_on import outcome_blocks
 
     named, release = parse_archs(gpus), None if driver is None else parse_driver(driver)
     inspection = settings.inspect(path, Depth.FIGURES)
     if inspection.failed:
-        click.echo(to_terminal(diagnostics_view(inspection)), err=True)
+        echo_blocks(diagnostics_view(inspection), err=True)
         sys.exit(FINDING)
     outcomes = judge(inspection, named, release)
     if not outcomes:
         raise InputError(f"{path} holds no device code, so there is nothing to run on a GPU.")
     if as_json:
-        click.echo(dump(runs_on_keys(inspection, outcomes, release)))
+        echo_json(dump(runs_on_keys(inspection, outcomes, release)))
     else:
-        click.echo(to_terminal(outcome_blocks(inspection, outcomes, release), colour=sys.stdout.isatty()))
+        echo_blocks(outcome_blocks(inspection, outcomes, release))
     echo_notes(inspection.notes)
     if inspection.binary and inspection.binary.is_cut_short:
         sys.exit(COULD_NOT)

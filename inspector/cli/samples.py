@@ -1,9 +1,11 @@
 """cuinspect samples"""
 
+import os
 from pathlib import Path
 
 import click
 
+from inspector.cli.console import echo
 from inspector.errors import InputError
 
 
@@ -22,12 +24,13 @@ def samples(folder: Path | None) -> None:
     }
     if folder is None:
         for name, content in bundled.items():
-            click.echo(f"{name:<{max(map(len, bundled))}}  {parse_lesson(content.decode().splitlines())[0]}")
+            echo(f"{name:<{max(map(len, bundled))}}  {parse_lesson(content.decode().splitlines())[0]}")
         return
+    missing = [name for name in bundled if not os.path.lexists(folder / name)]
     for name, content in bundled.items():
-        if (folder / name).exists() and (folder / name).read_bytes() != content:
+        if name not in missing and not ((folder / name).is_file() and (folder / name).read_bytes() == content):
             raise InputError(f"{folder / name} exists and differs from the sample. Nothing was copied.")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in bundled.items():
-        (folder / name).write_bytes(content)
-    click.echo(f"Copied {len(bundled)} samples to {folder}.")
+    for name in missing:
+        (folder / name).write_bytes(bundled[name])
+    echo(f"Copied {len(bundled)} samples to {folder}.")

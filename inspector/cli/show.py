@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from inspector.api.options import OUTPUT_VIEW, strict_option, view_options
-from inspector.cli.options import CompilingCommand, Settings, echo_notes, exit_status, input_options, shared_options
+from inspector.cli.console import echo, echo_blocks, echo_json, echo_notes
+from inspector.cli.options import CompilingCommand, Settings, exit_status, input_options, shared_options
 
 
 @click.command(cls=CompilingCommand)
@@ -33,22 +34,21 @@ def show(
     from inspector.api.running import run_program
     from inspector.api.showing import Showing
     from inspector.model.capture import Depth
-    from inspector.render.terminal import to_terminal
     from inspector.render.views.choice import view_blocks
 
     views = views or ("summary",)
     if OUTPUT_VIEW in views and settings.compile_commands:
         raise click.UsageError("--view output builds one file alone, so it takes no --compile-commands.")
     if as_json and (lines or with_source or explain or run):
-        click.echo("note: The JSON is always whole: --lines, --with-source, --explain and --run leave it so.", err=True)
+        echo("note: The JSON is always whole: --lines, --with-source, --explain and --run leave it so.", err=True)
     elif (with_source or explain) and {"ptx", "sass"}.isdisjoint(views):
-        click.echo("note: --with-source and --explain apply to --view ptx and --view sass.", err=True)
+        echo("note: --with-source and --explain apply to --view ptx and --view sass.", err=True)
     elif run and OUTPUT_VIEW not in views:
-        click.echo("note: --run applies to --view output, so nothing was run.", err=True)
+        echo("note: --run applies to --view output, so nothing was run.", err=True)
     showing = Showing(views, lines, with_source, explain)
     inspection = settings.inspect(path, Depth.KERNELS if as_json else showing.depth)
     if as_json:
-        click.echo(to_json(inspection))
+        echo_json(to_json(inspection))
     else:
         program = partial(
             run_program,
@@ -58,9 +58,8 @@ def show(
             toolkit=settings.toolkit,
             timeout=settings.timeout,
         )
-        blocks = showing.blocks(inspection, program if run else None)
-        click.echo(to_terminal(blocks, colour=sys.stdout.isatty()))
+        echo_blocks(showing.blocks(inspection, program if run else None))
         if inspection.failed and {"summary", "diagnostics"}.isdisjoint(views):
-            click.echo(to_terminal(view_blocks("diagnostics", inspection)), err=True)
+            echo_blocks(view_blocks("diagnostics", inspection), err=True)
     echo_notes(inspection.notes)
     sys.exit(exit_status(path, inspection, expect_error, strict))

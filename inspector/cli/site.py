@@ -9,19 +9,20 @@ from importlib import import_module
 from pathlib import Path
 from urllib.parse import quote
 
-import click
-
 from inspector.analysis.selection import select_code, select_kernels
 from inspector.api.exporting import inspection_page, prepare_reports
-from inspector.api.inputs import input_stem, inputs_under, is_source
+from inspector.api.file_kinds import PAGE_SUFFIXES
+from inspector.api.inputs import input_stem, inputs_under, is_source, own_headers, require_input
 from inspector.cli.batch import run_all
-from inspector.cli.options import COULD_NOT, Settings, echo_notes, exit_status
-from inspector.cli.output import write_page
+from inspector.cli.console import echo_blocks, echo_error, echo_notes
+from inspector.cli.options import COULD_NOT, Settings, exit_status
+from inspector.cli.output import Output
 from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.options import parse_lesson
 from inspector.model.capture import Note
-from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
+from inspector.render.blocks import Block
+from inspector.toolchain.sources import why_not_utf8
 
 INDEX = "index.html"
 
@@ -37,7 +38,7 @@ class _Page:
 class _Outcome:
     status: int
     summary: str
-    messages: str
+    diagnostics: Sequence[Block] = ()
     link: str | None = None
     title: str = ""
     lesson: str = ""
@@ -48,10 +49,12 @@ class Site:
     def __init__(self, paths: Sequence[Path], output: Path, settings: Settings) -> None:
         self.settings = settings
         self.headers: dict[Path, list[Path]] = {}  # of each source, as last built
+        self.output = Output(output)
+        self.output.require_not_among([*paths, settings.compile_commands])
         sources = _sources(paths)
         self.has_index = len(paths) > 1 or (paths[0].is_dir() and (len(sources) > 1 or is_source(sources[0])))
         self.title = paths[0].resolve().name if len(paths) == 1 else "CUDA reports"
-        names_file = output.suffix.lower() in (".html", ".htm")
+        names_file = output.suffix.lower() in PAGE_SUFFIXES
         if names_file and self.has_index:
             raise InputError(f"Several sources make several pages: give -o a folder, not {output}.")
         self.pages = [_Page(sources[0], paths[0].name, output)] if names_file else _name_pages(sources, output)
@@ -59,13 +62,16 @@ class Site:
 
     def write(self, strict: bool = False) -> int:
         """Returns the exit status."""
+        self.output.require_free([self.front_page, *(page.target for page in self.pages)])
         with ThreadPoolExecutor(1) as loader:
             loading = self._start_loading(loader)
             outcomes = run_all(lambda page: self._write_page(page, loading, strict), self.pages, "Compiling")
         echo_notes(dict.fromkeys(note for outcome in outcomes for note in outcome.notes))
-        for outcome in outcomes:
-            if outcome.messages:
-                click.echo(outcome.messages, err=True)
+        for page, outcome in zip(self.pages, outcomes, strict=True):
+            if outcome.link is None:
+                echo_error(f"{page.label}: {outcome.summary}")
+            elif outcome.diagnostics:
+                echo_blocks(outcome.diagnostics, err=True)
         if self.has_index:
             self._write_index(outcomes)
         return max(outcome.status for outcome in outcomes)
@@ -78,7 +84,7 @@ class Site:
             for page, own in zip(self.pages, outcomes, strict=True)
         ]
         subtitle = "What nvcc makes of each file: its host/device split, its launches, its PTX and its SASS."
-        write_page(self.front_page, index_page(self.title, subtitle, entries))
+        self.output.write(self.front_page, index_page(self.title, subtitle, entries))
 
     def _start_loading(self, loader: ThreadPoolExecutor) -> Future[None] | None:
         """What the page of a source needs can be loaded while it compiles."""
@@ -90,38 +96,40 @@ class Site:
     def _write_page(self, page: _Page, loading: Future[None] | None, strict: bool) -> _Outcome:
         try:
             whole = self.settings.inspect_whole(page.source)
-            self.headers[page.source] = [page.source.parent / file.name for file in whole.files[1:]]
+            self.headers[page.source] = own_headers(page.source, whole)
+            self.output.require_not_among([page.source, *self.headers[page.source]])
             inspection = (select_code if whole.binary else select_kernels)(whole, self.settings.kernels)
         except (InputError, FormatError, TimeLimitError) as error:  # one bad file does not cost the others their pages
             if not self.has_index:
                 raise
-            return _Outcome(COULD_NOT, str(error), f"cuinspect: {page.label}: {error}")
+            return _Outcome(COULD_NOT, str(error))
         if loading:
             loading.result()
+        from inspector.render.views.diagnostics import diagnostics_view
         from inspector.render.views.summary import headline
 
-        write_page(page.target, inspection_page(inspection, INDEX if self.has_index else None))
+        self.output.write(page.target, inspection_page(inspection, INDEX if self.has_index else None))
         status = exit_status(page.source, inspection, strict=strict)
         return _Outcome(
             status,
             "Fails to compile, on purpose." if inspection.failed and not status else headline(inspection),
-            _diagnostics_text(inspection) if status and inspection.failed else "",
+            diagnostics_view(inspection) if status and inspection.failed else (),
             quote(page.target.name),
             *parse_lesson(line.text for file in inspection.files[:1] for line in file.lines),
-            inspection.notes,
+            (*inspection.notes, *_encoding_notes(page.source)),
         )
 
 
-def _diagnostics_text(inspection: Inspection) -> str:
-    from inspector.render.terminal import to_terminal
-    from inspector.render.views.diagnostics import diagnostics_view
-
-    return to_terminal(diagnostics_view(inspection))
+def _encoding_notes(source: Path) -> list[Note]:
+    """The compilers do not mind, but the page cannot show those characters."""
+    reason = why_not_utf8(source) if is_source(source) else None
+    return [Note(reason)] if reason else []
 
 
 def _sources(paths: Sequence[Path]) -> list[Path]:
     sources = []
     for path in paths:
+        require_input(path)
         found = inputs_under(path) if path.is_dir() else [path]
         if not found:
             raise InputError(f"{path} holds no .cu file, and no files kept by nvcc.")

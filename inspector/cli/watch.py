@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-import click
-
+from inspector.cli.console import echo, echo_error
 from inspector.cli.site import Site
 from inspector.errors import InspectorError
 
@@ -17,7 +16,7 @@ _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
 
 def rebuild_on_save(site: Site, plan_site: Callable[[], Site], strict: bool, built_at: int) -> NoReturn:
     """`built_at` is when the last build began, so that a file saved during it is not missed."""
-    click.echo("Watching for changes. Ctrl-C ends it.", err=True)
+    echo("Watching for changes. Ctrl-C ends it.", err=True)
     headers = dict(site.headers)
     while True:
         time.sleep(_POLL_SECONDS)
@@ -32,9 +31,9 @@ def rebuild_on_save(site: Site, plan_site: Callable[[], Site], strict: bool, bui
         site, built_at = planned, time.time_ns()
         try:
             site.write(strict)
-            click.echo(site.front_page)
+            echo(site.front_page)
         except InspectorError as error:
-            click.echo(f"cuinspect: {error}", err=True)
+            echo_error(error)
         # A failed preprocessing names no headers, and the one to be mended is among those seen before.
         headers |= {source: paths for source, paths in site.headers.items() if paths}
 

@@ -25,6 +25,7 @@ from inspector.render.blocks import (
     cell_text,
 )
 from inspector.render.lexers import lexer_for
+from inspector.render.printable import printable
 from inspector.render.views.glossary import listing_glossary
 from inspector.render.views.split import gutter_mark
 from inspector.render.words import count
@@ -36,7 +37,6 @@ _COLOURS: dict[Tone | str, str] = {
     "error": "red",
     "warning": "yellow",
 }
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WIDEST_COLUMN = 48  # a longer cell pushes only its own row
 _NARROWEST_TEXT = 30
 _NOTE_COLUMN = 56
@@ -57,13 +57,8 @@ def _iter_listings(blocks: Iterable[Block]) -> Iterator[Listing]:
             yield from _iter_listings(block.blocks)
 
 
-def _safe(text: str) -> str:
-    """A source file must not be able to send escape sequences to the terminal."""
-    return _CONTROL.sub("\ufffd", text)
-
-
 def _plain(text: str) -> str:
-    return _safe(re.sub(r"`([^`]*)`", r"\1", text))
+    return printable(re.sub(r"`([^`]*)`", r"\1", text))
 
 
 class _Painter:
@@ -99,8 +94,8 @@ class _Painter:
                 for step in (step for lane in block.lanes for step in lane.steps):
                     flow = f"{', '.join(step.inputs)} -> {', '.join(step.outputs) or 'text'}" if step.inputs else ""
                     remark = " (failed)" if step.status else f" (added: {step.purpose})" if step.purpose else ""
-                    yield style(step.program, bold=True) + _safe(f" {flow}{remark}").rstrip()
-                    yield style(f"    {_safe(step.command)}", dim=True)
+                    yield style(printable(step.program), bold=True) + printable(f" {flow}{remark}").rstrip()
+                    yield style(f"    {printable(step.command)}", dim=True)
             case Group():
                 yield style(_plain(block.title), bold=True, underline=True)
                 yield from self.iter_lines(block.blocks)
@@ -110,18 +105,18 @@ class _Painter:
                 assert_never(block)
 
     def _code(self, text: str, language: Language) -> list[str]:
-        text = _safe(text)
+        text = printable(text)
         if self.colour and language != "text":
             text = pygments.highlight(text, lexer_for(language), TerminalFormatter())
         return text.split("\n")
 
     def _listing(self, listing: Listing) -> Iterator[str]:
         if listing.symbol:
-            yield style(_safe(f"// {listing.title}"), bold=True)
+            yield style(printable(f"// {listing.title}"), bold=True)
         lines = self._code("\n".join(row.text for row in listing.rows), listing.language)
         for row, line in zip(listing.rows, lines, strict=False):
             gap = " " * max(1, _NOTE_COLUMN - len(row.text))
-            note = style(_safe(f"{gap}// {row.note}"), dim=True) if row.note else ""
+            note = style(printable(f"{gap}// {row.note}"), dim=True) if row.note else ""
             yield style(f"{row.origin[0].line if row.origin else '':>5}  ", dim=True) + row.flow + line + note
         if listing.mix:
             total = sum(uses for _, uses in listing.mix)
@@ -141,7 +136,7 @@ class _Painter:
 
 def _table(table: Table, width: int | None) -> Iterator[str]:
     """With a `width`, a long last column is wrapped under itself."""
-    rows = [table.headers, *(tuple(_plain(cell_text(cell)) for cell in row) for row in table.rows)]
+    rows = [[_plain(cell_text(cell)) for cell in row] for row in (table.headers, *table.rows)]
     columns = range(len(table.headers))
     widths = [min(_WIDEST_COLUMN, max(len(row[column]) for row in rows)) for column in columns]
     numeric = table.numeric_columns

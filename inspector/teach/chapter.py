@@ -1,9 +1,10 @@
 """Documents on their way through `annotate`: every marker judged, and every listing settled if that is wanted."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -32,6 +33,12 @@ class Chapter:
     orders: list[Order] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)  # one for each marker
     outcomes: list[Outcome] = field(default_factory=list)  # one for each listing
+
+    def iter_source_files(self) -> Iterator[Path]:
+        """Those that its markers name, and the headers of its listings."""
+        yield from (job.source for order in self.orders for job in order.jobs if isinstance(job.source, Path))
+        for inspection in filter(None, (outcome.inspection for outcome in self.outcomes)):
+            yield from (self.document.folder / header.name for header in inspection.files[1:])
 
     def fill(self) -> None:
         """Writes all of the stale blocks or none."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from markdown_it.token import Token
 from msgspec.structs import replace
 
+from inspector.api.file_kinds import MARKDOWN_SUFFIXES
 from inspector.errors import InputError
 from inspector.model.record import Record
 from inspector.model.source import Location
@@ -17,7 +18,6 @@ from inspector.teach.plaintext import parse_plain_text
 from inspector.teach.shapes import FILE_NAME, Kind, kind_of, name_in_first_line
 
 MOST_LISTINGS = 500  # and as many markers
-MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd")
 
 _MARKUP = re.compile(r"^[ \t]*(?:```|<!--\s*cuinspect)", re.M)
 _TITLE = re.compile(

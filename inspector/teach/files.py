@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from inspector.api.file_kinds import MARKDOWN_SUFFIXES, why_not_cuda
 from inspector.errors import InputError
-from inspector.teach.document import MARKDOWN_SUFFIXES, Document
+from inspector.teach.document import Document
 from inspector.toolchain.sources import read_source
 
 LARGEST_DOCUMENT = 2 * 2**20
@@ -19,10 +20,16 @@ _NOT_CHAPTERS = re.compile(
 
 
 def read_document(path: Path) -> Document:
+    return Document(path, _read_text(path))
+
+
+def _read_text(path: Path) -> str:
     if not path.exists():
         raise InputError(f"Cannot read {path}: there is no such file.")
     if path.suffix and path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"{path} is not a Markdown or text file. For CUDA sources, use `cuinspect report`.")
+        raise InputError(
+            why_not_cuda(path) or f"{path} is not a Markdown or text file. For CUDA sources, use `cuinspect report`."
+        )
     if (size := path.stat().st_size) > LARGEST_DOCUMENT:
         raise InputError(
             f"{path} has {size:,} bytes. The limit for a document is {LARGEST_DOCUMENT >> 20} MB: split it."
@@ -31,14 +38,18 @@ def read_document(path: Path) -> Document:
     for number, line in enumerate(text.split("\n"), start=1):
         if len(line) > LONGEST_LINE and "data:image/" not in line:
             raise InputError(f"{path}:{number}: this line is longer than the limit of {LONGEST_LINE:,} characters.")
-    return Document(path, text)
+    return text
 
 
 def find_documents(paths: Sequence[Path]) -> list[Path]:
-    """Each file once, however many links lead to it."""
+    """Each file once, however many links lead to it. One that was named must be readable: it may be a forgotten -o."""
     found: dict[Path, Path] = {}
     for path in paths:
-        files = sorted(_iter_chapters(path), key=_reading_order) if path.is_dir() else [path]
+        if path.is_dir():
+            files = sorted(_iter_chapters(path), key=_reading_order)
+        else:
+            _read_text(path)
+            files = [path]
         if not files:
             raise InputError(f"{path} holds no Markdown or text file.")
         for file in files:

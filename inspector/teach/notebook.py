@@ -19,6 +19,7 @@ from inspector.formats.options import parse_file_options
 from inspector.render.blocks import Block, Code, Text
 from inspector.render.chapter import cell_html
 from inspector.render.markdown import to_markdown
+from inspector.render.printable import printable
 from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
 from inspector.teach.commands import read_words, show
@@ -35,7 +36,7 @@ class Shown:
         return click.unstyle(to_terminal(self._blocks))
 
     def _repr_markdown_(self) -> str:
-        return to_markdown(self._blocks)
+        return printable(to_markdown(self._blocks))
 
     def _repr_html_(self) -> str:
         return cell_html(self._blocks)
@@ -55,7 +56,7 @@ def cuinspect(line: str, cell: str) -> Shown:
     except InspectorError as error:
         from IPython.core.error import UsageError
 
-        raise UsageError(str(error)) from None  # which IPython prints with no traceback
+        raise UsageError(printable(str(error))) from None  # which IPython prints with no traceback
 
 
 def _cell_blocks(line: str, cell: str) -> list[Block]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from inspector.api.diff_options import side_options
-from inspector.api.inputs import is_source
+from inspector.api.inputs import is_source, require_input
 from inspector.api.options import OUTPUT_VIEW
 from inspector.errors import InputError
 from inspector.formats.options import iter_flags, refusal
@@ -87,5 +87,6 @@ def _find_source(name: str, document: Document, line: int) -> Snippet | Path:
         raise InputError(f"{name} is an absolute path. Name it from the document's folder.")
     for folder in (document.folder, document.path.parent.absolute()):  # which differ if the document is a link
         if (folder / name).exists():
+            require_input(folder / name)
             return folder / name
     raise InputError(f"{name} is neither a listing of this document nor a file beside it.")

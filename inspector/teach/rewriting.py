@@ -2,11 +2,10 @@
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from inspector.api.writing import replacing
 from inspector.errors import InputError
 from inspector.teach.document import Document
 from inspector.teach.files import read_document
@@ -28,20 +27,12 @@ def write_blocks(document: Document, texts: Mapping[Marker, str]) -> None:
         raise InputError(f"Cannot write {document.path}: it is read-only.")
     if read_source(target) != document.text:
         raise InputError(f"{document.path} was changed while it was being annotated. Run the command again.")
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".cuinspect-") as folder:
-            draft = Path(folder, document.path.name)
-            with draft.open("wb") as file:
-                file.writelines(_with_blocks(target.read_bytes(), document, texts))
-                file.flush()
-                os.fsync(file.fileno())
-            _require_readable(draft, document)
-            shutil.copymode(target, draft)
-            if os.geteuid() == 0:  # as in a container, where the file would otherwise become root's
-                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {document.path}: {error.strerror}.") from error
+    with replacing(document.path) as draft:
+        with draft.open("wb") as file:
+            file.writelines(_with_blocks(target.read_bytes(), document, texts))
+            file.flush()
+            os.fsync(file.fileno())
+        _require_readable(draft, document)
 
 
 def _with_blocks(original: bytes, document: Document, texts: Mapping[Marker, str]) -> list[bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from inspector.api.file_kinds import PAGE_SUFFIXES
 from inspector.errors import InputError
 from inspector.render.index import IndexEntry, index_page
 from inspector.teach.chapter import Chapter
@@ -18,7 +19,7 @@ class Site:
         """`files` are the documents that the user's `paths` lead to."""
         self.title = paths[0].resolve().name if len(paths) == 1 else "Chapters"
         self.index = output / _INDEX if len(paths) > 1 or paths[0].is_dir() else None
-        if output.suffix.lower() in (".html", ".htm"):
+        if output.suffix.lower() in PAGE_SUFFIXES:
             if self.index:
                 raise InputError(f"Several documents make several pages: give -o a folder, not {output}.")
             self.targets = {files[0]: output}

@@ -32,6 +32,20 @@ def read_source(path: Path) -> str:
     return text
 
 
+def why_not_utf8(path: Path) -> str | None:
+    """Where `read_source` first had to replace a byte."""
+    try:
+        path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        lines = error.object[: error.start + 1].splitlines()
+        column = len(lines[-1].decode("utf-8-sig", "replace"))
+        return (
+            f"{path}:{len(lines)}: this file is not UTF-8: column {column} has the byte "
+            f"0x{error.object[error.start]:02X}. Save it as UTF-8."
+        )
+    return None
+
+
 def require_shallow(text: str, path: Path) -> None:
     """The compilers take gigabytes for what is nested much deeper than this."""
     steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", text))

@@ -9,7 +9,7 @@ import pytest
 from support import CASES, NVCC, SAMPLES, cuinspect, tool
 
 import inspector
-from inspector.analysis import binary, binary_code
+from inspector.analysis import binary, code_limit
 from inspector.errors import InputError
 from inspector.model.capture import Depth
 from inspector.render.built_json import built_keys
@@ -194,10 +194,22 @@ def test_a_large_file_has_code_only_for_the_kernels_selected(built, read, monkey
     assert any(instruction.opcode == "DMUL" for instruction in target.sass[0].instructions)
 
 
-def test_a_selection_past_the_limit_says_what_it_lacks(built, read, monkeypatch):
+@pytest.mark.parametrize(("limit", "value"), [("MOST_BYTES", 10), ("MOST_IMAGES", 2)])
+def test_a_selection_past_the_limit_is_refused_before_any_image_is_read(built, read, monkeypatch, limit, value):
     monkeypatch.setattr(binary, "SMALL_BYTES", 0)
-    monkeypatch.setattr(binary_code, "MOST_BYTES", 10)
-    assert "Select fewer with -k" in str(read(built("a.o"), Depth.SASS, kernels=("*",)).notes[0])
+    monkeypatch.setattr(code_limit, limit, value)
+    assert len(read(built("a.o"), Depth.KERNELS, kernels=("*",)).kernels) == 4  # these views need no code
+    monkeypatch.delattr(binary._ImageReader, "read_all")
+    with pytest.raises(inspector.InspectorError, match="Select fewer kernels"):
+        read(built("a.o"), Depth.SASS, kernels=("*",))
+
+
+def test_only_the_images_that_hold_a_selected_kernel_count_against_the_limit(built, read, monkeypatch):
+    monkeypatch.setattr(binary, "SMALL_BYTES", 0)
+    monkeypatch.setattr(code_limit, "MOST_IMAGES", 1)
+    assert read(built("program"), Depth.PTX, kernels=("second",)).targets[0].ptx
+    with pytest.raises(inspector.InspectorError, match="Select fewer kernels"):
+        read(built("program"), Depth.PTX, kernels=("*",))
 
 
 def test_the_brief_table_of_a_large_file_has_the_figures_of_the_full_one(built, read, monkeypatch):

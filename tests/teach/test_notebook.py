@@ -13,6 +13,7 @@ CELLS = {
     "views": f"%%cuinspect -a sm_80 --view ptx --view split -k two\n{SOURCE}",
     "refusal": "%%cuinspect --view ptx\n__global__ int k() { return '<b>'; }",
     "misuse": f"%%cuinspect --view nonsense\n{SOURCE}",
+    "escapes": "%%cuinspect\n// cuinspect: -q\x1b[2J",
     "unasked run": f"%%cuinspect -a sm_80 --view output\n{SOURCE}",
     "result": f"import inspector\nresult = inspector.inspect_source({SOURCE!r}, name='cell.cu', archs='80')\nresult",
     "comparison": "inspector.compare(result, result)",
@@ -47,6 +48,11 @@ def test_a_refused_compile_is_shown_as_text(outputs):
 def test_a_mistake_is_one_line_with_no_traceback(outputs, cell, message):
     (said,) = outputs[cell]
     assert message in said.text
+
+
+def test_a_cell_cannot_send_escapes_to_a_terminal(outputs):
+    (said,) = outputs["escapes"]
+    assert "-q\ufffd[2J" in said.text
 
 
 @pytest.mark.parametrize("cell", ["result", "comparison"])

@@ -1,0 +1,52 @@
+"""The one door to the terminal. Whatever is printed may quote a stranger's file, or its name."""
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from inspector.render.printable import printable, printable_json
+
+if TYPE_CHECKING:
+    from inspector.render.blocks import Block
+
+
+def echo(text: object, *, err: bool = False, styled: bool = False) -> None:
+    """A reader that has left, as `head` does, changes neither the work nor the exit status."""
+    try:
+        click.echo(printable(str(text), styled=styled), err=err)  # noqa: TID251
+    except OSError as error:
+        if not (err or isinstance(error, BrokenPipeError)):
+            raise
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())
+
+
+def echo_blocks(blocks: Iterable["Block"], *, err: bool = False) -> None:
+    from inspector.render.terminal import to_terminal
+
+    echo(to_terminal(blocks, colour=not err and sys.stdout.isatty()), err=err, styled=True)
+
+
+def echo_json(text: str) -> None:
+    echo(printable_json(text))
+
+
+def echo_notes(notes: Iterable[object]) -> None:
+    for note in notes:
+        echo(f"note: {note}", err=True)
+
+
+def echo_error(error: object) -> None:
+    if isinstance(error, OSError) and error.strerror:
+        error = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    echo(f"cuinspect: {error}", err=True)
+
+
+def open_closed_streams() -> None:
+    """Python has None for a stream that was closed at the start. What is written to it is not wanted."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", errors="replace"))  # noqa: PTH123, SIM115

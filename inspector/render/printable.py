@@ -1,0 +1,18 @@
+"""Text that cannot command a terminal. This module stays light, since every message passes through it."""
+
+import re
+
+# Control codes other than tab and line feed, and those that reorder the text around them.
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_ANY_CONTROL = re.compile(_CONTROL)
+_CONTROL_BUT_STYLE = re.compile(rf"(?!\x1b\[[\d;]*m){_CONTROL}")
+
+
+def printable(text: str, *, styled: bool = False) -> str:
+    """`styled` spares colours and weights. It is for painted text, whose pieces were made printable first."""
+    return (_CONTROL_BUT_STYLE if styled else _ANY_CONTROL).sub("\ufffd", text)
+
+
+def printable_json(text: str) -> str:
+    """The same value. JSON escapes only some of the control codes by itself."""
+    return _ANY_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
