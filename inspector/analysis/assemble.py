@@ -15,6 +15,7 @@ from inspector.analysis.targets import KernelNamer, build_targets
 from inspector.analysis.variables import settle_variables
 from inspector.errors import FormatError
 from inspector.formats.fatbin import HEADER
+from inspector.formats.nvcc.flags import iter_named
 from inspector.formats.ptx import parse_ptx
 from inspector.formats.stub import parse_stub_file
 from inspector.model.architecture import Arch
@@ -32,7 +33,7 @@ def analyse(capture: Capture) -> Inspection:
     modules = _parse_modules(capture)
     passes = [(capture.host_preprocessed, None), *((p.preprocessed, p.arch) for p in capture.passes)]
     # Kept files have no flags, but their stub registers the tile code.
-    reads_tiles = _has_flag(capture, "enable-tile") or "BinaryAlt(" in (capture.stub or "")
+    reads_tiles = any(iter_named(capture.flags, "--enable-tile")) or "BinaryAlt(" in (capture.stub or "")
     outlines = [Outline(text, arch, reads_tiles=reads_tiles) for text, arch in passes if text is not None]
     host = HostEvidence(capture)
     devices = [
@@ -40,7 +41,8 @@ def analyse(capture: Capture) -> Inspection:
         for p in capture.passes
         if p.front_end is not None and p.arch in modules
     ]
-    functions = settle_functions(outlines, host, devices, is_relaxed=_has_flag(capture, "expt-relaxed-constexpr"))
+    is_relaxed = any(iter_named(capture.flags, "--expt-relaxed-constexpr"))
+    functions = settle_functions(outlines, host, devices, is_relaxed=is_relaxed)
     namer = KernelNamer(functions.values())
     kernels = {kernel.symbol: kernel for module in modules.values() for kernel in ptx_kernels(module)}
     host_side = None
@@ -79,10 +81,6 @@ def _with_named_kernels(image: Image, targets: tuple[Target, ...], namer: Kernel
     """A cubin's are taken from its target, which knows their spills."""
     own = (target.kernels for target in targets if image.kind == "cubin" and target.arch == image.arch)
     return replace(image, kernels=next(own, None) or namer.name(image.kernels))
-
-
-def _has_flag(capture: Capture, name: str) -> bool:
-    return any(flag.lstrip("-") == name for flag in capture.flags)
 
 
 def _parse_modules(capture: Capture) -> dict[Arch, PtxModule]:

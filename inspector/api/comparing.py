@@ -12,7 +12,7 @@ from inspector.api.inspecting import PathLike, inspect, inspect_request
 from inspector.diff.builds import compare_builds
 from inspector.diff.side import Side
 from inspector.errors import InputError, InspectorError
-from inspector.formats.options import names_arch
+from inspector.formats.nvcc.flags import names_arch
 from inspector.model.architecture import Arch
 from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading, Request
 from inspector.model.changes import Comparison, Level

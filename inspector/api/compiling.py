@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from inspector.api.inputs import with_file_options
 from inspector.errors import InputError
-from inspector.formats.options import names_arch
+from inspector.formats.nvcc.flags import names_arch
 from inspector.model.capture import Capture, Note, Request
 from inspector.model.program import Inspection
 from inspector.toolchain.capture import capture

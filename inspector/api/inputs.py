@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from inspector.api.file_kinds import why_not_cuda
 from inspector.errors import InputError
-from inspector.formats.options import FileOptions, names_arch, parse_file_options
+from inspector.formats.nvcc.flags import from_folder, names_arch
+from inspector.formats.options import FileOptions, parse_file_options
 from inspector.model.capture import Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
@@ -48,7 +49,7 @@ def with_file_options(request: Request) -> Request:
     return replace(
         request,
         archs=request.archs or parse_archs(() if names_arch(request.flags) else own.archs),
-        flags=(*own.flags_from(request.path.parent), *request.flags),
+        flags=(*from_folder(own.flags, request.path.parent), *request.flags),
     )
 
 

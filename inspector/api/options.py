@@ -24,7 +24,10 @@ def cut_at_dashes(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def nvcc_flags(includes: Iterable[str], defines: Iterable[str], after_dashes: Iterable[str]) -> tuple[str, ...]:
-    return (*(f"-I{folder}" for folder in includes), *(f"-D{macro}" for macro in defines), *after_dashes)
+    from inspector.formats.nvcc.flags import from_own_options
+
+    own = (*(f"-I{folder or '.'}" for folder in includes), *(f"-D{macro or '='}" for macro in defines))
+    return (*from_own_options(own), *after_dashes)
 
 
 def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[range, ...]:
@@ -51,7 +54,9 @@ toolkit_option = click.option(
 )
 
 compile_options = _stacked(
-    click.option("-a", "--arch", "archs", multiple=True, metavar="ARCH", help="sm_80, 8.0, A100, or a comma list."),
+    click.option(
+        "-a", "-arch", "--arch", "archs", multiple=True, metavar="ARCH", help="sm_80, 8.0, A100, or a comma list."
+    ),
     click.option("-k", "--kernel", "kernels", multiple=True, metavar="NAME", help="Only this kernel; * and ? match."),
     click.option("-I", "includes", multiple=True, metavar="DIR", help="Search DIR for headers."),
     click.option("-D", "defines", multiple=True, metavar="MACRO", help="Define MACRO or MACRO=VALUE."),

@@ -57,7 +57,7 @@ class CompilingCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own, ctx.meta[_NVCC_FLAGS] = cut_at_dashes(args)
         try:
-            return super().parse_args(ctx, ["--arch" if word == "-arch" else word for word in own])
+            return super().parse_args(ctx, own)
         except click.NoSuchOption as error:
             if error.possibilities:
                 raise

@@ -8,6 +8,8 @@ from typing import TypeVar, cast
 
 from msgspec.structs import astuple, replace
 
+from inspector.formats.nvcc.flags import iter_named
+from inspector.formats.nvcc.values import write_path
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.source import Diagnostic, Function, Location, SourceFile, SourceLine
@@ -63,6 +65,7 @@ def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str]) 
     def moved(value: object) -> object:
         if isinstance(value, str):
             for old, new in longest_first:
+                value = value.replace(f"-I{write_path(old)}", f"-I{old}")
                 value = value.replace(f"{old}/", "" if new == "." else f"{new}/")
                 value = value.replace(f"-I{old}", f"-I{new}").replace(f"-I {old}", f"-I {new}")
         return value
@@ -71,7 +74,7 @@ def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str]) 
 
 
 def _include_paths(flags: Sequence[str]) -> list[str]:
-    return [flag.removeprefix("-I") for flag in flags if flag.startswith("-I")]
+    return [path for flag in iter_named(flags, "-I") for path in flag.paths(Path())]
 
 
 def _rewritten(value: _T, change: Callable[[object], object]) -> _T:

@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 from inspector.api.inspecting import inspect_request, inspect_source
 from inspector.api.running import run_program, run_program_source
 from inspector.errors import FormatError, InputError, TimeLimitError
-from inspector.formats.options import FileOptions, names_arch, parse_file_options
+from inspector.formats.nvcc.flags import from_folder, iter_named, make_flag, names_arch, words_of
+from inspector.formats.nvcc.table import INCLUDE_PATH
+from inspector.formats.options import parse_file_options
 from inspector.model.capture import Reading, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
@@ -92,12 +94,12 @@ class Compiler:
         return job.archs if job.names_arch else self.archs
 
     def _flags_for(self, job: Job) -> tuple[str, ...]:
-        flags = FileOptions(flags=job.flags).flags_from(job.folder)
+        flags = from_folder(job.flags, job.folder)
         if isinstance(job.source, Unit):  # it is compiled elsewhere, but its headers lie beside the document
-            own = parse_file_options(job.source.text, job.source.name).flags_from(job.folder)
-            flags += [flag for flag in own if flag.startswith("-I")]
+            own = parse_file_options(job.source.text, job.source.name).flags
+            flags += from_folder(words_of(iter_named(own, "-I")), job.folder)
             if job.source.includes_own_headers:
-                flags.append(f"-I{job.folder}")
+                flags += make_flag(INCLUDE_PATH, str(job.folder)).words
         return (*flags, *self.flags)
 
     def _once(self, work: Callable[..., _T], *arguments: Hashable, **options: Hashable) -> _T:

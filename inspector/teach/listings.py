@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from inspector.errors import InputError
-from inspector.formats.options import parse_file_options, without_archs
+from inspector.formats.nvcc.flags import iter_named, without_archs
+from inspector.formats.options import parse_file_options
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.words import quoted
@@ -133,7 +134,7 @@ class Survey:
         unit = build_unit(self.document, listing, listing.name or (command.source if command else None))
         flags = command.flags if command else ()
         # `native` would make the page depend on this machine's GPU.
-        is_overruled = self.compiler.archs or any(flag.endswith("native") for flag in flags)
+        is_overruled = self.compiler.archs or any(flag.items == ["native"] for flag in iter_named(flags, "-arch"))
         return Job(unit, self.document.folder, flags=without_archs(flags) if is_overruled else flags)
 
     def _with_named_switches(self, listing: Snippet, attempt: _Attempt) -> _Attempt:

@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from inspector.formats.options import iter_flags
+from inspector.formats.nvcc.flags import parse_flags, words_of
 from inspector.model.record import Record
 from inspector.teach.commonmark import first_line
 from inspector.teach.document import Document, Snippet
@@ -16,12 +16,6 @@ from inspector.teach.shapes import FILE_NAME, NVCC
 _COMMAND = re.compile(rf"^{NVCC}((?:.*\\\n)*.*)", re.M)
 _IN_COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*?\bnvcc[ \t]+((?:-|\S+\.cu\b).*?)(?:\*/)?$", re.M)
 _END = re.compile(r"\s(?:&&|\|\|?|\d?>|#|&\s*$)|;(?:\s|$)")
-# These say what nvcc should write or link, which has no bearing on what it compiles.
-_DROPPED_WITH_VALUE = re.compile(r"-[oLlx]|-odir|--output-(?:file|directory)|--?keep-dir")
-_DROPPED = re.compile(
-    r"-[cv]|-[lL](?!ineinfo).+|(?:-o|--output-file)=.*"
-    r"|--?(?:keep|ptx|cubin|fatbin|cuda|run|save-temps|compile|verbose|dryrun|shared)"
-)
 
 
 class NvccLine(Record):
@@ -84,24 +78,15 @@ def _owner(command: NvccLine, document: Document, taken: dict[Snippet, NvccLine]
 def _read(arguments: str, line: int) -> NvccLine:
     text = _END.split(arguments.replace("\\\n", " "), maxsplit=1)[0]
     try:
-        words = iter(shlex.split(text))
+        words = shlex.split(text)
     except ValueError:
         return NvccLine(line, None, (), (text,))
-    kept = []
-    for word in words:
-        if _DROPPED_WITH_VALUE.fullmatch(word):
-            next(words, None)
-        elif not _DROPPED.fullmatch(word):
-            kept.append(word)
-    sources: list[str] = []
-    flags: list[str] = []
-    refused: list[str] = []
-    for flag, is_harmless in iter_flags(kept):
-        if is_harmless:
-            flags += flag
-        elif flag[0].startswith("-"):
-            refused.append(" ".join(flag))
-        elif re.fullmatch(FILE_NAME, name := flag[0].removeprefix("./")):
-            sources.append(name)
-    source = min(sources, key=lambda name: not name.endswith(".cu"), default=None)
-    return NvccLine(line, source, tuple(flags), tuple(refused))
+    flags = [flag for flag in parse_flags(words) if not flag.option.is_dropped]
+    files = (str(flag).removeprefix("./") for flag in flags if flag.is_operand)
+    sources = (name for name in files if re.fullmatch(FILE_NAME, name))
+    return NvccLine(
+        line,
+        source=min(sources, key=lambda name: not name.endswith(".cu"), default=None),
+        flags=words_of(flag for flag in flags if flag.is_allowed_in_document),
+        refused=tuple(str(flag) for flag in flags if not (flag.is_allowed_in_document or flag.is_operand)),
+    )

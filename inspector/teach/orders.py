@@ -8,7 +8,7 @@ from inspector.api.diff_options import side_options
 from inspector.api.inputs import is_source, require_input
 from inspector.api.options import OUTPUT_VIEW
 from inspector.errors import InputError
-from inspector.formats.options import iter_flags, refusal
+from inspector.formats.nvcc.flags import require_allowed_in_document
 from inspector.model.capture import Depth, Reading
 from inspector.model.record import Record
 from inspector.teach.commands import Words, diff, read_words, show
@@ -52,9 +52,7 @@ def _require_harmless(command: click.Command, words: Words) -> None:
     if command is diff:
         flag_lists += [side_options(words.options, side).flags for side in ("old", "new")]
     for flags in flag_lists:
-        for flag, is_harmless in iter_flags(flags):
-            if not is_harmless:
-                raise InputError(refusal(flag))
+        require_allowed_in_document(flags)
 
 
 def _job(source: Snippet | Path, command: click.Command, words: Words, document: Document) -> Job:

@@ -10,7 +10,7 @@ Kind = Literal["listing", "ptx", "sass", "stub", "fatbin", "diagnostics", "other
 
 FILE_NAME = r"[\w+-][\w./+-]*\.(?i:cuh?|h|hpp|cpp|cc|c)\b"
 # The start of a command line, after any prompt.
-NVCC = r"[ \t]*(?:(?:\$>?|[%!>]) ?|[\w.-]+@\S{1,200}[$#] )?(?:\S{0,200}/)?nvcc[ \t]+(?=-|\\|\S+\.c(?:u|pp)?\b)"
+NVCC = r"[ \t]*(?:(?:\$>?|[%!>]) ?|[\w.-]+@\S{1,200}[$#] )?(?:\S{0,200}/)?nvcc[ \t]+(?=['\"]?-|\\|\S+\.c(?:u|pp)?\b)"
 SHELL_LINE = re.compile(rf"{NVCC}|\s*(?:\$>? [\w.]|\./\w)")
 _PTX_LINE = re.compile(
     r"""\s*(?:\.(?:version|target|address_size|visible|entry|func|extern|weak|reg|param|local|shared|global|const|loc)\s

@@ -12,7 +12,7 @@ from inspector.errors import ToolkitError
 from inspector.model.capture import Note, Request, Step
 from inspector.toolchain.aliases import alias_of, plain_markers, readable
 from inspector.toolchain.extras import extra_commands, with_call_graph
-from inspector.toolchain.flags import Flags
+from inspector.toolchain.flags import Flags, as_operand
 from inspector.toolchain.plan import Command, ask_nvcc
 from inspector.toolchain.process import Result, Workspace
 from inspector.toolchain.schedule import run_commands
@@ -103,12 +103,12 @@ class Build:
         return replace(command, argv=tuple(word for word in command.argv if word != "--gen_module_id_file"))
 
     def _argv(self, command: Command) -> list[str]:
-        argv = [re.sub(r"CUINSPECT_\d+_", lambda m: self.flags.placeholders.get(m[0], m[0]), w) for w in command.argv]
+        """Only whole words are swapped, and in one pass, so that no text of the user's is looked at again."""
+        swaps = self.flags.placeholders
         if command.stage == "preprocess":
-            name = f"./{self.source.name}" if self.source.name.startswith(("-", "@")) else self.source.name
-            swaps = {self.unit: name} | {file: str(self.workspace.path / file) for file in command.outputs}
-            return [swaps.get(word, word) for word in argv]
-        return argv
+            outputs = {file: str(self.workspace.path / file) for file in command.outputs}
+            swaps = swaps | outputs | {self.unit: as_operand(self.source.name)}
+        return [swaps.get(word, word) for word in command.argv]
 
     def _run(self, command: Command) -> Result:
         cwd = self.source.parent if command.stage == "preprocess" else None

@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
+from inspector.formats.nvcc.flags import iter_named
 from inspector.model.capture import Capture
 from inspector.model.record import Record
 from inspector.toolchain.dependencies import Dependencies, stamp
@@ -83,7 +84,7 @@ def store(key: str, entry: Entry) -> None:
 
 
 def _compiler_names(flags: Flags) -> list[str]:
-    chosen = [value for name, value in zip(flags.for_nvcc, flags.for_nvcc[1:], strict=False) if name == "-ccbin"]
+    chosen = [flag.value for flag in iter_named(flags.for_nvcc, "-ccbin")]
     return [*chosen, os.environ.get("NVCC_CCBIN", "gcc")]
 
 

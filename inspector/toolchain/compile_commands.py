@@ -9,49 +9,22 @@ It is a file like any other, so no program that it names is run, and nothing is 
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import count, takewhile
 from pathlib import Path
 
 import msgspec
 
 from inspector.errors import InputError
-from inspector.formats.options import ARCH_FLAGS, PASSING_FLAGS, iter_flags
+from inspector.formats.nvcc.flags import Flag, make_flag, parse_flags, words_of
+from inspector.formats.nvcc.table import HOST_OPTIONS, OPTIONS_FILE, UNKNOWN
+from inspector.formats.nvcc.values import split_options_file
 from inspector.model.capture import Note
 from inspector.model.record import Record
 
 LARGEST_DATABASE = 512 << 20
 _MOST_RESPONSE_FILES = 64
-_RESPONSE_FILE = {"--options-file", "-optf"}
-_PATHS = {
-    "-I": "-I",
-    "--include-path": "-I",
-    "-isystem": "-isystem",
-    "--system-include": "-isystem",
-    "-include": "-include",
-    "--pre-include": "-include",
-}
-_HOST = {"-Xcompiler", "--compiler-options"}
-# These say where the build puts its files, what it links and how fast it goes. They change no code.
-_BOOKKEEPING = {
-    *("-o", "--output-file", "-odir", "--output-directory", "-keep-dir", "--keep-dir", "-x", "--x", "-t", "--threads"),
-    *("-MT", "--dependency-target-name", "-MF", "--dependency-output", "-L", "--library-path"),
-}
-_BOOKKEEPING_SWITCH = re.compile(
-    r"-c|-L.+|-MM?D|-MP|-t\d+|--generate-[\w-]*dependenc[\w-]+|-fdiagnostics-[\w=-]+"
-    r"|--?(?:compile|keep|save-temps|ptx|cubin|fatbin|forward-unknown-[\w-]+)"
-)
-_TAKES_VALUE = {*_RESPONSE_FILE, *_PATHS, *ARCH_FLAGS, *PASSING_FLAGS, *_BOOKKEEPING}
-_TAKES_VALUE |= {"-D", "-ccbin", "--compiler-bindir"}
-# Beyond what any file may give, builds commonly have these, and they name no program or path either.
-_HOST_FLAG = re.compile(
-    r"-(?:W(?![alp],)[\w=+-]+|O[0-3sg]?|g\d?|m[\w.=+-]+|pthread|pedantic(?:-errors)?"
-    r"|f(?:no-)?(?:PI[CE]|pi[ce]|openmp|exceptions|rtti|strict-aliasing|omit-frame-pointer|fast-math|permissive"
-    r"|visibility=\w+|visibility-inlines-hidden|stack-protector[\w-]*|(?:function|data)-sections|(?:un)?signed-char))"
-)
-_DEVICE_FLAG = re.compile(
-    r"-Xcudafe=--(?:diag_\w+=[\w,=]+|display_error_number)|-Xfatbin=--?compress[\w=-]*"
-    r"|--?(?:allow-unsupported-compiler|concat)"
-    r"|--?(?:static-global-template-stub|device-entity-has-hidden-visibility)=\w+"
-)
+_NVCC = re.compile(r"(?:[^=-][^=]*/|/)?nvcc(?:[\w-]|\.\d)*(?:\.(?:exe|sh|py|real))?")  # or a wrapper of it
+_OTHER_COMPILER = re.compile(r"(?:.*[/-])?(?:clang|gcc|cc|hipcc|\w+\+\+)(?:-[\d.]+)?")
 
 
 class _Entry(Record):
@@ -79,72 +52,38 @@ def build_flags(database: Path, source: Path) -> BuildFlags:
         raise InputError(f"{database} has no command for {source}.")
     folder = database.parent / entries[0].directory
     words = list(entries[0].arguments) or _split(entries[0].command, database)
-    start = next((index for index, word in enumerate(words) if Path(word).name.startswith("nvcc")), None)
+    launch = takewhile(lambda word: not _OTHER_COMPILER.fullmatch(word), words)  # ccache or env may come first
+    start = next((index for index, word in enumerate(launch) if _NVCC.fullmatch(word)), None)
     if start is None:
         raise InputError(f"{database} compiles {source} with {words[0] if words else 'nothing'}, not with nvcc.")
-    archs: list[str] = []
-    others: list[str] = []
-    refused: list[str] = []
-    for name, value in _iter_pairs(words[start + 1 :], folder):
-        if name in ARCH_FLAGS:
-            archs += [name, value or ""]
-        elif name not in _BOOKKEEPING and not _BOOKKEEPING_SWITCH.fullmatch(name) and name != entries[0].file:
-            for flag, is_harmless in _judged(name, value, folder):
-                (others if is_harmless else refused).extend(flag)
+    archs: list[Flag] = []
+    others: list[Flag] = []
+    refused: list[Flag] = []
+    for flag in _iter_flags(words[start + 1 :], folder, count(1)):
+        (refused if not flag.is_allowed_in_database else archs if flag.names_arch else others).append(flag)
     notes = [Note(f"{database.name} compiles it {len(entries)} times; the first is used.")] * (len(entries) > 1)
-    if refused := [word for word in refused if word.startswith("-")]:
-        reason = (
-            f"These flags of {database.name} are not known to be harmless, and are left out: {shlex.join(refused)}."
-        )
+    if refused:
+        listed = shlex.join(words_of(refused))
+        reason = f"These flags of {database.name} are not known to be harmless, and are left out: {listed}."
         notes.append(Note(reason, "Put those that you trust on the command line after `--`."))
-    return BuildFlags(tuple(archs), tuple(others), folder / words[start], tuple(notes))
+    return BuildFlags(words_of(archs), words_of(others), folder / words[start], tuple(notes))
 
 
-def _judged(name: str, value: str | None, folder: Path) -> Iterator[tuple[tuple[str, ...], bool]]:
-    if name in _PATHS and value:
-        for item in [value] if (folder / value).exists() else value.split(","):
-            is_on_include_path = _PATHS[name] == "-include" and not (folder / item).exists()
-            yield (_PATHS[name], item if is_on_include_path else str(folder / item)), True
-    elif name == "-D" and value:  # it goes to the preprocessor as one word, and to no shell
-        yield ("-D" + value.replace("\\,", ","),), True
-    elif name in _HOST and value:
-        for flag in value.replace(",", " ").split():
-            yield (f"-Xcompiler={flag}",), bool(_HOST_FLAG.fullmatch(flag))
-    else:
-        word = name if value is None else f"{name}={value}"
-        is_known = _DEVICE_FLAG.fullmatch(word) or all(is_harmless for _, is_harmless in iter_flags([word]))
-        is_forwarded = not is_known and _HOST_FLAG.fullmatch(word)  # as -forward-unknown-to-host-compiler does
-        yield (f"-Xcompiler={word}" if is_forwarded else word,), bool(is_known or is_forwarded)
-
-
-def _iter_pairs(words: list[str], folder: Path) -> Iterator[tuple[str, str | None]]:
-    """Each flag with its value, and response files opened in place."""
-    pending, opened = words[::-1], 0
-    while pending:
-        word = pending.pop()
-        name, equals, value = word.partition("=")
-        if word.startswith("@"):
-            name, value = "--options-file", word[1:]
-        elif word[:2] in ("-I", "-D") and len(word) > 2:
-            name, value = word[:2], word[2:].removeprefix("=")
-        elif not equals and pending and (name in _TAKES_VALUE or _is_value(word, pending[-1])):
-            value = pending.pop()
-        elif not equals:
-            yield word, None
-            continue
-        if name not in _RESPONSE_FILE:
-            yield name, value
-            continue
-        for path in (folder / part for part in reversed(value.split(","))):
-            opened += 1
-            if opened > _MOST_RESPONSE_FILES:
-                raise InputError(f"{path}: more than {_MOST_RESPONSE_FILES} response files. Does one name itself?")
-            pending += _split(_text(path), path)[::-1]
-
-
-def _is_value(flag: str, word: str) -> bool:
-    """Whether the two are a flag and its value, as `-maxrregcount 32` is."""
-    return [len(words) for words, _ in iter_flags([flag, word])] == [2]
+def _iter_flags(words: list[str], folder: Path, opened: Iterator[int]) -> Iterator[Flag]:
+    """Those that bear on the code, item by item, with response files opened in place."""
+    for flag in parse_flags(words):
+        word = flag.words[0]
+        if flag.option is OPTIONS_FILE or word.startswith("@"):
+            for path in (folder / name for name in flag.paths(folder) or [word.removeprefix("@")]):
+                if next(opened) > _MOST_RESPONSE_FILES:
+                    raise InputError(f"{path}: more than {_MOST_RESPONSE_FILES} response files. Does one name itself?")
+                text = _text(path)  # nvcc knows no @file: that is for a launcher, which splits as a shell does
+                inside = _split(text, path) if flag.is_operand else split_options_file(text)
+                yield from _iter_flags(inside, folder, opened)
+        elif flag.option is UNKNOWN and (forwarded := make_flag(HOST_OPTIONS, word)).is_allowed_in_database:
+            yield forwarded  # as under -forward-unknown-to-host-compiler, which CMake gives
+        elif not (flag.option.is_dropped or flag.is_operand or word.startswith("-fdiagnostics-")):
+            yield from flag.itemised(folder)
 
 
 def _read(database: Path) -> list[_Entry]:

@@ -66,7 +66,7 @@ class Includes:
         environment = self.build.plan.environment
         programs = {shutil.which(command.argv[0], path=environment.get("PATH")) for command in self.build.results}
         include_path = [
-            *self.build.flags.placeholders.values(),  # macros are among them, and are no folders
+            *self.build.flags.paths,
             *(word.removeprefix("-I") for word in self.build.plan.commands[0].argv if word.startswith("-I")),
             *_INSTALLED_HEADERS,
             *(part for name in ("CPATH", "CPLUS_INCLUDE_PATH") for part in environment.get(name, "").split(os.pathsep)),

@@ -58,7 +58,7 @@ def ask_nvcc(toolkit: Toolkit, workspace: Workspace, unit: str, flags: Flags) ->
     """`unit` is the plain name under which the source lies in the workspace."""
     environment = {name: value for name, value in os.environ.items() if name not in ENVIRONMENT_FLAGS}
     result = workspace.run([toolkit.nvcc, "--dryrun", "--keep", "-c", unit, *flags.for_nvcc], env=environment)
-    rows = result.errors.splitlines()
+    rows = result.errors.split("\n")
     messages = "\n".join(row for row in rows if not row.startswith("#$ "))
     if result.status:
         raise _refusal(messages.strip() or result.output.strip(), toolkit, workspace)

@@ -46,15 +46,9 @@ def _link(build: Build) -> None:
     """The object comes from nvcc's own steps, so macros and paths never pass through nvcc's shell."""
     if build.failed:
         raise InputError(f"{build.source.name} does not compile, so there is nothing to run.")
-    words = build.flags.for_nvcc
-    flags = [
-        "-rdc=true" if word in ("-dc", "--device-c") else word
-        for word, following in zip(words, (*words[1:], ""), strict=False)
-        if word not in build.flags.placeholders and following not in build.flags.placeholders
-    ]
     objects = [command.outputs[0] for command in build.plan.at_stage("host")]
     libraries = f"-L{build.root / 'lib'}"  # nvcc looks in lib64, which the wheels do not have
-    result = build.workspace.run([build.toolkit.nvcc, *objects, "-o", _PROGRAM, libraries, *flags])
+    result = build.workspace.run([build.toolkit.nvcc, *objects, "-o", _PROGRAM, libraries, *build.flags.for_link])
     if result.status:
         has_no_main = "reference to `main'" in result.errors
         cause = "it has no `main`." if has_no_main else build.scrub(result.errors).strip()

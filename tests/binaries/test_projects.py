@@ -150,19 +150,17 @@ def test_paths_and_response_files_are_relative_to_the_commands_folder(flags_of, 
     (tmp_path / "build" / "inner.rsp").write_text("-isystem=sys -gencode arch=compute_80,code=sm_80")
     command = ["ccache", "nvcc", "-optf", "outer.rsp", "-MD", "-MT", "k.o", "-MF", "k.d", "-x", "cu", "-c", "../k.cu"]
     flags = flags_of([*command, "-std", "c++17", "-o", "k.o"], bom="\ufeff")
-    assert flags.others == (
-        "-I",
-        f"{tmp_path}/build/../a b",
-        "-isystem",
-        f"{tmp_path}/build/sys",
-        "-DLATE",
-        "-std=c++17",
-    )
+    assert flags.others == (f"-I{tmp_path}/build/../a b", "-isystem", f"{tmp_path}/build/sys", "-DLATE", "-std=c++17")
     assert (flags.archs, flags.notes) == (("-gencode", "arch=compute_80,code=sm_80"), ())
 
 
 def test_each_folder_of_a_list_is_relative_to_the_commands_folder(flags_of, tmp_path):
-    assert flags_of("nvcc -Ia,b ../k.cu").others == ("-I", f"{tmp_path}/build/a", "-I", f"{tmp_path}/build/b")
+    assert flags_of("nvcc -Ia,b ../k.cu").others == (f"-I{tmp_path}/build/a", f"-I{tmp_path}/build/b")
+
+
+def test_a_macro_that_an_entry_undefines_is_undefined(flags_of):
+    flags = flags_of("env A=1 /opt/bin/nvcc-13.0 -DX -U X --undefine-macro Y,Z -UW ../k.cu")
+    assert (flags.others, flags.notes) == (("-DX", "-UX", "-UY", "-UZ", "-UW"), ())
 
 
 def test_a_flag_for_the_linker_is_not_taken_for_one_of_nvccs(flags_of):
@@ -184,6 +182,10 @@ def test_a_database_cannot_name_a_program_or_a_path_to_write(flags_of):
     ("command", "message"),
     [
         ("clang++ -c ../k.cu", r"with clang\+\+, not with nvcc"),
+        ("clang++ -DX=1 -c nvcc_demo.cu", r"with clang\+\+, not with nvcc"),
+        ("ccache g++-12 -I /opt/nvcc -c ../k.cu", "not with nvcc"),
+        ("mycc -DCOMPILER=/bin/nvcc -c nvcc_demo.cu -o nvcc_demo.o", "not with nvcc"),
+        (["nvcc", "-Ia\0b"], "NUL"),
         ("nvcc @gone.rsp", r"gone\.rsp: there is no such file"),
         ("nvcc @self.rsp", "Does one name itself"),
         ("nvcc 'open", "No closing quotation"),

@@ -3,11 +3,13 @@
 import re
 
 import pytest
-from support import tool, view
+from support import CASES, cuinspect, tool, view
 
 import inspector
 from inspector.errors import InputError
-from inspector.formats.options import PASSING_FLAGS, iter_flags, names_arch, parse_file_options
+from inspector.formats.nvcc.flags import names_arch, parse_flags
+from inspector.formats.nvcc.table import OPTIONS, Value
+from inspector.formats.options import parse_file_options
 
 SOURCE = "__global__ void k(int *p) { *p = 1; }\nint main() { k<<<1, 512>>>(nullptr); }\n"
 
@@ -44,12 +46,24 @@ def flags_of_nvcc_taking(values):
 
 def test_of_nvccs_flags_that_take_a_path_a_file_may_give_only_the_include_path():
     names = flags_of_nvcc_taking("file|path|directory")
-    allowed = {name for name in names for words in ([name, "x"], [f"{name}=x"]) if next(iter_flags(words))[1]}
-    assert allowed == {"-I", "--include-path"}
+    flags = [flag for name in names for flag in parse_flags([name, "x", f"{name}=x"])]
+    assert {flag.option.name for flag in flags if flag.is_allowed_in_document} == {"-I"}
+    assert {flag.option.name for flag in flags if flag.is_allowed_in_database} == {"-I", "-isystem", "-include"}
 
 
 def test_every_flag_that_passes_options_on_is_known():
-    assert {"-Xptxas"} < flags_of_nvcc_taking("options") <= set(PASSING_FLAGS)
+    assert {OPTIONS[name].value for name in flags_of_nvcc_taking("options")} == {Value.PASSED}
+
+
+def test_the_table_spells_options_as_nvcc_does_and_knows_each_that_takes_a_value():
+    rows = re.findall(r"(?m)^(--\S+) (.*?) *\((-\S+)\) *$", tool("nvcc", "--help"))
+    assert len(rows) > 100
+    for long_name, value, name in rows:
+        if value or long_name in OPTIONS:
+            option = OPTIONS[long_name]
+            assert option.name == name
+            takes_value = bool(value) or name in ("-MF", "-qpp-config")  # of which the help shows none
+            assert (option.value is not Value.NONE) == takes_value, name
 
 
 @pytest.mark.parametrize("flag", ["-allow-unsupported-compiler", "-arbin=x", "--archiver-binary=x"])
@@ -74,3 +88,19 @@ def test_a_comma_parts_a_list_of_macros_or_folders_but_not_a_value(tmp_path):
     flags = ["-DA=10,B=20", "-DC,D", "-DPAIR=100,200", f"-I{tmp_path / 'a'},{tmp_path / 'b'}"]
     inspection = inspector.inspect_source('#include "sum.h"\nstatic_assert(sum == 232);', flags=flags)
     assert not inspection.failed, inspection.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("words", "stored", "kernels"),
+    [(["-DB,N=4,C=3"], 4, 2), (["--", "-DN=4,B"], 4, 2), (["--", r"-DN=1\,2"], 2, 1)],
+)
+def test_a_list_of_macros_gives_the_code_that_nvcc_builds(words, stored, kernels):
+    ptx = cuinspect("show", CASES / "traps" / "macro_list.cu", "--view", "ptx", *words).stdout
+    assert (re.findall(r"mov\.\w+\s+%r\d+, (\d+);", ptx), ptx.count(".entry _Z")) == ([str(stored)], kernels)
+
+
+def test_a_comment_cannot_have_the_preprocessor_write_a_file(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "k.cu").write_text("// cuinspect: -Ip,-MD,notes.txt,-MT, -Xcompiler=-WCUINSPECT_0_\n")
+    assert "-WCUINSPECT_0_" in cuinspect("show", "k.cu", cwd=tmp_path).stdout  # gcc knows no such warning
+    assert (tmp_path / "notes.txt").read_text() == "mine"

@@ -1,0 +1,164 @@
+"""The one parser of nvcc's flags, wherever they are written.
+
+    -O3 -std c++17 --maxrregcount=32 -DN=4,B -Iinclude -Xcompiler -Wall,-fPIC k.cu
+
+Flags travel as words. Those that are made here are read back as the same flag, whatever text they hold.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from inspector.errors import InputError
+from inspector.formats.nvcc import values
+from inspector.formats.nvcc.table import DEFINE, OPTIONS, PRE_INCLUDE, UNKNOWN, Option, Value
+from inspector.model.record import Record
+
+_SPLIT: dict[Value, Callable[[str], list[str]]] = {
+    Value.WORD: lambda value: [value],
+    Value.ARCH: lambda value: [values.plain_arch(value)],
+    Value.MACROS: values.split_macros,
+    Value.PATHS: values.split_paths,
+    Value.PASSED: values.split_passed,
+}
+
+
+class Flag(Record):
+    """With the option UNKNOWN, it is one word: a switch that the table lacks, or a file."""
+
+    option: Option
+    words: tuple[str, ...]  # as written
+    value: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(self.words)
+
+    @property
+    def items(self) -> list[str]:
+        return _SPLIT[self.option.value](self.value) if self.value else []
+
+    @property
+    def is_operand(self) -> bool:
+        return not self.words[0].startswith("-")
+
+    @property
+    def lacks_value(self) -> bool:
+        return self.option.value is not Value.NONE and not any(self.items)
+
+    @property
+    def names_arch(self) -> bool:
+        return self.option.value is Value.ARCH
+
+    @property
+    def is_allowed_in_document(self) -> bool:
+        return self._matches(self.option.document)
+
+    @property
+    def is_allowed_in_database(self) -> bool:
+        return self._matches("|".join(filter(None, (self.option.document, self.option.database))))
+
+    def _matches(self, pattern: str | None) -> bool:
+        return bool(pattern and not self.lacks_value and all(re.fullmatch(pattern, item) for item in self.items))
+
+    def paths(self, folder: Path) -> list[str]:
+        """A path that exists is no list, whatever is in its name."""
+        return [self.value] if self.value and _exists(folder / self.value) else self.items
+
+    def itemised(self, folder: Path) -> list["Flag"]:
+        """A flag for each item of its value, with paths counted from `folder`."""
+        if self.option.value is Value.NONE or self.lacks_value:
+            return [self]
+        if self.option.value is Value.WORD:
+            return [Flag(self.option, ("=".join(self.words),), self.value)]
+        if self.option.value is not Value.PATHS:
+            return [make_flag(self.option, item) for item in self.items]
+        return [
+            make_flag(self.option, path if is_searched_for(self.option, folder / path) else str(folder / path))
+            for path in self.paths(folder)
+        ]
+
+
+def is_searched_for(option: Option, path: Path) -> bool:
+    """Whether it names a header that is to be found on the include path."""
+    return option is PRE_INCLUDE and not _exists(path)
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 - a long list is too long for a name, and Path.exists raises then
+
+
+def make_flag(option: Option, item: str) -> Flag:
+    if option.value is Value.PASSED:
+        value = values.write_passed(item)
+        return Flag(option, (f"{option.name}={value}",), value)
+    write = {Value.MACROS: values.write_macro, Value.PATHS: values.write_path}.get(option.value, str)
+    value = write(item)
+    is_attached = value and option.attached and option.value is not Value.WORD
+    return Flag(option, (option.name + value,) if is_attached else (option.name, value), value)
+
+
+def parse_flags(words: Iterable[str]) -> Iterator[Flag]:
+    remaining = map(_checked, words)
+    for word in remaining:
+        name, equals, value = word.partition("=")
+        option = OPTIONS.get(name)
+        if option is None:
+            option = OPTIONS.get(word[:2], UNKNOWN)
+            is_attached = option.attached and re.fullmatch(option.attached, word[2:], re.S)
+            yield Flag(option, (word,), word[2:]) if is_attached else Flag(UNKNOWN, (word,))
+        elif option.value is Value.NONE:
+            yield Flag(UNKNOWN if equals else option, (word,))
+        elif equals or (following := next(remaining, None)) is None:
+            yield Flag(option, (word,), value)
+        else:
+            yield Flag(option, (word, following), following)
+
+
+def _checked(word: str) -> str:
+    if "\0" in word:
+        raise InputError(f"The flag {word!r} holds a NUL character, which no command can.")
+    return word
+
+
+def words_of(flags: Iterable[Flag]) -> tuple[str, ...]:
+    return tuple(word for flag in flags for word in flag.words)
+
+
+def from_own_options(words: Iterable[str]) -> tuple[str, ...]:
+    """cuinspect's own `-D` has its own rule for commas and backslashes. These words say the same to nvcc."""
+    flags: list[Flag] = []
+    for flag in parse_flags(words):
+        is_read_otherwise = flag.option is DEFINE and (macros := values.split_own_macros(flag.value)) != flag.items
+        flags += [make_flag(DEFINE, macro) for macro in macros] if is_read_otherwise else [flag]
+    return words_of(flags)
+
+
+def from_folder(words: Iterable[str], folder: Path) -> tuple[str, ...]:
+    """The same flags, with their paths counted from `folder`."""
+    flags = parse_flags(words)
+    return words_of(
+        each for flag in flags for each in (flag.itemised(folder) if flag.option.value is Value.PATHS else [flag])
+    )
+
+
+def iter_named(words: Iterable[str], name: str) -> Iterator[Flag]:
+    """The flags of one option, in whichever spelling."""
+    return (flag for flag in parse_flags(words) if flag.option is OPTIONS[name])
+
+
+def names_arch(words: Iterable[str]) -> bool:
+    return any(flag.names_arch for flag in parse_flags(words))
+
+
+def without_archs(words: Iterable[str]) -> tuple[str, ...]:
+    return words_of(flag for flag in parse_flags(words) if not flag.names_arch)
+
+
+def require_allowed_in_document(words: Sequence[str]) -> None:
+    for flag in parse_flags(words):
+        if not flag.is_allowed_in_document:
+            raise InputError(
+                f"`{flag}` is not among the flags that a file may give. "
+                "If you trust it, put it on the command line after `--`."
+            )
