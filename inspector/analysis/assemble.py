@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from inspector.analysis.advice import advise
+from inspector.analysis.callees import CalleeFinder
 from inspector.analysis.checks import iter_disagreements
 from inspector.analysis.evidence import DeviceEvidence, HostEvidence
 from inspector.analysis.functions import settle_functions
 from inspector.analysis.images import fatbin_images, ptx_kernels
 from inspector.analysis.launches import LaunchFinder
 from inspector.analysis.messages import collect_diagnostics
+from inspector.analysis.null_launches import iter_null_launches
 from inspector.analysis.outline import Outline
 from inspector.analysis.split import split_files
 from inspector.analysis.targets import KernelNamer, build_targets
@@ -49,7 +51,10 @@ def analyse(capture: Capture) -> Inspection:
     if capture.stub and capture.stub_name:
         host_side = parse_stub_file(capture.stub_name, capture.stub, capture.stub_expanded, host.imports)
     stubs = host_side.stubs if host_side else ()
-    finder = LaunchFinder(capture.sources, functions, list(namer.name(kernels.values())), host, stubs)
+    # A tile kernel has a stub, but no PTX.
+    entries = list(dict.fromkeys(each.symbol for group in (namer.name(kernels.values()), stubs) for each in group))
+    null_launches = tuple(iter_null_launches(host, entries, outlines[0].scopes)) if outlines else ()
+    finder = LaunchFinder(capture.sources, functions, CalleeFinder(entries, stubs, null_launches, host), host)
     images = fatbin_images(capture.fatbin, modules) if capture.fatbin else ()
     order = {name: index for index, name in enumerate(capture.sources)}
     targets = build_targets(capture, modules, namer)
@@ -65,7 +70,7 @@ def analyse(capture: Capture) -> Inspection:
         targets=targets,
         images=tuple(_with_named_kernels(image, targets, namer) for image in images),
         fatbin=Fatbin(len(capture.fatbin), HEADER.size, capture.fatbin_listing) if capture.fatbin else None,
-        host=host_side,
+        host=host_side and replace(host_side, null_launches=null_launches),
         diagnostics=collect_diagnostics(capture, modules),
         steps=capture.steps,
     )

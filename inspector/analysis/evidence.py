@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cache
 
 from inspector.analysis.outline import Definition
 from inspector.formats.call_graph import CallGraph
@@ -14,6 +15,9 @@ from inspector.model.capture import Capture
 from inspector.model.code import PtxModule
 from inspector.model.source import Inlining, Location
 
+WRAPPER = "__wrapper__device_stub_"
+_STUB = "__device_stub_"
+
 
 class HostEvidence:
     def __init__(self, capture: Capture) -> None:
@@ -23,14 +27,29 @@ class HostEvidence:
         self.imports: frozenset[str] = frozenset()
         if capture.host_symbols:
             self.symbols, self.imports = capture.host_symbols
+        self.direct_launchers = capture.host_direct_launchers
+        functions = (*(self.symbols or ()), *self.calls.places, *self.direct_launchers)
+        self.wrappers = {s for s in functions if WRAPPER in s and "." not in s and self.name_of(s).startswith(WRAPPER)}
+        self._calls_by_name = cache(self._sort_calls)
 
-    def stubs_called(self, kernel: str, file: str, lines: range) -> set[str]:
-        """The stubs that these lines reach by calling a function of the kernel's name."""
-        called = {s for line in lines for s in self.calls.called_at.get(Location(file, line), ())}
-        reached = {symbol for symbol in called if parse_name(symbol).base == kernel}
-        for _ in ("a template's wrapper", "its stub"):
-            reached |= {callee for symbol in reached for callee in self.calls.callees.get(symbol, ())}
-        return {name for symbol in reached if (name := parse_name(symbol).base).startswith("__device_stub_")}
+    @staticmethod
+    def name_of(symbol: str) -> str:
+        return parse_name(symbol).base
+
+    def calls_of(self, name: str, at: Location) -> dict[int, set[str]]:
+        """The functions of that name that a line calls, by column."""
+        return self._calls_by_name(at).get(name, {})
+
+    def next_hops(self, function: str) -> list[str]:
+        """On the way from a kernel's host function to its stub."""
+        callees = self.calls.callees.get(function, ())
+        return sorted(callee for callee in callees if self.name_of(callee).startswith((WRAPPER, _STUB)))
+
+    def _sort_calls(self, at: Location) -> dict[str, dict[int, set[str]]]:
+        calls: dict[str, dict[int, set[str]]] = {}
+        for column, callee in sorted(self.calls.called_at.get(at, ())):
+            calls.setdefault(self.name_of(callee), {}).setdefault(column, set()).add(callee)
+        return calls
 
     def hides(self, definition: Definition) -> bool:
         """Whether the host compiler got the placeholder that stands in for a device body."""

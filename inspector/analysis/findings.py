@@ -1,6 +1,5 @@
 """What the author of code that compiles would want to know. Nothing here is a claim about run time."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,8 +7,8 @@ from msgspec.structs import replace
 
 from inspector.analysis.constants import Constants
 from inspector.analysis.device_findings import iter_double_literals, iter_local_arrays, iter_spills
-from inspector.analysis.scopes import binding_at
 from inspector.analysis.verdicts import launch_sites
+from inspector.formats.kernel_names import kernel_names
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Kernel
@@ -21,7 +20,7 @@ def collect_findings(inspection: Inspection, host: Constants, devices: dict[Arch
     """The gravest kinds first. What several architectures or instantiations repeat is said once."""
     targets = [(t, devices[t.ptx.arch]) for t in inspection.targets if t.ptx and t.ptx.arch in devices]
     findings = [
-        *(finding for launch in inspection.launches for finding in _iter_failures(launch, inspection)),
+        *(finding for launch in inspection.launches for finding in _iter_failures(launch)),
         *_iter_narrowings(inspection, host),
         *(finding for target in inspection.targets for finding in iter_spills(target)),
         *(finding for target, device in targets for finding in iter_local_arrays(target, device)),
@@ -36,18 +35,19 @@ def collect_findings(inspection: Inspection, host: Constants, devices: dict[Arch
     return tuple(replace(finding, symbols=tuple(sorted(symbols[finding]))) for finding in first.values())
 
 
-def _iter_failures(launch: Launch, inspection: Inspection) -> Iterator[Finding]:
+def _iter_failures(launch: Launch) -> Iterator[Finding]:
     failing = [ruling for ruling in launch.rulings if ruling.verdict == "fails"]
     is_always = launch.verdict == "fails"
     if not failing or not (is_always or launch.is_resolved):
         return
     first, title, where = failing[0], launch.kernel or launch.callee, ""
     if not is_always:
-        title = next(kernel.title for kernel in inspection.kernels if kernel.symbol == first.symbol)
+        nulls = {null.function: null.title for null in launch.null_launches}
+        title = nulls.get(first.symbol or "") or kernel_names(first.symbol or title).title
     if first.is_for_arch:
         where = " on " + ", ".join(str(ruling.arch) for ruling in failing if ruling.symbol == first.symbol)
     message = f"The launch of `{title}` will fail{where}."
-    yield Finding("launch_fails", launch.at, message, first.reason, first.advice, launch.symbols)
+    yield Finding("launch_fails", launch.at, message, first.reason, first.advice, launch.related_symbols)
 
 
 def _iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Finding]:
@@ -55,7 +55,7 @@ def _iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Findin
     for launch, site in zip(inspection.launches, launch_sites(inspection.launches, host), strict=True):
         if site is None or launch.kind == "api" or not launch.is_resolved or not launch.symbols:
             continue
-        if any(argument.endswith("...") for argument in launch.arguments):
+        if not launch.has_code or any(argument.endswith("...") for argument in launch.arguments):
             continue
         launched = [kernels[symbol] for symbol in launch.symbols if symbol in kernels]
         for index, argument in enumerate(launch.arguments):
@@ -118,6 +118,4 @@ def _iter_unused_kernels(inspection: Inspection, passes: list[Constants]) -> Ite
 def _is_named(name: str, constants: Constants) -> bool:
     """In code or in a string. An explicit instantiation names a kernel too."""
     scopes = constants.scopes
-    bindings = filter(None, map(binding_at, scopes.mentions(name)))
-    declared = sum(binding.owner.type in ("declaration", "function_definition") for binding in bindings)
-    return len(re.findall(rf"\b{re.escape(name)}\b".encode(), scopes.syntax.source)) > declared
+    return scopes.syntax.word_counts_with_strings[name] > scopes.count_declarations(name)

@@ -75,6 +75,10 @@ class Scopes:
             self._bindings[name] = list(filter(None, map(binding_at, self.mentions(name))))
         return self._bindings[name]
 
+    def count_declarations(self, name: str) -> int:
+        """Prototypes and definitions. An explicit instantiation is a use."""
+        return sum(binding.owner.type in ("declaration", "function_definition") for binding in self.bindings(name))
+
     def look_up(self, name: str, use: Node) -> Binding | None:
         *qualifiers, last = name.split("::")
         by_scope, shared = self._declared(last)

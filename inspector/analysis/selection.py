@@ -31,7 +31,7 @@ def select_kernels(inspection: Inspection, patterns: Sequence[str]) -> Inspectio
         inspection,
         targets=tuple(_narrow(target, chosen) for target in inspection.targets),
         images=_narrow_images(inspection.images, chosen),
-        launches=tuple(launch for launch in inspection.launches if not chosen.isdisjoint(launch.symbols)),
+        launches=tuple(launch for launch in inspection.launches if not chosen.isdisjoint(launch.related_symbols)),
         host=host and replace(host, stubs=tuple(stub for stub in host.stubs if stub.symbol in chosen)),
         binary=binary and _narrow_binary(binary, chosen),
         selection=tuple(patterns),

@@ -21,6 +21,7 @@ from inspector.model.source import Geometry, Launch, Location, Ruling
 from inspector.reference.arithmetic import SIZE
 
 _TAKE_A_CONFIGURATION = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
+_NO_CODE = "The compiler made no code for it: its template is never instantiated, or its branch is discarded."
 _DEVICE_QUERY = re.compile(r"cudaGetDeviceProperties|cudaDeviceProp|cudaDeviceGetAttribute|cudaFuncGetAttributes")
 
 
@@ -107,6 +108,8 @@ class Judge:
         launch = replace(launch, geometry=geometry)
         if flow.is_never_reached(site):
             return replace(launch, reason="It is never reached: a constant condition rules it out.")
+        if not launch.has_code:
+            return replace(launch, reason=_NO_CODE)
         rulings = tuple(self._iter_rulings(launch, geometry, site, attributes, _missing(geometry, texts)))
         if all(ruling.verdict == rulings[0].verdict for ruling in rulings):
             return replace(launch, verdict=rulings[0].verdict, reason=_shared_reason(rulings), rulings=rulings)
@@ -115,6 +118,11 @@ class Judge:
     def _iter_rulings(
         self, launch: Launch, geometry: Geometry, site: Node, attributes: Attributes, missing: str
     ) -> Iterator[Ruling]:
+        for null in launch.null_launches:
+            reason = f"{null.cause} So the runtime knows no such kernel." if launch.kind == "api" else null.reason
+            yield Ruling("fails", reason, null.advice, symbol=null.function)
+        if launch.null_launches and not launch.symbols:
+            return
         if refusal := check_shape(geometry):
             yield Ruling("fails", *refusal)
             return
@@ -123,6 +131,8 @@ class Judge:
         if not kernels or name in self.foreign:
             yield Ruling("unknown", missing or "The kernel's own limits are not known in this file.")
             return
+        if launch.kind != "device" and launch.is_resolved:
+            yield from self._iter_absences(launch)
         settings = {Setting(is_unknown=True)}
         if launch.kind != "device":
             callee = launch.arguments[0] if launch.kind == "api" else launch.callee
@@ -141,6 +151,17 @@ class Judge:
             if launch.callee == "cudaLaunchCooperativeKernel":
                 doubt = doubt or "A cooperative grid must be resident all at once, which depends on the GPU's size."
             yield Ruling("unknown" if doubt else "ok", doubt, arch=arch, symbol=kernel.symbol)
+
+    def _iter_absences(self, launch: Launch) -> Iterator[Ruling]:
+        """The host has one stub for all architectures, but each has a pass of its own."""
+        for symbol in launch.symbols:
+            builds = self.builds[symbol]
+            for arch in (arch for arch in self.archs if builds and arch not in builds):
+                reason = (
+                    f"The host launches `{next(iter(builds.values())).title}`, which the pass for {arch} never made."
+                )
+                advice = "Keep the kernel and its template arguments the same for every value of `__CUDA_ARCH__`."
+                yield Ruling("fails", reason, advice, True, arch, symbol)
 
 
 def _has_special_launch(directives: str) -> bool:
@@ -178,7 +199,8 @@ def _gravest_reason(rulings: tuple[Ruling, ...]) -> str:
     if failure is None:
         return next(ruling.reason for ruling in rulings if ruling.verdict == "unknown")
     is_one_kernel = len({ruling.symbol for ruling in rulings}) == 1
-    return f"It depends on the {'GPU' if is_one_kernel else 'kernel or the GPU'}. {failure.reason}"
+    what = "GPU" if is_one_kernel else "kernel or the GPU" if failure.arch else "instantiation"
+    return f"It depends on the {what}. {failure.reason}"
 
 
 @lru_cache(maxsize=1)  # the launches of a function come one after another

@@ -12,14 +12,16 @@ from inspector.model.source import Location
 
 _SYMBOL = r'"(?:[^"\n]*:)?([^":\n]*)"'
 _NODE = re.compile(rf'^node: {{ title: {_SYMBOL} label: ".*\\n(.*):(\d{{1,9}}):\d+" }}', re.M)
-_EDGE = re.compile(rf'^edge: {{ sourcename: {_SYMBOL} targetname: {_SYMBOL} label: "(.*):(\d{{1,9}}):\d+"', re.M)
+_EDGE = re.compile(
+    rf'^edge: {{ sourcename: {_SYMBOL} targetname: {_SYMBOL} label: "(.*):(\d{{1,9}}):(\d{{1,9}})"', re.M
+)
 
 
 class CallGraph:
     def __init__(self, text: str) -> None:
         self.places = {symbol: Location(normalise_path(file), int(line)) for symbol, file, line in _NODE.findall(text)}
         self.callees: defaultdict[str, set[str]] = defaultdict(set)
-        self.called_at: defaultdict[Location, set[str]] = defaultdict(set)
-        for caller, callee, file, line in _EDGE.findall(text):
+        self.called_at: defaultdict[Location, set[tuple[int, str]]] = defaultdict(set)  # with the column of its `(`
+        for caller, callee, file, line, column in _EDGE.findall(text):
             self.callees[caller].add(callee)
-            self.called_at[Location(normalise_path(file), int(line))].add(callee)
+            self.called_at[Location(normalise_path(file), int(line))].add((int(column), callee))

@@ -60,6 +60,10 @@ class Syntax:
             start += 1
         return start
 
+    def written(self, node: Node) -> str:
+        """Its text with nothing blanked or respelled."""
+        return " ".join(self.source[node.start_byte : node.end_byte].decode(errors="replace").split())
+
     def configuration(self, call: Node) -> tuple[str, ...]:
         """What stands between a call's chevrons, with its braces as they were."""
         chevrons = chevrons_of(call)
@@ -75,6 +79,10 @@ class Syntax:
     @cached_property
     def word_counts(self) -> Counter[str]:
         return Counter(re.findall(r"\w+", re.sub(LITERAL, "", self.source.decode())))
+
+    @cached_property
+    def word_counts_with_strings(self) -> Counter[str]:
+        return Counter(re.findall(r"\w+", self.source.decode()))
 
     def _without_noise(self) -> bytes:
         text = self.source.decode("latin-1")  # so that an index is a byte offset

@@ -104,6 +104,7 @@ class Capture(Record):
     host_preprocessed: str | None = None  # the user's regions of .cpp4.ii
     host_code: str | None = None  # the user's regions of .cudafe1.cpp
     host_symbols: tuple[list[str], frozenset[str]] | None = None  # the object's functions, and its imports
+    host_direct_launchers: frozenset[str] = frozenset()  # its functions that call cudaLaunchKernel and are no stubs
     host_calls: str | None = None  # gcc's call graph
     stub_name: str | None = None
     stub: str | None = None

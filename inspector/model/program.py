@@ -6,7 +6,7 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Note, Step
 from inspector.model.code import PtxModule, SassFunction
 from inspector.model.record import Record
-from inspector.model.source import Diagnostic, Finding, Function, Launch, Location, SourceFile, Variable
+from inspector.model.source import Diagnostic, Finding, Function, Launch, Location, NullLaunch, SourceFile, Variable
 
 ImageKind = Literal["cubin", "ptx", "ltoir"]
 BinaryFormat = Literal["PTX file", "cubin", "fatbin", "object", "static archive", "shared library", "executable"]
@@ -112,6 +112,7 @@ class HostSide(Record):
     stubs: tuple[Stub, ...]
     registration: str
     registration_expanded: str | None
+    null_launches: tuple[NullLaunch, ...] = ()
 
 
 class Target(Record):

@@ -141,6 +141,23 @@ class Ruling(Record):
     symbol: str | None = None
 
 
+class NullLaunch(Record):
+    """An instantiation of a kernel template whose host function reaches no stub, and launches a null function."""
+
+    function: str  # the host's symbol that does so
+    kernel: str  # unqualified
+    title: str  # with its scope and template arguments
+    is_built: bool  # the device has code for it all the same
+    entries: tuple[str, ...]  # that code, or else the template's other instantiations
+    code: str  # of the wrapper, as the host compiler got it
+    cause: str
+    advice: str
+
+    @property
+    def reason(self) -> str:
+        return f"{self.cause} So the host launches a null function, and gets `cudaErrorInvalidDeviceFunction`."
+
+
 class Launch(Record):
     at: Location
     kind: Literal["host", "device", "indirect", "api"]
@@ -151,11 +168,18 @@ class Launch(Record):
     typed: str  # the source lines that hold it
     rewritten: str | None = None  # the statement that the host compiler got
     symbols: tuple[str, ...] = ()  # the entries that it can mean: overloads and instantiations
-    is_resolved: bool = False  # it launches each of `symbols`, and not just one of them
+    null_launches: tuple[NullLaunch, ...] = ()  # the instantiations that it can mean, but that reach no entry
+    is_resolved: bool = False  # it launches each of both, and not just one of them
+    has_code: bool = True  # False in a template that is never instantiated, or a branch that the compiler discards
     verdict: Verdict = "unknown"  # what all of `rulings` agree on
     reason: str = ""
     geometry: Geometry | None = None
     rulings: tuple[Ruling, ...] = ()
+
+    @property
+    def related_symbols(self) -> tuple[str, ...]:
+        """The kernels that it is shown with: those that it reaches, and those that it misses."""
+        return tuple(dict.fromkeys([*self.symbols, *(entry for null in self.null_launches for entry in null.entries)]))
 
 
 class Diagnostic(Record):

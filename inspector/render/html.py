@@ -14,7 +14,7 @@ from inspector.render.views import VIEWS
 from inspector.render.views.findings import shown_findings, tone_of
 from inspector.render.views.geometry import picture, shape_text
 from inspector.render.views.glossary import listing_terms, since_text
-from inspector.render.views.launch import call_card, stub_cards
+from inspector.render.views.launch import call_cards, stub_cards
 from inspector.render.views.occupancy import occupancy_view
 from inspector.render.views.params import layouts
 from inspector.render.views.runs_on import runs_on_view
@@ -66,7 +66,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         terms=[(term, said, since_text(said, term)) for term, said in listing_terms(panes.listings).items()],
         verdicts=[(launch, shape_text(launch.geometry), picture(launch.geometry)) for launch in inspection.launches],
         choices=_choices(inspection),
-        call_cards=[call_card(launch, inspection) for launch in inspection.launches],
+        call_cards=[call_cards(launch, inspection) for launch in inspection.launches],
         stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},
         sections_before=before,
@@ -125,7 +125,7 @@ def _choices(inspection: Inspection) -> list[Choice]:
             launch.kind == "host",
         )
         for index, launch in enumerate(inspection.launches)
-        for symbol in launch.symbols or (None,)
+        for symbol in (launch.has_code and launch.symbols) or (None,)
     ]
     launched = {choice.symbol for choice in choices}
     choices.sort(key=lambda choice: not choice.through_stub)

@@ -3,12 +3,12 @@
 import re
 import time
 
-from inspector.formats.host_object import read_host_symbols
+from inspector.formats.host_object import read_direct_launchers, read_host_symbols
 from inspector.formats.preprocessed import keep_regions
 from inspector.model.capture import Assembly, Capture, DevicePass, Request, Stage
 from inspector.toolchain import cache
 from inspector.toolchain.build import Build
-from inspector.toolchain.extras import EXPANDED, LINES
+from inspector.toolchain.extras import EXPANDED, LINES, UNINLINED
 from inspector.toolchain.flags import prepare_flags
 from inspector.toolchain.includes import Includes
 from inspector.toolchain.plan import Command
@@ -50,6 +50,9 @@ class _Collector:
         (split,) = plan.at_stage("split")
         stub_name = split.option("--stub_file_name")
         expanded = build.text(EXPANDED)
+        object_name = next((host.outputs[0] for host in plan.at_stage("host")), "")
+        host_object = build.data(object_name)
+        witness = UNINLINED + object_name if UNINLINED + object_name in build.made else object_name
         listing = self._added_step("list")
         missing = [missing_tool_note(name) for name in OPTIONAL_TOOLS if not build.toolkit.tool(name)]
         return Capture(
@@ -62,8 +65,9 @@ class _Collector:
             notes=(*build.flags.notes, *missing, *build.notes()),
             host_preprocessed=self._user_regions(self.includes.preprocessed.get(split.inputs[0])),
             host_code=self._user_regions(build.text(split.outputs[0])),
-            host_symbols=self._host_symbols(),
-            host_calls=self._text(next((file for file in build.made if file.endswith(".ci")), None)),
+            host_symbols=read_host_symbols(host_object) if host_object else None,
+            host_direct_launchers=read_direct_launchers(data) if (data := build.data(witness)) else frozenset(),
+            host_calls=self._text(witness.removesuffix(".o") + ".ci"),
             stub_name=stub_name,
             stub=self._text(stub_name),
             stub_expanded=expanded and build.scrub(_after_includes(expanded, stub_name or "")),
@@ -72,10 +76,6 @@ class _Collector:
             fatbin=next((build.data(pack.option("--create")) for pack in plan.at_stage("pack")), None),
             fatbin_listing=build.scrub(listing.output) if listing else None,
         )
-
-    def _host_symbols(self) -> tuple[list[str], frozenset[str]] | None:
-        objects = (self.build.data(host.outputs[0]) for host in self.build.plan.at_stage("host"))
-        return next(map(read_host_symbols, filter(None, objects)), None)
 
     def _text(self, name: str | None) -> str | None:
         text = self.build.text(name)

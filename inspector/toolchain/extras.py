@@ -10,6 +10,7 @@ from inspector.toolchain.plan import Command, Plan
 from inspector.toolchain.toolkit import Toolkit
 
 LINES = "lines."  # the prefix of the second build's files
+UNINLINED = "uninlined."  # the prefix of the second host compile's files
 EXPANDED = "expanded.ii"
 
 
@@ -33,6 +34,9 @@ def extra_commands(plan: Plan, toolkit: Toolkit) -> list[Command]:
         swaps = {"-c": "-E", host.outputs[0]: EXPANDED}
         argv = tuple(swaps.get(word, word) for word in host.argv)
         extras.append(replace(host, argv=argv, outputs=(EXPANDED,), purpose="the stub with its macros expanded"))
+        if _is_optimised(host):  # -O0 would refuse intrinsics that were preprocessed for an optimised build
+            again = _again(host, set(host.outputs), [], "the host's calls, with none inlined", UNINLINED)
+            extras.append(with_call_graph(replace(again, argv=(*again.argv, "-Og", "-fno-inline", "-fno-lto")), plan))
     if cuobjdump := toolkit.tool("cuobjdump"):
         for fatbin in filter(None, (command.option("--create") for command in plan.at_stage("pack"))):
             extras.append(Command((str(cuobjdump), fatbin), "list", None, (fatbin,), (), "the fatbin's listing"))
@@ -48,15 +52,19 @@ def with_call_graph(command: Command, plan: Plan) -> Command:
     return replace(command, argv=(*command.argv, "-fcallgraph-info"), outputs=(*command.outputs, graph))
 
 
+def _is_optimised(host: Command) -> bool:
+    return any(word.startswith("-O") and word != "-O0" for word in host.argv)
+
+
 def _has_line_info(command: Command) -> bool:
     return not {"-generate-line-info", "-g"}.isdisjoint(command.argv)
 
 
-def _again(command: Command, files: set[str], added: list[str], purpose: str) -> Command:
+def _again(command: Command, files: set[str], added: list[str], purpose: str, prefix: str = LINES) -> Command:
     files = files | {command.option("--gen_c_file_name") or ""}  # cicc writes it, and nothing reads it
 
     def renamed(words: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(LINES + word if word in files else word for word in words)
+        return tuple(prefix + word if word in files else word for word in words)
 
     argv = (*renamed(command.argv), *(flag for flag in added if flag not in command.argv))
     return Command(argv, command.stage, command.arch, renamed(command.inputs), renamed(command.outputs), purpose)

@@ -13,7 +13,7 @@ from inspector.errors import InputError
 from inspector.formats.binary import Reader
 from inspector.formats.cubin import Cubin
 from inspector.formats.fatbin import iter_entries
-from inspector.formats.host_object import read_host_symbols
+from inspector.formats.host_object import read_direct_launchers, read_host_symbols
 from inspector.formats.ptx_outline import decode_ptx, parse_outline
 from inspector.formats.unpacking import Unpacker
 from inspector.model.architecture import Arch
@@ -84,6 +84,7 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
         host_preprocessed=sources.user_regions(host),
         host_code=sources.user_regions(host_code),
         host_symbols=read_host_symbols(_bytes(host_object)) if host_object else None,
+        host_direct_launchers=read_direct_launchers(_bytes(host_object)) if host_object else frozenset(),
         stub_name=stub.name if stub else None,
         stub=sources.scrub(_text(stub)),
         passes=tuple(

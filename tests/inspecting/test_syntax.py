@@ -66,3 +66,29 @@ def test_a_launch_is_indirect_only_where_a_variable_hides_the_kernel(result):
 def test_a_host_lambdas_symbol_is_not_given_to_the_device_lambda_before_it(result):
     fates = [(f.host.kind, f.host.symbols) for f in result.functions if f.name is None]
     assert fates == [("placeholder", ()), ("compiled", ("_ZZ7lambdasPiENKUliE_clEi",))]
+
+
+def test_an_inline_friend_and_a_braced_default_argument_are_functions_and_no_variables():
+    result = inspector.inspect_source("""#define HD __forceinline__ __host__ __device__
+template <class T> struct pair2 { T re, im; };
+struct G {
+    double t;
+    HD friend pair2<double> operator*(G const &a, double b) { return {a.t * b, 0}; }
+    HD constexpr friend pair2<int> half(G const &) { return {1, 2}; }
+};
+template <class... Ts> struct L {};
+template <class... Ts, class A = int> HD constexpr auto joined(L<Ts...> const &l, L<A, A> const &x = {}) { return 1; }
+template <class... Ts> HD auto padded(L<Ts...> const &l, pair2<int> const &x = {1, 2}, int n = {}) { return n; }
+__global__ void k() {}
+void go() { dim3 grid = {2, 3}, block = {4, 5}; k<<<grid, block>>>(); }
+""")
+    assert result.variables == ()
+    assert [f.title for f in result.functions if f.space == "host_device"] == ["operator*", "half", "joined", "padded"]
+    assert (result.launches[0].geometry.grid, result.launches[0].geometry.block) == ((2, 3, 1), (4, 5, 1))
+
+
+def test_long_chains_of_terms_and_of_else_if_are_judged():
+    arms = "".join(f"if (n == {arm}) {{ k<<<b, 32>>>(); return; }} else\n" for arm in range(400))
+    source = f"__global__ void k() {{}}\nvoid go(int n) {{ int a = 1, b = a{' + a' * 999};\n{arms};\nk<<<b, 32>>>(); }}"
+    launches = inspector.inspect_source(source).launches
+    assert [(launch.verdict, launch.geometry.blocks) for launch in launches] == [("ok", 1000)] * 401

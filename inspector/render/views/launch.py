@@ -5,11 +5,12 @@ import re
 from inspector.formats.brackets import bracket_end, split_commas
 from inspector.model.program import HostSide, Inspection, Stub
 from inspector.model.record import Record
-from inspector.model.source import Launch
+from inspector.model.source import Launch, NullLaunch
 from inspector.render.blocks import Block, Code, Group, Table, Text, Tone
 from inspector.render.views.absence import absent
 from inspector.render.views.geometry import verdict_text
 from inspector.render.views.params import layout_blocks, layouts
+from inspector.render.views.stub import lay_out
 from inspector.render.words import quoted
 
 _KINDS = {
@@ -34,7 +35,18 @@ class Card(Record):
     side: Tone = "host"
 
 
-def call_card(launch: Launch, inspection: Inspection) -> Card:
+def call_cards(launch: Launch, inspection: Inspection) -> list[Card]:
+    """The call, and where it goes astray."""
+    return [_call_card(launch, inspection), *map(_null_card, launch.null_launches if launch.kind == "host" else ())]
+
+
+def _null_card(null: NullLaunch) -> Card:
+    code = ((Span(lay_out(null.code)),),) if null.code else ()
+    sentence = f"The host's `{null.title}` calls this wrapper, and no stub. Fix: {null.advice}"
+    return Card("a null function is launched", ".cudafe1.cpp", code, sentence)
+
+
+def _call_card(launch: Launch, inspection: Inspection) -> Card:
     typed = _mark_arguments(launch)
     where = str(launch.at)
     if launch.kind == "api":
@@ -53,10 +65,10 @@ def call_card(launch: Launch, inspection: Inspection) -> Card:
     sentence = "A runtime function saves the configuration. Then an ordinary C++ function is called."
     if launch.kind == "indirect":
         sentence += f" This launch is indirect: the stub that runs is the one that `{launch.callee}` points to."
-    elif not launch.symbols:
+    elif not (count := len(launch.symbols) + len(launch.null_launches)):
         sentence += " This file has no stub for it."
     elif not launch.is_resolved:
-        sentence += f" It is one of {len(launch.symbols)} kernels of this name."
+        sentence += f" It is one of {count} kernels of this name."
     return Card("the call is rewritten", f"{where}, then .cudafe1.cpp", (typed, (Span(rewritten),)), sentence)
 
 
@@ -101,8 +113,9 @@ def launch_view(inspection: Inspection) -> list[Block]:
     }
     groups: list[Block] = []
     for launch in inspection.launches:
-        blocks = [verdict_text(launch), *_card_blocks(1, call_card(launch, inspection))]
-        for symbol in filter(arrivals.__contains__, launch.symbols):
+        call, *nulls = call_cards(launch, inspection)
+        blocks = [verdict_text(launch), *_card_blocks(1, call), *(b for card in nulls for b in _card_blocks(2, card))]
+        for symbol in filter(arrivals.__contains__, launch.symbols if launch.has_code else ()):
             arch, layout = arrivals[symbol]
             cards = stub_cards(stubs[symbol], host) if host and symbol in stubs and launch.kind == "host" else ()
             for number, card in enumerate(cards, start=2):

@@ -14,7 +14,8 @@ def steps_view(inspection: Inspection) -> list[Block]:
         Text(
             "Every size comes from the build with your own flags. For line links the device code is built again "
             "with `-lineinfo`, and for spills with `ptxas -v`; gcc is given `-fcallgraph-info`. None of these "
-            "changes an instruction. The module id, which nvcc makes from a hash of the path, is set to zeros.",
+            "changes an instruction. An optimised host compile is repeated without inlining, to follow its calls. "
+            "The module id, which nvcc makes from a hash of the path, is set to zeros.",
             "muted",
         ),
     ]

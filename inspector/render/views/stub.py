@@ -4,6 +4,7 @@ import re
 
 from inspector.formats.brackets import LITERAL
 from inspector.model.program import HostSide, Inspection, Stub
+from inspector.model.source import NullLaunch
 from inspector.render.blocks import Block, Code, Group, Text
 from inspector.render.views.absence import no_kernels
 from inspector.render.views.glossary import host_code, stub_glossary
@@ -37,10 +38,12 @@ def stub_view(inspection: Inspection) -> list[Block]:
         return [no_kernels(inspection)]
     stubs = {stub.symbol: stub for stub in host.stubs}
     kernels = [kernel for kernel in inspection.kernels if kernel.symbol in stubs]
-    groups: list[Block] = [
-        Group(f"The stub of `{kernel.title}`", _stub_blocks(stubs[kernel.symbol]), folded=index > 0)
-        for index, kernel in enumerate(kernels)
-    ]
+    nulls = [n for n in host.null_launches if not inspection.selection or not stubs.keys().isdisjoint(n.entries)]
+    bypassed = {entry for null in nulls if null.is_built for entry in null.entries}
+    groups: list[Block] = [*map(_null_group, nulls)]
+    for index, kernel in enumerate(kernels):
+        blocks = _stub_blocks(stubs[kernel.symbol], is_bypassed=kernel.symbol in bypassed)
+        groups.append(Group(f"The stub of `{kernel.title}`", blocks, folded=index > 0))
     return [
         Text(f"From `{host.stub_name}`, with line breaks added.", "muted"),
         *(groups or [no_kernels(inspection)]),
@@ -49,14 +52,20 @@ def stub_view(inspection: Inspection) -> list[Block]:
     ]
 
 
-def _stub_blocks(stub: Stub) -> tuple[Block, ...]:
-    is_template = "__wrapper__device_stub" in stub.callers
+def _null_group(null: NullLaunch) -> Group:
+    code = [Text("The wrapper that the host calls, from `.cudafe1.cpp`:"), Code(lay_out(null.code), "cuda")]
+    blocks = (Text(null.reason, "error"), *(code if null.code else ()), Text(f"Fix: {null.advice}"))
+    return Group(f"A launch of `{null.title}` fails: it reaches no stub", blocks)
+
+
+def _stub_blocks(stub: Stub, *, is_bypassed: bool) -> tuple[Block, ...]:
+    caller = "On the host, the kernel's name belongs to this function, which only calls the stub:"
+    if is_bypassed:
+        caller = "This wrapper would call the stub, but the host's kernel never calls it:"
+    elif "__wrapper__device_stub" in stub.callers:
+        caller = "A template takes one more hop. The host's kernel calls this wrapper, which calls the stub:"
     blocks: list[Block] = [
-        Text(
-            "A template takes one more hop. The host's kernel calls this wrapper, which calls the stub:"
-            if is_template
-            else "On the host, the kernel's name belongs to this function, which only calls the stub:"
-        ),
+        Text(caller),
         Code(lay_out(stub.callers), "cuda"),
         Text("The stub, as generated:"),
         Code(lay_out(stub.text), "cuda"),
