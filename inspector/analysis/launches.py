@@ -100,8 +100,10 @@ class LaunchFinder:
                 called = self._called(kernel, lines, span) if site.chevrons else set()
                 followed = self.callees.follow(called, is_shared=not is_alone and span is None)
                 callees = followed or self._eliminated(kernel, site, outer, outline.scopes)
-            if self.host.calls.callees and (rewrite or not site.chevrons):
-                is_made = bool(self._called(_CONFIGURE if rewrite else unqualified(site.function), lines, span))
+            first_call = _CONFIGURE if site.chevrons else unqualified(site.function)
+            # The front end may reprint a call on an earlier line of its statement.
+            if self.host.calls.callees and (rewrite or first_call in self.host.rows.get(start, "")):
+                is_made = bool(self._called(first_call, lines, span))
         return Launch(
             at=syntax.locate((site.chevrons or call).start_byte),
             kind=_kind(site, on_device=self._is_on_device(outer), is_indirect=is_indirect),
