@@ -134,8 +134,9 @@ PAIR = {"-D": r"\w.*", "-U": r"\w+", "-isystem": r"[^-@=$].*", "-include": r"[^-
 SINGLE = {
     "gcc": r"-I[^-@=$].*|-W[\w=+-]+|-O[0-3]",
     "ptxas": r"-O[0-3]|--?warn-[\w-]+",
-    "fatbinary": r"--cmdline=[\w -]*",
+    "fatbinary": r"--cmdline=[\w -]*|--?compress[\w.=-]*",
     "cudafe++": r"--diag_suppress=[\w,=]+",
+    "cicc": r"--diag_suppress=[\w,=]+",
 }
 
 
@@ -156,7 +157,7 @@ def unintended(commands, plain):
 
 
 STARTS = ["-D", "-DA=", "-D ", "-U", "-I", "-I ", "-Ip", "-include ", "-isystem=", "-Xcompiler=-W", "-Xcompiler -Wall"]
-STARTS += ["-Xptxas=-warn-", "-Xcudafe=--diag_suppress="]
+STARTS += ["-Xptxas=-warn-", "-Xcudafe=--diag_suppress=", "-Xfatbin=-compress", "-compress-mode=", "-Werror="]
 PARTS = [",", ",", '"', "'", "\\", "\\,", "@", "@opts.txt", " ", "=", "p", "-MD", "-wrapper", "notes.txt", "$SYSROOT"]
 PARTS += ["CUINSPECT_0_", "CUINSPECT_1_", "CUINSPECT%0", "k.cu", "k.cpp4.ii"]
 

@@ -144,7 +144,7 @@ _OPTIONS = (
         changes_job=True,
     ),
     *_alike(
-        """-o/--output-file -odir/--output-directory --keep-dir -MF/--dependency-output -MT/--dependency-target-name""",
+        "-o/--output-file -odir/--output-directory --keep-dir -MF/--dependency-output -MT/--dependency-target-name",
         Value.WORD,
         is_dropped=True,
         changes_job=True,
@@ -154,7 +154,7 @@ _OPTIONS = (
         --tile-only --tilebc --tilecubin --tilefatbin""",
         changes_job=True,
     ),
-    *_alike("--time -ddp/--dependency-drive-prefix", Value.WORD, changes_job=True),
+    Option("-time", "--time", Value.WORD, changes_job=True),
     OPTIONS_FILE,
     # For the command line alone
     HOST_COMPILER,
@@ -165,7 +165,7 @@ _OPTIONS = (
         --apply-controls --fmax-errors --split-compile --split-compile-extended --fdevice-time-trace --run-args
         -idp/--input-drive-prefix -dp/--drive-prefix -e/--entries --qpp-config --diag-error --diag-warn
         -hls/--host-linker-script -brief-diag/--brief-diagnostics -jtd/--jump-table-density
-        --device-stack-protector --frandom-seed --fdevice-sanitize""",
+        -ddp/--dependency-drive-prefix --device-stack-protector --frandom-seed --fdevice-sanitize""",
         Value.WORD,
     ),
 )
