@@ -1,16 +1,25 @@
 """What an instruction does, in one sentence, and which architecture brought it."""
 
 import re
+from collections import ChainMap
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from string import Formatter
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
+
+from msgspec.structs import replace
 
 from inspector.model.architecture import Arch
 from inspector.model.record import Record
 from inspector.reference import load_table
 
+_T = TypeVar("_T")
+
 _UNKNOWN = "Unknown: cuinspect has no entry for this instruction."
 _NUMBERS = {2: "two", 4: "four", 8: "eight"}
+_WIDTHS = {"v2": 2, "v4": 4, "v8": 8}
+_ACCESSES = {"ld": "load", "st": "store"}
+_TYPE_SLOTS = {"value", "values", "result", "amount"}
 _TYPE = re.compile(r"(?P<element>[a-z]+(?P<bits>\d+)(?:[mf]\d)?|pred)(?:x(?P<lanes>[24]))?")
 _INTEGERS = {"s": "signed {}-bit integer", "u": "unsigned {}-bit integer", "b": "{}-bit value"}
 _SHAPE = re.compile(r"m(\d+)n(\d+)(?:k(\d+))?")
@@ -24,9 +33,9 @@ class Explanation(Record):
     is_known: bool = True
 
 
-def explain(opcode: str, language: Literal["ptx", "sass"] = "ptx") -> Explanation:
-    """`opcode` has its modifiers and no guard: `ld.global.nc.v4.f32`, `IMAD.WIDE.U32`."""
-    return _explain_ptx(opcode) if language == "ptx" else _explain_sass(opcode)
+def explain(opcode: str, language: Literal["ptx", "sass"] = "ptx", operands: int = 0) -> Explanation:
+    """`opcode` has its modifiers and no guard: `ld.global.nc.v4.f32`, `IMAD.WIDE.U32`. `operands` is a count."""
+    return _explain_ptx(opcode, operands) if language == "ptx" else _explain_sass(opcode)
 
 
 def introduced_in(opcode: str) -> int | None:
@@ -74,26 +83,48 @@ def _look_up(parts: list[str], entries: list[_Entry]) -> tuple[_Entry, list[str]
     return entry, [part for part in parts[1:] if part.partition("::")[0] not in words[1:]]
 
 
+def _slots(sentence: str) -> list[str]:
+    return [slot for _, slot, _, _ in Formatter().parse(sentence) if slot]
+
+
+def _held_for(name: str, groups: dict[str, _T]) -> list[_T]:
+    """The groups whose key names this instruction. A key is patterns with spaces between."""
+    return [group for key, group in groups.items() if any(fnmatchcase(name, pattern) for pattern in key.split())]
+
+
 def _sentence(entry: _Entry, modifiers: list[str], table: dict[str, Any], words: dict[str, str]) -> str:
-    """Each modifier fills a slot, or adds a clause, or is named as one that is not explained."""
-    left = list(modifiers)
-    for _, slot, _, _ in Formatter().parse(entry.sentence):
-        if slot and slot not in words:
+    """Each modifier fills a slot, or adds a clause, or is named as one that is not decoded.
+
+    One that is not decoded may change what the instruction does, and what its other modifiers mean. Unless the table
+    knows better, the sentence then claims no more than a kinship.
+    """
+    name, left = entry.name.partition(".")[0], list(modifiers)
+    for slot in _slots(entry.sentence):
+        if slot not in words:
             choices = table["slots"][slot]
             chosen = next((modifier for modifier in left if modifier in choices), "")
             words[slot] = choices[chosen]
             left = [modifier for modifier in left if modifier != chosen]
-    clauses, unexplained = [], []
-    for modifier in dict.fromkeys(left):
-        clause = table["clauses"].get(f"{entry.name.partition('.')[0]}.{modifier}", table["clauses"].get(modifier))
-        if shape := _SHAPE.fullmatch(modifier):
-            clause = "on a tile of " + " by ".join(filter(None, shape.groups()))
-        if clause is None and modifier not in table["slots"].get("space", ()):
-            unexplained.append(f"`.{modifier}`")
-        elif clause:
-            clauses.append(clause)
-    sentence = ", ".join([entry.sentence.format_map(words), *clauses])
-    return sentence + (f" (not decoded: {', '.join(unexplained)})." if unexplained else ".")
+    known = ChainMap(*_held_for(name, table["clauses"]), dict.fromkeys(table["slots"].get("space", ()), ""))
+    clauses = {modifier: _tile_clause(modifier) or known.get(modifier) for modifier in left}
+    undecoded = [modifier for modifier, clause in clauses.items() if clause is None]
+    asides = [pattern for patterns in _held_for(name, table["asides"]) for pattern in patterns]
+    action = entry.sentence.format_map(words)
+    if all(any(fnmatchcase(modifier, aside) for aside in asides) for modifier in undecoded):
+        sentence = ", ".join([action, *filter(None, clauses.values())])
+    else:
+        sentence = f"A variant of the instruction that {_uncapitalised(action)}"
+    listed = ", ".join(f"`.{modifier}`" for modifier in undecoded)
+    return sentence + (f" (not decoded: {listed})." if undecoded else ".")
+
+
+def _tile_clause(modifier: str) -> str | None:
+    shape = _SHAPE.fullmatch(modifier)
+    return "on a tile of " + " by ".join(filter(None, shape.groups())) if shape else None
+
+
+def _uncapitalised(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
 
 
 def _type_noun(name: str, *, plural: bool = False) -> str | None:
@@ -124,23 +155,34 @@ def _type_words(name: str, types: list[str], width: int) -> dict[str, str]:
         value = f"{_NUMBERS[int(first[-1])]} {values}"
     if width > 1:
         amount = f"{_NUMBERS[width]} {values}"
-        if bits := re.fullmatch(r"[bsuf](\d+)", last):
-            access = {"ld": "load", "st": "store"}.get(name[:2], "access")
+        if (access := _ACCESSES.get(name[:2])) and (bits := re.fullmatch(r"[bsuf](\d+)", last)):
             amount += f" in one {width * int(bits[1]) // 8}-byte {access}"
     return {"value": value, "values": values, "result": _with_article(_type_noun(first)), "amount": amount}
 
 
+def _ptx_sentence(entry: _Entry, modifiers: list[str], types: list[str]) -> str:
+    """The types and the vector's width are taken only by a sentence that has room for them."""
+    table, slots = load_table("ptx"), set(_slots(entry.sentence))
+    if len(set(types)) > 1 and entry.name not in table["two_types"] and slots & _TYPE_SLOTS:
+        if len(types) == 2 and types[0] == "f32" and entry.name in table["mixed_precision"]:
+            entry = replace(entry, sentence=table["mixed_precision"][entry.name])
+        else:
+            types = []
+    vector = next((modifier for modifier in modifiers if modifier in _WIDTHS and "amount" in slots), "")
+    others = [modifier for modifier in modifiers if modifier not in types and modifier != vector]
+    words = _type_words(entry.name, types, _WIDTHS.get(vector, 1))
+    return _sentence(entry, others, load_table("ptx_modifiers"), words)
+
+
 @lru_cache(maxsize=4096)
-def _explain_ptx(opcode: str) -> Explanation:
+def _explain_ptx(opcode: str, operands: int = 0) -> Explanation:
     table = load_table("ptx")
     found = _look_up(opcode.split("."), _ptx_entries())
     if found is None:
         return Explanation(_UNKNOWN, table["page"], is_known=False)
     entry, modifiers = found
     types = [modifier for modifier in modifiers if _type_noun(modifier)]
-    width = next((int(modifier[1]) for modifier in modifiers if modifier in ("v2", "v4", "v8")), 1)
-    others = [modifier for modifier in modifiers if modifier not in types and modifier != f"v{width}"]
-    sentence = _sentence(entry, others, load_table("ptx_modifiers"), _type_words(entry.name, types, width))
+    sentence = _ptx_sentence(entry, modifiers, types)
     kind, anchor = entry.kind, entry.anchor
     is_floating = bool(types) and types[-1].startswith(("f", "bf", "e"))
     if is_floating and entry.name in table["by_type"]:
@@ -149,7 +191,12 @@ def _explain_ptx(opcode: str) -> Explanation:
     if kind == "float" and "f64" in types:
         kind = "double"
     needs = [name for name, patterns in table["since"].items() if any(re.search(p, opcode) for p in patterns)]
-    return Explanation(sentence, f"{table['page']}#{anchor}", Arch.named(needs[-1]) if needs else None, kind)
+    for form in table["longer_forms"]:
+        if operands >= form["operands"] and re.search(form["pattern"], opcode):
+            needs.append(form["since"])
+            sentence += f" With {form['with']}, it needs {form['since']}."
+    since = max(filter(None, map(Arch.named, needs)), default=None)
+    return Explanation(sentence, f"{table['page']}#{anchor}", since, kind)
 
 
 @lru_cache(maxsize=4096)
@@ -163,6 +210,6 @@ def _explain_sass(opcode: str) -> Explanation:
     entry, modifiers = found
     sentence = _sentence(entry, modifiers, table, {})
     if is_uniform:
-        sentence = f"Once for the whole warp: {sentence[0].lower()}{sentence[1:]}"
+        sentence = f"Once for the whole warp: {_uncapitalised(sentence)}"
     since = next((Arch.named(arch) for arch, names in table["since"].items() if name in names), None)
     return Explanation(sentence, table["page"], since, entry.kind)

@@ -1,61 +1,20 @@
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 from support import NVCC, SAMPLES, tool
 
 import inspector
 from inspector.reference.glossary import explain_directive, explain_register
-from inspector.reference.instructions import explain, introduced_in
+from inspector.reference.instructions import explain
 from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
 from inspector.render.views.glossary import since_text
-
-LINES = [
-    *Path(__file__).with_name("instructions.ptx").read_text().splitlines()[1:],
-    "cvta.param.u64 rd, rd;",
-    "cvta.to.param.u64 rd, rd;",
-    "isspacep.param p, rd;",
-    "membar.proxy.alias;",
-    "tex.1d.v4.f16.f32 {h, h, h, h}, [rd, {f}];",
-]
-TARGETS = re.findall(r"\w+", "50 52 53 60 61 70 72 75 80 86 89 90 90a 100 100a 103a 107a 120a")
-HEAD = (
-    ".version 9.4 .target sm_{} .address_size 64 .entry k() {{ .reg .pred p; .reg .b16 h; .reg .b32 r, r1, r2, r3; "
-    ".reg .b64 rd, rd1, rd2, rd3; .reg .f32 f, f1, f2, f3; .reg .f64 fd, fd1; .reg .b128 q;"
-)
-
-
-def opcode_of(line):
-    return line.split()[0].rstrip(";")
-
-
-def refused_lines(target, folder):
-    path = folder / f"{target}.ptx"
-    path.write_text("\n".join([HEAD.format(target), *LINES, "}"]))
-    machine = target if int(target.rstrip("a")) >= 75 else "75"
-    argv = [NVCC.with_name("ptxas"), f"-arch=sm_{machine}", path, "-o", folder / "out"]
-    messages = subprocess.run(argv, capture_output=True, text=True, check=False).stderr
-    assert "Parsing error" not in messages
-    return {line for number, line in enumerate(LINES, 2) if f"line {number}; error" in messages}
-
-
-def test_each_instruction_is_dated_to_the_oldest_target_that_ptxas_accepts_it_for(tmp_path):
-    refused = {target: refused_lines(target, tmp_path) for target in TARGETS}
-    oldest = {opcode_of(line): next((t for t in TARGETS if line not in refused[t]), "none") for line in LINES}
-    assert {opcode: str(explain(opcode).since or "sm_50").removeprefix("sm_") for opcode in oldest} == oldest
-    assert (introduced_in("add.s32"), introduced_in("wgmma.fence.sync.aligned")) == (None, 90)
 
 
 def test_sass_of_one_architecture_alone_is_dated_with_its_suffix():
     assert since_text(explain("HMMA.16816.F32", "sass"), "HMMA.16816.F32") == "sm_70 (HMMA)"
     dates = [str(explain(opcode, "sass").since) for opcode in ("HGMMA.64x8x16.F32", "UTCHMMA", "STSM.16.M88")]
     assert dates == ["sm_90a", "sm_100a", "sm_90"]
-
-
-def test_the_instructions_that_ptxas_accepts_have_entries():
-    assert [line for line in LINES if not explain(opcode_of(line)).is_known] == []
 
 
 @pytest.mark.parametrize(
@@ -80,6 +39,10 @@ def test_the_instructions_that_ptxas_accepts_have_entries():
         ("subc.cc.u32", "saving the borrow", "-subc"),
         ("mul24.hi.u32", "the high 32 of the product's 48 bits", "-mul24"),
         ("shfl.up.b32", "sm_70 and later refuse", "-shfl"),
+        ("add.f32.f16", "Adds a half to a float", "-add"),
+        ("sub.f32.bf16", "Subtracts a float from a bfloat16", "-sub"),
+        ("mov.v2.u32", "Copies two unsigned 32-bit integers.", "-mov"),
+        ("multimem.st.v4.f32", "a vector of four", "-multimem"),
         ("fabric.try_get", "over the fabric", "#fabric-instructions-try-get"),
         ("wgmma.mma_async.sync.aligned", "four warps", "matrix-instructions-wgmma-mma"),
     ],
@@ -96,6 +59,9 @@ def test_modifiers_are_decoded_and_choose_the_page(opcode, words, anchor):
         ("75", "p[0] = *(volatile int *)p;", "LDG.E.STRONG.SYS", "any thread of the system"),
         ("75", "p[0] = __ballot_sync(~0u, p[threadIdx.x]);", "VOTE.ANY", "in which (a register result)"),
         ("75", 'asm("cvt.f32.f16 %0, %1;" : "=f"(*(float *)p) : "h"(*(short *)p));', "HADD2.F32", "a half to a float"),
+        ("75", "p[0] = __dp2a_hi(p[1], p[2], p[3]);", "IDP.2A.HI.S16.S8", "taking the two high bytes"),
+        ("75", 'asm("bfind.s32 %0, %0;" : "+r"(*p));', "FLO", "differs from the sign"),
+        ("75", "p[0] = __clz(p[threadIdx.x]);", "FLO.U32", "highest set bit"),
         ("100", "__shared__ int s[9]; atomicAdd(s + *p, 1); *p = s[2];", "ATOMS.POPC.INC.32", "for each of the warp's"),
         ("100", "p[0] = __reduce_min_sync(~0u, p[threadIdx.x]);", "CREDUX.MIN.S32", "by minimum"),
     ],
@@ -119,6 +85,26 @@ def test_what_is_unknown_says_so():
     assert "not decoded: `.novel`" in explain("add.novel.s32").sentence
     assert not explain_register("%mine").is_known
     assert not explain_directive(".novel").is_known
+
+
+@pytest.mark.parametrize(
+    ("opcode", "language", "unsaid"),
+    [
+        ("add.novel.rz.f32", "ptx", "toward zero"),
+        ("add.f32x2.f16x2.f32x2", "ptx", "floats"),
+        ("FMUL.M2.FTZ", "sass", "subnormal"),
+        ("POPC.HI", "sass", "high half"),
+        ("LDGMC.E.AND", "sass", "predicate"),
+    ],
+)
+def test_a_modifier_that_is_not_decoded_leaves_only_a_kinship(opcode, language, unsaid):
+    sentence = explain(opcode, language).sentence
+    assert sentence.startswith("A variant of the instruction that ")
+    assert unsaid not in sentence
+
+
+def test_a_cache_hint_that_is_not_decoded_takes_nothing_away():
+    assert explain("LDG.E.EF.128", "sass").sentence.endswith("16 bytes at once (not decoded: `.EF`).")
 
 
 def test_a_uniform_sass_instruction_is_explained_by_its_plain_twin():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from inspector.formats.brackets import split_commas
 from inspector.model.program import HostSide, Inspection
 from inspector.reference.glossary import explain_directive, explain_name, explain_register
 from inspector.reference.instructions import Explanation, explain
@@ -11,7 +12,7 @@ from inspector.render.blocks import Block, Group, Listing, Table, Text
 
 Terms = dict[str, Explanation]
 
-_OPCODE = re.compile(r"\s*(?:@\S+ )?([^\s;]+)")
+_OPCODE = re.compile(r"\s*(?:@\S+ )?([^\s;]+)([^;]*)")
 _REGISTER = re.compile(r"%[a-z_]{3,}\w*|%pm\d\w*|\bSR_\w+|\b(?:SRZ|U?RZ|U?PT)\b")
 _DIRECTIVE = re.compile(r"(?<!\w)\.[a-z_]+\b")
 _GENERATED_CALL = re.compile(
@@ -21,18 +22,20 @@ _GENERATED_CALL = re.compile(
 
 def listing_terms(listings: Iterable[Listing]) -> Terms:
     """Instructions, then special registers, then directives."""
-    opcodes: set[tuple[str, Literal["ptx", "sass"]]] = set()
+    most_operands: dict[tuple[Literal["ptx", "sass"], str], int] = {}
     code, declarations = [], []
     for listing in listings:
         for row in listing.rows:
             if row.is_instruction and (match := _OPCODE.match(row.text)):
-                opcodes.add((match[1], "sass" if listing.language == "sass" else "ptx"))
+                language: Literal["ptx", "sass"] = "sass" if listing.language == "sass" else "ptx"
+                operands = len(split_commas(match[2])) if language == "ptx" else 0
+                most_operands[language, match[1]] = max(operands, most_operands.get((language, match[1]), 0))
                 code.append(row.text)
             else:
                 declarations.append(row.text.partition("=")[0])
     names = {name: explain_register(name) for name in sorted(set(_REGISTER.findall("\n".join(code))))}
     names |= {name: explain_directive(name) for name in sorted(set(_DIRECTIVE.findall("\n".join(declarations))))}
-    terms = {opcode: explain(opcode, language) for opcode, language in sorted(opcodes, key=lambda pair: pair[::-1])}
+    terms = {opcode: explain(opcode, language, most) for (language, opcode), most in sorted(most_operands.items())}
     # Inline assembly names registers as it likes, but only the hardware's start with SR_.
     return terms | {name: said for name, said in names.items() if said.is_known or name.startswith("SR_")}
 
