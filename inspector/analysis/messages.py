@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from inspector.formats.diagnostics import parse_diagnostics, places_named
+from inspector.formats.diagnostics import parse_diagnostics, places_named, with_lines_as_written
 from inspector.formats.ptx import parse_ptx
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture, Step
@@ -25,7 +25,9 @@ def collect_diagnostics(capture: Capture, modules: dict[Arch, PtxModule]) -> tup
         for diagnostic in diagnostics:
             at = locator.locate(diagnostic) if locator else _in_user_file(diagnostic, capture)
             key = (diagnostic.severity, at, diagnostic.message)  # every pass repeats what the first one said
-            found.setdefault(key, replace(diagnostic, at=at, hint=refusal_hint(diagnostic.message)))
+            if key not in found:
+                detail = with_lines_as_written(diagnostic.detail, capture.sources)
+                found[key] = replace(diagnostic, at=at, detail=detail, hint=refusal_hint(diagnostic.message))
     return tuple(found.values())
 
 

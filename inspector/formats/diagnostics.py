@@ -6,7 +6,7 @@ ptxas k.ptx, line 30; error   : Feature 'redux' requires .target sm_80 or higher
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from inspector.formats.preprocessed import normalise_path
 from inspector.model.record import Record
@@ -35,6 +35,9 @@ _PLACES = (
     r"^\s*(?P<file>\S.*?)\((?P<line>\d{1,9})\): here",
     r"^(?:In file included from |\s+from )?(?P<file>[^\s:][^:]*):(?P<line>\d{1,9})[:,]",
 )
+_QUOTE = r"(?m)^(?P<head>(?P<file>\S.*?)\((?P<line>\d{1,9})\): .*\n(?:.+\n)*?)  (?P<quoted>.*)\n  (?P<indent>[ \t]*)\^$"
+_TOKEN = re.compile(r"\w+|\S")
+_LONGEST_QUOTE = 2000  # characters; aligning two lines takes the square of their length
 _SPILLS = re.compile(
     r"Compiling entry function '([^']+)'"
     r"|Function properties for (\S+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
@@ -71,6 +74,38 @@ def places_named(detail: str) -> list[Location]:
     """The includes and instantiations that led to a message."""
     matches = (re.search(pattern, row) for row in detail.split("\n") for pattern in _PLACES)
     return [_place(match) for match in matches if match]
+
+
+def with_lines_as_written(detail: str, sources: Mapping[str, str]) -> str:
+    """The front end quotes a line after the preprocessor, where `__global__` is `__attribute__((global))`."""
+
+    def requoted(match: re.Match[str]) -> str:
+        at = _place(match)
+        rows = sources.get(at.file, "").split("\n", at.line)
+        written = rows[at.line - 1].strip() if 0 < at.line <= len(rows) else ""
+        column = _column_in(written, match["quoted"], len(match["indent"]))
+        if column is None:
+            return match[0]
+        indent = re.sub(r"[^\t]", " ", written[:column])
+        return f"{match['head']}  {written}\n  {indent}^"
+
+    return re.sub(_QUOTE, requoted, detail)
+
+
+def _column_in(written: str, expanded: str, column: int) -> int | None:
+    """Where the token at `column` came from: itself, or a macro. None where the compiler's quote is to stay."""
+    from difflib import SequenceMatcher
+
+    old, new = list(_TOKEN.finditer(expanded)), list(_TOKEN.finditer(written))
+    old_words, new_words = [token[0] for token in old], [token[0] for token in new]
+    is_related = any(word.isidentifier() for word in {*old_words} & {*new_words})  # else a #line points elsewhere
+    if old_words == new_words or not is_related or max(len(written), len(expanded)) > _LONGEST_QUOTE:
+        return None
+    marked = sum(token.end() <= column for token in old)
+    for change, start, end, new_start, _ in SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes():
+        if start <= marked < end and new_start < len(new):
+            return new[new_start + (marked - start if change == "equal" else 0)].start()
+    return None
 
 
 def iter_spills(statistics: str) -> Iterator[Spills]:

@@ -49,3 +49,13 @@ def test_broken_inline_assembly_is_a_failed_compile_and_no_parse_error():
 def test_a_warning_that_every_pass_repeats_is_listed_once():
     result = inspector.inspect_source("__global__ void k() {\nint unused;\n}", archs=["sm_75", "sm_80"])
     assert [(d.severity, d.at.line) for d in result.diagnostics] == [("warning", 2)]
+
+
+def test_a_line_is_quoted_as_it_was_written_with_the_caret_on_its_token():
+    lines = ["__global__ void k(int *p) { *p =   TWICE(1) + nope; }", "__global__ void j(int *p) { *p = TWICE(BAD); }"]
+    source = "\n".join(["#define TWICE(x) (2 * x)", "#define BAD missing", *lines])
+    quotes = [error.detail.split("\n")[1:3] for error in inspector.inspect_source(source).errors]
+    assert [(line.strip(), line[caret.index("^") :][:4]) for line, caret in quotes] == [
+        (lines[0], "nope"),
+        (lines[1], "BAD)"),
+    ]
