@@ -93,11 +93,11 @@ def blank_non_code(text: str) -> str:
     return _NOT_CODE.sub(_blanked, text)
 
 
-def parameter_offsets(parameters: tuple[PtxVariable, ...]) -> list[int]:
-    """Where each parameter lands when they are packed in order at their alignments."""
+def parameter_offsets(parameters: tuple[PtxVariable, ...], base: int = 0) -> list[int]:
+    """How far from `base` each parameter lands when they are packed from there, in order and at their alignments."""
     offsets, end = [], 0
     for parameter in parameters:
-        offsets.append(round_up(end, parameter.align))
+        offsets.append(round_up(base + end, parameter.align) - base)
         end = offsets[-1] + (parameter.size or 0)
     return offsets
 

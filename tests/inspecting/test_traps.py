@@ -87,3 +87,11 @@ def test_arch_branches_go_to_one_side_each_whatever_nvcc_names_its_files():
 
 def test_shared_memory_leaves_out_what_the_driver_reserves():
     assert [t.kernels[0].shared_bytes for t in trap("dynamic_smem", "sm_80", "sm_90").targets] == [256, 256]
+
+
+def test_a_parameter_that_is_aligned_within_the_constant_bank_raises_no_alarm():
+    source = "struct alignas(128) D { char c[128]; }; __global__ void k(int i, D d, char *p) { *p = d.c[i]; }"
+    text = view(inspector.inspect_source(source, archs=["90"]), "params")
+    assert "c[0x0][0x280]" in text
+    assert "Stub, PTX and cubin agree" in text
+    assert "they start at 0x210" in text

@@ -58,13 +58,16 @@ def _iter_rows(kernel: Kernel, entry: PtxFunction | None) -> Iterator[ParamRow]:
 
 
 def _verdict(kernel: Kernel, target: Target, stub: Stub | None, entry: PtxFunction | None) -> Text:
-    offsets = {}
+    offsets, base = {}, kernel.param_base or 0
     if stub:
         offsets["stub"] = [slot.offset for slot in stub.slots]
     if entry:
         offsets["PTX"] = parameter_offsets(entry.parameters)
+    in_bank = [param.offset for param in kernel.params]
+    # A cubin aligns a parameter's address in the constant bank, where the first does not lie at 0.
+    is_shifted = entry is not None and offsets["PTX"] != in_bank == parameter_offsets(entry.parameters, base)
     if target.has_cubin:
-        offsets["cubin"] = [param.offset for param in kernel.params]
+        offsets["cubin"] = offsets["PTX"] if is_shifted else in_bank
     if len({tuple(found) for found in offsets.values()}) > 1:
         return Text(
             "The offsets differ: " + "; ".join(f"{who} has {found}" for who, found in offsets.items()) + ".",
@@ -78,7 +81,13 @@ def _verdict(kernel: Kernel, target: Target, stub: Stub | None, entry: PtxFuncti
     witnesses = join(offsets)
     if len(offsets) < 2:
         return Text(f"By the {witnesses} alone: {amount}.")
-    return Text(f"{witnesses[0].upper()}{witnesses[1:]} agree on {amount}.")
+    agree = f"{witnesses[0].upper()}{witnesses[1:]} agree"
+    if is_shifted:
+        return Text(
+            f"{agree} on the parameters. In the cubin they take {amount}: it aligns each address in the constant "
+            f"bank, where they start at {base:#x}. Counted from 0, as in PTX, the offsets are {offsets['PTX']}."
+        )
+    return Text(f"{agree} on {amount}.")
 
 
 def layout_blocks(layout: Layout) -> tuple[Block, ...]:
