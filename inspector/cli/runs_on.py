@@ -1,6 +1,7 @@
 """cuinspect runs-on"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -18,10 +19,12 @@ from inspector.errors import InputError
 @shared_options
 @input_options
 def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool, settings: Settings) -> None:
-    """Say on which GPUs PATH runs, from which image, and which flag would mend each failure.
+    """Say on which GPUs PATH runs, from which image, and which flag would fix each failure.
 
     Exit status 1: it fails on a GPU that --gpu names or, without --gpu, on all.
     """
+    from inspector.api.inputs import is_source
+    from inspector.api.remedies import with_tried_remedies
     from inspector.model.capture import Depth
     from inspector.reference.gpus import parse_archs
     from inspector.reference.loading import judge
@@ -39,6 +42,10 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
     outcomes = judge(inspection, named, release)
     if not outcomes:
         raise InputError(f"{path} holds no device code, so there is nothing to run on a GPU.")
+    if is_source(path):
+        outcomes = with_tried_remedies(
+            outcomes, inspection, lambda arch: replace(settings, archs=(str(arch),)).inspect_whole(path)
+        )
     if as_json:
         echo_json(dump(runs_on_keys(inspection, outcomes, release)))
     else:

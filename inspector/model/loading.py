@@ -48,4 +48,6 @@ class GpuOutcome(Record):
     missing: tuple[Kernel, ...]  # those of the failing fatbins
     left_out: tuple[Kernel, ...]  # their fatbin loads, but has them only in its other images
     gencode: str | None = None  # the flag that would mend it
-    build_with: str | None = None  # what else that build needs
+    build_with: str | None = None  # what else that build needs, or why there is no flag
+    unless_it_needs: Arch | None = None  # the flag is untried, and the code may use what only this target has
+    refusal: str | None = None  # the compiler's error, where the flag was tried and failed

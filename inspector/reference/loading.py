@@ -169,7 +169,13 @@ def _with_remedy(outcome: GpuOutcome, images: list[Image], driver: Version | Non
         build_with = f"with CUDA {first} or later"
     else:
         build_with = "without --concat" if need and need.cause == "group" else None
-    return replace(outcome, gencode=f"-gencode arch={gpu.virtual_name},code={gpu}", build_with=build_with)
+    oldest = min((image.arch for image in images), default=gpu)
+    may_need = oldest if all(image.arch.suffix for image in images) or oldest.number > gpu.number else None
+    return replace(outcome, gencode=gencode(gpu), build_with=build_with, unless_it_needs=may_need)
+
+
+def gencode(arch: Arch) -> str:
+    return f"-gencode arch={arch.virtual_name},code={arch}"
 
 
 def _toolkit_of(image: Image) -> Version | None:

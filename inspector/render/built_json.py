@@ -25,6 +25,7 @@ def _outcome(outcome: GpuOutcome) -> dict[str, object]:
         "oldest_driver": str(need.works_from) if need and need.works_from else None,
         "gencode": outcome.gencode,
         "gencode_needs": outcome.build_with,
+        "gencode_unless_code_needs": outcome.unless_it_needs and str(outcome.unless_it_needs),
         "fatbins": outcome.fatbins,
         "failing_fatbins": outcome.failing_fatbins,
         "missing_kernels": _names(outcome.missing),

@@ -257,3 +257,31 @@ def test_a_driver_that_predates_the_gpu_is_not_mended_with_its_own_toolkit():
     )
     (gpu,) = json.loads(result.stdout)["gpus"]
     assert (gpu["verdict"], gpu["gencode_needs"]) == ("no_image", "and a CUDA 13.0+ driver")
+
+
+def remedies(tmp_path, body, arch, gpus):
+    (tmp_path / "k.cu").write_text(f"__global__ void k(int *p) {{\n{body}\n}}\n")
+    result = cuinspect("runs-on", tmp_path / "k.cu", "-a", arch, "--gpu", gpus, "--json")
+    return [(gpu["gencode"], gpu["gencode_needs"]) for gpu in json.loads(result.stdout)["gpus"]]
+
+
+def test_no_flag_is_advised_that_would_not_compile(tmp_path):
+    body = 'asm volatile("wgmma.fence.sync.aligned;");'
+    assert remedies(tmp_path, body, "90a", "70,89,100") == [(None, "the code needs sm_90a")] * 3
+
+
+def test_a_flag_is_advised_as_far_back_as_the_source_compiles(tmp_path):
+    body = '#if __CUDA_ARCH__ >= 900\nasm volatile("griddepcontrol.wait;");\n#endif\n*p = __reduce_add_sync(~0u, *p);'
+    assert [flag for flag, _ in remedies(tmp_path, body, "90", "75,80")] == [
+        None,
+        "-gencode arch=compute_80,code=sm_80",
+    ]
+
+
+def test_a_familys_feature_is_advised_with_the_suffix_that_it_needs(tmp_path):
+    body = 'asm volatile("tcgen05.fence::before_thread_sync;");'
+    assert remedies(tmp_path, body, "100f", "110") == [("-gencode arch=compute_110a,code=sm_110a", None)]
+
+
+def test_a_flag_that_cannot_be_tried_comes_with_its_condition(built):
+    assert "code=sm_75, unless the code needs sm_80" in cuinspect("runs-on", built("b.o"), "--gpu", "75").stdout

@@ -31,7 +31,7 @@ def runs_on_view(inspection: Inspection) -> list[Block]:
 def outcome_blocks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver: Version | None) -> list[Block]:
     if not outcomes:
         return [absent(inspection, "images", "there is no device code to run")]
-    table = Table(("GPU", "Such as", "Verdict", "From", "Driver", "Mend with"), tuple(map(_row, outcomes)))
+    table = Table(("GPU", "Such as", "Verdict", "From", "Driver", "Fix"), tuple(map(_row, outcomes)))
     remarks = [Text(remark, "muted") for remark in _iter_remarks(inspection, outcomes, driver)]
     return [table, *_gaps(outcomes), *remarks]
 
@@ -53,15 +53,23 @@ def _spans(outcomes: Sequence[GpuOutcome], verdict: str) -> str:
 
 def _row(outcome: GpuOutcome) -> tuple[Cell, ...]:
     load = outcome.load if outcome.load.image else outcome.others or outcome.load
-    mend = f"`{outcome.gencode}` {outcome.build_with or ''}".strip() if outcome.gencode else ""
     return (
         str(outcome.gpu),
         _examples(outcome.gpu),
         _verdict(outcome),
         _image(load.image) if load.image else "",
         _need(load),
-        mend or ("a newer driver" if outcome.load.fails else ""),
+        _fix(outcome),
     )
+
+
+def _fix(outcome: GpuOutcome) -> str:
+    if outcome.refusal:
+        return f"no flag: {outcome.build_with}"
+    if not outcome.gencode:
+        return "a newer driver" if outcome.load.fails else ""
+    condition = f", unless the code needs {outcome.unless_it_needs}" if outcome.unless_it_needs else ""
+    return f"`{outcome.gencode}` {outcome.build_with or ''}".strip() + condition
 
 
 def _examples(gpu: Arch) -> str:
@@ -131,6 +139,8 @@ def _iter_remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver
         yield "With no image, a launch fails with “no kernel image is available for execution on the device”."
     if any(load.verdict == "driver_too_old" and load.need and load.need.cause == "ptx" for load in loads):
         yield "PTX newer than the driver fails with “the provided PTX was compiled with an unsupported toolchain”."
+    if refused := next((outcome for outcome in reversed(outcomes) if outcome.refusal), None):
+        yield f"For {refused.gpu}, the compiler says: {refused.refusal}"
     if driver:
         yield f"Judged for a CUDA {driver} driver."
     elif any(load.need for load in loads):
