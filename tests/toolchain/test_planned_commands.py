@@ -135,8 +135,8 @@ SINGLE = {
     "gcc": r"-I[^-@=$].*|-W[\w=+-]+|-O[0-3]",
     "ptxas": r"-O[0-3]|--?warn-[\w-]+",
     "fatbinary": r"--cmdline=[\w -]*|--?compress[\w.=-]*",
-    "cudafe++": r"--diag_suppress=[\w,=]+",
-    "cicc": r"--diag_suppress=[\w,=]+",
+    "cudafe++": r"--diag_suppress=[\w=]+",
+    "cicc": r"--diag_suppress=[\w=]+",
 }
 
 
@@ -176,6 +176,7 @@ def test_no_text_from_a_file_becomes_a_word_that_the_table_did_not_intend(planne
     cases = [
         ["-Ip,-MD,notes.txt,-MT,", "-Xcompiler=-WCUINSPECT_0_"],
         ["-D@opts.txt"],
+        [r"-Xcudafe=--diag_suppress=1\,"],
         ["-include", "@opts.txt"],
         ["-DA,@opts.txt", "-UA,@opts.txt"],
         ["-Ip,@opts.txt", "-Xptxas=-warn-CUINSPECT_0_"],

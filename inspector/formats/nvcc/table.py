@@ -114,10 +114,10 @@ _OPTIONS = (
     *_alike("--Werror --diag-suppress", Value.WORD, document=_WORDS),
     *_alike("--allow-unsupported-compiler --concat", database=ANY),
     *_alike("--static-global-template-stub --device-entity-has-hidden-visibility", Value.WORD, database=_NAME),
-    # Other programs' flags
+    # Other programs' flags. No pattern has a comma: for cudafe and fatbinary, nvcc makes a space of any, even of `\,`.
     HOST_OPTIONS,
     Option("-Xptxas", "--ptxas-options", Value.PASSED, document=r"-v|--verbose|-O[0-3]|--?warn-[\w-]+|-dlcm=\w+"),
-    Option("-Xcudafe", value=Value.PASSED, database=r"--diag_\w+=[\w,=]+|--display_error_number"),
+    Option("-Xcudafe", value=Value.PASSED, database=r"--diag_\w+=[\w=]+|--display_error_number"),
     Option("-Xfatbin", value=Value.PASSED, database=r"--?compress[\w=-]*"),
     Option("-Xcicc", value=Value.PASSED),
     *_alike(
