@@ -7,7 +7,7 @@ from inspector.errors import FormatError, InputError
 from inspector.formats.binary import Reader
 from inspector.formats.cubin import Cubin
 from inspector.formats.fatbin import Entry
-from inspector.formats.ptx_outline import decode_ptx, keep_entries, parse_outline
+from inspector.formats.ptx_outline import decode_ptx, iter_entry_names, keep_entries
 from inspector.formats.unpacking import iter_unpacked
 
 # nvdisasm needs most of a second for each cubin.
@@ -40,6 +40,4 @@ def _wanted_bytes(entry: Entry, image: memoryview, is_wanted: Callable[[str], bo
     if entry.kind == "cubin":
         return sum(kernel.size for kernel in Cubin(image).entries if is_wanted(kernel.name))
     text = decode_ptx(image)
-    if any(is_wanted(kernel.symbol) for kernel in parse_outline(text, "PTX").entries):
-        return len(keep_entries(text, is_wanted))
-    return 0
+    return len(keep_entries(text, is_wanted)) if any(map(is_wanted, iter_entry_names(text))) else 0

@@ -52,6 +52,10 @@ def parse_outline(text: str, artifact: str) -> PtxModule:
     return replace(parse_ptx(f"{version[1]}\n{target[1]}", artifact), functions=tuple(entries))
 
 
+def iter_entry_names(text: str) -> Iterator[str]:
+    return (entry["name"] for entry in _iter_entries(_without_long_comments(text)))
+
+
 def keep_entries(text: str, is_wanted: Callable[[str], bool]) -> str:
     """The same module, without the definitions of the other entries."""
     pieces, done, code = [], 0, _without_long_comments(text)

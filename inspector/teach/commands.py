@@ -52,7 +52,7 @@ def read_words(command: click.Command, text: str) -> Words:
     sources = click.Argument(["sources"], nargs=-1)
     parser = click.Command(command.name, params=[sources, *command.params], add_help_option=False)
     try:
-        own, after = cut_at_dashes(shlex.split(text.replace("\\\n", " ")))
+        own, after = cut_at_dashes(_split(text))
         given = parser.make_context(command.name, own).params
     except click.ClickException as error:
         raise InputError(error.format_message()) from error
@@ -60,3 +60,11 @@ def read_words(command: click.Command, text: str) -> Words:
         raise InputError(f"Cannot read `{text}`: {error}.") from error
     flags = nvcc_flags(given["includes"], given["defines"], after)
     return Words(given["sources"], given, flags)
+
+
+def _split(text: str) -> list[str]:
+    """As a shell does, but also at the no-break spaces of text that was copied from a web page."""
+    lexer = shlex.shlex(text.replace("\\\n", " "), posix=True)
+    lexer.whitespace += "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+    lexer.whitespace_split, lexer.commenters = True, ""
+    return list(lexer)

@@ -117,6 +117,10 @@ def test_no_byte_outside_the_markers_changes(write, tmp_path, ending):
     assert (moved / "doc.md").read_bytes() == first
 
 
+def test_no_break_spaces_part_a_markers_words(write):
+    assert "| Parameter" in filled(write(marker("show twice.cu --view params".replace(" ", "\xa0"))))
+
+
 def test_a_link_stays_a_link_and_the_mode_stays(write, tmp_path):
     document = write(marker("show twice.cu"))
     document.chmod(0o640)
