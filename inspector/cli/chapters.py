@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inspector.cli.batch import run_all
-from inspector.cli.console import echo, echo_blocks, echo_error, echo_json, echo_notes
+from inspector.cli.console import echo, echo_blocks, echo_error, echo_json
 from inspector.cli.options import COULD_NOT, FINDING, Settings
 from inspector.cli.output import Output
 from inspector.errors import InputError
-from inspector.render.blocks import Block
+from inspector.render.blocks import Block, Text
 from inspector.teach import account
 from inspector.teach.chapter import Chapter, judge_markers, settle_listings
 from inspector.teach.compiler import Compiler
@@ -83,7 +83,7 @@ class Annotation:
     def _tell_listings(self, chapter: Chapter, toolkit: str) -> None:
         for outcome in chapter.outcomes:
             if outcome.refusal:
-                echo_notes([outcome.refusal])
+                echo_blocks([Text(f"note: {outcome.refusal}")], err=True)
             if outcome.problem:
                 self._complain(outcome.problem)
             if outcome.is_surprise:
