@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import NVCC, view
+from support import NVCC, tool, view
 
 import inspector
 from inspector.formats.brackets import split_commas
@@ -105,3 +105,15 @@ def test_the_glossary_dates_the_form_that_the_listing_has(tmp_path):
     (tmp_path / "k.ptx").write_text(f"{HEAD.format(100)} {OPENING} min.f32 f, f1, f2, f3; max.f32 f, f1, f2; }}")
     text = view(inspector.inspect(tmp_path / "k.ptx"), "ptx")
     assert re.findall(r"(?m)^(min|max)\.f32 +(\w+)", text) == [("max", "all"), ("min", "sm_100")]
+
+
+@pytest.mark.parametrize("target", ["75", "80", "89", "90", "100"])
+def test_no_sass_opcode_is_made_for_an_older_target_than_its_date(oldest, target, tmp_path):
+    taken = [f"sm_{name}" for name in TARGETS[: TARGETS.index(target) + 1] if name.isdigit()]
+    lines = [line for line in lines_of("instructions.ptx") if oldest[line] in taken]
+    (tmp_path / "k.ptx").write_text("\n".join([HEAD.format(target), OPENING, *lines, "}"]))
+    tool("ptxas", "-O0", f"-arch=sm_{target}", "k.ptx", "-o", "k.cubin", cwd=tmp_path)
+    opcodes = set(re.findall(r"\*/ +(?:@\S+ )?([A-Z]\w+)", tool("nvdisasm", "-c", "-ndf", "k.cubin", cwd=tmp_path)))
+    dates = {opcode: str(since) for opcode in opcodes if (since := explain(opcode, "sass").since)}
+    assert {opcode: date for opcode, date in dates.items() if date not in taken} == {}
+    assert f"sm_{target}" in dates.values()
