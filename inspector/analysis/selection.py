@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from inspector.analysis.references import References
 from inspector.errors import InputError
 from inspector.formats.kernel_names import kernel_names
+from inspector.ir.ptx.references import References
 from inspector.model.program import Binary, Image, Inspection, Target
 
 _LISTED_NAMES = 12
@@ -75,7 +75,7 @@ def _narrow(target: Target, chosen: set[str]) -> Target:
     """The chosen kernels, and the functions and variables that they reach."""
     needed, ptx = chosen, target.ptx
     if ptx:
-        needed = References(ptx).reached_from(chosen)
+        needed = References(ptx).named_from(chosen)
         ptx = replace(
             ptx,
             functions=tuple(function for function in ptx.functions if function.symbol in needed),

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from inspector.analysis.references import References
 from inspector.formats.cubin import Cubin
 from inspector.formats.diagnostics import Spills, iter_spills
+from inspector.ir.ptx.references import References
 from inspector.model.code import PtxModule
 from inspector.model.program import Kernel
 
@@ -27,7 +27,7 @@ def iter_kernels_with_spills(cubin: Cubin, statistics: str, ptx: PtxModule | Non
         if kernel.symbol not in within:
             yield kernel
             continue
-        called = references.reached_from([kernel.symbol]) if references else ()
+        called = references.named_from([kernel.symbol]) if references else ()
         parts = [*within[kernel.symbol], *(spills for symbol, spills in apart.items() if symbol in called)]
         callees = (part for part in parts if part.symbol != kernel.symbol and (part.stores or part.loads))
         yield replace(

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from inspector.diff.lines import GUARD, OPCODE, WHOLE, differing_text, parts_of
 from inspector.diff.lineup import Item, Lineup
-from inspector.diff.numbering import Numbering, Trace
-from inspector.diff.operands import Operand, iter_registers
-from inspector.diff.registers import Definition
+from inspector.formats.graph import reachable
+from inspector.ir.operations import Operand, Operation, iter_registers
+from inspector.ir.ssa import Definition, Phi
+from inspector.ir.values.numbering import Numbered, Numbering
 from inspector.model.code import Instruction
 
 _NAME = re.compile(r"(?<![\w.])[%$A-Za-z_][$\w]*")
@@ -33,36 +34,33 @@ class Blame:
     def _find_needed(self) -> None:
         for side, numbering in enumerate(self.numberings):
             for item in self._used_items(side, numbering):
-                if item.trace and (item.is_ordered or not _may_be_regrouped(item.trace)):
+                if item.numbered and (item.is_ordered or not _may_be_regrouped(item.numbered)):
                     item.is_needed = True
 
-    def _used_items(self, side: int, numbering: Numbering) -> set[Item]:
-        items = self.items[side]
-        used = {item for item in items.values() if item.trace and item.trace.operation.role != "pure"}
-        pending = [d for item in used if item.trace for d in item.trace.read.values()] + numbering.returned
-        seen: set[Definition] = set()
-        while pending:
-            definition = pending.pop()
-            if definition not in seen:
-                seen.add(definition)
-                pending += definition.merged or ()
-                if definition.position is not None and (item := items[definition.position]) not in used:
-                    used.add(item)
-                    pending += item.trace.read.values() if item.trace else ()
+    def _used_items(self, side: int, numbering: Numbering) -> list[Item]:
+        items, ssa = self.items[side], numbering.ssa
+
+        def inputs(definition: Definition) -> Iterable[Definition]:
+            if isinstance(definition, Phi):
+                return definition.incoming
+            return ssa.reads[definition].values() if definition else ()
+
+        effects = (n.operation for n in numbering.numbered.values() if n.operation.role != "pure")
+        used = set(reachable([*effects, *ssa.returned.values()], inputs))
         # A loop's step may show in nothing but the next round.
         colours, other_colours = self.lineup.colours[side], self.lineup.colours[1 - side]
-        other_steps = {other_colours[step.node] for step in self.numberings[1 - side].registers.loop_steps}
-        for step in numbering.registers.loop_steps:
-            position = step.definition.position
-            if step.definition in seen and position is not None and colours[step.node] not in other_steps:
-                items[position].is_needed = True
-        return used
+        other_steps = {other_colours[step.node] for step in self.numberings[1 - side].phis.loop_steps}
+        for step in numbering.phis.loop_steps:
+            writer = step.definition
+            if writer in used and isinstance(writer, Operation) and colours[step.node] not in other_steps:
+                items[writer.position].is_needed = True
+        return [items[definition.position] for definition in used if isinstance(definition, Operation)]
 
     def _is_suspect(self, item: Item) -> bool:
-        if not (item.trace and item.is_needed):
+        if not (item.numbered and item.is_needed):
             return False
         if item.partner and item.partner.colour == item.colour:
-            is_adopted = item.side == 1 and item.trace.value in self.lineup.adopted
+            is_adopted = item.side == 1 and item.numbered.value in self.lineup.adopted
             return is_adopted and bool(self._differing_parts(item.partner, item))
         return item.is_ordered or not item.has_twin
 
@@ -71,11 +69,11 @@ class Blame:
         seen: set[Item] = set()
         while suspects:
             item = suspects.pop()
-            if item in seen or not item.trace:
+            if item in seen or not item.numbered:
                 continue
             other = item.partner
             seen.update((item, other or item))
-            if not (other and other.trace):
+            if not (other and other.numbered):
                 item.marks.add(WHOLE)
                 suspects += _unexplained(self._writers(item, None))
                 continue
@@ -95,31 +93,22 @@ class Blame:
 
     def _part_colours(self, item: Item) -> dict[int, Hashable]:
         parts: dict[int, Hashable] = {OPCODE: item.operation}
-        if trace := item.trace:
+        if numbered := item.numbered:
             colours = self.lineup.colours[item.side]
-            parts[GUARD] = None if trace.guard is None else colours[trace.guard]
-            for index, value in enumerate(trace.sources[: len(trace.operation.sources)], _first_source(item)):
+            parts[GUARD] = None if numbered.guard is None else colours[numbered.guard]
+            for index, value in enumerate(numbered.sources[: len(numbered.operation.sources)], _first_source(item)):
                 parts[index] = colours[value]
         return parts
 
     def _writers(self, item: Item, part: int | None) -> list[Item]:
         """The instructions whose results reach one part of `item`, or any part."""
-        if not item.trace or part == OPCODE:
+        if not item.numbered or part == OPCODE:
             return []
-        read = item.trace.read
-        if part is None:
-            pending = list(read.values())
-        elif operand := _source(item, part):
-            pending = [read[register] for register in iter_registers(operand) if register in read]
-        else:
-            return []
-        seen = set(pending)
-        for definition in pending:  # which grows on the way, up to a point
-            if len(pending) < _MOST_DEFINITIONS:
-                fresh = [merged for merged in definition.merged or () if merged not in seen]
-                seen.update(fresh)
-                pending += fresh
-        return [self.items[item.side][d.position] for d in pending if d.position is not None]
+        ssa = self.numberings[item.side].ssa
+        reads, operand = ssa.reads[item.numbered.operation], None if part is None else _source(item, part)
+        registers = reads if part is None else iter_registers(operand) if operand else ()
+        writers = ssa.writers((reads[register] for register in registers), at_most=_MOST_DEFINITIONS)
+        return [self.items[item.side][writer.position] for writer in writers]
 
     def _mark_structure(self) -> None:
         """Both sides hold the same values, so what differs is where they stand, or which register takes which."""
@@ -159,9 +148,9 @@ class Blame:
         return [{str(i.statement): i for i in items.values() if i.operation == "label"} for items in self.items]
 
 
-def _may_be_regrouped(trace: Trace) -> bool:
-    opcode = trace.operation.opcode
-    if opcode.base not in _REGROUPED or trace.operation.role != "pure":
+def _may_be_regrouped(numbered: Numbered) -> bool:
+    opcode = numbered.operation.opcode
+    if opcode.base not in _REGROUPED or numbered.operation.role != "pure":
         return False
     return opcode.base == "mov" or all(name[0] in "bsup" and name != "bf16" for name in opcode.types)
 
@@ -172,17 +161,17 @@ def _unexplained(writers: Iterable[Item]) -> list[Item]:
 
 
 def _source(item: Item, part: int) -> Operand | None:
-    if not item.trace:
+    if not item.numbered:
         return None
-    operation = item.trace.operation
+    operation = item.numbered.operation
     return operation.guard if part == GUARD else dict(enumerate(operation.sources, _first_source(item))).get(part)
 
 
 def _first_source(item: Item) -> int:
     """Its place among the operands."""
-    if not (item.trace and isinstance(item.statement, Instruction)) or item.trace.operation.role == "branch":
+    if not (item.numbered and isinstance(item.statement, Instruction)) or item.numbered.operation.role == "branch":
         return 0
-    return len(item.statement.operands) - len(item.trace.operation.sources)
+    return len(item.statement.operands) - len(item.numbered.operation.sources)
 
 
 def _literals(item: Item, part: int) -> str:

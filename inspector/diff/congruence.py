@@ -6,7 +6,7 @@ equal, and are split round by round until what their back edges carry agrees too
 
 from collections.abc import Hashable, Mapping, Sequence
 
-from inspector.diff.values import STATE, Graph
+from inspector.ir.values.graph import STATE, Graph
 
 _MOST_ROUNDS = 150  # each lets a difference travel once round a loop
 

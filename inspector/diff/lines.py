@@ -1,12 +1,13 @@
 """Statements as the lines of a listing."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from typing import Protocol
 
 from inspector.diff.align import Pair, side_by_side
+from inspector.ir.function import Function
 from inspector.model.changes import Line, OpcodeCount, Row, Span
-from inspector.model.code import Instruction, Label, Statement
+from inspector.model.code import Instruction, Statement
 
 GUARD, OPCODE, WHOLE = -1, -2, -3  # parts of an instruction; its operands are 0, 1, 2 and so on
 _LONGEST_DECLARATION = 200  # characters
@@ -93,19 +94,6 @@ def count_opcodes(old: Iterable[tuple[str, str]], new: Iterable[tuple[str, str]]
     return tuple(sorted(differing, key=lambda count: count.opcode))
 
 
-def innermost_loops(body: Sequence[Statement]) -> tuple[int, ...]:
-    """The instructions in each stretch from a label to a branch back to it that holds no other."""
-    labels: dict[str, int] = {}
-    lengths: list[int] = []
-    seen = last_end = 0
-    for statement in body:
-        if isinstance(statement, Label):
-            labels[statement.name] = seen
-        elif isinstance(statement, Instruction):
-            seen += 1
-            if statement.opcode.lower().startswith("bra") and statement.operands:
-                start = labels.get(statement.operands[-1].strip("`()"), -1)
-                if start >= last_end:
-                    lengths.append(seen - start)
-                    last_end = seen
-    return tuple(lengths)
+def innermost_loops(function: Function) -> tuple[int, ...]:
+    """The number of instructions in each."""
+    return tuple(len(loop.operations) for loop in function.loops if not loop.children)

@@ -10,9 +10,9 @@ from msgspec import Struct, field
 
 from inspector.diff.align import Pair, align
 from inspector.diff.congruence import Palette, loose_colours
-from inspector.diff.numbering import Trace
-from inspector.diff.opcodes import parse_opcode
 from inspector.diff.program import Program
+from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.ir.values.numbering import Numbered
 from inspector.model.code import Directive, Instruction, Label, Statement
 
 
@@ -20,7 +20,7 @@ class Item(Struct, eq=False):
     side: int  # 0 for the old function and 1 for the new, in every list that has one thing for each
     statement: Statement
     operation: str  # its opcode, however it is spelled
-    trace: Trace | None = None  # None for a label, a plain jump, and code that is never reached
+    numbered: Numbered | None = None  # None for a label, a plain jump, and code that is never reached
     is_ordered: bool = False  # an effect, a branch or a label: these make the frame of the listing
     is_needed: bool = False  # an effect depends on it, and it is no step of arithmetic that may be regrouped
     colour: Hashable = None
@@ -43,11 +43,11 @@ class Lineup:
         self._line_up()
 
     def _iter_items(self, side: int, program: Program) -> Iterator[tuple[int, Item]]:
-        traces = self.numberings[side].traces if self.numberings else {}
+        by_position = self.numberings[side].numbered if self.numberings else {}
         for position, statement in program.statements:
-            if trace := traces.get(position):
-                operation = trace.operation
-                yield position, Item(side, statement, operation.opcode.label, trace, operation.role not in _FLOATING)
+            if numbered := by_position.get(position):
+                opcode, role = numbered.operation.opcode, numbered.operation.role
+                yield position, Item(side, statement, opcode.label, numbered, role not in _FLOATING)
             elif isinstance(statement, Label):
                 yield position, Item(side, statement, "label", is_ordered=True)
             elif isinstance(statement, Directive) and statement.text.endswith(";") and statement.text[0] != ".":
@@ -65,7 +65,7 @@ class Lineup:
         colours = self.colours[side] = loose_colours(graph, palette, self.adopted)
         for item in self.items[side].values():
             # A test is the same test when it is negated along with its branch.
-            item.colour = colours[graph.positive(item.trace.value)[0]] if item.trace else item.operation
+            item.colour = colours[graph.positive(item.numbered.value)[0]] if item.numbered else item.operation
 
     def _line_up(self) -> None:
         self._colour(1, dict(self._old_palette))
@@ -76,8 +76,8 @@ class Lineup:
             [item for item in old if item.is_ordered],
             [item for item in new if item.is_ordered],
             [
-                lambda item: item.colour if item.trace else None,
-                lambda item: item.operation if item.trace else None,
+                lambda item: item.colour if item.numbered else None,
+                lambda item: item.operation if item.numbered else None,
                 lambda item: item.colour,
             ],
         )
@@ -97,10 +97,10 @@ class Lineup:
     def adopt(self) -> None:
         """Gives each changed value its old partner's colour, so that what follows from it looks unchanged."""
         for before, after in self.rows:
-            if not (before and after and before.trace and after.trace):
+            if not (before and after and before.numbered and after.numbered):
                 continue
             if before.is_needed and after.is_needed and before.colour != after.colour:
-                self.adopted[after.trace.value] = self.colours[0][before.trace.value]
+                self.adopted[after.numbered.value] = self.colours[0][before.numbered.value]
         if self.adopted:
             self._line_up()
 
@@ -126,7 +126,7 @@ def _align_stretch(old: list[Item], new: list[Item]) -> list[Pair[Item]]:
 
 
 def _loads(items: list[Item]) -> list[Item]:
-    return [item for item in items if item.trace and item.trace.operation.role == "load"]
+    return [item for item in items if item.numbered and item.numbered.operation.role == "load"]
 
 
 def _exactly(item: Item) -> Hashable:

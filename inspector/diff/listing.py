@@ -6,8 +6,8 @@ from inspector.diff.align import align
 from inspector.diff.blame import Blame
 from inspector.diff.lines import count_opcodes, innermost_loops, iter_rows, plain_line, row_of
 from inspector.diff.lineup import Lineup
-from inspector.diff.opcodes import parse_opcode
 from inspector.diff.program import Program
+from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.model.changes import CodeChange, Row
 
 
@@ -19,7 +19,7 @@ def ptx_listing(old: Program, new: Program, code_differs: bool, user_files: Coll
     if not code_differs:
         return CodeChange("ptx", rows)
     counts = count_opcodes(_iter_opcodes(old), _iter_opcodes(new))
-    return CodeChange("ptx", rows, counts, innermost_loops(old.function.body), innermost_loops(new.function.body))
+    return CodeChange("ptx", rows, counts, innermost_loops(old.ir), innermost_loops(new.ir))
 
 
 def _iter_opcodes(program: Program) -> Iterator[tuple[str, str]]:

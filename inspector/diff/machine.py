@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from inspector.diff.align import align
-from inspector.diff.lines import WHOLE, count_opcodes, differing_text, innermost_loops, iter_rows, parts_of
+from inspector.diff.lines import GUARD, WHOLE, count_opcodes, differing_text, innermost_loops, iter_rows, parts_of
 from inspector.diff.symbols import without_hashes
+from inspector.ir.function import Function
+from inspector.ir.operations import Operation, iter_registers
 from inspector.model.changes import CodeChange
 from inspector.model.code import Instruction, Label, SassFunction, Statement
 
@@ -15,7 +17,6 @@ _NAME = re.compile(r"\.L_\w+|[$\w]*(?:_INTERNAL_|_GLOBAL__N_|__nv_static_)[$\w]*
 _RELOCATED = re.compile(r"\(([$\w]+)")
 _REGISTER = re.compile(r"\b(U?[RP]|B)(\d+)\b")
 _SCHEDULING = re.compile(r"\.reuse\b")
-_WRITES_NOTHING = ("ST", "RED.", "REDG", "BRA", "BAR", "EXIT", "CALL", "RET", "BSYNC", "WARPSYNC", "LDGSTS")
 
 
 @dataclass(slots=True, eq=False)
@@ -44,15 +45,15 @@ def outside_names(function: SassFunction) -> list[str]:
 
 
 def sass_listing(old: SassFunction, new: SassFunction, user_files: Collection[str] | None) -> CodeChange:
-    before, after = _items(old), _items(new)
+    functions = Function(old), Function(new)
+    before, after = map(_items, functions)
     rows = align(before, after, [lambda item: item.shape, _opcode, lambda item: _opcode(item).partition(".")[0]])
     for one, other in rows:
         if one and other:
             one.partner, other.partner = other, one
     _mark([*before, *after])
     counts = count_opcodes(_iter_opcodes(old), _iter_opcodes(new))
-    loops = innermost_loops(old.body), innermost_loops(new.body)
-    return CodeChange("sass", tuple(iter_rows(rows, user_files)), counts, *loops)
+    return CodeChange("sass", tuple(iter_rows(rows, user_files)), counts, *map(innermost_loops, functions))
 
 
 def _mark(items: list[_Item]) -> None:
@@ -79,37 +80,15 @@ def _shape(text: str) -> str:
     return _REGISTER.sub(r"\1", _NAME.sub(".L", _SCHEDULING.sub("", text)))
 
 
-def _items(function: SassFunction) -> list[_Item]:
-    """A register is known by the last instruction above that names it as its result."""
-    items = []
-    writers: dict[tuple[str, str], _Item] = {}  # by bank and number
-    for statement in function.body:
-        item = _Item(statement, _shape(str(statement)))
-        items.append(item)
-        if not isinstance(statement, Instruction):
-            continue
-        results = _result_count(statement)
-        for part, text in parts_of(statement).items():
-            if not 0 <= part < results:
-                item.writers[part] = [writers.get(register) for register in _REGISTER.findall(text)]
-        for bank, number in _REGISTER.findall(" ".join(statement.operands[:results])):
-            for step in range(_result_registers(statement.opcode) if "R" in bank else 1):
-                writers[bank, str(int(number) + step)] = item
+def _items(function: Function) -> list[_Item]:
+    items = [_Item(statement, _shape(str(statement))) for statement in function.routine.body]
+    for operation, reads in function.ssa.reads.items():
+        first = len(operation.instruction.operands) - len(operation.sources)
+        for part, operand in ((GUARD, operation.guard), *enumerate(operation.sources, first)):
+            definitions = (reads[register] for register in iter_registers(operand)) if operand else ()
+            writers = [items[writer.position] if isinstance(writer, Operation) else None for writer in definitions]
+            items[operation.position].writers[part] = writers
     return items
-
-
-def _result_registers(opcode: str) -> int:
-    """A wide result fills the registers after the one that is named."""
-    if ".128" in opcode:
-        return 4
-    return 2 if re.search(r"\.64|\.WIDE|^D[AFM]", opcode) else 1
-
-
-def _result_count(instruction: Instruction) -> int:
-    """The first operand, and the second where either is a predicate: `IADD3 R2, P0, …`, `SHFL PT, R3, …`."""
-    if instruction.opcode.startswith(_WRITES_NOTHING):
-        return 0
-    return 2 if any(re.fullmatch(r"U?P[\dT]", operand) for operand in instruction.operands[:2]) else 1
 
 
 def _changed_parts(item: _Item, other: _Item) -> set[int]:

@@ -1,14 +1,22 @@
 """One side of a PTX function's comparison: its text, and on demand its dataflow."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from functools import cached_property
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from inspector.diff.lowering import Lowering
-from inspector.diff.numbering import Numbering, number_values
-from inspector.diff.operands import UnreadableError
-from inspector.diff.symbols import WORD, Symbols, directive_shape, parameter_shape, stable_names, without_hashes
+from inspector.diff.symbols import (
+    Symbols,
+    directive_shape,
+    parameter_shape,
+    prototype_shape,
+    stable_names,
+    without_hashes,
+)
+from inspector.ir.function import Function
+from inspector.ir.operations import Symbol, UnreadableError
+from inspector.ir.ptx.references import WORD
+from inspector.ir.values.numbering import Numbering, number_values
 from inspector.model.code import Instruction, Label, PtxFunction, PtxVariable, Statement
 
 
@@ -24,6 +32,7 @@ class Program:
     def __init__(self, function: PtxFunction, symbols: Symbols, other: PtxFunction) -> None:
         self.function = function
         self.symbols = symbols
+        self.ir = Function(function)
         self.unread: str | None = None  # why there is no numbering
         self._own_variables = list(_iter_variables(function))
         self._identities = self._identify_own_variables(other)
@@ -42,10 +51,10 @@ class Program:
 
     @cached_property
     def numbering(self) -> Numbering | None:
-        identities = self._identities  # a closure over `self` would be a cycle, and keep the graph in memory
+        # A closure over `self` would be a cycle, and keep the graph in memory.
+        identify = partial(_identify, self.symbols, self._identities)
         try:
-            lowering = Lowering(self.function, self.symbols.find, lambda variable: identities[id(variable)])
-            return number_values(lowering, self.symbols.address_width)
+            return number_values(self.ir, identify, self.symbols.address_width)
         except UnreadableError as error:
             self.unread = str(error)
         except RecursionError:
@@ -102,6 +111,16 @@ def programs_of(
         return None
     before, after = old.functions[old_symbol], new.functions[new_symbol]
     return Program(before, old, after), Program(after, new, before)
+
+
+def _identify(symbols: Symbols, own: Mapping[int, Hashable], symbol: Symbol) -> Hashable:
+    if isinstance(symbol.declaration, PtxVariable):
+        return own[id(symbol.declaration)]
+    if symbol.declaration:
+        return prototype_shape(symbol.declaration)
+    if symbol.name not in symbols.stable:
+        raise UnreadableError(f"the operand {symbol.name}")
+    return symbols.identity(symbol.name)
 
 
 def _iter_variables(function: PtxFunction) -> Iterator[PtxVariable]:

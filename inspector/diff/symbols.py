@@ -2,16 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 
-from inspector.diff.literals import literal_bits
-from inspector.diff.opcodes import width_of
-from inspector.diff.operands import Symbol
 from inspector.formats.names import without_module_prefix
-from inspector.model.code import Directive, Instruction, PtxFunction, PtxModule, PtxVariable
+from inspector.ir.ptx.literals import literal_bits
+from inspector.ir.ptx.opcodes import width_of
+from inspector.ir.ptx.references import WORD, References
+from inspector.model.code import PtxFunction, PtxModule, PtxVariable
 
-WORD = re.compile(r"[%$A-Za-z_][$\w]*")
 _HASHED_SCOPE = re.compile(r"(\d{2,3})(_INTERNAL_|_GLOBAL__N_)")
 # Numba counts the functions and shared arrays that a process compiles, and writes the count into their names.
 _NUMBA_TAGS = re.compile(r"B\dv\d+B(\d{1,3})")
@@ -66,20 +65,13 @@ def directive_shape(directive: str) -> tuple[str, ...]:
     return tuple(words)
 
 
-class Symbols:
+class Symbols(References):
     def __init__(self, module: PtxModule) -> None:
-        self.module = module
-        self.variables = {variable.name: variable for variable in module.variables}
-        self.functions = {function.symbol: function for function in module.functions}
-        self.prototypes = {function.symbol: function for function in module.prototypes}
-        self.stable = stable_names([*self.variables, *self.functions, *self.prototypes])
+        super().__init__(module)
+        self.stable = stable_names(self.names)
         # Only its tags tell one of Numba's functions from another where there is no body to compare.
         self.stable |= {name: name for name in self.prototypes if _NUMBA_TAGS.search(name)}
-        aliases = (WORD.findall(text) for text in module.directives if text.startswith(".alias"))
-        self.aliases = {words[1]: words[-1] for words in aliases if len(words) == 3}
         self.address_width = 64 if ".address_size 64" in module.directives else 32
-        self._mentions: dict[str, list[str]] = {}
-        self._words: dict[str, dict[str, None]] = {}
 
     @cached_property
     def settings(self) -> set[str]:
@@ -96,56 +88,11 @@ class Symbols:
     def declaration_order(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.stable)}
 
-    @cached_property
-    def _pointed_to(self) -> list[str]:
-        """The functions whose address is taken."""
-        texts = [variable.initializer or "" for variable in self.module.variables]
-        for function in self.module.functions:
-            for statement in function.body:
-                if not (isinstance(statement, Instruction) and statement.opcode.startswith("call")):
-                    texts.append(str(statement))
-        words = dict.fromkeys(WORD.findall(" ".join(texts)))
-        return [word for word in words if word in self.functions or word in self.aliases]
-
     def identity(self, name: str) -> Hashable:
         variable = self.variables.get(name)
         if variable and variable.string is not None:  # the compiler numbers its strings as it meets them
             return "string", self.variable_shape(variable)
         return self.stable[name]
-
-    def find(self, name: str) -> Symbol | None:
-        return Symbol(self.identity(name)) if name in self.stable else None
-
-    def mentions(self, name: str) -> list[str]:
-        """The module's names that a function or a variable refers to directly."""
-        if name not in self._mentions:
-            words = (*self.words(name), *self.pointer_targets(name))
-            self._mentions[name] = [word for word in dict.fromkeys(words) if word in self.stable]
-        return self._mentions[name]
-
-    def words(self, name: str) -> Collection[str]:
-        """All the names that a function or a variable uses, in order. To declare one is not to use it."""
-        if name not in self._words:
-            texts = [self.aliases.get(name, "")]
-            if variable := self.variables.get(name):
-                texts.append(variable.initializer or "")
-            for statement in self.functions[name].body if name in self.functions else ():
-                if isinstance(statement, Instruction):
-                    texts += statement.operands
-                elif isinstance(statement, PtxVariable):
-                    texts.append(statement.initializer or "")
-                elif isinstance(statement, Directive):
-                    texts.append(statement.text)
-            self._words[name] = dict.fromkeys(WORD.findall(" ".join(dict.fromkeys(texts))))
-        return self._words[name]
-
-    def pointer_targets(self, name: str) -> list[str]:
-        """What a function's calls through pointers might reach."""
-        body = self.functions[name].body if name in self.functions else ()
-        calls_pointers = any(
-            isinstance(statement, Directive) and ".callprototype" in statement.text for statement in body
-        )
-        return self._pointed_to if calls_pointers else []
 
     def shape(self, name: str) -> Hashable:
         """All that there is to a name, other than a function's body."""

@@ -76,7 +76,7 @@ class FixedLocal(Record):
     """An integer of a kernel's that never changes."""
 
     name: str
-    initializer: str
+    terms: tuple[tuple[tuple[str, ...], int], ...]  # its value, as products of names with their coefficients
     is_signed: bool | None  # None for `auto`
     bits: int  # at least
 

@@ -6,35 +6,16 @@
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 
-from inspector.model.code import Instruction, Label, Statement
+from inspector.ir.function import Function
 
 _LANES = 4  # a branch that finds none free only points its way
-_BRANCHES = ("bra", "BRA", "JMP")
 
 
-def branch_targets(body: Sequence[Statement]) -> dict[int, int]:
+def branch_targets(function: Function) -> dict[int, int]:
     """For the position of each direct branch, that of its label."""
-    labels: defaultdict[str, list[tuple[tuple[int, ...], int]]] = defaultdict(list)
-    branches = []
-    scope: tuple[int, ...] = ()
-    for index, statement in enumerate(body):
-        if isinstance(statement, Instruction):
-            if statement.opcode.partition(".")[0] in _BRANCHES and statement.operands:
-                branches.append((index, statement.operands[-1].strip("`()"), scope))
-        elif isinstance(statement, Label):
-            labels[statement.name].append((scope, index))
-        elif (text := str(statement)) in "{}":  # inline assembly may use one label in many scopes
-            scope = (*scope, index) if text == "{" else scope[:-1]
-    by_scope = {name: dict(places) for name, places in labels.items()}
-    targets = {}
-    for index, name, scope in branches:
-        places = by_scope.get(name, {})
-        visible = (places[scope[:depth]] for depth in range(len(scope), -1, -1) if scope[:depth] in places)
-        if (target := next(visible, None)) is not None:
-            targets[index] = target
-    return targets
+    branches = (o for o in function.operations if o.opcode.base in ("bra", "BRA", "JMP") and len(o.targets) == 1)
+    return {branch.position: branch.targets[0] for branch in branches}
 
 
 def draw_gutter(targets: dict[int, int], length: int) -> list[str]:

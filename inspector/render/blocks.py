@@ -41,6 +41,8 @@ class ListingRow(Record):
     params: tuple[int, ...] = ()  # the kernel's parameters that it reads
     is_instruction: bool = False
     flow: str = ""  # its slice of the branch arrows
+    sets: tuple[str, ...] = ()  # the registers that it writes
+    uses: tuple[str, ...] = ()  # and those that it reads
 
 
 class Listing(Record):

@@ -23,7 +23,7 @@ from inspector.render.views.summary import build_line, headline, notes_view
 from inspector.render.words import shorten
 
 _STYLES = ["blocks.css", "report.css", "explain.css"]
-_SCRIPTS = ["tables.js", "listing.js", "operands.js", "explain.js", "report.js"]
+_SCRIPTS = ["tables.js", "listing.js", "explain.js", "report.js"]
 _MANY_KERNELS = 8
 _DEFERRING_KERNELS = 100  # above this, the browser parses a card or a stub only when it is shown
 _LONGEST_RAW_FILE = 200_000  # characters

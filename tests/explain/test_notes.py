@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from inspector.render.notes.values import float_literal
 
 import inspector
 from inspector.formats.ptx import parse_ptx
 from inspector.render.arrows import branch_targets, draw_gutter
-from inspector.render.notes.values import float_literal
 from inspector.render.views.code import Lister
 
 ARCHS = ["sm_80", "sm_90", "sm_120"]

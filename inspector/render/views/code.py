@@ -2,26 +2,24 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Literal
 
+from inspector.analysis.device.notes import annotate
+from inspector.analysis.device.notes.annotator import Annotation
 from inspector.formats.names import parse_name
-from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine, Statement
+from inspector.ir.function import Function
+from inspector.ir.sass.constants import disguised_constant
+from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.reference.instructions import explain
 from inspector.render.arrows import branch_targets, draw_gutter
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
-from inspector.render.notes.dataflow import Dataflow
-from inspector.render.notes.ptx import PtxNotes
-from inspector.render.notes.sass import SassNotes, loads_a_constant, operand_note, sass_params
 from inspector.render.views.absence import absent
 from inspector.render.words import count, shorten
 
 _LONGEST_DECLARATION = 400  # characters; an initialiser can take half a megabyte
-
-_ParamFinder = Callable[[Instruction], tuple[int, ...]]
 
 
 class Lister:
@@ -43,10 +41,8 @@ class Lister:
         if module is None:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
-        variables = {variable.name for variable in module.variables}
         for function in sorted(module.functions, key=self._rank):
-            notes = PtxNotes(function, self._dataflow(function), variables)
-            body = list(self._iter_body(function, _ptx_params(function), notes.note, "    "))
+            body = list(self._iter_body(function, "    "))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
             listings.append(_listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
@@ -55,41 +51,35 @@ class Lister:
     def sass(self) -> list[Listing]:
         listings = []
         for function in sorted(self.target.sass or (), key=self._rank):
-            kernel = self.kernels.get(function.symbol)
-            notes = SassNotes(kernel, self._dataflow(function))
-            rows = list(self._iter_body(function, partial(sass_params, kernel), notes.note, "  "))
+            rows = list(self._iter_body(function, "  "))
             if function.padding:
                 margin = " " * len(rows[0].flow) if rows else ""
                 rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding", flow=margin))
             listings.append(_listing("sass", function, tuple(rows)))
         return listings
 
-    def _dataflow(self, routine: Routine) -> Dataflow:
-        return Dataflow(self.kernels.get(routine.symbol), self.locals.get(routine.symbol, ()))
-
     def _rank(self, routine: Routine) -> int:
         return self.order.get(routine.symbol, len(self.order))
 
-    def _iter_body(
-        self, routine: Routine, find_params: _ParamFinder, find_note: Callable[[Statement], str], indent: str
-    ) -> Iterator[ListingRow]:
-        kernel = self.kernels.get(routine.symbol)
-        targets = branch_targets(routine.body)
-        gutter = draw_gutter(targets, len(routine.body))
-        for index, (statement, flow) in enumerate(zip(routine.body, gutter, strict=True)):
-            note = find_note(statement)
+    def _iter_body(self, routine: Routine, indent: str) -> Iterator[ListingRow]:
+        function = Function(routine)
+        annotations = annotate(function, self.kernels.get(routine.symbol), self.locals.get(routine.symbol, ()))
+        operations = {operation.position: operation for operation in function.operations}
+        targets = branch_targets(function)
+        for index, flow in enumerate(draw_gutter(targets, len(routine.body))):
+            statement = routine.body[index]
             if not isinstance(statement, Instruction):
                 yield ListingRow(("" if isinstance(statement, Label) else indent) + str(statement), flow=flow)
                 continue
-            origin = tuple(frame.at for frame in statement.origin if frame.at.file in self.user_files)
-            params = find_params(statement) if kernel else ()
-            names = [name for param in params if kernel and (name := kernel.params[param].name)]
+            note, params = annotations.get(index, Annotation())
             if targets.get(index, index) < index:
-                note = f"back {note}" if note else "back"
-            note = note or operand_note(statement, names)
-            if not names:
+                note = f"back {note}".rstrip()
+            if not (params and note):
                 note = "; ".join(filter(None, [note, self._inlined(statement)]))
-            yield ListingRow(indent + str(statement), origin, note, params, True, flow)
+            origin = tuple(frame.at for frame in statement.origin if frame.at.file in self.user_files)
+            sets = tuple(register.name for register in operations[index].results if register)
+            uses = tuple(register.name for register in operations[index].uses)
+            yield ListingRow(indent + str(statement), origin, note, params, True, flow, sets, uses)
 
     def _inlined(self, instruction: Instruction) -> str:
         """The innermost function that the user wrote or called."""
@@ -104,7 +94,7 @@ class Lister:
 
 def _listing(language: Literal["ptx", "sass"], routine: Routine, rows: tuple[ListingRow, ...]) -> Listing:
     mix = Counter(
-        "move" if loads_a_constant(instruction) else explain(instruction.opcode, language).kind
+        explain(instruction.opcode, language).kind if disguised_constant(instruction) is None else "move"
         for instruction in routine.instructions
     )
     return Listing(language, parse_name(routine.symbol).title, routine.symbol, rows, tuple(mix.most_common()))
@@ -131,16 +121,6 @@ def _header(function: PtxFunction) -> list[str]:
     lines = [head, *parameters]
     lines[-1] = lines[-1].removesuffix(",") + ")"
     return [*lines, *function.directives]
-
-
-def _ptx_params(function: PtxFunction) -> _ParamFinder:
-    indexes = {parameter.name: index for index, parameter in enumerate(function.parameters)}
-
-    def find(instruction: Instruction) -> tuple[int, ...]:
-        name = instruction.operands[-1].strip("[] ").partition("+")[0] if instruction.operands else ""
-        return (indexes[name],) if name in indexes else ()
-
-    return find
 
 
 def missing_sass(inspection: Inspection, target: Target) -> Text:

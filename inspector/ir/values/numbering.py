@@ -4,142 +4,140 @@ Effects and branches are threaded on a chain of states, which fixes their order.
 which it reads. Everything else floats free, so that its place in the text is lost.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 from msgspec import Struct
 
-from inspector.diff.arithmetic import commuted, simplified
-from inspector.diff.flow import Block, Edge, Flow
-from inspector.diff.literals import literal_bits
-from inspector.diff.lowering import Lowering, Operation
-from inspector.diff.opcodes import is_signed, width_of
-from inspector.diff.operands import Address, Compound, Literal, Operand, Register, Special, Symbol, UnreadableError
-from inspector.diff.registers import Definition, Meeting, Registers
-from inspector.diff.values import STATE, Graph
+from inspector.ir.flow import Block, Edge
+from inspector.ir.function import Function
+from inspector.ir.operations import (
+    Address,
+    Compound,
+    Literal,
+    Operand,
+    Operation,
+    Parameter,
+    Register,
+    Special,
+    Symbol,
+    UnreadableError,
+)
+from inspector.ir.ptx.decode import CARRY, ERA
+from inspector.ir.ptx.literals import literal_bits
+from inspector.ir.ptx.opcodes import is_signed, width_of
+from inspector.ir.ssa import Definition, Phi
+from inspector.ir.values.graph import STATE, Graph
+from inspector.ir.values.phis import Phis
+from inspector.ir.values.simplify import commuted, simplified
 
-_MOST_PASSES = 4  # each finds the unchanging registers of one more level of loops
-_SMALL_SPACES = {"shared", "shared::cluster", "local", "const", "param"}  # their addresses fit in 32 bits
+_MOST_PASSES = 4  # each finds the invariant phis of one more level of loops
+_SMALL_SPACES = {"shared", "shared::cluster", "local", "const", "param", "param::entry", "param::func"}  # 32 bits do
 _SPACES = {"global", *_SMALL_SPACES}
 
+Identify = Callable[[Symbol], Hashable]
 
-class Trace(Struct):
-    """What one instruction came to."""
+
+class Numbered(Struct):
+    """What one operation came to."""
 
     operation: Operation
     value: int
     guard: int | None
     sources: Sequence[int]
-    read: dict[Register, Definition]
 
 
-def number_values(lowering: Lowering, address_width: int) -> "Numbering":
-    flow = Flow(lowering.operations)
-    unchanging: set[Meeting] = set()
+def number_values(function: Function, identify: Identify, address_width: int) -> "Numbering":
+    """`identify` says what a symbol stands for."""
+    if function.code.unread:
+        raise UnreadableError(function.code.unread)
+    invariant: set[Phi] = set()
     for _ in range(_MOST_PASSES):
-        numbering = Numbering(lowering, flow, address_width, unchanging)
-        if not numbering.unchanging:
+        numbering = Numbering(function, identify, address_width, invariant)
+        if not numbering.invariant:
             break
-        unchanging |= numbering.unchanging
+        invariant |= numbering.invariant
     return numbering
 
 
 class Numbering:
-    def __init__(self, lowering: Lowering, flow: Flow, address_width: int, unchanging: Collection[Meeting]) -> None:
-        self.graph = Graph()
-        self.traces: dict[int, Trace] = {}
-        self.lowering = lowering
+    def __init__(self, function: Function, identify: Identify, address_width: int, invariant: Collection[Phi]) -> None:
+        self.graph = graph = Graph()
+        self.ssa = function.ssa
+        self.numbered: dict[int, Numbered] = {}  # by position
+        self.phis = Phis(graph, function.dominators, invariant)
+        self._identify = identify
         self._address_width = address_width
-        self._has_unknowns = any(operation.role == "unknown" for operation in lowering.operations)
-        self.registers = Registers(self.graph, self._find_writers(flow), unchanging)
-        self._read: dict[Register, Definition] = {}
-        for block in flow.blocks:
-            self._enter(block)
-            for operation in block.operations:
-                self._run(operation)
-            self._leave(block)
-        self.returned: list[Definition] = []
-        if flow.exit.forward_edges:
-            self.returned = [self.registers.read(register, flow.exit) for register in lowering.returned]
-            state = self.registers.entry_states[flow.exit]
-            self.graph.roots.add(self.graph.node("return", STATE, (state, *(item.value for item in self.returned))))
-        for block, state in self.registers.entry_states.items():
+        self._values: dict[tuple[Definition, Register], int] = {}
+        states = {block: self._number_block(block) for block in function.flow.blocks}
+        if function.flow.exit in states:
+            returned = (self._value_of(definition, register) for register, definition in self.ssa.returned.items())
+            graph.roots.add(graph.node("return", STATE, (states[function.flow.exit], *returned)))
+        for block, state in states.items():
             if block.back_edges:
-                self.graph.carried[state] = [self.registers.edge_states[edge] for edge in block.back_edges]
-        self.unchanging = self.registers.close_loops()
+                graph.carried[state] = [self.phis.edge_states[edge] for edge in block.back_edges]
+        self.invariant = set(self.phis.close_loops(self._value_of))
 
-    def _find_writers(self, flow: Flow) -> dict[Register, set[Block]]:
-        writers: dict[Register, set[Block]] = {}
-        for block in flow.blocks:
-            for operation in block.operations:
-                for register in self._results(operation) + operation.settles:
-                    if register:
-                        writers.setdefault(register, set()).add(block)
-        return writers
-
-    def _results(self, operation: Operation) -> tuple[Register | None, ...]:
-        if operation.role == "unknown":
-            return (*operation.results, self.lowering.carry, self.lowering.era)
-        return (*operation.results, self.lowering.carry) if operation.opcode.writes_carry else operation.results
-
-    def _enter(self, block: Block) -> None:
-        arriving = [self.registers.edge_states[edge] for edge in block.forward_edges]
-        state = arriving[0] if len(arriving) == 1 else self.graph.unordered("join", STATE, arriving)
-        if block.back_edges:
-            state = self.graph.loop_node(STATE, (state,))
-        self._block = block
-        self._state = self.registers.entry_states[block] = state
-        self._written = self.registers.written[block] = {}
-        self.graph.roots.add(state)
-
-    def _leave(self, block: Block) -> None:
-        graph, branch = self.graph, block.branch
-        states = [self._state]
-        if branch:
-            self._read = {}
-            guard = self._value(branch.guard, "pred") if branch.guard else None
-            sources = [self._value(source, "u32") for source in branch.sources]
-            condition, holds = graph.positive(graph.constant(1, 1) if guard is None else guard)
-            label = ("branch", branch.opcode.modifiers, branch.detail)
-            choice = graph.node(label, STATE, (self._state, condition, *sources))
-            # Each way out is named by the truth of the condition, and not by its place in the text.
-            ways = [(holds, index) for index in range(len(branch.targets))] + [(not holds, 0)]
-            states = [graph.node(("way", way), STATE, (choice,)) for way in ways]
-            graph.roots.update(states)
-            self.traces[branch.position] = Trace(branch, choice, guard, sources, self._read)
+    def _number_block(self, block: Block) -> int:
+        """Returns the state in which it starts."""
+        graph, edge_states = self.graph, self.phis.edge_states
+        arriving = [edge_states[edge] for edge in block.forward_edges]
+        state = arriving[0] if len(arriving) == 1 else graph.unordered("join", STATE, arriving)
+        self._state = state = graph.loop_node(STATE, (state,)) if block.back_edges else state
+        graph.roots.add(state)
+        for register, phi in self.ssa.phis.get(block, {}).items():
+            self._values[phi, register] = self.phis.value(phi, state, self._value_of)
+        ways = None
+        for operation in block.operations:
+            self._reads = self.ssa.reads[operation]
+            if operation.role != "branch":
+                self._run(operation)
+            elif not operation.is_jump:
+                ways = self._branch(operation)
         for way in range(len(block.successors)):
-            self.registers.edge_states[Edge(block, way)] = states[way]
+            edge_states[Edge(block, way)] = ways[way] if ways else self._state
+        return state
+
+    def _branch(self, branch: Operation) -> list[int]:
+        """Returns the state of each way out."""
+        graph = self.graph
+        guard = self._value(branch.guard, "pred") if branch.guard else None
+        sources = [self._value(source, "u32") for source in branch.sources]
+        condition, holds = graph.positive(graph.constant(1, 1) if guard is None else guard)
+        label = ("branch", branch.opcode.modifiers, branch.detail)
+        choice = graph.node(label, STATE, (self._state, condition, *sources))
+        self.numbered[branch.position] = Numbered(branch, choice, guard, sources)
+        # Each way is named by the truth of the condition, and not by its place in the text.
+        ways = [(holds, index) for index in range(len(branch.targets))] + [(not holds, 0)]
+        states = [graph.node(("way", way), STATE, (choice,)) for way in ways]
+        graph.roots.update(states)
+        return states
 
     def _run(self, operation: Operation) -> None:
-        graph, opcode = self.graph, operation.opcode
-        self._read = {}
+        graph, results = self.graph, operation.results
         guard = self._value(operation.guard, "pred") if operation.guard else None
         sources = self._sources(operation)
-        results = self._results(operation)
         if operation.role == "pure":
-            values = self._compute(operation, sources, results)
-            anchor = values[0] if values else self._state
-            if self._has_unknowns and opcode.base != "mov":  # not even arithmetic may cross an unknown opcode
-                graph.roots.add(graph.node("computed", 0, (self._value(self.lowering.era, "?"), *values)))
+            whole, values = self._compute(operation, sources)
+            if ERA in operation.implicit:
+                graph.roots.add(graph.node("computed", 0, (self._register(ERA), *values)))
         else:
             operands = (self._state, graph.constant(1, 1) if guard is None else guard, *sources)
             if operation.role == "load":
-                anchor = graph.node(("load", opcode.label, operation.detail), 0, operands)
+                whole = graph.node(("load", operation.opcode.label, operation.detail), 0, operands)
             else:
-                anchor = self._state = graph.node(("effect", opcode.label, operation.detail), STATE, operands)
-            graph.roots.add(anchor)
-            values = [self._result(operation, anchor, index, register) for index, register in enumerate(results)]
-        for index, register in enumerate(results):
+                whole = self._state = graph.node(("effect", operation.opcode.label, operation.detail), STATE, operands)
+            graph.roots.add(whole)
+            values = [self._result(operation, whole, index, register) for index, register in enumerate(results)]
+        for clobbered in operation.clobbers:
+            before = [self._register(clobbered)] if clobbered in self._reads else []
+            values.append(graph.node("clobbered", clobbered.width, (whole, *before)))
+        for index, register in enumerate(results + operation.clobbers):
             if register:
-                value = values[index]
                 if guard is not None:
-                    value = graph.select(register.width, guard, value, self._value(register, "?"))
-                self._written[register] = Definition(value, operation.position)
-                if guard is not None and operation.role == "pure":
-                    anchor = value
-        for register in operation.settles:
-            settled = graph.node("settled", register.width, (self._state, self._value(register, "?")))
-            self._written[register] = Definition(settled, merged=[self._read[register]])
-        self.traces[operation.position] = Trace(operation, anchor, guard, sources, self._read)
+                    values[index] = graph.select(register.width, guard, values[index], self._register(register))
+                self._values[operation, register] = values[index]
+        value = values[0] if operation.role == "pure" and values else whole
+        self.numbered[operation.position] = Numbered(operation, value, guard, sources)
 
     def _sources(self, operation: Operation) -> list[int]:
         opcode, values = operation.opcode, []
@@ -148,14 +146,14 @@ class Numbering:
                 value = self._register(source)
             elif isinstance(source, Address) and source.in_brackets:
                 value = self._address(source, operation)
-            elif opcode.base == "st" and index == 1 and (width := width_of(opcode.type)):
-                value = self._stored(source, opcode.type, width)
-            elif opcode.base == "mov" and isinstance(source, Compound) and source.parts:
-                value = self._value(source, f"b{(width_of(opcode.type) or 0) // len(source.parts)}")
+            elif opcode.base == "st" and index == 1 and opcode.bits:
+                value = self._stored(source, opcode.type, opcode.bits)
+            elif opcode.base == "mov" and opcode.lanes == 1 and isinstance(source, Compound) and source.parts:
+                value = self._value(source, f"b{opcode.bits // len(source.parts)}")  # it packs them
             else:
                 value = self._value(source, opcode.source_types[index] if index < len(opcode.source_types) else "?")
             values.append(value)
-        return [*values, self._register(self.lowering.carry)] if opcode.reads_carry else values
+        return [*values, self._register(CARRY)] if CARRY in operation.implicit else values
 
     def _stored(self, source: Operand, type_name: str, width: int) -> int:
         """A store drops the high bits of a wider register."""
@@ -164,28 +162,31 @@ class Numbering:
             return elements[0] if len(elements) == 1 else self.graph.node("{", 0, elements)
         return self.graph.resize(self._value(source, type_name), width)
 
-    def _compute(self, operation: Operation, sources: list[int], results: Sequence[Register | None]) -> list[int]:
-        graph, opcode = self.graph, operation.opcode
+    def _compute(self, operation: Operation, sources: list[int]) -> tuple[int, list[int]]:
+        """A node for the operation as a whole, and one for each result."""
+        graph, opcode, results = self.graph, operation.opcode, operation.results
         if opcode.base in ("ld", "st"):
-            return self._access_parameter(operation, sources)
-        if len(results) == 1 and results[0] and operation.detail is None:
+            return self._state, self._access_parameter(operation, sources)
+        if len(results) == 1 and results[0] and operation.detail is None and not operation.clobbers:
             value = simplified(graph, opcode, sources)
             if value is None:
-                return [graph.node(opcode.label, results[0].width, commuted(graph, opcode, sources))]
-            return [graph.resize(value, results[0].width, is_signed(opcode.types[0]))]
+                value = graph.node(opcode.label, results[0].width, commuted(graph, opcode, sources))
+            else:
+                value = graph.resize(value, results[0].width, is_signed(opcode.types[0]))
+            return value, [value]
         whole = graph.node((opcode.label, operation.detail), 0, commuted(graph, opcode, sources))
-        return [self._result(operation, whole, index, register) for index, register in enumerate(results)]
+        return whole, [self._result(operation, whole, index, register) for index, register in enumerate(results)]
 
     def _result(self, operation: Operation, whole: int, index: int, register: Register | None) -> int:
         width = register.width if register else 0
-        own_width = width_of(operation.opcode.type) if operation.opcode.base in ("ld", "ldu") else None
+        own_width = operation.opcode.bits if operation.opcode.base in ("ld", "ldu") else 0
         value = self.graph.node("result", own_width or width, (whole, self.graph.constant(32, index)))
         return self.graph.resize(value, width, is_signed(operation.opcode.type)) if own_width and width else value
 
     def _access_parameter(self, operation: Operation, sources: list[int]) -> list[int]:
         """Element by element, so that neither the order of the accesses nor their grouping counts."""
         graph, opcode, address = self.graph, operation.opcode, operation.sources[0]
-        width = width_of(opcode.type)
+        width = opcode.bits
         if not width or not isinstance(address, Address) or len(sources) != 1 + (opcode.base == "st"):
             raise UnreadableError(opcode.label)
         size = width // 8
@@ -236,12 +237,16 @@ class Numbering:
 
     def _generic(self, operand: Operand, type_name: str) -> int:
         """In a generic access a variable's name is its generic address, where `mov` gives that within its space."""
-        value = self._value(operand, type_name)
-        return self.graph.node("generic", self.graph.width(value), (value,)) if isinstance(operand, Symbol) else value
+        value, is_named = self._value(operand, type_name), isinstance(operand, Symbol | Parameter)
+        return self.graph.node("generic", self.graph.width(value), (value,)) if is_named else value
+
+    def _value_of(self, definition: Definition, register: Register) -> int:
+        if definition is None:
+            return self.graph.node(("start", register.start), register.width)
+        return self._values[definition, register]
 
     def _register(self, register: Register) -> int:
-        definition = self._read[register] = self._written.get(register) or self.registers.read(register, self._block)
-        return definition.value
+        return self._value_of(self._reads[register], register)
 
     def _value(self, operand: Operand, type_name: str) -> int:
         graph = self.graph
@@ -253,8 +258,10 @@ class Numbering:
         match operand:
             case Literal(text):
                 return graph.node(("literal", text, type_name), width)
-            case Symbol(identity):
-                return graph.node(("address", identity), width)
+            case Symbol():
+                return graph.node(("address", self._identify(operand)), width)
+            case Parameter():
+                return graph.node(("address", operand), width)
             case Special(name, is_fixed=True):
                 return graph.node(("special", name), width)
             case Special(name, is_fixed=False):  # each reading is an event, however deep in an operand it stands

@@ -1,13 +1,23 @@
 """Operands, with each name resolved in the scope where it stands."""
 
 import re
-from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from msgspec import Struct
 
-from inspector.diff.literals import parse_integer
 from inspector.formats.brackets import split_commas
+from inspector.ir.operations import (
+    SINK,
+    Address,
+    Compound,
+    Literal,
+    Operand,
+    Register,
+    Special,
+    Symbol,
+    UnreadableError,
+)
+from inspector.ir.ptx.literals import parse_integer
 
 _NAME = re.compile(r"[%$A-Za-z_][$\w]*")
 _BASE_AND_OFFSETS = re.compile(r"([%$\w]+)((?:(?:\+-?|-)\w+)*)")
@@ -18,63 +28,6 @@ _FIXED_SPECIAL = re.compile(
     r"%(?:n?tid|n?ctaid|n?clusterid|cluster_n?cta(?:id|rank)|laneid|lanemask_\w+|nsmid|nwarpid|gridid|envreg\d+"
     r"|(?:dynamic|total|aggr)_smem_size|is_explicit_cluster|reserved_smem_offset_\w+)(?:\.[xyz])?"
 )
-
-
-class UnreadableError(Exception):
-    """The function uses something whose dataflow is not modelled."""
-
-
-class Register(Struct, eq=False):
-    """Also stands for the carry flag, and for a parameter that is only ever loaded, stored and passed."""
-
-    width: int  # 0 for a parameter
-    start: object = "undefined"  # what it holds before any write
-
-
-class Literal(Struct):
-    text: str
-
-
-class Symbol(Struct):
-    """The address of a variable or a function, or any other name that means one thing throughout."""
-
-    identity: object
-
-
-class Special(Struct):
-    name: str
-    is_fixed: bool  # false for such as %clock, which may differ each time that it is read
-
-
-class Place(Struct):
-    """A label, or a list of them."""
-
-    positions: tuple[int, ...]
-
-
-class Address(Struct):
-    base: "Operand"
-    offset: int
-    in_brackets: bool
-
-
-class Compound(Struct):
-    shape: str  # "{", "(", "[", "|", "!", or a selector such as ".b0"
-    parts: tuple["Operand", ...]
-
-
-Operand = Register | Literal | Symbol | Special | Place | Address | Compound
-SINK = Literal("_")
-
-
-def iter_registers(operand: Operand) -> Iterator[Register]:
-    if isinstance(operand, Register):
-        yield operand
-    elif isinstance(operand, Address):
-        yield from iter_registers(operand.base)
-    elif isinstance(operand, Compound):
-        for part in operand.parts:
-            yield from iter_registers(part)
 
 
 def register_width(declaration: str) -> int:
@@ -92,9 +45,8 @@ class _Range(Struct):
 
 
 class Scope:
-    def __init__(self, outer: "Scope | None", find_global: Callable[[str], Operand | None]) -> None:
+    def __init__(self, outer: "Scope | None" = None) -> None:
         self.outer = outer
-        self.find_global = find_global
         self.names: dict[str, Operand] = {}
         self._ranges: dict[str, _Range] = {}
         self._parsed: dict[str, Operand] = {}
@@ -112,7 +64,7 @@ class Scope:
                 self._ranges[numbered[1]] = _Range(int(numbered[2]), width)
                 self._parsed.clear()
             else:
-                self.declare(name, Register(width))
+                self.declare(name, Register(name, width))
 
     def operand(self, text: str) -> Operand:
         parsed = self._parsed.get(text)
@@ -127,13 +79,14 @@ class Scope:
             if found := scope.names.get(name) or scope._numbered(name):
                 return found
             scope = scope.outer
-        return self.find_global(name)
+        return None
 
     def _numbered(self, name: str) -> Operand | None:
         prefix = name.rstrip("0123456789")
         digits, declared = name.removeprefix(prefix), self._ranges.get(prefix)
         if declared and 0 < len(digits) < 10 and int(digits) < declared.count:
-            return self.names.setdefault(f"{prefix}{int(digits)}", Register(declared.width))
+            name = f"{prefix}{int(digits)}"
+            return self.names.setdefault(name, Register(name, declared.width))
         return None
 
     def _parse(self, text: str) -> Operand:
@@ -159,7 +112,13 @@ class Scope:
             return Compound(dot + selector, (found,)) if dot else found
         if not found and name[0] == "%":
             return Special(text, bool(_FIXED_SPECIAL.fullmatch(text)))
+        if not (found or dot):
+            return Symbol(name)  # one of the module's
         raise UnreadableError(f"the operand {text}")
+
+    def registers_in(self, text: str) -> list[Register]:
+        """For an operand that cannot be read."""
+        return [found for name in _NAME.findall(text) if isinstance(found := self._find(name), Register)]
 
     def _address(self, text: str, in_brackets: bool) -> Address:
         match = _BASE_AND_OFFSETS.fullmatch(text)

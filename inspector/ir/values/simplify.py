@@ -6,8 +6,9 @@ Each rule is exact for every input. Floating-point arithmetic is commuted and ne
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from inspector.diff.opcodes import Opcode, is_integer, is_signed, width_of
-from inspector.diff.values import Graph
+from inspector.ir.operations import Opcode
+from inspector.ir.ptx.opcodes import is_integer, is_signed, width_of
+from inspector.ir.values.graph import Graph
 
 _COMMUTING = {"add", "mul", "mad", "fma", "min", "max", "and", "or", "xor", "mul24", "mad24", "addc", "madc", "sad"}
 _SYMMETRIC_TESTS = {"eq", "ne", "equ", "neu", "num", "nan"}
@@ -48,10 +49,10 @@ _Rule = Callable[[Graph, Opcode, int, Sequence[int]], int | None]
 
 def simplified(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> int | None:
     """The one result of `opcode`, or None where no rule applies."""
-    rule, width = _RULES.get((opcode.base, len(sources))), width_of(opcode.type)
-    if rule is None or width is None or (len(opcode.types) != 1 and opcode.base != "cvt"):
+    rule = _RULES.get((opcode.base, len(sources)))
+    if rule is None or not opcode.bits or (len(opcode.types) != 1 and opcode.base != "cvt"):
         return None
-    return rule(graph, opcode, width, sources)
+    return rule(graph, opcode, opcode.bits, sources)
 
 
 def commuted(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> tuple[int, ...]:

@@ -3,7 +3,10 @@
 Integer arithmetic is kept as a polynomial modulo its width, so that regrouping it gives the same node.
 """
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
+
+from inspector.ir import polynomials
+from inspector.ir.polynomials import Polynomial, degree
 
 STATE = -1  # the width of a node that stands for all that has happened up to some point
 _MOST_TERMS = 24  # a longer sum is kept as it is grouped, so that time stays linear
@@ -12,14 +15,14 @@ _MOST_FACTORS = 8
 # Label, width, operands, weights. With weights, the operands are a multiset and their order means nothing.
 # It is a bare tuple since several are made and hashed for each instruction.
 Node = tuple[Hashable, int, tuple[int, ...], tuple[int, ...] | None]
-_ONE = 0
+_ONE = 0  # the product of nothing
 
 
 class Graph:
     """Nodes are numbered so that operands come first. Only what a loop carries round points forward."""
 
     def __init__(self) -> None:
-        self.nodes: list[Node] = [("one", 0, (), None)]
+        self.nodes: list[Node] = [("product", 0, (), None)]
         self.carried: dict[int, list[int]] = {}  # for each loop node, what arrives by the back edges
         self.roots: set[int] = set()  # all that the function does
         self._numbers: dict[Node, int] = {}
@@ -64,31 +67,22 @@ class Graph:
         return weights[0] if weights else 0
 
     def add(self, width: int, left: int, right: int, sign: int = 1) -> int:
-        terms = self._terms(left)
-        for term, weight in self._terms(right).items():
-            terms[term] = terms.get(term, 0) + sign * weight
-        return self._sum(width, terms if len(terms) <= _MOST_TERMS else {left: 1, right: sign})
+        terms = polynomials.add(self._terms(left), self._terms(right), sign)
+        return self._sum(width, terms if len(terms) <= _MOST_TERMS else {(left,): 1, (right,): sign})
 
     def scale(self, width: int, value: int, factor: int) -> int:
-        return self._sum(width, {term: weight * factor for term, weight in self._terms(value).items()})
+        return self._sum(width, polynomials.add({}, self._terms(value), factor))
 
     def multiply(self, width: int, left: int, right: int) -> int:
         lefts, rights = self._terms(left), self._terms(right)
-        if len(lefts) * len(rights) > _MOST_TERMS:
-            lefts, rights = {left: 1}, {right: 1}
-        terms: dict[int, int] = {}
-        for a, a_weight in lefts.items():
-            for b, b_weight in rights.items():
-                term = self._product(width, a, b)
-                terms[term] = terms.get(term, 0) + a_weight * b_weight
-        return self._sum(width, terms)
+        if len(lefts) * len(rights) > _MOST_TERMS or degree(lefts) + degree(rights) > _MOST_FACTORS:
+            return self.unordered("product", width, (left, right))
+        return self._sum(width, polynomials.multiply(lefts, rights))
 
     def is_clear_of(self, value: int, mask: int) -> bool:
         """Whether the bits of `mask` are known to be 0, as the low bits of a scaled index are."""
-        terms = self._terms(value)
-        offset = terms.pop(_ONE, 0)
         step = 1 << mask.bit_length()
-        return offset & mask == 0 and all(weight % step == 0 for weight in terms.values())
+        return not any(weight % step if product else weight & mask for product, weight in self._terms(value).items())
 
     def resize(self, value: int, width: int, signed: bool = False) -> int:
         label, own_width, operands, _ = self.nodes[value]
@@ -121,43 +115,35 @@ class Graph:
         predicate, holds = self.positive(predicate)
         return self.node("select", width, (predicate, if_true, if_false) if holds else (predicate, if_false, if_true))
 
-    def _terms(self, value: int) -> dict[int, int]:
-        label, _, operands, weights = self.nodes[value]
+    def _terms(self, value: int) -> Polynomial[int]:
+        nodes = self.nodes
+        label, _, operands, weights = nodes[value]
         if label != "sum":
-            return {value: 1}
-        if not weights:
-            return {}
-        return {operands[0]: weights[0]} if len(weights) == 1 else dict(zip(operands, weights, strict=True))
+            return {operands if label == "product" else (value,): 1}
+        return {
+            nodes[term][2] if nodes[term][0] == "product" else (term,): weight
+            for term, weight in zip(operands, weights or (), strict=True)
+        }
 
-    def _sum(self, width: int, terms: Mapping[int, int]) -> int:
+    def _sum(self, width: int, polynomial: Polynomial[int]) -> int:
         mask = (1 << width) - 1
-        kept, weights = [], []
-        for term in sorted(terms):
-            if weight := terms[term] & mask:
-                kept.append(term)
-                weights.append(weight)
-        if weights == [1] and kept[0] != _ONE and self.nodes[kept[0]][1] == width:
-            return kept[0]
-        return self.node("sum", width, tuple(kept), tuple(weights))
-
-    def _factors(self, term: int) -> tuple[int, ...]:
-        label, _, operands, _ = self.nodes[term]
-        return operands if label == "product" else (term,)
-
-    def _product(self, width: int, left: int, right: int) -> int:
-        if _ONE in (left, right):
-            return right if left == _ONE else left
-        factors = self._factors(left) + self._factors(right)
-        return self.unordered("product", width, factors if len(factors) <= _MOST_FACTORS else (left, right))
+        weights: dict[int, int] = {}
+        for product, weight in polynomial.items():
+            if weight & mask:
+                term = self.unordered("product", width, product) if len(product) > 1 else (*product, _ONE)[0]
+                weights[term] = weight & mask
+        terms = tuple(sorted(weights))
+        if len(terms) == 1 and weights[terms[0]] == 1 and self.nodes[terms[0]][1] == width:
+            return terms[0]
+        return self.node("sum", width, terms, tuple(map(weights.__getitem__, terms)))
 
     def _truncate(self, value: int, width: int) -> int:
         """Dropping high bits goes through sums and products."""
         total = self.constant(width, 0)
-        for term, weight in self._terms(value).items():
+        for factors, weight in self._terms(value).items():
             product = self.constant(width, weight)
-            if term != _ONE:
-                for factor in self._factors(term):
-                    product = self.multiply(width, product, self._truncate_factor(factor, width))
+            for factor in factors:
+                product = self.multiply(width, product, self._truncate_factor(factor, width))
             total = self.add(width, total, product)
         return total
 

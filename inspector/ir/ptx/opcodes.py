@@ -1,21 +1,12 @@
-"""What an opcode does to registers, memory and control, as far as a comparison must know.
+"""What an opcode does to registers, memory and control.
 
 Whatever is not listed here is `unknown`, which is the safe answer.
 """
 
 import re
 from functools import lru_cache
-from typing import Literal
 
-from inspector.model.record import Record
-
-Role = Literal[
-    "pure",  # its result depends on its operands alone, so it has no place
-    "load",  # it may move among other loads, but past no effect or branch
-    "effect",
-    "branch",
-    "unknown",
-]
+from inspector.ir.operations import Opcode, Role
 
 
 def _words(text: str) -> frozenset[str]:
@@ -32,10 +23,12 @@ _PURE = _words(
 _PURE_MODIFIERS = _words(
     """lo hi wide cc sat satfinite relu ftz approx full rn rna rz rm rp rs rni rzi rmi rpi NaN xorsign abs oob
     eq ne lt le gt ge ls hs equ neu ltu leu gtu geu num nan and or xor add min max po shr7 shr15 shiftamt l r
-    clamp wrap f4e b4e rc8 ecl ecr rc16 pack to global shared shared::cluster local const param v2 v4
+    clamp wrap f4e b4e rc8 ecl ecr rc16 pack to global shared shared::cluster local const param param::entry v2 v4
     finite infinite number notanumber normal subnormal fractional range cvt L2 texref samplerref surfref"""
 )
-_WEAK_LOAD_MODIFIERS = _words("global shared shared::cluster local const param nc ca cg cs v2 v4 v8")
+_WEAK_LOAD_MODIFIERS = _words(
+    "global shared shared::cluster local const param param::entry param::func nc ca cg cs v2 v4 v8"
+)
 _CACHE_HINT = re.compile(r"L[12]::\w+")
 # A whole warp runs these together, and they change nothing but their results.
 _LOADS = _words("ldu tex tld4 txq suld suq ldmatrix movmatrix mma wmma.load wmma.mma")
@@ -53,7 +46,8 @@ _EFFECTS = _words(
     tcgen05.commit tcgen05.wait::ld tcgen05.wait::st tcgen05.fence::before_thread_sync
     tcgen05.fence::after_thread_sync"""
 )
-_SYNONYMS = {"shared::cta": "shared", "param::entry": "param", "param::func": "param"}
+_SYNONYMS = {"shared::cta": "shared"}
+_SPACES = _words("global shared local const param")
 _TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?")
 _SCALAR = re.compile(r"[bsuf](8|16|32|64|128)")
 
@@ -84,19 +78,6 @@ _SOURCES = {
     "bar": "u32",
     "nanosleep": "u32",
 }
-
-
-class Opcode(Record):
-    base: str
-    modifiers: tuple[str, ...]  # without the types
-    types: tuple[str, ...]
-    type: str  # the last of them, or "?"
-    role: Role
-    label: str  # equal for every spelling of one operation
-    has_result: bool  # the first operand is written
-    source_types: tuple[str, ...]  # "?" where it is not known
-    reads_carry: bool
-    writes_carry: bool
 
 
 @lru_cache(maxsize=256)
@@ -133,12 +114,13 @@ def parse_opcode(text: str) -> Opcode:
         modifiers=modifiers,
         types=types,
         type=types[-1] if types else "?",
+        bits=(width_of(types[-1]) or 0) if types else 0,
+        lanes=next((int(modifier[1]) for modifier in modifiers if modifier in ("v2", "v4", "v8")), 1),
+        space=next((space for modifier in modifiers if (space := modifier.partition("::")[0]) in _SPACES), None),
         role=role,
         label=".".join((base, *parts)),
         has_result=role in ("pure", "load") or not names.isdisjoint(_EFFECTS_WITH_RESULT),
         source_types=_source_types(base, modifiers, types, role),
-        reads_carry=base in ("addc", "subc", "madc") or role == "unknown",
-        writes_carry="cc" in modifiers or base == "call" or role == "unknown",
     )
 
 

@@ -1,0 +1,1 @@
+"""What the device code does, in the names of the source."""

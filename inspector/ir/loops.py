@@ -1,0 +1,66 @@
+"""Natural loops: a header, and the blocks that lead back to it and that it dominates.
+
+A branch to a lower address is not enough. ptxas puts the rare paths of a division after the kernel, and jumps back.
+"""
+
+from collections.abc import Iterator
+
+from msgspec import Struct, field
+
+from inspector.ir.dominators import DominatorTree
+from inspector.ir.flow import Block, FlowGraph
+from inspector.ir.operations import Operation
+
+
+class Loop(Struct, eq=False):
+    header: Block
+    blocks: list[Block]  # without those of inner loops
+    parent: "Loop | None" = None
+    children: list["Loop"] = field(default_factory=list)
+    depth: int = 1
+
+    def iter_blocks(self) -> Iterator[Block]:
+        """With those of inner loops."""
+        pending = [self]
+        while pending:
+            loop = pending.pop()
+            yield from loop.blocks
+            pending += loop.children
+
+    @property
+    def operations(self) -> list[Operation]:
+        """With those of inner loops, in the order of the text."""
+        found = {operation for block in self.iter_blocks() for operation in block.operations}
+        return sorted(found, key=lambda operation: operation.position)
+
+
+def find_loops(flow: FlowGraph, dominators: DominatorTree) -> list[Loop]:
+    """Each before those inside it."""
+    loops: list[Loop] = []
+    innermost: dict[Block, Loop] = {}
+    for header in reversed(flow.blocks):
+        pending = [edge.source for edge in header.back_edges if dominators.dominates(header, edge.source)]
+        if not pending:
+            continue
+        loop = innermost[header] = Loop(header, [header])
+        loops.append(loop)
+        while pending:
+            block = pending.pop()
+            if block not in innermost:
+                innermost[block] = loop
+                loop.blocks.append(block)
+                pending += block.predecessors
+            elif (inner := _outermost(innermost[block])) is not loop:
+                inner.parent = loop
+                loop.children.append(inner)
+                pending += inner.header.predecessors
+    loops.reverse()
+    for loop in loops:
+        loop.depth = loop.parent.depth + 1 if loop.parent else 1
+    return loops
+
+
+def _outermost(loop: Loop) -> Loop:
+    while loop.parent:
+        loop = loop.parent
+    return loop

@@ -1,0 +1,142 @@
+"""An instruction, decoded: which registers it reads and writes, and where it may jump."""
+
+from collections.abc import Iterator
+from typing import Literal as OneOf
+
+from msgspec import Struct
+
+from inspector.model.code import Instruction, PtxVariable
+from inspector.model.record import Record
+
+Role = OneOf[
+    "pure",  # its result depends on its operands alone, so it has no place
+    "load",  # it may move among other loads, but past no effect or branch
+    "effect",
+    "branch",
+    "unknown",
+]
+
+
+class UnreadableError(Exception):
+    """The function uses something whose dataflow is not modelled."""
+
+
+class Opcode(Record):
+    base: str
+    modifiers: tuple[str, ...]  # without PTX's types
+    role: Role
+    label: str  # equal for every spelling of one operation
+    types: tuple[str, ...] = ()
+    type: str = "?"  # the last of them
+    bits: int = 0  # of that type, where it holds one number
+    lanes: int = 1  # 4 for `.v4`
+    space: str | None = None  # the first state space that it names, without its `::` part
+    has_result: bool = False  # the first operand is written
+    source_types: tuple[str, ...] = ()  # "?" where it is not known
+
+
+class Register(Struct, eq=False):
+    """Also stands for the carry flag, and for a parameter that is only ever loaded, stored and passed."""
+
+    name: str
+    width: int  # 0 for a parameter
+    start: object = "undefined"  # what it holds before any write
+
+
+class Literal(Struct):
+    text: str
+
+
+class Symbol(Struct):
+    """The address of a variable or a function, or the name of a call's prototype."""
+
+    name: str
+    declaration: PtxVariable | str | None = None  # where the function itself declares it
+
+
+class Parameter(Record):
+    """The address of one of the function's own parameters."""
+
+    index: int
+    is_result: bool = False
+
+
+class Special(Struct):
+    name: str
+    is_fixed: bool  # false for such as %clock, which may differ each time that it is read
+
+
+class Place(Struct):
+    """A label, or a list of them."""
+
+    positions: tuple[int, ...]
+
+
+class Address(Struct):
+    base: "Operand"
+    offset: int
+    in_brackets: bool = True
+
+
+class Compound(Struct):
+    shape: str  # "{", "(", "[", "|", "!", "-", or a selector such as ".b0"
+    parts: tuple["Operand", ...]
+
+
+Operand = Register | Literal | Symbol | Parameter | Special | Place | Address | Compound
+SINK = Literal("_")
+
+
+class Operation(Struct, eq=False):
+    position: int  # in the function's body
+    instruction: Instruction
+    opcode: Opcode
+    role: Role
+    guard: Operand | None
+    sources: tuple[Operand, ...]  # the instruction's last operands, or for a branch its first
+    results: tuple[Register | None, ...] = ()  # None for a result that is thrown away
+    implicit: tuple[Register, ...] = ()  # what it reads without naming it
+    clobbers: tuple[Register, ...] = ()  # and what it changes so
+    targets: tuple[int, ...] = ()  # a return is a branch to the position after the last
+    falls_through: bool = True
+    detail: object = None  # whatever else tells it from others with its opcode
+    slot: Register | None = None  # the parameter that it loads or stores
+
+    @property
+    def uses(self) -> list[Register]:
+        """The registers that its guard and its sources name."""
+        found = list(iter_registers(self.guard)) if self.guard else []
+        for source in self.sources:
+            if type(source) is Register:
+                found.append(source)
+            elif type(source) is not Literal:
+                found += iter_registers(source)
+        return found
+
+    @property
+    def is_jump(self) -> bool:
+        """A branch with no choice to make."""
+        return self.role == "branch" and not (self.falls_through or self.sources) and len(self.targets) == 1
+
+
+class Code(Struct):
+    """A function's operations, in the order of the text."""
+
+    operations: list[Operation]
+    entries: tuple[int, ...] = ()  # the positions of the subroutines that SASS places after a kernel
+    returned: tuple[Register, ...] = ()
+    unread: str | None = None  # the first thing that could not be decoded; its operation is `unknown`
+
+
+def iter_leaves(operand: Operand) -> Iterator[Operand]:
+    if isinstance(operand, Address):
+        yield from iter_leaves(operand.base)
+    elif isinstance(operand, Compound):
+        for part in operand.parts:
+            yield from iter_leaves(part)
+    else:
+        yield operand
+
+
+def iter_registers(operand: Operand) -> Iterator[Register]:
+    return (leaf for leaf in iter_leaves(operand) if isinstance(leaf, Register))

@@ -1,0 +1,1 @@
+"""PTX statements as operations."""

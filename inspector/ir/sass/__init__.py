@@ -1,0 +1,1 @@
+"""SASS instructions as operations."""

@@ -1,1 +1,0 @@
-"""Margin notes: what an instruction computes, in the names of the source."""
