@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Literal
 
@@ -35,7 +35,7 @@ class _Site(Record):
     callee: str
     named: Node  # what stands for the kernel
     chevrons: Node | None  # None in a call of the runtime
-    arguments: list[Node]
+    arguments: Sequence[Node]
 
 
 class _Rewrite(Record):

@@ -154,7 +154,8 @@ class Outline:
             return Declaration(start, node.end_byte, _space(qualifiers), name, is_local)
         if "tile" in qualifiers:  # its storage is in the tile code's own fatbin
             return Declaration(start, node.end_byte, "device", name, is_local)
-        if node.children[-1].is_missing:  # the head of a function that the grammar could not read
+        # The head of a function that the grammar could not read looks like a variable.
+        if node.has_error and not (value and value.has_error and not node.children[-1].has_error):
             return None
         if memory := next((memory for memory in _MEMORIES if memory in qualifiers), None):
             variable = Variable(name, syntax.locate(declared.start_byte), memory, "extern" in words)

@@ -1,5 +1,6 @@
 """Whether constant conditions keep the program from ever reaching a place in a function."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from inspector.analysis.constants import Constants
@@ -90,7 +91,7 @@ class Reachability:
                 self._leaves[statement] = self._judge_leaving(statement)
         return next((part.end_byte for part in block.named_children if self._leaves[part]), block.end_byte)
 
-    def _unjudged_parts(self, statement: Node) -> list[Node]:
+    def _unjudged_parts(self, statement: Node) -> Sequence[Node]:
         has_parts = statement.type in (*_BLOCKS, "if_statement") and statement not in self._leaves
         return statement.named_children if has_parts else []
 

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 
 from inspector.formats.cxx import CLASSES, Syntax, iter_declarators, specifiers_of, text_of
@@ -47,7 +48,7 @@ class Binding(Record):
         return [link.removesuffix("_declarator") for link in links if link.endswith("_declarator")]
 
     @property
-    def parameters(self) -> list[Node] | None:
+    def parameters(self) -> Sequence[Node] | None:
         """None unless it declares a function."""
         lists = [link.child_by_field_name("parameters") for link in iter_declarators(self.declarator)]
         return lists[-2].named_children if len(lists) > 1 and lists[-2] else None

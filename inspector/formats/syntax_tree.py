@@ -3,7 +3,8 @@
 tree-sitter finds a node's parent by coming down from the root, so a walk to the root costs the square of the depth.
 """
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 
 import tree_sitter
 import tree_sitter_cuda
@@ -17,13 +18,13 @@ _OPERATIONS = {"binary_expression", "comma_expression", "conditional_expression"
 class Node:
     """Named as tree-sitter names things. Each named node exists once, so nodes compare by identity."""
 
-    __slots__ = ("_named", "_raw", "end_byte", "function", "holder", "named_children", "parent", "start_byte", "type")
+    __slots__ = ("_raw", "end_byte", "function", "holder", "named_children", "parent", "start_byte", "type")
 
-    def __init__(self, raw: tree_sitter.Node, parent: "Node | None", named: dict[int, "Node"]) -> None:
-        self._raw, self._named = raw, named
-        self.type: str = raw.type
+    def __init__(self, raw: tree_sitter.Node, parent: "Node | None") -> None:
+        self._raw = raw
+        self.type = sys.intern(raw.type)
         self.start_byte, self.end_byte = raw.byte_range
-        self.named_children: list[Node] = []
+        self.named_children: Sequence[Node] = ()
         self.parent = parent
         # The nearest ancestor that is no operation, since those nest as deep as an expression is long.
         self.holder: Node | None = parent.holder if parent and parent.type in _OPERATIONS else parent
@@ -39,35 +40,30 @@ class Node:
         return self._raw.has_error
 
     @property
-    def is_missing(self) -> bool:
-        """The parser made it up, to get past an error."""
-        return self._raw.is_missing
-
-    @property
     def children(self) -> list["Node"]:
-        return list(map(self._child, self._raw.children))
+        return self._own(self._raw.children)
 
     def child_by_field_name(self, name: str) -> "Node | None":
         raw = self._raw.child_by_field_name(name)
-        return raw and self._child(raw)
+        return raw and self._own([raw])[0]
 
     def children_by_field_name(self, name: str) -> list["Node"]:
-        return list(map(self._child, self._raw.children_by_field_name(name)))
+        return self._own(self._raw.children_by_field_name(name))
 
-    def _child(self, raw: tree_sitter.Node) -> "Node":
-        return self._named.get(raw.id) or Node(raw, self, self._named)
+    def _own(self, children: list[tree_sitter.Node]) -> list["Node"]:
+        named = {child._raw.id: child for child in self.named_children} if children else {}
+        return [named.get(raw.id) or Node(raw, self) for raw in children]
 
 
 def parse_tree(source: bytes) -> list[Node]:
     """Every named node, outer ones first."""
-    named: dict[int, Node] = {}
-    nodes, pending = [], [Node(tree_sitter.Parser(_LANGUAGE).parse(source).root_node, None, named)]
+    nodes, pending = [], [Node(tree_sitter.Parser(_LANGUAGE).parse(source).root_node, None)]
     while pending:
         node = pending.pop()
-        named[node._raw.id] = node
         nodes.append(node)
-        node.named_children = [Node(raw, node, named) for raw in node._raw.named_children]
-        pending += reversed(node.named_children)
+        if node._raw.named_child_count:
+            node.named_children = tuple(Node(raw, node) for raw in node._raw.named_children)
+            pending += reversed(node.named_children)
     return nodes
 
 
