@@ -2,24 +2,24 @@
 
 from msgspec.structs import replace
 
-from inspector.analysis.advice import advise
-from inspector.analysis.callees import CalleeFinder
-from inspector.analysis.checks import iter_disagreements
-from inspector.analysis.evidence import DeviceEvidence, HostEvidence
-from inspector.analysis.functions import settle_functions
-from inspector.analysis.images import fatbin_images, ptx_kernels
-from inspector.analysis.launches import LaunchFinder
-from inspector.analysis.messages import collect_diagnostics
-from inspector.analysis.null_launches import iter_null_launches
-from inspector.analysis.outline import Outline
-from inspector.analysis.split import split_files
-from inspector.analysis.targets import KernelNamer, build_targets
-from inspector.analysis.variables import settle_variables
+from inspector.analysis.binary.images import fatbin_images, ptx_kernels
+from inspector.analysis.device.targets import KernelNamer, build_targets
+from inspector.analysis.findings.advice import advise
+from inspector.analysis.launch.callees import CalleeFinder
+from inspector.analysis.launch.checks import iter_disagreements
+from inspector.analysis.launch.null_launches import iter_null_launches
+from inspector.analysis.launch.sites import LaunchFinder
+from inspector.analysis.source.evidence import DeviceEvidence, HostEvidence
+from inspector.analysis.source.functions import settle_functions
+from inspector.analysis.source.messages import collect_diagnostics
+from inspector.analysis.source.split import split_files
+from inspector.analysis.source.variables import settle_variables
+from inspector.cxx.outline import Outline
 from inspector.errors import FormatError
-from inspector.formats.fatbin import HEADER
+from inspector.formats.binary.fatbin import HEADER
 from inspector.formats.nvcc.flags import iter_named
-from inspector.formats.ptx import parse_ptx
-from inspector.formats.stub import parse_stub_file
+from inspector.formats.nvcc.stub import parse_stub_file
+from inspector.formats.ptx.module import parse_ptx
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture, Note
 from inspector.model.code import PtxModule

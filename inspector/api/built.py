@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from inspector.analysis.binary import analyse_binary
-from inspector.analysis.survey import Survey
-from inspector.formats.binary import Reader
+from inspector.analysis.binary.built_file import analyse_binary
+from inspector.analysis.binary.locate import Survey
+from inspector.formats.binary.reader import Reader
 from inspector.model.capture import Reading
 from inspector.model.program import Inspection
-from inspector.toolchain.binaries import FileBytes
-from inspector.toolchain.disassembler import disassemble
+from inspector.toolchain.built.binaries import FileBytes
+from inspector.toolchain.built.disassembler import disassemble
 
 
 def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: float) -> Inspection:

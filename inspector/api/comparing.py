@@ -19,7 +19,7 @@ from inspector.model.changes import Comparison, Level
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.reference.gpus import parse_arch, parse_archs
-from inspector.toolchain.assembler import assembled
+from inspector.toolchain.built.assembler import assembled
 
 
 class Input(Record):

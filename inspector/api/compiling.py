@@ -9,9 +9,9 @@ from inspector.errors import InputError
 from inspector.formats.nvcc.flags import names_arch
 from inspector.model.capture import Capture, Note, Request
 from inspector.model.program import Inspection
+from inspector.toolchain.built.kept import capture_kept, kept_units
 from inspector.toolchain.capture import capture
-from inspector.toolchain.compile_commands import build_flags
-from inspector.toolchain.kept import capture_kept, kept_units
+from inspector.toolchain.compile.compile_commands import build_flags
 from inspector.toolchain.toolkit import find_toolkit
 
 

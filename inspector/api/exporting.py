@@ -10,7 +10,7 @@ from inspector.model.program import Inspection
 def to_html(result: Inspection | Comparison) -> str:
     """One self-contained page."""
     if isinstance(result, Comparison):
-        from inspector.render.diff_html import comparison_page
+        from inspector.render.html.diff import comparison_page
 
         return comparison_page(result)
 
@@ -19,7 +19,7 @@ def to_html(result: Inspection | Comparison) -> str:
 
 def inspection_page(inspection: Inspection, index_link: str | None = None) -> str:
     """A source that was built for several architectures has their comparison in its page."""
-    from inspector.render.pages import page_for
+    from inspector.render.html.pages import page_for
 
     targets, comparison = inspection.targets, None
     if len(targets) > 1 and all(target.ptx for target in targets) and not (inspection.failed or inspection.binary):
@@ -38,11 +38,11 @@ def to_frame(result: Inspection | Comparison) -> str:
 def to_json(result: Inspection | Comparison) -> str:
     """The JSON that `--json` prints."""
     if isinstance(result, Comparison):
-        from inspector.render.diff_json import comparison_json
+        from inspector.render.json.diff import comparison_json
 
         return comparison_json(result)
 
-    from inspector.render.json import inspection_json
+    from inspector.render.json.inspection import inspection_json
 
     return inspection_json(result)
 
@@ -50,7 +50,7 @@ def to_json(result: Inspection | Comparison) -> str:
 def prepare_reports(*, with_comparison: bool) -> None:
     """Loads what reports need. It takes a fifth of a small file's time, which can pass while the compilers run."""
     from inspector.reference.instructions import explain
-    from inspector.render.html import prepare_templates
+    from inspector.render.html.report import prepare_templates
 
     import_module("inspector.analysis.assemble")
     prepare_templates()
@@ -58,5 +58,5 @@ def prepare_reports(*, with_comparison: bool) -> None:
     explain("EXIT", "sass")
     if with_comparison:
         import_module("inspector.api.comparing")
-        import_module("inspector.render.diff_html")
+        import_module("inspector.render.html.diff")
         prepare_templates("diff_section")

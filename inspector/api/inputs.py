@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from inspector.api.file_kinds import why_not_cuda
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import from_folder, names_arch
-from inspector.formats.options import FileOptions, parse_file_options
+from inspector.formats.nvcc.source_options import FileOptions, parse_file_options
 from inspector.model.capture import Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
-from inspector.toolchain.binaries import is_built
-from inspector.toolchain.kept import kept_units, unit_name
+from inspector.toolchain.built.binaries import is_built
+from inspector.toolchain.built.kept import kept_units, unit_name
 from inspector.toolchain.sources import read_source
 
 

@@ -10,7 +10,7 @@ from inspector.api.inputs import as_file, is_source, require_input
 from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading, Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
-from inspector.toolchain.binaries import is_built
+from inspector.toolchain.built.binaries import is_built
 
 PathLike = str | os.PathLike[str]
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from inspector.analysis.binary.loading import gencode
 from inspector.errors import InspectorError
 from inspector.model.architecture import Arch
 from inspector.model.loading import GpuOutcome
 from inspector.model.program import Inspection
 from inspector.reference.instructions import explain
-from inspector.reference.loading import gencode
 
 _FIRST_WITH_SUFFIX = 90
 

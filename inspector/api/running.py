@@ -9,7 +9,7 @@ from inspector.errors import InputError
 from inspector.model.capture import Request
 from inspector.reference.gpus import parse_archs
 from inspector.render.blocks import Block, Code, Text
-from inspector.toolchain.program import Run, build_and_run
+from inspector.toolchain.run.program import Run, build_and_run
 
 
 def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:

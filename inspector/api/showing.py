@@ -10,9 +10,9 @@ from inspector.model.capture import Depth
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.blocks import Block
-from inspector.render.excerpt import Excerpt
 from inspector.render.views.choice import depth_for, view_blocks
-from inspector.toolchain.program import Run
+from inspector.render.views.excerpt import Excerpt
+from inspector.toolchain.run.program import Run
 
 _BY_KERNEL = ("stub", "params", "resources", "occupancy")
 

@@ -10,11 +10,11 @@ from inspector.cli.options import COULD_NOT, FINDING, Settings
 from inspector.cli.output import Output
 from inspector.errors import InputError
 from inspector.render.blocks import Block, Text
-from inspector.teach import account
 from inspector.teach.chapter import Chapter, judge_markers, settle_listings
 from inspector.teach.compiler import Compiler
-from inspector.teach.files import find_documents, read_document
-from inspector.teach.site import Site
+from inspector.teach.output import summary as account
+from inspector.teach.output.site import Site
+from inspector.teach.read.files import find_documents, read_document
 from inspector.toolchain.sources import why_not_utf8
 
 

@@ -23,14 +23,14 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
 
     Exit status 1: it fails on a GPU that --gpu names or, without --gpu, on all.
     """
+    from inspector.analysis.binary.loading import judge
     from inspector.api.inputs import is_source
     from inspector.api.remedies import with_tried_remedies
     from inspector.model.capture import Depth
     from inspector.reference.gpus import parse_archs
-    from inspector.reference.loading import judge
     from inspector.reference.releases import parse_driver
-    from inspector.render.built_json import runs_on_keys
-    from inspector.render.json import dump
+    from inspector.render.json.built import runs_on_keys
+    from inspector.render.json.inspection import dump
     from inspector.render.views.diagnostics import diagnostics_view
     from inspector.render.views.runs_on import outcome_blocks
 

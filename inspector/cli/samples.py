@@ -15,7 +15,7 @@ def samples(folder: Path | None) -> None:
     """List the bundled samples, or copy them to DIR."""
     from importlib.resources import files
 
-    from inspector.formats.options import parse_lesson
+    from inspector.formats.nvcc.source_options import parse_lesson
 
     bundled = {
         entry.name: entry.read_bytes()

@@ -18,7 +18,7 @@ from inspector.cli.console import echo_blocks, echo_error, echo_notes
 from inspector.cli.options import COULD_NOT, Settings, exit_status
 from inspector.cli.output import Output
 from inspector.errors import FormatError, InputError, TimeLimitError
-from inspector.formats.options import parse_lesson
+from inspector.formats.nvcc.source_options import parse_lesson
 from inspector.model.capture import Note
 from inspector.reference.gpus import parse_archs
 from inspector.render.blocks import Block
@@ -77,7 +77,7 @@ class Site:
         return max(outcome.status for outcome in outcomes)
 
     def _write_index(self, outcomes: Sequence[_Outcome]) -> None:
-        from inspector.render.index import IndexEntry, index_page
+        from inspector.render.html.index import IndexEntry, index_page
 
         entries = [
             IndexEntry(page.label, own.title or page.label, own.lesson, own.summary, bool(own.status), own.link)

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from inspector.diff.listing import ptx_listing
-from inspector.diff.machine import machine_text, sass_listing
-from inspector.diff.machine_verdicts import judge_machine_code, spread_calls
+from inspector.diff.listing.ptx import ptx_listing
+from inspector.diff.listing.raw import raw_diff
+from inspector.diff.listing.sass import machine_text, sass_listing
 from inspector.diff.pairing import pair_symbols
-from inspector.diff.program import programs_of
-from inspector.diff.raw import raw_diff
+from inspector.diff.prove.machine_verdicts import judge_machine_code, spread_calls
+from inspector.diff.prove.program import programs_of
+from inspector.diff.prove.symbols import without_hashes
+from inspector.diff.prove.verdicts import Judgement, judge, spread
 from inspector.diff.side import Side, labels
-from inspector.diff.symbols import without_hashes
-from inspector.diff.verdicts import Judgement, judge, spread
 from inspector.errors import InputError
 from inspector.formats.names import parse_name
 from inspector.model.capture import Note

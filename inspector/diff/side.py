@@ -5,11 +5,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from inspector.diff.machine import outside_names
-from inspector.diff.symbols import Symbols
+from inspector.diff.listing.sass import outside_names
+from inspector.diff.prove.symbols import Symbols
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name
-from inspector.formats.ptx import parse_ptx
+from inspector.formats.ptx.module import parse_ptx
 from inspector.model.changes import Figures, Level
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location

@@ -8,7 +8,7 @@
 import re
 
 from inspector.formats.brackets import split_commas
-from inspector.formats.preprocessed import normalise_path
+from inspector.formats.nvcc.preprocessed import normalise_path
 from inspector.model.code import Frame, Instruction, Label, SassFunction, Statement
 from inspector.model.source import Location
 

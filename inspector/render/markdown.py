@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import assert_never
 
 from inspector.render.blocks import Bar, Block, Code, Diagram, Group, Listing, Source, Table, Text, cell_text
-from inspector.render.excerpt import source_as_code
+from inspector.render.views.excerpt import source_as_code
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from inspector.errors import InputError
 from inspector.teach.compiler import SOURCE_ERRORS, Compiler, Job
-from inspector.teach.document import Document
-from inspector.teach.freshness import Verdict, judge
-from inspector.teach.listings import Outcome, Survey
-from inspector.teach.orders import Order, read_order
-from inspector.teach.rewriting import write_blocks
+from inspector.teach.listings.outcomes import Outcome, Survey
+from inspector.teach.markers.freshness import Verdict, judge
+from inspector.teach.markers.requests import Order, read_order
+from inspector.teach.markers.rewriting import write_blocks
+from inspector.teach.read.document import Document
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -10,16 +10,16 @@ from inspector.api.inspecting import inspect_request, inspect_source
 from inspector.api.running import run_program, run_program_source
 from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.nvcc.flags import from_folder, iter_named, make_flag, names_arch, words_of
+from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.formats.nvcc.table import INCLUDE_PATH
-from inspector.formats.options import parse_file_options
 from inspector.model.capture import Reading, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.reference.gpus import parse_archs
-from inspector.teach.as_shown import with_paths_from, with_shown_lines
-from inspector.teach.units import Unit
+from inspector.teach.listings.as_shown import with_paths_from, with_shown_lines
+from inspector.teach.listings.units import Unit
 from inspector.toolchain.process import Workspace
-from inspector.toolchain.program import Run
+from inspector.toolchain.run.program import Run
 from inspector.toolchain.toolkit import find_toolkit
 
 # These concern one source, and cost the others nothing. A broken toolkit ends the run.

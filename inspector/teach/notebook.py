@@ -15,15 +15,15 @@ from inspector.api.exporting import to_json
 from inspector.api.inspecting import inspect_source
 from inspector.api.running import run_program_source
 from inspector.errors import InputError, InspectorError
-from inspector.formats.options import parse_file_options
+from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.render.blocks import Block, Code, Text
-from inspector.render.chapter import cell_html
+from inspector.render.html.chapter import cell_html
 from inspector.render.markdown import to_markdown
 from inspector.render.printable import printable
 from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
-from inspector.teach.commands import read_words, show
-from inspector.teach.shapes import name_in_first_line
+from inspector.teach.markers.commands import read_words, show
+from inspector.teach.read.shapes import name_in_first_line
 
 
 class Shown:

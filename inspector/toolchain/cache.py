@@ -17,15 +17,15 @@ import platformdirs
 from inspector.formats.nvcc.flags import iter_named
 from inspector.model.capture import Capture
 from inspector.model.record import Record
-from inspector.toolchain.dependencies import Dependencies, stamp
-from inspector.toolchain.flags import Flags
+from inspector.toolchain.compile.dependencies import Dependencies, stamp
+from inspector.toolchain.compile.flags import Flags
 from inspector.toolchain.toolkit import OPTIONAL_TOOLS, Toolkit
 
 LARGEST_CACHE = 512 * 2**20
 # Read by nvcc, its profile or the host compiler. NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS are among the flags.
 _ENVIRONMENT_PREFIXES = ("NVCC_", "NVVM", "PTXAS", "CUDAFE", "CICC", "OPENCC", "GCC_", "CCC_")
 _ENVIRONMENT = {"CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "INCLUDES", "SYSTEM_INCLUDES", "SOURCE_DATE_EPOCH"}
-_MAKERS = ("build.py", "capture.py", "extras.py", "includes.py", "plan.py", "../model/capture.py")
+_MAKERS = ("compile/*.py", "capture.py", "../model/capture.py")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -39,7 +39,7 @@ def directory() -> Path:
 
 
 def key_of(source: Path, flags: Flags, toolkit: Toolkit) -> str:
-    own_code = [Path(__file__).parent / name for name in _MAKERS]
+    own_code = [path for pattern in _MAKERS for path in sorted(Path(__file__).parent.glob(pattern))]
     # The programs that ran are among the dependencies. These are the ones that a search would find today.
     found: list[Path | str | None] = [
         toolkit.nvcc,

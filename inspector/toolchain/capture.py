@@ -3,15 +3,15 @@
 import re
 import time
 
-from inspector.formats.host_object import read_direct_launchers, read_host_symbols
-from inspector.formats.preprocessed import keep_regions
+from inspector.formats.binary.host_object import read_direct_launchers, read_host_symbols
+from inspector.formats.nvcc.preprocessed import keep_regions
 from inspector.model.capture import Assembly, Capture, DevicePass, Request, Stage
 from inspector.toolchain import cache
-from inspector.toolchain.build import Build
-from inspector.toolchain.extras import EXPANDED, LINES, UNINLINED
-from inspector.toolchain.flags import prepare_flags
-from inspector.toolchain.includes import Includes
-from inspector.toolchain.plan import Command
+from inspector.toolchain.compile.build import Build
+from inspector.toolchain.compile.extras import EXPANDED, LINES, UNINLINED
+from inspector.toolchain.compile.flags import prepare_flags
+from inspector.toolchain.compile.includes import Includes
+from inspector.toolchain.compile.plan import Command
 from inspector.toolchain.process import Result, Workspace
 from inspector.toolchain.sources import read_source, require_shallow
 from inspector.toolchain.toolkit import OPTIONAL_TOOLS, find_toolkit, missing_tool_note

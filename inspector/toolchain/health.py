@@ -8,8 +8,8 @@ from inspector.errors import InspectorError
 from inspector.model.capture import DEFAULT_TIMEOUT, Request
 from inspector.model.record import Record
 from inspector.toolchain import cache
-from inspector.toolchain.build import Build
-from inspector.toolchain.flags import prepare_flags
+from inspector.toolchain.compile.build import Build
+from inspector.toolchain.compile.flags import prepare_flags
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.toolkit import OPTIONAL_TOOLS, find_toolkit, missing_tool_note
 

@@ -9,14 +9,16 @@ import pytest
 from support import CASES, NVCC, SAMPLES, cuinspect, tool
 
 import inspector
-from inspector.analysis import binary, code_limit
+from inspector.analysis.binary import built_file as binary
+from inspector.analysis.binary import code_limit
 from inspector.errors import InputError
 from inspector.model.capture import Depth
-from inspector.render.built_json import built_keys
+from inspector.render.json.built import built_keys
 from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
 from inspector.render.views.choice import view_blocks
-from inspector.toolchain import disassembler, toolkit
+from inspector.toolchain import toolkit
+from inspector.toolchain.built import disassembler
 
 FORMATS = {
     "a.cubin": "cubin",

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from support import cuinspect
 
 import inspector
+from inspector.analysis.binary.loading import judge
 from inspector.errors import FormatError, InputError, InspectorError
-from inspector.formats.binary import LARGEST_READ
-from inspector.reference.loading import judge
+from inspector.formats.binary.reader import LARGEST_READ
 from inspector.render.terminal import to_terminal
 from inspector.render.views.choice import view_blocks
-from inspector.toolchain.binaries import LARGEST_FILE
+from inspector.toolchain.built.binaries import LARGEST_FILE
 
 FIRST_ENTRY, HEADER_SIZE, PACKED_SIZE, UNPACKED_SIZE = 16, 4, 16, 56
 

@@ -6,7 +6,7 @@ from support import cuinspect
 
 from inspector import to_html
 from inspector.model.program import Kernel
-from inspector.render.treemap import lay_out
+from inspector.render.html.treemap import lay_out
 
 HOSTILE = "k</script><!--<img src=x onerror=alert(1)>"
 

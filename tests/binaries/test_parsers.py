@@ -6,15 +6,15 @@ import subprocess
 import pytest
 from support import tool
 
-from inspector.formats.binary import Reader
-from inspector.formats.cubin import Cubin, Origin
-from inspector.formats.elf import Elf
-from inspector.formats.fatbin import iter_entries
+from inspector.formats.binary.cubin import Cubin, Origin
+from inspector.formats.binary.elf import Elf
+from inspector.formats.binary.fatbin import iter_entries
+from inspector.formats.binary.reader import Reader
+from inspector.formats.binary.unpacking import Unpacker
 from inspector.formats.kernel_names import kernel_names
 from inspector.formats.names import parse_name
-from inspector.formats.ptx import parse_ptx
-from inspector.formats.ptx_outline import keep_entries, parse_outline
-from inspector.formats.unpacking import Unpacker
+from inspector.formats.ptx.module import parse_ptx
+from inspector.formats.ptx.outline import keep_entries, parse_outline
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from support import NVCC, cuinspect, tool
 
 import inspector
 from inspector.errors import InputError
-from inspector.toolchain import kept
-from inspector.toolchain.compile_commands import build_flags
+from inspector.toolchain.built import kept
+from inspector.toolchain.compile.compile_commands import build_flags
 
 
 @pytest.fixture

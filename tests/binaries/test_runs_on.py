@@ -7,13 +7,13 @@ import pytest
 from msgspec.structs import replace
 from support import CASES, SAMPLES, cuinspect, tool
 
+from inspector.analysis.binary.loading import judge, load
 from inspector.errors import InputError
 from inspector.model.architecture import Arch
 from inspector.model.loading import Version
 from inspector.model.program import Image
 from inspector.reference import load_table
 from inspector.reference.gpus import parse_arch
-from inspector.reference.loading import judge, load
 from inspector.reference.releases import parse_driver
 
 LOADS = json.loads((CASES / "gpu" / "loads.json").read_text())["loads"]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from support import CASES, cuinspect, tool
 
 import inspector
-from inspector.analysis import binary
+from inspector.analysis.binary import built_file as binary
 from inspector.api.comparing import Input, compare_architectures, compare_inputs
 from inspector.api.inspecting import inspect_request
 from inspector.model.capture import Reading, Request

@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from inspector.render.notes.values import float_literal
+from inspector.analysis.device.notes.expressions import float_literal
+from inspector.ir.function import Function
+from inspector.ir.ptx.literals import Bits, literal_bits
 
 import inspector
-from inspector.formats.ptx import parse_ptx
-from inspector.render.arrows import branch_targets, draw_gutter
+from inspector.formats.ptx.module import parse_ptx
+from inspector.render.views.arrows import branch_targets, draw_gutter
 from inspector.render.views.code import Lister
 
 ARCHS = ["sm_80", "sm_90", "sm_120"]
@@ -99,17 +101,17 @@ def test_constant_bank_addresses_are_named_on_each_layout(listings):
 @given(st.floats(width=32, allow_nan=False, allow_infinity=False))
 def test_a_float_literal_reads_back_as_the_same_bits(number):
     bits = struct.pack(">f", number)
-    assert struct.pack(">f", float(float_literal(f"0f{bits.hex()}").text.removesuffix("f"))) == bits
+    assert struct.pack(">f", float(float_literal(Bits(32, int.from_bytes(bits))).text.removesuffix("f"))) == bits
 
 
 def test_float_literals_are_as_short_as_people_write_them():
     operands = ["0f3DCCCCCD", "0f3F000000", "0dC004000000000000", "0fFF800000"]
-    assert [float_literal(operand).text for operand in operands] == ["0.1f", "0.5f", "-2.5", "-INFINITY"]
+    assert [float_literal(literal_bits(operand, "?")).text for operand in operands] == ["0.1f", "0.5f", "-2.5", "-INFINITY"]
 
 
 def gutter(body):
-    statements = parse_ptx(f".version 8.0 .target sm_80 .entry k() {{ {body} }}").functions[0].body
-    return draw_gutter(branch_targets(statements), len(statements))
+    (routine,) = parse_ptx(f".version 8.0 .target sm_80 .entry k() {{ .reg .pred p; {body} }}").functions
+    return draw_gutter(branch_targets(Function(routine)), len(routine.body))[1:]
 
 
 def test_a_loop_is_drawn_inside_the_branch_that_skips_it():

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from support import CASES, NVCC, SAMPLES, cuinspect, tool
 
+from inspector.analysis.device.occupancy import occupancy_of
 from inspector.model.architecture import Arch
 from inspector.model.program import Kernel
-from inspector.reference.occupancy import occupancy_of
 
 FACTORS = {"warps": 1, "registers": 2, "shared memory": 4, "blocks": 8, "barriers": 16}
 OLDER = [50, 52, 53, 60, 61, 62, 70]  # CUDA 12 builds these

@@ -3,15 +3,15 @@
 import pytest
 from support import CASES
 
-from inspector.formats.binary import Reader
-from inspector.formats.cubin import Cubin
-from inspector.formats.device_front_end import parse_front_end
-from inspector.formats.diagnostics import parse_diagnostics
-from inspector.formats.fatbin import iter_entries, parse_listing
-from inspector.formats.preprocessed import host_rows
-from inspector.formats.ptx import parse_ptx
-from inspector.formats.stub import parse_stub_file
-from inspector.formats.unpacking import Unpacker
+from inspector.formats.binary.cubin import Cubin
+from inspector.formats.binary.fatbin import iter_entries, parse_listing
+from inspector.formats.binary.reader import Reader
+from inspector.formats.binary.unpacking import Unpacker
+from inspector.formats.nvcc.device_front_end import parse_front_end
+from inspector.formats.nvcc.diagnostics import parse_diagnostics
+from inspector.formats.nvcc.preprocessed import host_rows
+from inspector.formats.nvcc.stub import parse_stub_file
+from inspector.formats.ptx.module import parse_ptx
 from inspector.model.source import Location
 
 ENTRIES = {"_Z5applyI7AtLeastEvPfT_", "_Z5applyIZ3runPfffEUlfE_EvS0_T_"}

@@ -1,7 +1,7 @@
 import pytest
 
 from inspector import InspectorError
-from inspector.formats.ptx import parameter_offsets, parse_ptx
+from inspector.formats.ptx.module import parameter_offsets, parse_ptx
 from inspector.render.lexers import lexer_for
 
 HEAD = ".version 9.9\n.target sm_80, debug\n.address_size 64\n"

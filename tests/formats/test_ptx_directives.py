@@ -4,8 +4,8 @@ import pytest
 from support import tool
 
 import inspector
-from inspector.formats.ptx import parse_ptx
-from inspector.formats.ptx_outline import keep_entries, parse_outline
+from inspector.formats.ptx.module import parse_ptx
+from inspector.formats.ptx.outline import keep_entries, parse_outline
 
 MODULE = """{first}
 .version 9.4

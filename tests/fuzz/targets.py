@@ -4,22 +4,22 @@ import contextlib
 from pathlib import Path
 
 from inspector.errors import InspectorError
-from inspector.formats.binary import Reader
-from inspector.formats.call_graph import CallGraph
-from inspector.formats.cubin import Cubin
-from inspector.formats.device_front_end import parse_front_end, reachable_from_kernels
-from inspector.formats.diagnostics import iter_spills, parse_diagnostics, places_named
-from inspector.formats.fatbin import iter_entries, parse_listing
+from inspector.formats.binary.cubin import Cubin
+from inspector.formats.binary.fatbin import iter_entries, parse_listing
+from inspector.formats.binary.reader import Reader
+from inspector.formats.binary.unpacking import Unpacker
 from inspector.formats.names import parse_name
-from inspector.formats.preprocessed import host_rows, included_files
-from inspector.formats.ptx import parameter_offsets, parse_ptx
+from inspector.formats.nvcc.call_graph import CallGraph
+from inspector.formats.nvcc.device_front_end import parse_front_end, reachable_from_kernels
+from inspector.formats.nvcc.diagnostics import iter_spills, parse_diagnostics, places_named
+from inspector.formats.nvcc.preprocessed import host_rows, included_files
+from inspector.formats.nvcc.stub import parse_stub_file
+from inspector.formats.ptx.module import parameter_offsets, parse_ptx
 from inspector.formats.sass import parse_sass
-from inspector.formats.stub import parse_stub_file
-from inspector.formats.unpacking import Unpacker
 from inspector.render.views.stub import lay_out
-from inspector.teach.commands import read_words, show
-from inspector.teach.document import Document
-from inspector.teach.pieces import split_pieces
+from inspector.teach.listings.pieces import split_pieces
+from inspector.teach.markers.commands import read_words, show
+from inspector.teach.read.document import Document
 
 CHAPTER = b"""<!-- cuinspect setup
 int n;

@@ -8,8 +8,8 @@ from support import CASES, cuinspect, tool, view
 import inspector
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import names_arch, parse_flags
+from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.formats.nvcc.table import OPTIONS, Value
-from inspector.formats.options import parse_file_options
 
 SOURCE = "__global__ void k(int *p) { *p = 1; }\nint main() { k<<<1, 512>>>(nullptr); }\n"
 

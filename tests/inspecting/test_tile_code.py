@@ -4,8 +4,8 @@ import pytest
 from support import tool, view
 
 import inspector
+from inspector.analysis.binary.loading import judge
 from inspector.model.architecture import Arch
-from inspector.reference.loading import judge
 
 FLAGS = ["-std=c++20", "--enable-tile", "-gencode", "arch=compute_80,code=compute_80"]
 SOURCE = """\

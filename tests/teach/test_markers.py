@@ -12,8 +12,8 @@ from support import ROOT, cuinspect, tool
 import inspector.teach.compiler
 from inspector.cli import cli
 from inspector.cli.show import show as show_command
-from inspector.teach.commands import show as marker_command
-from inspector.toolchain import program
+from inspector.teach.markers.commands import show as marker_command
+from inspector.toolchain.run import program
 
 TWICE = """\
 __global__ void twice(float *x) {

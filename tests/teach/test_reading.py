@@ -6,12 +6,12 @@ import pytest
 from support import CASES
 
 from inspector.errors import InputError
-from inspector.teach.document import MOST_LISTINGS, Document
-from inspector.teach.files import LARGEST_DOCUMENT, find_documents, read_document
-from inspector.teach.lending import borrow
-from inspector.teach.nvcc_lines import commands_by_listing
-from inspector.teach.pieces import split_pieces, why_incomplete
-from inspector.teach.shapes import kind_of
+from inspector.teach.listings.context import borrow
+from inspector.teach.listings.nvcc_lines import commands_by_listing
+from inspector.teach.listings.pieces import split_pieces, why_incomplete
+from inspector.teach.read.document import MOST_LISTINGS, Document
+from inspector.teach.read.files import LARGEST_DOCUMENT, find_documents, read_document
+from inspector.teach.read.shapes import kind_of
 
 KERNEL = "__global__ void k(int *p) { *p = 1; }"
 PLAIN = """\

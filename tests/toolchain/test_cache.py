@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import inspector
-from inspector.toolchain import cache, capture, includes
+from inspector.toolchain import cache, capture
+from inspector.toolchain.compile import includes
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_the_oldest_entries_go_when_the_cache_is_full(builds, monkeypatch):
 
 def test_the_key_covers_flags_and_environment(tmp_path, monkeypatch):
     from inspector.model.capture import Request
-    from inspector.toolchain.flags import prepare_flags
+    from inspector.toolchain.compile.flags import prepare_flags
     from inspector.toolchain.toolkit import find_toolkit
 
     source = tmp_path / "k.cu"

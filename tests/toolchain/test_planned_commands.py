@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from support import NVCC
 
 from inspector.cli import cli
-from inspector.toolchain import build
+from inspector.toolchain.compile import build
 
 KERNEL = "__global__ void k() {}\n"
 PLACES = ("comment", "marker", "nvcc line", "database")

@@ -10,10 +10,10 @@ The rules are those that `nvcc --dryrun` shows. A value that nvcc could not buil
 import re
 import shlex
 
-_ESCAPED_ITEM = re.compile(r'(?:\\.|"(?:\\.|[^"\\])*+"|[^,"\\])++', re.S)
-_PATH = re.compile(r'(?:"[^"]*"|[^,"])++')
+_ESCAPED_ITEM = re.compile(r'(?>(?:\\.|"(?>(?:\\.|[^"\\])*)"|[^,"\\])+)', re.S)
+_PATH = re.compile(r'(?>(?:"[^"]*"|[^,"])+)')
 _DEFINITION = re.compile(r"(?!\d)\w+(?:\([^)]*\))?(?:=.*)?", re.S)
-_PLAIN_DEFINITION = re.compile(r'(?!\d)\w+(?:=(?:[^\s,"(){}\[\]]|"[^"]*"|\([^()]*\))*+)?')
+_PLAIN_DEFINITION = re.compile(r'(?!\d)\w+(?:=(?>(?:[^\s,"(){}\[\]]|"[^"]*"|\([^()]*\))*))?')
 
 
 def _split(value: str, item: re.Pattern[str]) -> list[str] | None:
@@ -80,7 +80,7 @@ def write_passed(word: str) -> str:
 
 def split_options_file(text: str) -> list[str]:
     """nvcc's rules are not a shell's: `'` is a letter, and a double quote needs two levels of backslashes to stay."""
-    words = re.findall(r'(?s)(?:\\.|"(?:\\.|[^"\\])*+"|\S)++', text)
+    words = re.findall(r'(?s)(?>(?:\\.|"(?>(?:\\.|[^"\\])*)"|\S)+)', text)
     return [re.sub(r'(?s)(\\.)|"', r"\1", _unescaped(word)) for word in words]
 
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from inspector.analysis.binary.sizes import amount, by_architecture, by_family
 from inspector.model.architecture import Arch
 from inspector.model.program import Binary, HostKernel, Image, Inspection, Kernel, Place
 from inspector.render.blocks import Block, Cell, Code, Group, Table, Text, cell_text
-from inspector.render.sizes import amount, by_architecture, by_family
 from inspector.render.views.images import KINDS
 from inspector.render.views.runs_on import runs_on_view
 from inspector.render.words import count, join, quoted, shorten

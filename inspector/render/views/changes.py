@@ -7,7 +7,7 @@ from itertools import groupby
 from inspector.model.changes import CodeChange, Comparison, Figures, KernelChange, Line, Row, Transition
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Cell, Code, Group, Table, Text
-from inspector.render.diff_words import headline, sentences, set_aside
+from inspector.render.views.diff_words import headline, sentences, set_aside
 from inspector.render.words import count, shorten
 
 _CONTEXT = 2  # rows kept on each side of a change

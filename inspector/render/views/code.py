@@ -14,9 +14,9 @@ from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, Ptx
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.reference.instructions import explain
-from inspector.render.arrows import branch_targets, draw_gutter
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import absent
+from inspector.render.views.arrows import branch_targets, draw_gutter
 from inspector.render.words import count, shorten
 
 _LONGEST_DECLARATION = 400  # characters; an initialiser can take half a megabyte

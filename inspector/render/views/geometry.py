@@ -1,8 +1,8 @@
 """A launch's shape and its verdict, in words and as a small picture."""
 
+from inspector.analysis.device.occupancy import MAX_THREADS, WARP
 from inspector.model.record import Record
 from inspector.model.source import Geometry, Launch
-from inspector.reference.occupancy import MAX_THREADS, WARP
 from inspector.render.blocks import Text, Tone
 from inspector.render.words import count
 

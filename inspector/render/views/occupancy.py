@@ -3,9 +3,9 @@
 from collections import defaultdict
 from itertools import groupby
 
+from inspector.analysis.device.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, Occupancy, limits_of, occupancy_of
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Launch
-from inspector.reference.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, Occupancy, limits_of, occupancy_of
 from inspector.render.blocks import Block, Cell, Chart, Group, Segment, Table, Text
 from inspector.render.views.absence import no_kernels
 from inspector.render.words import count, join

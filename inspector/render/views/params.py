@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.formats.ptx import parameter_offsets
+from inspector.formats.ptx.module import parameter_offsets
 from inspector.model.code import PtxFunction
 from inspector.model.program import Inspection, Kernel, Stub, Target
 from inspector.model.record import Record

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from inspector.analysis.binary.loading import judge
 from inspector.model.architecture import Arch
 from inspector.model.loading import GpuOutcome, Load, Version
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.reference.gpus import products
-from inspector.reference.loading import judge
 from inspector.reference.releases import known_gpus, newest_release
 from inspector.render.blocks import Block, Cell, Group, Table, Text
 from inspector.render.views.absence import absent

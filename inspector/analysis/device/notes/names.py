@@ -13,12 +13,12 @@ from inspector.analysis.device.notes.expressions import (
     is_small,
     opaque_integer,
 )
+from inspector.cxx.arithmetic import scalar_named
 from inspector.formats.brackets import split_commas
 from inspector.formats.names import parse_name
 from inspector.ir import polynomials
 from inspector.model.program import Kernel, Param
 from inspector.model.source import FixedLocal
-from inspector.reference.arithmetic import scalar_named
 
 _QUALIFIER = re.compile(r"\b(?:const|volatile|restrict|__restrict(?:__)?)\b")
 _VECTOR = re.compile(r"(?:u?int|float)([24])|double2")

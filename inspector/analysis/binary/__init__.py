@@ -1,0 +1,1 @@
+"""Built files: their images, their sizes, and where they run."""

@@ -1,0 +1,164 @@
+"""A built file's images, read one at a time and as deeply as is wanted."""
+
+from collections import Counter
+from concurrent.futures import Future
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from inspector.analysis.binary.code import CodeCollector, Disassembler
+from inspector.analysis.binary.code_limit import require_within_limit
+from inspector.analysis.binary.host_symbols import host_symbols
+from inspector.analysis.binary.images import ptx_kernels, unread_image, with_kernels
+from inspector.analysis.binary.locate import Holding, Survey
+from inspector.errors import FormatError, InputError, InspectorError
+from inspector.formats.binary.cubin import Cubin
+from inspector.formats.binary.fatbin import Entry
+from inspector.formats.binary.unpacking import iter_unpacked
+from inspector.formats.ptx.outline import decode_ptx, parse_outline
+from inspector.model.architecture import Arch
+from inspector.model.capture import Depth, Note, Reading
+from inspector.model.program import Binary, HostSymbols, Image, Inspection
+
+# Up to these, a file is read in full and carries all its code. Beyond them, only that of the kernels selected.
+SMALL_BYTES = 4 << 20
+SMALL_IMAGES = 64
+_DAMAGE_LISTED = 20
+_TILE_IR = Note("It holds Tile IR, which is not read. A driver may compile that for a GPU which no image here serves.")
+
+
+def analyse_binary(name: str, size: int, survey: Survey, reading: Reading, disassemble: Disassembler) -> Inspection:
+    _require_archs(name, survey, reading.archs)
+    reader = _ImageReader(survey, reading)
+    reader.require_room(name)
+    images, apart = reader.read_all(apart=False), reader.read_all(apart=True)
+    host = reader.host(images) if survey.hosts and reader.depth >= Depth.KERNELS else None
+    damage = [*survey.damage, *reader.damage]
+    if damage and all(image.damage for image in images):
+        raise damage[0]
+    targets = reader.code.targets(images, disassemble)
+    binary = Binary(
+        format=survey.format,
+        size=size,
+        places=tuple(holding.place for holding in survey.holdings),
+        device_bytes=survey.device_bytes,
+        overhead=tuple((survey.overhead + reader.passed_over).items()),
+        apart=apart,
+        host=host,
+        archs=reading.archs,
+        has_code=reader.has_code,
+        has_parameters=reader.depth >= Depth.KERNELS,
+        is_cut_short=bool(survey.damage),
+        has_tile_ir=any(entry.is_tile_ir for holding in survey.holdings for entry in holding.entries),
+    )
+    notes = (*_damage_notes(damage), *reader.code.notes)
+    if binary.has_tile_ir:
+        notes += (_TILE_IR,)
+    return Inspection(name=name, targets=targets, images=images, notes=notes, binary=binary)
+
+
+def _gives_code(holding: Holding, entry: Entry) -> bool:
+    """A device link makes no PTX, so that of the objects before it is all there is."""
+    return not holding.place.is_apart or (holding.place.role == "prelinked" and entry.kind == "ptx")
+
+
+def _why_passed_over(entry: Entry) -> str:
+    if entry.is_tile_ir:
+        return "Tile IR"
+    return "other architectures" if entry.kind else "entries of unknown kinds"
+
+
+def _require_archs(name: str, survey: Survey, wanted: tuple[Arch, ...]) -> None:
+    present = sorted({entry.arch for holding in survey.holdings for entry in holding.entries if entry.kind})
+    for arch in wanted:
+        if present and not any(other.is_among((arch,)) for other in present):
+            raise InputError(
+                f"{name} has no image for {arch}, only for {', '.join(map(str, present))}. "
+                f"`cuinspect runs-on --gpu {arch}` says whether one of those serves."
+            )
+
+
+def _damage_notes(damage: list[InspectorError]) -> list[Note]:
+    notes = [Note(f"Damaged: {str(error).rstrip('.')}.") for error in damage[:_DAMAGE_LISTED]]
+    more = len(damage) - len(notes)
+    return [*notes, Note(f"Damaged in {more:,} more places.")] if more else notes
+
+
+class _ImageReader:
+    def __init__(self, survey: Survey, reading: Reading) -> None:
+        self.survey = survey
+        self.archs = reading.archs
+        self.damage: list[InspectorError] = []
+        self.passed_over: Counter[str] = Counter()
+        self._with_code = [
+            (holding.reader, entry)
+            for holding in survey.holdings
+            for entry in holding.entries
+            if _gives_code(holding, entry) and entry.arch.is_among(reading.archs)
+        ]
+        sizes = [entry.size for _, entry in self._with_code]
+        is_small = survey.format == "PTX file" or (sum(sizes) <= SMALL_BYTES and len(sizes) <= SMALL_IMAGES)
+        self.depth = max(reading.depth, Depth.KERNELS) if is_small or reading.kernels else reading.depth
+        self.has_code = self.depth >= Depth.PTX and (is_small or bool(reading.kernels))
+        self.code = CodeCollector(() if is_small else reading.kernels, with_sass=self.depth >= Depth.SASS)
+
+    def require_room(self, name: str) -> None:
+        if self.has_code and not self.code.takes_all:
+            kinds = ("ptx", "cubin") if self.depth >= Depth.SASS else ("ptx",)
+            entries = [(reader, entry) for reader, entry in self._with_code if entry.kind in kinds]
+            require_within_limit(name, entries, self.code.is_wanted)
+
+    def read_all(self, *, apart: bool) -> tuple[Image, ...]:
+        listed: list[tuple[Image, Holding, Entry]] = []
+        for index, holding in enumerate(self.survey.holdings):
+            for entry in holding.entries if holding.place.is_apart == apart else ():
+                image = unread_image(entry, index)
+                if image and entry.arch.is_among(self.archs):
+                    listed.append((image, holding, entry))
+                elif not apart:
+                    self.passed_over[_why_passed_over(entry)] += entry.stored_size
+        payloads = iter_unpacked([(h.reader, entry) for _, h, entry in listed if self._is_opened(h, entry)])
+        with closing(payloads):
+            return tuple(
+                self._read(image, holding, entry, next(payloads)) if self._is_opened(holding, entry) else image
+                for image, holding, entry in listed
+            )
+
+    def host(self, images: tuple[Image, ...]) -> HostSymbols | None:
+        try:
+            return host_symbols(self.survey.hosts, images)
+        except FormatError as error:
+            self.damage.append(error)
+            return None
+
+    def _is_opened(self, holding: Holding, entry: Entry) -> bool:
+        if self.depth == Depth.FIGURES and entry.kind == "ptx":
+            return all(other.kind != "cubin" for other in holding.entries)
+        return self.depth > Depth.HEADERS and entry.kind != "ltoir"
+
+    def _read(self, image: Image, holding: Holding, entry: Entry, payload: Future[memoryview]) -> Image:
+        file = holding.reader.artifact
+        is_whole_file = entry.size == len(holding.reader.data) and not entry.offset
+        artifact = file if is_whole_file else f"{file}: the {entry.arch} image at offset {entry.offset:#x}, within it"
+        with_code = self.has_code and _gives_code(holding, entry)
+        try:
+            data = payload.result()
+            if image.kind == "cubin":
+                return self._cubin(image, Cubin(data, artifact), with_code)
+            text = decode_ptx(data)
+            module = self.code.add_ptx(image, text, artifact) if with_code else parse_outline(text, artifact)
+            kernels = ptx_kernels(module)
+            return replace(image, kernels=self.code.named(kernels) if with_code else kernels, is_read=True)
+        except FormatError as error:
+            if holding.place.role != "elsewhere":  # there, a library is free to scramble its own data
+                self.damage.append(error)
+            return replace(image, damage=str(error))
+
+    def _cubin(self, image: Image, cubin: Cubin, with_code: bool) -> Image:
+        kernels = cubin.kernels if self.depth >= Depth.KERNELS else cubin.kernel_figures
+        if self.depth >= Depth.PTX:
+            kernels = tuple(replace(k, code_digest=d) for k, d in zip(kernels, cubin.code_digests, strict=True))
+        if with_code and self.code.add_cubin(image, cubin):
+            image = replace(image, sections=cubin.sections, symbols=cubin.symbols)
+            kernels = self.code.named(kernels)
+        return with_kernels(image, cubin, kernels)

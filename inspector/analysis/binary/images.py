@@ -1,0 +1,75 @@
+"""The fatbin's entries, and the kernels in each."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from inspector.formats.binary.cubin import Cubin
+from inspector.formats.binary.fatbin import Entry, iter_entries
+from inspector.formats.binary.reader import Reader
+from inspector.formats.binary.unpacking import Unpacker
+from inspector.formats.kernel_names import kernel_names
+from inspector.formats.ptx.module import parameter_offsets
+from inspector.model.architecture import Arch
+from inspector.model.code import PtxFunction, PtxModule
+from inspector.model.program import Image, Kernel, Param
+
+
+def fatbin_images(fatbin: bytes, modules: dict[Arch, PtxModule]) -> tuple[Image, ...]:
+    return tuple(_iter_images(Reader(fatbin, "the fatbin"), modules))
+
+
+def _iter_images(reader: Reader, modules: dict[Arch, PtxModule]) -> Iterator[Image]:
+    unpacker = Unpacker()
+    for entry in iter_entries(reader):
+        image = unread_image(entry)
+        if image and image.kind == "cubin":
+            cubin = Cubin(unpacker.read(reader, entry), f"the {entry.arch} cubin")
+            yield replace(with_kernels(image, cubin, cubin.kernels), sections=cubin.sections, symbols=cubin.symbols)
+        elif image and image.kind == "ptx" and entry.arch in modules:
+            yield replace(image, kernels=ptx_kernels(modules[entry.arch]), is_read=True)
+        elif image:
+            yield image
+
+
+def unread_image(entry: Entry, fatbin: int = 0) -> Image | None:
+    """What the entry's header says, if it is of a known kind."""
+    if entry.kind is None:
+        return None
+    return Image(
+        entry.kind,
+        entry.arch,
+        entry.version,
+        entry.size,
+        entry.stored_size,
+        entry.payload.compression,
+        fatbin=fatbin,
+        is_read=False,
+        in_group=entry.start_in_group is not None,
+    )
+
+
+def with_kernels(image: Image, cubin: Cubin, kernels: tuple[Kernel, ...]) -> Image:
+    return replace(image, kernels=kernels, release=cubin.origin.release, is_read=True)
+
+
+def ptx_kernels(module: PtxModule) -> tuple[Kernel, ...]:
+    return tuple(map(_ptx_kernel, module.entries))
+
+
+def _ptx_kernel(entry: PtxFunction) -> Kernel:
+    def numbers(directive: str) -> tuple[int, ...] | None:
+        text = next((text for text in entry.directives if text.split()[0] == directive), None)
+        return tuple(map(int, re.findall(r"\d{1,9}", text))) if text else None
+
+    bound = numbers(".maxntid")
+    offsets = parameter_offsets(entry.parameters)
+    return Kernel(
+        *kernel_names(entry.symbol),
+        params=tuple(Param(offset, p.size or 0) for offset, p in zip(offsets, entry.parameters, strict=True)),
+        launch_bound=math.prod(bound) if bound else None,
+        required_block=numbers(".reqntid"),
+        cluster=numbers(".reqnctapercluster"),
+    )

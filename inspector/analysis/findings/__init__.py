@@ -1,0 +1,1 @@
+"""Likely mistakes, each with its evidence."""

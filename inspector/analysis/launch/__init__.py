@@ -1,0 +1,1 @@
+"""Launches: their sites, their stubs, and whether the runtime accepts them."""

@@ -1,0 +1,150 @@
+"""A launch's configuration held against the limits of the architecture and of the kernel."""
+
+from math import prod
+from typing import NamedTuple
+
+from inspector.analysis.device.occupancy import (
+    DEFAULT_SHARED,
+    MAX_BLOCK,
+    MAX_GRID,
+    MAX_THREADS,
+    Limits,
+    limits_of,
+    occupancy_of,
+)
+from inspector.analysis.launch.attributes import Setting
+from inspector.model.architecture import Arch
+from inspector.model.program import Kernel
+from inspector.model.source import Geometry
+
+_ALWAYS_FITS = 256  # threads, even of 255 registers each
+_PORTABLE_CLUSTER = 8
+_MODEST_STACK = 16 * 1024  # above this, the stacks of all resident threads take gigabytes
+
+
+class Refusal(NamedTuple):
+    reason: str
+    advice: str
+    is_for_arch: bool = False  # another GPU might accept it
+
+
+def check_shape(geometry: Geometry) -> Refusal | None:
+    """The limits that every architecture has, whatever the kernel."""
+    for part, sizes in (("grid", geometry.grid), ("block", geometry.block)):
+        if 0 in sizes:
+            return Refusal(
+                f"The {part}'s {'xyz'[sizes.index(0)]} size is 0, and each size must be at least 1.",
+                "Round a division up, as in `(n + block - 1) / block`, and skip the launch when there is no work.",
+            )
+    if (threads := _fewest_threads(geometry)) > MAX_THREADS:
+        advice = "Use smaller blocks and more of them."
+        if geometry.blocks is not None and 1 < geometry.blocks <= MAX_THREADS:  # the two may be swapped
+            advice += " The grid comes first, then the block."
+        return Refusal(f"A block of {threads:,} threads is over the limit of {MAX_THREADS:,}.", advice)
+    for part, sizes, limits in (("block", geometry.block, MAX_BLOCK), ("grid", geometry.grid, MAX_GRID)):
+        for axis, size, limit in zip("xyz", sizes, limits, strict=True):
+            if size is not None and size > limit:
+                return Refusal(
+                    f"The {part}'s {axis} size is {size:,}, over the limit of {limit:,}.",
+                    "Let each thread loop over several elements." if axis == "x" else "Put the long dimension in x.",
+                )
+    return None
+
+
+def check_kernel(
+    geometry: Geometry, kernel: Kernel, arch: Arch, settings: set[Setting], *, is_exposed: bool, is_linked: bool
+) -> Refusal | str:
+    """A refusal, or a doubt, or the empty string for neither.
+
+    `is_exposed`: code that is out of sight may set the kernel's attributes.
+    `is_linked`: no device linker is still to add registers or shared memory to the kernel.
+    """
+    limits = limits_of(arch)
+    if limits is None:
+        return f"The limits of {arch} are not known."
+    outcomes = [
+        _check_threads(_fewest_threads(geometry), kernel, arch, is_linked=is_linked),
+        _check_shared(geometry.shared_bytes or 0, kernel, limits, settings, is_exposed=is_exposed, is_linked=is_linked),
+        _check_cluster(geometry, kernel, settings),
+    ]
+    if (kernel.stack_bytes or 0) > _MODEST_STACK:
+        outcomes.append("Its stack is so large that the GPU's free memory decides.")
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
+    return next(filter(None, refusals or outcomes), "")
+
+
+def _fewest_threads(geometry: Geometry) -> int:
+    """A size that is not known is at least 1, or the launch fails anyway."""
+    return prod(size or 1 for size in geometry.block)
+
+
+def _check_threads(threads: int, kernel: Kernel, arch: Arch, *, is_linked: bool) -> Refusal | str:
+    if kernel.launch_bound and threads > kernel.launch_bound:
+        return Refusal(
+            f"A block of {threads:,} threads is over the kernel's `__launch_bounds__` of {kernel.launch_bound:,}.",
+            f"Launch at most {kernel.launch_bound:,} threads a block, or raise the bound.",
+        )
+    occupancy = occupancy_of(kernel, arch)
+    if occupancy and threads > occupancy.register_threads:
+        return Refusal(
+            f"With {occupancy.registers} registers a thread, a block on {arch} can have "
+            f"{occupancy.register_threads:,} threads, not {threads:,}.",
+            f"Use smaller blocks, or add `__launch_bounds__({threads})` so that the compiler uses fewer registers.",
+            is_for_arch=True,
+        )
+    if (occupancy and is_linked) or threads <= _ALWAYS_FITS:
+        return ""
+    return f"The kernel's registers are settled only when it is {'linked' if occupancy else 'assembled'}."
+
+
+def _check_shared(
+    dynamic: int, kernel: Kernel, limits: Limits, settings: set[Setting], *, is_exposed: bool, is_linked: bool
+) -> Refusal | str:
+    if not dynamic:
+        return ""
+    static = kernel.shared_bytes or 0
+    asked = f"{dynamic:,} bytes of dynamic shared memory" + (f" and {static:,} of static" if static else "")
+    if static + dynamic > limits.block_shared:
+        return Refusal(
+            f"{asked} are over the {limits.block_shared:,} that a block can have on sm_{limits.number}.",
+            "Use less shared memory in each block, or build for a GPU that has more.",
+            is_for_arch=True,
+        )
+    if kernel.shared_bytes is None or not is_linked:
+        return "The kernel's static shared memory is settled only when it is assembled and linked."
+    if static > DEFAULT_SHARED:  # sm_90a allows it, and an H200 then took more without being asked
+        return "With more than 48 KB of static shared memory, the driver decides whether an opt-in is needed."
+    chosen = [setting.shared_limit for setting in settings if setting.shared_limit is not None]
+    if any(setting.is_unknown for setting in settings) or any(limit < 0 for limit in chosen):
+        return "The kernel's limit on dynamic shared memory is set at run time."
+    # A call that asks for too much is refused, and leaves whatever limit was there before.
+    if any(static + limit > limits.block_shared for limit in chosen):
+        return f"`cudaFuncSetAttribute` asks for more shared memory than sm_{limits.number} has."
+    allowed = chosen if len(chosen) == len(settings) else [*chosen, DEFAULT_SHARED - static]
+    if dynamic <= min(allowed):
+        return ""
+    if dynamic <= max(allowed):
+        return "It depends on whether `cudaFuncSetAttribute` has run by then."
+    if is_exposed:
+        return f"{asked} need an opt-in. This file makes none that is large enough, but other code could."
+    limit = f"{DEFAULT_SHARED:,} that a block gets without an opt-in"
+    if max(allowed) in chosen:
+        limit = f"{max(allowed):,} that the kernel opted in to"
+    return Refusal(
+        f"{asked} are over the {limit}.",
+        f"First call `cudaFuncSetAttribute({kernel.title}, cudaFuncAttributeMaxDynamicSharedMemorySize, {dynamic})`.",
+    )
+
+
+def _check_cluster(geometry: Geometry, kernel: Kernel, settings: set[Setting]) -> Refusal | str:
+    for axis, size, step in zip("xyz", geometry.grid, kernel.cluster or (), strict=False):
+        if size is not None and step and size % step:
+            return Refusal(
+                f"The grid's {axis} size of {size:,} is no multiple of the cluster's, which is {step}.",
+                "Round the grid up to whole clusters.",
+            )
+    if prod(kernel.cluster or ()) > _PORTABLE_CLUSTER:
+        return f"Whether a cluster of more than {_PORTABLE_CLUSTER} blocks fits depends on the GPU."
+    if any(setting.may_be_clustered for setting in settings):
+        return "Its cluster size may be set at run time."
+    return ""

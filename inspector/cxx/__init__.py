@@ -1,0 +1,1 @@
+"""What the source says: its syntax, scopes and constant expressions. The only user of tree-sitter."""

@@ -1,0 +1,180 @@
+"""Marking each change where it starts, and not in all that follows from it."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+
+from inspector.diff.listing.alignment import Item, Lineup
+from inspector.diff.listing.lines import GUARD, OPCODE, WHOLE, differing_text, parts_of
+from inspector.formats.graph import reachable
+from inspector.ir.operations import Operand, Operation, iter_registers
+from inspector.ir.ssa import Definition, Phi
+from inspector.ir.values.numbering import Numbered, Numbering
+from inspector.model.code import Instruction
+
+_NAME = re.compile(r"(?<![\w.])[%$A-Za-z_][$\w]*")
+_MOST_DEFINITIONS = 64  # followed from one operand
+_REGROUPED = {"add", "sub", "mul", "mad", "shl", "neg", "not", "or", "xor", "cvt", "mov"}
+
+
+class Blame:
+    def __init__(self, lineup: Lineup) -> None:
+        self.lineup = lineup
+        self.numberings, self.items = lineup.numberings, lineup.items
+        self.all_items = [item for items in self.items for item in items.values()]
+
+    def mark_changes(self) -> None:
+        if self.numberings:
+            self._find_needed()
+            self.lineup.adopt()
+            self._blame([item for item in self.all_items if self._is_suspect(item)])
+        if not any(item.marks for item in self.all_items):
+            self._mark_structure()
+
+    def _find_needed(self) -> None:
+        for side, numbering in enumerate(self.numberings):
+            for item in self._used_items(side, numbering):
+                if item.numbered and (item.is_ordered or not _may_be_regrouped(item.numbered)):
+                    item.is_needed = True
+
+    def _used_items(self, side: int, numbering: Numbering) -> list[Item]:
+        items, ssa = self.items[side], numbering.ssa
+
+        def inputs(definition: Definition) -> Iterable[Definition]:
+            if isinstance(definition, Phi):
+                return definition.incoming
+            return ssa.reads[definition].values() if definition else ()
+
+        effects = (n.operation for n in numbering.numbered.values() if n.operation.role != "pure")
+        used = set(reachable([*effects, *ssa.returned.values()], inputs))
+        # A loop's step may show in nothing but the next round.
+        colours, other_colours = self.lineup.colours[side], self.lineup.colours[1 - side]
+        other_steps = {other_colours[step.node] for step in self.numberings[1 - side].phis.loop_steps}
+        for step in numbering.phis.loop_steps:
+            writer = step.definition
+            if writer in used and isinstance(writer, Operation) and colours[step.node] not in other_steps:
+                items[writer.position].is_needed = True
+        return [items[definition.position] for definition in used if isinstance(definition, Operation)]
+
+    def _is_suspect(self, item: Item) -> bool:
+        if not (item.numbered and item.is_needed):
+            return False
+        if item.partner and item.partner.colour == item.colour:
+            is_adopted = item.side == 1 and item.numbered.value in self.lineup.adopted
+            return is_adopted and bool(self._differing_parts(item.partner, item))
+        return item.is_ordered or not item.has_twin
+
+    def _blame(self, suspects: list[Item]) -> None:
+        """Follows each difference back through the arithmetic that leads to it."""
+        seen: set[Item] = set()
+        while suspects:
+            item = suspects.pop()
+            if item in seen or not item.numbered:
+                continue
+            other = item.partner
+            seen.update((item, other or item))
+            if not (other and other.numbered):
+                item.marks.add(WHOLE)
+                suspects += _unexplained(self._writers(item, None))
+                continue
+            for part in self._differing_parts(item, other):
+                mine, theirs = self._writers(item, part), self._writers(other, part)
+                has_like_writers = mine and {writer.partner for writer in mine} == set(theirs)
+                if has_like_writers and _literals(item, part) == _literals(other, part):  # it starts further back
+                    suspects += mine
+                else:
+                    item.marks.add(part)
+                    other.marks.add(part)
+                    suspects += _unexplained((*mine, *theirs))
+
+    def _differing_parts(self, one: Item, other: Item) -> list[int]:
+        mine, theirs = self._part_colours(one), self._part_colours(other)
+        return [part for part in {*mine, *theirs} if mine.get(part) != theirs.get(part)]
+
+    def _part_colours(self, item: Item) -> dict[int, Hashable]:
+        parts: dict[int, Hashable] = {OPCODE: item.operation}
+        if numbered := item.numbered:
+            colours = self.lineup.colours[item.side]
+            parts[GUARD] = None if numbered.guard is None else colours[numbered.guard]
+            for index, value in enumerate(numbered.sources[: len(numbered.operation.sources)], _first_source(item)):
+                parts[index] = colours[value]
+        return parts
+
+    def _writers(self, item: Item, part: int | None) -> list[Item]:
+        """The instructions whose results reach one part of `item`, or any part."""
+        if not item.numbered or part == OPCODE:
+            return []
+        ssa = self.numberings[item.side].ssa
+        reads, operand = ssa.reads[item.numbered.operation], None if part is None else _source(item, part)
+        registers = reads if part is None else iter_registers(operand) if operand else ()
+        writers = ssa.writers((reads[register] for register in registers), at_most=_MOST_DEFINITIONS)
+        return [self.items[item.side][writer.position] for writer in writers]
+
+    def _mark_structure(self) -> None:
+        """Both sides hold the same values, so what differs is where they stand, or which register takes which."""
+        for before, after in self.lineup.rows:
+            for item in filter(None, (before, after)):
+                if item.partner is None:
+                    item.marks.add(WHOLE)
+                elif isinstance(item.statement, Instruction) and isinstance(item.partner.statement, Instruction):
+                    item.marks.update(self._rewired_parts(item, item.partner))
+        if not any(item.marks for item in self.all_items):
+            for item in self.all_items:
+                if item.partner and str(item.statement) != str(item.partner.statement):
+                    item.marks.add(WHOLE)
+
+    def _rewired_parts(self, item: Item, other: Item) -> Iterator[int]:
+        if not (isinstance(item.statement, Instruction) and isinstance(other.statement, Instruction)):
+            return
+        if not self.numberings:
+            yield from differing_text(item.statement, other.statement)
+            return
+        for part in self._part_colours(item):
+            if {writer.partner for writer in self._writers(item, part)} != set(self._writers(other, part)):
+                yield part
+        if item.colour != other.colour:
+            yield from self._differing_parts(item, other)
+        if item.operation.startswith("bra") and other.operation.startswith("bra"):
+            target, others_target = self._target(item), self._target(other)
+            if target and target.partner is not others_target:
+                yield 0
+
+    def _target(self, branch: Item) -> Item | None:
+        name = str(branch.statement).rstrip(";").rpartition(" ")[2]
+        return self._labels[branch.side].get(f"{name}:")
+
+    @cached_property
+    def _labels(self) -> list[dict[str, Item]]:
+        return [{str(i.statement): i for i in items.values() if i.operation == "label"} for items in self.items]
+
+
+def _may_be_regrouped(numbered: Numbered) -> bool:
+    opcode = numbered.operation.opcode
+    if opcode.base not in _REGROUPED or numbered.operation.role != "pure":
+        return False
+    return opcode.base == "mov" or all(name[0] in "bsup" and name != "bf16" for name in opcode.types)
+
+
+def _unexplained(writers: Iterable[Item]) -> list[Item]:
+    """Steps of arithmetic that only this side has. Those that are needed are suspects in their own right."""
+    return [writer for writer in writers if not (writer.has_twin or writer.is_needed)]
+
+
+def _source(item: Item, part: int) -> Operand | None:
+    if not item.numbered:
+        return None
+    operation = item.numbered.operation
+    return operation.guard if part == GUARD else dict(enumerate(operation.sources, _first_source(item))).get(part)
+
+
+def _first_source(item: Item) -> int:
+    """Its place among the operands."""
+    if not (item.numbered and isinstance(item.statement, Instruction)) or item.numbered.operation.role == "branch":
+        return 0
+    return len(item.statement.operands) - len(item.numbered.operation.sources)
+
+
+def _literals(item: Item, part: int) -> str:
+    """What an operand says besides its registers: an offset, or a `!`."""
+    text = parts_of(item.statement).get(part, "") if isinstance(item.statement, Instruction) else ""
+    return _NAME.sub("", text).replace("+0]", "]")

@@ -1,0 +1,127 @@
+"""One side of a PTX function's comparison: its text, and on demand its dataflow."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from inspector.diff.prove.symbols import (
+    Symbols,
+    directive_shape,
+    parameter_shape,
+    prototype_shape,
+    stable_names,
+    without_hashes,
+)
+from inspector.ir.function import Function
+from inspector.ir.operations import Symbol, UnreadableError
+from inspector.ir.ptx.references import WORD
+from inspector.ir.values.numbering import Numbering, number_values
+from inspector.model.code import Instruction, Label, PtxFunction, PtxVariable, Statement
+
+
+class HeaderPart(NamedTuple):
+    """A parameter, a directive or a variable."""
+
+    identity: Hashable
+    shape: Hashable  # equal for every spelling
+    text: str
+
+
+class Program:
+    def __init__(self, function: PtxFunction, symbols: Symbols, other: PtxFunction) -> None:
+        self.function = function
+        self.symbols = symbols
+        self.ir = Function(function)
+        self.unread: str | None = None  # why there is no numbering
+        self._own_variables = list(_iter_variables(function))
+        self._identities = self._identify_own_variables(other)
+
+    def _identify_own_variables(self, other: PtxFunction) -> dict[int, Hashable]:
+        """By name where the other side has that name too, else by order. Two variables never share an identity."""
+        namesakes = {without_hashes(variable.name) for variable in _iter_variables(other)}
+        seen: Counter[str] = Counter()
+        identities: dict[int, Hashable] = {}
+        for variable in self._own_variables:
+            name = without_hashes(variable.name)
+            name = name if name in namesakes else f".{variable.space}"
+            identities[id(variable)] = (name, seen[name])
+            seen[name] += 1
+        return identities
+
+    @cached_property
+    def numbering(self) -> Numbering | None:
+        # A closure over `self` would be a cycle, and keep the graph in memory.
+        identify = partial(_identify, self.symbols, self._identities)
+        try:
+            return number_values(self.ir, identify, self.symbols.address_width)
+        except UnreadableError as error:
+            self.unread = str(error)
+        except RecursionError:
+            self.unread = "an operand nested too deeply"
+        return None
+
+    @cached_property
+    def statements(self) -> list[tuple[int, Statement]]:
+        """With their positions, and without the labels that only line tables use."""
+        used = self.symbols.words(self.function.symbol)
+        return [(i, s) for i, s in enumerate(self.function.body) if not isinstance(s, Label) or s.name in used]
+
+    @cached_property
+    def variables(self) -> dict[Hashable, PtxVariable]:
+        """Those that it names, its own and the module's, by identity."""
+        used = self.symbols.words(self.function.symbol)
+        own = {self._identities[id(v)]: v for v in self._own_variables if v.name in used}
+        shared = (self.symbols.variables.get(name) for name in self.symbols.mentions(self.function.symbol))
+        return own | {self.symbols.identity(variable.name): variable for variable in shared if variable}
+
+    def iter_header(self) -> Iterator[HeaderPart]:
+        """All that counts beside its instructions."""
+        for kind, group in (("returns", self.function.returns), ("parameter", self.function.parameters)):
+            for index, parameter in enumerate(group):
+                yield HeaderPart((kind, index), parameter_shape(parameter), parameter.declaration)
+        for directive in sorted(self.function.directives):
+            yield HeaderPart(directive.split()[0], directive_shape(directive), directive)
+        for identity, variable in sorted(self.variables.items(), key=lambda item: str(item[0])):
+            yield HeaderPart(identity, self.symbols.variable_shape(variable), str(variable))
+
+    def is_spelled_like(self, other: "Program") -> bool:
+        return self._opcodes() == other._opcodes() and self._text() == other._text()
+
+    def _opcodes(self) -> list[str]:
+        return [statement.opcode for statement in self.function.body if isinstance(statement, Instruction)]
+
+    def _text(self) -> str:
+        """Equal for two functions that differ in nothing but path hashes."""
+        function = self.function
+        header = (*function.returns, *function.parameters, *function.directives)
+        text = "\n".join(map(str, (function.kind, *header, *(statement for _, statement in self.statements))))
+        own = stable_names(variable.name for variable in (*function.parameters, *self._own_variables))
+        names = {name: self.symbols.stable[name] for name in self.symbols.mentions(function.symbol)} | own
+        if all(name == stable for name, stable in names.items()):
+            return text
+        return WORD.sub(lambda word: names.get(word[0], word[0]), text)
+
+
+def programs_of(
+    old: Symbols | None, new: Symbols | None, old_symbol: str, new_symbol: str
+) -> tuple[Program, Program] | None:
+    """None unless both sides have the function's PTX."""
+    if not (old and new and old_symbol in old.functions and new_symbol in new.functions):
+        return None
+    before, after = old.functions[old_symbol], new.functions[new_symbol]
+    return Program(before, old, after), Program(after, new, before)
+
+
+def _identify(symbols: Symbols, own: Mapping[int, Hashable], symbol: Symbol) -> Hashable:
+    if isinstance(symbol.declaration, PtxVariable):
+        return own[id(symbol.declaration)]
+    if symbol.declaration:
+        return prototype_shape(symbol.declaration)
+    if symbol.name not in symbols.stable:
+        raise UnreadableError(f"the operand {symbol.name}")
+    return symbols.identity(symbol.name)
+
+
+def _iter_variables(function: PtxFunction) -> Iterator[PtxVariable]:
+    return (s for s in function.body if isinstance(s, PtxVariable) and s.space != "param")

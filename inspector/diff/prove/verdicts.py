@@ -1,0 +1,97 @@
+"""The verdict on each pair of PTX functions: first by itself, then with all that it uses."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from inspector.diff.prove.congruence import do_the_same
+from inspector.diff.prove.program import Program
+from inspector.diff.prove.symbols import Symbols, directive_shape, signature_shape
+from inspector.formats.names import parse_name
+from inspector.model.changes import Cause, Verdict
+
+
+@dataclass
+class Judgement:
+    verdict: Verdict
+    causes: list[Cause]
+    code_differs: bool = False  # its own instructions were not shown to be the same
+
+    def add(self, cause: Cause) -> None:
+        self.verdict = "changed"
+        if cause not in self.causes:
+            self.causes.append(cause)
+
+
+def judge(old: Program, new: Program) -> Judgement:
+    """Takes the functions that they call to be the same on both sides."""
+    causes = list(dict.fromkeys(iter_causes(old, new)))
+    if old.is_spelled_like(new) and _strings(old) == _strings(new):
+        return Judgement("changed" if causes else "identical", causes)
+    if old.numbering and new.numbering:
+        differs = not do_the_same(old.numbering.graph, new.numbering.graph)
+    else:
+        differs = True
+        causes.append(Cause("unread", old.unread or new.unread or ""))
+    return Judgement("changed" if differs or causes else "same", causes, differs)
+
+
+def iter_causes(old: Program, new: Program) -> Iterator[Cause]:
+    if signature_shape(old.function) != signature_shape(new.function):
+        yield Cause("parameters")
+    if sorted(map(directive_shape, old.function.directives)) != sorted(map(directive_shape, new.function.directives)):
+        yield Cause("directives")
+    if settings := old.symbols.settings ^ new.symbols.settings:
+        yield Cause("module", min(settings))
+    for identity, before in old.variables.items():
+        after = new.variables.get(identity)
+        if after and old.symbols.variable_shape(before) != new.symbols.variable_shape(after):
+            yield Cause("variable", parse_name(after.name).base)
+
+
+def _strings(program: Program) -> dict[str, object]:
+    """A string is known by its bytes, so that equal text may still mean another one."""
+    return {v.name: identity for identity, v in program.variables.items() if v.string is not None}
+
+
+def spread(judgements: Mapping[str, Judgement], old: Symbols, new: Symbols) -> None:
+    """Lowers each verdict to that of the worst thing that it reaches. `judgements` go by the new side's symbols."""
+    old_names = {stable: name for name, stable in old.stable.items()}
+    users: dict[str, list[str]] = {}
+    changed = []
+    for name, stable in new.stable.items():
+        if new.identity(name) != stable:
+            continue  # a string, whose bytes are part of the code that names it
+        for used in new.mentions(name):
+            users.setdefault(used, []).append(name)
+        before = old_names.get(stable)
+        if name in judgements and judgements[name].verdict == "changed":
+            changed.append(name)
+        elif before is None or old.shape(before) != new.shape(name) or _targets(old, before) != _targets(new, name):
+            changed.append(name)
+            if name in judgements and before:
+                judgements[name].add(Cause("pointers"))
+    for user, used in iter_uses_of(changed, users):
+        if (judgement := judgements.get(user)) and (new.stable[used] in old_names or not judgement.code_differs):
+            parsed = parse_name(used)
+            judgement.add(Cause("variable", parsed.base) if used in new.variables else Cause("callee", parsed.title))
+    respelled = [name for name, judgement in judgements.items() if judgement.verdict == "same"]
+    for user, _ in iter_uses_of(respelled, users):
+        if user in judgements and judgements[user].verdict == "identical":
+            judgements[user].verdict = "same"
+
+
+def _targets(symbols: Symbols, name: str) -> set[str]:
+    return {symbols.stable[target] for target in symbols.pointer_targets(name)}
+
+
+def iter_uses_of(sources: list[str], users: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
+    """Each use that leads to one of `sources`, as (user, used)."""
+    pending, seen = list(sources), set(sources)
+    while pending:
+        used = pending.pop()
+        for user in users.get(used, ()):
+            if user != used:
+                yield user, used
+            if user not in seen:
+                seen.add(user)
+                pending.append(user)

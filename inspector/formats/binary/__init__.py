@@ -1,0 +1,1 @@
+"""ELF files, cubins, fatbins and archives."""

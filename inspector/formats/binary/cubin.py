@@ -1,0 +1,204 @@
+"""A cubin: an ELF file whose `.nv.info` sections describe each kernel.
+
+The sections that belong to one kernel hold the index of its `.text` section in `sh_info`.
+"""
+
+import hashlib
+import math
+import re
+import struct
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from inspector.formats.binary import nv_info
+from inspector.formats.binary.elf import CUDA_MACHINE, FUNCTION, OBJECT, Elf, ElfSection, ElfSymbol
+from inspector.formats.binary.reader import Bytes, round_up
+from inspector.formats.graph import reachable
+from inspector.formats.kernel_names import kernel_names
+from inspector.model.architecture import Arch
+from inspector.model.program import Kernel, Section, Symbol
+
+_NOTES_ABI = 8  # from this version of the ELF ABI on, notes hold some of what the header held
+_KERNEL_BIT = 0x10
+_CUDA_OBJECT = 13  # the type of a variable's symbol under -rdc
+_RESERVED_SHARED = 1024  # bytes that the driver keeps in each block, from sm_90 on
+_UNKNOWN_STACK = 0xFFFFFFFF
+_RELOCATION_SIZES = {4: 24, 9: 16}  # by section type
+
+_BYTE = struct.Struct("<B")
+_SIZES = struct.Struct("<III")  # x, y and z
+_BANK = struct.Struct("<IH")  # its symbol, and where the parameters start
+_CUDA_NOTE = struct.Struct("<HHH")
+_NOTE_HEADER_SIZE = 12
+
+
+class Origin(NamedTuple):
+    virtual_arch: int | None = None  # the number of the one that a cubin was built from
+    release: tuple[int, int] | None = None  # of CUDA
+
+
+class Cubin:
+    """Each part is read when it is first asked for, and raises FormatError then."""
+
+    def __init__(self, data: Bytes, artifact: str = "cubin") -> None:
+        self.elf = Elf(data, artifact)
+        if self.elf.machine != CUDA_MACHINE:
+            raise self.elf.reader.error(18, f"the machine number of a cubin, {CUDA_MACHINE}")
+        self._number = (self.elf.flags if self.elf.abi_version < _NOTES_ABI else self.elf.flags >> 8) & 0xFF
+
+    @property
+    def version(self) -> str:
+        """As a fatbin's entry would give it."""
+        return f"1.{self.elf.abi_version}"
+
+    @cached_property
+    def arch(self) -> Arch:
+        elf, number = self.elf, self._number
+        if elf.abi_version < _NOTES_ABI:
+            return Arch(number, "a" if elf.flags & 0x800 else "")
+        record = nv_info.Info(elf, elf.find(".nv.compat")).first(nv_info.IS_ARCH_SPECIFIC, _BYTE)
+        is_specific = record == (1,) if record else elf.flags & 0x8  # 12.9 has it in the flags
+        if is_specific:
+            return Arch(number, "a")
+        options = elf.find(".note.nv.tkinfo")  # only the tool's own options tell of an `f`
+        return Arch(number, "f" if options and re.search(rb"-arch sm_\d+f\b", elf.read(options)) else "")
+
+    @cached_property
+    def origin(self) -> Origin:
+        elf = self.elf
+        if elf.abi_version < _NOTES_ABI:
+            return Origin(elf.flags >> 16 & 0xFF, divmod(elf.version, 10) if 100 <= elf.version < 1000 else None)
+        note = elf.find(".note.nv.cuinfo") or elf.find(".note.nv.cuver")
+        if note is None:
+            return Origin()
+        (name_size,) = elf.reader.unpack(_BYTE, note.offset, "note")
+        contents = note.offset + _NOTE_HEADER_SIZE + round_up(name_size, 4)
+        version, virtual_arch, release = elf.reader.unpack(_CUDA_NOTE, contents, "note")
+        return Origin(virtual_arch, divmod(release, 10) if version >= 2 else None)
+
+    @cached_property
+    def entries(self) -> list[ElfSymbol]:
+        defined = range(1, len(self.elf.sections))
+        marked = self.elf.iter_symbols(_KERNEL_BIT)
+        return [symbol for symbol in marked if symbol.type == FUNCTION and symbol.section in defined]
+
+    @cached_property
+    def kernel_figures(self) -> tuple[Kernel, ...]:
+        """The kernels without their parameters, barriers and bounds, which take as long again to read."""
+        elf = self.elf
+        if not self.entries:
+            return ()
+        registers, stacks = nv_info.values_by_symbol(elf, nv_info.REGISTERS, nv_info.MIN_STACK)
+        shared = {section.info: section.size for section in elf.starting_with(".nv.shared.")}
+        reserved = _RESERVED_SHARED if self._number >= 90 and not elf.is_relocatable else 0
+        kernels = []
+        for entry in self.entries:
+            size, stack = shared.get(entry.section, 0), stacks.get(entry.index)
+            if self._shared_pool:
+                size = self._with_unplaced_shared(entry, size)
+            kernels.append(
+                Kernel(
+                    *kernel_names(entry.name),
+                    params=(),
+                    # Some libraries lack the record.
+                    registers=registers.get(entry.index) or elf.sections[entry.section].info >> 24,
+                    shared_bytes=size - reserved if size >= reserved else size,
+                    stack_bytes=None if stack == _UNKNOWN_STACK else stack,
+                    code_bytes=entry.size,
+                )
+            )
+        return tuple(kernels)
+
+    @cached_property
+    def kernels(self) -> tuple[Kernel, ...]:
+        infos = self._by_owner(".nv.info.")
+        return tuple(
+            _described(kernel, nv_info.Info(self.elf, infos.get(entry.section)), self.elf.sections[entry.section])
+            for kernel, entry in zip(self.kernel_figures, self.entries, strict=True)
+        )
+
+    @cached_property
+    def code_digests(self) -> list[str]:
+        """For each kernel: of its instructions and literal constants, and those of the functions that it calls."""
+        literals = self._by_owner(".nv.constant2.")
+        digests = []
+        for entry in self.entries:
+            digest = hashlib.sha256()
+            for index in self._reached(entry):
+                for section in filter(None, (self.elf.sections[index], literals.get(index))):
+                    digest.update(self.elf.read(section))
+            digests.append(digest.hexdigest()[:32])
+        return digests
+
+    @cached_property
+    def sections(self) -> tuple[Section, ...]:
+        named = ((self.elf.name_of(section), section) for section in self.elf.sections)
+        return tuple(Section(name, section.size, section.in_file) for name, section in named if name)
+
+    @cached_property
+    def symbols(self) -> tuple[Symbol, ...]:
+        kinds = (FUNCTION, OBJECT, _CUDA_OBJECT)
+        return tuple(self._symbol(symbol) for symbol in self.elf.iter_symbols() if symbol.name and symbol.type in kinds)
+
+    def _symbol(self, symbol: ElfSymbol) -> Symbol:
+        sections = self.elf.sections
+        section = self.elf.name_of(sections[symbol.section]) if 0 < symbol.section < len(sections) else None
+        return Symbol(symbol.name, _kind(symbol), symbol.size, section, symbol.value)
+
+    def _with_unplaced_shared(self, entry: ElfSymbol, size: int) -> int:
+        """Under -rdc, the arrays of templates and of the file lie in one pool until the linker places them."""
+        pool = self._shared_pool
+        used = (symbol for index in self._reached(entry) for symbol in self._references.get(index, ()))
+        variables = {symbol for symbol in used if symbol.type == _CUDA_OBJECT and symbol.section == pool}
+        for variable in sorted(variables, key=lambda variable: -variable.value):  # the value is its alignment
+            size = round_up(size, variable.value or 1) + variable.size
+        return size
+
+    @cached_property
+    def _shared_pool(self) -> int | None:
+        return self.elf.index_of(".nv_debug.shared") if self.elf.is_relocatable else None
+
+    def _reached(self, entry: ElfSymbol) -> list[int]:
+        """The kernel's section, and those of the functions that it calls. Under -rdc and -G each has its own."""
+        return reachable([entry.section], self._callees)
+
+    def _callees(self, section: int) -> list[int]:
+        return [symbol.section for symbol in self._references.get(section, ()) if symbol.type == FUNCTION]
+
+    @cached_property
+    def _references(self) -> dict[int, list[ElfSymbol]]:
+        """For each code section, the defined symbols that its relocations name."""
+        elf = self.elf
+        defined = {symbol.index: symbol for symbol in elf.iter_symbols() if 0 < symbol.section < len(elf.sections)}
+        references: dict[int, list[ElfSymbol]] = {}
+        for table in (*elf.starting_with(".rel.text."), *elf.starting_with(".rela.text.")):
+            data, step = elf.read(table), _RELOCATION_SIZES.get(table.type, table.size + 1)
+            named = (int.from_bytes(data[at : at + 4], "little") for at in range(12, table.size, step))
+            references.setdefault(table.info, []).extend(defined[index] for index in named if index in defined)
+        return references
+
+    def _by_owner(self, prefix: str) -> dict[int, ElfSection]:
+        return {section.info: section for section in self.elf.starting_with(prefix)}
+
+
+def _kind(symbol: ElfSymbol) -> Literal["kernel", "function", "object"]:
+    if symbol.type != FUNCTION:
+        return "object"
+    return "kernel" if symbol.other & _KERNEL_BIT else "function"
+
+
+def _described(kernel: Kernel, info: nv_info.Info, text: ElfSection) -> Kernel:
+    bank = info.first(nv_info.PARAM_BANK, _BANK)
+    bound = info.first(nv_info.MAX_THREADS, _SIZES)
+    barriers = info.first(nv_info.BARRIERS, _BYTE)
+    return replace(
+        kernel,
+        params=info.params(),
+        param_base=bank[1] if bank else None,
+        barriers=barriers[0] if barriers else text.flags >> 20 & 0x1F,  # 12.0 has them in the section's flags
+        launch_bound=math.prod(bound) if bound else None,
+        required_block=info.first(nv_info.REQUIRED_THREADS, _SIZES),
+        cluster=info.first(nv_info.CLUSTER, _SIZES),
+    )

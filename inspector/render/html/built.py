@@ -1,0 +1,172 @@
+"""What goes on the page of a built file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from inspector.analysis.binary.sizes import Family, amount, by_architecture, by_family
+from inspector.model.program import Binary, Image, Inspection, Kernel, Param
+from inspector.render.blocks import Block, Cell, Code, Group, Listing, Text
+from inspector.render.html.long_tables import Ledger, ledger
+from inspector.render.html.markup import render_page
+from inspector.render.html.treemap import Box, lay_out
+from inspector.render.views import built
+from inspector.render.views.choice import view_blocks
+from inspector.render.views.images import KINDS
+from inspector.render.views.runs_on import runs_on_view
+from inspector.render.words import count, quoted, shorten
+
+_KERNEL_HEADERS = ("Kernel", "Architecture", "Code", "Registers", "Shared", "Stack", "Parameters", "Fatbin")
+_MAP_WIDTH, _MAP_HEIGHT = 200.0, 100.0
+_FAMILY_TILES, _KERNEL_TILES, _LARGEST_KERNELS = 48, 24, 8
+_ROWS_COLOURED = 20_000
+
+
+@dataclass
+class Meter:
+    """One bar of a chart."""
+
+    label: str
+    size: int
+    percent: float  # of the longest
+    tone: str
+
+    @property
+    def short_label(self) -> str:
+        """Without the scope, which can take all the room."""
+        return self.label[self.label.partition("<")[0].rfind(":") + 1 :]
+
+
+@dataclass
+class Tile:
+    label: str
+    size: int
+    box: Box  # in percent of what holds it
+    tiles: list["Tile"]
+    is_rest: bool = False
+
+
+def built_page(inspection: Inspection, binary: Binary, index_link: str | None = None) -> str:
+    images = (*inspection.images, *binary.apart)
+    families = by_family(inspection.images)
+    host_rows = [[str(cell).strip("`") for cell in row] for row in built.host_rows(binary)]
+    return render_page(
+        "built.html",
+        styles=["blocks.css", "built.css"],
+        scripts=["tables.js", "ledger.js"],
+        name=inspection.name,
+        index_link=index_link,
+        file_line=built.file_line(binary),
+        headline=built.built_headline(inspection, binary),
+        notes=[Text(str(note), "warning") for note in inspection.notes],
+        amount=amount,
+        has_images=bool(inspection.images),
+        fatbin_sentence=built.fatbin_sentence(inspection, binary),
+        architectures=_architectures(inspection, binary),
+        tiles=_family_tiles(families),
+        largest=_largest_kernels(families),
+        bytes_blocks=[Group("As a table", tuple(built.bytes_blocks(inspection, binary)[:1]), folded=True)],
+        apart_blocks=built.apart_blocks(binary),
+        runs_on=runs_on_view(inspection),
+        kernels=_kernels(inspection),
+        figures_remark=built.FIGURES_REMARK,
+        code_remark=_code_remark(inspection, binary),
+        code=_code(inspection) if binary.has_code else [],
+        images=ledger("image", built.IMAGE_HEADERS, (built.image_row(image, binary) for image in images)),
+        image_remarks=built.image_remarks(images),
+        host_sentence=built.host_sentence(binary) if binary.host else None,
+        host=ledger("kernel", built.HOST_HEADERS, host_rows, (0, 1, 2, 3)),
+        host_remarks=built.host_remarks(binary),
+    )
+
+
+def _meters(bars: Sequence[tuple[str, int, str]]) -> list[Meter]:
+    longest = max((size for _, size, _ in bars), default=0) or 1
+    return [Meter(label, size, 100 * size / longest, tone) for label, size, tone in bars]
+
+
+def _architectures(inspection: Inspection, binary: Binary) -> list[Meter]:
+    shares = [(f"{s.arch} {KINDS[s.kind]}", s.stored_size, s.kind) for s in by_architecture(inspection.images)]
+    return _meters([*shares, *((label, size, "overhead") for label, size in binary.overhead)])
+
+
+def _largest_kernels(families: list[Family]) -> list[Meter]:
+    members = sorted((member for family in families for member in family.members), key=lambda member: -member[1])
+    return _meters([(title, size, "cubin") for title, size in members[:_LARGEST_KERNELS]])
+
+
+def _family_tiles(families: list[Family]) -> list[Tile]:
+    tiles = _tiles([(f.name, f.size) for f in families], _FAMILY_TILES, "families", _MAP_WIDTH, _MAP_HEIGHT)
+    for tile, family in zip(tiles, families, strict=False):
+        if not tile.is_rest and len(family.members) > 1:
+            width, height = tile.box.width * _MAP_WIDTH, tile.box.height * _MAP_HEIGHT
+            tile.tiles = _tiles(family.members, _KERNEL_TILES, "kernels", width, height)
+    return tiles
+
+
+def _tiles(parts: Sequence[tuple[str, int]], most: int, plural: str, width: float, height: float) -> list[Tile]:
+    """A long tail folds into one tile, so that the areas still add up."""
+    has_tail = len(parts) > most + 1
+    if has_tail:
+        parts = [*parts[:most], (f"{len(parts) - most:,} more {plural}", sum(size for _, size in parts[most:]))]
+    tiles: list[Tile] = []
+    for (label, size), box in zip(parts, lay_out([size for _, size in parts], width, height), strict=True):
+        share = Box(100 * box.left / width, 100 * box.top / height, 100 * box.width / width, 100 * box.height / height)
+        tiles.append(Tile(shorten(label, 200), size, share, [], is_rest=has_tail and len(tiles) == most))
+    return tiles
+
+
+def _kernels(inspection: Inspection) -> Ledger:
+    copies = [(image, kernel) for image in built.listed_images(inspection.images) for kernel in image.kernels]
+    copies.sort(key=lambda copy: -(copy[1].code_bytes or 0))
+    return ledger("kernel", _KERNEL_HEADERS, (_kernel_row(image, kernel) for image, kernel in copies), (0,))
+
+
+def _kernel_row(image: Image, kernel: Kernel) -> tuple[Cell, ...]:
+    return (
+        kernel.title,
+        f"{image.arch} PTX" if image.kind == "ptx" else str(image.arch),
+        kernel.code_bytes,
+        kernel.registers,
+        kernel.shared_bytes,
+        kernel.stack_bytes,
+        kernel.parameter_bytes,
+        image.fatbin + 1,
+        kernel.symbol,
+        _layout(kernel.params),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _layout(params: tuple[Param, ...]) -> str:
+    described = (f"{param.type + ': ' if param.type else ''}{param.size} at {param.offset}" for param in params)
+    return (
+        f"{count(len(params), 'parameter')}, as bytes at offset: {'; '.join(described)}" if params else "no parameters"
+    )
+
+
+def _code_remark(inspection: Inspection, binary: Binary) -> str:
+    if inspection.selection:
+        return f"Code is included only for the kernels that `-k` selects: {quoted(inspection.selection)}."
+    if binary.has_code:
+        return "Code is included for every kernel."
+    return "For a file of this size, code is included only for the kernels that `-k NAME` selects, and none were."
+
+
+def _code(inspection: Inspection) -> list[Block]:
+    blocks = [block for name in ("ptx", "sass") for block in view_blocks(name, inspection)]
+    rows = sum(
+        len(b.rows) for group in blocks if isinstance(group, Group) for b in group.blocks if isinstance(b, Listing)
+    )
+
+    def folded(block: Block) -> Block:
+        if isinstance(block, Group):
+            return replace(block, blocks=tuple(map(folded, block.blocks)), arch=None, folded=block is not blocks[0])
+        if isinstance(block, Listing):
+            code = Code("\n".join(row.text for row in block.rows), block.language if rows <= _ROWS_COLOURED else "text")
+            return Group(f"`{shorten(block.title, 300)}`" if block.symbol else "Declarations", (code,), folded=True)
+        return block
+
+    return list(map(folded, blocks))

@@ -1,0 +1,71 @@
+"""A Comparison as JSON. Its keys are a promise to scripts, so each is written out here."""
+
+from inspector.model.changes import Build, CodeChange, Comparison, Figures, KernelChange, Line, Transition
+from inspector.render.json.inspection import Json, dump
+from inspector.render.views.diff_words import sentences
+
+
+def comparison_json(comparison: Comparison) -> str:
+    steps = comparison.steps
+    return dump(
+        {
+            "changed": comparison.changed,
+            "steps": [{"old": _build(s.old), "new": _build(s.new), "level": s.level, "raw": s.raw} for s in steps],
+            "kernels": [_kernel(kernel, step, index) for index, step in enumerate(steps) for kernel in step.kernels],
+            "notes": [str(note) for note in comparison.notes],
+        }
+    )
+
+
+def _build(build: Build) -> Json:
+    return {"label": build.label, "name": build.name, "arch": str(build.arch)}
+
+
+def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
+    return {
+        "name": kernel.name,
+        "title": kernel.title,
+        "kind": kernel.kind,
+        "step": index,
+        "verdict": kernel.verdict,
+        "gained": kernel.gained,
+        "lost": kernel.lost,
+        "summary": " ".join(sentences(kernel, step)),
+        "old": _side(kernel.old_symbol, kernel.old),
+        "new": _side(kernel.new_symbol, kernel.new),
+        "changes": _changes(kernel.code),
+        "spelling_lines": kernel.code.count("spelling") if kernel.code else None,
+        "sass_changes": _changes(kernel.machine),
+    }
+
+
+def _side(symbol: str | None, figures: Figures | None) -> Json | None:
+    if figures is None:
+        return None
+    return {
+        "symbol": symbol,
+        "registers": figures.registers,
+        "shared_bytes": figures.shared_bytes,
+        "stack_bytes": figures.stack_bytes,
+        "spill_bytes": figures.spill_bytes,
+        "ptx_instructions": figures.ptx_instructions,
+        "sass_instructions": figures.sass_instructions,
+        "code_bytes": figures.code_bytes,
+    }
+
+
+def _changes(code: CodeChange | None) -> list[Json] | None:
+    if code is None:
+        return None
+    return [{"old": _line(row.old), "new": _line(row.new)} for row in code.rows if row.kind == "changed"]
+
+
+def _line(line: Line | None) -> Json | None:
+    if line is None:
+        return None
+    return {
+        "text": line.text,
+        "marks": line.marks,
+        "file": line.at.file if line.at else None,
+        "line": line.at.line if line.at else None,
+    }

@@ -1,0 +1,115 @@
+"""The JSON output. Its keys are a promise to scripts, so each is written out here and not taken from the model."""
+
+import msgspec
+
+from inspector.analysis.device.occupancy import blocks_per_sm, occupancy_of
+from inspector.model.architecture import Arch
+from inspector.model.program import Image, Inspection, Kernel
+from inspector.model.source import Function, Launch, Location
+from inspector.render.json.built import built_keys
+from inspector.render.views.fates import device_fate, host_fate
+from inspector.render.views.findings import shown_findings
+
+SCHEMA = 1
+
+Json = dict[str, object]
+
+
+def dump(document: Json) -> str:
+    return msgspec.json.format(msgspec.json.encode({"schema": SCHEMA, **document}), indent=2).decode()
+
+
+def inspection_json(inspection: Inspection) -> str:
+    return dump(
+        {
+            "name": inspection.name,
+            "nvcc": inspection.compiler,
+            "flags": inspection.flags,
+            "failed": inspection.failed,
+            "functions": [_function(function) for function in inspection.functions],
+            "variables": [
+                {
+                    "name": variable.name,
+                    **_place(variable.at),
+                    "memory": variable.memory,
+                    "sizes": variable.sizes,
+                }
+                for variable in inspection.variables
+            ],
+            "launches": [_launch(launch) for launch in inspection.launches if launch.kind != "api"],
+            "api_launches": [_launch(launch) for launch in inspection.launches if launch.kind == "api"],
+            "lines": [{"file": file.name, "sides": [line.side for line in file.lines]} for file in inspection.files],
+            "fatbin_bytes": inspection.fatbin.size if inspection.fatbin else None,
+            "images": [_image(image) for image in inspection.images],
+            "diagnostics": [
+                {"severity": d.severity, **_place(d.at), "message": d.message, "tool": d.tool, "hint": d.hint}
+                for d in inspection.diagnostics
+            ],
+            "findings": [
+                {"kind": f.kind, **_place(f.at), "message": f.message, "evidence": f.evidence, "advice": f.advice}
+                for f in shown_findings(inspection)
+            ],
+            "notes": [str(note) for note in inspection.notes],
+            **built_keys(inspection),
+        }
+    )
+
+
+def _place(at: Location | None) -> Json:
+    return {"file": at.file if at else None, "line": at.line if at else None}
+
+
+def _function(function: Function) -> Json:
+    return {
+        "name": function.name,
+        "title": function.title,
+        **_place(function.at),
+        "space": function.space,
+        "host_fate": host_fate(function),
+        "device_fate": device_fate(function),
+    }
+
+
+def _launch(launch: Launch) -> Json:
+    geometry = launch.geometry
+    return {
+        **_place(launch.at),
+        "kernel": launch.kernel,
+        "verdict": launch.verdict,
+        "reason": launch.reason or None,
+        "grid": geometry and geometry.grid,
+        "block": geometry and geometry.block,
+        "dynamic_shared_bytes": geometry and geometry.shared_bytes,
+        "kind": launch.kind,
+        "symbols": launch.symbols,
+    }
+
+
+def _image(image: Image) -> Json:
+    return {
+        "kind": image.kind,
+        "arch": str(image.arch),
+        "size": image.size,
+        "stored_size": image.stored_size,
+        "compression": image.compression or "none",
+        "kernels": [_kernel(kernel, image.arch) for kernel in image.kernels],
+    }
+
+
+def _kernel(kernel: Kernel, arch: Arch) -> Json:
+    occupancy = occupancy_of(kernel, arch)
+    return {
+        "symbol": kernel.symbol,
+        "name": kernel.name,
+        "title": kernel.title,
+        "params": [{"offset": p.offset, "size": p.size, "name": p.name, "type": p.type} for p in kernel.params],
+        "registers": kernel.registers,
+        "shared_bytes": kernel.shared_bytes,
+        "stack_bytes": kernel.stack_bytes,
+        "spill_store_bytes": kernel.spill_stores,
+        "spill_load_bytes": kernel.spill_loads,
+        "barriers": kernel.barriers,
+        "code_bytes": kernel.code_bytes,
+        "max_threads": occupancy and occupancy.max_threads,
+        "blocks_per_sm": occupancy and blocks_per_sm(occupancy),
+    }

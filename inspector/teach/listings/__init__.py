@@ -1,0 +1,1 @@
+"""A chapter's listings: what each needs, and what the compiler makes of it."""

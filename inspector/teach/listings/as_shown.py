@@ -1,0 +1,89 @@
+"""A listing is compiled with hidden lines, in a folder of its own. This puts the result in the reader's terms."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar, cast
+
+from msgspec.structs import astuple, replace
+
+from inspector.formats.nvcc.flags import iter_named
+from inspector.formats.nvcc.values import write_path
+from inspector.model.program import Inspection
+from inspector.model.record import Record
+from inspector.model.source import Diagnostic, Function, Location, SourceFile, SourceLine
+from inspector.teach.listings.units import SET_UP, Unit, rows_of
+
+_T = TypeVar("_T")
+
+
+def with_shown_lines(inspection: Inspection, unit: Unit) -> Inspection:
+    """Every line number becomes the one that the reader can count, in the listing or in what was added to it."""
+    if all(row.at == Location(unit.name, number) for number, row in enumerate(unit.rows, start=1)):
+        return inspection
+    places = {row.at for row in unit.rows}
+
+    def moved(value: object) -> object:
+        match value:
+            case Location() if value.file == unit.name:
+                return unit.place(value.line)
+            case Diagnostic():
+                return replace(value, detail=_renumbered(value.detail, unit))
+            case Function() if value.at.file != SET_UP and value.at in places:
+                first, last = unit.place(value.first_line), unit.place(value.last_line)
+                return replace(value, first_line=first.line, last_line=last.line)
+        return value
+
+    main, *headers = inspection.files
+    compiled = {row.at: line for row, line in zip(unit.rows, main.lines, strict=False)}
+    lines = tuple(compiled.get(row.at) or SourceLine(row.text) for row in rows_of(unit.shown, unit.name))
+    return replace(_rewritten(inspection, moved), files=(SourceFile(unit.name, lines), *headers))
+
+
+def _renumbered(message: str, unit: Unit) -> str:
+    def place(match: re.Match[str]) -> str:
+        at = unit.place(int(match["line"]))
+        return f"{at.file}{match['mark']}{at.line}"
+
+    def margin(match: re.Match[str]) -> str:
+        return str(unit.place(int(match[0])).line).rjust(len(match[0]))
+
+    message = re.sub(rf"{re.escape(unit.name)}(?P<mark>[(:])(?P<line>\d+)", place, message)
+    return re.sub(r"(?m)^ *\d+(?= \| )", margin, message)  # of gcc's excerpt
+
+
+def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str]) -> Inspection:
+    """Include paths as seen from the document, so that nothing changes when its folder moves."""
+    wanted = [os.path.relpath(path, folder) for path in _include_paths(flags)]
+    if not wanted:
+        return inspection
+    # Those of the listing's own comment come first, and are not among `flags`.
+    recorded = _include_paths(inspection.flags)[-len(wanted) :]
+    longest_first = sorted(zip(recorded, wanted, strict=False), key=lambda pair: -len(pair[0]))
+
+    def moved(value: object) -> object:
+        if isinstance(value, str):
+            for old, new in longest_first:
+                value = value.replace(f"-I{write_path(old)}", f"-I{old}")
+                value = value.replace(f"{old}/", "" if new == "." else f"{new}/")
+                value = value.replace(f"-I{old}", f"-I{new}").replace(f"-I {old}", f"-I {new}")
+        return value
+
+    return _rewritten(inspection, moved)
+
+
+def _include_paths(flags: Sequence[str]) -> list[str]:
+    return [path for flag in iter_named(flags, "-I") for path in flag.paths(Path())]
+
+
+def _rewritten(value: _T, change: Callable[[object], object]) -> _T:
+    """A copy in which `change` has seen every part, innermost first."""
+    copy: object = value
+    if isinstance(value, tuple):
+        copy = tuple(_rewritten(item, change) for item in value)
+    elif isinstance(value, dict):
+        copy = dict(_rewritten(tuple(value.items()), change))
+    elif isinstance(value, Record):
+        copy = type(value)(*(_rewritten(field, change) for field in astuple(value)))
+    return cast(_T, change(copy))

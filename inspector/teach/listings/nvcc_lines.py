@@ -1,0 +1,92 @@
+"""The chapter's own `nvcc ...` lines, and the listing that each belongs to.
+
+$ nvcc -arch=sm_80 -O3 hello.cu -o hello && ./hello
+"""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from inspector.formats.nvcc.flags import parse_flags, words_of
+from inspector.model.record import Record
+from inspector.teach.read.commonmark import first_line
+from inspector.teach.read.document import Document, Snippet
+from inspector.teach.read.shapes import FILE_NAME, NVCC
+
+_COMMAND = re.compile(rf"^{NVCC}((?:.*\\\n)*.*)", re.M)
+_IN_COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*?\bnvcc[ \t]+((?:-|\S+\.cu\b).*?)(?:\*/)?$", re.M)
+_END = re.compile(r"\s(?:&&|\|\|?|\d?>|#|&\s*$)|;(?:\s|$)")
+
+
+class NvccLine(Record):
+    line: int
+    source: str | None
+    flags: tuple[str, ...]
+    refused: tuple[str, ...]
+
+
+def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
+    found: dict[Snippet, NvccLine] = {}
+    for listing in document.listings:
+        if comment := _IN_COMMENT.search(listing.text):
+            found[listing] = _read(comment[1], listing.line_at(comment.start()))
+    # The best witness goes first: a line below its listing, then any other line, then a mention in a sentence.
+    displayed = sorted(_iter_displayed(document), key=lambda command: not _names_the_listing_above(command, document))
+    for command in (*displayed, *_iter_mentioned(document)):
+        if (command.source or command.flags) and (owner := _owner(command, document, found)):
+            found.setdefault(owner, command)
+    return found
+
+
+def _names_the_listing_above(command: NvccLine, document: Document) -> bool:
+    above = document.listing_above(command.line)
+    return bool(above and command.source and above == document.listing_named(command.source, command.line))
+
+
+def _iter_displayed(document: Document) -> Iterator[NvccLine]:
+    for snippet in document.snippets:
+        if snippet.kind != "listing":
+            for match in _COMMAND.finditer(snippet.text):
+                yield _read(match[1], snippet.line_at(match.start()))
+
+
+def _iter_mentioned(document: Document) -> Iterator[NvccLine]:
+    for token in document.tokens:
+        for child in token.children or ():
+            if child.type == "code_inline" and (match := _COMMAND.match(child.content)):
+                command = _read(match[1], first_line(token))
+                if (command.source or "-arch" in child.content) and not document.marker_around(token):
+                    yield command
+
+
+def _owner(command: NvccLine, document: Document, taken: dict[Snippet, NvccLine]) -> Snippet | None:
+    """The listing of that name, or else an unnamed one beside the command."""
+    above = document.listing_above(command.line)
+    below = next((listing for listing in document.listings if listing.line > command.line), None)
+    named = document.listing_named(command.source, command.line) if command.source else None
+    if named and (named in (above, below) or named not in taken):
+        return named
+    for listing in filter(None, (above, below)):
+        low, high = sorted((listing.line, command.line))
+        headings_between = sum(low < line < high for line in document.heading_lines)
+        is_beside = headings_between <= (1 if listing is above else 0)  # a heading such as "Compiling" may follow it
+        if is_beside and listing not in taken and not (listing.name and command.source):
+            return listing
+    return None
+
+
+def _read(arguments: str, line: int) -> NvccLine:
+    text = _END.split(arguments.replace("\\\n", " "), maxsplit=1)[0]
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        return NvccLine(line, None, (), (text,))
+    flags = [flag for flag in parse_flags(words) if not flag.option.is_dropped]
+    files = (str(flag).removeprefix("./") for flag in flags if flag.is_operand)
+    sources = (name for name in files if re.fullmatch(FILE_NAME, name))
+    return NvccLine(
+        line,
+        source=min(sources, key=lambda name: not name.endswith(".cu"), default=None),
+        flags=words_of(flag for flag in flags if flag.is_allowed_in_document),
+        refused=tuple(str(flag) for flag in flags if not (flag.is_allowed_in_document or flag.is_operand)),
+    )

@@ -1,0 +1,65 @@
+"""Whether a marker's block is still true, and if not, what moved."""
+
+import difflib
+from typing import Literal
+
+from inspector.model.record import Record
+from inspector.render.words import count
+from inspector.teach.compiler import SOURCE_ERRORS, Compiler
+from inspector.teach.markers.comments import Marker
+from inspector.teach.markers.contents import NoLongerFailsError, Quotation, quote
+from inspector.teach.markers.requests import Order
+from inspector.teach.markers.rewriting import block_text
+from inspector.teach.markers.stamps import Stamp, digest, split_stamp
+from inspector.teach.read.document import Document
+
+State = Literal["fresh", "stale", "updated", "skipped", "error"]
+
+_LONGEST_DIFF = 24
+
+
+class Verdict(Record):
+    marker: Marker
+    state: State
+    reason: str = ""
+    diff: str = ""
+    quotation: Quotation | None = None  # what the block should say today
+    new_text: str = ""  # that with its stamp, where the block says something else
+
+    @property
+    def cannot_be_filled(self) -> bool:
+        return self.quotation is None and self.state != "skipped"
+
+
+def judge(order: Order, document: Document, compiler: Compiler, *, may_run: bool) -> Verdict:
+    marker = order.marker
+    if order.needs_run and not may_run:
+        return Verdict(marker, "skipped", "It runs the program, which takes --run on the command line.")
+    present, old_stamp = split_stamp(block_text(document, marker))
+    options = digest([*marker.arguments.split(), *compiler.archs, *compiler.flags])
+    try:
+        quotation = quote(order, compiler)
+    except NoLongerFailsError as error:
+        stamp = Stamp(compiler.version, error.source_digest, options)
+        return Verdict(marker, "stale", f"{error} {_cause(present, old_stamp, stamp)}")
+    except SOURCE_ERRORS as error:
+        return Verdict(marker, "error", str(error))
+    wanted = quotation.markdown
+    if wanted == present:
+        return Verdict(marker, "fresh", quotation=quotation)
+    stamp = Stamp(compiler.version, quotation.source_digest, options)
+    cause = _cause(present, old_stamp, stamp)
+    return Verdict(marker, "stale", cause, _small_diff(present, wanted), quotation, f"{wanted}\n\n{stamp}")
+
+
+def _cause(present: str, old_stamp: Stamp | None, stamp: Stamp) -> str:
+    if old_stamp:
+        return stamp.what_moved_since(old_stamp)
+    return "It has no record of what it was made from." if present else "It was never filled."
+
+
+def _small_diff(present: str, wanted: str) -> str:
+    lines = list(difflib.unified_diff(present.splitlines(), wanted.splitlines(), n=1, lineterm=""))[2:]
+    if (rest := len(lines) - _LONGEST_DIFF) > 0:
+        lines[_LONGEST_DIFF:] = [f"... and {count(rest, 'more line')}"]
+    return "\n".join(lines)

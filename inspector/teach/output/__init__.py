@@ -1,0 +1,1 @@
+"""A chapter's page and its summary."""

@@ -1,0 +1,1 @@
+"""Documents, a file for each format."""

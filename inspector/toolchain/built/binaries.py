@@ -1,0 +1,60 @@
+"""Opening files that are already built."""
+
+import codecs
+import os
+from pathlib import Path
+
+from inspector.errors import FormatError, InputError
+from inspector.formats.binary import archive, elf, fatbin
+from inspector.formats.ptx.outline import looks_like_ptx
+
+LARGEST_FILE = 64 << 30
+_HEAD = 1 << 16
+_MAGIC_NUMBERS = (elf.MAGIC, fatbin.MAGIC, archive.MAGIC, archive.THIN_MAGIC)
+_BUILT_SUFFIXES = {".cubin", ".fatbin", ".o", ".a", ".so"}
+_SOURCE_SUFFIXES = {".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".h", ".hpp"}
+
+
+class FileBytes:
+    """A file that is read only where it is sliced, so that a library costs no more memory than its largest image."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise InputError(f"Cannot read {path}: there is no such file.")
+        self._path = os.fsencode(path)
+        self._size = path.stat().st_size
+        if self._size > LARGEST_FILE:
+            raise InputError(f"{path} has {self._size:,} bytes; the limit is {LARGEST_FILE >> 30} GiB.")
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, stop, _ = span.indices(self._size)
+        try:
+            # Opened for each read, which is cheap: a thin archive may name more files than can be open at once.
+            descriptor = os.open(self._path, os.O_RDONLY)
+            try:
+                data = os.pread(descriptor, stop - start, start)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise InputError(f"Cannot read {os.fsdecode(self._path)}: {error.strerror}.") from error
+        if len(data) != stop - start:
+            raise InputError(f"{os.fsdecode(self._path)} shrank while it was being read.")
+        return data
+
+
+def is_built(path: Path) -> bool:
+    """By content. A file that is neither that nor source text is refused here."""
+    if not path.is_file():
+        return False
+    head, suffix = FileBytes(path)[:_HEAD], path.suffix.lower()
+    if head.startswith(_MAGIC_NUMBERS) or looks_like_ptx(head):
+        return True
+    if suffix in _SOURCE_SUFFIXES or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    if suffix in _BUILT_SUFFIXES or b"\0" in head:
+        found = f"the bytes {head[:4].hex(' ')}" if head else "an empty file"
+        raise FormatError(str(path), "offset 0x0", f"the start of an ELF file, a fatbin or an archive, not {found}")
+    return suffix == ".ptx"

@@ -1,0 +1,1 @@
+"""nvcc's steps for one source."""

@@ -1,0 +1,70 @@
+"""The commands that cuinspect adds to nvcc's own.
+
+Line links need `-lineinfo`, which changes no instruction but does change sizes. So the device code is
+built a second time with it, and every size comes from the first build.
+"""
+
+from msgspec.structs import replace
+
+from inspector.toolchain.compile.plan import Command, Plan
+from inspector.toolchain.toolkit import Toolkit
+
+LINES = "lines."  # the prefix of the second build's files
+UNINLINED = "uninlined."  # the prefix of the second host compile's files
+EXPANDED = "expanded.ii"
+
+
+def extra_commands(plan: Plan, toolkit: Toolkit) -> list[Command]:
+    compiles = [command for command in plan.at_stage("compile") if not _has_line_info(command)]
+    rebuilt = {file for command in compiles for file in command.outputs}
+    extras = [
+        _again(command, set(command.outputs), ["-generate-line-info"], "PTX with -lineinfo, for line links")
+        for command in compiles
+    ]
+    for command in plan.at_stage("assemble"):
+        if not command.outputs:  # nvcc only checks PTX that it makes no cubin of
+            continue
+        added = ["-v", "--generate-line-info"] if rebuilt.intersection(command.inputs) else ["-v"]
+        assemble = _again(command, {*command.outputs, *rebuilt}, added, "a cubin for line links and spills")
+        extras.append(assemble)
+        if nvdisasm := toolkit.tool("nvdisasm"):
+            argv = (str(nvdisasm), "-c", "-gi", "-ndf", *assemble.outputs)
+            extras.append(Command(argv, "disassemble", command.arch, assemble.outputs, (), "SASS"))
+    for host in plan.at_stage("host"):
+        swaps = {"-c": "-E", host.outputs[0]: EXPANDED}
+        argv = tuple(swaps.get(word, word) for word in host.argv)
+        extras.append(replace(host, argv=argv, outputs=(EXPANDED,), purpose="the stub with its macros expanded"))
+        if _is_optimised(host):  # -O0 would refuse intrinsics that were preprocessed for an optimised build
+            again = _again(host, set(host.outputs), [], "the host's calls, with none inlined", UNINLINED)
+            extras.append(with_call_graph(replace(again, argv=(*again.argv, "-Og", "-fno-inline", "-fno-lto")), plan))
+    if cuobjdump := toolkit.tool("cuobjdump"):
+        for fatbin in filter(None, (command.option("--create") for command in plan.at_stage("pack"))):
+            extras.append(Command((str(cuobjdump), fatbin), "list", None, (fatbin,), (), "the fatbin's listing"))
+    return extras
+
+
+def with_call_graph(command: Command, plan: Plan) -> Command:
+    """Have the host compile also write down its calls, which changes no code. gcc can since version 10."""
+    (split,) = plan.at_stage("split")
+    if command.stage != "host" or "--clang" in split.argv or int(split.option("--gnu_version") or 0) < 100000:
+        return command
+    graph = command.outputs[0].removesuffix(".o") + ".ci"
+    return replace(command, argv=(*command.argv, "-fcallgraph-info"), outputs=(*command.outputs, graph))
+
+
+def _is_optimised(host: Command) -> bool:
+    return any(word.startswith("-O") and word != "-O0" for word in host.argv)
+
+
+def _has_line_info(command: Command) -> bool:
+    return not {"-generate-line-info", "-g"}.isdisjoint(command.argv)
+
+
+def _again(command: Command, files: set[str], added: list[str], purpose: str, prefix: str = LINES) -> Command:
+    files = files | {command.option("--gen_c_file_name") or ""}  # cicc writes it, and nothing reads it
+
+    def renamed(words: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(prefix + word if word in files else word for word in words)
+
+    argv = (*renamed(command.argv), *(flag for flag in added if flag not in command.argv))
+    return Command(argv, command.stage, command.arch, renamed(command.inputs), renamed(command.outputs), purpose)
