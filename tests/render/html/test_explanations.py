@@ -1,7 +1,5 @@
-from pathlib import Path
-
 import pytest
-from support import SAMPLES
+from support import CASES, SAMPLES
 
 import inspector
 
@@ -13,7 +11,7 @@ def vector_add():
 
 @pytest.fixture(scope="module")
 def troubled():
-    return inspector.to_html(inspector.inspect(Path(__file__).with_name("findings.cu"), archs=["80", "100"]))
+    return inspector.to_html(inspector.inspect(CASES / "findings.cu", archs=["80", "100"]))
 
 
 def row(page, text):
@@ -130,7 +128,7 @@ def test_the_new_parts_are_accessible_and_fit_the_window(open_page, axe_violatio
 
 def test_a_page_of_many_kernels_parses_cards_and_stubs_when_they_are_shown(open_page, monkeypatch):
     monkeypatch.setattr("inspector.render.html.report._DEFERRING_KERNELS", 1)
-    html = inspector.to_html(inspector.inspect(Path(__file__).with_name("findings.cu"), archs=["80", "100"]))
+    html = inspector.to_html(inspector.inspect(CASES / "findings.cu", archs=["80", "100"]))
     page = open_page(html)
     assert page.locator(".arrival table").count() == 1
     page.select_option("#choice", label="histogram, line 55")

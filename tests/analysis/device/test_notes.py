@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from inspector.analysis.device.notes.expressions import float_literal
-from inspector.ir.function import Function
-from inspector.ir.ptx.literals import Bits, literal_bits
 
 import inspector
+from inspector.analysis.device.notes.expressions import float_literal
 from inspector.formats.ptx.module import parse_ptx
+from inspector.ir.function import Function
+from inspector.ir.ptx.literals import Bits, literal_bits
 from inspector.render.views.arrows import branch_targets, draw_gutter
 from inspector.render.views.code import Lister
 
@@ -106,7 +106,13 @@ def test_a_float_literal_reads_back_as_the_same_bits(number):
 
 def test_float_literals_are_as_short_as_people_write_them():
     operands = ["0f3DCCCCCD", "0f3F000000", "0dC004000000000000", "0fFF800000"]
-    assert [float_literal(literal_bits(operand, "?")).text for operand in operands] == ["0.1f", "0.5f", "-2.5", "-INFINITY"]
+    written = [float_literal(literal_bits(operand, "?")).text for operand in operands]
+    assert written == [
+        "0.1f",
+        "0.5f",
+        "-2.5",
+        "-INFINITY",
+    ]
 
 
 def gutter(body):

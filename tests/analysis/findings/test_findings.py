@@ -1,14 +1,13 @@
 import json
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
-from support import NVCC, SAMPLES, cuinspect
+from support import CASES, NVCC, SAMPLES, cuinspect
 
 import inspector
 
-MARKED = Path(__file__).with_name("findings.cu")
+MARKED = CASES / "findings.cu"
 ARCHS = ("-a", "80,100")
 
 
