@@ -205,7 +205,7 @@ def test_an_expected_error_is_quoted_at_the_line_that_the_reader_sees_and_goes_s
         ("show", "no listing stands above it"),
         ("show twice.cu -DthreadIdx=", "twice.cu does not compile: "),
         ("show 'twice.cu", "No closing quotation"),
-        ("show twice.cu -- -ccbin mine", "`-ccbin` is not among"),
+        ("show twice.cu -- -ccbin mine", "`-ccbin mine` is not among"),
         ("show twice.cu -- -Xcompiler -fplugin=x.so", "`-Xcompiler -fplugin=x.so` is not among"),
         ("show twice.cu '-DA=$(id)'", "`-DA=$(id)` is not among"),
         ("show twice.cu --toolkit .", "`--toolkit` is not among"),
