@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inspector.api.writing import replacing
 from inspector.errors import InputError
+from inspector.render.blocks import Block, Text
 
 # How templates/base.html begins. The pages of every release must go on matching.
 _OUR_PAGE = re.compile(
@@ -16,6 +17,7 @@ _OUR_PAGE = re.compile(
     r"<title>[^<]* · cuinspect</title>"
 )
 _HEAD_LENGTH = 1 << 16
+_PICTURES = "These views have one: params, launch, types, timeline, memory and threads."
 
 
 class Output:
@@ -43,6 +45,17 @@ class Output:
         self.require_free([page])  # again, since compiling takes a while
         with replacing(page) as draft:
             draft.write_text(html, encoding="utf-8", errors="replace")
+
+
+def write_pictures(blocks: list[Block], path: Path, source: Path) -> None:
+    from inspector.render.html.svg import to_svg
+
+    Output(path).require_not_among([source])
+    if (svg := to_svg(blocks)) is None:
+        reason = blocks[0].text if len(blocks) == 1 and isinstance(blocks[0], Text) else _PICTURES
+        raise InputError(f"There is no picture to write to {path}. {reason}")
+    with replacing(path) as draft:
+        draft.write_text(svg, encoding="utf-8", errors="replace")
 
 
 def _obstacle(path: Path, is_page: bool) -> str | None:

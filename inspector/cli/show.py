@@ -14,6 +14,13 @@ from inspector.cli.options import CompilingCommand, Settings, exit_status, input
 @click.command(cls=CompilingCommand)
 @click.argument("path", type=click.Path(path_type=Path))
 @view_options
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="FILE.svg",
+    help="Write the views' pictures to this file instead.",
+)
 @strict_option
 @shared_options
 @input_options
@@ -26,6 +33,7 @@ def show(
     run: bool,
     as_json: bool,
     expect_error: bool,
+    output: Path | None,
     strict: bool,
     settings: Settings,
 ) -> None:
@@ -33,12 +41,15 @@ def show(
     from inspector.api.exporting import to_json
     from inspector.api.running import run_program
     from inspector.api.showing import Showing
+    from inspector.cli.output import write_pictures
     from inspector.model.capture import Depth
     from inspector.render.views.choice import view_blocks
 
     views = views or ("summary",)
     if OUTPUT_VIEW in views and settings.compile_commands:
         raise click.UsageError("--view output builds one file alone, so it takes no --compile-commands.")
+    if output and (as_json or output.suffix.lower() != ".svg"):
+        raise click.UsageError("-o takes FILE.svg, for a view's picture. To keep text or JSON, use `> FILE`.")
     if as_json and (lines or with_source or explain or run):
         echo("note: The JSON is always whole: --lines, --with-source, --explain and --run leave it so.", err=True)
     elif (with_source or explain) and {"ptx", "sass"}.isdisjoint(views):
@@ -58,7 +69,11 @@ def show(
             toolkit=settings.toolkit,
             timeout=settings.timeout,
         )
-        echo_blocks(showing.blocks(inspection, program if run else None))
+        blocks = showing.blocks(inspection, program if run else None)
+        if output and not inspection.failed:
+            write_pictures(blocks, output, path)
+        else:
+            echo_blocks(blocks)
         if inspection.failed and {"summary", "diagnostics"}.isdisjoint(views):
             echo_blocks(view_blocks("diagnostics", inspection), err=True)
     echo_notes(inspection.notes)

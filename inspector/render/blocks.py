@@ -9,9 +9,10 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Step
 from inspector.model.record import Record
 from inspector.model.source import Location, SourceFile
+from inspector.render.shapes import Shape
+from inspector.render.shapes import Tone as Tone
 
 Language = Literal["cuda", "ptx", "sass", "text"]
-Tone = Literal["plain", "host", "device", "muted", "error", "warning"]
 
 
 class Text(Record):
@@ -89,6 +90,16 @@ class Diagram(Record):
     lanes: tuple[Lane, ...]
 
 
+class Picture(Record):
+    """Drawn as SVG. Text outputs print its `alternative`, which is empty where the blocks beside it say the same."""
+
+    title: str  # plain text
+    width: int
+    height: int
+    shapes: tuple[Shape, ...]
+    alternative: tuple["Block", ...] = ()
+
+
 class Group(Record):
     title: str
     blocks: tuple["Block", ...]
@@ -97,7 +108,7 @@ class Group(Record):
 
 
 Cell = str | int | Location | None  # None is "unknown"
-Block = Text | Table | Code | Listing | Source | Bar | Diagram | Group
+Block = Text | Table | Code | Listing | Source | Bar | Diagram | Picture | Group
 
 
 def cell_text(cell: Cell) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import assert_never
 
-from inspector.render.blocks import Bar, Block, Code, Diagram, Group, Listing, Source, Table, Text, cell_text
+from inspector.render.blocks import Bar, Block, Code, Diagram, Group, Listing, Picture, Source, Table, Text, cell_text
 from inspector.render.views.excerpt import source_as_code
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
@@ -69,6 +69,8 @@ def _paint(block: Block) -> Iterator[str]:
         case Group():
             yield f"**{inline(block.title)}**"
             yield from _iter_paragraphs(block.blocks)
+        case Picture():
+            yield from _iter_paragraphs(block.alternative)
         case Bar():
             pass
         case _:

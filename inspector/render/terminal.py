@@ -18,6 +18,7 @@ from inspector.render.blocks import (
     Group,
     Language,
     Listing,
+    Picture,
     Source,
     Table,
     Text,
@@ -68,7 +69,7 @@ class _Painter:
     def iter_lines(self, blocks: Iterable[Block]) -> Iterator[str]:
         previous = None
         for block in blocks:
-            if isinstance(block, Bar):
+            if isinstance(block, Bar) or (isinstance(block, Picture) and not block.alternative):
                 continue
             if previous and not (isinstance(previous, Text) and isinstance(block, Text | Code)):
                 yield ""
@@ -99,6 +100,8 @@ class _Painter:
             case Group():
                 yield style(_plain(block.title), bold=True, underline=True)
                 yield from self.iter_lines(block.blocks)
+            case Picture():
+                yield from self.iter_lines(block.alternative)
             case Bar():
                 pass
             case _:

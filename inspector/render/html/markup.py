@@ -32,12 +32,16 @@ def render_page(template: str, *, styles: list[str], scripts: list[str], **conte
         environment()
         .get_template(template)
         .render(
-            style=Markup("\n".join(map(_asset, ["base.css", *styles]))),
+            style=stylesheet("palette.css", "base.css", "picture.css", *styles),
             script=Markup(script),
             script_digest=digest,
             **context,
         )
     )
+
+
+def stylesheet(*names: str) -> Markup:
+    return Markup("\n".join(map(_asset, names)))
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):

@@ -6,10 +6,11 @@ from inspector.formats.brackets import bracket_end, split_commas
 from inspector.model.program import HostSide, Inspection, Stub
 from inspector.model.record import Record
 from inspector.model.source import Launch, NullLaunch
-from inspector.render.blocks import Block, Code, Group, Table, Text, Tone
+from inspector.render.blocks import Block, Code, Group, Picture, Table, Text, Tone
 from inspector.render.views.absence import absent
+from inspector.render.views.flowchart import Stage, flowchart
 from inspector.render.views.geometry import verdict_text
-from inspector.render.views.params import layout_blocks, layouts
+from inspector.render.views.params import Layout, layout_blocks, layouts
 from inspector.render.views.stub import lay_out
 from inspector.render.words import quoted
 
@@ -115,6 +116,7 @@ def launch_view(inspection: Inspection) -> list[Block]:
     for launch in inspection.launches:
         call, *nulls = call_cards(launch, inspection)
         blocks = [verdict_text(launch), *_card_blocks(1, call), *(b for card in nulls for b in _card_blocks(2, card))]
+        pictures = []
         for symbol in filter(arrivals.__contains__, launch.symbols if launch.has_code else ()):
             arch, layout = arrivals[symbol]
             cards = stub_cards(stubs[symbol], host) if host and symbol in stubs and launch.kind == "host" else ()
@@ -122,8 +124,30 @@ def launch_view(inspection: Inspection) -> list[Block]:
                 blocks += _card_blocks(number, card)
             title = f"{len(cards) + 2}. Device: the arguments arrive at `.entry {symbol}` on {arch}"
             blocks += [Text(title, "device"), *layout_blocks(layout)]
+            pictures.append(_steps_picture(launch, [call, *cards, _arrival_card(layout)]))
+        blocks[1:1] = pictures[:1] or [_steps_picture(launch, [call, *nulls[:1]])]
         groups.append(Group(f"The launch of `{launch.kernel or launch.callee}` at {launch.at}", tuple(blocks)))
     return groups or [absent(inspection, "launches", "this file has none")]
+
+
+def _arrival_card(layout: Layout) -> Card:
+    params = (
+        f"{row.name}: {row.ptx or row.bank}, at byte {row.offset}" for row in layout.rows if row.index is not None
+    )
+    text = "\n".join([f".entry {layout.kernel.symbol}", *params])
+    return Card("the arguments arrive", "", ((Span(text),),), "", "device")
+
+
+def _steps_picture(launch: Launch, cards: list[Card]) -> Picture:
+    stages = [
+        Stage(
+            f"{number}. {card.side.title()}: {card.title}",
+            card.side,
+            "\n".join("".join(span.text for span in spans).strip() for spans in card.code),
+        )
+        for number, card in enumerate(cards, start=1)
+    ]
+    return flowchart(f"The launch of {launch.kernel or launch.callee} at {launch.at}", stages)
 
 
 def _card_blocks(number: int, card: Card) -> list[Block]:

@@ -6,8 +6,9 @@ from inspector.formats.ptx.module import parameter_offsets
 from inspector.model.code import PtxFunction
 from inspector.model.program import Inspection, Kernel, Stub, Target
 from inspector.model.record import Record
-from inspector.render.blocks import Bar, Block, Cell, Group, Segment, Table, Text
+from inspector.render.blocks import Bar, Block, Cell, Group, Picture, Segment, Table, Text
 from inspector.render.views.absence import no_kernels
+from inspector.render.views.ruler import Bytes, Strip, byte_ruler
 from inspector.render.words import count, join
 
 
@@ -96,7 +97,12 @@ def layout_blocks(layout: Layout) -> tuple[Block, ...]:
 
     rows = tuple((r.name, code(r.type), r.offset, r.size, code(r.ptx), code(r.bank)) for r in layout.rows)
     table = Table(("Parameter", "Type", "Offset", "Bytes", "PTX", "Constant bank"), rows)
-    return (layout.bar, table, layout.verdict) if rows else (layout.verdict,)
+    return (_ruler(layout), table, layout.verdict) if rows else (layout.verdict,)
+
+
+def _ruler(layout: Layout) -> Picture:
+    parts = tuple(Bytes(None if row.index is None else row.name, row.offset, row.size) for row in layout.rows)
+    return byte_ruler(f"The parameters of {layout.kernel.title}, by byte", [Strip("", "device", parts)])
 
 
 def params_view(inspection: Inspection) -> list[Block]:
