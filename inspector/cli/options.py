@@ -109,4 +109,5 @@ def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False
     if expect_error and not inspection.failed:
         echo(f"{path}: compiles, though an error is expected.", err=True)
     is_damaged = any(image.damage for image in inspection.images)
-    return FINDING if inspection.failed != expect_error or is_damaged or (strict and shown_findings(inspection)) else 0
+    is_faulted = strict and not all(finding.is_advice for finding in shown_findings(inspection))
+    return FINDING if inspection.failed != expect_error or is_damaged or is_faulted else 0

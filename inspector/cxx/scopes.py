@@ -144,10 +144,6 @@ def binding_at(name: Node) -> Binding | None:
     return Binding(name, node, owner, scope) if scope else None
 
 
-def outermost_function(node: Node) -> Node | None:
-    return node.function
-
-
 def _only(bindings: list[Binding]) -> Binding | None:
     return bindings[0] if len(bindings) == 1 else None
 

@@ -126,6 +126,11 @@ class Target(Record):
     ptx_text: str | None = None  # as the user's flags give it
     is_relocatable: bool = False  # the cubin is yet to be linked
 
+    @property
+    def is_debug_build(self) -> bool:
+        """-G keeps every variable in memory, and saves registers around calls that would have been inlined."""
+        return self.ptx is not None and any("debug" in directive for directive in self.ptx.directives)
+
 
 class Place(Record):
     """Where a built file holds one fatbin, or one image by itself."""

@@ -200,3 +200,8 @@ class Finding(Record):
     evidence: str
     advice: str
     symbols: tuple[str, ...] = ()  # the kernels that it is about, where that is known
+
+    @property
+    def is_advice(self) -> bool:
+        """It is listed, but `--strict` lets it pass."""
+        return self.kind == "local_copy"

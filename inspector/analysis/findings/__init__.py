@@ -1,1 +1,1 @@
-"""Likely mistakes, each with its evidence."""
+"""Likely mistakes, each with its evidence. Each kind has a file of its name."""

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import CASES
 
 import inspector
 from inspector.analysis.device.notes.expressions import float_literal
@@ -47,6 +48,12 @@ def test_the_index_the_guard_and_the_elements_get_the_sources_names(notes):
     assert "if i >= n" in notes("add", "bra|EXIT")
     assert sorted(notes("add", r"ld\.global|LDG")) == ["a[i]", "b[i]"]
     assert notes("add", STORE) == ["c[i] = a[i] * 0.1f + b[i]"]
+
+
+def test_a_constant_in_an_index_may_be_spelt_in_any_way():
+    inspection = inspector.inspect(CASES / "constant_in_index.cu")
+    notes = [row.note for listing in Lister(inspection, inspection.targets[0]).ptx() for row in listing.rows]
+    assert notes.count("i = blockIdx.x * 256 + threadIdx.x") == notes.count("&x[i]") == 4
 
 
 def test_a_value_read_before_a_store_is_no_longer_called_by_its_element(notes):

@@ -82,4 +82,59 @@ def test_an_array_in_registers_is_not_blamed_for_its_neighbour_on_the_line():
             p[2] = table.v[n / 2] * pair[0];
             p[3] = alias[n / 2] + pair[1];
         }""").findings
-    assert [finding.message.split("`")[1] for finding in findings] == ["big"]
+    assert [finding.message.split("`")[1] for finding in findings] == ["big", "table"]
+
+
+def test_an_array_inside_an_object_is_found_unless_a_pointer_could_lead_elsewhere():
+    findings = inspector.inspect_source("""#include <cuda/std/array>
+        template <int N> struct Vector { float v[N]; __device__ float &operator[](int i) { return v[i]; } };
+        struct Outer { int count; Vector<64> inner; };
+        struct View { float *data; int sizes[2]; __device__ float &operator[](int i) { return data[i]; } };
+        #define FILL(a) for (int i = 0; i < n; i++) a[i] = p[i]; p[0] = a[n / 2];
+        extern "C" __global__ void library(float *p, int n) { cuda::std::array<float, 64> values; FILL(values) }
+        extern "C" __global__ void nested(float *p, int n) { Outer outer; FILL(outer.inner) }
+        extern "C" __global__ void viewed(float *p, int n) {
+            float storage[64];
+            View view{storage};
+            FILL(view)
+        }""").findings
+    assert [finding.message.split("`")[1] for finding in findings] == ["values", "outer"]
+
+
+def test_only_a_type_is_a_reason_to_keep_quiet_about_a_double():
+    findings = inspector.inspect_source("""
+        __global__ void double_buffered(float *x) { x[0] *= 0.1; }
+        __global__ void wanted(float *x, double2 *) { x[0] *= 0.1; }
+        void go() { double_buffered<<<1, 1>>>(0); wanted<<<1, 1>>>(0, 0); }""").findings
+    assert [(finding.kind, finding.at.line) for finding in findings] == [("double_literal", 2)]
+
+
+COPIES = """struct Table { int v[64]; };
+    struct Four { int a, b, c, d; };
+    __device__ __noinline__ int pick(const Table &t, int i) { return t.v[i]; }
+    __device__ __noinline__ int pick(const Four &f, int i) { return (&f.a)[i]; }
+    extern "C" __global__ void copied(Table t, int *out) { *out = pick(t, *out); }
+    extern "C" __global__ void small(int *out, Four four) { *out = pick(four, *out); }
+    extern "C" __global__ void fixed(const __grid_constant__ Table t, int *out) { *out = pick(t, *out); }
+    extern "C" __global__ void indexed(Table t, int *out) { *out = t.v[*out]; }
+"""
+
+
+def test_a_parameter_that_is_copied_to_the_stack_is_advice_that_strict_lets_pass(tmp_path):
+    (tmp_path / "k.cu").write_text(COPIES)
+    result = cuinspect("show", tmp_path / "k.cu", "-a", "90,100", "--json", "--strict")
+    findings = json.loads(result.stdout)["findings"]
+    assert [(finding["kind"], finding["line"]) for finding in findings] == [("local_copy", 5), ("local_copy", 6)]
+    assert "256 bytes" in findings[0]["evidence"]
+    assert "__grid_constant__" in findings[0]["advice"]
+    assert result.returncode == 0
+
+
+def test_a_copy_that_the_source_makes_is_no_case_for_grid_constant():
+    findings = inspector.inspect_source("""struct Table { int v[64]; };
+        extern "C" __global__ void own(Table t, int *out) {
+            Table copy = t;
+            copy.v[out[0]] = 1;
+            out[0] = copy.v[out[1]];
+        }""").findings
+    assert [finding.kind for finding in findings] == ["local_array"]

@@ -1,0 +1,75 @@
+"""A parameter that every thread copies to its stack."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from inspector.cxx.constants import Constants
+from inspector.cxx.local_arrays import iter_local_arrays
+from inspector.cxx.scopes import Scopes
+from inspector.cxx.syntax import declared_name, text_of
+from inspector.formats.graph import reachable
+from inspector.ir.function import Function
+from inspector.ir.operations import Operation, Parameter, iter_leaves
+from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.model.code import PtxFunction
+from inspector.model.program import Kernel, Target
+from inspector.model.source import Finding
+
+
+def iter_local_copies(target: Target, device: Constants) -> Iterator[Finding]:
+    if target.ptx is None or target.is_debug_build:
+        return
+    kernels = {kernel.symbol: kernel for kernel in target.kernels if kernel.stack_bytes != 0}
+    for entry in target.ptx.entries:
+        kernel = kernels.get(entry.symbol)
+        for index, store in _copied_parameters(entry).items() if kernel else ():
+            if kernel and (name := kernel.params[index].name) and not _fills_an_array(name, kernel, device.scopes):
+                stack = f", and the kernel has a stack of {kernel.stack_bytes:,} bytes" if kernel.stack_bytes else ""
+                yield Finding(
+                    "local_copy",
+                    kernel.at,
+                    f"Each thread of `{kernel.name}` copies the parameter `{name}` to local memory.",
+                    f"Its {kernel.params[index].size:,} bytes are written with `{store.instruction.opcode}`{stack}.",
+                    "If the kernel only reads it, declare it `const __grid_constant__`: "
+                    "its address can then be taken without a copy.",
+                    (kernel.symbol,),
+                )
+
+
+def _copied_parameters(entry: PtxFunction) -> dict[int, Operation]:
+    """By their indexes, the objects that go to local memory in a loop or for the most part, each with a store."""
+    is_object = [parameter.declaration.endswith("]") for parameter in entry.parameters]
+    if not any(is_object) or not any(parse_opcode(i.opcode).space == "local" for i in entry.instructions):
+        return {}
+    function = Function(entry)
+    ssa = function.ssa
+
+    def writers(operation: Operation) -> list[Operation]:
+        return ssa.writers(ssa.reads[operation].values())
+
+    stores: dict[int, Operation] = {}
+    loads: defaultdict[int, set[Operation]] = defaultdict(set)
+    for store in (o for o in ssa.reads if o.opcode.base == "st" and o.opcode.space == "local"):
+        for load in (o for o in writers(store) if o.opcode.base == "ld" and o.opcode.space == "param"):
+            steps = reachable([load], lambda step: [o for o in writers(step) if o.role == "pure"])
+            leaves = (leaf for step in steps for source in step.sources for leaf in iter_leaves(source))
+            for index in {leaf.index for leaf in leaves if isinstance(leaf, Parameter) and is_object[leaf.index]}:
+                stores.setdefault(index, store)
+                loads[index].add(load)
+    looped = {operation for loop in function.loops for block in loop.blocks for operation in block.operations}
+    return {
+        index: store
+        for index, store in stores.items()
+        if loads[index] & looped
+        or 2 * sum(o.opcode.bits * o.opcode.lanes // 8 for o in loads[index]) > (entry.parameters[index].size or 0)
+    }
+
+
+def _fills_an_array(name: str, kernel: Kernel, scopes: Scopes) -> bool:
+    """Then the copy is the author's own, and `local_array` speaks of it."""
+    for array in iter_local_arrays(scopes):
+        function, declarator = array.owner.function, array.declarator
+        is_own = function and text_of(declared_name(function.child_by_field_name("declarator"))) == kernel.name
+        if is_own and scopes.mentions_between(name, declarator.start_byte, declarator.end_byte):
+            return True
+    return False

@@ -1,0 +1,55 @@
+"""An argument that loses range or precision on its way into a kernel."""
+
+from collections.abc import Iterator
+
+from inspector.analysis.launch.verdicts import launch_sites
+from inspector.cxx.arithmetic import BOOL, Number, Scalar, convert, scalar_named
+from inspector.cxx.constants import Constants
+from inspector.formats.names import parse_name
+from inspector.model.program import Inspection, Kernel
+from inspector.model.source import Finding, Launch
+
+
+def iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Finding]:
+    kernels = {kernel.symbol: kernel for kernel in inspection.kernels}
+    for launch, site in zip(inspection.launches, launch_sites(inspection.launches, host), strict=True):
+        if site is None or launch.kind == "api" or not launch.is_resolved or not launch.symbols:
+            continue
+        if not launch.has_code or any(argument.endswith("...") for argument in launch.arguments):
+            continue
+        launched = [kernels[symbol] for symbol in launch.symbols if symbol in kernels]
+        for index, argument in enumerate(launch.arguments):
+            value = host.evaluate(argument, site)
+            if not isinstance(value, Number):
+                continue
+            for kernel in launched:
+                if (to := _parameter_type(kernel, index)) and _narrows(value, to):
+                    yield _narrowing(launch, kernel, index, value, to)
+                    break
+
+
+def _narrowing(launch: Launch, kernel: Kernel, index: int, value: Number, to: Scalar) -> Finding:
+    argument, param, arrives = launch.arguments[index], kernel.params[index], convert(value, to).value
+    parameter = f"`{param.name}`" if param.name else index + 1
+    result = "" if arrives is None else f": it gets {arrives:.10g}"
+    return Finding(
+        "narrowed_argument",
+        launch.at,
+        f"`{argument}` is narrowed from `{value.type.name}` to `{to.name}` at the launch of `{kernel.name}`.",
+        f"Parameter {parameter} is of type `{to.name}`, and a launch converts its arguments in silence{result}.",
+        f"Give the argument and the parameter one type, or cast to `{to.name}` if the loss is meant.",
+        launch.symbols,
+    )
+
+
+def _parameter_type(kernel: Kernel, index: int) -> Scalar | None:
+    """The symbol has the real types, with no alias. An `extern "C"` one has none."""
+    types = parse_name(kernel.symbol).parameters or [param.type or "" for param in kernel.params]
+    return scalar_named(types[index]) if index < len(types) == len(kernel.params) else None
+
+
+def _narrows(value: Number, to: Scalar) -> bool:
+    if to == BOOL:
+        return False
+    is_smaller = value.type.bits > to.bits if value.type.is_float == to.is_float else value.type.is_float
+    return is_smaller and (value.value is None or convert(value, to).value != value.value)
