@@ -41,5 +41,6 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     """The parsers load on first use, so that `cuinspect --help` starts at once."""
     if name in _HOMES:
+        import_module(f"{__name__}.api.display")
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

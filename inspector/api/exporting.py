@@ -1,6 +1,5 @@
 """Results as pages and as JSON."""
 
-import html
 from importlib import import_module
 
 from inspector.model.changes import Comparison
@@ -27,12 +26,6 @@ def inspection_page(inspection: Inspection, index_link: str | None = None) -> st
 
         comparison = compare_architectures(inspection)
     return page_for(inspection, index_link, comparison)
-
-
-def to_frame(result: Inspection | Comparison) -> str:
-    """The page for a notebook, in a frame so that its styles and script stay out of the notebook's."""
-    frame = '<iframe title="{}" sandbox="allow-scripts" style="width:100%;height:640px;border:0" srcdoc="{}"></iframe>'
-    return frame.format(html.escape(result.name), html.escape(to_html(result)))
 
 
 def to_json(result: Inspection | Comparison) -> str:

@@ -158,8 +158,3 @@ class Comparison(Record):
 
     def __repr__(self) -> str:
         return f"<Comparison of {self.name}>"
-
-    def _repr_html_(self) -> str:
-        from inspector.api.exporting import to_frame  # notebooks look for this method on the result itself
-
-        return to_frame(self)
