@@ -14,6 +14,7 @@ from benchmarks.measure import CUINSPECT, Cost, print_row, run, side_by_side
 from inspector.toolchain.toolkit import find_toolkit
 
 SOURCE = Path(__file__).parent.parent / "tests/cases/split/template_reduce.cu"
+HEAVY = Path(__file__).with_name("heavy.cu")
 BIN = find_toolkit().nvcc.parent
 FOUR = (75, 80, 90, 100)
 SELECT = """async (line) => {
@@ -29,11 +30,11 @@ SELECT = """async (line) => {
 }"""
 
 
-def by_hand(archs: tuple[int, ...]) -> Cost:
+def by_hand(archs: tuple[int, ...], source: Path = SOURCE) -> Cost:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         targets = [f"-gencode=arch=compute_{arch},code=[sm_{arch},compute_{arch}]" for arch in archs]
-        built = run([BIN / "nvcc", "--keep", "-lineinfo", "-c", SOURCE, "-o", "x.o", *targets], cwd=folder)
+        built = run([BIN / "nvcc", "--keep", "-lineinfo", "-c", source, "-o", "x.o", *targets], cwd=folder)
         disassemble = [[BIN / "nvdisasm", "-c", "-gi", cubin] for cubin in folder.glob("*.cubin")]
         read = run([BIN / "cuobjdump", "x.o"], *disassemble, cwd=folder)
     return Cost(built.wall + read.wall, built.cpu + read.cpu, max(built.megabytes, read.megabytes))
@@ -64,6 +65,12 @@ def against_the_peer() -> None:
         ("--help, against importing click", helped, bare, 3),
     ):
         print_row(work, ours.wall / theirs.wall, target, f"{ours.wall:.2f} s against {theirs.wall:.2f} s")
+
+
+def on_a_heavy_file() -> None:
+    peer, ours = side_by_side(lambda: by_hand((90,), HEAVY), lambda: report(HEAVY, (90,), cold=True))
+    print_row("a heavy file: wall time", ours.wall / peer.wall, 0.9, f"{ours.wall:.1f} s against {peer.wall:.1f} s")
+    print_row("a heavy file: CPU time", ours.cpu / peer.cpu, 1.3, f"{ours.cpu:.1f} s against {peer.cpu:.1f} s")
 
 
 def kernels(count: int) -> Path:
@@ -129,6 +136,7 @@ def main() -> None:
         os.chdir(folder)
         os.environ["CUINSPECT_CACHE_DIR"] = f"{folder}/cache"
         against_the_peer()
+        on_a_heavy_file()
         few, many = kernels(36), kernels(360)
         long_page(many)
         growth("kernels", *([CUINSPECT, "report", path, "-o", "page.html", "-a80"] for path in (few, many)))

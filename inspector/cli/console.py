@@ -30,6 +30,14 @@ def echo_blocks(blocks: Iterable["Block"], *, err: bool = False) -> None:
     echo(to_terminal(blocks, colour=not err and sys.stdout.isatty()), err=err, styled=True)
 
 
+def echo_status(text: str) -> None:
+    """On a terminal, in place of the last one. It must not wrap, or only its end would be replaced."""
+    from shutil import get_terminal_size
+
+    line = printable(" ".join(text.split()))[: get_terminal_size().columns - 1]
+    click.echo(f"\r{line}\x1b[K", nl=False, err=True)  # noqa: TID251
+
+
 def echo_json(text: str) -> None:
     echo(printable_json(text))
 

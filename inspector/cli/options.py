@@ -39,16 +39,18 @@ class Settings:
         """With every kernel, though a large built file has code only for those selected."""
         from inspector.api.inputs import require_input
         from inspector.api.inspecting import inspect_request
+        from inspector.cli.progress import progress_of
         from inspector.model.capture import Depth, Reading, Request
         from inspector.reference.gpus import parse_archs
 
         require_input(path)
-        return inspect_request(
-            Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout),
-            cache=self.cache,
-            reading=Reading(Depth.SASS if depth is None else depth, self.kernels, everywhere=self.everywhere),
-            compile_commands=self.compile_commands,
-        )
+        with progress_of(path.name):
+            return inspect_request(
+                Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout),
+                cache=self.cache,
+                reading=Reading(Depth.SASS if depth is None else depth, self.kernels, everywhere=self.everywhere),
+                compile_commands=self.compile_commands,
+            )
 
 
 class CompilingCommand(click.Command):

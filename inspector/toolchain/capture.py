@@ -26,11 +26,10 @@ def capture(request: Request, *, use_cache: bool = True) -> Capture:
     if use_cache and (entry := cache.load(key, request.path)):
         return entry.capture
     with Workspace(request.timeout) as workspace:
-        version = toolkit.version(workspace)
         build = Build(request, flags, toolkit, workspace)
         includes = Includes(build, source)
-        includes.require_own_headers(version)
-        result = _Collector(build, includes).collect(version)
+        includes.require_own_headers(build.version)
+        result = _Collector(build, includes).collect()
     # After a failed preprocessing, the file that would mend it is not among the dependencies.
     knows_its_inputs = len(includes.preprocessed) == len(build.plan.at_stage("preprocess"))
     if use_cache and knows_its_inputs and not build.notes():
@@ -45,7 +44,7 @@ class _Collector:
         self.build = build
         self.includes = includes
 
-    def collect(self, version: str) -> Capture:
+    def collect(self) -> Capture:
         build, plan = self.build, self.build.plan
         (split,) = plan.at_stage("split")
         stub_name = split.option("--stub_file_name")
@@ -57,7 +56,7 @@ class _Collector:
         missing = [missing_tool_note(name) for name in OPTIONAL_TOOLS if not build.toolkit.tool(name)]
         return Capture(
             name=build.name,
-            compiler=version,
+            compiler=build.version,
             flags=tuple(map(build.scrub, build.flags.shown)),
             sources=self.includes.sources,
             failed=build.failed,

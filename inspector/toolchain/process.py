@@ -33,7 +33,7 @@ class Workspace:
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
         self._lock = threading.Lock()
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: dict[subprocess.Popen[bytes], str] = {}  # with their names
         self._stopped = False
 
     def __enter__(self) -> Self:
@@ -58,6 +58,10 @@ class Workspace:
             yield
         finally:
             cls._closed.clear()
+
+    @classmethod
+    def running_programs(cls) -> list[str]:
+        return sorted({name for workspace in list(cls._open) for name in list(workspace._running.values())})
 
     def stop(self) -> None:
         with self._lock:
@@ -86,7 +90,7 @@ class Workspace:
                 )
             except OSError as error:
                 raise ToolkitError(f"Cannot run {argv[0]}: {error.strerror}.") from error
-            self._running.add(process)
+            self._running[process] = Path(argv[0]).name
         with process:
             try:
                 output, errors = process.communicate(timeout=max(0, self._deadline - time.monotonic()))
@@ -97,7 +101,7 @@ class Workspace:
             finally:
                 _kill(process)
                 with self._lock:
-                    self._running.discard(process)
+                    del self._running[process]
         if self._stopped:
             raise ToolkitError("Stopped.")
         return Result(process.returncode, output.decode(errors="replace"), errors.decode(errors="replace"))

@@ -31,6 +31,35 @@ def test_the_files_are_those_of_nvcc_keep_to_the_byte(by_hand):
     assert ours.fatbin_listing == tool("cuobjdump", by_hand / "param_padding.o")
 
 
+INLINE_ASSEMBLY = r"""#include <cuda_fp16.h>
+    __device__ __noinline__ int callee(int n) { return n < 2 ? n : callee(n - 1) + callee(n - 2); }
+    extern "C" __global__ void k(int *p, __half *h) {
+        asm volatile("membar.gl;");
+        asm volatile("{\n\t.reg .b32 t;\n\n\tmov.b32 t, 1;\n\tmov.b32 %0, t;\n}\n" : "=r"(p[0]));
+        asm volatile("");
+        h[0] = __hadd(h[1], __float2half(callee(p[1])));
+    }"""
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "runs"),
+    [
+        (INLINE_ASSEMBLY, [], 1),
+        ("__device__ int counter = 1;", ["-rdc=true", "--use_fast_math"], 1),
+        ('extern "C" __global__ void k(int *p) { *p = 1; }', ["-src-in-ptx"], 2),
+    ],
+    ids=["inline assembly", "no function", "a flag that needs two runs"],
+)
+def test_one_run_of_cicc_gives_both_ptx_files_as_nvcc_writes_them(tmp_path, text, flags, runs):
+    (tmp_path / "k.cu").write_text(text)
+    ours = capture(Request(tmp_path / "k.cu", parse_archs(["90", "100"]), tuple(flags)))
+    for device_pass, number in zip(ours.passes, (90, 100), strict=True):
+        plain = tool("nvcc", "-ptx", f"-arch=sm_{number}", *flags, "k.cu", "-o", "-", cwd=tmp_path)
+        assert device_pass.ptx == plain
+        assert (".loc\t" in device_pass.ptx_with_lines) == ("__global__" in text)
+    assert [step.program for step in ours.steps].count("cicc") == 2 * runs
+
+
 def test_registers_and_sass_are_cuobjdumps(by_hand):
     (target,) = inspector.inspect(SOURCE, archs=["sm_80"]).targets
     usage = re.findall(r"Function (\S+):\s+REG:(\d+)", tool("cuobjdump", "-res-usage", by_hand / "param_padding.o"))

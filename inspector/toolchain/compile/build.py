@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from inspector.errors import ToolkitError
 from inspector.model.capture import Note, Request, Step
 from inspector.toolchain.compile.aliases import alias_of, plain_markers, readable
-from inspector.toolchain.compile.extras import extra_commands, with_call_graph
+from inspector.toolchain.compile.extras import LINES, extra_commands, with_call_graph, with_line_info
 from inspector.toolchain.compile.flags import Flags, as_operand
+from inspector.toolchain.compile.line_info import LINE_INFO, without_line_info
 from inspector.toolchain.compile.plan import Command, ask_nvcc
 from inspector.toolchain.compile.schedule import run_commands
 from inspector.toolchain.process import Result, Workspace
@@ -29,6 +30,7 @@ class Build:
         self.source = request.path.absolute()
         self.name = readable(alias_of(self.source.name))
         self.flags = flags
+        self.version = toolkit.version(workspace)
         self.workspace = workspace
         self.unit = re.sub(r"(?a)^\W|[^\w.-]", "_", request.path.stem[:100]) + ".cu"
         (workspace.path / self.unit).write_bytes(self.source.read_bytes())  # compilers quote it in messages
@@ -37,8 +39,11 @@ class Build:
         here = Path(self.plan.environment.get("_HERE_", toolkit.nvcc.parent))
         self.toolkit = replace(toolkit, nvcc=here / "nvcc")
         self.root = here.parent
-        own = [with_call_graph(self._with_fixed_module_id(command), self.plan) for command in self.plan.commands]
-        results = run_commands([*own, *extra_commands(self.plan, self.toolkit)], self._run, workspace)
+        own = [
+            with_line_info(with_call_graph(self._with_fixed_module_id(command), self.plan), self.version)
+            for command in self.plan.commands
+        ]
+        results = run_commands([*own, *extra_commands(self.plan, self.toolkit, self.version)], self._run, workspace)
         self.failed = any(results[command].status for command in own if command in results)
         self.results = _as_far_as_nvcc_would_get(results)
         self.made = {file for command, result in self.results.items() if not result.status for file in command.outputs}
@@ -110,9 +115,23 @@ class Build:
             swaps = swaps | outputs | {self.unit: as_operand(self.source.name)}
         return [swaps.get(word, word) for word in command.argv]
 
+    def _compile_once(self, command: Command) -> Result | None:
+        """Both PTX files from one run. None if it is no such command, or if it fails: nvcc's own has the last word."""
+        if command.purpose or command.stage != "compile" or LINES + command.outputs[0] not in command.outputs:
+            return None
+        result = self.workspace.run([*self._argv(command), LINE_INFO], env=self.plan.environment)
+        if result.status:
+            return None
+        plain = self.workspace.path / command.outputs[0]
+        with_lines = plain.rename(plain.with_name(LINES + plain.name))
+        plain.write_bytes(without_line_info(with_lines.read_bytes()))
+        return result
+
     def _run(self, command: Command) -> Result:
         cwd = self.source.parent if command.stage == "preprocess" else None
-        result = self.workspace.run(self._argv(command), cwd=cwd, env=self.plan.environment)
+        result = self._compile_once(command) or self.workspace.run(
+            self._argv(command), cwd=cwd, env=self.plan.environment
+        )
         # Neither says anything about the user's code, so neither may pass for a failed compile.
         program = Path(command.argv[0]).name
         if result.status and shutil.disk_usage(self.workspace.path).free < _ROOM_NEEDED:

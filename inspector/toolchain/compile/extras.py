@@ -1,11 +1,12 @@
 """The commands that cuinspect adds to nvcc's own.
 
 Line links need `-lineinfo`, which changes no instruction but does change sizes. So the device code is
-built a second time with it, and every size comes from the first build.
+built with it and without it, and every size comes from the plain build.
 """
 
 from msgspec.structs import replace
 
+from inspector.toolchain.compile.line_info import LINE_INFO, can_share_run
 from inspector.toolchain.compile.plan import Command, Plan
 from inspector.toolchain.toolkit import Toolkit
 
@@ -14,12 +15,13 @@ UNINLINED = "uninlined."  # the prefix of the second host compile's files
 EXPANDED = "expanded.ii"
 
 
-def extra_commands(plan: Plan, toolkit: Toolkit) -> list[Command]:
+def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
     compiles = [command for command in plan.at_stage("compile") if not _has_line_info(command)]
     rebuilt = {file for command in compiles for file in command.outputs}
     extras = [
-        _again(command, set(command.outputs), ["-generate-line-info"], "PTX with -lineinfo, for line links")
+        _again(command, set(command.outputs), [LINE_INFO], "PTX with -lineinfo, for line links")
         for command in compiles
+        if not can_share_run(command, version)
     ]
     for command in plan.at_stage("assemble"):
         if not command.outputs:  # nvcc only checks PTX that it makes no cubin of
@@ -43,6 +45,13 @@ def extra_commands(plan: Plan, toolkit: Toolkit) -> list[Command]:
     return extras
 
 
+def with_line_info(command: Command, version: str) -> Command:
+    """Have nvcc's own run of cicc give the PTX with lines too, as its last output."""
+    if not can_share_run(command, version):
+        return command
+    return replace(command, outputs=(*command.outputs, LINES + command.outputs[0]))
+
+
 def with_call_graph(command: Command, plan: Plan) -> Command:
     """Have the host compile also write down its calls, which changes no code. gcc can since version 10."""
     (split,) = plan.at_stage("split")
@@ -57,7 +66,7 @@ def _is_optimised(host: Command) -> bool:
 
 
 def _has_line_info(command: Command) -> bool:
-    return not {"-generate-line-info", "-g"}.isdisjoint(command.argv)
+    return not {LINE_INFO, "-g"}.isdisjoint(command.argv)
 
 
 def _again(command: Command, files: set[str], added: list[str], purpose: str, prefix: str = LINES) -> Command:
