@@ -75,6 +75,7 @@ class Cause(Record):
         "left_out",
         "pointers",
         "variable",
+        "layout",
         "module",
         "unread",
         "constants",
@@ -82,6 +83,47 @@ class Cause(Record):
         "no_code",
     ]
     subject: str = ""
+
+
+class TrialLaunch(Record):
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    arguments: tuple[tuple[str, int], ...]  # the integers, by name
+    overlapping: tuple[str, ...] = ()  # the pointers that were given one buffer
+
+
+class Effect(Record):
+    """Something that a thread does and that others can see."""
+
+    action: str  # "stores", "waits at a barrier", and the like
+    place: str = ""  # in the user's names: "out[3]"
+    value: int | None = None  # where it is a known integer
+    at: Location | None = None
+
+
+class Difference(Record):
+    """The first effect of one thread that is not the same on both sides. A side that has none there is None."""
+
+    launch: TrialLaunch
+    block: tuple[int, int, int]
+    thread: tuple[int, int, int]
+    old: Effect | None
+    new: Effect | None
+
+
+class Trial(Record):
+    """What came of following threads through both sides of a changed kernel. It proves nothing."""
+
+    outcome: Literal["agrees", "differs"] | None
+    coverage: float  # the share of instructions that were reached, on the side where it is lower
+    launches: int
+    difference: Difference | None = None  # where it differs
+    reason: str | None = None  # why there is no outcome
+
+    @property
+    def at(self) -> Location | None:
+        effects = (self.difference.new, self.difference.old) if self.difference else ()
+        return next((effect.at for effect in effects if effect and effect.at), None)
 
 
 class KernelChange(Record):
@@ -99,6 +141,7 @@ class KernelChange(Record):
     machine: CodeChange | None = None  # the SASS, where the PTX is identical and the SASS is not
     causes: tuple[Cause, ...] = ()
     old_title: str | None = None  # where it was renamed
+    trial: Trial | None = None  # only of a kernel that is changed
 
     @property
     def differs(self) -> bool:

@@ -195,6 +195,9 @@ MODULES = {
     "what a pointer may call": ("changed", *(kernel(POINTER, TARGET.format(n)) for n in (1, 2))),
     "launch bounds": ("changed", *(kernel("", directives=f".maxntid {n}") for n in (128, 256))),
     "launch bounds in full": ("same", *(kernel("", directives=f".maxntid {n}") for n in ("128", "128, 1, 1"))),
+    "a hint to the whole function": ("same", kernel(""), kernel("", directives='.pragma "nounroll";')),
+    "a pragma after all the code": ("changed", kernel("ret;"), kernel('ret; .pragma "enable_smem_spilling";')),
+    "linkage": ("changed", kernel(""), kernel("").replace(".visible", ".weak")),
     "an unused parameter": ("changed", kernel(""), kernel("", parameters=ARGUMENTS.format("") + ", .param .u8 c")),
     "a pointer that promises nothing": ("same", kernel(""), kernel("", parameters=ARGUMENTS.format(".ptr .align 1"))),
     "a pointer's alignment": ("changed", kernel(""), kernel("", parameters=ARGUMENTS.format(".ptr .align 16"))),
@@ -275,6 +278,12 @@ def test_the_counters_in_names_from_numba_do_not_count():
     assert set(verdicts(module(9), module(10)).values()) == {"identical"}
     assert set(verdicts(module(9), module(10, stored=2)).values()) == {"changed"}
     assert set(verdicts(module(9), module(10, size=16)).values()) == {"changed"}
+
+
+def test_the_counters_in_names_from_julia_do_not_count():
+    old, new = ((CASES / "diff" / f"numbered_helpers_{side}.ptx").read_text() for side in "ab")
+    assert list(verdicts(old, new).values()) == ["identical"] * 3
+    assert list(verdicts(old, new.replace("membar.gl", "membar.cta")).values()) == ["changed", "identical", "changed"]
 
 
 def test_a_lone_kernel_is_paired_though_renamed():

@@ -5,19 +5,13 @@ from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from inspector.diff.prove.symbols import (
-    Symbols,
-    directive_shape,
-    parameter_shape,
-    prototype_shape,
-    stable_names,
-    without_hashes,
-)
+from inspector.diff.prove.shapes import declaration_shape, directive_shape, directive_shapes, prototype_shape
+from inspector.diff.prove.symbols import Symbols, stable_names, without_hashes
 from inspector.ir.function import Function
-from inspector.ir.operations import Symbol, UnreadableError
+from inspector.ir.operations import Compound, Literal, Symbol, UnreadableError
 from inspector.ir.ptx.references import WORD
 from inspector.ir.values.numbering import Numbering, number_values
-from inspector.model.code import Instruction, Label, PtxFunction, PtxVariable, Statement
+from inspector.model.code import Directive, Instruction, Label, PtxFunction, PtxVariable, Statement
 
 
 class HeaderPart(NamedTuple):
@@ -34,6 +28,7 @@ class Program:
         self.symbols = symbols
         self.ir = Function(function)
         self.unread: str | None = None  # why there is no numbering
+        self._other_linkage = other.linkage
         self._own_variables = list(_iter_variables(function))
         self._identities = self._identify_own_variables(other)
 
@@ -69,18 +64,52 @@ class Program:
 
     @cached_property
     def variables(self) -> dict[Hashable, PtxVariable]:
-        """Those that it names, its own and the module's, by identity."""
-        used = self.symbols.words(self.function.symbol)
-        own = {self._identities[id(v)]: v for v in self._own_variables if v.name in used}
-        shared = (self.symbols.variables.get(name) for name in self.symbols.mentions(self.function.symbol))
-        return own | {self.symbols.identity(variable.name): variable for variable in shared if variable}
+        """Its own and those of the module that it names, by identity, in the order of their declarations."""
+        symbols = self.symbols
+        named = sorted(symbols.mentions(self.function.symbol), key=symbols.declaration_order.__getitem__)
+        outer = {symbols.identity(name): symbols.variables[name] for name in named if name in symbols.variables}
+        return outer | {self._identities[id(variable)]: variable for variable in self._own_variables}
+
+    @property
+    def layout(self) -> dict[Hashable, PtxVariable]:
+        """What ptxas lays out for it, in order. A shared variable takes its room even if nothing uses it."""
+        placed = (item for item in self.variables.items() if item[1].space in ("shared", "local") and item[1].size)
+        return dict(sorted(placed, key=lambda item: item[1].space))
+
+    @property
+    def attributes(self) -> Hashable:
+        """Its linkage, its directives, and the pragmas of its body, which may bear on all of it."""
+        texts = (statement.text for statement in self.function.body if isinstance(statement, Directive))
+        pragmas = (text for text in texts if text.startswith(".pragma"))
+        return self.function.linkage, *directive_shapes(self.function.directives), None, *directive_shapes(pragmas)
+
+    @property
+    def literal_callees(self) -> dict[str, Hashable]:
+        """The exact parameters of what it calls with a literal, since their types decide the literal's bits."""
+        found: dict[str, Hashable] = {}
+        has_calls = any(instruction.opcode.startswith("call") for instruction in self.function.instructions)
+        for call in (o for o in self.ir.operations if o.opcode.base == "call") if has_calls else ():
+            lists = (source.parts for source in call.sources if isinstance(source, Compound))
+            if any(isinstance(argument, Literal) for arguments in lists for argument in arguments):
+                for symbol in (source for source in call.sources if isinstance(source, Symbol)):
+                    name = self.symbols.stable.get(symbol.name, "a pointer")
+                    found[name] = found.get(name), self._parameter_types(symbol)
+        return found
+
+    def _parameter_types(self, callee: Symbol) -> Hashable:
+        function = self.symbols.functions.get(callee.name) or self.symbols.prototypes.get(callee.name)
+        if function is None:
+            return callee.declaration
+        return tuple(parameter.declaration.replace(parameter.name, "") for parameter in function.parameters)
 
     def iter_header(self) -> Iterator[HeaderPart]:
         """All that counts beside its instructions."""
         for kind, group in (("returns", self.function.returns), ("parameter", self.function.parameters)):
             for index, parameter in enumerate(group):
-                yield HeaderPart((kind, index), parameter_shape(parameter), parameter.declaration)
-        for directive in sorted(self.function.directives):
+                yield HeaderPart((kind, index), declaration_shape(parameter), parameter.declaration)
+        if self.function.linkage != self._other_linkage:
+            yield HeaderPart("linkage", self.function.linkage, f"{self.function.linkage} .{self.function.kind}".strip())
+        for directive in sorted(filter(directive_shape, self.function.directives)):
             yield HeaderPart(directive.split()[0], directive_shape(directive), directive)
         for identity, variable in sorted(self.variables.items(), key=lambda item: str(item[0])):
             yield HeaderPart(identity, self.symbols.variable_shape(variable), str(variable))
@@ -95,7 +124,9 @@ class Program:
         """Equal for two functions that differ in nothing but path hashes."""
         function = self.function
         header = (*function.returns, *function.parameters, *function.directives)
-        text = "\n".join(map(str, (function.kind, *header, *(statement for _, statement in self.statements))))
+        text = "\n".join(
+            map(str, (function.linkage, function.kind, *header, *(statement for _, statement in self.statements)))
+        )
         own = stable_names(variable.name for variable in (*function.parameters, *self._own_variables))
         names = {name: self.symbols.stable[name] for name in self.symbols.mentions(function.symbol)} | own
         if all(name == stable for name, stable in names.items()):

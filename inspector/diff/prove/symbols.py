@@ -5,19 +5,21 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 
+from msgspec.structs import replace
+
+from inspector.diff.prove.shapes import declaration_shape, directive_shape, directive_shapes, signature_shape
 from inspector.formats.names import without_module_prefix
 from inspector.ir.ptx.literals import literal_bits
 from inspector.ir.ptx.opcodes import width_of
 from inspector.ir.ptx.references import WORD, References
-from inspector.model.code import PtxFunction, PtxModule, PtxVariable
+from inspector.model.code import PtxModule, PtxVariable
 
 _HASHED_SCOPE = re.compile(r"(\d{2,3})(_INTERNAL_|_GLOBAL__N_)")
 # Numba counts the functions and shared arrays that a process compiles, and writes the count into their names.
 _NUMBA_TAGS = re.compile(r"B\dv\d+B(\d{1,3})")
-_NUMBA_ARRAY = re.compile(r"_cudapy_smem_\d+")
+# So does Julia with its functions, and LLVM with a name that is taken.
+_COUNTED = re.compile(r"(_cudapy_smem|(?:julia|j|jfptr|japi\d)_[$\w]+|[$\w]+_\$)_\d+")
 _ELEMENT = re.compile(r"\.([bsuf]\d+)\b")
-_LAYOUT = re.compile(r"\.(?:visible|weak|align\s+\w+|[bsuf]\d+|v\d)\b|[%$\w]+\s*(?:\[[^\]]*\]\s*)*$")
-_GRID_DIRECTIVES = (".maxntid", ".reqntid", ".reqnctapercluster")
 
 
 def without_hashes(symbol: str) -> str:
@@ -34,43 +36,22 @@ def without_hashes(symbol: str) -> str:
 
 
 def stable_names(symbols: Iterable[str]) -> dict[str, str]:
-    """Each symbol without its hashes, unless only they tell it from another."""
+    """Each symbol without its hashes and counters, unless only they tell it from another."""
     names = {symbol: without_hashes(symbol) for symbol in symbols}
-    for index, array in enumerate(filter(_NUMBA_ARRAY.fullmatch, list(names))):
-        names[array] = f"shared array {index}"
+    seen: Counter[str] = Counter()
+    for counted in filter(None, map(_COUNTED.fullmatch, list(names))):
+        names[counted[0]] = f"{counted[1]} {seen[counted[1]]}"
+        seen[counted[1]] += 1
     uses = Counter(names.values())
     return {symbol: name if uses[name] == 1 else symbol for symbol, name in names.items()}
-
-
-def prototype_shape(text: str) -> str:
-    return "".join(re.sub(r"\.[suf](\d+)\b", r".b\1", text).split())
-
-
-def parameter_shape(parameter: PtxVariable) -> Hashable:
-    """A bare `.ptr .align 1` promises nothing. Any other attribute lets ptxas assume something."""
-    promise = re.findall(r"\.\w+|\b\d+\b", parameter.declaration.removesuffix(parameter.name).partition(".ptr")[2])
-    is_pointer = ".ptr" in parameter.declaration and promise != [".align", "1"]
-    kind = parameter.size or parameter.declaration.replace(parameter.name, "")
-    return parameter.space, kind, parameter.align, tuple(promise) if is_pointer else None
-
-
-def signature_shape(function: PtxFunction) -> Hashable:
-    return function.kind, *(tuple(map(parameter_shape, group)) for group in (function.parameters, function.returns))
-
-
-def directive_shape(directive: str) -> tuple[str, ...]:
-    words = re.findall(r"[^\s,]+", directive)
-    if directive.startswith(_GRID_DIRECTIVES):
-        words += ["1"] * (4 - len(words))  # the dimensions that it leaves out
-    return tuple(words)
 
 
 class Symbols(References):
     def __init__(self, module: PtxModule) -> None:
         super().__init__(module)
         self.stable = stable_names(self.names)
-        # Only its tags tell one of Numba's functions from another where there is no body to compare.
-        self.stable |= {name: name for name in self.prototypes if _NUMBA_TAGS.search(name)}
+        # Only its counter tells one function from another where there is no body to compare.
+        self.stable |= {name: name for name in self.prototypes if _NUMBA_TAGS.search(name) or _COUNTED.fullmatch(name)}
         self.address_width = 64 if ".address_size 64" in module.directives else 32
 
     @cached_property
@@ -80,7 +61,7 @@ class Symbols(References):
         for text in self.module.directives:
             if text.startswith(".target"):
                 found.update(f".target {word}" for word in WORD.findall(text)[1:] if not re.match("sm_|debug", word))
-            elif not text.startswith((".version", ".address_size", ".alias", '.pragma "nounroll"')):
+            elif not text.startswith((".version", ".address_size", ".alias")) and directive_shape(text):
                 found.add(text)
         return found
 
@@ -89,23 +70,41 @@ class Symbols(References):
         return {name: index for index, name in enumerate(self.stable)}
 
     def identity(self, name: str) -> Hashable:
-        variable = self.variables.get(name)
-        if variable and variable.string is not None:  # the compiler numbers its strings as it meets them
-            return "string", self.variable_shape(variable)
-        return self.stable[name]
+        return self._strings.get(name) or self.stable[name]
+
+    @cached_property
+    def _strings(self) -> dict[str, Hashable]:
+        """The compiler numbers strings as it meets them, so each goes by its bytes. Equal ones are still two."""
+        seen: Counter[Hashable] = Counter()
+        identities: dict[str, Hashable] = {}
+        for name, variable in self.variables.items():
+            if variable.string is not None:
+                shape = self.variable_shape(variable)
+                identities[name] = ("string", shape, seen[shape])
+                seen[shape] += 1
+        return identities
+
+    @cached_property
+    def _dynamic_alignment(self) -> int:
+        """Dynamic shared memory starts at the strictest alignment that any declaration of it asks for."""
+        inner = (s for function in self.module.functions for s in function.body if isinstance(s, PtxVariable))
+        return max(
+            (variable.align for variable in (*self.module.variables, *inner) if _is_dynamic(variable)), default=1
+        )
 
     def shape(self, name: str) -> Hashable:
         """All that there is to a name, other than a function's body."""
         if variable := self.variables.get(name):
             return self.variable_shape(variable)
         if prototype := self.prototypes.get(name):
-            return signature_shape(prototype), prototype.directives, self.stable.get(self.aliases.get(name, ""))
+            alias = self.stable.get(self.aliases.get(name, ""))
+            return prototype.linkage, signature_shape(prototype), tuple(directive_shapes(prototype.directives)), alias
         return "defined"
 
     def variable_shape(self, variable: PtxVariable) -> Hashable:
-        attributes = "".join(_LAYOUT.sub("", variable.declaration).split())
-        bounds = variable.size or variable.declaration.rpartition(variable.name)[2]
-        return attributes, bounds, variable.align, self._contents(variable)
+        if _is_dynamic(variable):
+            return declaration_shape(replace(variable, size=0)), self._dynamic_alignment
+        return declaration_shape(variable), self._contents(variable)
 
     def _contents(self, variable: PtxVariable) -> Hashable:
         """The bytes where they are plain numbers, else the text."""
@@ -122,3 +121,7 @@ class Symbols(References):
         # Rows in braces are padded to the declared bounds.
         bounds = variable.declaration.rpartition(variable.name)[2] if text.count("{") > 1 else ""
         return element and element[1], (bounds + text).replace(" ", "")
+
+
+def _is_dynamic(variable: PtxVariable) -> bool:
+    return variable.space == "shared" and variable.size is None

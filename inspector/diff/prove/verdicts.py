@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from inspector.diff.prove.congruence import do_the_same
 from inspector.diff.prove.program import Program
-from inspector.diff.prove.symbols import Symbols, directive_shape, signature_shape
+from inspector.diff.prove.shapes import signature_shape
+from inspector.diff.prove.symbols import Symbols
 from inspector.formats.names import parse_name
 from inspector.model.changes import Cause, Verdict
 
@@ -38,7 +40,7 @@ def judge(old: Program, new: Program) -> Judgement:
 def iter_causes(old: Program, new: Program) -> Iterator[Cause]:
     if signature_shape(old.function) != signature_shape(new.function):
         yield Cause("parameters")
-    if sorted(map(directive_shape, old.function.directives)) != sorted(map(directive_shape, new.function.directives)):
+    if old.attributes != new.attributes:
         yield Cause("directives")
     if settings := old.symbols.settings ^ new.symbols.settings:
         yield Cause("module", min(settings))
@@ -46,6 +48,13 @@ def iter_causes(old: Program, new: Program) -> Iterator[Cause]:
         after = new.variables.get(identity)
         if after and old.symbols.variable_shape(before) != new.symbols.variable_shape(after):
             yield Cause("variable", parse_name(after.name).base)
+    for before_item, after_item in zip_longest(old.layout.items(), new.layout.items(), fillvalue=(None, None)):
+        if before_item[0] != after_item[0] and (moved := after_item[1] or before_item[1]):
+            yield Cause("layout", moved.space)
+    callees = new.literal_callees
+    for callee, types in old.literal_callees.items():
+        if callees.get(callee, types) != types:
+            yield Cause("callee", parse_name(callee).title)
 
 
 def _strings(program: Program) -> dict[str, object]:

@@ -33,6 +33,7 @@ _CAUSES = {
     "left_out": "it launches {}, which -k leaves out",
     "pointers": "its calls through pointers can reach other functions",
     "variable": "the size or initial value of {} changed",
+    "layout": "its variables in {} memory are not the same, or not in the same order",
     "module": "the module's {} changed",
     "unread": "its dataflow could not be followed past {}, so only equal text would count as the same",
     "constants": "its instructions are equal, but the constants, strings or variables that they read may differ",
