@@ -52,11 +52,11 @@ class Mutations:
         for use in self.scopes.mentions_between(name, binding.name.end_byte, binding.scope.end_byte):
             if use.type != "field_identifier":
                 meant = self.scopes.look_up(name, use)
-                if (meant is None or meant == binding or _may_be_expression(meant)) and not self._is_read(use):
+                if (meant is None or meant == binding or _may_be_expression(meant)) and not self.is_read(use):
                     return True
         return False
 
-    def _is_read(self, use: Node) -> bool:
+    def is_read(self, use: Node) -> bool:
         parent = use.parent
         if parent is None:
             return False
@@ -64,10 +64,10 @@ class Mutations:
             case "conditional_expression" if use == parent.child_by_field_name("condition"):
                 return True
             case "parenthesized_expression" | "conditional_expression" | "comma_expression" | "field_expression":
-                return self._is_read(parent)  # still the variable itself, or a member of it
+                return self.is_read(parent)  # still the variable itself, or a member of it
             case "type_descriptor":  # the grammar takes `(n) + 1` for a cast, and `a < n` for a template
                 outer = parent.parent
-                return self._is_read(outer if outer and outer.type == "cast_expression" else parent)
+                return self.is_read(outer if outer and outer.type == "cast_expression" else parent)
             case "binary_expression":
                 return self._is_read_by_operator(use, parent)
             case "assignment_expression":

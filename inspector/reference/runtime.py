@@ -1,0 +1,62 @@
+"""The CUDA runtime's functions: their arguments, and whether the host waits in them."""
+
+import re
+from functools import cache
+from typing import Literal
+
+import msgspec
+
+from inspector.model.record import Record
+from inspector.model.timeline import Direction, EventKind
+from inspector.reference import load_table
+
+# A kernel can use all but "pageable". The host can use all but "device".
+Placement = Literal["pageable", "pinned", "mapped", "managed", "device"]
+
+
+class Rule(Record):
+    reason: str
+    source: str
+    waits: bool | None = None
+
+
+class RuntimeFunction(Record):
+    kind: EventKind
+    arguments: str = ""
+    memory: Placement | None = None  # of the pointer that it gives
+    direction: Direction | None = None
+    rule: str | None = None
+
+    @property
+    def roles(self) -> list[str]:
+        return self.arguments.split()
+
+
+@cache
+def runtime_function(name: str) -> RuntimeFunction | None:
+    """None for a name that is not NVIDIA's, and for a function that has nothing to do with the GPU."""
+    table = load_table("runtime")
+    if name in table["calls"]:
+        return msgspec.convert(table["calls"][name], RuntimeFunction)
+    patterns = table["patterns"]
+    if re.fullmatch(patterns["silent"], name) or not re.fullmatch(rf"cuda[A-Z]\w+|{patterns['libraries']}", name):
+        return None
+    return RuntimeFunction("other", rule="undocumented" if re.fullmatch(patterns["prompt"], name) else "unlisted")
+
+
+def rule_named(name: str) -> Rule:
+    return msgspec.convert(load_table("runtime")["rules"][name], Rule)
+
+
+def copy_rule(direction: Direction | None, host_memory: Placement | None, *, is_async: bool) -> Rule:
+    by_memory = load_table("runtime")["copies"]["async" if is_async else "blocking"][direction or "unknown"]
+    return rule_named(by_memory.get(host_memory, by_memory["unknown"]))
+
+
+def set_rule(target: Placement | None) -> Rule:
+    by_memory = load_table("runtime")["sets"]
+    return rule_named(by_memory.get(target, by_memory["unknown"]))
+
+
+def synchronisation_source() -> str:
+    return str(load_table("runtime")["sources"]["behavior"])
