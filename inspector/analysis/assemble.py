@@ -14,6 +14,7 @@ from inspector.analysis.source.functions import settle_functions
 from inspector.analysis.source.messages import collect_diagnostics
 from inspector.analysis.source.split import split_files
 from inspector.analysis.source.variables import settle_variables
+from inspector.cxx.loops import find_source_loops
 from inspector.cxx.outline import Outline
 from inspector.errors import FormatError
 from inspector.formats.binary.fatbin import HEADER
@@ -73,6 +74,7 @@ def analyse(capture: Capture) -> Inspection:
         host=host_side and replace(host_side, null_launches=null_launches),
         diagnostics=collect_diagnostics(capture, modules),
         steps=capture.steps,
+        source_loops=find_source_loops(outlines),
     )
     tile_code = {symbol for device in devices for symbol in device.tile_code}
     inspection = advise(inspection, outlines, host.imports, tile_code)

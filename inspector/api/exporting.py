@@ -1,5 +1,6 @@
 """Results as pages and as JSON."""
 
+from collections.abc import Iterable
 from importlib import import_module
 
 from inspector.model.changes import Comparison
@@ -28,8 +29,8 @@ def inspection_page(inspection: Inspection, index_link: str | None = None) -> st
     return page_for(inspection, index_link, comparison)
 
 
-def to_json(result: Inspection | Comparison) -> str:
-    """The JSON that `--json` prints."""
+def to_json(result: Inspection | Comparison, *, views: Iterable[str] = ()) -> str:
+    """The JSON that `--json` prints. Some `views` add a key, which is too slow to work out unasked."""
     if isinstance(result, Comparison):
         from inspector.render.json.diff import comparison_json
 
@@ -37,7 +38,7 @@ def to_json(result: Inspection | Comparison) -> str:
 
     from inspector.render.json.inspection import inspection_json
 
-    return inspection_json(result)
+    return inspection_json(result, [views] if isinstance(views, str) else list(views))
 
 
 def prepare_reports(*, with_comparison: bool) -> None:

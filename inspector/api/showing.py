@@ -10,11 +10,12 @@ from inspector.model.capture import Depth
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.blocks import Block
+from inspector.render.json.inspection import VIEW_KEYS
 from inspector.render.views.choice import depth_for, view_blocks
 from inspector.render.views.excerpt import Excerpt
 from inspector.toolchain.run.program import Run
 
-_BY_KERNEL = ("stub", "params", "resources", "occupancy")
+_BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops")
 
 
 class Showing(Record):
@@ -26,6 +27,10 @@ class Showing(Record):
     @property
     def depth(self) -> Depth:
         return max(map(depth_for, self.views))
+
+    @property
+    def json_depth(self) -> Depth:
+        return max([Depth.KERNELS, *(depth_for(view) for view in self.views if view in VIEW_KEYS)])
 
     def blocks(self, inspection: Inspection, run: Callable[[], Run] | None = None) -> list[Block]:
         """`run` is given only where the user has allowed the program to be run."""

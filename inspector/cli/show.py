@@ -42,7 +42,6 @@ def show(
     from inspector.api.running import run_program
     from inspector.api.showing import Showing
     from inspector.cli.output import write_pictures
-    from inspector.model.capture import Depth
     from inspector.render.views.choice import view_blocks
 
     views = views or ("summary",)
@@ -57,9 +56,9 @@ def show(
     elif run and OUTPUT_VIEW not in views:
         echo("note: --run applies to --view output, so nothing was run.", err=True)
     showing = Showing(views, lines, with_source, explain)
-    inspection = settings.inspect(path, Depth.KERNELS if as_json else showing.depth)
+    inspection = settings.inspect(path, showing.json_depth if as_json else showing.depth)
     if as_json:
-        echo_json(to_json(inspection))
+        echo_json(to_json(inspection, views=views))
     else:
         program = partial(
             run_program,

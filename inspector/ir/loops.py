@@ -27,11 +27,28 @@ class Loop(Struct, eq=False):
             yield from loop.blocks
             pending += loop.children
 
+    def iter_outer(self) -> Iterator["Loop"]:
+        loop = self
+        while loop.parent:
+            yield (loop := loop.parent)
+
     @property
     def operations(self) -> list[Operation]:
         """With those of inner loops, in the order of the text."""
         found = {operation for block in self.iter_blocks() for operation in block.operations}
         return sorted(found, key=lambda operation: operation.position)
+
+    @property
+    def latches(self) -> list[Block]:
+        """The blocks that lead back to the header."""
+        inside = set(self.iter_blocks())
+        return [edge.source for edge in self.header.back_edges if edge.source in inside]
+
+    @property
+    def exits(self) -> list[Operation]:
+        """Its own branches that can leave it."""
+        inside = set(self.iter_blocks())
+        return [block.operations[-1] for block in self.blocks if not inside.issuperset(block.successors)]
 
 
 def find_loops(flow: FlowGraph, dominators: DominatorTree) -> list[Loop]:

@@ -6,7 +6,17 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Note, Step
 from inspector.model.code import PtxModule, SassFunction
 from inspector.model.record import Record
-from inspector.model.source import Diagnostic, Finding, Function, Launch, Location, NullLaunch, SourceFile, Variable
+from inspector.model.source import (
+    Diagnostic,
+    Finding,
+    Function,
+    Launch,
+    Location,
+    NullLaunch,
+    SourceFile,
+    SourceLoop,
+    Variable,
+)
 
 ImageKind = Literal["cubin", "ptx", "ltoir"]
 BinaryFormat = Literal["PTX file", "cubin", "fatbin", "object", "static archive", "shared library", "executable"]
@@ -200,6 +210,7 @@ class Inspection(Record):
     steps: tuple[Step, ...] = ()
     notes: tuple[Note, ...] = ()
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
+    source_loops: tuple[SourceLoop, ...] = ()
     binary: Binary | None = None  # set where the input was already built
 
     @property

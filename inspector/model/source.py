@@ -81,6 +81,21 @@ class FixedLocal(Record):
     bits: int  # at least
 
 
+class SourceLoop(Record):
+    """A `for`, `while` or `do`."""
+
+    at: Location
+    last_line: int
+    test_lines: tuple[int, int]  # the first and the last of its parentheses
+    step: int | None  # how far a `for` moves its counter, where that is a constant
+
+    def holds(self, at: Location) -> bool:
+        return at.file == self.at.file and self.at.line <= at.line <= self.last_line
+
+    def tests_on(self, at: Location) -> bool:
+        return at.file == self.at.file and self.test_lines[0] <= at.line <= self.test_lines[1]
+
+
 class Function(Record):
     name: str | None  # unqualified; None for a lambda
     scope: tuple[str, ...]

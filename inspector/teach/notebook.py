@@ -77,7 +77,7 @@ def _cell_blocks(line: str, cell: str) -> list[Block]:
     }
     inspection = select_kernels(inspect_source(cell, cache=not options["no_cache"], **given), options["kernels"])
     if options["as_json"]:
-        return [Code(to_json(inspection))]
+        return [Code(to_json(inspection, views=showing.views))]
     run = partial(run_program_source, cell, **given) if options["run"] else None
     blocks = showing.blocks(inspection, run)
     if inspection.failed and {"summary", "diagnostics"}.isdisjoint(showing.views):

@@ -1,5 +1,7 @@
 """The JSON output. Its keys are a promise to scripts, so each is written out here and not taken from the model."""
 
+from collections.abc import Callable, Collection
+
 import msgspec
 
 from inspector.analysis.device.occupancy import blocks_per_sm, occupancy_of
@@ -7,6 +9,7 @@ from inspector.model.architecture import Arch
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.model.source import Function, Launch, Location
 from inspector.render.json.built import built_keys
+from inspector.render.json.loops import loops_json
 from inspector.render.views.fates import device_fate, host_fate
 from inspector.render.views.findings import shown_findings
 
@@ -14,12 +17,17 @@ SCHEMA = 1
 
 Json = dict[str, object]
 
+# The key that a view adds, and what makes its value. It is worked out only when that view is asked for.
+VIEW_KEYS: dict[str, tuple[str, Callable[[Inspection], object]]] = {
+    "loops": ("loops", loops_json),
+}
+
 
 def dump(document: Json) -> str:
     return msgspec.json.format(msgspec.json.encode({"schema": SCHEMA, **document}), indent=2).decode()
 
 
-def inspection_json(inspection: Inspection) -> str:
+def inspection_json(inspection: Inspection, views: Collection[str] = ()) -> str:
     return dump(
         {
             "name": inspection.name,
@@ -51,6 +59,7 @@ def inspection_json(inspection: Inspection) -> str:
             ],
             "notes": [str(note) for note in inspection.notes],
             **built_keys(inspection),
+            **{key: value(inspection) for view, (key, value) in VIEW_KEYS.items() if view in views},
         }
     )
 

@@ -10,6 +10,7 @@ from inspector.render.views import (
     glossary,
     images,
     launch,
+    loops,
     occupancy,
     params,
     resources,
@@ -38,6 +39,7 @@ VIEWS: dict[str, View] = {
     "elf": _followed_by(images.elf_view, glossary.section_glossary),
     "resources": resources.resources_view,
     "occupancy": occupancy.occupancy_view,
+    "loops": loops.loops_view,
     "steps": steps.steps_view,
     "diagnostics": diagnostics.diagnostics_view,
 }

@@ -25,6 +25,7 @@ _DEPTHS = {
     "elf": Depth.PTX,
     "params": Depth.PTX,
     "sass": Depth.SASS,
+    "loops": Depth.SASS,
 }
 
 

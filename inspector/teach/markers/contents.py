@@ -83,7 +83,7 @@ def _require_whole(inspection: Inspection, views: tuple[str, ...]) -> None:
 
 def _show_blocks(order: Order, inspection: Inspection, compiler: Compiler) -> list[Block]:
     if order.words.options["as_json"]:
-        return [Code(to_json(inspection))]
+        return [Code(to_json(inspection, views=order.words.showing.views))]
     showing = order.words.showing
     blocks = showing.blocks(inspection, lambda: compiler.run(order.jobs[0]))
     if inspection.failed and showing.views == ("diagnostics",):  # the messages say where and what themselves

@@ -68,7 +68,7 @@ def _job(source: Snippet | Path, command: click.Command, words: Words, document:
 def _depth(command: click.Command, words: Words) -> Depth:
     if command is diff:
         return Depth.SASS
-    return Depth.KERNELS if words.options["as_json"] else words.showing.depth
+    return words.showing.json_depth if words.options["as_json"] else words.showing.depth
 
 
 def _nearest(document: Document, line: int) -> Snippet:

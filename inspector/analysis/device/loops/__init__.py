@@ -1,0 +1,75 @@
+"""The loops of the compiled code, in the terms of the source: which `for` each is, how far unrolled, doing what."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from inspector.analysis.device.loops.origins import Origin, SourceLoops, Vanished
+from inspector.analysis.device.loops.unrolling import Unrolling
+from inspector.ir.function import Function
+from inspector.ir.mix import Work, is_multiply_add, mix_of
+from inspector.model.code import PtxFunction, Routine
+from inspector.model.program import Inspection, Target
+from inspector.model.record import Record
+
+
+class CodeLoop(Record):
+    origin: Origin
+    depth: int  # 1 for an outermost loop
+    unroll: int | None  # turns of the source's loop in one turn of the code
+    is_remainder: bool  # it takes the turns that a wider copy of the same loop leaves over
+    positions: tuple[int, ...]  # of its instructions in the function's body, with those of inner loops
+    mix: Counter[Work]
+    multiply_adds: int
+
+
+class FunctionLoops(Record):
+    symbol: str
+    level: Literal["ptx", "sass"]
+    loops: tuple[CodeLoop, ...]  # in the order of the code, each before those inside it
+    vanished: tuple[Vanished, ...]
+
+    @property
+    def main(self) -> CodeLoop | None:
+        """The largest of the deepest, leaving aside those that the user did not write."""
+        return max(
+            self.loops,
+            key=lambda loop: (loop.origin.written is not None, loop.depth, len(loop.positions)),
+            default=None,
+        )
+
+
+class LoopFinder:
+    def __init__(self, inspection: Inspection) -> None:
+        self._source = SourceLoops(inspection)
+
+    def iter_functions(self, target: Target) -> Iterator[FunctionLoops]:
+        """Kernels first. A function's PTX comes before its SASS."""
+        order = {kernel.symbol: index for index, kernel in enumerate(target.kernels)}
+        routines: list[Routine] = [*(target.ptx.functions if target.ptx else ()), *(target.sass or ())]
+        for routine in sorted(routines, key=lambda routine: (order.get(routine.symbol, len(order)), routine.symbol)):
+            yield self.of(Function(routine))
+
+    def of(self, function: Function) -> FunctionLoops:
+        origins = self._source.origins(function)
+        unrolling = Unrolling(function, origins)
+        found = []
+        for loop in function.loops:
+            operations = loop.operations
+            found.append(
+                CodeLoop(
+                    origin=origins[loop],
+                    depth=loop.depth,
+                    unroll=unrolling.factor(loop),
+                    is_remainder=unrolling.is_remainder(loop),
+                    positions=tuple(operation.position for operation in operations),
+                    mix=mix_of(operations),
+                    multiply_adds=sum(map(is_multiply_add, operations)),
+                )
+            )
+        return FunctionLoops(
+            symbol=function.routine.symbol,
+            level="ptx" if isinstance(function.routine, PtxFunction) else "sass",
+            loops=tuple(sorted(found, key=lambda loop: (loop.positions[0], loop.depth))),
+            vanished=tuple(self._source.iter_vanished(function, origins)),
+        )

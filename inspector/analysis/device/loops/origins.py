@@ -1,0 +1,102 @@
+"""Which loop of the source a loop of the code comes from, by the lines of its branches."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from inspector.ir.function import Function
+from inspector.ir.loops import Loop
+from inspector.ir.mix import work_of
+from inspector.ir.operations import Operation
+from inspector.model.program import Inspection
+from inspector.model.record import Record
+from inspector.model.source import Location, SourceLoop
+
+Chain = tuple[Location, ...]  # a line, and the calls through which it was inlined
+
+
+class Origin(Record):
+    at: Location | None  # of the `for`, `while` or `do`, or else of the innermost line in the user's files
+    written: SourceLoop | None = None  # None for a library's loop or the compiler's, and where there is no source
+    calls: Chain = ()
+    is_hidden: bool = False  # the source is at hand, and shows no loop on that line
+
+
+class Vanished(Record):
+    """A loop of the source whose lines gave instructions, but no loop."""
+
+    written: SourceLoop
+    is_repeated: bool  # its body stands in the code more than once
+
+
+def chain_of(operation: Operation) -> Chain:
+    return tuple(frame.at for frame in operation.instruction.origin)
+
+
+class SourceLoops:
+    def __init__(self, inspection: Inspection) -> None:
+        self._files = {file.name for file in inspection.files}
+        self._by_file: defaultdict[str, list[SourceLoop]] = defaultdict(list)
+        for loop in inspection.source_loops:
+            self._by_file[loop.at.file].append(loop)
+        self._around: dict[Location, list[SourceLoop]] = {}
+
+    def around(self, at: Location) -> list[SourceLoop]:
+        """Innermost first."""
+        if at not in self._around:
+            holding = [loop for loop in reversed(self._by_file[at.file]) if loop.holds(at)]
+            self._around[at] = sorted(holding, key=lambda loop: (-loop.at.line, loop.last_line))
+        return self._around[at]
+
+    def origins(self, function: Function) -> dict[Loop, Origin]:
+        found: dict[Loop, Origin] = {}
+        for loop in function.loops:
+            found[loop] = self._origin(loop, [found[outer] for outer in loop.iter_outer()])
+        return found
+
+    def _origin(self, loop: Loop, outer: list[Origin]) -> Origin:
+        latches = [block.operations[-1] for block in loop.latches if block.operations]
+        # A branch that decides nothing has the line of whatever stands before it.
+        branches = sorted({*loop.exits, *latches}, key=lambda o: (o.is_jump, o not in latches, -o.position))
+        chains = list(filter(None, map(chain_of, branches)))
+        lines = [chain for operation in loop.operations if (chain := chain_of(operation))]
+        candidates = [found for chain in chains for found in self._iter_candidates(chain, lines, outer)]
+        if candidates:
+            return max(candidates, key=lambda candidate: candidate[0])[1]
+        if not chains:
+            return Origin(None)
+        own = [index for index, at in enumerate(chains[0]) if at.file in self._files]
+        start = own[0] if own else 0
+        return Origin(chains[0][start], None, chains[0][start + 1 :], is_hidden=bool(own))
+
+    def _iter_candidates(
+        self, branch: Chain, lines: list[Chain], outer: list[Origin]
+    ) -> Iterator[tuple[tuple[bool, bool], Origin]]:
+        """The loops around a branch, each with how well it fits. The first of the best is taken."""
+        for index, at in enumerate(branch):
+            calls = branch[index + 1 :]
+            seen = [chain[-len(calls) - 1] for chain in lines if chain[len(chain) - len(calls) :] == calls != chain]
+            taken = [origin.written for origin in outer if origin.calls == calls]
+            for written in self.around(at):
+                if any(written is other for other in taken):
+                    return
+                is_its_test = index == 0 and written.tests_on(at)
+                inside = [line for line in seen if written.holds(line)]
+                # The loop within `sinf` has only the line of the call.
+                if is_its_test or len(set(inside)) > 1:
+                    yield (2 * len(inside) > len(lines), is_its_test), Origin(written.at, written, calls)
+
+    def iter_vanished(self, function: Function, origins: dict[Loop, Origin]) -> Iterator[Vanished]:
+        if not all(map(function.dominators.is_only_way_in, function.flow.blocks)):
+            return  # a cycle with two ways in is no natural loop, and may be any of them
+        kept = {origin.written for origin in origins.values()}
+        copies = Counter(
+            (chain_of(operation), operation.opcode.label)
+            for operation in function.operations
+            if work_of(operation) not in ("move", "branch", "constant_load")
+        )
+        found: dict[SourceLoop, bool] = {}
+        for (chain, _), count in copies.items():
+            for written in (written for at in chain for written in self.around(at) if written not in kept):
+                found[written] = found.get(written, False) or count > 1
+        for written in sorted(found, key=lambda written: written.at):
+            yield Vanished(written, found[written])

@@ -1,0 +1,117 @@
+"""How many turns of the source's loop one turn of the code's loop does.
+
+No file of the compiler's says so, but two things bound it. Each turn brings a copy of the body's loads, stores and
+arithmetic, and moves every induction variable by a whole number. A body that does everything twice, in a loop that
+counts in twos, fits both bounds without being unrolled. So a factor above 1 needs a third witness: a remainder, the
+step in the source, or a copy of the exit test for each turn.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from math import gcd
+
+from inspector.analysis.device.loops.origins import Chain, Origin, chain_of
+from inspector.ir.flow import Block
+from inspector.ir.function import Function
+from inspector.ir.induction import Induction
+from inspector.ir.loops import Loop
+from inspector.ir.mix import Work, work_of
+from inspector.ir.operations import Operation
+
+Copies = Counter[tuple[Chain, Work]]
+
+# The compiler shares, moves and adds these at will.
+_NO_WITNESS = ("integer", "move", "branch", "constant_load", "local", "other")
+
+
+class Unrolling:
+    def __init__(self, function: Function, origins: dict[Loop, Origin]) -> None:
+        self._function, self._origins = function, origins
+        self._copies = {loop: _copies(loop.operations) for loop in function.loops}
+        self._factors: dict[Loop, int | None] = {}
+        self._twins: defaultdict[tuple[Loop | None, Origin], list[Loop]] = defaultdict(list)
+        for loop in function.loops:
+            self._twins[loop.parent, origins[loop]].append(loop)
+
+    def factor(self, loop: Loop) -> int | None:
+        if loop not in self._factors:
+            self._factors[loop] = self._factor(loop)
+        return self._factors[loop]
+
+    def is_remainder(self, loop: Loop) -> bool:
+        own = self.factor(loop)
+        return own is not None and any((self.factor(twin) or 0) > own for twin in self._neighbours(loop))
+
+    def _factor(self, loop: Loop) -> int | None:
+        induction, copies = Induction(loop, self._function.ssa), self._copies[loop]
+        common_step = gcd(*induction.steps.values())  # 0 where no step is constant
+        most = min(copies.values(), default=common_step)
+        bound = _largest_divisor(common_step, most)
+        if bound == 1:
+            return 1
+        for twin in self._neighbours(loop):
+            times = _ratio(copies, self._copies[twin])
+            if times > 1 and (narrower := self.factor(twin)) and common_step % (times * narrower) == 0:
+                return times * narrower
+        has_remainder = bool(copies) and all(self._all_copies[key] > count for key, count in copies.items())
+        if has_remainder and bound in induction.counters:
+            return bound
+        written = self._origins[loop].written
+        if written and written.step and len(induction.counters) == 1:
+            turns, rest = divmod(min(induction.counters), written.step)
+            if not rest:
+                return _largest_divisor(turns, bound)
+        tests = min(Counter(map(chain_of, loop.exits)).values(), default=1)
+        if tests > 1 or not induction.counters:
+            return _largest_divisor(tests, bound or tests)
+        return None
+
+    @cached_property
+    def _all_copies(self) -> Copies:
+        return _copies(self._function.operations)
+
+    def _neighbours(self, loop: Loop) -> list[Loop]:
+        """The other copies of the same source loop that a thread can run before or after it."""
+        origin = self._origins[loop]
+        twins = self._twins[loop.parent, origin] if origin.at else []
+        return [twin for twin in twins if twin is not loop and _are_on_one_path(loop.header, twin.header)]
+
+
+def _copies(operations: Iterable[Operation]) -> Copies:
+    """How often each line does each sort of work. A wide access may stand for several narrow ones."""
+    copies: Copies = Counter()
+    for operation in operations:
+        if (work := work_of(operation)) not in _NO_WITNESS:
+            is_access = work.endswith(("load", "store"))
+            copies[chain_of(operation), work] += _words_moved(operation) if is_access else 1
+    return copies
+
+
+def _words_moved(operation: Operation) -> int:
+    opcode = operation.opcode
+    if opcode.types:
+        return opcode.lanes * max(1, opcode.bits // 32)
+    return next((int(bits) // 32 for bits in opcode.modifiers if bits in ("64", "128", "256")), 1)
+
+
+def _ratio(wide: Copies, narrow: Copies) -> int:
+    """What most of their common lines agree on."""
+    ratios = Counter(wide[key] // narrow[key] for key in wide.keys() & narrow.keys())
+    return max(sorted(ratios), key=ratios.__getitem__, default=0)
+
+
+def _largest_divisor(number: int, at_most: int) -> int:
+    return next((divisor for divisor in range(min(at_most, number or at_most), 0, -1) if number % divisor == 0), 0)
+
+
+def _are_on_one_path(one: Block, other: Block) -> bool:
+    """Without going round a loop that holds both."""
+    first, last = sorted((one, other), key=lambda block: block.rank)
+    reached, pending = {first}, [first]
+    while pending:
+        block = pending.pop()
+        found = {next_ for next_ in block.successors if block.rank < next_.rank <= last.rank} - reached
+        reached |= found
+        pending += found
+    return last in reached

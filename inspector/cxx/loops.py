@@ -1,0 +1,48 @@
+"""The `for`, `while` and `do` statements of device code."""
+
+from collections.abc import Iterable, Iterator
+
+from inspector.cxx.arithmetic import Number
+from inspector.cxx.constants import Constants
+from inspector.cxx.outline import Outline
+from inspector.cxx.syntax import text_of
+from inspector.cxx.tree import Node
+from inspector.model.source import SourceLoop
+
+_STATEMENTS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
+
+
+def find_source_loops(outlines: Iterable[Outline]) -> tuple[SourceLoop, ...]:
+    """Those of every device pass. Two that one line holds are both kept."""
+    found: dict[tuple[SourceLoop, int], None] = {}
+    for outline in outlines:
+        seen: dict[SourceLoop, int] = {}
+        for loop in _iter_loops(outline) if outline.arch else ():
+            seen[loop] = seen.get(loop, 0) + 1
+            found[loop, seen[loop]] = None
+    return tuple(loop for loop, _ in found)
+
+
+def _iter_loops(outline: Outline) -> Iterator[SourceLoop]:
+    locate, constants = outline.syntax.locate, Constants(outline.scopes)
+    for node in outline.syntax.find(*_STATEMENTS):
+        body, condition = node.child_by_field_name("body"), node.child_by_field_name("condition")
+        if not body or text_of(condition).strip("() ") in ("0", "false"):  # a macro's `do … while (0)`
+            continue
+        start, end = locate(node.start_byte), locate(node.end_byte - 1)
+        if node.type == "do_statement":
+            test = locate(body.end_byte - 1).line, end.line
+        else:
+            head_end = max(child.end_byte for child in node.children if child.end_byte <= body.start_byte)
+            test = start.line, locate(head_end - 1).line
+        yield SourceLoop(start, end.line, test, _step(node.child_by_field_name("update"), constants))
+
+
+def _step(update: Node | None, constants: Constants) -> int | None:
+    if update and update.type == "update_expression":
+        return 1
+    if update and text_of(update.child_by_field_name("operator")) in ("+=", "-="):
+        amount = constants.evaluate(text_of(update.child_by_field_name("right")), update)
+        if isinstance(amount, Number) and isinstance(amount.value, int):
+            return abs(amount.value) or None
+    return None

@@ -1,0 +1,122 @@
+"""What sort of work an instruction is, in the same words for PTX and SASS."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal, get_args
+
+from inspector.ir.operations import Operation
+from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.ir.sass.constants import disguised_constant
+from inspector.ir.sass.opcodes import form_of
+from inspector.reference.instructions import explain
+
+Work = Literal[
+    "global_load",
+    "global_store",
+    "shared_load",
+    "shared_store",
+    "generic_load",
+    "generic_store",
+    "constant_load",
+    "local",
+    "async_copy",
+    "texture",
+    "atomic",
+    "tensor",
+    "fp16",
+    "fp32",
+    "fp64",
+    "barrier",
+    "warp",
+    "call",
+    "integer",
+    "move",
+    "branch",
+    "other",
+]
+WORKS: tuple[Work, ...] = get_args(Work)
+
+_NAMED: dict[Work, str] = {
+    "global_load": "LDG ldu",
+    "global_store": "STG",
+    "shared_load": "LDS LDSM ldmatrix",
+    "shared_store": "STS STSM STAS stmatrix",
+    "generic_load": "LD",
+    "generic_store": "ST",
+    "constant_load": "LDC LDCU",
+    "local": "LDL STL",
+    "async_copy": "LDGSTS UBLKCP UBLKRED UTMALDG UTMASTG UTMAREDG",
+    "texture": "TEX TEXS TLD TLDS TLD4 TXD SULD SUST tex tld4 suld sust",
+    "atomic": "ATOM ATOMG ATOMS RED REDG REDAS SURED SUATOM atom red sured",
+    "tensor": "HMMA IMMA DMMA BMMA QMMA OMMA HGMMA IGMMA QGMMA BGMMA UTCHMMA UTCIMMA UTCQMMA UTCOMMA mma",
+    "fp16": "HADD2 HMUL2 HFMA2 HMNMX2 VHMNMX",
+    "barrier": "BAR UCGABAR_WAIT bar barrier",
+    "warp": "SHFL VOTE VOTEU MATCH REDUX CREDUX WARPSYNC shfl vote match redux",
+    "call": "CALL CAL JCAL call",
+    "branch": "BRA BRX BRXU JMP JMX JMXU RET EXIT SYNC BRK bra brx ret exit",
+}
+_BY_BASE = {base: work for work, bases in _NAMED.items() for base in bases.split()}
+_BY_KIND: dict[str, Work] = {
+    "float": "fp32",
+    "double": "fp64",
+    "integer": "integer",
+    "logic": "integer",
+    "move": "move",
+}
+_ACCESSES: dict[str | None, tuple[Work, Work]] = {
+    "global": ("global_load", "global_store"),
+    "shared": ("shared_load", "shared_store"),
+    "local": ("local", "local"),
+    "const": ("constant_load", "other"),
+    "param": ("move", "move"),
+    None: ("generic_load", "generic_store"),
+}
+_COMPARISONS = ("FSETP", "FSET", "FSEL", "HSETP2", "HSET2", "DSETP")
+_MULTIPLY_ADDS = ("fma", "mad", "FFMA", "FFMA32I", "FFMA2", "DFMA", "HFMA2")
+
+
+def work_of(operation: Operation) -> Work:
+    instruction = operation.instruction
+    if instruction.opcode[0].islower():
+        return _ptx_work(instruction.opcode)
+    return _sass_work(instruction.opcode) if disguised_constant(instruction) is None else "move"
+
+
+def mix_of(operations: Iterable[Operation]) -> Counter[Work]:
+    return Counter(map(work_of, operations))
+
+
+def is_multiply_add(operation: Operation) -> bool:
+    """Of floating-point numbers."""
+    return operation.opcode.base in _MULTIPLY_ADDS and work_of(operation) in ("fp16", "fp32", "fp64")
+
+
+@lru_cache(maxsize=4096)
+def _ptx_work(text: str) -> Work:
+    opcode = parse_opcode(text)
+    base, parts = opcode.base, set(opcode.modifiers)
+    if base in ("ld", "st") or (base == "wmma" and parts & {"load", "store"}):
+        return _ACCESSES[opcode.space][base == "st" or "store" in parts]
+    if base == "cp":
+        return "async_copy" if opcode.space and parts.isdisjoint(("mbarrier", "prefetch")) else "other"
+    if parts & {"mma", "mma_async"}:
+        return "tensor"
+    if base == "bar" and "warp" in parts:
+        return "warp"
+    kind = explain(text).kind
+    if kind == "float" and "16" in opcode.type:
+        return "fp16"
+    if kind == "logic" and not opcode.type.startswith(("s", "u", "b", "pred")):
+        return "other"  # it compares or picks floats
+    return _BY_BASE.get(base) or _BY_KIND.get(kind, "other")
+
+
+@lru_cache(maxsize=4096)
+def _sass_work(text: str) -> Work:
+    base, kind = form_of(text).opcode.base, explain(text, "sass").kind
+    if base in _COMPARISONS:
+        return "other"
+    if kind == "move" and base not in ("LDC", "LDCU"):  # as `HADD2.F32` and `IMAD.MOV` are
+        return "move"
+    return _BY_BASE.get(base) or _BY_KIND.get(kind, "other")

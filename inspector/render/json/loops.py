@@ -1,0 +1,29 @@
+"""The `loops` key of the JSON output."""
+
+from inspector.analysis.device.loops import LoopFinder
+from inspector.formats.names import parse_name
+from inspector.ir.mix import WORKS
+from inspector.model.program import Inspection
+
+
+def loops_json(inspection: Inspection) -> list[dict[str, object]]:
+    finder = LoopFinder(inspection)
+    return [
+        {
+            "name": parse_name(function.symbol).base,
+            "symbol": function.symbol,
+            "arch": str(target.arch),
+            "level": function.level,
+            "file": loop.origin.at and loop.origin.at.file,
+            "line": loop.origin.at and loop.origin.at.line,
+            "depth": loop.depth,
+            "unroll": loop.unroll,
+            "remainder": loop.is_remainder,
+            "instructions": len(loop.positions),
+            "mix": {work: loop.mix[work] for work in WORKS},
+            "fma": loop.multiply_adds,
+        }
+        for target in inspection.targets
+        for function in finder.iter_functions(target)
+        for loop in function.loops
+    ]
