@@ -57,14 +57,14 @@ def simplified(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> int | No
 
 def commuted(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> tuple[int, ...]:
     """The sources, with the first two as one unordered pair where their order means nothing."""
-    if len(sources) < 2 or not _commutes(opcode):
+    if len(sources) < 2 or not commutes(opcode):
         return tuple(sources)
     if opcode.base == "add" and all(_may_fuse(graph, source) for source in sources):
         return tuple(sources)  # ptxas fuses one of the two products, and their order says which
     return (graph.unordered("either order", 0, sources[:2]), *sources[2:])
 
 
-def _commutes(opcode: Opcode) -> bool:
+def commutes(opcode: Opcode) -> bool:
     if opcode.base in ("setp", "set"):
         return not _SYMMETRIC_TESTS.isdisjoint(opcode.modifiers)
     if opcode.base == "dp4a":

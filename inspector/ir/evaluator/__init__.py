@@ -1,0 +1,49 @@
+"""Follows chosen threads of one launch through a kernel's PTX, a warp at a time. It is not an emulator.
+
+    evaluator = Evaluator(module)
+    launch = Launch(grid=(4, 1, 1), block=(256, 1, 1), arguments=(Pointer("p"), 1000))
+    trace = evaluator.run(symbol, launch, block=(3, 0, 0), threads=range(224, 256))
+    for access in trace.accesses:
+        for lane in lanes_of(access.mask):
+            region, offset = evaluator.addresses.locate(access.address(lane))
+
+`values` says how a register's 32 lanes are held, `inputs` what the caller chooses, and `trace` what comes back.
+`program` decodes a function once, into the closures of `steps`, and `warp` runs them.
+"""
+
+from collections.abc import Iterable
+
+from inspector.ir.evaluator.inputs import Budget, Dim3, Launch, Pointer, Policy
+from inspector.ir.evaluator.memory import AddressSpace
+from inspector.ir.evaluator.program import Programs
+from inspector.ir.evaluator.trace import Trace
+from inspector.ir.evaluator.values import lanes_of
+from inspector.ir.evaluator.warp import ThreadBlock
+from inspector.ir.function import Function
+from inspector.model.code import PtxModule
+
+__all__ = ["Budget", "Evaluator", "Launch", "Pointer", "Policy", "Trace", "lanes_of"]
+
+
+class Evaluator:
+    """Keep one for a module: it decodes each function once. Two that share `addresses` agree on every address."""
+
+    def __init__(self, module: PtxModule, policy: Policy | None = None, addresses: AddressSpace | None = None) -> None:
+        self.policy = policy or Policy()
+        self.addresses = addresses or AddressSpace()
+        self._programs = Programs(module, self.policy, self.addresses)
+
+    def function(self, symbol: str) -> Function:
+        """The IR whose operations the traces name."""
+        return self._programs.function(symbol)
+
+    def run(
+        self,
+        symbol: str,
+        launch: Launch,
+        block: Dim3 = (0, 0, 0),
+        threads: Iterable[int] | None = None,
+        budget: Budget | None = None,
+    ) -> Trace:
+        """`threads` are numbered within the block, x fastest. By default all of them run."""
+        return ThreadBlock(self._programs, launch, block, budget or Budget()).run(symbol, threads)

@@ -1,0 +1,136 @@
+"""A function, decoded for running: registers as slots of a list, and blocks in the order that a warp takes them.
+
+Lanes that part at a branch wait at different nodes, and the warp always runs the earliest. A loop's blocks come before
+its exits, and the way back to its header comes after them all, so lanes meet again as soon as they can.
+"""
+
+import heapq
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from inspector.ir.evaluator.inputs import Policy
+from inspector.ir.evaluator.memory import AddressSpace
+from inspector.ir.evaluator.slots import Slots
+from inspector.ir.evaluator.steps import Step, decode_step, spaces_written
+from inspector.ir.evaluator.trace import NotFollowedError
+from inspector.ir.flow import Block
+from inspector.ir.function import Function
+from inspector.ir.loops import Loop
+from inspector.ir.operations import Operation
+from inspector.ir.ptx.references import References
+from inspector.model.code import PtxModule
+
+_LAST = 1 << 62
+
+
+class Node(Struct, eq=False):
+    """A block, or the way back to a loop's header."""
+
+    block: Block | None  # None for a way back
+    successors: list[int] = field(default_factory=list)
+    loop: Loop | None = None  # that it leads back into
+    way_back: int | None = None  # of the loop that it heads
+    steps: list[Step] | None = None  # decoded when a warp first comes here
+    branch: Operation | None = None  # its last operation, if that has a choice to make
+
+
+class Detour(NamedTuple):
+    """What lies between a choice and the first node that every way passes."""
+
+    join: int
+    slots: tuple[int, ...]  # that it may write
+    spaces: frozenset[str]
+
+
+class Program:
+    def __init__(self, programs: "Programs", function: Function, depth: int) -> None:
+        if function.code.unread:
+            raise NotFollowedError(f"cuinspect cannot read {function.code.unread}")
+        self.function = function
+        self._policy = programs.policy
+        self.slots = Slots(programs.references, programs.addresses, programs.policy.undefined, depth)
+        self._detours: dict[tuple[int, ...], Detour] = {}
+        self._rests: dict[Loop, tuple[list[int], Detour]] = {}
+        self.nodes, self._indexes = _ordered_nodes(function)
+        self.exit = len(self.nodes) - 1
+
+    def decode(self, node: Node) -> list[Step]:
+        operations = node.block.operations if node.block else []
+        node.steps = [decode_step(o, self.slots, self._policy) for o in operations if o.role != "branch"]
+        return node.steps
+
+    def detour(self, starts: Iterable[int]) -> Detour:
+        key = tuple(sorted(set(starts)))
+        if key not in self._detours:
+            frontier, seen, passed = list(key), set(key), []
+            while len(frontier) > 1:
+                passed.append(self.nodes[heapq.heappop(frontier)])
+                for successor in set(passed[-1].successors) - seen:
+                    seen.add(successor)
+                    heapq.heappush(frontier, successor)
+            self._detours[key] = self._writes(frontier[0] if frontier else self.exit, (node.block for node in passed))
+        return self._detours[key]
+
+    def rest_of(self, loop: Loop) -> tuple[list[int], Detour]:
+        """Its exits, and what its turns may write."""
+        if loop not in self._rests:
+            inside = {self._indexes[block] for block in loop.iter_blocks()}
+            inside.update([way_back for index in inside if (way_back := self.nodes[index].way_back)])
+            exits = sorted({successor for index in inside for successor in self.nodes[index].successors} - inside)
+            self._rests[loop] = exits, self._writes(self.exit, loop.iter_blocks())
+        return self._rests[loop]
+
+    def _writes(self, join: int, blocks: Iterable[Block | None]) -> Detour:
+        operations = [operation for block in blocks if block for operation in block.operations]
+        registers = {register for o in operations for register in o.results + o.clobbers if register and register.width}
+        spaces = frozenset(space for operation in operations for space in spaces_written(operation))
+        return Detour(join, tuple(map(self.slots.of, registers)), spaces)
+
+
+def _ordered_nodes(function: Function) -> tuple[list[Node], dict[Block, int]]:
+    """The function's entry is first, and its exit last."""
+    flow = function.flow
+    nests: dict[Block, tuple[int, ...]] = {}  # the ranks of the headers around a block
+    for loop in function.loops:
+        nest = (*(nests[loop.parent.header] if loop.parent else ()), loop.header.rank)
+        nests.update(dict.fromkeys(loop.blocks, nest))
+    keyed = {(*nests.get(block, ()), block.rank): Node(block) for block in flow.blocks if block is not flow.exit}
+    keyed |= {(*nests[loop.header], _LAST): Node(None, loop=loop) for loop in function.loops}
+    nodes = [*(keyed[key] for key in sorted(keyed)), Node(flow.exit)]
+    indexes = {node.block: index for index, node in enumerate(nodes) if node.block}
+    for index, node in enumerate(nodes):
+        if node.loop:
+            node.successors = [indexes[node.loop.header]]
+            nodes[node.successors[0]].way_back = index
+    for block, index in indexes.items():
+        node = nodes[index]
+        for successor in block.successors:
+            way_back = nodes[indexes[successor]].way_back if successor.rank in nests.get(block, ()) else None
+            node.successors.append(way_back or indexes[successor])
+        if block.operations and len(node.successors) > 1:
+            node.branch = block.operations[-1]
+    return nodes, indexes
+
+
+class Programs:
+    """Those of one module."""
+
+    def __init__(self, module: PtxModule, policy: Policy, addresses: AddressSpace) -> None:
+        self.references = References(module)
+        self.policy = policy
+        self.addresses = addresses
+        self._functions: dict[str, Function] = {}
+        self._programs: dict[tuple[str, int], Program] = {}
+
+    def function(self, symbol: str) -> Function:
+        if symbol not in self._functions:
+            self._functions[symbol] = Function(self.references.functions[symbol])
+        return self._functions[symbol]
+
+    def get(self, symbol: str, depth: int = 0) -> Program:
+        """A function has its own local variables at each depth of calls."""
+        if (symbol, depth) not in self._programs:
+            self._programs[symbol, depth] = Program(self, self.function(symbol), depth)
+        return self._programs[symbol, depth]

@@ -1,0 +1,83 @@
+"""Gives each register, literal, symbol and special register of a function its place in one list."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from inspector.formats.binary.reader import round_up
+from inspector.ir.evaluator.memory import AddressSpace
+from inspector.ir.evaluator.trace import NotFollowedError
+from inspector.ir.evaluator.values import OPAQUE, Lanes
+from inspector.ir.operations import Address, Compound, Literal, Opcode, Operand, Parameter, Register, Special, Symbol
+from inspector.ir.ptx.literals import literal_bits, parse_integer
+from inspector.ir.ptx.opcodes import width_of
+from inspector.ir.ptx.references import References
+from inspector.model.code import PtxVariable
+
+
+class Slots:
+    """Instructions are decoded as a warp reaches them, so the list grows. A parameter's slot holds its address."""
+
+    def __init__(self, references: References, addresses: AddressSpace, undefined: int, depth: int) -> None:
+        self._references = references
+        self._addresses = addresses
+        self._undefined = undefined
+        self._depth = depth
+        self._places: defaultdict[object, int] = defaultdict(lambda: len(self._places))
+        self._frame_size = 0
+        self.initial: list[Lanes | Special | Parameter] = []  # the warp knows the value of the last two kinds
+
+    def of(self, operand: Operand | None, type_name: str = "?") -> int:
+        """None is for a result that is thrown away."""
+        if isinstance(operand, Register):
+            if (place := self._places.get(operand)) is not None:
+                return place
+            return self._place(operand, self._start_of(operand))
+        if operand is None:
+            return self._place(None, self._undefined)
+        if isinstance(operand, Special | Parameter):
+            return self._place(operand.name if isinstance(operand, Special) else operand, operand)
+        return self.constant(self._value_of(operand, type_name))
+
+    def sources(self, operands: Sequence[Operand], opcode: Opcode) -> list[int]:
+        types = opcode.source_types
+        return [self.of(o, types[index] if index < len(types) else opcode.type) for index, o in enumerate(operands)]
+
+    def predicate(self, operand: Operand | None) -> tuple[int, bool]:
+        """Its slot, and whether it is negated."""
+        if isinstance(operand, Compound):
+            return self.of(operand.parts[0], "pred"), True
+        return self.of(operand, "pred"), False
+
+    def constant(self, value: int) -> int:
+        return self._place(value, value)
+
+    def _place(self, key: object, initial: Lanes | Special | Parameter) -> int:
+        place = self._places[key]
+        if place == len(self.initial):
+            self.initial.append(initial)
+        return place
+
+    def _start_of(self, register: Register) -> int | Parameter:
+        if isinstance(register.start, Parameter):
+            return self._undefined if register.start.is_result and register.width else register.start
+        if not isinstance(register.start, tuple):
+            return self._undefined
+        offset, self._frame_size = self._frame_size, round_up(self._frame_size + (register.start[1] or 0), 16)
+        return self._addresses.region("local", f"parameters {self._depth}").start + offset
+
+    def _value_of(self, operand: Operand, type_name: str) -> int:
+        if isinstance(operand, Literal):
+            if bits := literal_bits(operand.text, type_name):
+                return bits.value
+            number = parse_integer(operand.text)
+            return OPAQUE if number is None else number % (1 << (width_of(type_name) or 32))
+        if isinstance(operand, Address) and isinstance(operand.base, Symbol):
+            return self._value_of(operand.base, type_name) + operand.offset
+        if not isinstance(operand, Symbol):
+            raise NotFollowedError("it has an operand of a form that cuinspect does not evaluate")
+        own = operand.declaration
+        variable = own if isinstance(own, PtxVariable) else self._references.variables.get(operand.name)
+        if not variable:
+            return self._addresses.region("code", operand.name).start
+        name = f"{operand.name} {self._depth}" if variable.space == "local" and self._depth else operand.name
+        return self._addresses.region(variable.space, name, variable).start

@@ -1,0 +1,187 @@
+"""Turns an operation into a closure that does it for a warp. `_DECODERS` says who decodes which opcode."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from inspector.ir.evaluator import collectives, transfers
+from inspector.ir.evaluator.inputs import Policy
+from inspector.ir.evaluator.integers import PARTIAL, Compute, carry_rule
+from inspector.ir.evaluator.slots import Slots
+from inspector.ir.evaluator.trace import Doubt, Effect
+from inspector.ir.evaluator.values import OPAQUE, Lanes, lanewise, signed, varying
+from inspector.ir.operations import SINK, Address, Compound, Operand, Operation, Special, iter_leaves
+from inspector.ir.ptx.decode import CARRY
+from inspector.ir.ptx.opcodes import is_signed, width_of
+from inspector.ir.values.simplify import commutes
+
+if TYPE_CHECKING:
+    from inspector.ir.evaluator.warp import Warp
+
+# One that has to wait for other warps returns an iterator, which yields at each wait.
+Step = Callable[["Warp"], Iterator[None] | None]
+WRITABLE = ("global", "shared", "local")
+_HARMLESS = {"shfl", "vote", "match", "redux", "activemask", "elect", "mov", "cvt", "ld", "nanosleep", "prefetch"}
+
+
+def decode_step(operation: Operation, slots: Slots, policy: Policy) -> Step:
+    decoder = _DECODERS.get(operation.opcode.base) if operation.role != "unknown" else None
+    step = decoder and decoder(operation, slots)
+    if not step and operation.role == "pure":
+        step = _computed(operation, slots, policy)
+    step = step or _opaque(operation, slots, policy)
+    return _guarded(step, operation, slots) if operation.guard else step
+
+
+def spaces_written(operation: Operation) -> Sequence[str]:
+    opcode = operation.opcode
+    if opcode.base == "st" and opcode.space:
+        return ("local" if opcode.space == "param" else opcode.space,)
+    if operation.role in ("pure", "load", "branch") or opcode.base in _HARMLESS:
+        return ()
+    return WRITABLE if operation.role == "unknown" or opcode.base in ("st", "call") else ("global", "shared")
+
+
+def _guarded(step: Step, operation: Operation, slots: Slots) -> Step:
+    guard, is_negated = slots.predicate(operation.guard)
+    results = [slots.of(register) for register in operation.results if register and register.width]
+
+    def guarded(warp: "Warp") -> Iterator[None]:
+        mask, doubt, condition = warp.mask, warp.doubt, warp.registers[guard]
+        passing, unknown, reason = warp.test(condition, is_negated)
+        if passing | unknown:
+            warp.mask = passing | unknown
+            if unknown:
+                warp.doubt = max(doubt, Doubt.WHETHER if isinstance(condition, int) else Doubt.WHICH)
+            yield from step(warp) or ()
+            if unknown:
+                warp.mask = unknown
+                for result in results:
+                    warp.write(result, varying(reason))
+            warp.mask, warp.doubt = mask, doubt
+
+    return guarded
+
+
+def _computed(operation: Operation, slots: Slots, policy: Policy) -> Step | None:
+    """A pure instruction that has a rule."""
+    opcode, operands, results = operation.opcode, operation.sources, operation.results
+    function = policy.rule(opcode)
+    if not function or not results or not operands:
+        return None
+    functions = [function]
+    if opcode.base == "mov" and isinstance(operands[0], Compound):
+        operands = operands[0].parts
+        functions = [_packer(opcode.bits // len(operands))]
+    elif opcode.base == "mov" and len(results) > 1:
+        functions = [_unpacker(opcode.bits // len(results), index) for index in range(len(results))]
+    elif opcode.base == "setp" and len(results) == len(operands) == 2:
+        functions.append(lambda a, b: function(a, b) ^ 1)
+    elif opcode.base == "cvt" and is_signed(opcode.types[0]) and results[0]:
+        functions = [_extended(function, width_of(opcode.types[0]) or 0, results[0].width)]
+    elif "cc" in opcode.modifiers:
+        functions, results = [function, carry_rule(opcode)], (*results, CARRY)
+    if CARRY in operation.implicit:
+        operands = (*operands, CARRY)
+    if isinstance(last := operands[-1], Compound) and last.shape == "!":
+        operands, functions = (*operands[:-1], last.parts[0]), [lambda *row: function(*row[:-1], row[-1] ^ 1)]
+    if isinstance(last, Address):  # a parameter's address, with an offset
+        operands, functions = (last.base,), [lambda base: base + last.offset]
+    if len(functions) != len(results) or opcode.lanes > 1 or any(isinstance(o, Compound) for o in operands):
+        return None
+    return _applying(functions, slots.sources(operands, opcode), [slots.of(result) for result in results])
+
+
+def _packer(bits: int) -> Compute:
+    return lambda *parts: sum((part & (1 << bits) - 1) << bits * index for index, part in enumerate(parts))
+
+
+def _unpacker(bits: int, index: int) -> Compute:
+    return lambda whole: whole >> bits * index & (1 << bits) - 1
+
+
+def _extended(function: Compute, bits: int, width: int) -> Compute:
+    """A register may be wider than the type that is written to it."""
+    return function if not 0 < bits < width else lambda *row: signed(function(*row), bits) & (1 << width) - 1
+
+
+def _applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequence[int]) -> Step:
+    def several(warp: "Warp") -> None:
+        operands = [warp.registers[source] for source in sources]
+        for function, result in zip(functions, results, strict=True):
+            warp.write(result, lanewise(function, operands))
+
+    if len(results) != 1:
+        return several
+    function, result, is_partial = functions[0], results[0], functions[0] in PARTIAL
+
+    def one(warp: "Warp") -> None:
+        registers = warp.registers
+        value = lanewise(function, [registers[source] for source in sources], is_partial)
+        if warp.mask == warp.alive:
+            registers[result] = value
+        else:
+            warp.write(result, value)
+
+    return one
+
+
+def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
+    """An instruction that has no rule."""
+    opcode = operation.opcode
+    sources = slots.sources([leaf for operand in operation.sources for leaf in _iter_values(operand)], opcode)
+    written = [register for register in operation.results if register and register.width]
+    results = [slots.of(register) for register in written]
+    spaces = spaces_written(operation)
+
+    def unknown(warp: "Warp") -> None:
+        registers = warp.registers
+        value: Lanes = varying(OPAQUE)
+        if operation.role == "pure" and all(isinstance(registers[source], int) for source in sources):
+            value = OPAQUE
+        for result in results:
+            warp.write(result, value)
+
+    compute: Step = unknown
+    if policy.hashes:
+        offsets = [operand.offset for operand in operation.sources if isinstance(operand, Address)]
+        specials = [operand.name for operand in operation.sources if isinstance(operand, Special)]
+        tag, unordered = f"{opcode.label} {offsets} {specials}", len(sources) > 1 and commutes(opcode)
+        hashers = [_hasher(f"{tag} {index}", register.width, unordered) for index, register in enumerate(written)]
+        compute = _applying(hashers, sources, results)
+    if not spaces:
+        return compute
+
+    def effect(warp: "Warp") -> None:
+        warp.record(Effect, operation, tuple(warp.registers[source] for source in sources))
+        warp.block.forget(spaces)
+        compute(warp)
+
+    return effect
+
+
+def _iter_values(operand: Operand) -> Iterator[Operand]:
+    return (leaf for leaf in iter_leaves(operand) if leaf is not SINK)
+
+
+def _hasher(label: str, width: int, unordered: bool) -> Compute:
+    tag, mask = zlib.crc32(label.encode()), (1 << width) - 1
+    if unordered:
+        return lambda a, b, *rest: hash((tag, min(a, b), max(a, b), *rest)) >> 8 & mask
+    return lambda *row: hash((tag, *row)) >> 8 & mask
+
+
+_DECODERS: dict[str, Callable[[Operation, Slots], Step | None]] = {
+    **dict.fromkeys(("ld", "ldu"), transfers.load),
+    "st": transfers.store,
+    **dict.fromkeys(("atom", "red"), transfers.atomic),
+    "cp": transfers.copy,
+    "ldmatrix": transfers.load_matrix,
+    "isspacep": transfers.is_space,
+    "call": transfers.call,
+    **dict.fromkeys(("bar", "barrier"), collectives.barrier),
+    "mbarrier": collectives.wait,
+    "shfl": collectives.shuffle,
+    **dict.fromkeys(("vote", "activemask"), collectives.vote),
+    "redux": collectives.reduce,
+}

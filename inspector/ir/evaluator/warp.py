@@ -1,0 +1,355 @@
+"""Runs the warps of one block, each from one barrier to the next."""
+
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from typing import Any
+
+from inspector.formats.ptx.module import parameter_offsets
+from inspector.ir.evaluator.inputs import Budget, Dim3, Launch, Member, Pointer
+from inspector.ir.evaluator.memory import Cells
+from inspector.ir.evaluator.program import Detour, Node, Program, Programs
+from inspector.ir.evaluator.trace import Access, Branch, Doubt, Event, NotFollowedError, Trace
+from inspector.ir.evaluator.values import (
+    ARGUMENT,
+    DATA,
+    FULL_MASK,
+    OPAQUE,
+    SKIPPED,
+    WARP_SIZE,
+    Lanes,
+    in_lane,
+    lanes_of,
+    merged,
+    spread,
+    unknown_among,
+    varying,
+)
+from inspector.ir.loops import Loop
+from inspector.ir.operations import Operation, Parameter, Register, Special
+from inspector.model.code import PtxFunction
+
+_DEEPEST_CALL = 24
+_DEEPEST_DOUBT = 48
+_LANE_MASKS: dict[str, Callable[[int], int]] = {
+    "%laneid": lambda lane: lane,
+    "%lanemask_eq": lambda lane: 1 << lane,
+    "%lanemask_lt": lambda lane: (1 << lane) - 1,
+    "%lanemask_le": lambda lane: (2 << lane) - 1,
+    "%lanemask_ge": lambda lane: FULL_MASK & -1 << lane,
+    "%lanemask_gt": lambda lane: FULL_MASK & -2 << lane,
+}
+
+
+class ThreadBlock:
+    """One run."""
+
+    def __init__(self, programs: Programs, launch: Launch, index: Dim3, budget: Budget) -> None:
+        self.programs, self.policy, self.addresses = programs, programs.policy, programs.addresses
+        self.launch, self.index, self.budget = launch, index, budget
+        self.trace = Trace()
+        self.memory = {space: Cells() for space in ("global", "shared", "const", "param")}
+        self.local: dict[int, Cells] = {}  # by thread
+        self.epochs = dict.fromkeys(("global", "shared", "local"), 0)
+        self.written = 0
+        self.is_whole = True  # every thread is followed, so memory holds all that they wrote before a barrier
+        self.votes: list[tuple[int, int, int]] = []  # at the barrier that warps are now coming to
+        self.passed: set[Node] = set()
+
+    def run(self, symbol: str, threads: Iterable[int] | None) -> Trace:
+        masks: dict[int, int] = {}
+        for thread in range(self.launch.block_size) if threads is None else threads:
+            masks[thread // WARP_SIZE] = masks.get(thread // WARP_SIZE, 0) | 1 << thread % WARP_SIZE
+        self.is_whole = sum(mask.bit_count() for mask in masks.values()) == self.launch.block_size
+        try:
+            parameters = self._pass_arguments(self.programs.references.functions[symbol])
+            program = self.programs.get(symbol)
+            running = [Warp(self, index, mask).run(program, parameters) for index, mask in masks.items()]
+            while running:
+                self.votes = []
+                running = [warp for warp in running if next(warp, True) is None]
+        except NotFollowedError as error:
+            self.trace.stopped = str(error)
+        self.trace.reached.update(*(node.block.operations for node in self.passed if node.block))
+        return self.trace
+
+    def _pass_arguments(self, kernel: PtxFunction) -> dict[Parameter, Lanes]:
+        start = self.addresses.region("param", "").start
+        places = [start + offset for offset in parameter_offsets(kernel.parameters)]
+        for place, parameter, argument in zip(places, kernel.parameters, self.launch.arguments, strict=False):
+            members = {0: Member(parameter.size or 8, argument)} if isinstance(argument, int | Pointer) else argument
+            for offset, (size, value) in (members or {}).items():
+                if isinstance(value, Pointer):
+                    value = self.addresses.region("global", value.base).start + value.offset
+                self.memory["param"].write(place + offset, size, value % (1 << 8 * size))
+        return {Parameter(index): place for index, place in enumerate(places)}
+
+    def defines(self, symbol: str) -> bool:
+        return symbol in self.programs.references.functions
+
+    def forget(self, spaces: Iterable[str]) -> None:
+        """Something that was not followed may have written there."""
+        for space in spaces:
+            if space in self.epochs:
+                self.epochs[space] += 1
+                self.memory.get(space, self.local).clear()
+
+
+class Warp:
+    def __init__(self, block: ThreadBlock, index: int, mask: int) -> None:
+        self.block, self.index = block, index
+        self.mask = mask  # the lanes that run the present instruction
+        self.alive = mask  # those whose registers still matter
+        self.doubt = Doubt.NONE
+        self.callers: tuple[Operation, ...] = ()
+        self.registers: list[Lanes] = []
+        self._followed = mask
+        self._all = FULL_MASK >> max(0, WARP_SIZE * (index + 1) - block.launch.block_size)
+        self._only_lane = lanes_of(mask)[0] if mask.bit_count() == 1 else None
+        self._parameters: Mapping[Parameter, Lanes] = {}
+        self._explored: set[Node] = set()  # since the outermost doubt began
+        self._doubts = 0
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is known which lanes are here."""
+        return self._followed == self._all and self.doubt != Doubt.WHICH
+
+    # What steps use.
+
+    def write(self, slot: int, value: Lanes) -> None:
+        self.registers[slot] = value if self.mask == self.alive else merged(value, self.registers[slot], self.mask)
+
+    def record(self, kind: Callable[..., Event], operation: Operation, *details: Any) -> None:
+        self.block.trace.events.append(kind(operation, self.index, self.mask, self.doubt, self.callers, *details))
+
+    def for_lanes(self, value_in: Callable[[int], int]) -> Lanes:
+        if self._only_lane is not None:
+            return value_in(self._only_lane)
+        lanes = lanes_of(self.mask)
+        if len(lanes) == WARP_SIZE:
+            return list(map(value_in, lanes))
+        values = {lane: value_in(lane) for lane in lanes}
+        return [values.get(lane, values[lanes[0]]) for lane in range(WARP_SIZE)]
+
+    def apart(self, value: Lanes) -> Lanes:
+        """The same, where lanes need not agree on an unknown."""
+        return varying(value) if isinstance(value, int) and value < 0 and self._only_lane is None else value
+
+    def absent(self, operation: Operation, *known: int) -> int:
+        """A result that lanes which are not followed have a part in."""
+        result = operation.results[0]
+        if not self.block.policy.hashes or not result:
+            return OPAQUE
+        return hash((zlib.crc32(operation.opcode.label.encode()), *known)) >> 8 & (1 << result.width) - 1
+
+    def test(self, condition: Lanes, is_negated: bool) -> tuple[int, int, int]:
+        """The lanes where it holds, those where it is unknown, and why."""
+        if isinstance(condition, int):
+            if condition < 0:
+                return 0, self.mask, condition
+            return self.mask if bool(condition) != is_negated else 0, 0, 0
+        true = unknown = 0
+        for lane in lanes_of(self.mask):
+            if condition[lane] > 0:
+                true |= 1 << lane
+            elif condition[lane]:
+                unknown |= 1 << lane
+        reason = unknown_among([condition[lane] for lane in lanes_of(unknown)])
+        return self.mask & ~true & ~unknown if is_negated else true, unknown, reason
+
+    def _space(self, access: Access) -> str | None:
+        """A call's parameters lie in local memory."""
+        if access.space == "param":
+            return self.block.addresses.space_of(access.address(lanes_of(access.mask)[0])) or "param"
+        return access.space
+
+    def load(self, access: Access, offset: int, size: int) -> Lanes:
+        block, space = self.block, self._space(access)
+        is_uniform = isinstance(access.base, int) and space != "local"
+        shared = block.memory.get(space or "")
+        if not (block.local if shared is None else shared) and not block.policy.hashes and space != "param":
+            return DATA if is_uniform else self.apart(DATA)
+
+        def unwritten(address: int, size: int) -> int:
+            value = block.policy.load(access.operation, address, size, block.epochs.get(space or "", 0))
+            return ARGUMENT if value == DATA and space == "param" else value
+
+        def read(lane: int) -> int:
+            address = access.address(lane)
+            cells = block.local.get(WARP_SIZE * self.index + lane, _NO_CELLS) if shared is None else shared
+            return address & DATA if address < 0 else cells.read(address + offset, size, unwritten)
+
+        return read(0) if is_uniform else self.for_lanes(read)
+
+    def store(self, access: Access, offset: int, size: int, value: Lanes) -> None:
+        block, space = self.block, self._space(access)
+        shared = block.memory.get(space or "")
+        if self.doubt and space != "local":
+            value = DATA
+        if space and not (block.local if shared is None else shared) and max(spread(value)) < 0:
+            return
+        for lane in lanes_of(access.mask):
+            address = access.address(lane)
+            if address < 0:
+                block.forget([space] if space else block.epochs)
+                return
+            cells = block.local.setdefault(WARP_SIZE * self.index + lane, Cells()) if shared is None else shared
+            before = len(cells)
+            cells.write(address + offset, size, in_lane(value, lane))
+            block.written += len(cells) - before
+        if block.written > block.budget.memory:
+            raise NotFollowedError(f"it writes more than {block.budget.memory:,} bytes")
+
+    def call(self, operation: Operation, symbol: str, arguments: list[Lanes], results: list[int]) -> Iterator[None]:
+        if len(self.callers) == _DEEPEST_CALL:
+            raise NotFollowedError(f"its calls nest more than {_DEEPEST_CALL} deep")
+        program = self.block.programs.get(symbol, len(self.callers) + 1)
+        parameters = {Parameter(index): value for index, value in enumerate(arguments)}
+        parameters |= {Parameter(index, True): self.registers[slot] for index, slot in enumerate(results)}
+        caller = self.registers, self._parameters, self.callers, self.mask, self.alive
+        self.callers, self.alive = (*self.callers, operation), self.mask
+        yield from self.run(program, parameters)
+        returned = [(r, self._read(program, r)) for r in program.function.code.returned]
+        self.registers, self._parameters, self.callers, self.mask, self.alive = caller
+        for slot, (register, value) in zip(results, returned, strict=False):
+            if register.width:
+                self.write(slot, value)
+
+    # Control flow.
+
+    def run(self, program: Program, parameters: Mapping[Parameter, Lanes]) -> Iterator[None]:
+        self.registers, self._parameters = [], parameters
+        return self._follow(program, {0: self.mask}, program.exit)
+
+    def _read(self, program: Program, register: Register) -> Lanes:
+        slot = program.slots.of(register)
+        self._fill_registers(program)
+        return self.registers[slot]
+
+    def _fill_registers(self, program: Program) -> None:
+        for initial in program.slots.initial[len(self.registers) :]:
+            if isinstance(initial, Special):
+                initial = self._special(initial.name)
+            elif isinstance(initial, Parameter):
+                initial = self._parameters.get(initial, OPAQUE)
+            self.registers.append(initial)
+
+    def _special(self, name: str) -> Lanes:
+        launch, (stem, _, axis) = self.block.launch, name.partition(".")
+        sizes = {"%ntid": launch.block, "%nctaid": launch.grid, "%ctaid": self.block.index}
+        if stem in sizes and axis:
+            return sizes[stem]["xyz".index(axis)]
+        if name == "%dynamic_smem_size" and launch.shared_bytes is not None:
+            return launch.shared_bytes
+        lanes = range(WARP_SIZE) if self._only_lane is None else [self._only_lane]
+        if stem == "%tid" and axis:
+            values = [launch.thread_index(WARP_SIZE * self.index + lane)["xyz".index(axis)] for lane in lanes]
+        elif name in _LANE_MASKS:
+            values = [_LANE_MASKS[name](lane) for lane in lanes]
+        else:
+            return zlib.crc32(name.encode()) if self.block.policy.hashes else OPAQUE
+        return values[0] if len(set(values[: self._all.bit_length()])) == 1 else values
+
+    def _follow(self, program: Program, waiting: dict[int, int], end: int) -> Iterator[None]:
+        """Runs the lanes that wait at each node, until all have come to `end` or have left."""
+        block, trace, nodes = self.block, self.block.trace, program.nodes
+        turns: dict[int, int] = {}
+        while waiting:
+            index = min(waiting)
+            node, self.mask = nodes[index], waiting.pop(index)
+            if index in (end, program.exit):
+                continue
+            if not self.callers and not self._doubts:
+                self.alive = self.mask | sum(waiting.values())
+            steps = program.decode(node) if node.steps is None else node.steps
+            if len(self.registers) < len(program.slots.initial):
+                self._fill_registers(program)
+            block.passed.add(node)
+            trace.steps += len(steps) + 1
+            if trace.steps > block.budget.steps:
+                raise NotFollowedError(f"it takes more than {block.budget.steps:,} steps")
+            for step in steps:
+                if (pause := step(self)) is not None:
+                    yield from pause
+            ways = {node.successors[0]: self.mask} if node.successors else {}
+            if node.branch:
+                ways = yield from self._branch(program, node, node.branch)
+            elif node.loop and block.budget.turns is not None:
+                turns[index] = turns.get(index, 0) + 1
+                if turns[index] >= block.budget.turns:
+                    ways = yield from self._leave_loop(program, node, node.loop)
+            if turns:  # a loop that is entered anew has all its turns again
+                turns = {back: count for back, count in turns.items() if _may_turn(nodes[back], back, ways, waiting)}
+            for successor, lanes in ways.items():
+                if lanes and successor != program.exit:
+                    waiting[successor] = waiting.get(successor, 0) | lanes
+
+    def _branch(self, program: Program, node: Node, operation: Operation) -> Generator[None, None, dict[int, int]]:
+        """Returns the lanes that go on to each node."""
+        guard, is_negated = program.slots.predicate(operation.guard) if operation.guard else (None, False)
+        choice = program.slots.of(operation.sources[0], "u32") if operation.sources else program.slots.constant(0)
+        self._fill_registers(program)
+        condition, target, mask = 1 if guard is None else self.registers[guard], self.registers[choice], self.mask
+        taken, unknown, reason = self.test(condition, is_negated)
+        if unknown and (chosen := self.block.policy.branch(operation)) is not None:
+            taken, unknown = taken | unknown * chosen, 0
+        ways = dict.fromkeys(node.successors, 0)
+        ways[node.successors[-1]] |= mask & ~taken
+        if target == 0:
+            ways[node.successors[0]] |= taken | unknown
+        else:  # a table of labels
+            for lane in lanes_of(taken | unknown):
+                index = in_lane(target, lane)
+                if not 0 <= index < len(operation.targets):
+                    unknown, reason = unknown | 1 << lane, unknown_among((reason, index, OPAQUE if index >= 0 else -1))
+                for successor in node.successors if unknown >> lane & 1 else [node.successors[index]]:
+                    ways[successor] |= 1 << lane
+        self.record(Branch, operation, taken & ~unknown, unknown)
+        if not unknown:
+            return ways
+        is_uniform = isinstance(condition, int) and isinstance(target, int)
+        return (yield from self._doubt(program, node, ways, reason, Doubt.WHETHER if is_uniform else Doubt.WHICH))
+
+    def _leave_loop(self, program: Program, node: Node, loop: Loop) -> Generator[None, None, dict[int, int]]:
+        self.block.trace.cut_short.update(loop.header.operations[:1])
+        exits, rest = program.rest_of(loop)
+        self._forget(program, rest, SKIPPED)
+        ways = dict.fromkeys(exits, self.mask)
+        return ways if len(exits) < 2 else (yield from self._doubt(program, node, ways, SKIPPED, Doubt.WHICH))
+
+    def _doubt(
+        self, program: Program, node: Node, ways: dict[int, int], reason: int, doubt: Doubt
+    ) -> Generator[None, None, dict[int, int]]:
+        """Looks down each way once, and goes on where they join, with all that they may write unknown."""
+        detour = program.detour(ways)
+        registers, mask, outer = self.registers, self.mask, self.doubt
+        if not self._doubts:
+            self._explored.clear()
+        if node not in self._explored and self._doubts < _DEEPEST_DOUBT:
+            self._explored.add(node)
+            self._doubts += 1
+            for start, lanes in ways.items():
+                if lanes:
+                    self.registers, self.doubt = registers.copy(), max(outer, doubt)
+                    yield from self._follow(program, {start: lanes}, detour.join)
+                    self.block.forget(detour.spaces)
+            self._doubts -= 1
+        self.registers, self.mask, self.doubt = registers, mask, outer
+        self._forget(program, detour, reason)
+        return {detour.join: mask}
+
+    def _forget(self, program: Program, detour: Detour, reason: int) -> None:
+        self._fill_registers(program)
+        for slot in detour.slots:
+            self.write(slot, self.apart(reason))
+        self.block.forget(detour.spaces)
+        if detour.spaces - {"local"}:
+            self.block.is_whole = False
+
+
+def _may_turn(node: Node, way_back: int, ways: dict[int, int], waiting: dict[int, int]) -> bool:
+    """Whether any lane is still inside the loop."""
+    return any(lanes and node.successors[0] <= at <= way_back for at, lanes in (*ways.items(), *waiting.items()))
+
+
+_NO_CELLS = Cells()
