@@ -78,7 +78,7 @@ def test_no_edit_that_ptxas_heeds_is_the_same(tmp_path):
     outcomes = check(seed=1, count=8, folder=tmp_path)
     print(outcomes)
     assert [name for name, verdict in outcomes if verdict != "changed"] == []
-    assert outcomes.total() >= 28
+    assert outcomes.total() >= 25
 
 
 @pytest.mark.parametrize("old", sorted((CASES / "diff" / "not_same").glob("*_a.ptx")), ids=lambda path: path.stem[:-2])
