@@ -2,14 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 FUZZ_TARGETS ?= ptx cubin fatbin stub sass listings markers
 FUZZ_SECONDS ?= 300
+QUICK := -n auto -rfE --ignore tests/toolchain
 
-.PHONY: report test lint bench fuzz clean
+.PHONY: report test quick record lint bench fuzz clean
 
 report: .venv/.installed
 	$(BIN)/cuinspect report samples -o reports
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto
+
+quick: .venv/.installed-dev
+	$(BIN)/pytest $(QUICK) --recorded
+
+record: .venv/.installed-dev
+	rm -rf tests/recordings
+	$(BIN)/pytest $(QUICK) --record --ignore tests/project/test_recordings.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

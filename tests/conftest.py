@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+pytest_plugins = ["recorded"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import click
+import recorded
 
 from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
@@ -20,6 +21,8 @@ COMMAND = [sys.executable, "-m", "inspector"]
 
 def cuinspect(*arguments, cwd=None, env=None):
     """The real command, in a process of its own. `env` adds to the environment."""
+    if recorded.is_on and not env:
+        return recorded.run_in_process(list(map(str, arguments)), cwd)
     argv = [*COMMAND, *map(str, arguments)]
     return subprocess.run(argv, cwd=cwd, env={**os.environ, **(env or {})}, capture_output=True, text=True, check=False)
 
