@@ -22,6 +22,7 @@ from inspector.formats.nvcc.flags import iter_named
 from inspector.formats.nvcc.stub import parse_stub_file
 from inspector.formats.ptx.module import parse_ptx
 from inspector.model.architecture import Arch
+from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Capture, Note
 from inspector.model.code import PtxModule
 from inspector.model.program import Fatbin, Image, Inspection, Target
@@ -32,7 +33,7 @@ _TILE_CODE = Note(
 )
 
 
-def analyse(capture: Capture) -> Inspection:
+def analyse(capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS) -> Inspection:
     modules = _parse_modules(capture)
     passes = [(capture.host_preprocessed, None), *((p.preprocessed, p.arch) for p in capture.passes)]
     # Kept files have no flags, but their stub registers the tile code.
@@ -75,6 +76,7 @@ def analyse(capture: Capture) -> Inspection:
         diagnostics=collect_diagnostics(capture, modules),
         steps=capture.steps,
         source_loops=find_source_loops(outlines),
+        assumptions=assumptions,
     )
     tile_code = {symbol for device in devices for symbol in device.tile_code}
     inspection = advise(inspection, outlines, host.imports, tile_code)

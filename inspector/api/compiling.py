@@ -4,9 +4,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.api.inputs import with_file_options
+from inspector.api.inputs import file_options, require_assumed, with_file_options
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import names_arch
+from inspector.model.assumptions import Assumptions
 from inspector.model.capture import Capture, Note, Request
 from inspector.model.program import Inspection
 from inspector.toolchain.built.kept import capture_kept, kept_units
@@ -20,14 +21,17 @@ def inspect_by_compiling(request: Request, cache: bool, compile_commands: Path |
     notes: tuple[Note, ...] = ()
     if compile_commands:
         request, notes = _with_build_flags(request, compile_commands)
-    inspection = _analyse(capture(with_file_options(request), use_cache=cache))
+    own = file_options(request.path).assumptions
+    request = with_file_options(request)
+    inspection = _analyse(capture(request, use_cache=cache), request.assumptions)
+    require_assumed(own, [inspection])
     return replace(inspection, notes=(*notes, *inspection.notes))
 
 
-def _analyse(captured: Capture) -> Inspection:
+def _analyse(captured: Capture, assumptions: Assumptions) -> Inspection:
     from inspector.analysis.assemble import analyse  # not before the compilers have been started
 
-    return analyse(captured)
+    return analyse(captured, assumptions)
 
 
 def _with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[Note, ...]]:
@@ -51,4 +55,4 @@ def inspect_kept(request: Request) -> Inspection:
         )
     if len(units) > 1:
         raise InputError(f"{path} holds {len(units)} compiles. Name one: {', '.join(map(str, units[:8]))}.")
-    return _analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout))
+    return _analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout), request.assumptions)

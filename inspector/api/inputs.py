@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from inspector.api.file_kinds import why_not_cuda
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import from_folder, names_arch
 from inspector.formats.nvcc.source_options import FileOptions, parse_file_options
+from inspector.model.assumptions import Assumptions
 from inspector.model.capture import Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
@@ -50,7 +51,16 @@ def with_file_options(request: Request) -> Request:
         request,
         archs=request.archs or parse_archs(() if names_arch(request.flags) else own.archs),
         flags=(*from_folder(own.flags, request.path.parent), *request.flags),
+        assumptions=own.assumptions.overruled_by(request.assumptions),
     )
+
+
+def require_assumed(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
+    """Refuses a name that means nothing in any of the inputs."""
+    if assumptions.values:
+        from inspector.analysis.launch.assumed_names import require_assumed_names
+
+        require_assumed_names(assumptions, inspections)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.api.inputs import as_file, is_source, require_input
-from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading, Request
+from inspector.model.capture import DEFAULT_TIMEOUT, Depth, Note, Reading, Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.built.binaries import is_built
@@ -41,9 +41,11 @@ def inspect_request(
     if is_built(path):
         from inspector.api.built import inspect_built
 
-        inspection = inspect_built(
-            path, replace(reading or Reading(), archs=request.archs), request.toolkit, request.timeout
-        )
+        reading = replace(reading or Reading(), archs=request.archs)
+        if request.assumptions.values:  # they name parameters
+            reading = replace(reading, depth=max(reading.depth, Depth.KERNELS))
+        inspection = inspect_built(path, reading, request.toolkit, request.timeout)
+        inspection = replace(inspection, assumptions=request.assumptions)
     else:
         from inspector.api.compiling import inspect_kept
 
@@ -65,8 +67,13 @@ def inspect_source(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Inspection:
     """Like `inspect`, for source that is in no file."""
+    return inspect_text(text, name, _request("", archs, flags, toolkit, timeout), cache=cache)
+
+
+def inspect_text(text: str, name: str, request: Request, *, cache: bool = True) -> Inspection:
+    """The text stands in for the request's path."""
     with as_file(text, name) as path:
-        return inspect_request(_request(path, archs, flags, toolkit, timeout), cache=cache)
+        return inspect_request(replace(request, path=path), cache=cache)
 
 
 def _request(

@@ -71,6 +71,13 @@ compile_options = _stacked(
     ),
 )
 
+assumption_options = _stacked(
+    click.option("--assume", multiple=True, metavar="NAME=VALUE", help="A value that the source leaves open."),
+    click.option("--grid", metavar="X[,Y[,Z]]", help="The grid, where a launch is absent or leaves it open."),
+    click.option("--block", metavar="X[,Y[,Z]]", help="The block, likewise."),
+    click.option("--shared", metavar="BYTES", help="The dynamic shared memory, likewise."),
+)
+
 strict_option = click.option("--strict", is_flag=True, help="Exit with status 1 if there is any finding.")
 
 reading_options = _stacked(

@@ -11,7 +11,7 @@ import click
 from inspector.api.diff_options import DIFF_OPTIONS, SideOptions, side_options
 from inspector.api.file_kinds import PAGE_SUFFIXES
 from inspector.cli.console import echo, echo_json, echo_notes
-from inspector.cli.options import FINDING, CompilingCommand, Settings, input_options, shared_options
+from inspector.cli.options import FINDING, CompilingCommand, Settings, assuming_options, input_options, shared_options
 
 if TYPE_CHECKING:
     from inspector.api.comparing import Input
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @click.argument("new", type=click.Path(path_type=Path), required=False)
 @shared_options
 @input_options
+@assuming_options
 def diff(
     old: Path,
     new: Path | None,
@@ -57,15 +58,17 @@ def diff(
     for_old, for_new = side_options(one_sided, "old"), side_options(one_sided, "new")
     has_two_sides = new or for_old.is_given or for_new.is_given
     gc.disable()  # nearly all that is made lives to the end, and scanning it would take a fifth of the time
+    inspected: list[Inspection] = []
     comparison = compare_inputs(
-        _input(old, for_old, settings, page),
-        _input(new or old, for_new, settings, page) if has_two_sides else None,
+        _input(old, for_old, settings, page, inspected),
+        _input(new or old, for_new, settings, page, inspected) if has_two_sides else None,
         archs=settings.archs,
         kernels=settings.kernels,
         level=level,
         raw=raw,
         timeout=settings.timeout,
     )
+    settings.require_assumed(inspected)
     gc.freeze()
     if page:
         page.write(page.path, to_html(comparison))
@@ -78,7 +81,9 @@ def diff(
     sys.exit(FINDING if comparison.changed else 0)
 
 
-def _input(path: Path, own: SideOptions, shared: Settings, page: "Output | None") -> "Input":
+def _input(
+    path: Path, own: SideOptions, shared: Settings, page: "Output | None", inspected: "list[Inspection]"
+) -> "Input":
     from inspector.api.comparing import Input
     from inspector.api.inputs import is_source, own_headers
 
@@ -88,6 +93,7 @@ def _input(path: Path, own: SideOptions, shared: Settings, page: "Output | None"
         inspection = replace(settings, archs=archs).inspect_whole(path)
         if page:
             page.require_not_among(own_headers(path, inspection))
+        inspected.append(inspection)
         return inspection
 
     return Input(

@@ -1,17 +1,18 @@
 """The options that every compiling command shares."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspector.api.options import compile_options, cut_at_dashes, nvcc_flags, reading_options
+from inspector.api.options import assumption_options, compile_options, cut_at_dashes, nvcc_flags, reading_options
 from inspector.cli.console import echo
 
 if TYPE_CHECKING:
+    from inspector.model.assumptions import Assumptions
     from inspector.model.capture import Depth
     from inspector.model.program import Inspection
 
@@ -29,24 +30,35 @@ class Settings:
     timeout: float
     compile_commands: Path | None = None
     everywhere: bool = False
+    assumptions: "Assumptions | None" = None
 
     def inspect(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         from inspector.analysis.selection import select_kernels
 
-        return select_kernels(self.inspect_whole(path, depth), self.kernels)
+        inspection = self.inspect_whole(path, depth)
+        self.require_assumed([inspection])
+        return select_kernels(inspection, self.kernels)
+
+    def require_assumed(self, inspections: "Sequence[Inspection]") -> None:
+        from inspector.api.inputs import require_assumed
+
+        if self.assumptions:
+            require_assumed(self.assumptions, inspections)
 
     def inspect_whole(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         """With every kernel, though a large built file has code only for those selected."""
         from inspector.api.inputs import require_input
         from inspector.api.inspecting import inspect_request
         from inspector.cli.progress import progress_of
+        from inspector.model.assumptions import NO_ASSUMPTIONS
         from inspector.model.capture import Depth, Reading, Request
         from inspector.reference.gpus import parse_archs
 
         require_input(path)
+        assumptions = self.assumptions or NO_ASSUMPTIONS
         with progress_of(path.name):
             return inspect_request(
-                Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout),
+                Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions),
                 cache=self.cache,
                 reading=Reading(Depth.SASS if depth is None else depth, self.kernels, everywhere=self.everywhere),
                 compile_commands=self.compile_commands,
@@ -98,6 +110,20 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
         command(settings=replace(settings, compile_commands=compile_commands, everywhere=everywhere), **given)
 
     return with_inputs
+
+
+def assuming_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds to `settings` what the user assumes of a run. It goes under `shared_options`."""
+
+    @assumption_options
+    @functools.wraps(command)
+    def with_assumptions(settings: Settings, **given: Any) -> None:
+        from inspector.formats.assumptions import parse_assumptions
+
+        assumptions = parse_assumptions(*map(given.pop, ("assume", "grid", "block", "shared")))
+        command(settings=replace(settings, assumptions=assumptions), **given)
+
+    return with_assumptions
 
 
 def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False, strict: bool = False) -> int:

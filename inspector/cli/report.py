@@ -9,7 +9,7 @@ import click
 
 from inspector.api.options import strict_option
 from inspector.cli.console import echo
-from inspector.cli.options import CompilingCommand, Settings, input_options, shared_options
+from inspector.cli.options import CompilingCommand, Settings, assuming_options, input_options, shared_options
 
 
 @click.command(cls=CompilingCommand)
@@ -25,6 +25,7 @@ from inspector.cli.options import CompilingCommand, Settings, input_options, sha
 @strict_option
 @shared_options
 @input_options
+@assuming_options
 def report(
     paths: tuple[Path, ...], output: Path | None, open_page: bool, watch: bool, strict: bool, settings: Settings
 ) -> None:

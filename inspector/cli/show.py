@@ -8,7 +8,14 @@ import click
 
 from inspector.api.options import OUTPUT_VIEW, strict_option, view_options
 from inspector.cli.console import echo, echo_blocks, echo_json, echo_notes
-from inspector.cli.options import CompilingCommand, Settings, exit_status, input_options, shared_options
+from inspector.cli.options import (
+    CompilingCommand,
+    Settings,
+    assuming_options,
+    exit_status,
+    input_options,
+    shared_options,
+)
 
 
 @click.command(cls=CompilingCommand)
@@ -24,6 +31,7 @@ from inspector.cli.options import CompilingCommand, Settings, exit_status, input
 @strict_option
 @shared_options
 @input_options
+@assuming_options
 def show(
     path: Path,
     views: tuple[str, ...],

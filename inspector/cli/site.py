@@ -20,6 +20,7 @@ from inspector.cli.output import Output
 from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.nvcc.source_options import parse_lesson
 from inspector.model.capture import Note
+from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.render.blocks import Block
 from inspector.toolchain.sources import why_not_utf8
@@ -43,6 +44,7 @@ class _Outcome:
     title: str = ""
     lesson: str = ""
     notes: tuple[Note, ...] = ()
+    inspection: Inspection | None = None  # kept only if assumed names are to be looked for in it
 
 
 class Site:
@@ -74,6 +76,7 @@ class Site:
                 echo_blocks(outcome.diagnostics, err=True)
         if self.has_index:
             self._write_index(outcomes)
+            self.settings.require_assumed([o.inspection for o in outcomes if o.inspection and not o.inspection.failed])
         return max(outcome.status for outcome in outcomes)
 
     def _write_index(self, outcomes: Sequence[_Outcome]) -> None:
@@ -96,6 +99,8 @@ class Site:
     def _write_page(self, page: _Page, loading: Future[None] | None, strict: bool) -> _Outcome:
         try:
             whole = self.settings.inspect_whole(page.source)
+            if not self.has_index:
+                self.settings.require_assumed([whole])
             self.headers[page.source] = own_headers(page.source, whole)
             self.output.require_not_among([page.source, *self.headers[page.source]])
             inspection = (select_code if whole.binary else select_kernels)(whole, self.settings.kernels)
@@ -117,6 +122,7 @@ class Site:
             quote(page.target.name),
             *parse_lesson(line.text for file in inspection.files[:1] for line in file.lines),
             (*inspection.notes, *_encoding_notes(page.source)),
+            whole if self.settings.assumptions and self.settings.assumptions.values else None,
         )
 
 

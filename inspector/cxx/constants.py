@@ -18,7 +18,9 @@ _LIBRARY_OVERLOADS = ("min", "max", "abs", "ceil", "floor", "round", "div", "log
 
 
 class Constants:
-    def __init__(self, scopes: Scopes) -> None:
+    def __init__(self, scopes: Scopes, assumed: Mapping[str, int | float] | None = None) -> None:
+        """`assumed` has values for variables that the declarations leave open."""
+        self.assumed = assumed or {}
         self.scopes = scopes
         self.mutations = Mutations(self.scopes)
         self._values: dict[Binding, Value | None] = {}
@@ -87,7 +89,7 @@ class Constants:
         scalar = self.scopes.scalar(binding.type_text, binding.owner)
         if scalar and is_fixed and len(values) == 1 and isinstance(values[0], Number):
             return convert(values[0], scalar)
-        return Number(scalar) if scalar else None
+        return convert(Number(scalar, self.assumed.get(text_of(binding.name))), scalar) if scalar else None
 
     def call(self, name: str, values: list[Value | None], use: Node) -> Value | None:
         """A function of the user's that is one `return`, or one of a few of the library's."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from inspector.model.architecture import Arch
+from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.record import Record
 
 DEFAULT_TIMEOUT = 600.0
@@ -18,6 +19,7 @@ class Request(Record):
     flags: tuple[str, ...] = ()
     toolkit: Path | None = None
     timeout: float = DEFAULT_TIMEOUT
+    assumptions: Assumptions = NO_ASSUMPTIONS  # for the analysis alone
 
 
 class Depth(IntEnum):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from inspector.model.architecture import Arch
+from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Note, Step
 from inspector.model.code import PtxModule, SassFunction
 from inspector.model.record import Record
@@ -212,6 +213,8 @@ class Inspection(Record):
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
     source_loops: tuple[SourceLoop, ...] = ()
     binary: Binary | None = None  # set where the input was already built
+    assumptions: Assumptions = NO_ASSUMPTIONS
+    variable_names: tuple[str, ...] = ()  # those that its launches leave open, and those that were assumed
 
     @property
     def kernels(self) -> list[Kernel]:

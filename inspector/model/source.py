@@ -190,6 +190,7 @@ class Launch(Record):
     reason: str = ""
     geometry: Geometry | None = None
     rulings: tuple[Ruling, ...] = ()
+    argument_values: tuple[int | float | None, ...] = ()
 
     @property
     def related_symbols(self) -> tuple[str, ...]:

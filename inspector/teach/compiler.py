@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from inspector.api.inspecting import inspect_request, inspect_source
+from inspector.api.inspecting import inspect_request, inspect_text
 from inspector.api.running import run_program, run_program_source
 from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.nvcc.flags import from_folder, iter_named, make_flag, names_arch, words_of
 from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.formats.nvcc.table import INCLUDE_PATH
+from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Reading, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
@@ -34,6 +35,7 @@ class Job(Record):
     archs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # from the document, and known to be harmless
     reading: Reading | None = None  # for a file that is already built
+    assumptions: Assumptions = NO_ASSUMPTIONS
 
     @property
     def names_arch(self) -> bool:
@@ -64,18 +66,10 @@ class Compiler:
     def inspect(self, job: Job) -> Inspection:
         source, archs, flags = job.source, self.archs_for(job), self._flags_for(job)
         if isinstance(source, Path):
-            request = Request(source, parse_archs(archs), flags, self.toolkit, self.timeout)
+            request = Request(source, parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions)
             return self._once(inspect_request, request, cache=self.cache, reading=job.reading)
-        inspection = self._once(
-            inspect_source,
-            source.text,
-            name=source.name,
-            archs=archs,
-            flags=flags,
-            toolkit=self.toolkit,
-            cache=self.cache,
-            timeout=self.timeout,
-        )
+        request = Request(Path(), parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions)
+        inspection = self._once(inspect_text, source.text, source.name, request, cache=self.cache)
         return with_shown_lines(with_paths_from(job.folder, inspection, flags), source)
 
     def run(self, job: Job) -> Run:

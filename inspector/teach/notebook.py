@@ -12,10 +12,13 @@ import click
 
 from inspector.analysis.selection import select_kernels
 from inspector.api.exporting import to_json
-from inspector.api.inspecting import inspect_source
+from inspector.api.inputs import require_assumed
+from inspector.api.inspecting import inspect_text
 from inspector.api.running import run_program_source
 from inspector.errors import InputError, InspectorError
 from inspector.formats.nvcc.source_options import parse_file_options
+from inspector.model.capture import Request
+from inspector.reference.gpus import parse_archs
 from inspector.render.blocks import Block, Code, Text
 from inspector.render.html.chapter import cell_html
 from inspector.render.markdown import to_markdown
@@ -75,7 +78,11 @@ def _cell_blocks(line: str, cell: str) -> list[Block]:
         "toolkit": options["toolkit"],
         "timeout": options["timeout"],
     }
-    inspection = select_kernels(inspect_source(cell, cache=not options["no_cache"], **given), options["kernels"])
+    archs = parse_archs(options["archs"])
+    request = Request(Path(), archs, flags, options["toolkit"], options["timeout"], words.assumptions)
+    whole = inspect_text(cell, name, request, cache=not options["no_cache"])
+    require_assumed(request.assumptions, [whole])
+    inspection = select_kernels(whole, options["kernels"])
     if options["as_json"]:
         return [Code(to_json(inspection, views=showing.views))]
     run = partial(run_program_source, cell, **given) if options["run"] else None

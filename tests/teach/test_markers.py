@@ -84,8 +84,8 @@ def test_lines_choose_the_kernels_that_they_define_or_launch(write):
 
 def test_every_view_and_a_diff_are_filled_from_one_compile(write, monkeypatch):
     compiles = []
-    real = inspector.teach.compiler.inspect_source
-    monkeypatch.setattr(inspector.teach.compiler, "inspect_source", lambda *a, **k: compiles.append(a) or real(*a, **k))
+    real = inspector.teach.compiler.inspect_text
+    monkeypatch.setattr(inspector.teach.compiler, "inspect_text", lambda *a, **k: compiles.append(a) or real(*a, **k))
     views = next(param for param in show_command.params if param.name == "views").type.choices
     markers = "\n".join(marker(f"show --view {view}") for view in views if view != "output")
     markers += marker("diff twice.cu twice.cu") + marker("diff --new-flags= --brief")

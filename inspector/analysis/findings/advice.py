@@ -13,7 +13,8 @@ from inspector.model.program import Inspection
 def advise(
     inspection: Inspection, outlines: list[Outline], host_imports: frozenset[str], tile_code: set[str]
 ) -> Inspection:
-    passes = {outline.arch: Constants(outline.scopes) for outline in outlines}
+    assumed = dict(inspection.assumptions.values)
+    passes = {outline.arch: Constants(outline.scopes, assumed) for outline in outlines}
     host = passes.get(None)
     if host is None or inspection.failed:
         return inspection
@@ -26,6 +27,7 @@ def advise(
     inspection = replace(
         inspection,
         launches=judge.judge(host, list(devices.values())),
+        variable_names=tuple(name for name in assumed if host.scopes.bindings(name)),
         functions=with_fixed_locals(inspection.functions, device_passes),
     )
     return replace(inspection, findings=collect_findings(inspection, host, devices))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.launch.attributes import Attributes, Setting
 from inspector.analysis.launch.limits import Refusal, check_kernel, check_shape
-from inspector.cxx.arithmetic import SIZE
+from inspector.cxx.arithmetic import SIZE, Number
 from inspector.cxx.constants import Constants
 from inspector.cxx.reachability import Reachability
 from inspector.cxx.syntax import chevrons_of, text_of
@@ -105,7 +105,9 @@ class Judge:
             tuple(constants.dim3(texts.block, site)),
             shared if shared is not None and shared < 1 << 32 else None,  # the driver takes 32 bits of it
         )
-        launch = replace(launch, geometry=geometry)
+        given = [constants.evaluate(argument, site) for argument in launch.arguments if launch.kind != "api"]
+        values = tuple(value.value if isinstance(value, Number) else None for value in given)
+        launch = replace(launch, geometry=geometry, argument_values=values)
         if flow.is_never_reached(site):
             return replace(launch, reason="It is never reached: a constant condition rules it out.")
         if not launch.has_code:

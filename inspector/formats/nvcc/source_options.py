@@ -11,7 +11,9 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from inspector.errors import InputError
+from inspector.formats import assumptions as assuming
 from inspector.formats.nvcc.flags import from_own_options, require_allowed_in_document
+from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.record import Record
 
 _OWN_ARCH = re.compile(r"(?:--?arch|-a)(?:=|$|(?=\w*\d))(.*)")  # not nvcc's -allow-... or -arbin
@@ -23,12 +25,13 @@ class FileOptions(Record):
     archs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     expect_error: bool = False
+    assumptions: Assumptions = NO_ASSUMPTIONS
 
 
 def parse_file_options(source: str, name: str) -> FileOptions:
     archs: list[str] = []
     flags: list[str] = []
-    expect_error = False
+    expect_error, assumptions = False, NO_ASSUMPTIONS
     top = "\n".join(source.split("\n", _LINES_SEARCHED)[:_LINES_SEARCHED])
     for comment in _COMMENT.finditer(top):
         try:
@@ -38,7 +41,8 @@ def parse_file_options(source: str, name: str) -> FileOptions:
         archs += options.archs
         flags += options.flags
         expect_error |= options.expect_error
-    return FileOptions(tuple(archs), tuple(flags), expect_error)
+        assumptions = assumptions.overruled_by(options.assumptions)
+    return FileOptions(tuple(archs), tuple(flags), expect_error, assumptions)
 
 
 def _parse_comment(text: str) -> FileOptions:
@@ -49,10 +53,13 @@ def _parse_comment(text: str) -> FileOptions:
     archs: list[str] = []
     own: list[str] = []
     after_dashes: list[str] = []
-    expect_error, part = False, own
+    expect_error, assumptions, part = False, NO_ASSUMPTIONS, own
     for word in words:
+        option, equals, value = word.partition("=")
         if word == "--expect-error":
             expect_error = True
+        elif option in assuming.OPTIONS and part is own:  # nvcc has a --shared too
+            assumptions = assumptions.overruled_by(assuming.parse_option(option, value if equals else next(words, "")))
         elif arch := _OWN_ARCH.fullmatch(word):
             archs.append(arch[1] or next(words, ""))
         elif word == "--":
@@ -61,7 +68,7 @@ def _parse_comment(text: str) -> FileOptions:
             part.append(word)
     flags = (*from_own_options(own), *after_dashes)
     require_allowed_in_document(flags)
-    return FileOptions(tuple(archs), flags, expect_error)
+    return FileOptions(tuple(archs), flags, expect_error, assumptions)
 
 
 def parse_lesson(lines: Iterable[str]) -> tuple[str, str]:

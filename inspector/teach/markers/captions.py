@@ -57,6 +57,8 @@ def _extras(order: Order) -> list[str]:
     extras = []
     if order.words.flags:
         extras.append(f"`{' '.join(order.words.flags)}`")
+    if assumed := order.words.assumptions.words:
+        extras.append(f"`{' '.join(assumed)}`")
     if order.listing and order.listing.set_up:
         extras.append("hidden set-up lines")
     return extras

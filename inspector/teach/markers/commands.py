@@ -7,6 +7,7 @@ import click
 
 from inspector.api.diff_options import DIFF_OPTIONS
 from inspector.api.options import (
+    assumption_options,
     compile_options,
     cut_at_dashes,
     nvcc_flags,
@@ -16,6 +17,8 @@ from inspector.api.options import (
 )
 from inspector.api.showing import Showing
 from inspector.errors import InputError
+from inspector.formats.assumptions import parse_assumptions
+from inspector.model.assumptions import Assumptions
 from inspector.model.record import Record
 
 
@@ -24,6 +27,7 @@ from inspector.model.record import Record
 @strict_option
 @compile_options
 @reading_options
+@assumption_options
 def show() -> None:
     """Holds the options of `show`, and is never invoked."""
 
@@ -31,6 +35,7 @@ def show() -> None:
 @click.command(params=list(DIFF_OPTIONS))
 @compile_options
 @reading_options
+@assumption_options
 def diff() -> None:
     """Holds the options of `diff`, and is never invoked."""
 
@@ -39,6 +44,10 @@ class Words(Record):
     sources: tuple[str, ...]
     options: dict[str, Any]  # as click hands them to the command
     flags: tuple[str, ...]  # for nvcc: -I, -D and what follows `--`
+
+    @property
+    def assumptions(self) -> Assumptions:
+        return parse_assumptions(*(self.options[name] for name in ("assume", "grid", "block", "shared")))
 
     @property
     def showing(self) -> Showing:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from inspector.analysis.selection import select_kernels
 from inspector.api.diff_options import SideOptions, side_options
 from inspector.api.exporting import to_json
-from inspector.api.inputs import is_source
+from inspector.api.inputs import is_source, require_assumed
 from inspector.errors import InputError
 from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.model.program import Inspection
@@ -52,6 +52,7 @@ def _quote_show(order: Order, compiler: Compiler) -> Quotation:
         raise NoLongerFailsError(whole.name, made_from)
     if whole.failed and not expects_error:
         raise InputError(f"{_first_error(whole, order)} If that is meant, add --expect-error to the marker.")
+    require_assumed(job.assumptions, [whole])
     inspection = select_kernels(whole, order.words.options["kernels"])
     _require_whole(inspection, order.words.showing.views)
     blocks = _show_blocks(order, inspection, compiler)
@@ -104,12 +105,13 @@ def _quote_diff(order: Order, compiler: Compiler) -> Quotation:
     from inspector.api.comparing import Input, compare_inputs  # most documents have no diff
 
     options = order.words.options
-    digests = []
+    digests, inspected = [], []
 
     def side(job: Job, name: str, own: SideOptions) -> Input:
         def inspect(archs: tuple[str, ...]) -> Inspection:
             inspection = compiler.inspect(replace(job, archs=archs, flags=(*job.flags, *own.flags)))
             digests.append(source_digest(job.source, inspection))
+            inspected.append(inspection)
             return inspection
 
         is_built = isinstance(job.source, Path) and not is_source(job.source)
@@ -127,6 +129,7 @@ def _quote_diff(order: Order, compiler: Compiler) -> Quotation:
         raw=options["raw"],
         timeout=compiler.timeout,
     )
+    require_assumed(order.words.assumptions, inspected)
     if options["as_json"]:
         blocks: list[Block] = [Code(to_json(comparison))]
     else:

@@ -58,11 +58,13 @@ def _require_harmless(command: click.Command, words: Words) -> None:
 def _job(source: Snippet | Path, command: click.Command, words: Words, document: Document) -> Job:
     options = words.options
     if isinstance(source, Snippet):
-        return Job(build_unit(document, source), document.folder, options["archs"], words.flags)
+        return Job(
+            build_unit(document, source), document.folder, options["archs"], words.flags, None, words.assumptions
+        )
     reading = None
     if not is_source(source):
         reading = Reading(_depth(command, words), options["kernels"], everywhere=options["everywhere"])
-    return Job(source, document.folder, options["archs"], words.flags, reading)
+    return Job(source, document.folder, options["archs"], words.flags, reading, words.assumptions)
 
 
 def _depth(command: click.Command, words: Words) -> Depth:

@@ -1,0 +1,69 @@
+"""What kind of thing each of a kernel's parameters is, from its C++ type or else from its PTX."""
+
+from typing import Literal
+
+from inspector.cxx.arithmetic import DOUBLE, FLOAT, Scalar, scalar_named
+from inspector.formats.names import parse_name
+from inspector.ir.function import Function
+from inspector.ir.operations import Address, Parameter, Register, iter_leaves
+from inspector.model.code import PtxFunction
+from inspector.model.program import Kernel
+from inspector.model.record import Record
+
+Kind = Literal["integer", "float", "pointer", "other"]
+
+_POINTER_BYTES = 8
+
+
+class KernelParameter(Record):
+    name: str  # `param_2`, as in the PTX, where the source gives none
+    size: int
+    kind: Kind
+    scalar: Scalar | None = None  # of a number
+
+
+def kernel_parameters(kernel: Kernel, code: Function | None = None) -> list[KernelParameter]:
+    """The symbol has the real types, with no alias. For an `extern "C"` one, the PTX `code` is asked."""
+    real = parse_name(kernel.symbol).parameters or ()
+    types = real if len(real) == len(kernel.params) else [param.type or "" for param in kernel.params]
+    parameters = []
+    for index, (param, written) in enumerate(zip(kernel.params, types, strict=True)):
+        scalar = scalar_named(written)
+        kind: Kind = "other"
+        if not scalar and param.size == _POINTER_BYTES and _is_pointer_type(written):
+            kind = "pointer"
+        elif not scalar and code and isinstance(code.routine, PtxFunction) and index < len(code.routine.parameters):
+            scalar = _declared_scalar(code.routine.parameters[index].declaration, param.size)
+            if param.size == _POINTER_BYTES and scalar and not real and _is_address(code, index):
+                kind, scalar = "pointer", None
+        if scalar:
+            kind = "float" if scalar.is_float else "integer"
+        parameters.append(KernelParameter(param.name or f"param_{index}", param.size, kind, scalar))
+    return parameters
+
+
+def _is_pointer_type(written: str) -> bool:
+    outside_arguments = written.rpartition(">")[2]
+    return "*" in outside_arguments or "&" in outside_arguments or outside_arguments.endswith("]")
+
+
+def _declared_scalar(declaration: str, size: int) -> Scalar | None:
+    if "[" in declaration:  # a structure
+        return None
+    words = declaration.split()
+    return FLOAT if ".f32" in words else DOUBLE if ".f64" in words else Scalar(f"int{8 * size}_t", 8 * size)
+
+
+def _is_address(code: Function, index: int) -> bool:
+    """Whether the parameter is converted or used as an address, as it is or with something added to it."""
+    holders: set[Register] = set()
+    for operation in code.operations:
+        base = operation.opcode.base
+        addressed = [source.base for source in operation.sources if isinstance(source, Address)]
+        leaves = [leaf for source in operation.sources for leaf in iter_leaves(source)]
+        reads_it = any(isinstance(leaf, Register) and leaf in holders for leaf in leaves)
+        if (reads_it and base == "cvta") or any(isinstance(a, Register) and a in holders for a in addressed):
+            return True
+        if Parameter(index) in addressed or (reads_it and base in ("add", "mov")):
+            holders.update(filter(None, operation.results))
+    return False

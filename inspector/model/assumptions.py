@@ -1,0 +1,32 @@
+"""What the user says of a run, where the source leaves it open. It has no effect on the compile."""
+
+from inspector.model.record import Record
+
+Sizes = tuple[int, int, int]
+
+
+class Assumptions(Record):
+    values: tuple[tuple[str, int | float], ...] = ()  # by the name of a variable or a parameter
+    grid: Sizes | None = None
+    block: Sizes | None = None
+    shared_bytes: int | None = None
+
+    def overruled_by(self, other: "Assumptions") -> "Assumptions":
+        return Assumptions(
+            tuple((dict(self.values) | dict(other.values)).items()),
+            other.grid or self.grid,
+            other.block or self.block,
+            self.shared_bytes if other.shared_bytes is None else other.shared_bytes,
+        )
+
+    @property
+    def words(self) -> list[str]:
+        """As options."""
+        words = [f"--assume {name}={value}" for name, value in self.values]
+        for option, sizes in (("--grid", self.grid), ("--block", self.block)):
+            if sizes:
+                words.append(f"{option} {','.join(map(str, sizes)).removesuffix(',1').removesuffix(',1')}")
+        return words if self.shared_bytes is None else [*words, f"--shared {self.shared_bytes}"]
+
+
+NO_ASSUMPTIONS = Assumptions()

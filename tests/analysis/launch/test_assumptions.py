@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import pytest
+from support import cuinspect
+
+import inspector
+from inspector.analysis.launch.concrete import concrete_launches
+from inspector.api.inspecting import inspect_request
+from inspector.errors import InputError
+from inspector.formats.assumptions import parse_assumptions
+from inspector.ir.function import Function
+from inspector.model.capture import Request
+
+SOURCE = Path(__file__).with_name("open_launches.cu")
+
+
+def launches_of(name, path=SOURCE, **assumed):
+    inspection = inspect_request(Request(path, assumptions=parse_assumptions(**assumed)))
+    kernel = next(kernel for kernel in inspection.kernels if kernel.name == name)
+    entry = next(entry for entry in inspection.targets[0].ptx.entries if entry.symbol == kernel.symbol)
+    return concrete_launches(inspection, kernel, Function(entry))
+
+
+def test_a_launch_that_the_source_settles_assumes_nothing():
+    launch = launches_of("scale", assume=["n=5"], block="64")[0]
+    assert (launch.grid, launch.block, launch.assumed) == ((4, 1, 1), (256, 1, 1), ())
+    assert [(a.kind, a.value) for a in launch.arguments] == [("pointer", None), ("integer", 1000), ("float", 2.0)]
+
+
+def test_assumed_variables_fill_in_the_grid_and_the_arguments():
+    launch = launches_of("scale", assume=["count=1000", "block_size=128"])[1]
+    assert (launch.grid, launch.block, launch.arguments[1].value) == ((8, 1, 1), (128, 1, 1), 1000)
+
+
+def test_the_command_line_overrules_the_files_comment():
+    assert launches_of("scale")[2].grid == (64, 1, 1)
+    assert launches_of("scale", assume=["rows=3"])[2].grid == (3, 1, 1)
+
+
+def test_a_kernel_with_no_launch_gets_a_block_that_fits_its_tile_or_its_bounds():
+    (tiled,), (bounded,) = launches_of("tiled"), launches_of("bounded")
+    assert (tiled.block, tiled.block_origin, bounded.block) == ((32, 32, 1), "picked", (128, 1, 1))
+    assert "cuinspect picked `width` = 1,024." in tiled.assumed
+
+
+def test_a_ptx_file_takes_its_parameters_by_number(tmp_path):
+    path = tmp_path / "k.ptx"
+    path.write_text(inspector.inspect(SOURCE).targets[0].ptx_text)
+    (launch,) = launches_of("scale", path, assume=["param_1=77"], grid="2,3")
+    assert (launch.grid, launch.arguments[0].kind, launch.arguments[1].value) == ((2, 3, 1), "pointer", 77)
+
+
+def test_the_options_reach_the_verdict():
+    shown = cuinspect("show", SOURCE, "--json", "--assume", "count=9", "--assume", "block_size=2048")
+    assert [launch["verdict"] for launch in json.loads(shown.stdout)["launches"]] == ["ok", "fails", "ok"]
+
+
+@pytest.mark.parametrize("command", [["show"], ["report"], ["diff", SOURCE]])
+def test_a_name_that_matches_nothing_is_refused_with_those_that_would(command, tmp_path):
+    result = cuinspect(*command, SOURCE, "--assume", "widht=4", cwd=tmp_path)
+    assert result.returncode == 2
+    assert "widht" in result.stderr
+    assert "width" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "given", [{"assume": ["n"]}, {"assume": ["n=many"]}, {"grid": "0"}, {"block": "1,2,3,4"}, {"shared": "-1"}]
+)
+def test_a_value_that_is_not_of_its_kind_is_refused(given):
+    with pytest.raises(InputError, match=f"--{next(iter(given))} takes"):
+        parse_assumptions(**given)
