@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from inspector.cxx.control import contains
 from inspector.cxx.scopes import Binding, Scopes
 from inspector.cxx.syntax import split_qualified, text_of
 from inspector.cxx.tree import Node
@@ -63,6 +64,17 @@ def variable_of(node: Node, scopes: Scopes) -> Binding | None:
 def call_taking(argument: Node) -> Node | None:
     outer = _holding_expression(argument)
     return outer if outer and outer.type == "call_expression" and argument in arguments_of(outer) else None
+
+
+def passed_for(parameter: Binding, call: Node) -> Node | None:
+    """What a call of its function gives for it: an argument, or else its default."""
+    listed = parameter.owner.parent
+    if listed is None or listed.type != "parameter_list" or parameter.owner.type.startswith("variadic"):
+        return None
+    if contains(parameter.scope, call):  # the call is of a lambda, which sees its own function's parameters
+        return None
+    index = listed.named_children.index(parameter.owner)
+    return next(iter(arguments_of(call)[index:]), parameter.owner.child_by_field_name("default_value"))
 
 
 def _holding_expression(node: Node) -> Node | None:

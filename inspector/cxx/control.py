@@ -7,7 +7,8 @@ from inspector.cxx.scopes import LOOPS
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import FUNCTIONS, Node, iter_descendants
 
-_JUMPS = ("return_statement", "break_statement", "continue_statement", "goto_statement", "throw_statement")
+_EXITS = ("exit", "abort", "quick_exit", "_Exit")
+JUMPS = ("return_statement", "break_statement", "continue_statement", "goto_statement", "throw_statement")
 
 
 class Control(NamedTuple):
@@ -38,7 +39,42 @@ def always_precedes(first: Node, second: Node) -> bool:
 
 def may_skip(block: Node, node: Node) -> bool:
     """Whether a jump stands before the node in this block."""
-    return any(jump.type in _JUMPS and jump.end_byte <= node.start_byte for jump in iter_descendants(block))
+    return any(jump.type in JUMPS and jump.end_byte <= node.start_byte for jump in iter_descendants(block))
+
+
+def heading_of(control: Control) -> str:
+    """As in `for (int i = 0; i < n; i++)`, or `else`."""
+    statement, condition = control.statement, text_of(control.statement.child_by_field_name("condition"))
+    is_otherwise = control.part == statement.child_by_field_name("alternative")
+    match statement.type:
+        case "if_statement":
+            return f"else, not {condition}" if is_otherwise else f"if {condition}"
+        case "conditional_expression":
+            return f"unless {condition}" if is_otherwise else f"if {condition}"
+        case "binary_expression":
+            is_and = text_of(statement.child_by_field_name("operator")) in ("&&", "and")
+            return f"{'if' if is_and else 'unless'} {text_of(statement.child_by_field_name('left'))}"
+        case "case_statement":
+            value = statement.child_by_field_name("value")
+            return f"case {text_of(value)}" if value else "default"
+        case "do_statement":
+            return f"do … while {condition}"
+        case "lambda_expression":
+            return "a lambda, whenever it is called"
+    body = statement.child_by_field_name("body") or control.part
+    return " ".join(statement.text[: body.start_byte - statement.start_byte].decode(errors="replace").split())
+
+
+def ends_the_program(block: Node) -> bool:
+    """Its last statement is a call of `exit` or the like."""
+    while block.type in ("compound_statement", "else_clause") and block.named_children:
+        block = block.named_children[-1]
+    return is_exit(block)
+
+
+def is_exit(statement: Node) -> bool:
+    callee = text_of(statement).partition("(")[0].rpartition("::")[2].strip()
+    return statement.type == "expression_statement" and callee in _EXITS
 
 
 def contains(outer: Node, inner: Node) -> bool:

@@ -5,12 +5,11 @@ from functools import cache
 
 from inspector.cxx.arithmetic import BOOL, INT, Number
 from inspector.cxx.constants import Constants
+from inspector.cxx.control import JUMPS, is_exit
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
 from inspector.formats.graph import reachable
 
-_JUMPS = ("return_statement", "break_statement", "continue_statement", "throw_statement", "goto_statement")
-_EXITS = ("exit", "abort", "quick_exit", "_Exit")
 _BLOCKS = ("compound_statement", "else_clause")
 
 
@@ -104,6 +103,4 @@ class Reachability:
             return self._truth(statement.child_by_field_name("condition")) is if_true
         if statement.type in _BLOCKS:
             return any(self._leaves[part] for part in statement.named_children)
-        if statement.type == "expression_statement":
-            return text_of(statement).partition("(")[0].rpartition("::")[2].strip() in _EXITS
-        return statement.type in _JUMPS
+        return statement.type in JUMPS or is_exit(statement)

@@ -18,6 +18,7 @@ from inspector.model.source import (
     SourceLoop,
     Variable,
 )
+from inspector.model.timeline import Timeline
 
 ImageKind = Literal["cubin", "ptx", "ltoir"]
 BinaryFormat = Literal["PTX file", "cubin", "fatbin", "object", "static archive", "shared library", "executable"]
@@ -212,6 +213,7 @@ class Inspection(Record):
     notes: tuple[Note, ...] = ()
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
     source_loops: tuple[SourceLoop, ...] = ()
+    timelines: tuple[Timeline, ...] = ()
     binary: Binary | None = None  # set where the input was already built
     assumptions: Assumptions = NO_ASSUMPTIONS
     variable_names: tuple[str, ...] = ()  # those that its launches leave open, and those that were assumed

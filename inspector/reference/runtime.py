@@ -56,7 +56,3 @@ def copy_rule(direction: Direction | None, host_memory: Placement | None, *, is_
 def set_rule(target: Placement | None) -> Rule:
     by_memory = load_table("runtime")["sets"]
     return rule_named(by_memory.get(target, by_memory["unknown"]))
-
-
-def synchronisation_source() -> str:
-    return str(load_table("runtime")["sources"]["behavior"])

@@ -3,6 +3,8 @@
 from msgspec.structs import replace
 
 from inspector.analysis.findings.collect import collect_findings
+from inspector.analysis.host.origins import Origins
+from inspector.analysis.host.timeline import find_timelines
 from inspector.analysis.launch.verdicts import Judge
 from inspector.analysis.source.fixed_locals import with_fixed_locals
 from inspector.cxx.constants import Constants
@@ -24,10 +26,12 @@ def advise(
     is_relocatable |= bool(inspection.host and "RegisterLinkedBinary" in inspection.host.registration)
     judge = Judge(inspection, host_imports, tile_code, is_relocatable=is_relocatable)
     device_passes = [(outline, devices[outline.arch]) for outline in outlines if outline.arch]
+    origins = Origins(host)
     inspection = replace(
         inspection,
         launches=judge.judge(host, list(devices.values())),
         variable_names=tuple(name for name in assumed if host.scopes.bindings(name)),
         functions=with_fixed_locals(inspection.functions, device_passes),
+        timelines=find_timelines(outlines[0], origins),
     )
-    return replace(inspection, findings=collect_findings(inspection, host, devices))
+    return replace(inspection, findings=collect_findings(inspection, outlines[0], origins, devices))

@@ -4,24 +4,35 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from inspector.analysis.findings.bad_copy import iter_bad_copies
+from inspector.analysis.findings.device_pointer_on_host import iter_device_pointers_on_host
 from inspector.analysis.findings.double_literal import iter_double_literals
+from inspector.analysis.findings.host_pointer import iter_host_pointers
 from inspector.analysis.findings.launch_fails import iter_failures
 from inspector.analysis.findings.local_array import iter_arrays_in_memory
 from inspector.analysis.findings.local_copy import iter_local_copies
 from inspector.analysis.findings.narrowed_argument import iter_narrowings
 from inspector.analysis.findings.register_spill import iter_spills
 from inspector.analysis.findings.unused_kernel import iter_unused_kernels
+from inspector.analysis.host.origins import Origins
 from inspector.cxx.constants import Constants
+from inspector.cxx.outline import Outline
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection
 from inspector.model.source import Finding, Location
 
 
-def collect_findings(inspection: Inspection, host: Constants, devices: dict[Arch, Constants]) -> tuple[Finding, ...]:
+def collect_findings(
+    inspection: Inspection, outline: Outline, origins: Origins, devices: dict[Arch, Constants]
+) -> tuple[Finding, ...]:
     """The gravest kinds first. What several architectures or instantiations repeat is said once."""
+    host = origins.constants
     targets = [(t, devices[t.ptx.arch]) for t in inspection.targets if t.ptx and t.ptx.arch in devices]
     findings = [
         *(finding for launch in inspection.launches for finding in iter_failures(launch)),
+        *iter_host_pointers(inspection, origins),
+        *iter_bad_copies(outline, origins),
+        *iter_device_pointers_on_host(outline, origins),
         *iter_narrowings(inspection, host),
         *(finding for target in inspection.targets for finding in iter_spills(target)),
         *(finding for target, device in targets for finding in iter_arrays_in_memory(target, device)),

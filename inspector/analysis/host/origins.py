@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.host.runtime_calls import runtime_call
 from inspector.cxx.arithmetic import SIZE
-from inspector.cxx.calls import arguments_of, callee_of, library_callee, operand_of, uncast, variable_of
+from inspector.cxx.calls import arguments_of, callee_of, library_callee, operand_of, passed_for, uncast, variable_of
 from inspector.cxx.constants import Constants
 from inspector.cxx.control import iter_controls, may_skip
 from inspector.cxx.definitions import Definitions, assigned_value
@@ -34,6 +34,18 @@ class Origin(Record):
     bytes: int | None = None  # of the whole allocation
     size_text: str = ""  # as written
     is_at_start: bool = True  # else it points to somewhere inside
+
+    @property
+    def is_symbol(self) -> bool:
+        """A `__device__` variable, whose name gives the host no address of the GPU's."""
+        return self.memory == "device" and self.maker in ("array", "variable")
+
+    @property
+    def described(self) -> str:
+        side = {"pageable": "host"}.get(self.memory, self.memory)
+        if self.maker in ("array", "variable", "vector"):
+            return f"the {side} {self.maker} declared at {self.at}"
+        return f"{side} memory from the `{self.maker}` at {self.at}"
 
 
 class Origins:
@@ -99,14 +111,11 @@ class Origins:
 
     def _parameter(self, parameter: Binding, use: Node, calls: Calls) -> Origin | None:
         # Another argument may say which side the pointer is on, as in `if (on_gpu)`.
-        function, parameters = parameter.scope, parameter.owner.parent
+        function = parameter.scope
         if not calls and (any(c.kind != "loop" for c in iter_controls(use)) or may_skip(function, use)):
             return None
-        if parameters is None or function.type != "function_definition":
-            return None
-        index = parameters.named_children.index(parameter.owner)
-        passed = [arguments_of(call)[index : index + 1] for call in calls[-1:] or self._calls_of(function)]
-        origins = {self.of(argument[0], calls[:-1]) if argument else None for argument in passed}
+        passed = [passed_for(parameter, call) for call in calls[-1:] or self._calls_of(function)]
+        origins = {self.of(argument, calls[:-1]) if argument else None for argument in passed}
         return origins.pop() if len(origins) == 1 else None
 
     def _calls_of(self, function: Node) -> list[Node]:

@@ -10,6 +10,7 @@ from inspector.model.program import Image, Inspection, Kernel
 from inspector.model.source import Function, Launch, Location
 from inspector.render.json.built import built_keys
 from inspector.render.json.loops import loops_json
+from inspector.render.json.timeline import timeline_json
 from inspector.render.views.fates import device_fate, host_fate
 from inspector.render.views.findings import shown_findings
 
@@ -20,6 +21,7 @@ Json = dict[str, object]
 # The key that a view adds, and what makes its value. It is worked out only when that view is asked for.
 VIEW_KEYS: dict[str, tuple[str, Callable[[Inspection], object]]] = {
     "loops": ("loops", loops_json),
+    "timeline": ("timeline", timeline_json),
 }
 
 

@@ -18,6 +18,7 @@ from inspector.render.views import (
     steps,
     stub,
     summary,
+    timeline,
 )
 
 View = Callable[[Inspection], list[Block]]
@@ -40,6 +41,7 @@ VIEWS: dict[str, View] = {
     "resources": resources.resources_view,
     "occupancy": occupancy.occupancy_view,
     "loops": loops.loops_view,
+    "timeline": timeline.timeline_view,
     "steps": steps.steps_view,
     "diagnostics": diagnostics.diagnostics_view,
 }

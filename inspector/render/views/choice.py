@@ -16,6 +16,7 @@ _BUILT: dict[str, Callable[[Inspection, Binary], list[Block]]] = {
     "stub": built.built_host,
     "launch": built.built_host,
 }
+_FROM_SOURCE = ("timeline", "types", "host")
 _CODE = {"ptx": "PTX", "sass": "SASS", "elf": "cubin"}
 _DEPTHS = {
     "fatbin": Depth.HEADERS,
@@ -40,6 +41,8 @@ def view_blocks(name: str, inspection: Inspection) -> list[Block]:
         return [Text(f"No {name}: this was built elsewhere, and cuinspect compiled nothing.", "muted")]
     if binary is None:
         return VIEWS[name](inspection)
+    if name in _FROM_SOURCE:
+        return [Text(f"The {name} view is made from source, and this is a built {binary.format}.", "muted")]
     if name in _BUILT:
         return _BUILT[name](inspection, binary)
     if name in _CODE and inspection.images:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from inspector.errors import InputError
 from inspector.model.program import Inspection
 from inspector.model.source import Location
+from inspector.model.timeline import Event, Timeline
 from inspector.reference.instructions import explain as explain_opcode
 from inspector.render.blocks import Block, Code, Group, Listing, ListingRow, Source, Text
 from inspector.render.views.split import gutter_mark
@@ -43,6 +44,7 @@ class Excerpt:
             functions=functions,
             variables=tuple(variable for variable in whole.variables if self.has(variable.at)),
             launches=tuple(launch for launch in whole.launches if self.has(launch.at)),
+            timelines=tuple(timeline for timeline in map(self._cut_timeline, whole.timelines) if timeline.events),
             diagnostics=tuple(diagnostic for diagnostic in whole.diagnostics if self.has(diagnostic.at)),
             findings=tuple(finding for finding in whole.findings if self.has(finding.at)),
         )
@@ -62,6 +64,15 @@ class Excerpt:
             return replace(block, rows=tuple(self._iter_with_source(rows) if with_source else rows))
 
         return _mapped(blocks, comment)
+
+    def _cut_timeline(self, timeline: Timeline) -> Timeline:
+        events = tuple(filter(self._has_event, timeline.events))
+        keeps_its_end = timeline.unwaited and timeline.unwaited[0] in events
+        return replace(timeline, events=events, unwaited=timeline.unwaited if keeps_its_end else ())
+
+    def _has_event(self, event: Event) -> bool:
+        """Its own line, or that of the outermost call that leads to it."""
+        return self.has(next((each.at for each in event.within if each.kind == "call"), event.at))
 
     def _cut_block(self, block: Block) -> Block | None:
         if isinstance(block, Source):
