@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from inspector.analysis.binary.images import fatbin_images, ptx_kernels
+from inspector.analysis.binary.images import fatbin_images
 from inspector.analysis.device.targets import KernelNamer, build_targets
 from inspector.analysis.findings.advice import advise
 from inspector.analysis.launch.callees import CalleeFinder
@@ -20,6 +20,7 @@ from inspector.errors import FormatError
 from inspector.formats.binary.fatbin import HEADER
 from inspector.formats.nvcc.flags import iter_named
 from inspector.formats.nvcc.stub import parse_stub_file
+from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.ptx.module import parse_ptx
 from inspector.model.architecture import Arch
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions

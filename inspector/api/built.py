@@ -1,17 +1,65 @@
-"""A built file -> Inspection."""
+"""A built file, or a package of them -> Inspection."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from inspector.analysis.binary.built_file import analyse_binary
 from inspector.analysis.binary.locate import Survey
+from inspector.errors import InputError
+from inspector.formats.binary.kinds import HEAD, kind_of
 from inspector.formats.binary.reader import Reader
-from inspector.model.capture import Reading
-from inspector.model.program import Inspection
+from inspector.model.capture import Depth, Reading
+from inspector.model.program import BinaryFormat, Inspection
 from inspector.toolchain.built.binaries import FileBytes
 from inspector.toolchain.built.disassembler import disassemble
+from inspector.toolchain.built.packages import folder_contents, zip_contents
+
+_TEXTS = ("PTX file", "cuobjdump listing")
 
 
 def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: float) -> Inspection:
-    file = FileBytes(path)
-    survey = Survey(Reader(file, path.name), lambda member: FileBytes(path.parent / member), reading.everywhere)
-    return analyse_binary(path.name, len(file), survey, reading, lambda cubins: disassemble(cubins, toolkit, timeout))
+    survey = Survey(reading.everywhere)
+    name = path.resolve().name if path.is_dir() else path.name
+    with _surveyed(path, survey) as (format, size):
+        assembles = reading.assembles and format in _TEXTS
+        own = replace(reading, depth=max(reading.depth, Depth.PTX)) if assembles else reading
+        if assembles and format == "PTX file":  # there, -a chooses what it is assembled for
+            own = replace(own, archs=())
+        inspection = analyse_binary(name, format, size, survey, own, lambda parts: disassemble(parts, toolkit, timeout))
+    if not (inspection.binary and inspection.binary.has_code and inspection.targets):
+        return inspection
+
+    from inspector.api import completing  # only now: listing a library should load little
+
+    if assembles:
+        wanted = reading if format == "PTX file" else replace(reading, archs=())
+        inspection = completing.with_machine_code(inspection, wanted, toolkit, timeout)
+    if reading.source_dirs is None:
+        return inspection
+    if format == "cubin":
+        cubin = FileBytes(path)[survey.holdings[0].place.offset :]
+        inspection = completing.with_kept_ptx(inspection, cubin, toolkit, timeout)
+    return completing.with_named_sources(inspection, path, reading.source_dirs)
+
+
+@contextmanager
+def _surveyed(path: Path, survey: Survey) -> Iterator[tuple[BinaryFormat, int]]:
+    """Its format and size. Its images can be read as long as the context lasts."""
+    if path.is_dir():
+        survey.add_package(folder_contents(path))
+        if not (survey.holdings or survey.damage or survey.other_bytes.keys() - {"other files"}):
+            raise InputError(
+                f"{path} is a folder with no files kept by nvcc, and none that are built. "
+                "Name one file, or give the folder to `report`."
+            )
+        yield "folder", sum(file.size for file in survey.files)
+    elif kind_of((file := FileBytes(path))[:HEAD]) == "zip":
+        with zip_contents(path) as contents:
+            survey.add_package(contents)
+            is_wheel = any(member.name.endswith(".dist-info/WHEEL") for member in survey.files)
+            yield "wheel" if is_wheel or path.suffix.lower() == ".whl" else "zip file", len(file)
+    else:
+        yield survey.add_file(Reader(file, path.name), lambda member: FileBytes(path.parent / member)), len(file)

@@ -49,10 +49,6 @@ def inspect_kept(request: Request) -> Inspection:
     """The path is a folder with one compile's files, or that compile's `.cpp4.ii`."""
     path = request.path
     units = kept_units(path) if path.is_dir() else [path]
-    if not units:
-        raise InputError(
-            f"{path} is a folder with no files kept by nvcc. Name one file, or give the folder to `report`."
-        )
     if len(units) > 1:
         raise InputError(f"{path} holds {len(units)} compiles. Name one: {', '.join(map(str, units[:8]))}.")
     return _analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout), request.assumptions)

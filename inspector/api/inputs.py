@@ -20,6 +20,8 @@ from inspector.toolchain.built.binaries import is_built
 from inspector.toolchain.built.kept import kept_units, unit_name
 from inspector.toolchain.sources import read_source
 
+_PACKAGE_DEPTH = 3  # as in site-packages/nvidia/cu13/lib
+
 
 def is_source(path: Path) -> bool:
     """Whether inspecting it means compiling it."""
@@ -73,7 +75,25 @@ def as_file(text: str, name: str) -> Iterator[Path]:
         yield path
 
 
+def is_package(path: Path) -> bool:
+    """Whether a folder stands for its libraries, as one input. An installed package may hold `.cu` files too."""
+    from inspector.toolchain.built.packages import has_library
+
+    if not path.is_dir() or kept_units(path):
+        return False
+    folders = (path.resolve(), *path.resolve().parents[:_PACKAGE_DEPTH])
+    is_installed = any(next(folder.glob("*.dist-info"), None) for folder in folders)
+    return (is_installed or not _sources_under(path)) and has_library(path)
+
+
 def inputs_under(folder: Path) -> list[Path]:
+    """Its sources. A package, or a folder with none, is itself the input if it holds built files."""
+    from inspector.toolchain.built.packages import has_built_file
+
+    return [folder] if is_package(folder) else _sources_under(folder) or [folder] * has_built_file(folder)
+
+
+def _sources_under(folder: Path) -> list[Path]:
     """The compiles kept in the folder itself, and the other `.cu` files anywhere under it."""
     kept = kept_units(folder)
     covered = {folder / f"{unit_name(unit)}.cu" for unit in kept}
@@ -89,4 +109,4 @@ def own_headers(source: Path, inspection: Inspection) -> list[Path]:
 
 
 def input_stem(path: Path) -> str:
-    return unit_name(path) or path.stem
+    return unit_name(path) or (path.resolve().name if path.is_dir() else path.stem)

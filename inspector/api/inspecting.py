@@ -11,6 +11,7 @@ from inspector.model.capture import DEFAULT_TIMEOUT, Depth, Note, Reading, Reque
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.built.binaries import is_built
+from inspector.toolchain.built.kept import kept_units
 
 PathLike = str | os.PathLike[str]
 
@@ -38,7 +39,7 @@ def inspect_request(
         from inspector.api.compiling import inspect_by_compiling
 
         return inspect_by_compiling(request, cache, compile_commands)
-    if is_built(path):
+    if is_built(path) or (path.is_dir() and not kept_units(path)):
         from inspector.api.built import inspect_built
 
         reading = replace(reading or Reading(), archs=request.archs)

@@ -80,6 +80,15 @@ assumption_options = _stacked(
 
 strict_option = click.option("--strict", is_flag=True, help="Exit with status 1 if there is any finding.")
 
+source_dir_option = click.option(
+    "--source-dir",
+    "source_dirs",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="A built file's sources may be read here too; repeatable.",
+)
+
 reading_options = _stacked(
     click.option(
         "--compile-commands",

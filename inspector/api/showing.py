@@ -11,7 +11,7 @@ from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.blocks import Block
 from inspector.render.json.inspection import VIEW_KEYS
-from inspector.render.views.choice import depth_for, view_blocks
+from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
 from inspector.toolchain.run.program import Run
 
@@ -27,6 +27,10 @@ class Showing(Record):
     @property
     def depth(self) -> Depth:
         return max(map(depth_for, self.views))
+
+    @property
+    def assembles(self) -> bool:
+        return any(map(needs_cubin, self.views))
 
     @property
     def json_depth(self) -> Depth:

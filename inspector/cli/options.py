@@ -31,6 +31,8 @@ class Settings:
     compile_commands: Path | None = None
     everywhere: bool = False
     assumptions: "Assumptions | None" = None
+    assembles: bool = False
+    source_dirs: tuple[Path, ...] | None = None
 
     def inspect(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         from inspector.analysis.selection import select_kernels
@@ -60,7 +62,13 @@ class Settings:
             return inspect_request(
                 Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions),
                 cache=self.cache,
-                reading=Reading(Depth.SASS if depth is None else depth, self.kernels, everywhere=self.everywhere),
+                reading=Reading(
+                    Depth.SASS if depth is None else depth,
+                    self.kernels,
+                    everywhere=self.everywhere,
+                    assembles=self.assembles,
+                    source_dirs=self.source_dirs,
+                ),
                 compile_commands=self.compile_commands,
             )
 

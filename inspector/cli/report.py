@@ -3,11 +3,12 @@
 import gc
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from inspector.api.options import strict_option
+from inspector.api.options import source_dir_option, strict_option
 from inspector.cli.console import echo
 from inspector.cli.options import CompilingCommand, Settings, assuming_options, input_options, shared_options
 
@@ -23,11 +24,18 @@ from inspector.cli.options import CompilingCommand, Settings, assuming_options, 
 @click.option("--open", "open_page", is_flag=True, help="Open the result in a browser.")
 @click.option("--watch", is_flag=True, help="Build again whenever a source or a header is saved.")
 @strict_option
+@source_dir_option
 @shared_options
 @input_options
 @assuming_options
 def report(
-    paths: tuple[Path, ...], output: Path | None, open_page: bool, watch: bool, strict: bool, settings: Settings
+    paths: tuple[Path, ...],
+    output: Path | None,
+    open_page: bool,
+    watch: bool,
+    strict: bool,
+    source_dirs: tuple[Path, ...],
+    settings: Settings,
 ) -> None:
     """Write an HTML report for each PATH. A folder, or several files, also get an index page."""
     from inspector.cli.site import Site
@@ -36,6 +44,7 @@ def report(
     output = output or Path("reports")
     if str(output) == "-":
         raise click.UsageError("-o takes FILE.html or a folder. For standard output, there is `show`.")
+    settings = replace(settings, assembles=True, source_dirs=source_dirs)
     started = time.time_ns()
     site = Site(paths, output, settings)
     status = site.write(strict)

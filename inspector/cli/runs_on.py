@@ -13,7 +13,13 @@ from inspector.errors import InputError
 
 @click.command("runs-on", cls=CompilingCommand)
 @click.argument("path", type=click.Path(path_type=Path))
-@click.option("--gpu", "gpus", multiple=True, metavar="GPU", help='Only this GPU: sm_86, 8.6 or "RTX 4090".')
+@click.option(
+    "--gpu",
+    "gpus",
+    multiple=True,
+    metavar="GPU",
+    help='Only this GPU: sm_86, 8.6, "RTX 4090", or native for those of this machine.',
+)
 @click.option("--driver", metavar="CUDA_VERSION", help="The driver, by the CUDA version that nvidia-smi prints.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
 @shared_options
@@ -24,17 +30,16 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
     Exit status 1: it fails on a GPU that --gpu names or, without --gpu, on all.
     """
     from inspector.analysis.binary.loading import judge
+    from inspector.api.gpus import choose_gpus
     from inspector.api.inputs import is_source
     from inspector.api.remedies import with_tried_remedies
     from inspector.model.capture import Depth
-    from inspector.reference.gpus import parse_archs
-    from inspector.reference.releases import parse_driver
     from inspector.render.json.built import runs_on_keys
     from inspector.render.json.inspection import dump
     from inspector.render.views.diagnostics import diagnostics_view
     from inspector.render.views.runs_on import outcome_blocks
 
-    named, release = parse_archs(gpus), None if driver is None else parse_driver(driver)
+    named, release, notes = choose_gpus(gpus, driver)
     inspection = settings.inspect(path, Depth.FIGURES)
     if inspection.failed:
         echo_blocks(diagnostics_view(inspection), err=True)
@@ -50,7 +55,7 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
         echo_json(dump(runs_on_keys(inspection, outcomes, release)))
     else:
         echo_blocks(outcome_blocks(inspection, outcomes, release))
-    echo_notes(inspection.notes)
+    echo_notes((*notes, *inspection.notes))
     if inspection.binary and inspection.binary.is_cut_short:
         sys.exit(COULD_NOT)
     sys.exit(FINDING if (any if named else all)(outcome.load.fails for outcome in outcomes) else 0)

@@ -1,12 +1,13 @@
 """cuinspect show"""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
 
-from inspector.api.options import OUTPUT_VIEW, strict_option, view_options
+from inspector.api.options import OUTPUT_VIEW, source_dir_option, strict_option, view_options
 from inspector.cli.console import echo, echo_blocks, echo_json, echo_notes
 from inspector.cli.options import (
     CompilingCommand,
@@ -29,6 +30,7 @@ from inspector.cli.options import (
     help="Write the views' pictures to this file instead.",
 )
 @strict_option
+@source_dir_option
 @shared_options
 @input_options
 @assuming_options
@@ -43,6 +45,7 @@ def show(
     expect_error: bool,
     output: Path | None,
     strict: bool,
+    source_dirs: tuple[Path, ...],
     settings: Settings,
 ) -> None:
     """Print views of PATH in the terminal: a source, a built file, or a folder left by `nvcc --keep`."""
@@ -64,6 +67,7 @@ def show(
     elif run and OUTPUT_VIEW not in views:
         echo("note: --run applies to --view output, so nothing was run.", err=True)
     showing = Showing(views, lines, with_source, explain)
+    settings = replace(settings, assembles=showing.assembles, source_dirs=source_dirs)
     inspection = settings.inspect(path, showing.json_depth if as_json else showing.depth)
     if as_json:
         echo_json(to_json(inspection, views=views))

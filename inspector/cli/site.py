@@ -138,7 +138,7 @@ def _sources(paths: Sequence[Path]) -> list[Path]:
         require_input(path)
         found = inputs_under(path) if path.is_dir() else [path]
         if not found:
-            raise InputError(f"{path} holds no .cu file, and no files kept by nvcc.")
+            raise InputError(f"{path} holds no .cu file, no built file and no files kept by nvcc.")
         sources += found
     return list(dict.fromkeys(source.absolute() for source in sources))
 

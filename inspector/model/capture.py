@@ -39,6 +39,8 @@ class Reading(Record):
     kernels: tuple[str, ...] = ()  # patterns
     archs: tuple[Arch, ...] = ()
     everywhere: bool = False  # search the other sections too
+    assembles: bool = False  # run ptxas on a file of PTX
+    source_dirs: tuple[Path, ...] | None = None  # where else its sources may be read; None if none are wanted
 
 
 class CubinPart(Record):
@@ -47,6 +49,20 @@ class CubinPart(Record):
     arch: Arch
     cubin: bytes
     symbols: tuple[int, ...] = ()  # the indexes of the only functions that are wanted
+    with_ptx_lines: bool = False  # in place of the source's
+
+
+class NamedSource(Record):
+    """A file that a built file's line tables name."""
+
+    path: str
+    last_line: int
+    has_kernel: bool
+
+
+class SourceText(Record):
+    name: str
+    text: str
 
 
 class Note(Record):

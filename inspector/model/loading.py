@@ -47,6 +47,8 @@ class GpuOutcome(Record):
     failing_fatbins: int
     missing: tuple[Kernel, ...]  # those of the failing fatbins
     left_out: tuple[Kernel, ...]  # their fatbin loads, but has them only in its other images
+    kernels: int = 0  # in the whole file
+    libraries: tuple[tuple[str, Load], ...] = ()  # in a package, each with the fatbin of its own that fares worst
     gencode: str | None = None  # the flag that would mend it
     build_with: str | None = None  # what else that build needs, or why there is no flag
     unless_it_needs: Arch | None = None  # the flag is untried, and the code may use what only this target has

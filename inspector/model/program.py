@@ -21,7 +21,22 @@ from inspector.model.source import (
 from inspector.model.timeline import Timeline
 
 ImageKind = Literal["cubin", "ptx", "ltoir"]
-BinaryFormat = Literal["PTX file", "cubin", "fatbin", "object", "static archive", "shared library", "executable"]
+BinaryFormat = Literal[
+    "PTX file",
+    "cubin",
+    "fatbin",
+    "object",
+    "static archive",
+    "shared library",
+    "executable",
+    "Windows object",
+    "Windows DLL",
+    "Windows executable",
+    "cuobjdump listing",
+    "wheel",
+    "zip file",
+    "folder",
+]
 
 
 class Param(Record):
@@ -52,6 +67,7 @@ class Kernel(Record, gc=False):
     cluster: tuple[int, ...] | None = None
     code_digest: str | None = None  # equal for equal machine code; a compile has it only without SASS
     spilling_callees: tuple[str, ...] = ()
+    has_params: bool = True  # else `params` says nothing, as in cuobjdump's listing of SASS
 
     @property
     def parameter_bytes(self) -> int:
@@ -153,10 +169,19 @@ class Place(Record):
     member: str | None = None  # of an archive
     # "relocatable": -rdc code that is yet to be linked. "prelinked": the same, kept after the link.
     role: Literal["loadable", "relocatable", "prelinked", "elsewhere"] = "loadable"
+    library: str | None = None  # in a package
 
     @property
     def is_apart(self) -> bool:
         return self.role in ("prelinked", "elsewhere")
+
+
+class PackageFile(Record):
+    """One file of a wheel, a zip file or a folder."""
+
+    name: str
+    size: int
+    stored_size: int  # compressed
 
 
 class HostKernel(Record):
@@ -173,6 +198,7 @@ class HostSymbols(Record):
     kernels: tuple[HostKernel, ...]
     registrations: int  # constructors that register a fatbin before `main`
     imports: tuple[str, ...]  # of the CUDA runtime and driver
+    has_msvc_names: bool = False  # which are not read, so that only stubs are joined to their kernels
 
 
 class Binary(Record):
@@ -183,6 +209,9 @@ class Binary(Record):
     places: tuple[Place, ...] = ()
     device_bytes: int = 0  # of every place that is not apart: its images' `stored_size` and `overhead`
     overhead: tuple[tuple[str, int], ...] = ()
+    other_bytes: tuple[tuple[str, int], ...] = ()  # all that is not in `device_bytes`, by label
+    files: tuple[PackageFile, ...] = ()
+    is_searched: bool = False  # for device code among the host's data too
     apart: tuple[Image, ...] = ()  # the images of the places that are apart
     host: HostSymbols | None = None
     archs: tuple[Arch, ...] = ()  # those that -a selected
@@ -190,6 +219,12 @@ class Binary(Record):
     has_parameters: bool = True
     is_cut_short: bool = False  # damage hides some of its images
     has_tile_ir: bool = False  # which is not read, but which a driver may compile
+    assembler: str | None = None  # the version of the ptxas that cuinspect ran on its PTX
+
+    @property
+    def unpacked_size(self) -> int:
+        """More than `size` for a zip file, and for a thin archive, whose members lie beside it."""
+        return self.device_bytes + sum(size for _, size in self.other_bytes)
 
 
 class Inspection(Record):

@@ -9,27 +9,32 @@ from msgspec.structs import replace
 from inspector.analysis.binary.code import CodeCollector, Disassembler
 from inspector.analysis.binary.code_limit import require_within_limit
 from inspector.analysis.binary.host_symbols import host_symbols
-from inspector.analysis.binary.images import ptx_kernels, unread_image, with_kernels
+from inspector.analysis.binary.images import unread_image, with_kernels
 from inspector.analysis.binary.locate import Holding, Survey
 from inspector.errors import FormatError, InputError, InspectorError
 from inspector.formats.binary.cubin import Cubin
+from inspector.formats.binary.dump import Listing
 from inspector.formats.binary.fatbin import Entry
 from inspector.formats.binary.unpacking import iter_unpacked
+from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.ptx.outline import decode_ptx, parse_outline
 from inspector.model.architecture import Arch
 from inspector.model.capture import Depth, Note, Reading
-from inspector.model.program import Binary, HostSymbols, Image, Inspection
+from inspector.model.program import Binary, BinaryFormat, HostSymbols, Image, Inspection
 
 # Up to these, a file is read in full and carries all its code. Beyond them, only that of the kernels selected.
 SMALL_BYTES = 4 << 20
 SMALL_IMAGES = 64
 _DAMAGE_LISTED = 20
+_DUMP_ALL = "`cuobjdump -ptx -sass -res-usage` prints all the code, with registers."
 _TILE_IR = Note("It holds Tile IR, which is not read. A driver may compile that for a GPU which no image here serves.")
 
 
-def analyse_binary(name: str, size: int, survey: Survey, reading: Reading, disassemble: Disassembler) -> Inspection:
+def analyse_binary(
+    name: str, format: BinaryFormat, size: int, survey: Survey, reading: Reading, disassemble: Disassembler
+) -> Inspection:
     _require_archs(name, survey, reading.archs)
-    reader = _ImageReader(survey, reading)
+    reader = _ImageReader(survey, reading, is_one_text=format == "PTX file")
     reader.require_room(name)
     images, apart = reader.read_all(apart=False), reader.read_all(apart=True)
     host = reader.host(images) if survey.hosts and reader.depth >= Depth.KERNELS else None
@@ -37,21 +42,27 @@ def analyse_binary(name: str, size: int, survey: Survey, reading: Reading, disas
     if damage and all(image.damage for image in images):
         raise damage[0]
     targets = reader.code.targets(images, disassemble)
+    entries = [entry for holding in survey.holdings for entry in holding.entries]
     binary = Binary(
-        format=survey.format,
+        format=format,
         size=size,
         places=tuple(holding.place for holding in survey.holdings),
         device_bytes=survey.device_bytes,
         overhead=tuple((survey.overhead + reader.passed_over).items()),
+        other_bytes=tuple((+survey.other_bytes).most_common()),
+        files=tuple(survey.files),
+        is_searched=survey.everywhere,
         apart=apart,
         host=host,
         archs=reading.archs,
         has_code=reader.has_code,
         has_parameters=reader.depth >= Depth.KERNELS,
         is_cut_short=bool(survey.damage),
-        has_tile_ir=any(entry.is_tile_ir for holding in survey.holdings for entry in holding.entries),
+        has_tile_ir=any(entry.is_tile_ir for entry in entries),
     )
     notes = (*_damage_notes(damage), *reader.code.notes)
+    if unlisted := sum(entry.form == "heading" for entry in entries):
+        notes += (Note(f"It has only the headings of {unlisted:,} of its {len(entries):,} images.", _DUMP_ALL),)
     if binary.has_tile_ir:
         notes += (_TILE_IR,)
     return Inspection(name=name, targets=targets, images=images, notes=notes, binary=binary)
@@ -85,7 +96,7 @@ def _damage_notes(damage: list[InspectorError]) -> list[Note]:
 
 
 class _ImageReader:
-    def __init__(self, survey: Survey, reading: Reading) -> None:
+    def __init__(self, survey: Survey, reading: Reading, is_one_text: bool) -> None:
         self.survey = survey
         self.archs = reading.archs
         self.damage: list[InspectorError] = []
@@ -97,7 +108,7 @@ class _ImageReader:
             if _gives_code(holding, entry) and entry.arch.is_among(reading.archs)
         ]
         sizes = [entry.size for _, entry in self._with_code]
-        is_small = survey.format == "PTX file" or (sum(sizes) <= SMALL_BYTES and len(sizes) <= SMALL_IMAGES)
+        is_small = is_one_text or (sum(sizes) <= SMALL_BYTES and len(sizes) <= SMALL_IMAGES)
         self.depth = max(reading.depth, Depth.KERNELS) if is_small or reading.kernels else reading.depth
         self.has_code = self.depth >= Depth.PTX and (is_small or bool(reading.kernels))
         self.code = CodeCollector(() if is_small else reading.kernels, with_sass=self.depth >= Depth.SASS)
@@ -105,7 +116,9 @@ class _ImageReader:
     def require_room(self, name: str) -> None:
         if self.has_code and not self.code.takes_all:
             kinds = ("ptx", "cubin") if self.depth >= Depth.SASS else ("ptx",)
-            entries = [(reader, entry) for reader, entry in self._with_code if entry.kind in kinds]
+            entries = [
+                (reader, entry) for reader, entry in self._with_code if entry.kind in kinds and entry.form == "image"
+            ]
             require_within_limit(name, entries, self.code.is_wanted)
 
     def read_all(self, *, apart: bool) -> tuple[Image, ...]:
@@ -132,8 +145,10 @@ class _ImageReader:
             return None
 
     def _is_opened(self, holding: Holding, entry: Entry) -> bool:
+        if entry.form == "heading":
+            return False
         if self.depth == Depth.FIGURES and entry.kind == "ptx":
-            return all(other.kind != "cubin" for other in holding.entries)
+            return all(other.kind != "cubin" or other.form == "heading" for other in holding.entries)
         return self.depth > Depth.HEADERS and entry.kind != "ltoir"
 
     def _read(self, image: Image, holding: Holding, entry: Entry, payload: Future[memoryview]) -> Image:
@@ -143,6 +158,8 @@ class _ImageReader:
         with_code = self.has_code and _gives_code(holding, entry)
         try:
             data = payload.result()
+            if entry.form == "listing":
+                return self._listing(image, Listing(data, entry.arch), with_code)
             if image.kind == "cubin":
                 return self._cubin(image, Cubin(data, artifact), with_code)
             text = decode_ptx(data)
@@ -153,6 +170,11 @@ class _ImageReader:
             if holding.place.role != "elsewhere":  # there, a library is free to scramble its own data
                 self.damage.append(error)
             return replace(image, damage=str(error))
+
+    def _listing(self, image: Image, listing: Listing, with_code: bool) -> Image:
+        if with_code:
+            self.code.add_listing(image, listing)
+        return replace(image, kernels=tuple(listing.iter_kernels()), is_read=True)
 
     def _cubin(self, image: Image, cubin: Cubin, with_code: bool) -> Image:
         kernels = cubin.kernels if self.depth >= Depth.KERNELS else cubin.kernel_figures

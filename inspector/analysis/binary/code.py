@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from msgspec.structs import replace
+
 from inspector.analysis.binary.joined_modules import JoinedModules
 from inspector.analysis.device.targets import KernelNamer
 from inspector.analysis.selection import is_named
 from inspector.formats.binary.cubin import Cubin
+from inspector.formats.binary.dump import Listing
 from inspector.formats.ptx.outline import keep_entries, parse_outline
 from inspector.formats.sass import parse_sass
 from inspector.model.architecture import Arch
@@ -29,6 +32,7 @@ class CodeCollector:
         self.is_wanted = cache(lambda symbol: not patterns or any(is_named(symbol, p) for p in patterns))
         self._with_sass = with_sass
         self._parts: list[CubinPart] = []
+        self._listed: defaultdict[Arch, list[SassFunction]] = defaultdict(list)
         self._modules: defaultdict[Arch, JoinedModules] = defaultdict(JoinedModules)
 
     def named(self, kernels: tuple[Kernel, ...]) -> tuple[Kernel, ...]:
@@ -46,6 +50,10 @@ class CodeCollector:
             self._parts.append(CubinPart(image.arch, bytes(cubin.elf.reader.data[:]), indexes))
         return True
 
+    def add_listing(self, image: Image, listing: Listing) -> None:
+        if self._with_sass:
+            self._listed[image.arch] += map(listing.function, filter(self.is_wanted, listing.code))
+
     def add_ptx(self, image: Image, text: str, artifact: str) -> PtxModule:
         """Returns the module, with all its entries but perhaps not their bodies."""
         if self.takes_all:
@@ -56,7 +64,7 @@ class CodeCollector:
         return outline
 
     def targets(self, images: tuple[Image, ...], disassemble: Disassembler) -> tuple[Target, ...]:
-        sass: defaultdict[Arch, list[SassFunction]] = defaultdict(list)
+        sass = self._listed.copy()
         for part, listing in zip(self._parts, disassemble(self._parts), strict=True):
             if isinstance(listing, Note):
                 self.notes[listing] = None
@@ -72,6 +80,10 @@ class CodeCollector:
         cubins = [image for image in images if image.kind == "cubin"]
         # A template's kernel is compiled again in every file that uses it. Equal copies count once.
         compiled = {(k.symbol, k.code_digest, k.code_bytes, k.registers): k for i in cubins for k in i.kernels}
+        declared = {k.symbol: k.params for image in images if image.kind == "ptx" for k in image.kernels}
+        for key, kernel in compiled.items():
+            if not kernel.has_params and kernel.symbol in declared:
+                compiled[key] = replace(kernel, params=declared[kernel.symbol], has_params=True)
         symbols = {kernel.symbol for kernel in compiled.values()}
         others = {k.symbol: k for i in images if i.kind == "ptx" for k in i.kernels if k.symbol not in symbols}
         modules = self._modules[arch]

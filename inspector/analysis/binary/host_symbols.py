@@ -2,23 +2,27 @@
 
 _Z5scalePf                        the kernel's own name: the host function whose address is registered
 _Z25__device_stub__Z5scalePfPf    the stub that it calls, unless that was inlined
+_Z20__device_stub__scalePf        clang's, which is both
+?__device_stub__Z5scalePf@@YAXPEAM@Z     a stub from Microsoft's compiler
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from inspector.formats.binary.elf import FUNCTION, Elf
+from inspector.formats.binary.host_file import HostFile
 from inspector.formats.kernel_names import kernel_names
 from inspector.formats.names import without_module_prefix
 from inspector.model.program import HostKernel, HostSymbols, Image
 
 _STUB = re.compile(r"(?P<length>\d{1,5})(?=__device_stub__)")
+_STUB_PREFIX = "__device_stub__"
+_CONSTRUCTORS = ("__sti____cudaRegisterAll", "__cuda_module_ctor")  # nvcc's and clang's
 _CUDA_FUNCTION = re.compile(r"_*cuda[A-Z]|cu[A-Z]")
 # The host compiler marks internal linkage with an L, and names an anonymous namespace in its own way.
 _INTERNAL = re.compile(r"(?<=^_Z)L|(?<=[a-zA-Z_\d])L(?=\d)")
 
 
-def host_symbols(files: Sequence[Elf], images: Iterable[Image]) -> HostSymbols:
+def host_symbols(files: Sequence[HostFile], images: Iterable[Image]) -> HostSymbols:
     titles = {kernel.symbol: kernel.title for image in images for kernel in image.kernels}
     entries = {_key(symbol): symbol for symbol in titles}
     functions: dict[str, str] = {}
@@ -26,17 +30,22 @@ def host_symbols(files: Sequence[Elf], images: Iterable[Image]) -> HostSymbols:
     defined: set[str] = set()
     imported: set[str] = set()
     registrations = 0
+    has_msvc_names = False
     for symbol in (symbol for file in files for symbol in file.iter_symbols()):
-        name = symbol.name.partition("@")[0]
+        name = symbol.name
         if _CUDA_FUNCTION.match(name):
-            (defined if symbol.section else imported).add(name)
-        if not symbol.section or symbol.type != FUNCTION or "." in name:  # `.cold` and `.isra` are parts and copies
+            (defined if symbol.is_defined else imported).add(name)
+        if not (symbol.is_defined and symbol.is_function) or "." in name:  # `.cold` and `.isra` are parts and copies
             continue
-        if "__sti____cudaRegisterAll" in name:
+        has_msvc_names |= name.startswith("?")
+        if any(constructor in name for constructor in _CONSTRUCTORS):
             registrations += 1
-        elif stub := _STUB.search(name):
-            identifier = name[stub.end() : stub.end() + int(stub["length"])]
-            stubs[identifier.removeprefix("__device_stub_")] = name
+        elif _STUB_PREFIX in name:
+            readings = list(_iter_readings(name))
+            launched, is_host_function = next((one for one in readings if _key(one[0]) in entries), readings[0])
+            stubs[launched] = name
+            if is_host_function and _key(launched) in entries:
+                functions[entries[_key(launched)]] = name
         elif _key(name) in entries:
             functions[entries[_key(name)]] = name
     joined = {launched: entries.get(_key(launched)) or _extern_c(launched, titles) for launched in stubs}
@@ -50,7 +59,23 @@ def host_symbols(files: Sequence[Elf], images: Iterable[Image]) -> HostSymbols:
         kernels=(*kernels, *unjoined),
         registrations=registrations,
         imports=tuple(sorted(imported - defined)),
+        has_msvc_names=has_msvc_names,
     )
+
+
+def _iter_readings(stub: str) -> Iterator[tuple[str, bool]]:
+    """The symbol of the kernel that it may launch, and whether the stub is that kernel's host function too."""
+    mangled = _STUB.search(stub)
+    if mangled is None:
+        name = stub.partition(_STUB_PREFIX)[2].partition("@")[0]
+        yield (f"_{name}", False) if stub.startswith("?") else (name, True)
+        return
+    for start in range(mangled.start(), mangled.end()):  # a scope's name may end in a digit too
+        end = mangled.end() + int(stub[start : mangled.end()])
+        name = stub[mangled.end() + len(_STUB_PREFIX) : end]
+        if re.match(r"Z[\dNL]|_?nv_static_", name):  # nvcc's holds the whole of the kernel's symbol
+            yield f"_{name}", False
+        yield f"{stub[:start]}{len(name)}{name}{stub[end:]}", True
 
 
 def _key(symbol: str) -> str:

@@ -1,7 +1,5 @@
 """The fatbin's entries, and the kernels in each."""
 
-import math
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,11 +8,10 @@ from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.fatbin import Entry, iter_entries
 from inspector.formats.binary.reader import Reader
 from inspector.formats.binary.unpacking import Unpacker
-from inspector.formats.kernel_names import kernel_names
-from inspector.formats.ptx.module import parameter_offsets
+from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.model.architecture import Arch
-from inspector.model.code import PtxFunction, PtxModule
-from inspector.model.program import Image, Kernel, Param
+from inspector.model.code import PtxModule
+from inspector.model.program import Image, Kernel
 
 
 def fatbin_images(fatbin: bytes, modules: dict[Arch, PtxModule]) -> tuple[Image, ...]:
@@ -42,7 +39,7 @@ def unread_image(entry: Entry, fatbin: int = 0) -> Image | None:
         entry.kind,
         entry.arch,
         entry.version,
-        entry.size,
+        entry.size if entry.form == "image" else None,
         entry.stored_size,
         entry.payload.compression,
         fatbin=fatbin,
@@ -53,23 +50,3 @@ def unread_image(entry: Entry, fatbin: int = 0) -> Image | None:
 
 def with_kernels(image: Image, cubin: Cubin, kernels: tuple[Kernel, ...]) -> Image:
     return replace(image, kernels=kernels, release=cubin.origin.release, is_read=True)
-
-
-def ptx_kernels(module: PtxModule) -> tuple[Kernel, ...]:
-    return tuple(map(_ptx_kernel, module.entries))
-
-
-def _ptx_kernel(entry: PtxFunction) -> Kernel:
-    def numbers(directive: str) -> tuple[int, ...] | None:
-        text = next((text for text in entry.directives if text.split()[0] == directive), None)
-        return tuple(map(int, re.findall(r"\d{1,9}", text))) if text else None
-
-    bound = numbers(".maxntid")
-    offsets = parameter_offsets(entry.parameters)
-    return Kernel(
-        *kernel_names(entry.symbol),
-        params=tuple(Param(offset, p.size or 0) for offset, p in zip(offsets, entry.parameters, strict=True)),
-        launch_bound=math.prod(bound) if bound else None,
-        required_block=numbers(".reqntid"),
-        cluster=numbers(".reqnctapercluster"),
-    )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from inspector.model.architecture import Arch
 from inspector.model.loading import DriverNeed, GpuOutcome, Load, LoadVerdict, Version
-from inspector.model.program import Image, Inspection, Kernel
+from inspector.model.program import Binary, Image, Inspection, Kernel
 from inspector.reference import releases
 
 _WORST_LAST: list[LoadVerdict | None] = ["native", "jit", None, "driver_too_old", "no_image"]
@@ -74,14 +74,17 @@ def _driver_needs(image: Image, gpu: Arch) -> list[DriverNeed]:
 
 
 class _Fatbin:
-    def __init__(self, images: list[Image]) -> None:
+    def __init__(self, images: list[Image], library: str | None) -> None:
         self.images = images
+        self.library = library
         self.kernels = {kernel.symbol: kernel for image in images for kernel in image.kernels}
         self.parts: list[_Fatbin] = []  # the -rdc objects that were linked into it
 
     @property
     def may_have_kernels(self) -> bool:
-        return bool(self.kernels) or any(image.damage or image.kind == "ltoir" for image in self.images)
+        if self.kernels or not any(image.is_read for image in self.images):
+            return True
+        return any(image.damage or image.kind == "ltoir" for image in self.images)
 
 
 def judge(inspection: Inspection, gpus: Sequence[Arch] = (), driver: Version | None = None) -> list[GpuOutcome]:
@@ -92,26 +95,30 @@ def judge(inspection: Inspection, gpus: Sequence[Arch] = (), driver: Version | N
     gpus = gpus or sorted(releases.known_gpus() | {Arch(image.arch.number) for image in inspection.images})
     binary = inspection.binary
     may_hide_images = binary is not None and (binary.is_cut_short or binary.has_tile_ir)
-    return [_outcome(fatbins, gpu, driver, may_hide_images) for gpu in dict.fromkeys(Arch(g.number) for g in gpus)]
+    kernels = len({symbol for fatbin in fatbins for symbol in fatbin.kernels})
+    distinct = dict.fromkeys(Arch(gpu.number) for gpu in gpus)
+    return [replace(_outcome(fatbins, gpu, driver, may_hide_images), kernels=kernels) for gpu in distinct]
 
 
 def _fatbins_that_count(inspection: Inspection) -> list[_Fatbin]:
     """One with no kernels, such as the link step adds to every program, fails no launch."""
-    fatbins, binary = _grouped(inspection.images), inspection.binary
+    binary = inspection.binary
+    fatbins = _grouped(inspection.images, binary)
     if binary:
-        objects = _grouped(image for image in binary.apart if binary.places[image.fatbin].role == "prelinked")
+        objects = _grouped((i for i in binary.apart if binary.places[i.fatbin].role == "prelinked"), binary)
         symbols = {symbol for part in objects for symbol in part.kernels}
         for fatbin in fatbins:
             if fatbin.kernels.keys() <= symbols and all(image.kind == "cubin" for image in fatbin.images):
-                fatbin.parts = [part for part in objects if not part.kernels.keys().isdisjoint(fatbin.kernels)]
+                own = (part for part in objects if part.library == fatbin.library)
+                fatbin.parts = [part for part in own if not part.kernels.keys().isdisjoint(fatbin.kernels)]
     return [fatbin for fatbin in fatbins if fatbin.may_have_kernels] or fatbins
 
 
-def _grouped(images: Iterable[Image]) -> list[_Fatbin]:
+def _grouped(images: Iterable[Image], binary: Binary | None) -> list[_Fatbin]:
     groups: defaultdict[int, list[Image]] = defaultdict(list)
     for image in images:
         groups[image.fatbin].append(image)
-    return [_Fatbin(group) for group in groups.values()]
+    return [_Fatbin(group, binary.places[index].library if binary else None) for index, group in groups.items()]
 
 
 def _loads(fatbin: _Fatbin, gpu: Arch, driver: Version | None) -> list[tuple[_Fatbin, Load]]:
@@ -133,7 +140,16 @@ def _outcome(fatbins: list[_Fatbin], gpu: Arch, driver: Version | None, may_hide
     others = _worst(working) if working and failing else None
     missing = {symbol: kernel for fatbin in failing for symbol, kernel in fatbin.kernels.items()}
     outcome = GpuOutcome(gpu, worst, others, len(loads), len(failing), (*missing.values(),), _left_out(loads, missing))
+    outcome = replace(outcome, libraries=_by_library(loads))
     return _with_remedy(outcome, failing[0].images, driver) if failing else outcome
+
+
+def _by_library(loads: list[tuple[_Fatbin, Load]]) -> tuple[tuple[str, Load], ...]:
+    groups: defaultdict[str, list[Load]] = defaultdict(list)
+    for fatbin, one in loads:
+        if fatbin.library:
+            groups[fatbin.library].append(one)
+    return tuple((library, _worst(group)) for library, group in groups.items())
 
 
 def _worst(loads: Iterable[Load]) -> Load:

@@ -1,24 +1,33 @@
-"""Where a built file holds device code, from headers alone. Damage is recorded, and the walk goes on behind it."""
+"""Where a built file holds device code, and what its other bytes are, from headers alone.
+
+Damage is recorded, and the walk goes on behind it.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from inspector.analysis.binary.dumps import iter_fatbins
 from inspector.analysis.binary.embedded import iter_strays
 from inspector.errors import FormatError, InputError, InspectorError
-from inspector.formats.binary import archive, elf, fatbin
+from inspector.formats.binary import archive, dump, fatbin, kinds
 from inspector.formats.binary.cubin import Cubin
-from inspector.formats.binary.elf import Elf
 from inspector.formats.binary.fatbin import Entry
+from inspector.formats.binary.host_file import LOADABLE, RELOCATABLE, ElfHost, HostFile, HostSection
 from inspector.formats.binary.reader import Bytes, Reader
+from inspector.formats.binary.windows import WindowsObject, WindowsProgram
 from inspector.formats.ptx.outline import decode_ptx, parse_outline
-from inspector.model.program import BinaryFormat, Place
+from inspector.model.program import BinaryFormat, PackageFile, Place
 from inspector.model.record import Record
 
-_LOADABLE, _RELOCATABLE = ".nv_fatbin", "__nv_relfatbin"
+_HOSTS: dict[kinds.Kind | None, Callable[[Reader], HostFile]] = {
+    "elf": ElfHost,
+    "windows program": WindowsProgram,
+    "windows object": WindowsObject,
+}
 _NOT_ZERO = re.compile(rb"[^\0]")
 _MOST_DAMAGE = 1000  # damaged places, after which the rest of a section is given up
 
@@ -32,75 +41,118 @@ class Holding(Record):
 
 
 class Survey:
-    def __init__(self, reader: Reader, open_member: Callable[[str], Bytes], everywhere: bool) -> None:
+    """Each byte is counted once: in `device_bytes`, or under a label in `other_bytes`."""
+
+    def __init__(self, everywhere: bool) -> None:
+        self.everywhere = everywhere
         self.holdings: list[Holding] = []
-        self.hosts: list[Elf] = []
+        self.hosts: list[HostFile] = []
+        self.files: list[PackageFile] = []
         self.damage: list[InspectorError] = []
         self.device_bytes = 0
         self.overhead: Counter[str] = Counter()
-        self._open_member = open_member
-        self._everywhere = everywhere
-        self.format: BinaryFormat = self._file(reader, None) or self._ptx(reader)
+        self.other_bytes: Counter[str] = Counter()
 
-    def _file(self, reader: Reader, member: str | None) -> BinaryFormat | None:
-        head = reader.peek(reader.start, 20)
-        place = Place(reader.start, len(reader), member=member)
-        if elf.is_cubin(head):
+    def add_file(self, reader: Reader, open_member: Callable[[str], Bytes], library: str | None = None) -> BinaryFormat:
+        head = reader.peek(0, kinds.HEAD)
+        kind, digest = kinds.kind_of(head), kinds.digest_size(head)
+        if digest:
+            self.other_bytes["CuPy's digest"] += digest
+            reader = reader.window(digest, len(reader) - digest, "image")
+        place = Place(reader.start, len(reader), library=library)
+        if kind == "archive":
+            self._archive(reader, place, open_member)
+            return "static archive"
+        if kind == "dump":
+            self._dump(reader)
+            return "cuobjdump listing"
+        return self._binary(reader, place, kind) or self._ptx(reader, place)
+
+    def add_package(self, contents: Iterable[tuple[PackageFile, Bytes | None]]) -> None:
+        for file, data in contents:
+            self.files.append(file)
+            hosts, holdings = len(self.hosts), len(self.holdings)
+            if data is None:
+                self.other_bytes["other files"] += file.size
+                continue
+            with self._accounting_for(len(data), "damaged"):
+                self.add_file(Reader(data, file.name), lambda _: b"", file.name)
+            if len(self.holdings) == holdings:  # its symbols would say nothing of any kernel
+                del self.hosts[hosts:]
+
+    def _binary(self, reader: Reader, place: Place, kind: kinds.Kind | None) -> BinaryFormat | None:
+        if kind == "cubin":
             cubin = Cubin(reader.slice(reader.start, len(reader), "cubin"), reader.artifact)
             entry = Entry.bare("cubin", cubin.arch, cubin.version, reader.start, len(reader))
-            self._whole(replace(place, role="relocatable") if cubin.elf.is_relocatable else place, reader, entry)
+            self._hold(replace(place, role="relocatable") if cubin.elf.is_relocatable else place, reader, entry)
             return "cubin"
-        if head.startswith(elf.MAGIC):
-            return self._host(reader, place)
-        if head.startswith(fatbin.MAGIC):
+        if kind == "fatbin":
             self._fatbins(reader, place)
             return "fatbin"
-        if member is None and head.startswith((archive.MAGIC, archive.THIN_MAGIC)):
-            self._archive(reader)
-            return "static archive"
+        if kind in _HOSTS:
+            host = _HOSTS[kind](reader)
+            self._host(host, reader, place)
+            return host.format
         return None
 
-    def _ptx(self, reader: Reader) -> BinaryFormat:
-        module = parse_outline(decode_ptx(reader.slice(0, len(reader), "PTX")), reader.artifact)
-        self._whole(Place(0, len(reader)), reader, Entry.bare("ptx", module.arch, module.version, 0, len(reader)))
+    def _ptx(self, reader: Reader, place: Place) -> BinaryFormat:
+        module = parse_outline(decode_ptx(reader.slice(reader.start, len(reader), "PTX")), reader.artifact)
+        self._hold(place, reader, Entry.bare("ptx", module.arch, module.version, reader.start, len(reader)))
         return "PTX file"
 
-    def _whole(self, place: Place, reader: Reader, entry: Entry) -> None:
-        self.holdings.append(Holding(place, reader, (entry,)))
+    def _hold(self, place: Place, reader: Reader, *entries: Entry) -> None:
+        self.holdings.append(Holding(place, reader, entries))
         self.device_bytes += place.size
 
-    def _archive(self, reader: Reader) -> None:
+    def _dump(self, reader: Reader) -> None:
+        images = dump.read_images(reader)
+        with self._accounting_for(len(reader), "headers"):
+            for place, entries in iter_fatbins(images):
+                self._hold(place, reader, *entries)
+
+    def _archive(self, reader: Reader, place: Place, open_member: Callable[[str], Bytes]) -> None:
+        inside = 0
         with self._going_on():
             for member in archive.iter_members(reader):
                 artifact = f"{reader.artifact}({member.name})"
                 with self._going_on():
                     if member.offset is None:
-                        self._file(Reader(self._open_member(member.name), artifact), member.name)
+                        window = Reader(open_member(member.name), artifact)
                     else:
-                        self._file(reader.window(member.offset, member.size, "member", artifact), member.name)
+                        window = reader.window(member.offset, member.size, "member", artifact)
+                        inside += member.size
+                    own = Place(window.start, len(window), member=member.name, library=place.library)
+                    with self._accounting_for(len(window), "other files"):
+                        self._binary(window, own, kinds.kind_of(window.peek(window.start, kinds.HEAD)))
+        self.other_bytes["headers"] += len(reader) - inside
 
-    def _host(self, reader: Reader, place: Place) -> BinaryFormat:
-        host = Elf(reader.data, reader.artifact, reader.start, reader.end)
+    def _host(self, host: HostFile, reader: Reader, place: Place) -> None:
         self.hosts.append(host)
-        is_linked = not host.is_relocatable and host.find(_LOADABLE) is not None
-        for section in host.sections:
-            name = host.name_of(section)
-            if not (section.in_file and name and (self._everywhere or name in (_LOADABLE, _RELOCATABLE))):
-                continue
-            with self._going_on():
-                window = reader.window(reader.start + section.offset, section.size, f"section {name}")
-                if name == _LOADABLE:
-                    self._fatbins(window, replace(place, section=name))
-                elif name == _RELOCATABLE:
-                    relocatable = replace(place, section=name, role="prelinked" if is_linked else "relocatable")
-                    self._fatbins(window, relocatable)
-                else:
-                    for stray in iter_strays(window):
-                        elsewhere = Place(stray.offset, stray.size, name, place.member, "elsewhere")
-                        self.holdings.append(Holding(elsewhere, window, stray.entries))
-        if host.is_relocatable:
-            return "object"
-        return "executable" if host.is_executable else "shared library"
+        is_linked = host.is_linked and any(section.name == LOADABLE for section in host.sections)
+        done = 0
+        with self._accounting_for(len(reader), "padding"):
+            for section in sorted(host.sections, key=lambda section: section.offset):
+                start, end = max(done, section.offset), section.offset + section.size  # in case two overlap
+                if section.name in (LOADABLE, RELOCATABLE):
+                    with self._going_on():
+                        reader.window(reader.start + section.offset, section.size, f"section {section.name}")
+                end = min(end, len(reader))
+                if start < end:
+                    window = reader.window(reader.start + start, end - start, "section")
+                    self._section(section, window, replace(place, section=section.name), is_linked)
+                    done = end
+
+    def _section(self, section: HostSection, window: Reader, place: Place, is_linked: bool) -> None:
+        if section.name == LOADABLE:
+            self._fatbins(window, place)
+        elif section.name == RELOCATABLE:
+            self._fatbins(window, replace(place, role="prelinked" if is_linked else "relocatable"))
+        else:
+            with self._accounting_for(len(window), section.content):
+                for stray in iter_strays(window) if self.everywhere and section.name else ():
+                    elsewhere = replace(place, offset=stray.offset, size=stray.size, role="elsewhere")
+                    self.holdings.append(Holding(elsewhere, window, stray.entries))
+                    self.other_bytes["device code among the data"] += stray.size
 
     def _fatbins(self, reader: Reader, place: Place) -> None:
         """Fatbins one after another, with at most zeros between them."""
@@ -113,7 +165,9 @@ class Survey:
             else:
                 following = self._fatbin(reader, replace(place, offset=offset), overhead)
             offset = following
-        if not place.is_apart:
+        if place.is_apart:
+            self.other_bytes["device code from before the link"] += len(reader)
+        else:
             self.device_bytes += len(reader)
             self.overhead += overhead
 
@@ -147,6 +201,14 @@ class Survey:
         if len(self.damage) >= _MOST_DAMAGE:
             return reader.end
         return next(reader.iter_matches(pattern, offset), reader.end)
+
+    @contextmanager
+    def _accounting_for(self, size: int, label: str) -> Iterator[None]:
+        """Of these bytes, those that are not counted meanwhile get the label."""
+        before = self.device_bytes + self.other_bytes.total()
+        with self._going_on():
+            yield
+        self.other_bytes[label] += size - (self.device_bytes + self.other_bytes.total() - before)
 
     @contextmanager
     def _going_on(self) -> Iterator[None]:

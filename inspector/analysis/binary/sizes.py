@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from inspector.model.architecture import Arch
-from inspector.model.program import Image, ImageKind
+from inspector.model.program import Image, ImageKind, Inspection, PackageFile
 from inspector.model.record import Record
+
+_LABELS = {"cubin": "cubins", "ptx": "PTX", "ltoir": "LTO-IR"}
 
 
 class ImageShare(Record):
@@ -16,7 +18,7 @@ class ImageShare(Record):
     images: int
     kernels: int | None
     stored_size: int
-    size: int
+    size: int | None
 
 
 class Family(Record):
@@ -25,6 +27,44 @@ class Family(Record):
     name: str
     size: int
     members: tuple[tuple[str, int], ...]  # the largest first
+
+
+class Library(Record):
+    """A package's file that holds device code."""
+
+    file: PackageFile
+    device_bytes: int
+    images: tuple[tuple[ImageKind, Arch], ...]  # the kinds that it has
+
+
+def by_label(inspection: Inspection) -> list[tuple[str, int]]:
+    """Every byte of a built file once, the largest share first."""
+    sizes: Counter[str] = Counter()
+    for image in inspection.images:
+        sizes[_LABELS[image.kind]] += image.stored_size
+    if binary := inspection.binary:
+        for label, size in (*binary.overhead, *binary.other_bytes):
+            sizes[label] += size
+    return sizes.most_common()
+
+
+def libraries(inspection: Inspection) -> list[Library]:
+    """The empty cubin that a link adds, often for another GPU, says nothing of what a library was built for."""
+    binary = inspection.binary
+    if binary is None:
+        return []
+    sizes: Counter[str | None] = Counter()
+    for place in binary.places:
+        sizes[place.library] += 0 if place.is_apart else place.size
+    groups: defaultdict[str | None, list[Image]] = defaultdict(list)
+    for image in inspection.images:
+        groups[binary.places[image.fatbin].library].append(image)
+    used = {image.fatbin for image in inspection.images if image.kernels}
+    kinds = {
+        name: {(i.kind, i.arch) for i in [image for image in group if image.fatbin in used] or group}
+        for name, group in groups.items()
+    }
+    return [Library(f, sizes[f.name], tuple(sorted(kinds[f.name]))) for f in binary.files if f.name in kinds]
 
 
 def by_architecture(images: Iterable[Image]) -> list[ImageShare]:
@@ -38,7 +78,7 @@ def by_architecture(images: Iterable[Image]) -> list[ImageShare]:
             len(group),
             sum(len(image.kernels) for image in group) if all(image.is_read for image in group) else None,
             sum(image.stored_size for image in group),
-            sum(image.size or 0 for image in group),
+            None if any(image.size is None for image in group) else sum(image.size or 0 for image in group),
         )
         for (arch, kind), group in sorted(groups.items())
     ]

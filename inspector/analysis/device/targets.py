@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from inspector.analysis.binary.images import ptx_kernels
 from inspector.analysis.device.spills import iter_kernels_with_spills
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.names import parse_name
+from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.sass import parse_sass
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture

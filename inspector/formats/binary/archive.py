@@ -1,4 +1,4 @@
-"""Static archives, as GNU `ar` and llvm-ar write them.
+"""Static archives, as GNU `ar`, llvm-ar and Microsoft's `lib` write them.
 
 !<arch>
 kernels.o/      0           0     0     644     10432     `
@@ -16,7 +16,7 @@ _HEADER_SIZE = 60
 _HEADER = re.compile(rb"(?P<name>.{16}).{32}(?=.{10}`\n)(?P<size>\d+) *`\n", re.S)
 _SYMBOL_INDEXES = (b"/", b"/SYM64/")
 _LONG_NAMES = b"//"
-_LONG_NAME = re.compile(rb"[^\n]{0,4096}")
+_LONG_NAME = re.compile(rb"[^\n\0]{0,4096}")
 
 
 class Member(Record):

@@ -78,6 +78,12 @@ class Cubin:
         version, virtual_arch, release = elf.reader.unpack(_CUDA_NOTE, contents, "note")
         return Origin(virtual_arch, divmod(release, 10) if version >= 2 else None)
 
+    @property
+    def kept_ptx(self) -> str | None:
+        """With line tables it keeps its PTX, each line ended by a NUL."""
+        section = self.elf.find(".nv_debug_ptx_txt")
+        return str(self.elf.read(section), "utf-8", "replace").replace("\0", "\n") if section else None
+
     @cached_property
     def entries(self) -> list[ElfSymbol]:
         defined = range(1, len(self.elf.sections))

@@ -113,6 +113,16 @@ class Elf:
         )
 
     @property
+    def header_spans(self) -> list[tuple[int, int]]:
+        """The offset and size of the file's header, and of those of its segments and sections."""
+        header = self._header
+        return [
+            (0, _HEADER.size),
+            (header.segments_offset, header.segment_count * header.segment_size),
+            (header.sections_offset, len(self.sections) * _SECTION.size),
+        ]
+
+    @property
     def is_executable(self) -> bool:
         return self._header.type == _EXECUTABLE or self.find(".interp") is not None
 
@@ -181,6 +191,10 @@ def _read_header(reader: Reader) -> _Header:
     if not header.sections_offset or header.section_size != _SECTION.size:
         raise reader.error(reader.start + 0x28, f"the place of a table of {_SECTION.size}-byte section headers")
     return header
+
+
+def is_64_bit(head: bytes) -> bool:
+    return head.startswith(MAGIC + b"\x02\x01")
 
 
 def is_cubin(head: bytes) -> bool:

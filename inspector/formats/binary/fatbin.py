@@ -8,6 +8,7 @@ group   an entry whose header goes on with u32 count, u32, then its members' hea
 import re
 import struct
 from collections.abc import Iterator
+from typing import Literal
 
 from inspector.formats.binary.reader import Reader, round_up
 from inspector.model.architecture import Arch
@@ -27,6 +28,8 @@ _GROUP = 0x100
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 _LISTED = re.compile(r"^\t?Fatbin (\w+) code:\n\t?=+\n((?:\t?\S.*\n?)*)", re.M)  # indented in a --concat group
 
+EntryForm = Literal["image", "listing", "heading"]  # cuobjdump's output has a cubin's SASS, or only an image's heading
+
 
 class Payload(Record):
     offset: int
@@ -45,6 +48,7 @@ class Entry(Record):
     payload: Payload
     start_in_group: int | None = None
     is_tile_ir: bool = False
+    form: EntryForm = "image"
 
     @classmethod
     def bare(cls, kind: ImageKind, arch: Arch, version: str, offset: int, size: int) -> "Entry":

@@ -12,7 +12,7 @@ from inspector.render.blocks import Block, Cell, Code, Group, Listing, Text
 from inspector.render.html.long_tables import Ledger, ledger
 from inspector.render.html.markup import render_page
 from inspector.render.html.treemap import Box, lay_out
-from inspector.render.views import built
+from inspector.render.views import built, sizes
 from inspector.render.views.choice import view_blocks
 from inspector.render.views.images import KINDS
 from inspector.render.views.runs_on import runs_on_view
@@ -67,8 +67,8 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
         architectures=_architectures(inspection, binary),
         tiles=_family_tiles(families),
         largest=_largest_kernels(families),
-        bytes_blocks=[Group("As a table", tuple(built.bytes_blocks(inspection, binary)[:1]), folded=True)],
-        apart_blocks=built.apart_blocks(binary),
+        bytes_blocks=[Group("As a table", tuple(sizes.bytes_blocks(inspection, binary)[:1]), folded=True)],
+        apart_blocks=sizes.apart_blocks(binary),
         runs_on=runs_on_view(inspection),
         kernels=_kernels(inspection),
         figures_remark=built.FIGURES_REMARK,
@@ -132,7 +132,7 @@ def _kernel_row(image: Image, kernel: Kernel) -> tuple[Cell, ...]:
         kernel.registers,
         kernel.shared_bytes,
         kernel.stack_bytes,
-        kernel.parameter_bytes,
+        built.parameter_bytes(kernel),
         image.fatbin + 1,
         kernel.symbol,
         _layout(kernel.params),

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from inspector.analysis.binary.sizes import by_label, libraries
 from inspector.model.loading import GpuOutcome, Version
-from inspector.model.program import Binary, HostSymbols, Image, Inspection, Kernel
+from inspector.model.program import Binary, HostSymbols, Inspection, Kernel
 
 
 def runs_on_keys(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver: Version | None) -> dict[str, object]:
@@ -28,6 +29,8 @@ def _outcome(outcome: GpuOutcome) -> dict[str, object]:
         "gencode_unless_code_needs": outcome.unless_it_needs and str(outcome.unless_it_needs),
         "fatbins": outcome.fatbins,
         "failing_fatbins": outcome.failing_fatbins,
+        "kernels": outcome.kernels,
+        "libraries": [{"name": name, "verdict": load.verdict} for name, load in outcome.libraries],
         "missing_kernels": _names(outcome.missing),
         "left_out_kernels": _names(outcome.left_out),
     }
@@ -42,19 +45,34 @@ def built_keys(inspection: Inspection) -> dict[str, object]:
     binary = inspection.binary
     if binary is None:
         return {"binary": None}
-    return {"fatbin_bytes": binary.device_bytes, "binary": _binary(binary, inspection.images)}
+    return {"fatbin_bytes": binary.device_bytes, "binary": _binary(inspection, binary)}
 
 
-def _binary(binary: Binary, images: Sequence[Image]) -> dict[str, object]:
+def _binary(inspection: Inspection, binary: Binary) -> dict[str, object]:
+    images = inspection.images
     indexes: defaultdict[int, list[int]] = defaultdict(list)
     for index, image in enumerate(images):
         indexes[image.fatbin].append(index)
     return {
         "format": binary.format,
         "size": binary.size,
+        "unpacked_size": binary.unpacked_size,
+        "bytes": dict(by_label(inspection)),
+        "libraries": [
+            {
+                "name": library.file.name,
+                "size": library.file.size,
+                "stored_size": library.file.stored_size,
+                "fatbin_bytes": library.device_bytes,
+                "built_for": [{"kind": kind, "arch": str(arch)} for kind, arch in library.images],
+            }
+            for library in libraries(inspection)
+        ],
+        "ptxas": binary.assembler,
         "overhead": dict(binary.overhead),
         "fatbins": [
             {
+                "library": place.library,
                 "member": place.member,
                 "section": place.section,
                 "offset": place.offset,

@@ -113,7 +113,9 @@ def _kernel(kernel: Kernel, arch: Arch) -> Json:
         "symbol": kernel.symbol,
         "name": kernel.name,
         "title": kernel.title,
-        "params": [{"offset": p.offset, "size": p.size, "name": p.name, "type": p.type} for p in kernel.params],
+        "params": [{"offset": p.offset, "size": p.size, "name": p.name, "type": p.type} for p in kernel.params]
+        if kernel.has_params
+        else None,
         "registers": kernel.registers,
         "shared_bytes": kernel.shared_bytes,
         "stack_bytes": kernel.stack_bytes,

@@ -1,25 +1,28 @@
-"""A built file: its images, its kernels, where its bytes go, and its host side."""
+"""A built file: its images, its kernels and its host side."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
-from inspector.analysis.binary.sizes import amount, by_architecture, by_family
+from inspector.analysis.binary.sizes import by_family
 from inspector.model.architecture import Arch
-from inspector.model.program import Binary, HostKernel, Image, Inspection, Kernel, Place
+from inspector.model.program import Binary, HostKernel, HostSymbols, Image, Inspection, Kernel, Place
 from inspector.render.blocks import Block, Cell, Code, Group, Table, Text, cell_text
 from inspector.render.views.images import KINDS
 from inspector.render.views.runs_on import runs_on_view
+from inspector.render.views.sizes import (
+    apart_blocks,
+    bytes_blocks,
+    libraries_blocks,
+    whole_file_blocks,
+    without_unknown,
+)
 from inspector.render.words import count, join, quoted, shorten
 
 IMAGE_HEADERS = ("Fatbin", "Image", "Architecture", "Version", "Size", "Compression", "Stored", "Kernels", "Where")
 HOST_HEADERS = ("Kernel", "Device entry", "Host function", "Stub")
 FIGURES_REMARK = "Registers are for one thread, and sizes are in bytes. Shared memory is what the kernel declares."
 _FEW_KERNELS, _FAMILIES_LISTED = 40, 15
-_APART = {
-    "prelinked": "The -rdc objects as they were before the device link",
-    "elsewhere": "Device code outside the fatbin sections",
-}
 
 
 def file_line(binary: Binary) -> str:
@@ -30,7 +33,11 @@ def built_headline(inspection: Inspection, binary: Binary) -> str:
     images = inspection.images
     if not images:
         where = " in its fatbin sections" if binary.apart else ""
-        hint = " `--everywhere` searches its other sections too." if binary.host and not binary.apart else ""
+        hint = (
+            " `--everywhere` searches its other sections too."
+            if not (binary.apart or binary.is_searched) and (binary.host or binary.files)
+            else ""
+        )
         return f"This {binary.format} holds no device code{where}.{hint}"
     kernels = {kernel.symbol: kernel.name for image in images for kernel in image.kernels}
     held = count(len(images), "image")
@@ -49,47 +56,17 @@ def built_summary(inspection: Inspection, binary: Binary) -> list[Block]:
         Text(built_headline(inspection, binary)),
     ]
     if not inspection.images:
-        return [*blocks, *apart_blocks(binary)]
+        return [*blocks, *whole_file_blocks(inspection, binary), *apart_blocks(binary)]
     copies = sum(len(target.kernels) for target in inspection.targets)
     return [
         *blocks,
         *([Text(host_sentence(binary))] if binary.host else ()),
-        *bytes_blocks(inspection, binary),
+        *libraries_blocks(inspection, binary),
+        *whole_file_blocks(inspection, binary),
+        Group("Device code by architecture", tuple(bytes_blocks(inspection, binary))),
         *(built_resources(inspection, binary) if 0 < copies <= _FEW_KERNELS else _families(inspection)),
         Group("Runs on", tuple(runs_on_view(inspection))),
     ]
-
-
-def bytes_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
-    overhead = [(label, "", "", "", size, "") for label, size in binary.overhead]
-    total = ("total", "", len(inspection.images), "", binary.device_bytes, "")
-    return [_shares(inspection.images, [*overhead, total]), *apart_blocks(binary)]
-
-
-def _shares(images: Iterable[Image], more: Sequence[tuple[Cell, ...]] = ()) -> Table:
-    rows = [(str(s.arch), KINDS[s.kind], s.images, s.kernels, s.stored_size, s.size) for s in by_architecture(images)]
-    table = Table(("Architecture", "Kind", "Images", "Kernels", "Stored", "Unpacked"), (*rows, *more))
-    return _without_unknown(table, "Kernels")
-
-
-def _without_unknown(table: Table, header: str) -> Table:
-    """A large file's images are not opened just to be listed."""
-    at = table.headers.index(header)
-    if any(isinstance(row[at], int) for row in table.rows):
-        return table
-    return Table(table.headers[:at] + table.headers[at + 1 :], tuple(row[:at] + row[at + 1 :] for row in table.rows))
-
-
-def apart_blocks(binary: Binary) -> list[Block]:
-    blocks: list[Block] = []
-    for role, title in _APART.items():
-        places = [place for place in binary.places if place.role == role]
-        images = [image for image in binary.apart if binary.places[image.fatbin].role == role]
-        if images:
-            sections = quoted(place.section for place in places if place.section)
-            size = amount(sum(place.size for place in places))
-            blocks.append(Group(f"{title}, not counted in the totals: {size} in {sections}", (_shares(images),)))
-    return blocks
 
 
 def _families(inspection: Inspection) -> list[Block]:
@@ -108,18 +85,22 @@ def built_fatbins(inspection: Inspection, binary: Binary) -> list[Block]:
     table = Table(IMAGE_HEADERS, tuple(image_row(image, binary) for image in images))
     return [
         Text(fatbin_sentence(inspection, binary)),
-        _without_unknown(table, "Kernels"),
+        without_unknown(table, "Kernels"),
         *image_remarks(images),
         *bytes_blocks(inspection, binary),
+        *whole_file_blocks(inspection, binary),
     ]
 
 
 def fatbin_sentence(inspection: Inspection, binary: Binary) -> str:
     if binary.format in ("cubin", "PTX file"):
         return f"This {binary.format} is one image, with no fatbin around it."
+    if binary.format == "cuobjdump listing":
+        return f"This listing tells of {count(len(inspection.images), 'image')}. Sizes are those of its text."
+    unpacked = "" if binary.size == binary.unpacked_size else ", unpacked"
     fatbins = count(sum(not place.is_apart for place in binary.places), "fatbin")
     return (
-        f"Device code takes {binary.device_bytes:,} bytes of this {binary.format}: "
+        f"Device code takes {binary.device_bytes:,} bytes of this {binary.format}{unpacked}: "
         f"{fatbins} with {count(len(inspection.images), 'image')}."
     )
 
@@ -141,7 +122,7 @@ def image_row(image: Image, binary: Binary) -> tuple[Cell, ...]:
 
 def _where(place: Place) -> str:
     section = f"{place.section} (apart)" if place.is_apart else place.section
-    return " ".join(filter(None, (place.member, section, f"at {place.offset:#x}")))
+    return " ".join(filter(None, (place.library, place.member, section, f"at {place.offset:#x}")))
 
 
 def image_remarks(images: Sequence[Image]) -> list[Block]:
@@ -178,7 +159,7 @@ def built_resources(inspection: Inspection, binary: Binary) -> list[Block]:
     ]
     if not groups:
         return [Text(built_headline(inspection, binary), "muted")]
-    unsettled = any(kernel.registers is None for target in inspection.targets for kernel in target.kernels)
+    unsettled = any(kernel.registers is None for t in inspection.targets if not t.has_cubin for kernel in t.kernels)
     only_ptx = " For PTX they are settled only when a cubin is made." if unsettled else ""
     more = "" if binary.has_parameters else " `-k`, `--json` and the report add each kernel's parameters."
     return [*groups, Text(FIGURES_REMARK + only_ptx + more, "muted")]
@@ -186,9 +167,21 @@ def built_resources(inspection: Inspection, binary: Binary) -> list[Block]:
 
 def _resources(kernels: list[Kernel]) -> Table:
     rows = (
-        (k.registers, k.shared_bytes, k.stack_bytes, k.code_bytes, k.parameter_bytes, f"`{k.title}`") for k in kernels
+        (k.registers, k.shared_bytes, k.stack_bytes, k.code_bytes, parameter_bytes(k), f"`{k.title}`") for k in kernels
     )
     return Table(("Registers", "Shared", "Stack", "Code", "Parameters", "Kernel"), tuple(rows))
+
+
+def parameter_bytes(kernel: Kernel) -> int | None:
+    return kernel.parameter_bytes if kernel.has_params else None
+
+
+def assembly_remark(binary: Binary) -> list[Block]:
+    remark = (
+        f"Registers, spills and SASS are what ptxas {binary.assembler} makes of this PTX. "
+        "A driver compiles it with a ptxas of its own, whose code may differ."
+    )
+    return [Text(remark, "muted")] if binary.assembler else []
 
 
 def _brief_resources(kernels: list[Kernel]) -> Code:
@@ -214,6 +207,8 @@ def host_sentence(binary: Binary) -> str:
     functions = sum(kernel.function is not None for kernel in host.kernels)
     stubs = sum(kernel.stub is not None for kernel in host.kernels)
     found = f"a host function for {functions:,} of the {count(entries, 'kernel')}, and {count(stubs, 'launch stub')}"
+    if host.has_msvc_names and not host.is_stripped:
+        found = f"{count(stubs, 'launch stub')} for {count(entries, 'kernel')}"
     if host.is_stripped:
         exported = f"Those that it exports show {found}." if functions or stubs else "No stub or kernel is exported."
         return f"The host side is stripped of its symbols. {exported}"
@@ -224,12 +219,15 @@ def host_sentence(binary: Binary) -> str:
 def host_rows(binary: Binary) -> list[tuple[Cell, ...]]:
     """A stripped file gets rows only for what it still shows."""
     host = binary.host
-    kernels = [k for k in host.kernels if k.function or k.stub or not host.is_stripped] if host else []
-    return [_host_row(kernel) for kernel in sorted(kernels, key=lambda kernel: kernel.title)]
+    if host is None:
+        return []
+    kernels = [k for k in host.kernels if k.function or k.stub or not host.is_stripped]
+    return [_host_row(kernel, host) for kernel in sorted(kernels, key=lambda kernel: kernel.title)]
 
 
-def _host_row(kernel: HostKernel) -> tuple[Cell, ...]:
-    symbols = ((kernel.symbol, "not found"), (kernel.function, "no symbol"), (kernel.stub, "no symbol"))
+def _host_row(kernel: HostKernel, host: HostSymbols) -> tuple[Cell, ...]:
+    unmatched = "unknown" if host.has_msvc_names else "no symbol"
+    symbols = ((kernel.symbol, "not found"), (kernel.function, unmatched), (kernel.stub, "no symbol"))
     return (f"`{kernel.title}`", *(f"`{symbol}`" if symbol else otherwise for symbol, otherwise in symbols))
 
 
@@ -237,7 +235,9 @@ def host_remarks(binary: Binary) -> list[Block]:
     if binary.host is None:
         return []
     remarks = [f"It imports {quoted(binary.host.imports, 12)}."] if binary.host.imports else []
-    if host_rows(binary):
+    if any(kernel.stub and kernel.stub == kernel.function for kernel in binary.host.kernels):
+        remarks.append("With clang the stub is the host function too: its address is what gets registered.")
+    elif host_rows(binary):
         remarks.append(
             "The host function bears the kernel's name, and its address is what gets registered. It calls the stub, "
             "which passes the arguments on to the runtime. An optimised build may inline the stub, and leave no symbol."

@@ -35,6 +35,11 @@ def depth_for(name: str) -> Depth:
     return _DEPTHS.get(name, Depth.KERNELS)
 
 
+def needs_cubin(name: str) -> bool:
+    """Whether a file of PTX is assembled for the view."""
+    return name in ("resources", "occupancy") or depth_for(name) == Depth.SASS
+
+
 def view_blocks(name: str, inspection: Inspection) -> list[Block]:
     binary = inspection.binary
     if name in ("steps", "diagnostics") and not inspection.steps:
@@ -43,10 +48,18 @@ def view_blocks(name: str, inspection: Inspection) -> list[Block]:
         return VIEWS[name](inspection)
     if name in _FROM_SOURCE:
         return [Text(f"The {name} view is made from source, and this is a built {binary.format}.", "muted")]
-    if name in _BUILT:
+    return [*_built_blocks(name, inspection, binary), *(built.assembly_remark(binary) if needs_cubin(name) else ())]
+
+
+def _built_blocks(name: str, inspection: Inspection, binary: Binary) -> list[Block]:
+    if name in _BUILT and not (name == "resources" and binary.assembler):
         return _BUILT[name](inspection, binary)
     if name in _CODE and inspection.images:
         return _code(name, inspection, binary)
+    if name == "params" and not all(kernel.has_params for kernel in inspection.kernels):
+        return [Text("No parameters: a listing of SASS has none. `cuobjdump -ptx` prints them.", "muted")]
+    if name == "occupancy" and any(t.has_cubin and k.registers is None for t in inspection.targets for k in t.kernels):
+        return [Text("No occupancy: this listing has no registers. `cuobjdump -sass -res-usage` prints them.", "muted")]
     if inspection.kernels or name == "summary":
         return VIEWS[name](inspection)
     return [Text(built.built_headline(inspection, binary), "muted")]

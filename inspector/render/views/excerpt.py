@@ -21,13 +21,14 @@ class Excerpt:
         self.inspection = inspection
         self.ranges = ranges
         self.files = {file.name: file for file in inspection.files}
+        self.main = next(iter(self.files), inspection.name)  # a built file's source has another name than it has
         if ranges and not inspection.files:
             raise InputError(f"--lines chooses source lines, and {inspection.name} has none.")
         if ranges and (last := max(lines[-1] for lines in ranges)) > (length := len(inspection.files[0].lines)):
-            raise InputError(f"--lines names line {last}, but {inspection.name} ends at line {length}.")
+            raise InputError(f"--lines names line {last}, but {self.main} ends at line {length}.")
 
     def has(self, at: Location | None) -> bool:
-        return at is not None and at.file == self.inspection.name and any(at.line in lines for lines in self.ranges)
+        return at is not None and at.file == self.main and any(at.line in lines for lines in self.ranges)
 
     def narrowed(self) -> Inspection:
         """Only the functions, launches and messages of these lines."""
@@ -76,7 +77,7 @@ class Excerpt:
 
     def _cut_block(self, block: Block) -> Block | None:
         if isinstance(block, Source):
-            is_main = block.file.name == self.inspection.name
+            is_main = block.file.name == self.main
             return source_as_code(block, lambda line: self.has(Location(block.file.name, line))) if is_main else None
         if not isinstance(block, Listing):
             return block
@@ -94,7 +95,7 @@ class Excerpt:
         for row in rows:
             at = next((at for at in row.origin if at.file in self.files), last)
             if at and at != last and at.line <= len(lines := self.files[at.file].lines):
-                where = f"line {at.line}" if at.file == self.inspection.name else str(at)
+                where = f"line {at.line}" if at.file == self.main else str(at)
                 yield ListingRow(f"{_indent(row)}// {where}: {lines[at.line - 1].text.strip()}", flow=flow)
             last, flow = at, _flow_below(row)
             yield row

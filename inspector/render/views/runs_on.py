@@ -1,5 +1,6 @@
 """Will it run on my GPU?"""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -11,6 +12,7 @@ from inspector.reference.gpus import products
 from inspector.reference.releases import known_gpus, newest_release
 from inspector.render.blocks import Block, Cell, Group, Table, Text
 from inspector.render.views.absence import absent
+from inspector.render.views.sizes import share
 from inspector.render.words import count, join, quoted, shorten
 
 _VERDICTS = {
@@ -20,7 +22,7 @@ _VERDICTS = {
     "driver_too_old": "needs a newer driver",
 }
 _TOO_OLD_FOR = {"gpu": "this GPU", "group": "a --concat group", "zstd": "zstd", "tegra": "another GPU's cubin"}
-_KERNELS_NAMED = 200
+_KERNELS_NAMED, _PROPORTIONS_TOLD = 200, 4
 _ORIN = Arch(87)
 
 
@@ -33,7 +35,7 @@ def outcome_blocks(inspection: Inspection, outcomes: Sequence[GpuOutcome], drive
         return [absent(inspection, "images", "there is no device code to run")]
     table = Table(("GPU", "Such as", "Verdict", "From", "Driver", "Fix"), tuple(map(_row, outcomes)))
     remarks = [Text(remark, "muted") for remark in _iter_remarks(inspection, outcomes, driver)]
-    return [table, *_gaps(outcomes), *remarks]
+    return [*_proportions(outcomes), table, *_gaps(outcomes), *_differing_libraries(outcomes), *remarks]
 
 
 def runs_on_sentence(inspection: Inspection) -> list[Block]:
@@ -80,8 +82,42 @@ def _examples(gpu: Arch) -> str:
 def _verdict(outcome: GpuOutcome) -> str:
     if outcome.others is None:
         return _words(outcome.load)
-    extent = count(len(outcome.missing), "kernel") if outcome.missing else count(outcome.failing_fatbins, "fatbin")
-    return f"{_words(outcome.load)} for {extent}; the rest: {_words(outcome.others)}"
+    return f"{_extent(outcome)}: {_words(outcome.load)}; the rest: {_words(outcome.others)}"
+
+
+def _extent(outcome: GpuOutcome) -> str:
+    if outcome.missing:
+        return f"{len(outcome.missing):,} of {count(outcome.kernels, 'kernel')}"
+    return f"{outcome.failing_fatbins:,} of {count(outcome.fatbins, 'fatbin')}"
+
+
+def _proportions(outcomes: Sequence[GpuOutcome]) -> list[Block]:
+    """Where only some kernels fail, "no image" alone would say that nothing runs."""
+    partial = [outcome for outcome in outcomes if outcome.others and 0 < len(outcome.missing) < outcome.kernels]
+    gpus: defaultdict[tuple[int, bool], list[str]] = defaultdict(list)
+    for outcome in sorted(partial, key=lambda outcome: len(outcome.missing)):
+        gpus[len(outcome.missing), outcome.load.verdict == "no_image"].append(str(outcome.gpu))
+    blocks: list[Block] = []
+    for (missing, has_no_image), names in list(gpus.items())[:_PROPORTIONS_TOLD]:
+        total, is_one = outcomes[0].kernels, missing == 1
+        fault = f"{'has' if is_one else 'have'} no image" if has_no_image else f"need{'s' * is_one} a newer driver"
+        loading = f"{total - missing:,} of {total:,} kernels ({share(total - missing, total)}) can be loaded"
+        blocks.append(Text(f"On {join(names, 20)}, {loading}. The other{'' if is_one else f' {missing:,}'} {fault}."))
+    return blocks
+
+
+def _differing_libraries(outcomes: Sequence[GpuOutcome]) -> list[Block]:
+    """In a package, those that fare worse on a GPU than its others do."""
+    gpus: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for outcome in outcomes:
+        by_verdict: defaultdict[str, list[str]] = defaultdict(list)
+        for name, load in outcome.libraries:
+            by_verdict[_words(load)].append(name)
+        for words, names in by_verdict.items() if len(by_verdict) > 1 else ():
+            if words != _VERDICTS["native"]:
+                gpus[words, tuple(names)].append(str(outcome.gpu))
+    rows = tuple((join(on, 6), words, quoted(names, 6)) for (words, names), on in gpus.items())
+    return [Group("Where its libraries differ", (Table(("GPU", "At worst", "Libraries"), rows),))] if rows else []
 
 
 def _words(load: Load) -> str:
@@ -157,5 +193,10 @@ def _iter_remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver
         yield "LTO-IR serves no GPU until it is linked."
     if binary and any(place.role == "relocatable" for place in binary.places):
         yield "Relocatable code is judged as it will be once linked."
+    if binary and binary.format == "cuobjdump listing":
+        yield (
+            "A listing does not say where a fatbin ends, so a new one is taken to start where an architecture repeats. "
+            "Nor does it say which toolkit made a cubin, so the driver may have to be newer than shown."
+        )
     if binary and binary.archs:
         yield "Only the images that `-a` selects are judged."

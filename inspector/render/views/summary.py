@@ -5,7 +5,7 @@ import shlex
 from inspector.model.program import Inspection
 from inspector.model.source import Space
 from inspector.render.blocks import Block, Text
-from inspector.render.views.built import built_headline, built_summary, file_line
+from inspector.render.views.built import assembly_remark, built_headline, built_summary, file_line
 from inspector.render.views.diagnostics import diagnostics_view
 from inspector.render.views.findings import findings_view
 from inspector.render.views.launch import launch_table
@@ -51,6 +51,7 @@ def build_line(inspection: Inspection) -> str:
 
 def notes_view(inspection: Inspection) -> list[Block]:
     blocks: list[Block] = [Text(str(note), "warning") for note in inspection.notes]
+    blocks += assembly_remark(inspection.binary) if inspection.binary else ()
     if inspection.selection:
         blocks.append(Text(f"Code is shown only for the kernels that match {quoted(inspection.selection)}.", "muted"))
     return blocks

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from inspector.api.diff_options import side_options
 from inspector.api.inputs import is_source, require_input
@@ -64,6 +65,8 @@ def _job(source: Snippet | Path, command: click.Command, words: Words, document:
     reading = None
     if not is_source(source):
         reading = Reading(_depth(command, words), options["kernels"], everywhere=options["everywhere"])
+        if command is not diff:
+            reading = replace(reading, assembles=words.showing.assembles)
     return Job(source, document.folder, options["archs"], words.flags, reading, words.assumptions)
 
 

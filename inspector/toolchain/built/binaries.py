@@ -5,13 +5,10 @@ import os
 from pathlib import Path
 
 from inspector.errors import FormatError, InputError
-from inspector.formats.binary import archive, elf, fatbin
-from inspector.formats.ptx.outline import looks_like_ptx
+from inspector.formats.binary.kinds import HEAD, kind_of
 
 LARGEST_FILE = 64 << 30
-_HEAD = 1 << 16
-_MAGIC_NUMBERS = (elf.MAGIC, fatbin.MAGIC, archive.MAGIC, archive.THIN_MAGIC)
-_BUILT_SUFFIXES = {".cubin", ".fatbin", ".o", ".a", ".so"}
+BUILT_SUFFIXES = {".cubin", ".fatbin", ".o", ".a", ".so", ".obj", ".lib", ".dll", ".pyd", ".exe", ".whl", ".zip"}
 _SOURCE_SUFFIXES = {".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".h", ".hpp"}
 
 
@@ -49,12 +46,13 @@ def is_built(path: Path) -> bool:
     """By content. A file that is neither that nor source text is refused here."""
     if not path.is_file():
         return False
-    head, suffix = FileBytes(path)[:_HEAD], path.suffix.lower()
-    if head.startswith(_MAGIC_NUMBERS) or looks_like_ptx(head):
+    head, suffix = FileBytes(path)[:HEAD], path.suffix.lower()
+    if kind_of(head):
         return True
     if suffix in _SOURCE_SUFFIXES or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
-    if suffix in _BUILT_SUFFIXES or b"\0" in head:
+    if suffix in BUILT_SUFFIXES or b"\0" in head:
         found = f"the bytes {head[:4].hex(' ')}" if head else "an empty file"
-        raise FormatError(str(path), "offset 0x0", f"the start of an ELF file, a fatbin or an archive, not {found}")
+        kinds = "an ELF file, a Windows DLL, EXE or OBJ, a fatbin, a static archive or a zip file"
+        raise FormatError(str(path), "offset 0x0", f"the start of {kinds}, not {found}")
     return suffix == ".ptx"

@@ -32,10 +32,10 @@ def disassemble(parts: Sequence[CubinPart], toolkit: Path | None, timeout: float
 
 
 def _listing(part: CubinPart, nvdisasm: Path, workspace: Workspace) -> str | Note:
-    name = hashlib.sha256(repr(part.symbols).encode() + part.cubin).hexdigest() + ".cubin"
+    name = hashlib.sha256(repr((part.symbols, part.with_ptx_lines)).encode() + part.cubin).hexdigest() + ".cubin"
     (workspace.path / name).write_bytes(part.cubin)
     only = ["-fun", ",".join(map(str, part.symbols))] if part.symbols else []
-    result = workspace.run([nvdisasm, "-c", "-gi", "-ndf", *only, name])
+    result = workspace.run([nvdisasm, "-c", "-gp" if part.with_ptx_lines else "-gi", "-ndf", *only, name])
     if result.status:
         said = " ".join(result.errors.replace(name, "cubin").split()) or f"it ended with status {result.status}"
         return Note(f"There is no SASS for {part.arch}: {said}.", "Another toolkit's nvdisasm may read it (--toolkit).")

@@ -1,0 +1,37 @@
+"""A target that had only PTX, with what ptxas makes of it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from inspector.analysis.device.spills import iter_kernels_with_spills
+from inspector.analysis.device.targets import KernelNamer
+from inspector.formats.binary.cubin import Cubin
+from inspector.formats.sass import parse_sass
+from inspector.model.capture import Assembly
+from inspector.model.program import Image, Target
+
+
+def with_assemblies(target: Target, assemblies: Sequence[Assembly]) -> Target:
+    """One assembly for each of its modules. A kernel that was left out of them stays as it was."""
+    cubins = [Cubin(assembly.cubin) for assembly in assemblies]
+    compiled = {
+        kernel.symbol: kernel
+        for cubin, assembly in zip(cubins, assemblies, strict=True)
+        for kernel in KernelNamer(()).name(iter_kernels_with_spills(cubin, assembly.statistics, target.ptx))
+    }
+    listings = [assembly.sass for assembly in assemblies if assembly.sass is not None]
+    return replace(
+        target,
+        arch=assemblies[0].arch,
+        sass=tuple(dict.fromkeys(function for text in listings for function in parse_sass(text))) if listings else None,
+        kernels=tuple(compiled.get(kernel.symbol, kernel) for kernel in target.kernels),
+        has_cubin=True,
+        is_relocatable=any(cubin.elf.is_relocatable for cubin in cubins),
+    )
+
+
+def with_figures(image: Image, targets: Sequence[Target]) -> Image:
+    """It stays PTX, which is what a driver gets, but its kernels have the figures for its own architecture."""
+    figures = {kernel.symbol: kernel for target in targets if target.arch == image.arch for kernel in target.kernels}
+    return replace(image, kernels=tuple(figures.get(k.symbol, k) for k in image.kernels))

@@ -1,0 +1,88 @@
+"""The sources behind a built file's code, as its line tables give them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from inspector.model.capture import NamedSource, SourceText
+from inspector.model.code import Frame, Instruction, Routine
+from inspector.model.program import Inspection, Target
+from inspector.model.source import Location, SourceFile, SourceLine
+
+_Routine = TypeVar("_Routine", bound=Routine)
+
+
+def named_sources(inspection: Inspection) -> list[NamedSource]:
+    """Those that define kernels come first."""
+    defining = {at.file for target in inspection.targets for at in _kernel_places(target).values()}
+    lines = _lines_with_code(inspection)
+    return sorted((NamedSource(p, max(lines[p]), p in defining) for p in lines), key=lambda s: not s.has_kernel)
+
+
+def with_sources(inspection: Inspection, found: Mapping[str, SourceText]) -> Inspection:
+    """`found` goes by the paths in the tables, which give way to its names."""
+    lines = _lines_with_code(inspection)
+
+    @cache
+    def renamed(origin: tuple[Frame, ...]) -> tuple[Frame, ...]:
+        return tuple(
+            replace(frame, at=Location(found[frame.at.file].name, frame.at.line)) if frame.at.file in found else frame
+            for frame in origin
+        )
+
+    def located(target: Target) -> Target:
+        target = _with_origins(target, lambda instruction: renamed(instruction.origin))
+        places = {symbol: at for symbol, at in _kernel_places(target).items() if at.file in names}
+        return replace(target, kernels=tuple(replace(k, at=places.get(k.symbol)) for k in target.kernels))
+
+    names = {source.name for source in found.values()}
+    files = tuple(_file(source, lines[path]) for path, source in found.items())
+    return replace(inspection, files=files, targets=tuple(map(located, inspection.targets)))
+
+
+def with_origins(routine: _Routine, origin_of: Callable[[Instruction], tuple[Frame, ...]]) -> _Routine:
+    body = (replace(each, origin=origin_of(each)) if isinstance(each, Instruction) else each for each in routine.body)
+    return replace(routine, body=tuple(body))
+
+
+def _with_origins(target: Target, origin_of: Callable[[Instruction], tuple[Frame, ...]]) -> Target:
+    ptx, sass = target.ptx, target.sass
+    return replace(
+        target,
+        ptx=ptx and replace(ptx, functions=tuple(with_origins(function, origin_of) for function in ptx.functions)),
+        sass=sass and tuple(with_origins(function, origin_of) for function in sass),
+    )
+
+
+def _file(source: SourceText, with_code: set[int]) -> SourceFile:
+    """The tables say only which lines became device code. Of the others, nothing is claimed."""
+    numbered = enumerate(source.text.removesuffix("\n").split("\n"), start=1)
+    lines = (SourceLine(text, "device", "code") if n in with_code else SourceLine(text) for n, text in numbered)
+    return SourceFile(source.name, tuple(lines))
+
+
+def _iter_routines(target: Target) -> Iterator[Routine]:
+    yield from target.sass or ()
+    yield from target.ptx.functions if target.ptx else ()
+
+
+def _lines_with_code(inspection: Inspection) -> dict[str, set[int]]:
+    lines: defaultdict[str, set[int]] = defaultdict(set)
+    for routine in (routine for target in inspection.targets for routine in _iter_routines(target)):
+        for origin in dict.fromkeys(instruction.origin for instruction in routine.instructions):
+            for frame in origin:
+                lines[frame.at.file].add(frame.at.line)
+    return lines
+
+
+def _kernel_places(target: Target) -> dict[str, Location]:
+    """A kernel's first instruction belongs to the line that defines it."""
+    kernels, places = {kernel.symbol for kernel in target.kernels}, dict[str, Location]()
+    for routine in _iter_routines(target):
+        first = next((instruction.origin for instruction in routine.instructions if instruction.origin), None)
+        if first and routine.symbol in kernels:
+            places.setdefault(routine.symbol, first[-1].at)
+    return places

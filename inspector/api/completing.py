@@ -1,0 +1,100 @@
+"""What a built file lacks but leads to: machine code for its PTX, the PTX kept in its cubin, and its sources."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from inspector.analysis.binary.assembled import with_assemblies, with_figures
+from inspector.analysis.binary.kept_ptx import with_source_lines
+from inspector.analysis.binary.line_tables import named_sources, with_sources
+from inspector.analysis.selection import is_named
+from inspector.errors import FormatError, InputError, TimeLimitError, ToolkitError
+from inspector.formats.binary.cubin import Cubin
+from inspector.formats.ptx.module import parse_ptx
+from inspector.formats.ptx.outline import keep_entries
+from inspector.formats.sass import parse_sass
+from inspector.model.architecture import Arch
+from inspector.model.capture import CubinPart, Depth, Note, Reading
+from inspector.model.program import Inspection, Target
+from inspector.toolchain.built.assembler import assemble, ptxas_version
+from inspector.toolchain.built.disassembler import disassemble
+from inspector.toolchain.built.named_sources import SourceFinder
+
+_MODULE_START = re.compile(r"^(?=[ \t]*\.version\s)", re.M)
+
+
+def with_machine_code(inspection: Inspection, reading: Reading, toolkit: Path | None, timeout: float) -> Inspection:
+    """For each architecture of `reading`, or else the PTX's own. What ptxas refuses stays as it was, with a note."""
+    notes: list[Note] = []
+
+    def is_wanted(symbol: str) -> bool:
+        return not reading.kernels or any(is_named(symbol, pattern) for pattern in reading.kernels)
+
+    def assembled(target: Target, arch: Arch) -> Target | None:
+        texts = [keep_entries(text, is_wanted) for text in _modules(target.ptx_text or "")]
+        try:
+            runs = [assemble(text, inspection.name, arch, toolkit, timeout) for text in texts]
+        except (InputError, ToolkitError, TimeLimitError) as error:
+            notes.append(Note("There are no registers, spills or SASS.", str(error)))
+            return None
+        if reading.depth >= Depth.SASS:
+            listings = disassemble([CubinPart(arch, run.cubin) for run in runs], toolkit, timeout)
+            notes.extend(listing for listing in listings if isinstance(listing, Note))
+            runs = [replace(r, sass=s if isinstance(s, str) else None) for r, s in zip(runs, listings, strict=True)]
+        return with_assemblies(target, runs) if runs else None
+
+    targets: list[Target] = []
+    made: list[Target] = []
+    for target in inspection.targets:
+        wanted = [target.arch if target.arch.is_among((arch,)) else arch for arch in reading.archs or (target.arch,)]
+        is_bare = target.ptx_text and target.kernels and not target.has_cubin
+        own = [done for arch in sorted(set(wanted)) if (done := assembled(target, arch))] if is_bare else []
+        made += own
+        targets += own or [target]
+    inspection = replace(inspection, notes=(*inspection.notes, *dict.fromkeys(notes)))
+    if not (made and inspection.binary):
+        return inspection
+    return replace(
+        inspection,
+        targets=tuple(targets),
+        images=tuple(with_figures(image, made) for image in inspection.images),
+        binary=replace(inspection.binary, assembler=ptxas_version(toolkit, timeout)),
+    )
+
+
+def _modules(text: str) -> list[str]:
+    """The first keeps what stands before it, so that ptxas counts lines as the file does."""
+    before, *modules = _MODULE_START.split(text)
+    return [before + "".join(modules[:1]), *modules[1:]]
+
+
+def with_kept_ptx(inspection: Inspection, data: bytes, toolkit: Path | None, timeout: float) -> Inspection:
+    """For a lone cubin, whose bytes are `data`."""
+    (target,) = inspection.targets
+    try:
+        text = Cubin(data).kept_ptx
+        module = text and parse_ptx(text)
+    except FormatError:  # it is only an aid to debuggers, and no damage to the cubin
+        return inspection
+    if not (text and module):
+        return inspection
+    parts = [
+        CubinPart(target.arch, data, with_ptx_lines=True),
+        *([] if target.sass else [CubinPart(target.arch, data)]),
+    ]
+    listed = [parse_sass(each) if isinstance(each, str) else () for each in disassemble(parts, toolkit, timeout)]
+    module = with_source_lines(module, text, target.sass or listed[-1], listed[0])
+    return replace(inspection, targets=(replace(target, ptx=module),))
+
+
+def with_named_sources(inspection: Inspection, path: Path, folders: Sequence[Path]) -> Inspection:
+    finder = SourceFinder(path, folders)
+    named = named_sources(inspection)
+    found = finder.find(named)
+    notes = finder.notes
+    if folders and not named:
+        notes = [Note("This code has no line tables, so no source is shown.", "nvcc adds them with -lineinfo.")]
+    inspection = replace(inspection, notes=(*inspection.notes, *dict.fromkeys(notes)))
+    return with_sources(inspection, found) if found else inspection

@@ -1,0 +1,95 @@
+"""The sources that a built file's line tables name. Such a path is a stranger's text, so it is never just opened."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from inspector.errors import InputError
+from inspector.model.capture import NamedSource, Note, SourceText
+from inspector.toolchain.sources import read_source
+
+_SUFFIXES = re.compile(r"\.(?:cu[hf]?|[ch](?:[ch]|pp|xx|\+\+)?|in[cl]|[it]pp|py|jl|rs|zig|mojo|f\d*|cl)", re.I)
+_INSTALLED = ("site-packages", "dist-packages")
+_MOST_FILES, _MOST_PARTS = 1000, 16
+
+
+class SourceFinder:
+    """It reads only under the built file's own folder, the working folder and the folders given."""
+
+    def __init__(self, built: Path, given: Sequence[Path]) -> None:
+        self.notes: list[Note] = []
+        self._built = built
+        own = built if built.is_dir() else built.parent
+        self._roots = [[folder.resolve() for folder in group] for group in (given, (own, Path.cwd()))]
+
+    def find(self, named: Sequence[NamedSource]) -> dict[str, SourceText]:
+        """By the path that the tables give. Those that define kernels come first in `named`."""
+        found: dict[str, SourceText] = {}
+        taken: set[Path] = set()
+        kernel_folders = {tuple(_parts(source.path)[:-1]) for source in named if source.has_kernel}
+        for source in named[:_MOST_FILES]:
+            # Elsewhere, a name alone says too little: a library's header may have a namesake among the user's.
+            shortest = 1 if tuple(_parts(source.path)[:-1]) in kernel_folders else 2
+            for root, path, is_exact in self._iter_places(source.path, shortest):
+                if path not in taken and (text := self._text(path, source)) is not None:
+                    name = path.relative_to(root).as_posix()
+                    found[source.path] = SourceText(
+                        str(path) if name in (f.name for f in found.values()) else name, text
+                    )
+                    taken.add(path)
+                    self._note_doubt(source, path, is_exact)
+                    break
+        if missing := [source.path for source in named if source.has_kernel and source.path not in found]:
+            more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
+            self.notes.append(
+                Note(
+                    f"The source {missing[0]}{more} is not shown. Sources are read only under the file's own folder, "
+                    "the working folder and each --source-dir.",
+                    "If you have it, name its folder with --source-dir.",
+                )
+            )
+        return found
+
+    def _iter_places(self, recorded: str, shortest: int) -> Iterator[tuple[Path, Path, bool]]:
+        """The path as it is, then ever shorter ends of it, since the build may have run on another machine."""
+        parts = _parts(recorded)[-_MOST_PARTS:]
+        ends = ["/".join(parts[start:]) for start in range(len(parts) - shortest + 1)]
+        for roots in self._roots:
+            for spelling in (recorded, *ends):
+                for root in roots:
+                    with suppress(OSError, ValueError):  # such as a name that is too long, or holds a NUL
+                        path = Path(os.path.realpath(root / spelling))
+                        if _may_be_read(path, root):
+                            yield root, path, spelling == recorded
+
+    def _text(self, path: Path, source: NamedSource) -> str | None:
+        try:
+            text = read_source(path)
+        except InputError as error:
+            self.notes.append(Note(str(error)))
+            return None
+        if text.count("\n") + 1 < source.last_line:
+            self.notes.append(Note(f"{path} is not the source that was compiled: it has no line {source.last_line:,}."))
+            return None
+        return text
+
+    def _note_doubt(self, source: NamedSource, path: Path, is_exact: bool) -> None:
+        if not source.has_kernel:
+            return
+        if not is_exact:
+            self.notes.append(Note(f"{path} is taken, by its name, to be the source {source.path}."))
+        elif path.stat().st_mtime > self._built.stat().st_mtime + 1:  # a copy of both may take a moment
+            self.notes.append(Note(f"{path.name} is newer than {self._built.name}, so its lines may have moved."))
+
+
+def _parts(recorded: str) -> list[str]:
+    return [part for part in re.split(r"[/\\]", recorded) if part not in ("", ".", "..")]
+
+
+def _may_be_read(path: Path, root: Path) -> bool:
+    """Code of the user's own. The working folder may be a home, with keys and installed packages in it."""
+    if not (path.is_relative_to(root) and _SUFFIXES.fullmatch(path.suffix)):
+        return False
+    return not any(p.startswith(".") or p in _INSTALLED for p in path.relative_to(root).parts) and path.is_file()
