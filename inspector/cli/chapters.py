@@ -14,6 +14,7 @@ from inspector.teach.chapter import Chapter, judge_markers, settle_listings
 from inspector.teach.compiler import Compiler
 from inspector.teach.output import summary as account
 from inspector.teach.output.site import Site
+from inspector.teach.read.course import Course
 from inspector.teach.read.files import find_documents, read_document
 from inspector.toolchain.sources import why_not_utf8
 
@@ -32,10 +33,10 @@ class Annotation:
         if output:
             output.require_not_among(paths)
         files = find_documents(paths)
-        site = Site(paths, files, output.path) if output else None
+        site = Site(paths, list(files), output.path) if output else None
         if output and site:
             output.require_free([site.front_page, *site.targets.values()])
-        chapters = list(filter(None, map(self._read, files)))
+        chapters = list(filter(None, map(self._read, files, files.values())))
         compiler = Compiler(settings.archs, settings.flags, settings.toolkit, settings.cache, settings.timeout)
         judge_markers(chapters, compiler, run_all, may_run=self.may_run)
         has_markers = any(chapter.verdicts for chapter in chapters)
@@ -57,9 +58,9 @@ class Annotation:
         if self.as_json:
             echo_json(account.account_json(chapters))
 
-    def _read(self, path: Path) -> Chapter | None:
+    def _read(self, path: Path, course: Course) -> Chapter | None:
         try:
-            document = read_document(path)
+            document = read_document(path, course)
         except InputError as error:
             self._complain(str(error))
             return None
@@ -81,6 +82,8 @@ class Annotation:
             self.status = max(self.status, FINDING)
 
     def _tell_listings(self, chapter: Chapter, toolkit: str) -> None:
+        for problem in chapter.document.include_problems:
+            self._complain(problem)
         for outcome in chapter.outcomes:
             if outcome.refusal:
                 echo_blocks([Text(f"note: {outcome.refusal}")], err=True)

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from inspector.formats.nvcc.flags import parse_flags, words_of
 from inspector.model.record import Record
-from inspector.teach.read.commonmark import first_line
 from inspector.teach.read.document import Document, Snippet
 from inspector.teach.read.shapes import FILE_NAME, NVCC
+from inspector.teach.read.tokens import first_line
 
 _COMMAND = re.compile(rf"^{NVCC}((?:.*\\\n)*.*)", re.M)
 _IN_COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*?\bnvcc[ \t]+((?:-|\S+\.cu\b).*?)(?:\*/)?$", re.M)

@@ -14,7 +14,7 @@ from markdown_it.token import Token
 
 from inspector.errors import InputError
 from inspector.model.record import Record
-from inspector.teach.read.commonmark import first_line
+from inspector.teach.read.tokens import first_line
 
 _ADVICE = "Put `<!-- /cuinspect -->` on a line below it."
 _VERBS = ("show", "diff")

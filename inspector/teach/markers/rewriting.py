@@ -49,7 +49,7 @@ def _with_blocks(original: bytes, document: Document, texts: Mapping[Marker, str
 def _require_readable(draft: Path, document: Document) -> None:
     """Blocks can take a document past its limits, or make code of a marker that is indented inside HTML."""
     try:
-        read_document(draft)
+        read_document(draft, document.course)
     except InputError as error:
         refusal = str(error).replace(str(draft), str(document.path))
         raise InputError(

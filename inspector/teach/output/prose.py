@@ -16,8 +16,8 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
 from inspector.render.html.chapter import Heading
-from inspector.teach.read.commonmark import markdown_parser
 from inspector.teach.read.document import Document
+from inspector.teach.read.markdown import markdown_parser
 
 _LARGEST_IMAGE = 4 * 2**20
 _KEPT = re.compile(
@@ -65,6 +65,9 @@ class Prose(RendererHTML):
             anchor += f"-{namesakes}"
         self.headings.append(Heading(int(tokens[idx].tag[1]), title, anchor))
         return f'<{tokens[idx].tag} id="{anchor}">'
+
+    def label(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return ""
 
     def table_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return '<table tabindex="0">'

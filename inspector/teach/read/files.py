@@ -5,31 +5,33 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from inspector.api.file_kinds import MARKDOWN_SUFFIXES, why_not_cuda
+from inspector.api.file_kinds import why_not_cuda
 from inspector.errors import InputError
+from inspector.teach.read.course import NOT_CONTENT, Course
 from inspector.teach.read.document import Document
+from inspector.teach.read.formats import NOTEBOOK, SUFFIXES
+from inspector.teach.read.includes import LARGEST_DOCUMENT
 from inspector.toolchain.sources import read_source
 
-LARGEST_DOCUMENT = 2 * 2**20
 LONGEST_LINE = 100_000
 
-_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".rst")
-_NOT_CHAPTERS = re.compile(
-    r"(?i)\..*|node_modules|site-packages|CMake(?:Lists|Cache)\.txt|(?:requirements|licen[sc]e).*\.txt"
-)
+_NOT_CHAPTERS = re.compile(rf"(?i){NOT_CONTENT.pattern}|CMake(?:Lists|Cache)\.txt|(?:requirements|licen[sc]e).*\.txt")
 
 
-def read_document(path: Path) -> Document:
-    return Document(path, _read_text(path))
+def read_document(path: Path, course: Course | None = None) -> Document:
+    return Document(path, _read_text(path), course)
 
 
 def _read_text(path: Path) -> str:
     if not path.exists():
         raise InputError(f"Cannot read {path}: there is no such file.")
-    if path.suffix and path.suffix.lower() not in _SUFFIXES:
+    if path.suffix and path.suffix.lower() not in SUFFIXES:
         raise InputError(
-            why_not_cuda(path) or f"{path} is not a Markdown or text file. For CUDA sources, use `cuinspect report`."
+            why_not_cuda(path)
+            or f"{path} is not a Markdown or text file, nor a notebook. For CUDA sources, use `cuinspect report`."
         )
+    if path.suffix.lower() == NOTEBOOK:  # mostly pictures
+        return read_source(path)
     if (size := path.stat().st_size) > LARGEST_DOCUMENT:
         raise InputError(
             f"{path} has {size:,} bytes. The limit for a document is {LARGEST_DOCUMENT >> 20} MB: split it."
@@ -41,9 +43,10 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def find_documents(paths: Sequence[Path]) -> list[Path]:
+def find_documents(paths: Sequence[Path]) -> dict[Path, Course]:
     """Each file once, however many links lead to it. One that was named must be readable: it may be a forgotten -o."""
-    found: dict[Path, Path] = {}
+    found: dict[Path, tuple[Path, Course]] = {}
+    courses: dict[Path, Course] = {}
     for path in paths:
         if path.is_dir():
             files = sorted(_iter_chapters(path), key=_reading_order)
@@ -51,17 +54,18 @@ def find_documents(paths: Sequence[Path]) -> list[Path]:
             _read_text(path)
             files = [path]
         if not files:
-            raise InputError(f"{path} holds no Markdown or text file.")
+            raise InputError(f"{path} holds no Markdown or text file, and no notebook.")
+        course = Course(path if path.is_dir() else path.resolve().parent)
         for file in files:
-            found.setdefault(Path(os.path.realpath(file)), file)
-    return list(found.values())
+            found.setdefault(Path(os.path.realpath(file)), (file, courses.setdefault(course.root, course)))
+    return dict(found.values())
 
 
 def _iter_chapters(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not _NOT_CHAPTERS.fullmatch(name)]
         for name in names:
-            if name.lower().endswith(_SUFFIXES) and not _NOT_CHAPTERS.fullmatch(name):
+            if name.lower().endswith(SUFFIXES) and not _NOT_CHAPTERS.fullmatch(name):
                 yield Path(parent, name)
 
 

@@ -2,21 +2,26 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from markdown_it.token import Token
 
 from inspector.teach.read.shapes import SHELL_LINE, is_code, is_diagnostic, is_prose, masked, name_in_first_line
+from inspector.teach.read.tokens import element, enclosed, verbatim
+from inspector.teach.read.webpage import unglue, without_numbers
 
-_BULLET = re.compile(r"(\s*)[•◦▪*-]\s+(.*)")
+_ITEM = re.compile(r"\s*(?:[•◦▪*-]|(?P<number>\d{1,3})[.)])\s+(?P<text>.*)")
+_DRAWING = re.compile(r"[─│]|^\(.*\) \(.*\)$")  # or two notes side by side in one
+_AFTER_DRAWING = re.compile(r"(?<=[─▶┘])(?=[A-Z][a-z]+ )")
 _UNDERLINE = re.compile(r"\s*([=~^-])\1{2,}\s*")
 _EDITOR_RULER = re.compile(r"x+")  # what CodeMirror's hidden measuring line leaves above code copied from a web page
 _COMPILER_CHATTER = re.compile(r"\s*(?:Fatbin \w+ code:|\d+ errors? detected|\S+: In (?:function|instantiation))")
-_SECTION_NUMBER = re.compile(r"\d+\.\d+ ")
+_SECTION_NUMBER = re.compile(r"\d+(?:\.\d+| [·—|]) ")
 _RUNS_ON = re.compile(r"\d+[.)] .*\?|[^\d—:]*, [^\d—:]* [a-z]+")  # an exercise, or a sentence that a listing ends
 _FULL_STOPS = tuple('.!?)"”。')
 _LONGEST_HEADING = 90
+_LONGEST_WRAPPED = 160
 
 
 def parse_plain_text(text: str) -> list[Token]:
@@ -55,7 +60,17 @@ class _Reader:
             if not line.strip() or (_EDITOR_RULER.fullmatch(line.strip()) and self._starts_verbatim(row + 1)):
                 row += 1
                 continue
-            if self._is_output(row):
+            if unglued := unglue(line):
+                self.tokens.append(verbatim(unglued.code, "", row, is_flat=True))
+                self.lines[row] = unglued.rest
+                continue
+            if line.lstrip().startswith("1") and (code := without_numbers(self.lines[row:])):
+                end = row + len(code)
+                self.tokens.append(verbatim(textwrap.dedent("\n".join(code)), "", row))
+            elif self._starts_drawing(row):
+                row = self._add_drawing(row)
+                continue
+            elif self._is_output(row):
                 end = self._end_of_output(row)
                 self._add_verbatim(row, end, "text")
             elif self._is_code(row):
@@ -82,11 +97,30 @@ class _Reader:
     def _starts_verbatim(self, row: int) -> bool:
         return self._is_code(row) or self._is_output(row)
 
+    def _starts_drawing(self, row: int) -> bool:
+        """Its first line may hold only the titles of its columns."""
+        is_short = len(self._line(row)) < _LONGEST_HEADING
+        return bool(is_short and _DRAWING.search(self._line(row + 1)) and not self._is_code(row))
+
     def _end_of_text(self, start: int) -> int:
         end = start + 1
-        while self._line(end).strip() and not self._starts_verbatim(end):
+        sort = _sort_of(self.lines[start])
+        while (line := self._line(end)).strip() and sort != "paragraph" and _sort_of(line) == sort:
+            opens_list = _ITEM.match(line) and not _ITEM.match(self.lines[start])
+            if self._starts_verbatim(end) or unglue(line) or opens_list or not self.tokens:
+                break
             end += 1
-        return end
+        return end + bool(_UNDERLINE.fullmatch(self._line(end)))
+
+    def _add_drawing(self, start: int) -> int:
+        """Returns the row to go on from, which is its last if the next heading is glued to that."""
+        end = start + 1
+        while _DRAWING.search(self._line(end)):
+            end += 1
+        self.lines[end - 1], *rest = _AFTER_DRAWING.split(self.lines[end - 1], maxsplit=1)
+        self._add_verbatim(start, end, "text")
+        self.lines[end - 1] = "".join(rest)
+        return end - 1
 
     def _end_of_output(self, start: int) -> int:
         """A blank line ends it, unless it is the compiler's and the compiler goes on."""
@@ -123,24 +157,25 @@ class _Reader:
         self._add_verbatim(start, end, "cuda" if has_statements else "text")
 
     def _add_verbatim(self, start: int, end: int, tag: str) -> None:
-        content = textwrap.dedent("\n".join(self.lines[start:end])) + "\n"
-        self.tokens.append(Token("code_block", "code", 0, map=[start, end], content=content, info=tag, block=True))
+        self.tokens.append(verbatim(textwrap.dedent("\n".join(self.lines[start:end])), tag, start))
 
     def _add_text(self, start: int, end: int) -> None:
         lines = self.lines[start:end]
         first = lines[0].strip()
         if len(lines) == 2 and _UNDERLINE.fullmatch(lines[1]):
-            self.tokens += _element("heading", self._heading_tag(first), first, start)
+            self.tokens += element("heading", self._heading_tag(first), first, start)
         elif len(lines) > 1 and all("\t" in line.strip() for line in lines):
-            self.tokens += _iter_table(lines, start)
-        elif _BULLET.match(lines[0]):
-            self.tokens += _iter_bullets(lines, start)
+            self.tokens += _table(lines, "\t", start)
+        elif len(lines) > 1 and _sort_of(first) == "table":
+            self.tokens += _table(lines, "|", start)
+        elif (item := _ITEM.match(first)) and not (item["number"] and len(lines) == 1 and self._is_heading(first)):
+            self.tokens += _list(lines, start)
         elif self._is_preformatted(lines):
             self._add_verbatim(start, end, "text")
         elif len(lines) == 1 and len(first) <= _LONGEST_HEADING and self._is_heading(first):
-            self.tokens += _element("heading", self._heading_tag(first), first, start)
+            self.tokens += element("heading", self._heading_tag(first), first, start)
         else:
-            self.tokens += _element("paragraph", "p", "\n".join(map(str.strip, lines)), start)
+            self.tokens += element("paragraph", "p", "\n".join(map(str.strip, lines)), start)
 
     def _is_preformatted(self, lines: list[str]) -> bool:
         if len(lines) > 1:
@@ -177,40 +212,31 @@ def _opens_a_file(line: str, after_main: bool) -> bool:
     return bool(name_in_first_line(line)) or (after_main and line.lstrip().startswith(("#include", "__global__")))
 
 
-def _element(kind: str, tag: str, text: str, row: int) -> list[Token]:
-    pieces = text.split("`") if text.count("`") % 2 == 0 else [text]
-    children = [
-        Token("code_inline", "code", 0, content=piece) if index % 2 else Token("text", "", 0, content=piece)
-        for index, piece in enumerate(pieces)
-    ]
-    inline = Token("inline", "", 0, map=[row, row + 1], content=text, children=children)
-    return [Token(f"{kind}_open", tag, 1, map=[row, row + 1], block=True), inline, _close(kind, tag)]
-
-
-def _close(kind: str, tag: str) -> Token:
-    return Token(f"{kind}_close", tag, -1, block=True)
-
-
-def _iter_table(lines: list[str], start: int) -> Iterator[Token]:
-    yield Token("table_open", "table", 1, block=True)
-    for index, line in enumerate(lines):
+def _table(lines: list[str], separator: str, start: int) -> list[Token]:
+    rows: list[Token] = []
+    for index, line in enumerate(line for line in lines if line.strip("|-: ")):
         tag = "td" if index else "th"
-        yield Token("tr_open", "tr", 1, block=True)
-        for cell in line.split("\t"):
-            yield from _element(tag, tag, cell.strip(), start + index)
-        yield _close("tr", "tr")
-    yield _close("table", "table")
+        cells = (element(tag, tag, cell.strip(), start + index) for cell in line.strip(" |").split(separator))
+        rows += enclosed("tr", "tr", chain.from_iterable(cells), start + index)
+    return enclosed("table", "table", rows, start)
 
 
-def _iter_bullets(lines: list[str], start: int) -> Iterator[Token]:
+def _list(lines: list[str], start: int) -> list[Token]:
     items: list[str] = []
     for line in lines:
-        if bullet := _BULLET.match(line):
-            items.append(bullet[2])
+        if item := _ITEM.match(line):
+            items.append(item["text"])
         else:
             items[-1] += "\n" + line.strip()
-    depth = min(_indent(lines[0]) // 2, 4)
-    yield Token("bullet_list_open", "ul", 1, attrs={"class": f"depth-{depth}"}, block=True)
-    for item in items:
-        yield from _element("list_item", "li", item, start)
-    yield _close("bullet_list", "ul")
+    inside = [token for item in items for token in element("list_item", "li", item, start)]
+    depth = {"class": f"depth-{min(_indent(lines[0]) // 2, 4)}"}
+    if (first := _ITEM.match(lines[0])) and first["number"]:
+        return enclosed("ordered_list", "ol", inside, start, start=first["number"], **depth)
+    return enclosed("bullet_list", "ul", inside, start, **depth)
+
+
+def _sort_of(line: str) -> str:
+    """Text from a web page has no blank lines, so a block ends where this changes."""
+    if _DRAWING.search(line):
+        return "drawing"
+    return "table" if line.count("|") >= 2 else "paragraph" if len(line) > _LONGEST_WRAPPED else "text"

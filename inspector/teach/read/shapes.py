@@ -19,7 +19,7 @@ _PTX_LINE = re.compile(
 )
 _SASS_LINE = re.compile(r"\s*(?:/\*[0-9a-f]{4}\*/\s*\S|(?:@!?U?P\w\s+)?[A-Z][A-Z\d_.]+\s+[^;=]*\bU?R(?:\d+|Z)\b[^;]*;)")
 
-_CODE_TAGS = {"cuda", "cu", "cuh", "cuda-cpp", "cuda-c", "cuda-c++", "cpp", "c++", "cxx", "cc", "c", "h", "hpp"}
+CODE_TAGS = {"cuda", "cu", "cuh", "cuda-cpp", "cuda-c", "cuda-c++", "cpp", "c++", "cxx", "cc", "c", "h", "hpp"}
 _DIRECTIVE = re.compile(
     r"\s*#\s*(?:include\s*[<\"]|define \w|pragma \w|undef \w|ifn?def \w|if |elif |else\s*$|endif\b)"
 )
@@ -33,7 +33,9 @@ _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}")  # Chinese, Ja
 _STUB = re.compile(
     r"__device_stub_\w+\s*\(|__cudaLaunchPrologue\s*\(|__cudaPushCallConfiguration\s*\(|__cudaRegister\w+\s*\("
 )
-_FIRST_LINE_NAME = re.compile(rf"\s*(?://+|/\*+|%%writefile)\s*(?i:file(?:name)?\s*:\s*)?({FILE_NAME})")
+_FIRST_LINE_NAME = re.compile(
+    rf"\s*(?:/[/*][/*=-]*\n\s*(?:/[/*]|\*)|//|/\*|%%writefile)[/*=\s-]*+(?i:@?file(?:name)?\s*:?\s+|file(?:name)?:)?({FILE_NAME})"
+)
 
 
 def masked(code: str) -> str:
@@ -79,7 +81,7 @@ def kind_of(text: str, tag: str = "") -> Kind:
     if not lines or SHELL_LINE.match(lines[0]):
         return "other"
     if tag:
-        return "listing" if tag in _CODE_TAGS else "other"
+        return "listing" if tag in CODE_TAGS else "other"
     is_mostly_code = sum(map(is_code, lines)) > len(lines) / 2
     return "listing" if is_mostly_code and re.search(r";|#include|__global__", code) else "other"
 
@@ -92,5 +94,6 @@ def is_diagnostic(line: str) -> bool:
 
 
 def name_in_first_line(code: str) -> str | None:
+    """Or in the second, below the top edge of a banner."""
     match = _FIRST_LINE_NAME.match(code)
     return match[1] if match else None

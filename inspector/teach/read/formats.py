@@ -1,0 +1,41 @@
+"""Which reader a file gets. Each is imported when it is needed."""
+
+import re
+
+from markdown_it.token import Token
+
+from inspector.api.file_kinds import MARKDOWN_SUFFIXES
+from inspector.errors import InputError
+from inspector.teach.read.course import SOURCE_SUFFIXES
+from inspector.teach.read.includes import Includer
+from inspector.teach.read.markdown import parse_markdown
+from inspector.teach.read.plaintext import parse_plain_text
+from inspector.teach.read.tokens import verbatim
+
+NOTEBOOK = ".ipynb"
+SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".rst", NOTEBOOK)
+
+_MARKUP = re.compile(r"^[ \t]*(?:```|<!--\s*cuinspect)", re.M)
+_FILLED = "<!-- made with nvcc "  # the first release filled .rst files as Markdown, and those stay so
+
+
+def parse_document(text: str, includer: Includer) -> list[Token]:
+    path = includer.chain[-1]
+    suffix = path.suffix.lower()
+    if suffix in SOURCE_SUFFIXES:
+        return [verbatim(text, suffix[1:], 0, name=path.name)]
+    if suffix == NOTEBOOK:
+        from inspector.teach.read.notebook import parse_notebook
+
+        return parse_notebook(text, includer)
+    is_rst = suffix == ".rst" or (includer.chain[0].suffix.lower() == ".rst" and suffix not in MARKDOWN_SUFFIXES)
+    if is_rst and _FILLED not in text:
+        from inspector.teach.read.rst import parse_rst
+
+        try:
+            return parse_rst(text, includer)
+        except RecursionError:
+            raise InputError(f"{path} is indented too deeply to be read.") from None
+    if suffix in MARKDOWN_SUFFIXES or _MARKUP.search(text):
+        return parse_markdown(text, includer)
+    return parse_plain_text(text)

@@ -1,0 +1,107 @@
+"""Markdown, with what MyST, mdBook, MkDocs, Jekyll and GitHub add to it, as tokens that keep their line numbers."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+from mdit_py_plugins.colon_fence import colon_fence_plugin
+from mdit_py_plugins.myst_blocks import myst_block_plugin
+from mdit_py_plugins.myst_role import myst_role_plugin
+
+from inspector.teach.read import jekyll, mdbook, mkdocs, myst
+from inspector.teach.read.includes import Include, Includer
+from inspector.teach.read.tokens import first_line, label
+
+# Settings only, so that a chapter which opens with a rule keeps its text.
+_FRONT_MATTER = re.compile(
+    r"---[ \t]*\n(?:#.*\n)*+[\w\"'][\w\"' .-]*:(?:[ \t].*)?\n(?:(?!```|~~~).*\n)*?(?:---|\.\.\.)[ \t]*$"
+    r"|\+\+\+[ \t]*\n(?:.*\n)*?\+\+\+[ \t]*$",
+    re.M,
+)
+_ALERT = re.compile(r"\A\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]", re.I)
+_FENCE_LANGUAGE = re.compile(r"[\s{.]*([\w+#-]+)(?![\w+#=-])")
+_DEEPEST_DIRECTIVE = 20
+
+
+@cache
+def markdown_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    parser.use(colon_fence_plugin).use(myst_role_plugin).use(myst_block_plugin)
+    parser.disable(["myst_line_comment", "myst_block_break"])  # outside MyST, such lines are text
+    parser.block.ruler.before("fence", "box", mkdocs.box_rule)
+    parser.block.ruler.before("fence", "liquid", jekyll.tag_rule, {"alt": ["paragraph", "blockquote", "list"]})
+    parser.block.ruler.at("reference", _link_definition)
+    parser.core.ruler.before("inline", "generators", _prepare_inlines)
+    return parser
+
+
+def front_matter(text: str) -> str:
+    found = _FRONT_MATTER.match(text)
+    return found[0] if found else ""
+
+
+def parse_markdown(text: str, includer: Includer) -> list[Token]:
+    settings = front_matter(text)
+    return _parse("\n" * settings.count("\n") + text.removeprefix(settings), includer, {}, depth=0)
+
+
+def fence_language(token: Token) -> str:
+    language = _FENCE_LANGUAGE.match(token.info)
+    return language[1].lower() if language else ""
+
+
+def _parse(text: str, includer: Includer, links: dict[str, object], depth: int) -> list[Token]:
+    tokens = markdown_parser().parse(text, links)
+    parse_inside = partial(_parse, includer=includer, links=links, depth=depth + 1)
+    read: list[Token] = []
+    for token in tokens:
+        if myst.is_directive(token) and depth < _DEEPEST_DIRECTIVE:
+            read += myst.read_fence(token, parse_inside, includer)
+        elif token.type == "myst_target":
+            read.append(label(token.content, first_line(token) - 1))
+        elif token.type in ("fence", "code_block"):
+            read += _with_includes(token, includer)
+        elif token.type == "paragraph_close" and (included := list(_iter_included(read[-1], includer))):
+            read[-2:] = included
+        else:
+            token.children = token.children and list(myst.iter_with_roles(token.children))
+            read.append(token)
+    return read
+
+
+def _read_include(line: str) -> Include | None:
+    return mdbook.read_include(line) or mkdocs.read_include(line) or jekyll.read_include(line)
+
+
+def _with_includes(block: Token, includer: Includer) -> list[Token]:
+    parts = [_read_include(line) or line for line in block.content.strip("\n").split("\n")]
+    if fence_language(block) in ("md", "markdown") or all(isinstance(part, str) for part in parts):
+        return [block]
+    return includer.code(parts, block.info, first_line(block) - (block.type != "fence"))
+
+
+def _iter_included(inline: Token, includer: Includer) -> Iterator[Token]:
+    """What stands for a paragraph that has nothing but includes."""
+    includes = list(map(_read_include, inline.content.split("\n")))
+    if all(includes):
+        for row, include in enumerate(filter(None, includes), start=first_line(inline) - 1):
+            yield from includer.document(include, row)
+
+
+def _link_definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """CommonMark would take the footnote `[^1]: Ibid.` for one, and drop its text."""
+    is_footnote = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
+    return not is_footnote and reference(state, start, end, silent)
+
+
+def _prepare_inlines(state: StateCore) -> None:
+    """Jekyll's links, and GitHub's `> [!NOTE]`."""
+    for index, token in enumerate(state.tokens):
+        if token.type == "inline":
+            token.content = jekyll.with_plain_links(token.content)
+            if state.tokens[index - 2].type == "blockquote_open":
+                token.content = _ALERT.sub(lambda alert: f"**{alert[1].capitalize()}:**", token.content)

@@ -1,0 +1,101 @@
+"""Every format is read into markdown-it's tokens. These build them, and say what their `meta` may hold.
+
+`name`, `origin`   a verbatim block's file name, and the file that it was included from
+`is_flat`          its lines are not lines of the document
+`label`            what other chapters call this place
+`is_quoted`        it stands in a fence or in another file, where a marker is text
+"""
+
+import re
+from collections.abc import Iterable
+
+from markdown_it.token import Token
+
+LABEL_LINK = "label:"  # the scheme of a link to a label, in whichever chapter that is
+_NAMED_TARGET = re.compile(r"(.+?)\s*<([^<>]+)>", re.S)
+_PLAIN_ROLES = {"abbr", "term", "guilabel", "menuselection", "download", "cite", "dfn", "numref"}
+
+
+def first_line(token: Token) -> int:
+    """Counted from 1. A token that only closes another is on none, which is 0."""
+    return token.map[0] + 1 if token.map else 0
+
+
+def text_token(text: str) -> Token:
+    return Token("text", "", 0, content=text)
+
+
+def inline_token(children: list[Token], row: int) -> Token:
+    content = "".join(f"`{child.content}`" if child.type == "code_inline" else child.content for child in children)
+    return Token("inline", "", 0, map=[row, row + 1], content=content, children=children)
+
+
+def enclosed(kind: str, tag: str, inside: Iterable[Token], row: int, **attrs: str) -> list[Token]:
+    opening = Token(f"{kind}_open", tag, 1, map=[row, row + 1], attrs={**attrs}, block=True)
+    return [opening, *inside, Token(f"{kind}_close", tag, -1, block=True)]
+
+
+def span(kind: str, tag: str, inside: Iterable[Token], **attrs: str) -> list[Token]:
+    return [Token(f"{kind}_open", tag, 1, attrs={**attrs}), *inside, Token(f"{kind}_close", tag, -1)]
+
+
+def element(kind: str, tag: str, text: str, row: int, **attrs: str) -> list[Token]:
+    """In its text, only `backticks` mean anything."""
+    pieces = text.split("`") if text.count("`") % 2 == 0 else [text]
+    children = [
+        Token("code_inline", "code", 0, content=piece) if index % 2 else text_token(piece)
+        for index, piece in enumerate(pieces)
+    ]
+    return enclosed(kind, tag, [inline_token(children, row)], row, **attrs)
+
+
+def verbatim(text: str, language: str, row: int, **meta: object) -> Token:
+    """`row` is that of its first line of text."""
+    rows = [row, row + text.count("\n") + 1]
+    return Token("code_block", "code", 0, map=rows, content=f"{text}\n", info=language, meta=meta, block=True)
+
+
+def picture(address: str, description: str) -> Token:
+    return Token("image", "img", 0, attrs={"src": address}, content=description)
+
+
+def label(name: str, row: int) -> Token:
+    return Token("label", "", 0, map=[row, row + 1], meta={"label": name}, block=True)
+
+
+def aside(title: str, inside: Iterable[Token], row: int) -> list[Token]:
+    heading = element("title", "p", title, row, **{"class": "title"}) if title else []
+    return enclosed("aside", "div", [*heading, *inside], row, **{"class": "aside"})
+
+
+def folded(title: str, inside: Iterable[Token], row: int) -> list[Token]:
+    return enclosed(
+        "details", "details", [*element("title", "summary", title, row), *inside], row, **{"class": "aside"}
+    )
+
+
+def tab(title: str, inside: Iterable[Token], row: int) -> list[Token]:
+    return enclosed("tab", "section", inside, row, title=title)
+
+
+def role(name: str, text: str) -> list[Token]:
+    """Sphinx's :doc:`title <target>`, which MyST spells {doc}`title <target>`."""
+    named = _NAMED_TARGET.fullmatch(text)
+    title, target = named.groups() if named else (text, text)
+    if name in ("doc", "ref"):
+        return span("link", "a", [text_token(title)], href=target if name == "doc" else LABEL_LINK + target)
+    if name in ("sub", "sup", "kbd"):
+        return span(name, name, [text_token(text)])
+    return [text_token(title)] if name in _PLAIN_ROLES else [Token("code_inline", "code", 0, content=text)]
+
+
+def moved(tokens: list[Token], rows: int) -> list[Token]:
+    for token in tokens:
+        token.map = token.map and [row + rows for row in token.map]
+    return tokens
+
+
+def as_quoted(tokens: list[Token]) -> list[Token]:
+    for token in tokens:
+        token.meta["is_quoted"] = True
+    return tokens
