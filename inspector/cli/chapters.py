@@ -11,7 +11,7 @@ from inspector.cli.output import Output
 from inspector.errors import InputError
 from inspector.render.blocks import Block, Text
 from inspector.teach.chapter import Chapter, judge_markers, settle_listings
-from inspector.teach.compiler import Compiler
+from inspector.teach.compile.compiler import Compiler
 from inspector.teach.output import summary as account
 from inspector.teach.output.site import Site
 from inspector.teach.read.course import Course

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 from msgspec.structs import replace
 
 from inspector.errors import InputError
-from inspector.teach.compiler import SOURCE_ERRORS, Compiler, Job
+from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler, Job
 from inspector.teach.listings.outcomes import Outcome, Survey
 from inspector.teach.markers.freshness import Verdict, judge
 from inspector.teach.markers.requests import Order, read_order

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 from support import ROOT, cuinspect, tool
 
-import inspector.teach.compiler
+import inspector.teach.compile.compiler
 from inspector.cli import cli
 from inspector.cli.show import show as show_command
 from inspector.teach.markers.commands import show as marker_command
@@ -84,8 +84,10 @@ def test_lines_choose_the_kernels_that_they_define_or_launch(write):
 
 def test_every_view_and_a_diff_are_filled_from_one_compile(write, monkeypatch):
     compiles = []
-    real = inspector.teach.compiler.inspect_text
-    monkeypatch.setattr(inspector.teach.compiler, "inspect_text", lambda *a, **k: compiles.append(a) or real(*a, **k))
+    real = inspector.teach.compile.compiler.inspect_text
+    monkeypatch.setattr(
+        inspector.teach.compile.compiler, "inspect_text", lambda *a, **k: compiles.append(a) or real(*a, **k)
+    )
     views = next(param for param in show_command.params if param.name == "views").type.choices
     markers = "\n".join(marker(f"show --view {view}") for view in views if view != "output")
     markers += marker("diff twice.cu twice.cu") + marker("diff --new-flags= --brief")
@@ -135,8 +137,10 @@ def test_a_link_stays_a_link_and_the_mode_stays(write, tmp_path):
 
 def test_an_edit_made_meanwhile_is_kept(write, monkeypatch):
     document = write(marker("show twice.cu"))
-    real = inspector.teach.compiler.inspect_request
-    monkeypatch.setattr(inspector.teach.compiler, "inspect_request", lambda *a, **k: write("Mine") and real(*a, **k))
+    real = inspector.teach.compile.compiler.inspect_request
+    monkeypatch.setattr(
+        inspector.teach.compile.compiler, "inspect_request", lambda *a, **k: write("Mine") and real(*a, **k)
+    )
     assert "was changed while" in annotate(document).stderr
     assert document.read_text() == "Mine"
 

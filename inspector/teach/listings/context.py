@@ -9,8 +9,8 @@ from inspector.formats.comments import blank_comments
 from inspector.model.record import Record
 from inspector.model.source import Location
 from inspector.render.words import join, quoted
+from inspector.teach.compile.units import Row, rows_of
 from inspector.teach.listings.pieces import Piece, has_main, identifiers, is_worth_compiling, split_pieces
-from inspector.teach.listings.units import Row, rows_of
 from inspector.teach.read.document import Snippet
 from inspector.teach.read.shapes import masked
 

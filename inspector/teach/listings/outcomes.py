@@ -12,11 +12,11 @@ from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.words import quoted
-from inspector.teach.compiler import SOURCE_ERRORS, Compiler, Job
+from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler, Job
+from inspector.teach.compile.units import build_unit
 from inspector.teach.listings.context import LENT, borrow
 from inspector.teach.listings.nvcc_lines import NvccLine, commands_by_listing
 from inspector.teach.listings.pieces import has_main, is_worth_compiling, split_pieces, why_incomplete
-from inspector.teach.listings.units import build_unit
 from inspector.teach.markers.requests import Order
 from inspector.teach.read.document import Document, Snippet
 

@@ -5,13 +5,13 @@ from typing import Literal
 
 from inspector.model.record import Record
 from inspector.render.words import count
-from inspector.teach.compiler import SOURCE_ERRORS, Compiler
-from inspector.teach.markers.comments import Marker
+from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.markers.contents import NoLongerFailsError, Quotation, quote
 from inspector.teach.markers.requests import Order
 from inspector.teach.markers.rewriting import block_text
 from inspector.teach.markers.stamps import Stamp, digest, split_stamp
 from inspector.teach.read.document import Document
+from inspector.teach.read.markers import Marker
 
 State = Literal["fresh", "stale", "updated", "skipped", "error"]
 

@@ -12,11 +12,11 @@ from inspector.errors import InputError
 from inspector.formats.nvcc.flags import require_allowed_in_document
 from inspector.model.capture import Depth, Reading
 from inspector.model.record import Record
-from inspector.teach.compiler import Job
-from inspector.teach.listings.units import build_unit
+from inspector.teach.compile.compiler import Job
+from inspector.teach.compile.units import build_unit
 from inspector.teach.markers.commands import Words, diff, read_words, show
-from inspector.teach.markers.comments import Marker
 from inspector.teach.read.document import Document, Snippet
+from inspector.teach.read.markers import Marker
 
 
 class Order(Record):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from inspector.api.writing import replacing
 from inspector.errors import InputError
-from inspector.teach.markers.comments import Marker
 from inspector.teach.read.document import Document
 from inspector.teach.read.files import read_document
+from inspector.teach.read.markers import Marker
 from inspector.toolchain.sources import read_source
 
 

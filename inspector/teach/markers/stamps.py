@@ -11,7 +11,7 @@ from pathlib import Path
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.words import join
-from inspector.teach.listings.units import Unit
+from inspector.teach.compile.units import Unit
 from inspector.toolchain.sources import read_source
 
 _STAMP = re.compile(r"<!-- made with nvcc (\S+), source (\w+), options (\w+).* -->\Z")

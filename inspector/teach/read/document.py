@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from inspector.errors import InputError
 from inspector.model.record import Record
 from inspector.model.source import Location
-from inspector.teach.markers.comments import Marker, SetUp, find_markers
 from inspector.teach.read.course import Course
 from inspector.teach.read.dialects import dialect_of
 from inspector.teach.read.formats import parse_document
 from inspector.teach.read.includes import Includer, Origin
 from inspector.teach.read.markdown import fence_language
+from inspector.teach.read.markers import Marker, SetUp, find_markers
 from inspector.teach.read.shapes import FILE_NAME, Kind, kind_of, name_in_first_line
 from inspector.teach.read.tokens import first_line
 

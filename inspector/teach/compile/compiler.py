@@ -17,8 +17,8 @@ from inspector.model.capture import Reading, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.reference.gpus import parse_archs
-from inspector.teach.listings.as_shown import with_paths_from, with_shown_lines
-from inspector.teach.listings.units import Unit
+from inspector.teach.compile.as_shown import with_paths_from, with_shown_lines
+from inspector.teach.compile.units import Unit
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.run.program import Run
 from inspector.toolchain.toolkit import find_toolkit

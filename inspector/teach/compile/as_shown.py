@@ -13,7 +13,7 @@ from inspector.formats.nvcc.values import write_path
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.source import Diagnostic, Function, Location, SourceFile, SourceLine
-from inspector.teach.listings.units import SET_UP, Unit, rows_of
+from inspector.teach.compile.units import SET_UP, Unit, rows_of
 
 _T = TypeVar("_T")
 

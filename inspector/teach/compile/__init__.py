@@ -1,0 +1,1 @@
+"""Giving a listing to the compiler, and putting the result in the reader's terms."""
