@@ -15,12 +15,14 @@ from collections.abc import Iterable
 
 from inspector.ir.evaluator.inputs import Budget, Dim3, Launch, Pointer, Policy
 from inspector.ir.evaluator.memory import AddressSpace
-from inspector.ir.evaluator.program import Programs
+from inspector.ir.evaluator.program import Programs, PtxPrograms
+from inspector.ir.evaluator.sass.decoder import SassPrograms
 from inspector.ir.evaluator.trace import Trace
 from inspector.ir.evaluator.values import lanes_of
 from inspector.ir.evaluator.warp import ThreadBlock
 from inspector.ir.function import Function
-from inspector.model.code import PtxModule
+from inspector.model.code import PtxModule, SassFunction
+from inspector.model.program import Kernel
 
 __all__ = ["Budget", "Evaluator", "Launch", "Pointer", "Policy", "Trace", "lanes_of"]
 
@@ -28,10 +30,19 @@ __all__ = ["Budget", "Evaluator", "Launch", "Pointer", "Policy", "Trace", "lanes
 class Evaluator:
     """Keep one for a module: it decodes each function once. Two that share `addresses` agree on every address."""
 
-    def __init__(self, module: PtxModule, policy: Policy | None = None, addresses: AddressSpace | None = None) -> None:
-        self.policy = policy or Policy()
-        self.addresses = addresses or AddressSpace()
-        self._programs = Programs(module, self.policy, self.addresses)
+    def __init__(
+        self,
+        code: PtxModule | tuple[SassFunction, Kernel],
+        policy: Policy | None = None,
+        addresses: AddressSpace | None = None,
+    ) -> None:
+        """Machine code is followed for its accesses alone, and always by the default policy: see `sass`."""
+        self._programs: Programs = (
+            PtxPrograms(code, policy or Policy(), addresses or AddressSpace())
+            if isinstance(code, PtxModule)
+            else SassPrograms(*code)
+        )
+        self.policy, self.addresses = self._programs.policy, self._programs.addresses
 
     def function(self, symbol: str) -> Function:
         """The IR whose operations the traces name."""

@@ -80,7 +80,7 @@ def wait(operation: Operation, slots: Slots) -> "Step | None":
     return step
 
 
-def _source_lane(mode: str, lane: int, distance: int, clamp: int) -> int | None:
+def source_lane(mode: str, lane: int, distance: int, clamp: int) -> int | None:
     segment = clamp >> 8 & 31
     first = lane & segment
     last = first | clamp & 31 & ~segment
@@ -103,7 +103,7 @@ def shuffle(operation: Operation, slots: Slots) -> "Step":
             choice = in_lane(distance, lane), in_lane(clamp, lane)
             if min(choice) < 0:
                 return unknown_among(choice)
-            source = _source_lane(mode, lane, *choice)
+            source = source_lane(mode, lane, *choice)
             if not wants_value:
                 return int(source is not None)
             if source is None or warp.mask >> source & 1:

@@ -32,6 +32,7 @@ class Launch(NamedTuple):
     block: Dim3
     arguments: Sequence[Argument] = ()
     shared_bytes: int | None = None  # dynamic
+    is_y_first: bool = False  # as if the kernel's threads were dealt to warps with y fastest, which no GPU does
 
     @property
     def block_size(self) -> int:
@@ -39,6 +40,8 @@ class Launch(NamedTuple):
 
     def thread_index(self, thread: int) -> Dim3:
         x, y, _ = self.block
+        if self.is_y_first:
+            return thread // y % x, thread % y, thread // (x * y)
         return thread % x, thread // x % y, thread // (x * y)
 
 

@@ -197,7 +197,7 @@ def _find_bit(opcode: Opcode, mask: int) -> Compute:
     return find
 
 
-def _permute(a: int, b: int, selector: int) -> int:
+def permute(a: int, b: int, selector: int) -> int:
     result = 0
     for place in range(4):
         choice = selector >> 4 * place
@@ -206,7 +206,7 @@ def _permute(a: int, b: int, selector: int) -> int:
     return result
 
 
-def _look_up(a: int, b: int, c: int, table: int) -> int:
+def look_up(a: int, b: int, c: int, table: int) -> int:
     result = 0
     for row in range(8):
         if table >> row & 1:
@@ -235,7 +235,7 @@ _RULES: dict[str, _Rule] = {
     "and": lambda opcode, mask: _and,
     "or": lambda opcode, mask: _either if opcode.type == "pred" else operator.or_,
     "xor": lambda opcode, mask: operator.xor,
-    "lop3": lambda opcode, mask: None if opcode.modifiers else _look_up,
+    "lop3": lambda opcode, mask: None if opcode.modifiers else look_up,
     "shl": _shift_left,
     "shr": _shift_right,
     "shf": _funnel_shift,
@@ -246,7 +246,7 @@ _RULES: dict[str, _Rule] = {
     "bfind": _find_bit,
     "bfe": _extract,
     "bfi": _insert,
-    "prmt": lambda opcode, mask: None if opcode.modifiers else _permute,
+    "prmt": lambda opcode, mask: None if opcode.modifiers else permute,
     "dp4a": _dot_product,
     "slct": lambda opcode, mask: lambda a, b, c: b if c >> 31 else a,
 }

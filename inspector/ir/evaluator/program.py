@@ -6,19 +6,19 @@ its exits, and the way back to its header comes after them all, so lanes meet ag
 
 import heapq
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct, field
 
+from inspector.formats.ptx.module import parameter_offsets
 from inspector.ir.evaluator.inputs import Policy
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.ir.evaluator.slots import Slots
-from inspector.ir.evaluator.steps import Step, decode_step, spaces_written
+from inspector.ir.evaluator.steps import Choice, Decoder, PtxDecoder, Step
 from inspector.ir.evaluator.trace import NotFollowedError
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.loops import Loop
-from inspector.ir.operations import Operation
 from inspector.ir.ptx.references import References
 from inspector.model.code import PtxModule
 
@@ -33,7 +33,7 @@ class Node(Struct, eq=False):
     loop: Loop | None = None  # that it leads back into
     way_back: int | None = None  # of the loop that it heads
     steps: list[Step] | None = None  # decoded when a warp first comes here
-    branch: Operation | None = None  # its last operation, if that has a choice to make
+    choice: Choice | None = None
 
 
 class Detour(NamedTuple):
@@ -45,20 +45,20 @@ class Detour(NamedTuple):
 
 
 class Program:
-    def __init__(self, programs: "Programs", function: Function, depth: int) -> None:
+    def __init__(self, function: Function, decoder: Decoder) -> None:
         if function.code.unread:
             raise NotFollowedError(f"cuinspect cannot read {function.code.unread}")
-        self.function = function
-        self._policy = programs.policy
-        self.slots = Slots(programs.references, programs.addresses, programs.policy.undefined, depth)
+        self.function, self._decoder, self.slots = function, decoder, decoder.slots
         self._detours: dict[tuple[int, ...], Detour] = {}
         self._rests: dict[Loop, tuple[list[int], Detour]] = {}
-        self.nodes, self._indexes = _ordered_nodes(function)
+        self.nodes, self.indexes = _ordered_nodes(function)
         self.exit = len(self.nodes) - 1
 
     def decode(self, node: Node) -> list[Step]:
         operations = node.block.operations if node.block else []
-        node.steps = [decode_step(o, self.slots, self._policy) for o in operations if o.role != "branch"]
+        node.steps = [self._decoder.step(operation) for operation in operations if not operation.targets]
+        if operations and len(node.successors) > 1:
+            node.choice = self._decoder.choice(operations[-1], node.steps)
         return node.steps
 
     def detour(self, starts: Iterable[int]) -> Detour:
@@ -76,7 +76,7 @@ class Program:
     def rest_of(self, loop: Loop) -> tuple[list[int], Detour]:
         """Its exits, and what its turns may write."""
         if loop not in self._rests:
-            inside = {self._indexes[block] for block in loop.iter_blocks()}
+            inside = {self.indexes[block] for block in loop.iter_blocks()}
             inside.update([way_back for index in inside if (way_back := self.nodes[index].way_back)])
             exits = sorted({successor for index in inside for successor in self.nodes[index].successors} - inside)
             self._rests[loop] = exits, self._writes(self.exit, loop.iter_blocks())
@@ -84,8 +84,8 @@ class Program:
 
     def _writes(self, join: int, blocks: Iterable[Block | None]) -> Detour:
         operations = [operation for block in blocks if block for operation in block.operations]
-        registers = {register for o in operations for register in o.results + o.clobbers if register and register.width}
-        spaces = frozenset(space for operation in operations for space in spaces_written(operation))
+        registers = {register for operation in operations for register in self._decoder.registers_written(operation)}
+        spaces = frozenset(space for operation in operations for space in self._decoder.spaces_written(operation))
         return Detour(join, tuple(map(self.slots.of, registers)), spaces)
 
 
@@ -109,14 +109,27 @@ def _ordered_nodes(function: Function) -> tuple[list[Node], dict[Block, int]]:
         for successor in block.successors:
             way_back = nodes[indexes[successor]].way_back if successor.rank in nests.get(block, ()) else None
             node.successors.append(way_back or indexes[successor])
-        if block.operations and len(node.successors) > 1:
-            node.branch = block.operations[-1]
     return nodes, indexes
 
 
-class Programs:
-    """Those of one module."""
+class Programs(Protocol):
+    """Those of one module, or of one kernel's machine code."""
 
+    policy: Policy
+    addresses: AddressSpace
+
+    def function(self, symbol: str) -> Function: ...
+
+    def defines(self, symbol: str) -> bool: ...
+
+    def parameters(self, symbol: str) -> list[tuple[int, int]]:
+        """The offset and the size of each."""
+
+    def get(self, symbol: str, depth: int = 0) -> Program:
+        """A function has its own local variables at each depth of calls."""
+
+
+class PtxPrograms:
     def __init__(self, module: PtxModule, policy: Policy, addresses: AddressSpace) -> None:
         self.references = References(module)
         self.policy = policy
@@ -129,8 +142,15 @@ class Programs:
             self._functions[symbol] = Function(self.references.functions[symbol])
         return self._functions[symbol]
 
+    def defines(self, symbol: str) -> bool:
+        return symbol in self.references.functions
+
+    def parameters(self, symbol: str) -> list[tuple[int, int]]:
+        declared = self.references.functions[symbol].parameters
+        return [(offset, p.size or 8) for offset, p in zip(parameter_offsets(declared), declared, strict=True)]
+
     def get(self, symbol: str, depth: int = 0) -> Program:
-        """A function has its own local variables at each depth of calls."""
         if (symbol, depth) not in self._programs:
-            self._programs[symbol, depth] = Program(self, self.function(symbol), depth)
+            slots = Slots(self.references.variables, self.addresses, self.policy.undefined, depth)
+            self._programs[symbol, depth] = Program(self.function(symbol), PtxDecoder(slots, self.policy))
         return self._programs[symbol, depth]

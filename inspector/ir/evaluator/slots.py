@@ -1,7 +1,8 @@
 """Gives each register, literal, symbol and special register of a function its place in one list."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from inspector.formats.binary.reader import round_up
 from inspector.ir.evaluator.memory import AddressSpace
@@ -10,32 +11,38 @@ from inspector.ir.evaluator.values import OPAQUE, Lanes
 from inspector.ir.operations import Address, Compound, Literal, Opcode, Operand, Parameter, Register, Special, Symbol
 from inspector.ir.ptx.literals import literal_bits, parse_integer
 from inspector.ir.ptx.opcodes import width_of
-from inspector.ir.ptx.references import References
 from inspector.model.code import PtxVariable
+
+if TYPE_CHECKING:
+    from inspector.ir.evaluator.warp import Warp
+
+Initial = int | Special | Parameter | Callable[["Warp"], Lanes]  # all but the first are known once there is a warp
 
 
 class Slots:
     """Instructions are decoded as a warp reaches them, so the list grows. A parameter's slot holds its address."""
 
-    def __init__(self, references: References, addresses: AddressSpace, undefined: int, depth: int) -> None:
-        self._references = references
+    def __init__(
+        self, variables: Mapping[str, PtxVariable], addresses: AddressSpace, undefined: int, depth: int
+    ) -> None:
+        self._variables = variables
         self._addresses = addresses
         self._undefined = undefined
         self._depth = depth
         self._places: defaultdict[object, int] = defaultdict(lambda: len(self._places))
         self._frame_size = 0
-        self.initial: list[Lanes | Special | Parameter] = []  # the warp knows the value of the last two kinds
+        self.initial: list[Initial] = []
 
     def of(self, operand: Operand | None, type_name: str = "?") -> int:
         """None is for a result that is thrown away."""
         if isinstance(operand, Register):
             if (place := self._places.get(operand)) is not None:
                 return place
-            return self._place(operand, self._start_of(operand))
+            return self.place(operand, self._start_of(operand))
         if operand is None:
-            return self._place(None, self._undefined)
+            return self.place(None, self._undefined)
         if isinstance(operand, Special | Parameter):
-            return self._place(operand.name if isinstance(operand, Special) else operand, operand)
+            return self.place(operand.name if isinstance(operand, Special) else operand, operand)
         return self.constant(self._value_of(operand, type_name))
 
     def sources(self, operands: Sequence[Operand], opcode: Opcode) -> list[int]:
@@ -49,9 +56,9 @@ class Slots:
         return self.of(operand, "pred"), False
 
     def constant(self, value: int) -> int:
-        return self._place(value, value)
+        return self.place(value, value)
 
-    def _place(self, key: object, initial: Lanes | Special | Parameter) -> int:
+    def place(self, key: object, initial: Initial) -> int:
         place = self._places[key]
         if place == len(self.initial):
             self.initial.append(initial)
@@ -76,7 +83,7 @@ class Slots:
         if not isinstance(operand, Symbol):
             raise NotFollowedError("it has an operand of a form that cuinspect does not evaluate")
         own = operand.declaration
-        variable = own if isinstance(own, PtxVariable) else self._references.variables.get(operand.name)
+        variable = own if isinstance(own, PtxVariable) else self._variables.get(operand.name)
         if not variable:
             return self._addresses.region("code", operand.name).start
         name = f"{operand.name} {self._depth}" if variable.space == "local" and self._depth else operand.name

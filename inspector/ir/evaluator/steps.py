@@ -1,8 +1,8 @@
 """Turns an operation into a closure that does it for a warp. `_DECODERS` says who decodes which opcode."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from inspector.ir.evaluator import collectives, transfers
 from inspector.ir.evaluator.inputs import Policy
@@ -10,7 +10,7 @@ from inspector.ir.evaluator.integers import PARTIAL, Compute, carry_rule
 from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.trace import Doubt, Effect
 from inspector.ir.evaluator.values import OPAQUE, Lanes, lanewise, signed, varying
-from inspector.ir.operations import SINK, Address, Compound, Operand, Operation, Special, iter_leaves
+from inspector.ir.operations import SINK, Address, Compound, Operand, Operation, Register, Special, iter_leaves
 from inspector.ir.ptx.decode import CARRY
 from inspector.ir.ptx.opcodes import is_signed, width_of
 from inspector.ir.values.simplify import commutes
@@ -24,13 +24,54 @@ WRITABLE = ("global", "shared", "local")
 _HARMLESS = {"shfl", "vote", "match", "redux", "activemask", "elect", "mov", "cvt", "ld", "nanosleep", "prefetch"}
 
 
-def decode_step(operation: Operation, slots: Slots, policy: Policy) -> Step:
-    decoder = _DECODERS.get(operation.opcode.base) if operation.role != "unknown" else None
-    step = decoder and decoder(operation, slots)
-    if not step and operation.role == "pure":
-        step = _computed(operation, slots, policy)
-    step = step or _opaque(operation, slots, policy)
-    return _guarded(step, operation, slots) if operation.guard else step
+class Choice(NamedTuple):
+    """The slots that a branch goes by."""
+
+    operation: Operation
+    condition: int
+    is_negated: bool
+    target: int  # its index among the branch's targets
+
+
+class Decoder(Protocol):
+    slots: Slots
+
+    def step(self, operation: Operation) -> Step: ...
+
+    def choice(self, operation: Operation, steps: list[Step]) -> Choice:
+        """It may add to the steps that come before the branch."""
+
+    def registers_written(self, operation: Operation) -> Iterable[Register]: ...
+
+    def spaces_written(self, operation: Operation) -> Sequence[str]: ...
+
+
+class PtxDecoder:
+    def __init__(self, slots: Slots, policy: Policy) -> None:
+        self.slots, self._policy = slots, policy
+
+    def step(self, operation: Operation) -> Step:
+        decoder = _DECODERS.get(operation.opcode.base) if operation.role != "unknown" else None
+        step = decoder and decoder(operation, self.slots)
+        if not step and operation.role == "pure":
+            step = _computed(operation, self.slots, self._policy)
+        step = step or _opaque(operation, self.slots, self._policy)
+        if not operation.guard:
+            return step
+        results = [self.slots.of(register) for register in self.registers_written(operation)]
+        return guarded(step, *self.slots.predicate(operation.guard), results)
+
+    def choice(self, operation: Operation, steps: list[Step]) -> Choice:
+        slots = self.slots
+        condition, is_negated = slots.predicate(operation.guard) if operation.guard else (slots.constant(1), False)
+        target = slots.of(operation.sources[0], "u32") if operation.sources else slots.constant(0)
+        return Choice(operation, condition, is_negated, target)
+
+    def registers_written(self, operation: Operation) -> Iterable[Register]:
+        return (register for register in operation.results + operation.clobbers if register and register.width)
+
+    def spaces_written(self, operation: Operation) -> Sequence[str]:
+        return spaces_written(operation)
 
 
 def spaces_written(operation: Operation) -> Sequence[str]:
@@ -42,25 +83,22 @@ def spaces_written(operation: Operation) -> Sequence[str]:
     return WRITABLE if operation.role == "unknown" or opcode.base in ("st", "call") else ("global", "shared")
 
 
-def _guarded(step: Step, operation: Operation, slots: Slots) -> Step:
-    guard, is_negated = slots.predicate(operation.guard)
-    results = [slots.of(register) for register in operation.results if register and register.width]
-
-    def guarded(warp: "Warp") -> Iterator[None]:
-        mask, doubt, condition = warp.mask, warp.doubt, warp.registers[guard]
+def guarded(step: Step, guard: int, is_negated: bool, results: Sequence[int]) -> Step:
+    def where_guard_holds(warp: "Warp") -> Iterator[None]:
+        mask, doubt, condition = warp.mask, (warp.doubt, warp.cause), warp.registers[guard]
         passing, unknown, reason = warp.test(condition, is_negated)
         if passing | unknown:
             warp.mask = passing | unknown
             if unknown:
-                warp.doubt = max(doubt, Doubt.WHETHER if isinstance(condition, int) else Doubt.WHICH)
+                warp.add_doubt(Doubt.WHETHER if isinstance(condition, int) else Doubt.WHICH, reason)
             yield from step(warp) or ()
             if unknown:
                 warp.mask = unknown
                 for result in results:
                     warp.write(result, varying(reason))
-            warp.mask, warp.doubt = mask, doubt
+            warp.mask, (warp.doubt, warp.cause) = mask, doubt
 
-    return guarded
+    return where_guard_holds
 
 
 def _computed(operation: Operation, slots: Slots, policy: Policy) -> Step | None:
@@ -89,7 +127,7 @@ def _computed(operation: Operation, slots: Slots, policy: Policy) -> Step | None
         operands, functions = (last.base,), [lambda base: base + last.offset]
     if len(functions) != len(results) or opcode.lanes > 1 or any(isinstance(o, Compound) for o in operands):
         return None
-    return _applying(functions, slots.sources(operands, opcode), [slots.of(result) for result in results])
+    return applying(functions, slots.sources(operands, opcode), [slots.of(result) for result in results])
 
 
 def _packer(bits: int) -> Compute:
@@ -105,7 +143,7 @@ def _extended(function: Compute, bits: int, width: int) -> Compute:
     return function if not 0 < bits < width else lambda *row: signed(function(*row), bits) & (1 << width) - 1
 
 
-def _applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequence[int]) -> Step:
+def applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequence[int]) -> Step:
     def several(warp: "Warp") -> None:
         operands = [warp.registers[source] for source in sources]
         for function, result in zip(functions, results, strict=True):
@@ -148,7 +186,7 @@ def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
         specials = [operand.name for operand in operation.sources if isinstance(operand, Special)]
         tag, unordered = f"{opcode.label} {offsets} {specials}", len(sources) > 1 and commutes(opcode)
         hashers = [_hasher(f"{tag} {index}", register.width, unordered) for index, register in enumerate(written)]
-        compute = _applying(hashers, sources, results)
+        compute = applying(hashers, sources, results)
     if not spaces:
         return compute
 

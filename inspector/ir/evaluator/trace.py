@@ -44,6 +44,7 @@ class Access(Event):
     base: Lanes
     offset: int
     values: tuple[Lanes, ...] = ()  # a store's elements, which share `size` equally, or an atomic's operands
+    cause: int = -1  # of its doubt, as an unknown value
 
     def address(self, lane: int) -> int:
         base = in_lane(self.base, lane)

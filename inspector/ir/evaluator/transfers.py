@@ -20,23 +20,25 @@ CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([di
 _PACKED_BITS = {"f16x2": 32, "bf16x2": 32, "bf16": 16}
 _SEEN_BY_OTHERS = {"volatile", "relaxed", "acquire", "mmio"}
 
-_Request = Callable[["Warp", tuple[Lanes, ...]], Access]
+Request = Callable[["Warp", tuple[Lanes, ...]], Access]
 
 
 def _request(
     operation: Operation, slots: Slots, place: Operand, kind: AccessKind, size: int, space: str | None = None
-) -> _Request:
-    """Makes and records the access."""
+) -> Request:
     if not isinstance(place, Address):
         raise NotFollowedError(f"the address of {operation.instruction.opcode} has a form that is not evaluated")
-    base, offset, named = slots.of(place.base, "u64"), place.offset, space or operation.opcode.space
+    return requesting(operation, slots.of(place.base, "u64"), place.offset, kind, size, space or operation.opcode.space)
+
+
+def requesting(operation: Operation, base: int, offset: int, kind: AccessKind, size: int, named: str | None) -> Request:
+    """What makes and records the access."""
 
     def request(warp: "Warp", values: tuple[Lanes, ...]) -> Access:
         address, mask = warp.registers[base], warp.mask
         space = named or warp.block.addresses.space_of(in_lane(address, lanes_of(mask)[0]))
-        access = Access(
-            operation, warp.index, mask, warp.doubt, warp.callers, space, kind, size, address, offset, values
-        )
+        event = operation, warp.index, mask, warp.doubt, warp.callers
+        access = Access(*event, space, kind, size, address, offset, values, warp.cause)
         if space != "param":
             warp.block.trace.events.append(access)
         return access
@@ -71,13 +73,13 @@ def load(operation: Operation, slots: Slots) -> "Step | None":
         for offset, result, extended in results:
             value = warp.load(access, offset, size)
             if extended > 8 * size:
-                value = lanewise(partial(_sign_extended, 8 * size, extended), [value])
+                value = lanewise(partial(sign_extended, 8 * size, extended), [value])
             warp.write(result, value)
 
     return step
 
 
-def _sign_extended(bits: int, width: int, value: int) -> int:
+def sign_extended(bits: int, width: int, value: int) -> int:
     return signed(value, bits) & (1 << width) - 1
 
 

@@ -4,10 +4,10 @@ import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any
 
-from inspector.formats.ptx.module import parameter_offsets
 from inspector.ir.evaluator.inputs import Budget, Dim3, Launch, Member, Pointer
 from inspector.ir.evaluator.memory import Cells
 from inspector.ir.evaluator.program import Detour, Node, Program, Programs
+from inspector.ir.evaluator.steps import Choice
 from inspector.ir.evaluator.trace import Access, Branch, Doubt, Event, NotFollowedError, Trace
 from inspector.ir.evaluator.values import (
     ARGUMENT,
@@ -26,7 +26,6 @@ from inspector.ir.evaluator.values import (
 )
 from inspector.ir.loops import Loop
 from inspector.ir.operations import Operation, Parameter, Register, Special
-from inspector.model.code import PtxFunction
 
 _DEEPEST_CALL = 24
 _DEEPEST_DOUBT = 48
@@ -61,7 +60,7 @@ class ThreadBlock:
             masks[thread // WARP_SIZE] = masks.get(thread // WARP_SIZE, 0) | 1 << thread % WARP_SIZE
         self.is_whole = sum(mask.bit_count() for mask in masks.values()) == self.launch.block_size
         try:
-            parameters = self._pass_arguments(self.programs.references.functions[symbol])
+            parameters = self._pass_arguments(self.programs.parameters(symbol))
             program = self.programs.get(symbol)
             running = [Warp(self, index, mask).run(program, parameters) for index, mask in masks.items()]
             while running:
@@ -72,11 +71,11 @@ class ThreadBlock:
         self.trace.reached.update(*(node.block.operations for node in self.passed if node.block))
         return self.trace
 
-    def _pass_arguments(self, kernel: PtxFunction) -> dict[Parameter, Lanes]:
+    def _pass_arguments(self, layout: list[tuple[int, int]]) -> dict[Parameter, Lanes]:
         start = self.addresses.region("param", "").start
-        places = [start + offset for offset in parameter_offsets(kernel.parameters)]
-        for place, parameter, argument in zip(places, kernel.parameters, self.launch.arguments, strict=False):
-            members = {0: Member(parameter.size or 8, argument)} if isinstance(argument, int | Pointer) else argument
+        places = [start + offset for offset, _ in layout]
+        for place, (_, whole), argument in zip(places, layout, self.launch.arguments, strict=False):
+            members = {0: Member(whole, argument)} if isinstance(argument, int | Pointer) else argument
             for offset, (size, value) in (members or {}).items():
                 if isinstance(value, Pointer):
                     value = self.addresses.region("global", value.base).start + value.offset
@@ -84,7 +83,7 @@ class ThreadBlock:
         return {Parameter(index): place for index, place in enumerate(places)}
 
     def defines(self, symbol: str) -> bool:
-        return symbol in self.programs.references.functions
+        return self.programs.defines(symbol)
 
     def forget(self, spaces: Iterable[str]) -> None:
         """Something that was not followed may have written there."""
@@ -99,7 +98,7 @@ class Warp:
         self.block, self.index = block, index
         self.mask = mask  # the lanes that run the present instruction
         self.alive = mask  # those whose registers still matter
-        self.doubt = Doubt.NONE
+        self.doubt, self.cause = Doubt.NONE, -1
         self.callers: tuple[Operation, ...] = ()
         self.registers: list[Lanes] = []
         self._followed = mask
@@ -118,6 +117,10 @@ class Warp:
 
     def write(self, slot: int, value: Lanes) -> None:
         self.registers[slot] = value if self.mask == self.alive else merged(value, self.registers[slot], self.mask)
+
+    def add_doubt(self, doubt: Doubt, reason: int) -> None:
+        if doubt >= self.doubt:
+            self.doubt, self.cause = doubt, reason & self.cause if doubt == self.doubt else reason
 
     def record(self, kind: Callable[..., Event], operation: Operation, *details: Any) -> None:
         self.block.trace.events.append(kind(operation, self.index, self.mask, self.doubt, self.callers, *details))
@@ -215,6 +218,15 @@ class Warp:
             if register.width:
                 self.write(slot, value)
 
+    def call_within(self, operation: Operation, program: Program, entry: int) -> Iterator[None]:
+        """A subroutine of machine code, which shares its caller's registers."""
+        if len(self.callers) == _DEEPEST_CALL:
+            raise NotFollowedError(f"its calls nest more than {_DEEPEST_CALL} deep")
+        caller = self.callers, self.mask
+        self.callers = (*self.callers, operation)
+        yield from self._follow(program, {entry: self.mask}, program.exit)
+        self.callers, self.mask = caller
+
     # Control flow.
 
     def run(self, program: Program, parameters: Mapping[Parameter, Lanes]) -> Iterator[None]:
@@ -229,12 +241,13 @@ class Warp:
     def _fill_registers(self, program: Program) -> None:
         for initial in program.slots.initial[len(self.registers) :]:
             if isinstance(initial, Special):
-                initial = self._special(initial.name)
+                self.registers.append(self.special(initial.name))
             elif isinstance(initial, Parameter):
-                initial = self._parameters.get(initial, OPAQUE)
-            self.registers.append(initial)
+                self.registers.append(self._parameters.get(initial, OPAQUE))
+            else:
+                self.registers.append(initial if isinstance(initial, int) else initial(self))
 
-    def _special(self, name: str) -> Lanes:
+    def special(self, name: str) -> Lanes:
         launch, (stem, _, axis) = self.block.launch, name.partition(".")
         sizes = {"%ntid": launch.block, "%nctaid": launch.grid, "%ctaid": self.block.index}
         if stem in sizes and axis:
@@ -272,8 +285,8 @@ class Warp:
                 if (pause := step(self)) is not None:
                     yield from pause
             ways = {node.successors[0]: self.mask} if node.successors else {}
-            if node.branch:
-                ways = yield from self._branch(program, node, node.branch)
+            if node.choice:
+                ways = yield from self._branch(program, node, node.choice)
             elif node.loop and block.budget.turns is not None:
                 turns[index] = turns.get(index, 0) + 1
                 if turns[index] >= block.budget.turns:
@@ -284,13 +297,11 @@ class Warp:
                 if lanes and successor != program.exit:
                     waiting[successor] = waiting.get(successor, 0) | lanes
 
-    def _branch(self, program: Program, node: Node, operation: Operation) -> Generator[None, None, dict[int, int]]:
+    def _branch(self, program: Program, node: Node, choice: Choice) -> Generator[None, None, dict[int, int]]:
         """Returns the lanes that go on to each node."""
-        guard, is_negated = program.slots.predicate(operation.guard) if operation.guard else (None, False)
-        choice = program.slots.of(operation.sources[0], "u32") if operation.sources else program.slots.constant(0)
-        self._fill_registers(program)
-        condition, target, mask = 1 if guard is None else self.registers[guard], self.registers[choice], self.mask
-        taken, unknown, reason = self.test(condition, is_negated)
+        operation, mask = choice.operation, self.mask
+        condition, target = self.registers[choice.condition], self.registers[choice.target]
+        taken, unknown, reason = self.test(condition, choice.is_negated)
         if unknown and (chosen := self.block.policy.branch(operation)) is not None:
             taken, unknown = taken | unknown * chosen, 0
         ways = dict.fromkeys(node.successors, 0)
@@ -322,19 +333,20 @@ class Warp:
     ) -> Generator[None, None, dict[int, int]]:
         """Looks down each way once, and goes on where they join, with all that they may write unknown."""
         detour = program.detour(ways)
-        registers, mask, outer = self.registers, self.mask, self.doubt
+        registers, mask, outer = self.registers, self.mask, (self.doubt, self.cause)
         if not self._doubts:
             self._explored.clear()
         if node not in self._explored and self._doubts < _DEEPEST_DOUBT:
             self._explored.add(node)
             self._doubts += 1
+            self.add_doubt(doubt, reason)
             for start, lanes in ways.items():
                 if lanes:
-                    self.registers, self.doubt = registers.copy(), max(outer, doubt)
+                    self.registers = registers.copy()
                     yield from self._follow(program, {start: lanes}, detour.join)
                     self.block.forget(detour.spaces)
             self._doubts -= 1
-        self.registers, self.mask, self.doubt = registers, mask, outer
+        self.registers, self.mask, (self.doubt, self.cause) = registers, mask, outer
         self._forget(program, detour, reason)
         return {detour.join: mask}
 

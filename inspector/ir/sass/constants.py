@@ -3,12 +3,26 @@
 import re
 import struct
 from functools import lru_cache
+from typing import NamedTuple
 
 from inspector.ir.operations import Operation
 from inspector.model.code import Instruction
 
 _BANK = re.compile(r"[-~|]*c\[0x0\]\[(?:(0x[0-9a-f]+)|U?RZ)\]\S*")
+_PLACE = re.compile(r"c\[(0x[0-9a-f]+)\]\[(?:(U?R\d+)|U?RZ)?\+?(-?0x[0-9a-f]+)?\]")
 _NOWHERE = -1
+
+
+class ConstantPlace(NamedTuple):
+    bank: int
+    register: str | None  # whose value is added to the offset
+    offset: int
+
+
+def constant_place(operand: str) -> ConstantPlace | None:
+    """Of an operand such as `c[0x3][R2+0x10]`."""
+    match = _PLACE.fullmatch(operand)
+    return match and ConstantPlace(int(match[1], 16), match[2], int(match[3] or "0", 16))
 
 
 @lru_cache(maxsize=4096)
