@@ -5,6 +5,7 @@ Each edit takes a kernel's lines and a line's index, and returns what replaces t
 
 import random
 import re
+import zlib
 from dataclasses import dataclass, replace
 
 _INSTRUCTION = re.compile(r"\s*(@!?%\w+\s+)?([a-z][\w.:]*)\s*([^{}]*);$")
@@ -12,6 +13,7 @@ _REGISTER = re.compile(r"%(?:p|rs|rd|r|fd|f)\d+")
 _WIDTHS = {"%p": "pred", "%rs": "b16", "%r": "b32", "%f": "b32", "%rd": "b64", "%fd": "b64"}
 _ARITHMETIC = {"add", "sub", "mul", "mad", "fma", "and", "or", "xor", "shl", "shr", "min", "max", "setp", "selp", "cvt"}
 _FLOATING = _ARITHMETIC | {"mov", "cvta", "popc", "neg", "not"}
+MUTANTS_A_KERNEL = 100
 _SPARE = 500  # nvcc's registers stay below this number
 
 
@@ -289,6 +291,10 @@ MUTATIONS = [
     *(change_the_opcode, swap_operands, read_another_register, change_a_constant, change_an_offset),
     *(change_a_guard, drop_or_repeat, move_across, branch_elsewhere),
 ]
+
+
+def digest(text):
+    return f"{zlib.crc32(text.encode()):08x}"
 
 
 def mutants(text, seed, count):

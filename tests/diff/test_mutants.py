@@ -1,16 +1,17 @@
-"""Seeded edits to real nvcc output. ptxas, and not the comparison, says which mutants are other programs."""
+"""Seeded edits to real nvcc output. ptxas and a GPU, and not the comparison, say which mutants are other programs."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from diff.edits import MUTATIONS, Kernel, mutants, rewritten, split_module
+from diff.edits import MUTANTS_A_KERNEL, MUTATIONS, Kernel, digest, mutants, rewritten, split_module
 from diff.ptx_pairs import verdicts
 from elftools.elf.elffile import ELFFile
 from support import tool
 
 WORKOUT = Path(__file__).with_name("workout.cu")
-MUTANTS_A_KERNEL = 100
+GPU = json.loads(Path(__file__).with_name("gpu_answers.json").read_text())
 
 
 @pytest.fixture(scope="module", params=["sm_90", "sm_100"])  # one for each of nvcc's front ends
@@ -51,4 +52,7 @@ def test_no_mutant_with_other_machine_code_is_the_same(module, tmp_path):
     print(f"{arch}: {len(cases)} mutants, {len(real)} with other machine code, {Counter(found.values())}")
     assert len(real) >= 550
     assert set(real.values()) == {mutation.__name__ for mutation in MUTATIONS}
-    assert {name: edit for name, edit in real.items() if found[name] != "changed"} == {}
+    # ptxas does not always see that a bit is always 0. The GPU's output then settles it.
+    proved = [case for index, case in enumerate(cases) if f"k{index}" in real and found[f"k{index}"] != "changed"]
+    assert len(proved) <= 14
+    assert [mutant for _, mutant, _ in proved if digest(mutant) not in GPU["same_output"]] == []

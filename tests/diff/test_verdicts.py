@@ -18,6 +18,9 @@ CALL = "{{ .param .b32 s; .param .b32 t; .param .b32 u; {} call (u), f, (s, t); 
 SHARED = ".shared .u32 s[2]; mov.u64 %d2, s;"
 CALL_F = CALL.format("st.param.b32 [s], %r1; st.param.b32 [t], %r2;")
 
+PAIR = "ld.global.v2.b64 {%d2, %d3}, [%d1];"
+THREAD = "mov.u32 %r3, %tid.x;"
+
 SAME = {
     "an inverted branch": (
         "mov.b32 %r9, 1; @%p1 bra A; mov.b32 %r9, 2; A:",
@@ -52,6 +55,43 @@ SAME = {
     "a register that hides another": (
         "mov.b32 %r9, 1; { .reg .b32 %r9; mov.b32 %r9, 2; }",
         "mov.b32 %r9, 1;",
+    ),
+    "sixteen bytes as two numbers or four": (
+        "ld.global.v4.u32 {%r3, %r4, %r5, %r6}, [%d1]; st.global.v4.u32 [%d1+16], {%r5, %r6, %r4, %r3};",
+        PAIR + "mov.b64 {%r3, %r4}, %d2; mov.b64 %d2, {%r4, %r3}; st.global.v2.b64 [%d1+16], {%d3, %d2};",
+    ),
+    "bytes loaded one by one or cut from a word": (
+        "ld.global.v4.s8 {%h1, %h2, %h3, %h4}, [%d1]; cvt.s32.s16 %r9, %h3;",
+        "ld.global.b32 %r3, [%d1]; prmt.b32 %r9, %r3, 0, 0xAAA2;",
+    ),
+    "a mask before or after a shift": (
+        "shr.u32 %r3, %r1, 8; and.b32 %r3, %r3, 255; shl.b32 %r9, %r3, 2;",
+        "shr.u32 %r3, %r1, 6; and.b32 %r9, %r3, 1020;",
+    ),
+    "bits that are shifted out": (
+        "and.b32 %r3, %r1, -256; shl.b32 %r9, %r3, 2;",
+        "shl.b32 %r3, %r1, 2; and.b32 %r9, %r3, -1024;",
+    ),
+    "a thread's index widened either way": (
+        THREAD + "add.s32 %r3, %r3, -4; mul.wide.s32 %d2, %r3, 4; st.u64 [%d1], %d2;",
+        THREAD + "mul.wide.u32 %d2, %r3, 4; add.s64 %d2, %d2, -16; st.u64 [%d1], %d2;",
+    ),
+    "a thread's index divided either way": (THREAD + "div.s32 %r9, %r3, 32;", THREAD + "shr.u32 %r9, %r3, 5;"),
+    "a test that is scaled": (
+        THREAD + "shl.b32 %r3, %r3, 2; setp.gt.s32 %p2, %r3, 21; @%p2 trap;",
+        THREAD + "setp.gt.u32 %p2, %r3, 5; @%p2 trap;",
+    ),
+    "a branch as a guard": (
+        "@%p1 bra A; ld.u32 %r3, [%d1]; add.s32 %r3, %r3, 1; st.u32 [%d1], %r3; A:",
+        "@!%p1 ld.u32 %r3, [%d1]; @!%p1 add.s32 %r3, %r3, 1; @!%p1 st.u32 [%d1], %r3;",
+    ),
+    "a branch as a selection": (
+        "@%p1 bra A; add.s32 %r9, %r1, 1; bra.uni B; A: shl.b32 %r9, %r2, 1; B:",
+        "add.s32 %r3, %r1, 1; shl.b32 %r4, %r2, 1; selp.b32 %r9, %r4, %r3, %p1;",
+    ),
+    "two branches as one": (
+        "@%p1 bra A; setp.eq.s32 %p2, %r1, 7; @%p2 bra A; bar.sync 0; A:",
+        "setp.eq.s32 %p2, %r1, 7; or.pred %p3, %p2, %p1; @%p3 bra A; bar.sync 0; A:",
     ),
     "a renamed shared array": (
         ".shared .align 4 .b8 one[8]; st.shared.u32 [one+4], %r1;",
@@ -119,6 +159,23 @@ CHANGED = {
     "a sum before or after it is widened": (
         "add.u32 %r3, %r1, 1; cvt.u64.u32 %d2, %r3; st.u64 [%d1], %d2;",
         "cvt.u64.u32 %d2, %r1; add.u64 %d2, %d2, 1; st.u64 [%d1], %d2;",
+    ),
+    "the halves of sixteen bytes": (
+        "ld.global.v4.u32 {%r3, %r4, %r5, %r6}, [%d1]; st.global.v4.u32 [%d1+16], {%r4, %r3, %r5, %r6};",
+        PAIR + "st.global.v2.b64 [%d1+16], {%d2, %d3};",
+    ),
+    "a volatile pair or one number": ("st.volatile.v2.u32 [%d1], {0, 0};", "st.volatile.u64 [%d1], 0;"),
+    "an index that may be negative": tuple(
+        THREAD + f"add.s32 %r3, %r3, -4; mul.wide.{type_name} %d2, %r3, 4; st.u64 [%d1], %d2;"
+        for type_name in ("s32", "u32")
+    ),
+    "an index that may overflow": tuple(
+        f"mov.u32 %r3, %ctaid.x; shl.b32 %r3, %r3, 1; cvt.u64.{type_name} %d2, %r3; st.u64 [%d1], %d2;"
+        for type_name in ("s32", "u32")
+    ),
+    "what the other arm reads": (
+        "mov.b32 %r3, 5; @%p1 bra A; mov.b32 %r3, 6; mov.b32 %r9, 1; bra.uni B; A: mov.b32 %r9, %r3; B:",
+        "selp.b32 %r9, 6, 1, %p1;",
     ),
     "a saturating sum": ("add.s32 %r9, %r1, %r2;", "add.sat.s32 %r9, %r1, %r2;"),
     "a register that hides nothing": (
@@ -225,6 +282,11 @@ def test_the_verdict_follows_the_meaning(name, tmp_path):
 def test_the_stored_pairs(path):
     (found,) = inspector.compare(PAIRS / "base.ptx", path).kernels
     assert found.verdict == path.stem.partition("_")[0]
+
+
+def test_sixteen_bytes_are_the_same_under_either_vector_type():
+    source = CASES / "diff" / "sixteen_bytes.cu"
+    assert [k.verdict for k in inspector.compare(source, source, old_arch="90", new_arch="100").kernels] == ["same"] * 2
 
 
 def test_the_steps_of_five_kernels():

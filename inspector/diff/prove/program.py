@@ -10,6 +10,7 @@ from inspector.diff.prove.symbols import Symbols, stable_names, without_hashes
 from inspector.ir.function import Function
 from inspector.ir.operations import Compound, Literal, Symbol, UnreadableError
 from inspector.ir.ptx.references import WORD
+from inspector.ir.values.if_conversion import if_converted
 from inspector.ir.values.numbering import Numbering, number_values
 from inspector.model.code import Directive, Instruction, Label, PtxFunction, PtxVariable, Statement
 
@@ -46,10 +47,17 @@ class Program:
 
     @cached_property
     def numbering(self) -> Numbering | None:
+        return self._number(self.ir)
+
+    def converted_numbering(self) -> Numbering | None:
+        """With short branches turned into guards. It serves a proof, and no listing."""
+        return self._number(if_converted(self.ir))
+
+    def _number(self, function: Function) -> Numbering | None:
         # A closure over `self` would be a cycle, and keep the graph in memory.
         identify = partial(_identify, self.symbols, self._identities)
         try:
-            return number_values(self.ir, identify, self.symbols.address_width)
+            return number_values(function, identify, self.symbols.address_width)
         except UnreadableError as error:
             self.unread = str(error)
         except RecursionError:

@@ -1,5 +1,6 @@
 """The verdict on each pair of PTX functions: first by itself, then with all that it uses."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -30,11 +31,26 @@ def judge(old: Program, new: Program) -> Judgement:
     if old.is_spelled_like(new) and _strings(old) == _strings(new):
         return Judgement("changed" if causes else "identical", causes)
     if old.numbering and new.numbering:
-        differs = not do_the_same(old.numbering.graph, new.numbering.graph)
+        differs = not (do_the_same(old.numbering.graph, new.numbering.graph) or _agree_without_branches(old, new))
     else:
         differs = True
         causes.append(Cause("unread", old.unread or new.unread or ""))
     return Judgement("changed" if differs or causes else "same", causes, differs)
+
+
+def _agree_without_branches(old: Program, new: Program) -> bool:
+    (old_branches, old_effects), (new_branches, new_effects) = _count_effects(old), _count_effects(new)
+    if old_effects != new_effects or old_branches == new_branches:  # it could not succeed, or would add nothing
+        return False
+    before, after = old.converted_numbering(), new.converted_numbering()
+    return bool(before and after and do_the_same(before.graph, after.graph))
+
+
+def _count_effects(program: Program) -> tuple[int, Counter[str]]:
+    """The choices that it makes, and all else that has a place."""
+    placed = [operation for operation in program.ir.operations if operation.role != "pure"]
+    choices = sum(operation.role == "branch" and not operation.is_jump for operation in placed)
+    return choices, Counter(operation.opcode.base for operation in placed if operation.role != "branch")
 
 
 def iter_causes(old: Program, new: Program) -> Iterator[Cause]:

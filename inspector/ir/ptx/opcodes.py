@@ -97,6 +97,12 @@ def is_signed(type_name: str) -> bool:
     return type_name[0] == "s"
 
 
+def is_weak_access(opcode: Opcode) -> bool:
+    """A load or a store that promises other threads nothing."""
+    own = (modifier for modifier in opcode.modifiers if not _CACHE_HINT.fullmatch(modifier))
+    return opcode.base in ("ld", "st") and _WEAK_LOAD_MODIFIERS.issuperset(own)
+
+
 @lru_cache(maxsize=8192)
 def parse_opcode(text: str) -> Opcode:
     base, parts = _without_defaults(text)

@@ -67,34 +67,17 @@ class Graph:
         return weights[0] if weights else 0
 
     def add(self, width: int, left: int, right: int, sign: int = 1) -> int:
-        terms = polynomials.add(self._terms(left), self._terms(right), sign)
-        return self._sum(width, terms if len(terms) <= _MOST_TERMS else {(left,): 1, (right,): sign})
+        terms = polynomials.add(self.terms(left), self.terms(right), sign)
+        return self.sum(width, terms if len(terms) <= _MOST_TERMS else {(left,): 1, (right,): sign})
 
     def scale(self, width: int, value: int, factor: int) -> int:
-        return self._sum(width, polynomials.add({}, self._terms(value), factor))
+        return self.sum(width, polynomials.add({}, self.terms(value), factor))
 
     def multiply(self, width: int, left: int, right: int) -> int:
-        lefts, rights = self._terms(left), self._terms(right)
+        lefts, rights = self.terms(left), self.terms(right)
         if len(lefts) * len(rights) > _MOST_TERMS or degree(lefts) + degree(rights) > _MOST_FACTORS:
             return self.unordered("product", width, (left, right))
-        return self._sum(width, polynomials.multiply(lefts, rights))
-
-    def is_clear_of(self, value: int, mask: int) -> bool:
-        """Whether the bits of `mask` are known to be 0, as the low bits of a scaled index are."""
-        step = 1 << mask.bit_length()
-        return not any(weight % step if product else weight & mask for product, weight in self._terms(value).items())
-
-    def resize(self, value: int, width: int, signed: bool = False) -> int:
-        label, own_width, operands, _ = self.nodes[value]
-        if own_width == width:
-            return value
-        if own_width > width:
-            return self._truncate(value, width)
-        if (number := self.constant_in(value)) is not None:
-            return self.constant(width, _signed(number, own_width) if signed else number)
-        if label == "zero-extend" or (label == "sign-extend" and signed):
-            return self.node(label, width, operands)
-        return self.node("sign-extend" if signed else "zero-extend", width, (value,))
+        return self.sum(width, polynomials.multiply(lefts, rights))
 
     def negation(self, predicate: int) -> int:
         label, _, operands, _ = self.nodes[predicate]
@@ -108,14 +91,38 @@ class Graph:
         return (operands[0], False) if label == "not" else (predicate, True)
 
     def select(self, width: int, predicate: int, if_true: int, if_false: int) -> int:
-        if if_true == if_false:
-            return if_true
         if (number := self.constant_in(predicate)) is not None:
             return if_true if number else if_false
+        if_true, if_false = self.assuming(predicate, if_true), self.assuming(self.negation(predicate), if_false)
+        if if_true == if_false:
+            return if_true
         predicate, holds = self.positive(predicate)
         return self.node("select", width, (predicate, if_true, if_false) if holds else (predicate, if_false, if_true))
 
-    def _terms(self, value: int) -> Polynomial[int]:
+    def conjunction(self, *predicates: int) -> int:
+        """However they are grouped."""
+        parts = {part for predicate in predicates for part in self.conjuncts(predicate)}
+        if len(parts) > _MOST_TERMS:
+            parts = set(predicates)
+        return parts.pop() if len(parts) == 1 else self.unordered("all", 1, parts)
+
+    def conjuncts(self, predicate: int) -> tuple[int, ...]:
+        return self.operands(predicate) if self.label(predicate) == "all" else (predicate,)
+
+    def assuming(self, predicate: int, value: int) -> int:
+        """What `value` is where the predicate holds."""
+        known = set(self.conjuncts(predicate))
+        while self.label(value) == "select":
+            condition, if_true, if_false = self.operands(value)
+            if known.issuperset(self.conjuncts(condition)):
+                value = if_true
+            elif self.negation(condition) in known:
+                value = if_false
+            else:
+                break
+        return value
+
+    def terms(self, value: int) -> Polynomial[int]:
         nodes = self.nodes
         label, _, operands, weights = nodes[value]
         if label != "sum":
@@ -125,7 +132,7 @@ class Graph:
             for term, weight in zip(operands, weights or (), strict=True)
         }
 
-    def _sum(self, width: int, polynomial: Polynomial[int]) -> int:
+    def sum(self, width: int, polynomial: Polynomial[int]) -> int:
         mask = (1 << width) - 1
         weights: dict[int, int] = {}
         for product, weight in polynomial.items():
@@ -136,25 +143,3 @@ class Graph:
         if len(terms) == 1 and weights[terms[0]] == 1 and self.nodes[terms[0]][1] == width:
             return terms[0]
         return self.node("sum", width, terms, tuple(map(weights.__getitem__, terms)))
-
-    def _truncate(self, value: int, width: int) -> int:
-        """Dropping high bits goes through sums and products."""
-        total = self.constant(width, 0)
-        for factors, weight in self._terms(value).items():
-            product = self.constant(width, weight)
-            for factor in factors:
-                product = self.multiply(width, product, self._truncate_factor(factor, width))
-            total = self.add(width, total, product)
-        return total
-
-    def _truncate_factor(self, factor: int, width: int) -> int:
-        label, _, operands, _ = self.nodes[factor]
-        if label in ("zero-extend", "sign-extend"):
-            return self.resize(operands[0], width, signed=label == "sign-extend")
-        if isinstance(label, tuple) and label[0] == "address":  # as `mov.u32` gives it
-            return self.node(label, width)
-        return self.node("truncate", width, operands if label == "truncate" else (factor,))
-
-
-def _signed(bits: int, width: int) -> int:
-    return bits - (1 << width) if bits >> (width - 1) else bits

@@ -24,15 +24,24 @@ from inspector.ir.operations import (
 )
 from inspector.ir.ptx.decode import CARRY, ERA
 from inspector.ir.ptx.literals import literal_bits
-from inspector.ir.ptx.opcodes import is_signed, width_of
+from inspector.ir.ptx.opcodes import is_signed, is_weak_access, width_of
 from inspector.ir.ssa import Definition, Phi
-from inspector.ir.values.graph import STATE, Graph
+from inspector.ir.values.bits import BitGraph
+from inspector.ir.values.graph import STATE
 from inspector.ir.values.phis import Phis
 from inspector.ir.values.simplify import commuted, simplified
 
 _MOST_PASSES = 4  # each finds the invariant phis of one more level of loops
 _SMALL_SPACES = {"shared", "shared::cluster", "local", "const", "param", "param::entry", "param::func"}  # 32 bits do
 _SPACES = {"global", *_SMALL_SPACES}
+_WORD = 32
+# The bits that each needs, by the limits that PTX sets on a launch.
+_SPECIAL_WIDTHS = {
+    **{f"%tid.{axis}": 10 for axis in "xyz"},
+    **{f"%ntid.{axis}": 11 for axis in "xyz"},
+    **{f"%{name}.{axis}": 31 if axis == "x" else 16 for name in ("ctaid", "nctaid") for axis in "xyz"},
+    "%laneid": 5,
+}
 
 Identify = Callable[[Symbol], Hashable]
 
@@ -61,11 +70,12 @@ def number_values(function: Function, identify: Identify, address_width: int) ->
 
 class Numbering:
     def __init__(self, function: Function, identify: Identify, address_width: int, invariant: Collection[Phi]) -> None:
-        self.graph = graph = Graph()
+        self.graph = graph = BitGraph()
         self.ssa = function.ssa
         self.numbered: dict[int, Numbered] = {}  # by position
         self.phis = Phis(graph, function.dominators, invariant)
         self._identify = identify
+        self._guard: int | None = None  # of the operation whose sources are being read
         self._address_width = address_width
         self._values: dict[tuple[Definition, Register], int] = {}
         states = {block: self._number_block(block) for block in function.flow.blocks}
@@ -114,20 +124,24 @@ class Numbering:
 
     def _run(self, operation: Operation) -> None:
         graph, results = self.graph, operation.results
-        guard = self._value(operation.guard, "pred") if operation.guard else None
+        self._guard = guard = self._value(operation.guard, "pred") if operation.guard else None
         sources = self._sources(operation)
+        self._guard = None
         if operation.role == "pure":
             whole, values = self._compute(operation, sources)
             if ERA in operation.implicit:
                 graph.roots.add(graph.node("computed", 0, (self._register(ERA), *values)))
         else:
             operands = (self._state, graph.constant(1, 1) if guard is None else guard, *sources)
-            if operation.role == "load":
-                whole = graph.node(("load", operation.opcode.label, operation.detail), 0, operands)
+            if _moves_plain_bytes(operation):
+                whole, values = self._transfer(operation, operands)
             else:
-                whole = self._state = graph.node(("effect", operation.opcode.label, operation.detail), STATE, operands)
+                width = 0 if operation.role == "load" else STATE
+                whole = graph.node((operation.opcode.label, operation.detail), width, operands)
+                values = [self._result(operation, whole, index, register) for index, register in enumerate(results)]
+            if operation.role != "load":
+                self._state = whole
             graph.roots.add(whole)
-            values = [self._result(operation, whole, index, register) for index, register in enumerate(results)]
         for clobbered in operation.clobbers:
             before = [self._register(clobbered)] if clobbered in self._reads else []
             values.append(graph.node("clobbered", clobbered.width, (whole, *before)))
@@ -139,6 +153,25 @@ class Numbering:
         value = values[0] if operation.role == "pure" and values else whole
         self.numbered[operation.position] = Numbered(operation, value, guard, sources)
 
+    def _transfer(self, operation: Operation, operands: tuple[int, ...]) -> tuple[int, list[int]]:
+        """A load or a store goes by its bytes, however a vector's type groups them."""
+        graph, opcode, bits = self.graph, operation.opcode, operation.opcode.bits
+        label = (opcode.base, bits * opcode.lanes, *sorted(set(opcode.modifiers) - {f"v{opcode.lanes}"}))
+        if opcode.base == "ld":
+            whole = graph.node(label, bits * opcode.lanes, operands)
+            elements = (graph.field(whole, start, start + bits) for start in range(0, bits * opcode.lanes, bits))
+            return whole, [
+                graph.resize(element, register.width if register else bits, is_signed(opcode.type))
+                for element, register in zip(elements, operation.results, strict=True)
+            ]
+        state, guard, address, stored, *rest = operands
+        parts = graph.operands(stored) if opcode.lanes > 1 else (stored,)
+        if bits < _WORD:
+            words = [graph.concatenate(parts[i : i + _WORD // bits]) for i in range(0, len(parts), _WORD // bits)]
+        else:
+            words = [graph.field(part, start, start + _WORD) for part in parts for start in range(0, bits, _WORD)]
+        return graph.node(label, STATE, (state, guard, address, *words, *rest)), []
+
     def _sources(self, operation: Operation) -> list[int]:
         opcode, values = operation.opcode, []
         for index, source in enumerate(operation.sources):
@@ -149,11 +182,17 @@ class Numbering:
             elif opcode.base == "st" and index == 1 and opcode.bits:
                 value = self._stored(source, opcode.type, opcode.bits)
             elif opcode.base == "mov" and opcode.lanes == 1 and isinstance(source, Compound) and source.parts:
-                value = self._value(source, f"b{opcode.bits // len(source.parts)}")  # it packs them
+                value = self._packed(source, opcode.bits // len(source.parts))
             else:
                 value = self._value(source, opcode.source_types[index] if index < len(opcode.source_types) else "?")
             values.append(value)
         return [*values, self._register(CARRY)] if CARRY in operation.implicit else values
+
+    def _packed(self, vector: Compound, bits: int) -> int:
+        value = self._value(vector, f"b{bits}")
+        label, _, parts, _ = self.graph.nodes[value]
+        fits = label == "{" and bits and all(self.graph.width(part) == bits for part in parts)
+        return self.graph.concatenate(parts) if fits else value
 
     def _stored(self, source: Operand, type_name: str, width: int) -> int:
         """A store drops the high bits of a wider register."""
@@ -167,6 +206,11 @@ class Numbering:
         graph, opcode, results = self.graph, operation.opcode, operation.results
         if opcode.base in ("ld", "st"):
             return self._state, self._access_parameter(operation, sources)
+        is_move = opcode.base == "mov" and not opcode.modifiers and len(sources) == 1
+        if is_move and _is_plain_vector(operation.detail) and graph.width(sources[0]) == opcode.bits > 0:  # it unpacks
+            bits = opcode.bits // len(results)
+            if all(register.width == bits for register in results if register):
+                return sources[0], [graph.field(sources[0], i * bits, (i + 1) * bits) for i in range(len(results))]
         if len(results) == 1 and results[0] and operation.detail is None and not operation.clobbers:
             value = simplified(graph, opcode, sources)
             if value is None:
@@ -201,13 +245,22 @@ class Numbering:
         values = []
         for index, register in enumerate(operation.results):
             if whole is None:
-                pointer = graph.width(sources[0])
-                place = graph.add(pointer, sources[0], graph.constant(pointer, index * size))
-                piece = graph.node("parameter", width, (place,))
+                piece = self._parameter_bits(sources[0], index * size, width)
             else:
                 piece = graph.node(("piece", address.offset + index * size), width, (whole,))
             values.append(graph.resize(piece, register.width if register else width, is_signed(opcode.type)))
         return values
+
+    def _parameter_bits(self, address: int, offset: int, width: int) -> int:
+        """Cut from a word of eight bytes, so that reading a struct in other pieces gives the same members."""
+        graph, pointer = self.graph, self.graph.width(address)
+        start = (graph.terms(address).get((), 0) + offset) % 8
+        word = graph.node(
+            "parameter",
+            max(64, 8 * start + width),
+            (graph.add(pointer, address, graph.constant(pointer, offset - start)),),
+        )
+        return graph.field(word, 8 * start, 8 * start + width)
 
     def _with_piece(self, whole: int, offset: int, size: int, value: int) -> int:
         """Pieces that do not overlap are kept in the order of their offsets, on top of what was there before."""
@@ -246,7 +299,8 @@ class Numbering:
         return self._values[definition, register]
 
     def _register(self, register: Register) -> int:
-        return self._value_of(self._reads[register], register)
+        value = self._value_of(self._reads[register], register)
+        return value if self._guard is None else self.graph.assuming(self._guard, value)
 
     def _value(self, operand: Operand, type_name: str) -> int:
         graph = self.graph
@@ -262,6 +316,8 @@ class Numbering:
                 return graph.node(("address", self._identify(operand)), width)
             case Parameter():
                 return graph.node(("address", operand), width)
+            case Special(name) if width and name in _SPECIAL_WIDTHS:
+                return graph.resize(graph.node(("special", name), _SPECIAL_WIDTHS[name]), width)
             case Special(name, is_fixed=True):
                 return graph.node(("special", name), width)
             case Special(name, is_fixed=False):  # each reading is an event, however deep in an operand it stands
@@ -271,6 +327,9 @@ class Numbering:
                 return graph.add(width, self._value(base, type_name), graph.constant(width, offset))
             case Compound("!", (predicate,)):
                 return graph.negation(self._value(predicate, "pred"))
+            case Compound("&", (first, second)):  # of a branch that became a guard
+                held = self._value(first, "pred")
+                return graph.conjunction(held, graph.assuming(held, self._value(second, "pred")))
             case Compound("{", (only,)):
                 return self._value(only, type_name)
             case Compound("[", parts):
@@ -278,3 +337,18 @@ class Numbering:
             case Compound(shape, parts):
                 return graph.node(shape, 0, tuple(self._value(part, type_name) for part in parts))
         raise UnreadableError("a label or an address used as a value")
+
+
+def _is_plain_vector(detail: object) -> bool:
+    """Whether an operation's results stand in braces, with no pragma before it."""
+    return isinstance(detail, tuple) and detail[0] == "{" and not any(detail[1:])
+
+
+def _moves_plain_bytes(operation: Operation) -> bool:
+    opcode = operation.opcode
+    if not (is_weak_access(opcode) and opcode.bits >= 8):
+        return False
+    if opcode.base == "ld":
+        return len(operation.results) == opcode.lanes and (not operation.detail or _is_plain_vector(operation.detail))
+    stored = operation.sources[1] if len(operation.sources) > 1 and not operation.detail else None
+    return stored is not None and (len(stored.parts) if isinstance(stored, Compound) else 1) == opcode.lanes

@@ -3,59 +3,33 @@
 Each rule is exact for every input. Floating-point arithmetic is commuted and never regrouped.
 """
 
+import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial, reduce
 
 from inspector.ir.operations import Opcode
 from inspector.ir.ptx.opcodes import is_integer, is_signed, width_of
-from inspector.ir.values.graph import Graph
+from inspector.ir.values.bits import BitGraph
+from inspector.ir.values.comparisons import compare
+from inspector.ir.values.ranges import possible_ones
 
+_MOST_FIELDS = 4
 _COMMUTING = {"add", "mul", "mad", "fma", "min", "max", "and", "or", "xor", "mul24", "mad24", "addc", "madc", "sad"}
 _SYMMETRIC_TESTS = {"eq", "ne", "equ", "neu", "num", "nan"}
-_UNSIGNED_TESTS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
+
+_Rule = Callable[[BitGraph, Opcode, int, Sequence[int]], int | None]
 
 
-class _Test(NamedTuple):
-    """A comparison in terms of another."""
-
-    name: str
-    swapped: bool = False
-    negated: bool = False
-
-
-_INTEGER_TESTS = {
-    "eq": _Test("eq"),
-    "ne": _Test("eq", negated=True),
-    "lt": _Test("lt"),
-    "gt": _Test("lt", swapped=True),
-    "ge": _Test("lt", negated=True),
-    "le": _Test("lt", swapped=True, negated=True),
-}
-_FLOAT_TESTS = {
-    **{name: _Test(name) for name in ("eq", "ne", "lt", "le", "num")},
-    "gt": _Test("lt", swapped=True),
-    "ge": _Test("le", swapped=True),
-    "neu": _Test("eq", negated=True),
-    "equ": _Test("ne", negated=True),
-    "geu": _Test("lt", negated=True),
-    "gtu": _Test("le", negated=True),
-    "leu": _Test("lt", swapped=True, negated=True),
-    "ltu": _Test("le", swapped=True, negated=True),
-    "nan": _Test("num", negated=True),
-}
-
-_Rule = Callable[[Graph, Opcode, int, Sequence[int]], int | None]
-
-
-def simplified(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> int | None:
+def simplified(graph: BitGraph, opcode: Opcode, sources: Sequence[int]) -> int | None:
     """The one result of `opcode`, or None where no rule applies."""
     rule = _RULES.get((opcode.base, len(sources)))
     if rule is None or not opcode.bits or (len(opcode.types) != 1 and opcode.base != "cvt"):
         return None
-    return rule(graph, opcode, opcode.bits, sources)
+    # One that has no width, such as a constant expression, is no number to the rules.
+    return rule(graph, opcode, opcode.bits, sources) if all(map(graph.width, sources)) else None
 
 
-def commuted(graph: Graph, opcode: Opcode, sources: Sequence[int]) -> tuple[int, ...]:
+def commuted(graph: BitGraph, opcode: Opcode, sources: Sequence[int]) -> tuple[int, ...]:
     """The sources, with the first two as one unordered pair where their order means nothing."""
     if len(sources) < 2 or not commutes(opcode):
         return tuple(sources)
@@ -72,7 +46,7 @@ def commutes(opcode: Opcode) -> bool:
     return opcode.base in _COMMUTING and len(opcode.types) == 1
 
 
-def _may_fuse(graph: Graph, value: int) -> bool:
+def _may_fuse(graph: BitGraph, value: int) -> bool:
     label = graph.label(value)
     while isinstance(label, str) and label.startswith(("neg.", "abs.")):
         value = graph.operands(value)[0]
@@ -84,16 +58,16 @@ def _is_plain_integer(opcode: Opcode) -> bool:
     return not opcode.modifiers and is_integer(opcode.type)
 
 
-def _move(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+def _move(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
     return sources[0] if not opcode.modifiers and graph.width(sources[0]) == width else None
 
 
-def _add(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+def _add(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
     sign = 1 if opcode.base == "add" else -1
     return graph.add(width, sources[0], sources[1], sign) if _is_plain_integer(opcode) else None
 
 
-def _negate(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+def _negate(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
     if opcode.type == "pred":
         return graph.negation(sources[0])
     if not _is_plain_integer(opcode):
@@ -101,68 +75,105 @@ def _negate(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) ->
     return graph.add(width, graph.constant(width, 0 if opcode.base == "neg" else -1), sources[0], -1)
 
 
-def _multiply(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+def _multiply(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
     if not is_integer(opcode.type) or opcode.modifiers not in (("lo",), ("wide",)):
         return None
     left, right, *addend = sources
     if opcode.modifiers == ("wide",):
         width *= 2
         left, right = (graph.resize(factor, width, is_signed(opcode.type)) for factor in (left, right))
-    product = graph.multiply(width, left, right)
+    product = graph.trimmed(graph.multiply(width, left, right))
     return graph.add(width, product, addend[0]) if addend else product
 
 
-def _shift_left(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+def _shift_left(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
     distance = graph.constant_in(sources[1])
     if distance is None or not _is_plain_integer(opcode):
         return None
-    return graph.scale(width, sources[0], 1 << min(distance, width))
+    return graph.place(sources[0], min(distance, width), width)
 
 
-def _set_bits(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
-    """`or` and `xor` add a constant whose bits the other operand leaves clear."""
-    for value, other in (sources, sources[::-1]):
-        mask = graph.constant_in(other)
-        if mask is not None and _is_plain_integer(opcode) and graph.is_clear_of(value, mask):
-            return graph.add(width, value, other)
-        if mask == 1 and opcode.label == "xor.pred":
-            return graph.negation(value)
+def _shift_right(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    distance = graph.constant_in(sources[1])
+    if distance is None or distance >= width or not _is_plain_integer(opcode):
+        return None
+    return graph.resize(graph.high(sources[0], distance), width, is_signed(opcode.type))
+
+
+def _extract(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    start, length = map(graph.constant_in, sources[1:])
+    if start is None or not length or start + length > width or not _is_plain_integer(opcode):
+        return None
+    return graph.resize(graph.field(sources[0], start, start + length), width, is_signed(opcode.type))
+
+
+def _permute(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    selector = graph.constant_in(sources[2])
+    if selector is None or not _is_plain_integer(opcode):
+        return None
+    chosen = []
+    for choice in (selector >> shift for shift in (0, 4, 8, 12)):
+        source, start = sources[choice >> 2 & 1], 8 * (choice & 3)
+        only_sign = 7 if choice & 8 else 0
+        chosen.append(graph.resize(graph.field(source, start + only_sign, start + 8), 8, signed=True))
+    return graph.concatenate(chosen)
+
+
+def _and(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    """A mask keeps a few fields."""
+    if opcode.label == "and.pred":
+        return graph.conjunction(*sources)
+    for value, other in (sources, sources[::-1]) if _is_plain_integer(opcode) else ():
+        if (mask := graph.constant_in(other)) is not None:
+            runs = [run.span() for run in re.finditer("1+", f"{mask:b}"[::-1])]
+            if len(runs) > _MOST_FIELDS:
+                return None
+            fields = (graph.place(graph.field(value, start, end), start, width) for start, end in runs)
+            return reduce(partial(graph.add, width), fields, graph.constant(width, 0))
     return None
 
 
-def _convert(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
-    if opcode.modifiers or len(opcode.types) != 2 or not all(map(is_integer, opcode.types)):
+def _set_bits(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    """`or` and `xor` add two values that have no bit in common."""
+    left, right = sources
+    if opcode.label == "or.pred":
+        return graph.negation(graph.conjunction(graph.negation(left), graph.negation(right)))
+    if opcode.label == "xor.pred" and 1 in map(graph.constant_in, sources):
+        return graph.negation(right if graph.constant_in(left) == 1 else left)
+    if _is_plain_integer(opcode) and not possible_ones(graph, left) & possible_ones(graph, right):
+        return graph.add(width, left, right)
+    return None
+
+
+def _extreme(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    narrow = graph.narrowed(sources, is_signed(opcode.type)) if _is_plain_integer(opcode) else None
+    return graph.resize(graph.unordered(opcode.base, graph.width(narrow[0]), narrow), width) if narrow else None
+
+
+def _divide(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    """By a constant only: what a division by zero gives may depend on the type."""
+    divisor = graph.constant_in(sources[1])
+    narrow = graph.narrowed(sources, is_signed(opcode.type)) if divisor and _is_plain_integer(opcode) else None
+    if not (divisor and narrow):
         return None
-    return graph.resize(graph.resize(sources[0], width), width_of(opcode.types[0]) or 0, is_signed(opcode.type))
+    if divisor.bit_count() == 1 and (shift := divisor.bit_length() - 1):
+        part = graph.high(sources[0], shift) if opcode.base == "div" else graph.resize(sources[0], shift)
+        return graph.resize(part, width)
+    return graph.resize(graph.node(opcode.base, graph.width(narrow[0]), tuple(narrow)), width)
 
 
-def _select(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+def _convert(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
+    if len(opcode.types) != 2 or not is_integer(opcode.type) or not (result_width := width_of(opcode.types[0])):
+        return None
+    source = graph.resize(sources[0], width)
+    if is_integer(opcode.types[0]):
+        return None if opcode.modifiers else graph.resize(source, result_width, is_signed(opcode.type))
+    narrow = graph.narrowed([source], is_signed(opcode.type))
+    return graph.node((opcode.label.rpartition(".")[0], "unsigned"), result_width, tuple(narrow)) if narrow else None
+
+
+def _select(graph: BitGraph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
     return None if opcode.modifiers else graph.select(width, sources[2], sources[0], sources[1])
-
-
-def _compare(graph: Graph, opcode: Opcode, width: int, sources: Sequence[int]) -> int | None:
-    test, *options = opcode.modifiers or ("",)
-    integer = is_integer(opcode.type)
-    if opcode.type[0] == "u":
-        test = _UNSIGNED_TESTS.get(test, test)
-    form = (_INTEGER_TESTS if integer else _FLOAT_TESTS).get(test)
-    if form is None:
-        return None
-    test, swapped, negated = form
-    left, right = sources[::-1] if swapped else sources
-    if test in ("lt", "le"):
-        bound = graph.constant_in(left) if integer else None
-        if bound is not None and bound != _largest(opcode.type, width):  # c < x is not (x < c + 1)
-            left, right, negated = right, graph.constant(width, bound + 1), not negated
-        answer = graph.node(("test", test, opcode.type, *options), 1, (left, right))
-    else:
-        answer = graph.unordered(("test", test, width if integer else opcode.type, *options), 1, (left, right))
-    return graph.negation(answer) if negated else answer
-
-
-def _largest(type_name: str, width: int) -> int:
-    value_bits = width - 1 if is_signed(type_name) else width
-    return (1 << value_bits) - 1
 
 
 _RULES: dict[tuple[str, int], _Rule] = {
@@ -174,9 +185,17 @@ _RULES: dict[tuple[str, int], _Rule] = {
     ("mul", 2): _multiply,
     ("mad", 3): _multiply,
     ("shl", 2): _shift_left,
+    ("shr", 2): _shift_right,
+    ("bfe", 3): _extract,
+    ("prmt", 3): _permute,
+    ("min", 2): _extreme,
+    ("max", 2): _extreme,
+    ("div", 2): _divide,
+    ("rem", 2): _divide,
+    ("and", 2): _and,
     ("or", 2): _set_bits,
     ("xor", 2): _set_bits,
     ("cvt", 1): _convert,
     ("selp", 3): _select,
-    ("setp", 2): _compare,
+    ("setp", 2): compare,
 }
