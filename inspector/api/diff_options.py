@@ -28,7 +28,7 @@ DIFF_OPTIONS = (
         help="Compare what the PTX computes (the default), or the machine code.",
     ),
     click.Option(["--raw"], is_flag=True, help="Show the plain text diff instead."),
-    click.Option(["--spelling"], is_flag=True, help="Also list what was set aside as spelling."),
+    click.Option(["--spelling"], is_flag=True, help="Also list the lines that differ only in names or order."),
     click.Option(["--brief"], is_flag=True, help="Leave out the listings."),
     click.Option(["--json", "as_json"], is_flag=True, help="Print JSON instead."),
     click.Option(["-o", "--output"], type=_PATH, metavar="FILE.html", help="Write a side-by-side page."),

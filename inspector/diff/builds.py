@@ -8,17 +8,21 @@ from msgspec.structs import replace
 
 from inspector.diff.listing.ptx import ptx_listing
 from inspector.diff.listing.raw import raw_diff
-from inspector.diff.listing.sass import machine_text, sass_listing
+from inspector.diff.listing.sass import sass_listing
+from inspector.diff.machine_text import machine_text
+from inspector.diff.machine_verdicts import judge_machine_code, spread_calls
 from inspector.diff.pairing import pair_symbols
-from inspector.diff.prove.machine_verdicts import judge_machine_code, spread_calls
 from inspector.diff.prove.program import programs_of
 from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.prove.verdicts import Judgement, judge, spread
 from inspector.diff.side import Side, labels
+from inspector.diff.summary import summarised, summarised_whole
 from inspector.errors import InputError
 from inspector.formats.names import parse_name
+from inspector.formats.ptx.outline import nvvm_version
+from inspector.ir.function import Function
 from inspector.model.capture import Note
-from inspector.model.changes import Build, Cause, CodeChange, Comparison, KernelChange, Level, Transition
+from inspector.model.changes import Build, Cause, CodeChange, Comparison, Figures, KernelChange, Level, Transition
 
 
 def compare_builds(pairs: Sequence[tuple[Side, Side]], level: Level, raw: bool = False) -> Comparison:
@@ -98,13 +102,18 @@ class _Step:
         if self.level == "ptx" and (programs := programs_of(self.old.symbols, self.new.symbols, before, after)):
             judgement = judge(*programs)
             if judgement.verdict != "identical":
-                self.listings[after] = ptx_listing(*programs, judgement.code_differs, self.user_files)
+                code = ptx_listing(*programs, judgement.code_differs, self.user_files)
+                if judgement.code_differs:
+                    code = summarised(code, (self.old, self.new), (programs[0].ir, programs[1].ir))
+                self.listings[after] = code
             for symbol in self.new.kernels_left_out(after):
                 judgement.add(Cause("left_out", parse_name(symbol).title))
             return judgement
         judgement = judge_machine_code(self.old, self.new, before, after)
         if judgement.code_differs:
-            self.listings[after] = sass_listing(self.old.sass[before], self.new.sass[after], self.user_files)
+            functions = Function(self.old.sass[before]), Function(self.new.sass[after])
+            code = sass_listing(*functions, self.user_files)
+            self.listings[after] = summarised(code, (self.old, self.new), functions)
         return judgement
 
     def _change(self, before: str | None, after: str | None) -> KernelChange:
@@ -116,11 +125,12 @@ class _Step:
             verdict="added" if after else "removed",
             old_symbol=before,
             new_symbol=after,
-            old=self.old.figures(before) if before else None,
-            new=self.new.figures(after) if after else None,
+            old=self.old.launched_figures(before)[0] if before and not after else None,
+            new=self.new.launched_figures(after)[0] if after and not before else None,
         )
         if not (before and after):
             return change
+        change = _at_worst_launch(change, self.old.launched_figures(before), self.new.launched_figures(after))
         judgement, old_title = self.judgements[after], self.old.title(before)
         has_identical_ptx = self.level == "ptx" and judgement.verdict == "identical"
         return replace(
@@ -135,12 +145,19 @@ class _Step:
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)
         if old and new and machine_text(old) != machine_text(new):
-            return sass_listing(old, new, self.user_files)
+            return summarised_whole(sass_listing(Function(old), Function(new), self.user_files))
         return None
 
 
+def _at_worst_launch(change: KernelChange, old: list[Figures], new: list[Figures]) -> KernelChange:
+    """A launch is held against one with the same block, where the other side has one."""
+    pairs = [(a, b) for a, b in zip(old, new, strict=False) if a.block == b.block]
+    pairs = pairs or [(a, b) for a in old for b in new if a.block == b.block] or [(old[0], new[0])]
+    return max((replace(change, old=a, new=b) for a, b in pairs), key=lambda each: each.growth("occupancy"))
+
+
 def _build(side: Side, label: str) -> Build:
-    return Build(label, side.inspection.name, side.target.arch, side.source_lines())
+    return Build(label, side.inspection.name, side.target.arch, side.source, nvvm_version(side.target.ptx_text or ""))
 
 
 def _require_machine_code(side: Side, other: Side, asked: Level) -> None:

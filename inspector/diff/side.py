@@ -1,17 +1,21 @@
 """One side of a comparison: one architecture's code from one input."""
 
 import shlex
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from inspector.diff.listing.sass import outside_names
+from inspector.analysis.device.loops import LoopFinder
+from inspector.analysis.device.occupancy import occupancy_of
+from inspector.analysis.launch.concrete import concrete_launches
+from inspector.diff.machine_text import outside_names
 from inspector.diff.prove.symbols import Symbols
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.module import parse_ptx
 from inspector.model.changes import Figures, Level
-from inspector.model.program import Inspection, Target
+from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Location
 
 
@@ -103,13 +107,51 @@ class Side:
             code_bytes=kernel.code_bytes,
         )
 
-    def source_lines(self) -> dict[Location, str]:
+    def launched_figures(self, symbol: str) -> list[Figures]:
+        """One for each block that it is launched with. Where none is known, one is picked."""
+        figures, kernel = self.figures(symbol), self.kernels.get(symbol)
+        if kernel is None:
+            return [figures]
+        found = sorted(_iter_launched(figures, kernel, self.inspection), key=lambda each: each.is_block_picked)
+        found = [each for each in dict.fromkeys(found) if each.is_block_picked == found[0].is_block_picked]
+        if occupancy := occupancy_of(kernel, self.target.arch):
+            for index, each in enumerate(found):
+                residency = occupancy.resident(each.threads or 1, each.dynamic_shared_bytes)
+                found[index] = replace(each, blocks_per_sm=residency.blocks, limited_by=residency.limited_by)
+        return found
+
+    @cached_property
+    def loop_finder(self) -> LoopFinder:
+        return LoopFinder(self.inspection)
+
+    @cached_property
+    def source_files(self) -> set[str]:
+        return {file.name for file in self.inspection.files}
+
+    @cached_property
+    def source(self) -> dict[Location, str]:
         return {
             Location(file.name, number): line.text.strip()
             for file in self.inspection.files
             for number, line in enumerate(file.lines, start=1)
             if line.role != "blank"
         }
+
+
+def _iter_launched(figures: Figures, kernel: Kernel, inspection: Inspection) -> Iterator[Figures]:
+    for launch in concrete_launches(inspection, kernel, None):
+        yield replace(
+            figures,
+            block=launch.block,
+            is_block_picked=launch.block_origin == "picked" and not kernel.required_block,
+            dynamic_shared_bytes=launch.shared_bytes,
+            assumed=(*launch.block_assumed, *launch.shared_assumed),
+        )
+    # That a block no longer fits at all is the gravest loss of occupancy.
+    for site in inspection.launches:
+        shape = site.geometry
+        if site.verdict == "fails" and kernel.symbol in site.symbols and shape and shape.threads:
+            yield replace(figures, block=tuple(filter(None, shape.block)), dynamic_shared_bytes=shape.shared_bytes or 0)
 
 
 def labels(old: Side, new: Side, name_arch: bool) -> tuple[str, str]:

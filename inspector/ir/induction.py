@@ -16,11 +16,10 @@ class Induction:
 
     def __init__(self, loop: Loop, ssa: Ssa) -> None:
         self._ssa, self._header = ssa, loop.header
-        inside = set(loop.iter_blocks())
         self.steps: dict[Phi, int] = {}
         for register, phi in ssa.phis.get(loop.header, {}).items():
             ways = zip(loop.header.predecessors, phi.incoming, strict=True)
-            ends = {self._trace(register, definition) for source, definition in ways if source in inside}
+            ends = {self._trace(register, definition) for source, definition in ways if source in loop.latches}
             if len(ends) == 1 and (end := ends.pop()) and end[0] is phi and end[1]:
                 self.steps[phi] = abs(end[1])
         self.counters = {

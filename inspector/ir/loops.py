@@ -3,7 +3,7 @@
 A branch to a lower address is not enough. ptxas puts the rare paths of a division after the kernel, and jumps back.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct, field
 
@@ -11,10 +11,13 @@ from inspector.ir.dominators import DominatorTree
 from inspector.ir.flow import Block, FlowGraph
 from inspector.ir.operations import Operation
 
+Nesting = Callable[[list[Block]], list[list[Block]]]
+
 
 class Loop(Struct, eq=False):
     header: Block
-    blocks: list[Block]  # without those of inner loops
+    latches: list[Block]  # the blocks that lead back to the header
+    blocks: list[Block] = field(default_factory=list)  # without those of inner loops
     parent: "Loop | None" = None
     children: list["Loop"] = field(default_factory=list)
     depth: int = 1
@@ -39,42 +42,46 @@ class Loop(Struct, eq=False):
         return sorted(found, key=lambda operation: operation.position)
 
     @property
-    def latches(self) -> list[Block]:
-        """The blocks that lead back to the header."""
-        inside = set(self.iter_blocks())
-        return [edge.source for edge in self.header.back_edges if edge.source in inside]
-
-    @property
     def exits(self) -> list[Operation]:
         """Its own branches that can leave it."""
         inside = set(self.iter_blocks())
         return [block.operations[-1] for block in self.blocks if not inside.issuperset(block.successors)]
 
 
-def find_loops(flow: FlowGraph, dominators: DominatorTree) -> list[Loop]:
-    """Each before those inside it."""
+def find_loops(flow: FlowGraph, dominators: DominatorTree, nest: Nesting = lambda latches: [latches]) -> list[Loop]:
+    """Each before those inside it.
+
+    A loop that opens with another shares its header, and the graph does not tell that from a `continue`. A caller
+    who knows better gives `nest`, which groups one header's latches by loop, innermost first.
+    """
     loops: list[Loop] = []
     innermost: dict[Block, Loop] = {}
     for header in reversed(flow.blocks):
-        pending = [edge.source for edge in header.back_edges if dominators.dominates(header, edge.source)]
-        if not pending:
-            continue
-        loop = innermost[header] = Loop(header, [header])
-        loops.append(loop)
-        while pending:
-            block = pending.pop()
-            if block not in innermost:
-                innermost[block] = loop
-                loop.blocks.append(block)
-                pending += block.predecessors
-            elif (inner := _outermost(innermost[block])) is not loop:
-                inner.parent = loop
-                loop.children.append(inner)
-                pending += inner.header.predecessors
+        latches = [edge.source for edge in header.back_edges if dominators.dominates(header, edge.source)]
+        for own in nest(latches) if latches else ():
+            loops.append(Loop(header, own))
+            _gather(loops[-1], innermost)
     loops.reverse()
     for loop in loops:
         loop.depth = loop.parent.depth + 1 if loop.parent else 1
     return loops
+
+
+def _gather(loop: Loop, innermost: dict[Block, Loop]) -> None:
+    """Walks back from the latches to the header, and takes in the loops on the way."""
+    pending = [*loop.latches, loop.header]
+    while pending:
+        block = pending.pop()
+        if block not in innermost:
+            innermost[block] = loop
+            loop.blocks.append(block)
+        elif (inner := _outermost(innermost[block])) is not loop:
+            inner.parent, block = loop, inner.header
+            loop.children.append(inner)
+        else:
+            continue
+        if block is not loop.header:
+            pending += block.predecessors
 
 
 def _outermost(loop: Loop) -> Loop:

@@ -9,6 +9,7 @@ from inspector.ir.operations import Operation
 from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.ir.sass.constants import disguised_constant
 from inspector.ir.sass.opcodes import form_of
+from inspector.model.code import Instruction
 from inspector.reference.instructions import explain
 
 Work = Literal[
@@ -77,7 +78,10 @@ _MULTIPLY_ADDS = ("fma", "mad", "FFMA", "FFMA32I", "FFMA2", "DFMA", "HFMA2")
 
 
 def work_of(operation: Operation) -> Work:
-    instruction = operation.instruction
+    return work_of_instruction(operation.instruction)
+
+
+def work_of_instruction(instruction: Instruction) -> Work:
     if instruction.opcode[0].islower():
         return _ptx_work(instruction.opcode)
     return _sass_work(instruction.opcode) if disguised_constant(instruction) is None else "move"

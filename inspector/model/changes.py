@@ -1,15 +1,18 @@
 """What differs between two builds, and the `Comparison` that gathers it."""
 
-from typing import Literal
+from math import prod
+from typing import Literal, get_args
 
 from inspector.model.architecture import Arch
 from inspector.model.capture import Note
+from inspector.model.code import Instruction
 from inspector.model.record import Record
 from inspector.model.source import Location
 
 Level = Literal["ptx", "sass"]
 Verdict = Literal["identical", "same", "changed", "added", "removed"]
 RowKind = Literal["equal", "spelling", "changed"]
+Cost = Literal["spills", "local_memory", "registers", "shared", "occupancy"]
 Span = tuple[int, int]  # a start and an end
 
 
@@ -17,6 +20,8 @@ class Line(Record):
     text: str
     marks: tuple[Span, ...] = ()  # the characters that really changed
     at: Location | None = None
+    instruction: Instruction | None = None
+    parts: tuple[int, ...] = ()  # those of the instruction that the marks cover
 
     @property
     def marked_parts(self) -> tuple[Span, ...]:
@@ -40,14 +45,65 @@ class OpcodeCount(Record):
     new: int
 
 
+class Tally(Record):
+    """How many instructions of one operation were gained, or lost."""
+
+    name: str
+    size: int  # the bytes that a load or store moves
+    change: int
+    since: Arch | None
+    is_plain: bool  # integer arithmetic, a move or a branch
+
+
+class Replacement(Record):
+    """Instructions that differ in nothing but their opcode, or in one number."""
+
+    old: str
+    new: str
+    count: int
+    within: str | None = None  # the opcode, where a number changed
+
+
+class LoopShape(Record):
+    """What the code holds of one loop of the source. The figures are those of the copy that is unrolled most."""
+
+    copies: int
+    remainders: int = 0  # among the copies
+    unroll: int | None = None
+    instructions: int = 0
+    is_inner: bool = False
+    is_hidden: bool = False  # a library's or the compiler's
+    is_unrolled_away: bool = False
+
+
+class LoopChange(Record):
+    old: LoopShape | None
+    new: LoopShape | None
+
+
+class LineChange(Record):
+    """What changed in the code of one source line. With no line on either side, that is the whole function."""
+
+    old_at: Location | None
+    new_at: Location | None
+    is_edited: bool  # the other side's source has no such line
+    loop: LoopChange | None
+    replaced: tuple[Replacement, ...]
+    tallies: tuple[Tally, ...]
+    reworked: tuple[str, ...]  # the operations that differ in some other way
+
+    @property
+    def at(self) -> Location | None:
+        return self.new_at or self.old_at
+
+
 class CodeChange(Record):
     """One function's PTX, or its SASS, on both sides."""
 
     level: Level
     rows: tuple[Row, ...]
     counts: tuple[OpcodeCount, ...] = ()  # only those that differ
-    old_loops: tuple[int, ...] = ()  # the instructions in each innermost loop
-    new_loops: tuple[int, ...] = ()
+    lines: tuple[LineChange, ...] = ()
 
     def count(self, kind: RowKind) -> int:
         return sum(row.kind == kind for row in self.rows)
@@ -63,6 +119,36 @@ class Figures(Record):
     ptx_instructions: int | None = None
     sass_instructions: int | None = None
     code_bytes: int | None = None
+    block: tuple[int, ...] | None = None  # of its launch
+    is_block_picked: bool = False  # so `blocks_per_sm` is only an example
+    dynamic_shared_bytes: int = 0
+    blocks_per_sm: int | None = None
+    limited_by: tuple[str, ...] = ()
+    assumed: tuple[str, ...] = ()  # what `blocks_per_sm` rests on besides the source
+
+    @property
+    def threads(self) -> int | None:
+        return prod(self.block) if self.block else None
+
+    @property
+    def known_blocks_per_sm(self) -> int | None:
+        return None if self.is_block_picked else self.blocks_per_sm
+
+    @property
+    def all_shared_bytes(self) -> int | None:
+        return None if self.shared_bytes is None else self.shared_bytes + self.dynamic_shared_bytes
+
+    def cost(self, kind: Cost) -> int | None:
+        """More is worse. Occupancy counts threads, since the two sides' blocks may differ in size."""
+        if kind == "occupancy":
+            blocks = self.known_blocks_per_sm
+            return None if blocks is None else -blocks * (self.threads or 0)
+        return {
+            "spills": self.spill_bytes,
+            "local_memory": self.stack_bytes,
+            "registers": self.registers,
+            "shared": self.all_shared_bytes,
+        }[kind]
 
 
 class Cause(Record):
@@ -147,6 +233,25 @@ class KernelChange(Record):
     def differs(self) -> bool:
         return self.verdict not in ("identical", "same")
 
+    def growth(self, kind: Cost) -> int:
+        """0 where either side's figure is unknown."""
+        old, new = (side.cost(kind) if side else None for side in (self.old, self.new))
+        return 0 if old is None or new is None else new - old
+
+    @property
+    def worse(self) -> list[Cost]:
+        return [kind for kind in get_args(Cost) if self.growth(kind) > 0]
+
+    @property
+    def better(self) -> list[Cost]:
+        return [kind for kind in get_args(Cost) if self.growth(kind) < 0]
+
+    @property
+    def consequences(self) -> list[str]:
+        """The kinds that `--fail-on` knows."""
+        is_refuted = self.trial is not None and self.trial.outcome == "differs"
+        return [*["changed"] * self.differs, *["differs"] * is_refuted, *self.worse]
+
     @property
     def gained(self) -> list[str]:
         return [count.opcode for count in self.code.counts if not count.old] if self.code else []
@@ -161,8 +266,9 @@ class Build(Record):
 
     label: str  # what sets it apart from the other side
     name: str
-    arch: Arch
+    arch: Arch | None  # None where it could not be built
     source: dict[Location, str]  # the user's lines that the listings refer to
+    nvvm: str | None = None  # the version that made its PTX
 
 
 class Transition(Record):
@@ -173,10 +279,13 @@ class Transition(Record):
     level: Level
     kernels: tuple[KernelChange, ...]
     raw: str | None = None  # the plain text diff, where that was asked for
+    file: str | None = None  # within the folders that were compared
+    error: str | None = None  # why that file could not be
 
     @property
     def title(self) -> str:
-        return f"{self.old.label} → {self.new.label}"
+        sides = f"{self.old.label} → {self.new.label}"
+        return f"{self.file}: {sides}" if self.file else sides
 
     @property
     def changed(self) -> bool:

@@ -38,12 +38,6 @@ def explain(opcode: str, language: Literal["ptx", "sass"] = "ptx", operands: int
     return _explain_ptx(opcode, operands) if language == "ptx" else _explain_sass(opcode)
 
 
-def introduced_in(opcode: str) -> int | None:
-    """The sm number that a PTX opcode needs. None where sm_50 has it already, and for an unknown one."""
-    since = _explain_ptx(opcode).since
-    return since.number if since else None
-
-
 class _Entry(Record):
     name: str
     sentence: str

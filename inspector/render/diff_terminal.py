@@ -9,8 +9,8 @@ from inspector.render.blocks import Code
 from inspector.render.terminal import to_terminal
 from inspector.render.views.changes import changes_view
 
-_LISTING_ROW = re.compile(r"^( {4})([-+<>~]|  \.\.\.| +\^)(.*?)( // .*)?$", re.M)
-_VERDICT = re.compile(r"(?<=  )(?:changed|added|removed)(?=  |$)", re.M)
+_LISTING_ROW = re.compile(r"^( {4})([-+<>~]|  \.\.\.| +\^|//)(.*)$", re.M)
+_VERDICT = re.compile(r"(?<=  )(?:changed|added|removed)(?=,|  |$)", re.M)
 _COLOURS = {"-": "red", "+": "green", "<": "cyan", ">": "cyan", "^": "yellow"}
 
 
@@ -25,7 +25,6 @@ def comparison_text(comparison: Comparison, *, spelling: bool, listings: bool, c
 
 
 def _paint(row: re.Match[str]) -> str:
-    indent, sign, code, note = row.groups("")
+    indent, sign, code = row.groups()
     tint = _COLOURS.get(sign[-1])
-    painted = style(sign + code, fg=tint) if tint else style(sign + code, dim=True)
-    return indent + painted + style(note, dim=True)
+    return indent + (style(sign + code, fg=tint) if tint else style(sign + code, bold=sign == "//", dim=sign != "//"))

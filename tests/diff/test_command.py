@@ -63,9 +63,9 @@ def test_several_architectures_give_a_matrix_and_plain_sentences():
     rows = [line.split() for line in result.stdout.splitlines()]
     assert result.returncode == 1
     assert ["tiled_matmul", "identical", "identical", "changed", "same"] in rows
-    assert "Five shfl.sync became one redux.sync, new in sm_80. Registers" in result.stdout
-    assert "Copies to shared memory became cp.async" in result.stdout
-    assert "The loop body is four times as long" in result.stdout
+    assert "It lost five shfl.sync, and gained one redux.sync, new in sm_80." in result.stdout
+    assert "The loop is now unrolled 4 times" in result.stdout
+    assert result.stdout.count("NVVM") == 1
     assert "kernels.cu:16  int total = cg::reduce(" in result.stdout
 
 
@@ -98,7 +98,7 @@ def test_a_change_is_marked_where_it_starts_and_not_in_all_that_follows():
 def test_spelling_is_counted_and_shown_on_request():
     quiet, loud = (cuinspect("diff", BASE, PAIRS / "same_commuted.ptx", *flag) for flag in ((), ("--spelling",)))
     assert (quiet.returncode, loud.returncode) == (0, 0)
-    assert "2 lines set aside as spelling" in quiet.stdout
+    assert "2 lines differ only in names or order" in quiet.stdout
     assert "add.s64" not in quiet.stdout
     assert "> add.s64 %rd6, %rd5, %rd3;" in loud.stdout
 
@@ -251,9 +251,9 @@ def test_the_page_steps_through_changes_and_unfolds_spelling(five_steps, open_pa
     assert page.evaluate("document.activeElement.textContent") != first
     page.keyboard.press("p")
     assert page.evaluate("document.activeElement.textContent") == first
-    assert "cg::reduce" in first
+    assert "cg::reduce" in page.evaluate("document.activeElement.previousElementSibling.textContent")
 
-    respelled = page.locator("details:has(.judged.same) tr.spelling").first
+    respelled = page.locator("details:has(.judged.is-same) tr.spelling").first
     assert not respelled.is_visible()
     page.keyboard.press("s")
     assert respelled.is_visible()

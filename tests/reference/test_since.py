@@ -12,7 +12,7 @@ import inspector
 from inspector.formats.brackets import split_commas
 from inspector.reference import load_table
 from inspector.reference.glossary import explain_directive, explain_register
-from inspector.reference.instructions import explain, introduced_in
+from inspector.reference.instructions import explain
 
 TARGETS = re.findall(
     r"\w+", "50 52 53 60 61 62 70 72 75 80 86 87 88 89 90 90a 100 100a 103 103a 107 107a 110a 120 120a"
@@ -69,7 +69,6 @@ def test_each_instruction_is_dated_to_the_oldest_target_that_takes_it(oldest):
     dates = {line: str(explained(line).since or "sm_50") for line in oldest}
     assert {line: (date, oldest[line]) for line, date in dates.items() if date != oldest[line]} == {}
     assert [line for line in oldest if not explained(line).is_known] == []
-    assert (introduced_in("add.s32"), introduced_in("wgmma.fence.sync.aligned")) == (None, 90)
 
 
 def test_every_line_and_family_is_taken_by_some_target(oldest):

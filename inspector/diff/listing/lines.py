@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import Protocol
 
 from inspector.diff.listing.align import Pair, side_by_side
-from inspector.ir.function import Function
 from inspector.model.changes import Line, OpcodeCount, Row, Span
 from inspector.model.code import Instruction, Statement
+from inspector.model.source import Location
 
 GUARD, OPCODE, WHOLE = -1, -2, -3  # parts of an instruction; its operands are 0, 1, 2 and so on
 _LONGEST_DECLARATION = 200  # characters
@@ -38,18 +38,20 @@ def _is_marked(pair: Pair[Marked]) -> bool:
 
 
 def _line(statement: Statement, user_files: Collection[str] | None, marked: Collection[int]) -> Line:
-    """With no `user_files`, any file will do for the source line."""
     text = str(statement)
     if not isinstance(statement, Instruction):
         return plain_line(text, bool(marked))
-    at = None
-    if statement.origin:
-        at = next((frame.at for frame in statement.origin if user_files is None or frame.at.file in user_files), None)
-    if not marked:
-        return Line(text, (), at)
     if WHOLE in marked:
-        return Line(text, ((0, len(text)),), at)
-    return Line(text, tuple(span for part, span in _spans(statement).items() if part in marked), at)
+        marks: tuple[Span, ...] = ((0, len(text)),)
+    else:
+        marks = tuple(span for part, span in _spans(statement).items() if part in marked) if marked else ()
+    return Line(text, marks, line_of(statement, user_files), statement, tuple(sorted(marked)))
+
+
+def line_of(statement: Statement, user_files: Collection[str] | None) -> Location | None:
+    """The innermost that the user wrote. With no `user_files`, any file will do."""
+    frames = statement.origin if isinstance(statement, Instruction) else ()
+    return next((frame.at for frame in frames if user_files is None or frame.at.file in user_files), None)
 
 
 def _spans(instruction: Instruction) -> dict[int, Span]:
@@ -92,8 +94,3 @@ def count_opcodes(old: Iterable[tuple[str, str]], new: Iterable[tuple[str, str]]
             counts.setdefault(operation, [0, 0])[side] += 1
     differing = (OpcodeCount(spellings[operation], a, b) for operation, (a, b) in counts.items() if a != b)
     return tuple(sorted(differing, key=lambda count: count.opcode))
-
-
-def innermost_loops(function: Function) -> tuple[int, ...]:
-    """The number of instructions in each."""
-    return tuple(len(loop.operations) for loop in function.loops if not loop.children)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from inspector.diff.listing.align import align
 from inspector.diff.listing.alignment import Lineup
-from inspector.diff.listing.lines import count_opcodes, innermost_loops, iter_rows, plain_line, row_of
+from inspector.diff.listing.lines import count_opcodes, iter_rows, plain_line, row_of
 from inspector.diff.listing.origins import Blame
 from inspector.diff.prove.program import Program
 from inspector.ir.ptx.opcodes import parse_opcode
@@ -19,7 +19,7 @@ def ptx_listing(old: Program, new: Program, code_differs: bool, user_files: Coll
     if not code_differs:
         return CodeChange("ptx", rows)
     counts = count_opcodes(_iter_opcodes(old), _iter_opcodes(new))
-    return CodeChange("ptx", rows, counts, innermost_loops(old.ir), innermost_loops(new.ir))
+    return CodeChange("ptx", rows, counts)
 
 
 def _iter_opcodes(program: Program) -> Iterator[tuple[str, str]]:

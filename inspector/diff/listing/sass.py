@@ -11,18 +11,15 @@ from inspector.diff.listing.lines import (
     WHOLE,
     count_opcodes,
     differing_text,
-    innermost_loops,
     iter_rows,
     parts_of,
 )
-from inspector.diff.prove.symbols import without_hashes
+from inspector.diff.machine_text import NUMBERED_NAME
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, iter_registers
 from inspector.model.changes import CodeChange
-from inspector.model.code import Instruction, Label, SassFunction, Statement
+from inspector.model.code import Instruction, Statement
 
-_NAME = re.compile(r"\.L_\w+|[$\w]*(?:_INTERNAL_|_GLOBAL__N_|__nv_static_)[$\w]*")
-_RELOCATED = re.compile(r"\(([$\w]+)")
 _REGISTER = re.compile(r"\b(U?[RP]|B)(\d+)\b")
 _SCHEDULING = re.compile(r"\.reuse\b")
 
@@ -36,32 +33,15 @@ class _Item:
     marks: set[int] = field(default_factory=set)
 
 
-def machine_text(function: SassFunction) -> str:
-    """Equal for equal instructions, wherever the function stands in its cubin."""
-    labels = (statement.name for statement in function.body if isinstance(statement, Label))
-    numbers = {name: f".L{index}" for index, name in enumerate(labels) if name.startswith(".L_")}
-    text = "\n".join(map(str, function.body)).replace(function.symbol, "")
-    return _NAME.sub(lambda name: numbers.get(name[0]) or without_hashes(name[0]), text)
-
-
-def outside_names(function: SassFunction) -> list[str]:
-    """The functions and variables that it leaves to the linker, as in "CALL.ABS `(f)" and "MOV R2, 32@lo(x)"."""
-    own = {function.symbol, *(statement.name for statement in function.body if isinstance(statement, Label))}
-    operands = (operand for instruction in function.instructions for operand in instruction.operands)
-    names = _RELOCATED.findall(" ".join(operands))
-    return [name for name in dict.fromkeys(names) if name not in own]
-
-
-def sass_listing(old: SassFunction, new: SassFunction, user_files: Collection[str] | None) -> CodeChange:
-    functions = Function(old), Function(new)
-    before, after = map(_items, functions)
+def sass_listing(old: Function, new: Function, user_files: Collection[str] | None) -> CodeChange:
+    before, after = _items(old), _items(new)
     rows = align(before, after, [lambda item: item.shape, _opcode, lambda item: _opcode(item).partition(".")[0]])
     for one, other in rows:
         if one and other:
             one.partner, other.partner = other, one
     _mark([*before, *after])
     counts = count_opcodes(_iter_opcodes(old), _iter_opcodes(new))
-    return CodeChange("sass", tuple(iter_rows(rows, user_files)), counts, *map(innermost_loops, functions))
+    return CodeChange("sass", tuple(iter_rows(rows, user_files)), counts)
 
 
 def _mark(items: list[_Item]) -> None:
@@ -75,8 +55,8 @@ def _mark(items: list[_Item]) -> None:
             item.marks = differing_text(item.statement, other)
 
 
-def _iter_opcodes(function: SassFunction) -> Iterator[tuple[str, str]]:
-    return ((instruction.opcode, instruction.opcode) for instruction in function.instructions)
+def _iter_opcodes(function: Function) -> Iterator[tuple[str, str]]:
+    return ((instruction.opcode, instruction.opcode) for instruction in function.routine.instructions)
 
 
 def _opcode(item: _Item) -> str:
@@ -85,7 +65,7 @@ def _opcode(item: _Item) -> str:
 
 @lru_cache(maxsize=4096)  # operands repeat themselves
 def _shape(text: str) -> str:
-    return _REGISTER.sub(r"\1", _NAME.sub(".L", _SCHEDULING.sub("", text)))
+    return _REGISTER.sub(r"\1", NUMBERED_NAME.sub(".L", _SCHEDULING.sub("", text)))
 
 
 def _items(function: Function) -> list[_Item]:

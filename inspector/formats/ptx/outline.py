@@ -90,3 +90,9 @@ def _closing_brace(text: str, start: int) -> int:
         if not depth:
             return token.start()
     return len(text)
+
+
+def nvvm_version(text: str) -> str | None:
+    """From the comment that opens nvcc's PTX: `// Based on NVVM 7.0.1`."""
+    match = re.search(r"^// Based on NVVM (\d[\d.]*)", text[:1000], re.M)
+    return match[1] if match else None

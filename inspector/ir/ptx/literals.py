@@ -44,6 +44,10 @@ def literal_bits(text: str, type_name: str) -> Bits | None:
     return None
 
 
+def is_number(text: str) -> bool:
+    return parse_integer(text) is not None or bool(_FLOAT_BITS.fullmatch(text) or _DECIMAL.fullmatch(text))
+
+
 def _integer_bits(number: int, type_name: str) -> Bits | None:
     if type_name == "pred":
         return Bits(1, int(number != 0))

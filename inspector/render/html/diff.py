@@ -6,13 +6,17 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from inspector.model.changes import CodeChange, Comparison, KernelChange, Line, Row, Transition
-from inspector.render.blocks import Block, Code, Text
+from inspector.model.changes import CodeChange, Comparison, KernelChange, Line, Transition
+from inspector.render.blocks import Block, Code, Table, Text
 from inspector.render.html.markup import environment, render_page
-from inspector.render.views.changes import SourceNotes, fold_label, iter_runs, matrix_view, title_of, verdicts_view
-from inspector.render.views.diff_words import sentences, set_aside
+from inspector.render.views import changes
+from inspector.render.views.consequences import front_ends, iter_costs, title_of
+from inspector.render.views.diff_rows import Heading, SourceHeadings, fold_label, iter_runs, tally
+from inspector.render.views.diff_words import kernel_remarks, kernel_sentences
+from inspector.render.words import sentence
 
 _MOST_ROWS = 20_000  # on one page; past that, folded rows are only counted
+_MOST_OPEN_ROWS = 3_000  # past that, a listing is laid out only when it is opened
 
 
 @dataclass
@@ -26,7 +30,7 @@ class PageRow:
     kind: str
     old: Cell | None
     new: Cell | None
-    source: str
+    headings: list[Heading]
     starts_change: bool
 
 
@@ -43,15 +47,34 @@ class Card:
     title: str
     verdict: str
     sentences: list[str]
+    remarks: list[tuple[str, str, str]]  # a place, its line, and what changed there
     tally: str
     is_open: bool
+    is_change: bool  # `n` and `p` stop in it
     runs: list[Run]
 
 
 @dataclass
+class Link:
+    """A cell of a table that may lead somewhere."""
+
+    text: str
+    anchor: str | None = None
+    kind: str = ""  # a verdict, which gives it its colour
+
+
+@dataclass
+class LinkTable:
+    headers: tuple[str, ...]
+    rows: list[list[Link]]
+
+
+@dataclass
 class PageStep:
+    anchor: str
     step: Transition
-    blocks: list[Block]
+    lead: list[Block]
+    figures: LinkTable | None
     cards: list[Card]
 
 
@@ -68,54 +91,107 @@ def comparison_page(comparison: Comparison) -> str:
 def comparison_section(comparison: Comparison, heading_level: int = 3) -> Markup:
     """For any page that carries diff.css and diff.js beside blocks.css."""
     cards = _Cards()
-    steps = []
-    for index, step in enumerate(comparison.steps):
-        if step.raw is None:
-            steps.append(PageStep(step, verdicts_view(step), list(cards.iter_cards(step, index))))
-        else:
-            steps.append(PageStep(step, [*verdicts_view(step), Code(step.raw or "The texts are equal.")], []))
-    first = [*(Text(str(note), "muted") for note in comparison.notes), *matrix_view(comparison)]
-    return Markup(environment().get_template("diff_section.html").render(first=first, steps=steps, level=heading_level))
+    steps = [
+        PageStep(
+            anchor=f"step-{index}",
+            step=step,
+            lead=[*changes.lead_view(step), *([] if step.raw is None else [Code(step.raw or "The texts are equal.")])],
+            figures=_figures(step, index),
+            cards=list(cards.iter_cards(step, index)),
+        )
+        for index, step in enumerate(comparison.steps)
+        if changes.is_worth_a_section(step)
+    ]
+    notes = [Text(text, "muted") for text in (*front_ends(comparison), *map(str, comparison.notes))]
+    template = environment().get_template("diff_section.html")
+    return Markup(template.render(notes=notes, overview=_overview(comparison), steps=steps, level=heading_level))
+
+
+def _anchor(step: Transition, step_index: int, index: int) -> str | None:
+    kernel = step.kernels[index]
+    has_card = step.raw is None and (changes.is_news(kernel) or kernel.machine or kernel.old_title)
+    return f"change-{step_index}-{index}" if has_card else None
+
+
+def _overview(comparison: Comparison) -> LinkTable | None:
+    steps = comparison.steps
+    if any(step.file for step in steps):
+        return LinkTable(changes.FILE_HEADERS, [_file_links(step, index) for index, step in enumerate(steps)])
+    rows = [
+        [Link(title), *(_verdict_link(steps[at[0]], *at) if at else Link("-") for at in cells)]
+        for title, cells in changes.matrix(comparison)
+    ]
+    return LinkTable(("Kernel", *(step.title for step in steps)), rows) if rows else None
+
+
+def _file_links(step: Transition, index: int) -> list[Link]:
+    file, archs, result = changes.file_row(step)
+    anchor = f"step-{index}" if changes.is_worth_a_section(step) else None
+    return [Link(file, anchor), Link(archs), Link(result, kind="failed" if step.error else "changed" * step.changed)]
+
+
+def _verdict_link(step: Transition, step_index: int, index: int) -> Link:
+    kernel = step.kernels[index]
+    words = changes.verdict_words(kernel) + ", costs more" * bool(set(kernel.worse) - {"registers"})
+    return Link(words, _anchor(step, step_index, index), kernel.verdict)
+
+
+def _figures(step: Transition, step_index: int) -> LinkTable | None:
+    listed = [(index, kernel) for index, kernel in enumerate(step.kernels) if changes.is_listed(kernel, step)]
+    match changes.figures_view([kernel for _, kernel in listed]):
+        case [Table(headers, rows)]:
+            links = [
+                [Link(str(title), _anchor(step, step_index, index)), Link(str(verdict), kind=kernel.verdict)]
+                + [Link(str(figure)) for figure in figures]
+                for (index, kernel), (title, verdict, *figures) in zip(listed, rows, strict=True)
+            ]
+            return LinkTable(headers, links)
+    return None
 
 
 class _Cards:
     def __init__(self) -> None:
-        self.room = _MOST_ROWS
+        self.room, self.open_room = _MOST_ROWS, _MOST_OPEN_ROWS
 
     def iter_cards(self, step: Transition, step_index: int) -> Iterator[Card]:
         """Those that differ come first."""
         for index, kernel in sorted(enumerate(step.kernels), key=lambda entry: not entry[1].differs):
-            if kernel.verdict != "identical" or kernel.machine:
-                yield self._card(f"change-{step_index}-{index}", kernel, step)
+            if anchor := _anchor(step, step_index, index):
+                yield self._card(anchor, kernel, step)
 
     def _card(self, anchor: str, kernel: KernelChange, step: Transition) -> Card:
         code = kernel.machine or kernel.code
+        runs = list(self._iter_runs(code, step)) if code else []
+        is_change = kernel.differs or (kernel.machine is not None and not step.changed)
+        is_open = is_change and self.open_room > 0
+        self.open_room -= sum(len(run.rows) for run in runs if is_open and not run.fold)
+        costs = "; ".join(iter_costs(kernel))
         return Card(
             anchor=anchor,
             title=title_of(kernel),
             verdict=kernel.verdict,
-            sentences=sentences(kernel, step) if kernel.differs or kernel.machine or kernel.old_title else [],
-            tally=f"{code.level.upper()}: {set_aside(code)}" if code else "",
-            is_open=kernel.differs or (kernel.machine is not None and not step.changed),
-            runs=list(self._iter_runs(code, step)) if code else [],
+            sentences=[*([sentence(costs)] if costs else []), *kernel_sentences(kernel, step)],
+            remarks=[
+                (str(remark.at or ""), changes.quoted_line(remark) if remark.at else "", remark.sentence)
+                for remark in kernel_remarks(kernel, step)
+            ],
+            tally=tally(code) if code else "",
+            is_open=is_open,
+            is_change=is_change,
+            runs=runs,
         )
 
     def _iter_runs(self, code: CodeChange, step: Transition) -> Iterator[Run]:
-        notes = SourceNotes(step)
+        headings = SourceHeadings(step)
         for is_shown, rows in iter_runs(code.rows, spelling=False):
             kept = rows if is_shown or len(rows) <= self.room else []
             self.room -= len(kept)
             page_rows = [
-                PageRow(row.kind, _cell(row.old), _cell(row.new), _source(row, notes), is_changed and not index)
+                PageRow(row.kind, _cell(row.old), _cell(row.new), headings.above(row), is_changed and not index)
                 for is_changed, run in groupby(kept, key=lambda row: row.kind == "changed")
                 for index, row in enumerate(run)
             ]
             yield Run(None if is_shown else fold_label(rows), any(row.kind == "spelling" for row in kept), page_rows)
-
-
-def _source(row: Row, notes: SourceNotes) -> str:
-    line = row.new if row.new and row.new.at else row.old
-    return notes.beside(line, line is row.old) if line and row.kind == "changed" else ""
 
 
 def _cell(line: Line | None) -> Cell | None:

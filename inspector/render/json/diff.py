@@ -2,7 +2,8 @@
 
 from inspector.model.changes import Build, CodeChange, Comparison, Figures, KernelChange, Line, Transition
 from inspector.render.json.inspection import Json, dump
-from inspector.render.views.diff_words import sentences
+from inspector.render.views.consequences import front_ends
+from inspector.render.views.diff_words import kernel_remarks, summary
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -10,15 +11,20 @@ def comparison_json(comparison: Comparison) -> str:
     return dump(
         {
             "changed": comparison.changed,
-            "steps": [{"old": _build(s.old), "new": _build(s.new), "level": s.level, "raw": s.raw} for s in steps],
+            "steps": list(map(_step, steps)),
             "kernels": [_kernel(kernel, step, index) for index, step in enumerate(steps) for kernel in step.kernels],
-            "notes": [str(note) for note in comparison.notes],
+            "notes": [*front_ends(comparison), *map(str, comparison.notes)],
         }
     )
 
 
+def _step(step: Transition) -> Json:
+    sides = {"old": _build(step.old), "new": _build(step.new)}
+    return {**sides, "level": step.level, "raw": step.raw, "file": step.file, "error": step.error}
+
+
 def _build(build: Build) -> Json:
-    return {"label": build.label, "name": build.name, "arch": str(build.arch)}
+    return {"label": build.label, "name": build.name, "arch": build.arch and str(build.arch), "nvvm": build.nvvm}
 
 
 def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
@@ -30,7 +36,18 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
         "verdict": kernel.verdict,
         "gained": kernel.gained,
         "lost": kernel.lost,
-        "summary": " ".join(sentences(kernel, step)),
+        "summary": summary(kernel, step),
+        "consequences": kernel.consequences,
+        "lines": [
+            {
+                "file": remark.at.file,
+                "line": remark.at.line,
+                "text": remark.text or remark.old_text,
+                "summary": remark.sentence,
+            }
+            for remark in kernel_remarks(kernel, step)
+            if remark.at
+        ],
         "old": _side(kernel.old_symbol, kernel.old),
         "new": _side(kernel.new_symbol, kernel.new),
         "changes": _changes(kernel.code),
@@ -51,6 +68,9 @@ def _side(symbol: str | None, figures: Figures | None) -> Json | None:
         "ptx_instructions": figures.ptx_instructions,
         "sass_instructions": figures.sass_instructions,
         "code_bytes": figures.code_bytes,
+        "block": None if figures.is_block_picked else figures.block,
+        "blocks_per_sm": figures.known_blocks_per_sm,
+        "assumed": () if figures.is_block_picked else figures.assumed,
     }
 
 

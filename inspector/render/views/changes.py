@@ -1,82 +1,116 @@
-"""A Comparison as blocks: the verdicts, the sentences and the listings."""
+"""A Comparison as blocks: what got worse, the verdicts, what changed on which line, and the listings."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
 
 from inspector.model.changes import CodeChange, Comparison, Figures, KernelChange, Line, Row, Transition
-from inspector.model.source import Location
-from inspector.render.blocks import Block, Cell, Code, Group, Table, Text
-from inspector.render.views.diff_words import headline, sentences, set_aside
+from inspector.render.blocks import Block, Code, Group, Table, Text
+from inspector.render.views.consequences import consequences_view, front_ends, title_of
+from inspector.render.views.diff_lines import Remark
+from inspector.render.views.diff_rows import SourceHeadings, fold_label, iter_runs, tally
+from inspector.render.views.diff_words import headline, kernel_remarks, kernel_sentences
 from inspector.render.words import count, shorten
 
-_CONTEXT = 2  # rows kept on each side of a change
+Position = tuple[int, int]  # of a step, and of a kernel in it
+
+FILE_HEADERS = ("File", "Architecture", "Result")
 _MANY_KERNELS = 40  # past this, those that are identical are only counted
-_WIDEST_TITLE = 90
+_WIDEST_LINE = 110
 _FIGURES = {
     "registers": "Registers",
     "shared_bytes": "Shared bytes",
+    "stack_bytes": "Local bytes",
     "spill_bytes": "Spill bytes",
+    "known_blocks_per_sm": "Blocks/SM",
     "ptx_instructions": "PTX instr.",
     "sass_instructions": "SASS instr.",
     "code_bytes": "Code bytes",
 }
+_SHOWN_IF_USED = ("shared_bytes", "stack_bytes", "spill_bytes")
 
 
 def changes_view(comparison: Comparison, *, spelling: bool = False, listings: bool = True) -> list[Block]:
     """All that `cuinspect diff` prints."""
     if listings and any(step.raw is not None for step in comparison.steps):
         return [Code(step.raw) if step.raw else Text("The texts are equal.") for step in comparison.steps]
-    blocks = matrix_view(comparison)
-    for step in comparison.steps:
-        own = _step_view(step)
+    blocks: list[Block] = [*(Text(text, "muted") for text in front_ends(comparison)), *overview(comparison)]
+    for step in filter(is_worth_a_section, comparison.steps):
+        listed = [kernel for kernel in step.kernels if is_listed(kernel, step)]
+        own: list[Block] = [*lead_view(step), *figures_view(listed), *iter_summaries(step)]
         if listings:
             own += _iter_listings(step, spelling)
-        respelled = sum(kernel.code.count("spelling") for kernel in step.kernels if kernel.code)
-        if respelled and not spelling:
-            own.append(Text(f"{count(respelled, 'line')} set aside as spelling; `--spelling` lists them.", "muted"))
+        renamed = sum(kernel.code.count("spelling") for kernel in step.kernels if kernel.code)
+        if renamed and not spelling:
+            lines = f"{count(renamed, 'line differs', 'lines differ')} only in names or order"
+            own.append(Text(f"{lines}; `--spelling` lists them.", "muted"))
         blocks.append(Group(step.title, tuple(own)))
     return blocks
 
 
-def title_of(kernel: KernelChange) -> str:
-    return f"`{shorten(kernel.title, _WIDEST_TITLE)}`" + (" (function)" if kernel.kind == "function" else "")
+def is_worth_a_section(step: Transition) -> bool:
+    """Of a folder's files, most have only their row."""
+    return not step.file or any(map(is_news, step.kernels))
 
 
-def matrix_view(comparison: Comparison) -> list[Block]:
-    """Kernels by step, where there are several steps."""
-    if len(comparison.steps) < 2:
-        return []
-    rows: dict[tuple[str, int], list[Cell]] = {}
-    for column, step in enumerate(comparison.steps, start=1):
+def overview(comparison: Comparison) -> list[Block]:
+    """A row for each file, or kernels by step where there are several steps."""
+    steps = comparison.steps
+    if any(step.file for step in steps):
+        return [Table(FILE_HEADERS, tuple(map(file_row, steps)))]
+    rows = tuple(
+        (title, *(verdict_words(steps[at[0]].kernels[at[1]]) if at else "-" for at in cells))
+        for title, cells in matrix(comparison)
+    )
+    return [Table(("Kernel", *(step.title for step in steps)), rows)] if rows else []
+
+
+def file_row(step: Transition) -> tuple[str, str, str]:
+    archs = " → ".join(dict.fromkeys(str(build.arch) for build in (step.old, step.new) if build.arch))
+    return f"`{step.file}`", archs or "-", step.error or headline(step)
+
+
+def matrix(comparison: Comparison) -> list[tuple[str, list[Position | None]]]:
+    """For each kernel, where it stands in each step."""
+    steps = comparison.steps
+    rows: dict[tuple[str, int], tuple[str, list[Position | None]]] = {}
+    for column, step in enumerate(steps if len(steps) > 1 else ()):
         overloads: Counter[str] = Counter()
-        for kernel in step.kernels:
+        for index, kernel in enumerate(step.kernels):
             overloads[kernel.title] += 1
-            row = rows.setdefault(
-                (kernel.title, overloads[kernel.title]), [title_of(kernel), *["-"] * len(comparison.steps)]
-            )
-            row[column] = kernel.verdict
-    return [Table(("Kernel", *(step.title for step in comparison.steps)), tuple(map(tuple, rows.values())))]
+            row = rows.setdefault((kernel.title, overloads[kernel.title]), (title_of(kernel), [None] * len(steps)))
+            row[1][column] = column, index
+    return list(rows.values())
 
 
-def _step_view(step: Transition) -> list[Block]:
-    """The verdicts of one step, then what each change comes to."""
-    blocks = verdicts_view(step)
-    for kernel in sorted(step.kernels, key=lambda kernel: not kernel.differs):
-        if kernel.verdict == "changed" or kernel.machine or kernel.old_title:
-            blocks.append(Text(f"{title_of(kernel)}: {' '.join(sentences(kernel, step))}"))
-    return blocks
+def verdict_words(kernel: KernelChange) -> str:
+    outcome = kernel.trial and kernel.trial.outcome
+    return f"{kernel.verdict}, trial {outcome}" if outcome else kernel.verdict
 
 
-def verdicts_view(step: Transition) -> list[Block]:
-    kernels = [k for k in step.kernels if len(step.kernels) <= _MANY_KERNELS or k.verdict != "identical" or k.machine]
-    sides = [side for kernel in kernels for side in (kernel.old, kernel.new)]
-    fields = [field for field in _FIGURES if any(getattr(side, field, None) is not None for side in sides)]
+def lead_view(step: Transition) -> list[Block]:
+    return [*consequences_view(step), Text(headline(step))]
+
+
+def figures_view(kernels: list[KernelChange]) -> list[Block]:
+    sides = [side for kernel in kernels for side in (kernel.old, kernel.new) if side]
+    fields = [field for field in _FIGURES if any(_is_telling(side, field) for side in sides)]
     if "sass_instructions" in fields and "code_bytes" in fields:
         fields.remove("code_bytes")
-    rows = tuple((title_of(k), k.verdict, *(_figure(k.old, k.new, field) for field in fields)) for k in kernels)
-    table = [Table(("Kernel", "Verdict", *(_FIGURES[field] for field in fields)), rows)] if rows else []
-    return [Text(headline(step)), *table]
+    rows = tuple((title_of(k), verdict_words(k), *(_figure(k.old, k.new, field) for field in fields)) for k in kernels)
+    return [Table(("Kernel", "Verdict", *(_FIGURES[field] for field in fields)), rows)] if rows else []
+
+
+def is_listed(kernel: KernelChange, step: Transition) -> bool:
+    return len(step.kernels) <= _MANY_KERNELS or is_news(kernel) or kernel.machine is not None
+
+
+def is_news(kernel: KernelChange) -> bool:
+    return bool(kernel.verdict != "identical" or kernel.worse or kernel.better)
+
+
+def _is_telling(side: Figures, field: str) -> bool:
+    value = getattr(side, field)
+    return bool(value) if field in _SHOWN_IF_USED else value is not None
 
 
 def _figure(old: Figures | None, new: Figures | None, field: str) -> str:
@@ -84,67 +118,50 @@ def _figure(old: Figures | None, new: Figures | None, field: str) -> str:
     return " → ".join("unknown" if value is None else f"{value:,}" for value in values)
 
 
+def iter_summaries(step: Transition) -> Iterator[Block]:
+    for kernel in sorted(step.kernels, key=lambda kernel: not kernel.differs):
+        if kernel.verdict == "changed" or kernel.old_title or (kernel.machine and not step.changed):
+            blocks: list[Block] = [Text(text) for text in kernel_sentences(kernel, step)]
+            blocks += (text for remark in kernel_remarks(kernel, step) for text in _iter_remark(remark))
+            yield Group(title_of(kernel), tuple(blocks))
+
+
+def _iter_remark(remark: Remark) -> Iterator[Text]:
+    if remark.at:
+        yield Text(quoted_line(remark), "muted", remark.at)
+    yield Text(f"{'    ' * bool(remark.at)}{remark.sentence}")
+
+
+def quoted_line(remark: Remark) -> str:
+    texts = (text and shorten(text.replace("`", "'"), _WIDEST_LINE) for text in (remark.old_text, remark.text))
+    old, new = (text and f"`{text}`" for text in texts)
+    return f"{new} (was {old})" if old and new else new or f"{old} (old side)"
+
+
 def _iter_listings(step: Transition, spelling: bool) -> Iterator[Block]:
     for kernel in step.kernels:
         code = kernel.code if step.changed else kernel.machine or kernel.code  # SASS would drown the real changes
         if code and (code.count("changed") or (spelling and code.count("spelling"))):
-            title = f"{title_of(kernel)}, {code.level.upper()}: {set_aside(code)}"
-            yield Group(title, (Code("\n".join(_iter_lines(code, step, spelling))),))
-
-
-def iter_runs(rows: Sequence[Row], spelling: bool) -> Iterator[tuple[bool, list[Row]]]:
-    """The rows in runs, each with whether it is shown. The others are folded."""
-    shown = [False] * (len(rows) + _CONTEXT)
-    for index, row in enumerate(rows):
-        if row.kind == "changed" or (spelling and row.kind == "spelling"):
-            start = max(0, index - _CONTEXT)
-            shown[start : index + _CONTEXT + 1] = [True] * (index + _CONTEXT + 1 - start)
-    for is_shown, run in groupby(zip(shown, rows, strict=False), key=lambda pair: pair[0]):
-        members = [row for _, row in run]
-        yield is_shown or len(members) == 1, members
-
-
-def fold_label(rows: Sequence[Row]) -> str:
-    respelled = sum(row.kind == "spelling" for row in rows)
-    return f"{count(len(rows), 'line')} with no change" + (f", {respelled:,} of them respelled" if respelled else "")
-
-
-class SourceNotes:
-    """The source line to print beside a change: its place each time that it differs, and its text once."""
-
-    def __init__(self, step: Transition) -> None:
-        self.step = step
-        self.last: Location | None = None
-        self.quoted: set[tuple[Location, str]] = set()
-
-    def beside(self, line: Line, is_old: bool) -> str:
-        if line.at is None:
-            return ""
-        text = (self.step.old if is_old else self.step.new).source.get(line.at, "")
-        is_first, is_repeated = (line.at, text) not in self.quoted, line.at == self.last
-        self.quoted.add((line.at, text))
-        self.last = line.at
-        if is_first:
-            return f"{line.at}  {shorten(text, 70)}".rstrip()
-        return "" if is_repeated else str(line.at)
+            yield Group(f"{title_of(kernel)}, {tally(code)}", (Code("\n".join(_iter_lines(code, step, spelling))),))
 
 
 def _iter_lines(code: CodeChange, step: Transition, spelling: bool) -> Iterator[str]:
-    notes = SourceNotes(step)
+    headings = SourceHeadings(step)
     for is_shown, rows in iter_runs(code.rows, spelling):
-        if is_shown:
-            for row in rows:
-                yield from _iter_row_lines(row, notes, spelling)
-        else:
+        if not is_shown:
             yield f"  ... {fold_label(rows)}"
+            continue
+        for row in rows:
+            yield from (f"// {at}  {text}".rstrip() for at, text in headings.above(row))
+            yield from _iter_row_lines(row, spelling)
 
 
-def _iter_row_lines(row: Row, notes: SourceNotes, spelling: bool) -> Iterator[str]:
+def _iter_row_lines(row: Row, spelling: bool) -> Iterator[str]:
     if row.kind == "changed":
         if row.old:
-            yield from _iter_changed_line("-", row.old, notes.beside(row.old, is_old=True))
+            yield from _iter_changed_line("-", row.old)
         if row.new:
-            yield from _iter_changed_line("+", row.new, notes.beside(row.new, is_old=False))
+            yield from _iter_changed_line("+", row.new)
     elif row.kind == "spelling" and spelling:
         if row.old:
             yield f"< {row.old.text}"
@@ -154,8 +171,8 @@ def _iter_row_lines(row: Row, notes: SourceNotes, spelling: bool) -> Iterator[st
         yield f"{'~' if row.kind == 'spelling' else ' '} {row.new.text}"
 
 
-def _iter_changed_line(sign: str, line: Line, note: str) -> Iterator[str]:
-    yield f"{sign} {line.text:<52} // {note}" if note else f"{sign} {line.text}"
+def _iter_changed_line(sign: str, line: Line) -> Iterator[str]:
+    yield f"{sign} {line.text}"
     carets = ""
     for start, end in line.marked_parts:
         carets = carets.ljust(start) + "^" * (end - start)

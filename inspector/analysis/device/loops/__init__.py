@@ -54,7 +54,7 @@ class LoopFinder:
         origins = self._source.origins(function)
         unrolling = Unrolling(function, origins)
         found = []
-        for loop in function.loops:
+        for loop in origins:
             operations = loop.operations
             found.append(
                 CodeLoop(

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 
+from inspector.ir.flow import Block
 from inspector.ir.function import Function
-from inspector.ir.loops import Loop
+from inspector.ir.loops import Loop, find_loops
 from inspector.ir.mix import work_of
 from inspector.ir.operations import Operation
 from inspector.model.program import Inspection
@@ -48,42 +50,66 @@ class SourceLoops:
         return self._around[at]
 
     def origins(self, function: Function) -> dict[Loop, Origin]:
+        """Each loop before those inside it."""
+        loops = function.loops
+        if any(len(loop.latches) > 1 for loop in loops):
+            loops = find_loops(function.flow, function.dominators, partial(self._nest, loops))
         found: dict[Loop, Origin] = {}
-        for loop in function.loops:
+        for loop in loops:
             found[loop] = self._origin(loop, [found[outer] for outer in loop.iter_outer()])
         return found
+
+    def _nest(self, loops: list[Loop], latches: list[Block]) -> list[list[Block]]:
+        """Latches that test different loops of the source, unless that is only the way out of another loop."""
+        others = {self._test_in(latch) for loop in loops if loop.latches != latches for latch in loop.latches}
+        tests = {latch: test for latch in latches if (test := self._test_in(latch)) and test not in others}
+        inner = sorted(set(tests.values()), key=lambda test: (len(test), test), reverse=True)[:-1]
+        groups = [[latch for latch in tests if tests[latch] == test] for test in inner]
+        return [*groups, [latch for latch in latches if tests.get(latch) not in inner]]
+
+    def _test_in(self, latch: Block) -> Chain:
+        """The source loop whose test ends the block, and the calls that lead to it."""
+        chain = chain_of(latch.operations[-1]) if latch.operations else ()
+        tested = (loop for at in chain[:1] for loop in self.around(at) if loop.tests_on(at))
+        return next(((loop.at, *chain[1:]) for loop in tested), ())
 
     def _origin(self, loop: Loop, outer: list[Origin]) -> Origin:
         latches = [block.operations[-1] for block in loop.latches if block.operations]
         # A branch that decides nothing has the line of whatever stands before it.
         branches = sorted({*loop.exits, *latches}, key=lambda o: (o.is_jump, o not in latches, -o.position))
         chains = list(filter(None, map(chain_of, branches)))
-        lines = [chain for operation in loop.operations if (chain := chain_of(operation))]
-        candidates = [found for chain in chains for found in self._iter_candidates(chain, lines, outer)]
-        if candidates:
-            return max(candidates, key=lambda candidate: candidate[0])[1]
         if not chains:
             return Origin(None)
+        lines = Counter(filter(None, map(chain_of, loop.operations)))
+        inner_tests = {self._test_in(latch) for child in loop.children for latch in child.latches}
+        candidates = [found for chain in chains for found in self._iter_candidates(chain, lines, outer, inner_tests)]
+        if candidates:
+            return max(candidates, key=lambda candidate: candidate[0])[1]
         own = [index for index, at in enumerate(chains[0]) if at.file in self._files]
         start = own[0] if own else 0
         return Origin(chains[0][start], None, chains[0][start + 1 :], is_hidden=bool(own))
 
     def _iter_candidates(
-        self, branch: Chain, lines: list[Chain], outer: list[Origin]
-    ) -> Iterator[tuple[tuple[bool, bool], Origin]]:
+        self, branch: Chain, lines: Counter[Chain], outer: list[Origin], inner_tests: set[Chain]
+    ) -> Iterator[tuple[tuple[bool, ...], Origin]]:
         """The loops around a branch, each with how well it fits. The first of the best is taken."""
         for index, at in enumerate(branch):
             calls = branch[index + 1 :]
-            seen = [chain[-len(calls) - 1] for chain in lines if chain[len(chain) - len(calls) :] == calls != chain]
+            seen: Counter[Location] = Counter()  # the lines of the function that `at` is in
+            for chain, count in lines.items():
+                if len(chain) > len(calls) and chain[len(chain) - len(calls) :] == calls:
+                    seen[chain[-len(calls) - 1]] += count
             taken = [origin.written for origin in outer if origin.calls == calls]
             for written in self.around(at):
                 if any(written is other for other in taken):
                     return
                 is_its_test = index == 0 and written.tests_on(at)
-                inside = [line for line in seen if written.holds(line)]
+                inside = [count for line, count in seen.items() if written.holds(line)]
+                is_of_a_child = (written.at, *calls) in inner_tests and len(inside) < len(seen)
                 # The loop within `sinf` has only the line of the call.
-                if is_its_test or len(set(inside)) > 1:
-                    yield (2 * len(inside) > len(lines), is_its_test), Origin(written.at, written, calls)
+                if is_its_test or len(inside) > 1:
+                    fit = 2 * sum(inside) > lines.total(), not is_of_a_child, is_its_test
+                    yield fit, Origin(written.at, written, calls)
 
     def iter_vanished(self, function: Function, origins: dict[Loop, Origin]) -> Iterator[Vanished]:
         if not all(map(function.dominators.is_only_way_in, function.flow.blocks)):

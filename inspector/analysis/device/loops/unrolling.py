@@ -28,10 +28,10 @@ _NO_WITNESS = ("integer", "move", "branch", "constant_load", "local", "other")
 class Unrolling:
     def __init__(self, function: Function, origins: dict[Loop, Origin]) -> None:
         self._function, self._origins = function, origins
-        self._copies = {loop: _copies(loop.operations) for loop in function.loops}
+        self._copies = {loop: _copies(loop.operations) for loop in origins}
         self._factors: dict[Loop, int | None] = {}
         self._twins: defaultdict[tuple[Loop | None, Origin], list[Loop]] = defaultdict(list)
-        for loop in function.loops:
+        for loop in origins:
             self._twins[loop.parent, origins[loop]].append(loop)
 
     def factor(self, loop: Loop) -> int | None:
@@ -46,7 +46,7 @@ class Unrolling:
     def _factor(self, loop: Loop) -> int | None:
         induction, copies = Induction(loop, self._function.ssa), self._copies[loop]
         common_step = gcd(*induction.steps.values())  # 0 where no step is constant
-        most = min(copies.values(), default=common_step)
+        most = _fewest(copies) or common_step
         bound = _largest_divisor(common_step, most)
         if bound == 1:
             return 1
@@ -62,10 +62,13 @@ class Unrolling:
             turns, rest = divmod(min(induction.counters), written.step)
             if not rest:
                 return _largest_divisor(turns, bound)
-        tests = min(Counter(map(chain_of, loop.exits)).values(), default=1)
-        if tests > 1 or not induction.counters:
-            return _largest_divisor(tests, bound or tests)
-        return None
+        if induction.counters:
+            return None
+        tests = max(Counter(map(chain_of, loop.exits)).values(), default=1)
+        has_smaller_copy = has_remainder and all(self._all_copies[key] % count for key, count in copies.items())
+        if bound and (tests % bound == 0 or has_smaller_copy):
+            return bound
+        return None if common_step else 1
 
     @cached_property
     def _all_copies(self) -> Copies:
@@ -86,6 +89,12 @@ def _copies(operations: Iterable[Operation]) -> Copies:
             is_access = work.endswith(("load", "store"))
             copies[chain_of(operation), work] += _words_moved(operation) if is_access else 1
     return copies
+
+
+def _fewest(copies: Copies) -> int:
+    """But for the odd line whose copies the compiler has merged."""
+    counts = sorted(copies.values())
+    return counts[len(counts) // 5] if counts else 0
 
 
 def _words_moved(operation: Operation) -> int:

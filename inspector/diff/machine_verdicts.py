@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 
-from inspector.diff.listing.sass import machine_text
+from inspector.diff.machine_text import machine_text
 from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.verdicts import Judgement, iter_causes, iter_uses_of, judge
 from inspector.diff.side import Side
