@@ -19,10 +19,10 @@ BIN = find_toolkit().nvcc.parent
 FOUR = (75, 80, 90, 100)
 SELECT = """async (line) => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  const target = lineAt(line);
-  target.scrollIntoView({ block: "center" });
+  location.hash = `line=${line - 20}`;  // in the kernel before
   await painted();
   await painted();
+  const target = document.getElementById(`L${line}`);
   const start = performance.now();
   target.click();
   await painted();
@@ -101,7 +101,7 @@ def long_page(source: Path) -> None:
             page.goto(Path("page.html").absolute().as_uri())
             page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
             loads.append(time.perf_counter() - start)
-            selections += [page.evaluate(SELECT, line) for line in (5, 1905, 3805, 3806, 5705)]
+            selections += [page.evaluate(SELECT, line) for line in (25, 1905, 3805, 3806, 5705)]
             page.close()
     print_row("a long page loads (s)", statistics.median(loads), 1, f"{lines:,} lines of PTX")
     print_row("it selects a line (ms)", statistics.median(selections), 50, f"slowest {max(selections):.0f}")

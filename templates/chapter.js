@@ -1,5 +1,3 @@
-"use strict";
-
 // Choosing a source line lights its instructions, and the other way round.
 for (const card of document.querySelectorAll(".listing.compiled")) {
   const placesOf = (node) => (node.dataset.line ? [`${card.dataset.file}:${node.dataset.line}`] : node.dataset.from.split("|"));

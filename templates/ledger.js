@@ -1,5 +1,8 @@
 // A ledger holds its rows as data, and draws only the first of those that the search leaves.
 
+import { all, element } from "./dom.js";
+import { COLLATOR, makeSortable, searchBox } from "./tables.js";
+
 const LEDGER_STEP = 100;
 
 class Ledger {

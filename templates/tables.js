@@ -1,32 +1,24 @@
-"use strict";
-document.documentElement.classList.add("js");
+// Long tables sort by any column, and get a search box.
 
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+import { all, element } from "./dom.js";
 
-function element(tag, className = "", ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children);
-  return node;
-}
-
-const COLLATOR = new Intl.Collator("en", { numeric: true });
+export const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 // Numbers start with the largest, and text with A.
-function makeSortable(headers, sort) {
+export function makeSortable(headers, sort) {
   headers.forEach((header, column) => {
     const button = element("button", "", ...header.childNodes);
     header.append(button);
     button.addEventListener("click", () => {
       const descending = header.ariaSort ? header.ariaSort === "ascending" : header.classList.contains("number");
-      headers.forEach((other) => other.removeAttribute("aria-sort"));
+      for (const other of headers) other.removeAttribute("aria-sort");
       header.ariaSort = descending ? "descending" : "ascending";
       sort(column, descending);
     });
   });
 }
 
-function searchBox(label, onInput, placeholder = label) {
+export function searchBox(label, onInput, placeholder = label) {
   const box = Object.assign(element("input", "filter"), { type: "search", placeholder, ariaLabel: label });
   box.addEventListener("input", onInput);
   return box;
@@ -35,22 +27,32 @@ function searchBox(label, onInput, placeholder = label) {
 // Laying out the rows of hundreds of kernels would take a third of the page's loading time.
 function shortenUntilUsed(scroller) {
   scroller.classList.add("shortened");
-  for (const use of ["scroll", "focus"]) scroller.addEventListener(use, () => scroller.classList.remove("shortened"));
+  for (const use of ["scroll", "focusin"]) scroller.addEventListener(use, () => scroller.classList.remove("shortened"));
 }
 
-// Long tables sort by any column, and get a filter.
+// A cell sorts by its rank where it has one, and else by its text.
+function compareCells(a, b) {
+  if ("rank" in a.dataset || "rank" in b.dataset) return (a.dataset.rank ?? -1) - (b.dataset.rank ?? -1);
+  return COLLATOR.compare(a.textContent.replaceAll(",", ""), b.textContent.replaceAll(",", ""));
+}
+
+// Every word must stand in the row.
+function hideOtherRows(rows, search) {
+  const words = search.toLowerCase().split(/\s+/);
+  for (const row of rows) {
+    const text = `${row.textContent} ${row.dataset.words ?? ""}`.toLowerCase();
+    row.hidden = !words.every((word) => text.includes(word));
+  }
+}
+
 for (const table of all(":not(.ledger, #runs-on) > .table table")) {
   const rows = [...table.tBodies[0].rows];
-  if (rows.length <= 8) continue;
-  const headers = all("th", table);
+  if (rows.length <= 8 && !table.matches(".sortable")) continue;
+  const headers = all("th", table.tHead);
   makeSortable(headers, (column, descending) => {
-    const keyed = rows.map((row) => [row.cells[column].textContent.replaceAll(",", ""), row]);
-    keyed.sort(([a], [b]) => COLLATOR.compare(a, b) * (descending ? -1 : 1));
-    table.tBodies[0].replaceChildren(...keyed.map(([, row]) => row));
+    const sorted = rows.toSorted((a, b) => compareCells(a.cells[column], b.cells[column]) * (descending ? -1 : 1));
+    table.tBodies[0].replaceChildren(...sorted);
   });
-  const hideOthers = ({ target }) => {
-    for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(target.value.toLowerCase());
-  };
   if (rows.length > 200) shortenUntilUsed(table.parentElement);
-  table.parentElement.before(searchBox(`Filter by ${headers[0].textContent}`, hideOthers, "Filter"));
+  table.parentElement.before(searchBox(`Search by ${headers[0].textContent}`, ({ target }) => hideOtherRows(rows, target.value), "Search"));
 }

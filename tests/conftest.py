@@ -23,7 +23,9 @@ def browser():
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"], ignore_default_args=["--hide-scrollbars"]
+        )
 
 
 @pytest.fixture

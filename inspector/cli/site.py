@@ -45,6 +45,7 @@ class _Outcome:
     lesson: str = ""
     notes: tuple[Note, ...] = ()
     inspection: Inspection | None = None  # kept only if assumed names are to be looked for in it
+    findings: Sequence[str] = ()
 
 
 class Site:
@@ -83,7 +84,9 @@ class Site:
         from inspector.render.html.index import IndexEntry, index_page
 
         entries = [
-            IndexEntry(page.label, own.title or page.label, own.lesson, own.summary, bool(own.status), own.link)
+            IndexEntry(
+                page.label, own.title or page.label, own.lesson, own.summary, bool(own.status), own.link, own.findings
+            )
             for page, own in zip(self.pages, outcomes, strict=True)
         ]
         subtitle = "What nvcc makes of each file: its host/device split, its launches, its PTX and its SASS."
@@ -111,6 +114,7 @@ class Site:
         if loading:
             loading.result()
         from inspector.render.views.diagnostics import diagnostics_view
+        from inspector.render.views.findings import shown_findings
         from inspector.render.views.summary import headline
 
         self.output.write(page.target, inspection_page(inspection, INDEX if self.has_index else None))
@@ -123,6 +127,7 @@ class Site:
             *parse_lesson(line.text for file in inspection.files[:1] for line in file.lines),
             (*inspection.notes, *_encoding_notes(page.source)),
             whole if self.settings.assumptions and self.settings.assumptions.values else None,
+            [finding.message for finding in shown_findings(inspection)],
         )
 
 

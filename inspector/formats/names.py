@@ -127,3 +127,11 @@ def _split_list(group: str) -> tuple[str, ...]:
         else:
             items[-1] += token
     return tuple(item.strip() for item in items if item)
+
+
+def split_template(text: str) -> tuple[str, tuple[str, ...]]:
+    """`a::B<int, C<2>>::D<x>` gives `a::B::D` and `int`, `C<2>`, `x`."""
+    tokens = _group(text)
+    lists = [token for token in tokens if _is_group(token, "<")]
+    head = "".join(token for token in tokens if token not in lists)
+    return head, tuple(argument for group in lists for argument in _split_list(group))

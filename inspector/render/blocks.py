@@ -105,6 +105,28 @@ class Group(Record):
     blocks: tuple["Block", ...]
     arch: Arch | None = None  # a page shows it only while this architecture is chosen
     folded: bool = False
+    symbol: str | None = None  # and only while this kernel is
+
+
+class Mark(Record):
+    """Stands in a page's margin, beside a line of the source."""
+
+    at: Location
+    text: str  # a few characters
+    title: str  # a plain sentence that says what they mean
+    tone: Tone = "muted"
+    blocks: tuple["Block", ...] = ()  # drawn under the title while the line is selected
+    symbol: str | None = None  # the kernel that it holds for, unless it holds for all
+    arch: Arch | None = None
+
+
+class Figure(Record):
+    """One kernel's cell in a page's table of kernels."""
+
+    text: str
+    rank: float  # what it sorts by
+    tone: Tone = "plain"
+    at: Location | None = None  # the line that it links to
 
 
 Cell = str | int | Location | None  # None is "unknown"

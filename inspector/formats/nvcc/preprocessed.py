@@ -100,3 +100,8 @@ def host_rows(text: str) -> dict[Location, str]:
         elif code and not hidden and not code.startswith("#"):
             seen[row.at] = f"{seen.get(row.at, '')} {code}".lstrip()
     return seen
+
+
+def iter_quoted_includes(source: str) -> Iterator[str]:
+    """What each `#include "…"` of a source names."""
+    return (found[1] for found in re.finditer(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', source))

@@ -14,6 +14,7 @@ class IndexEntry:
     outcome: str
     is_problem: bool
     link: str | None
+    findings: Sequence[str] = ()
 
 
 def index_page(title: str, subtitle: str, entries: Sequence[IndexEntry]) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import msgspec
 from markupsafe import Markup
 
 from inspector.render.blocks import Cell, Table, cell_text
+from inspector.render.html.markup import script_data
 
 FIRST_ROWS = 100
 
@@ -40,6 +40,4 @@ def _encoded(rows: list[Sequence[Cell]]) -> Markup:
         return cell if isinstance(cell, int) else -1 - texts.setdefault(cell_text(cell), len(texts))
 
     cells = [[encoded(cell) for cell in row] for row in rows]
-    data = msgspec.json.encode({"rows": cells, "texts": list(texts)}).decode()
-    # Only `</` and `<!` can end or confuse a script element, and names are full of other angle brackets.
-    return Markup(data.replace("</", "\\u003c/").replace("<!", "\\u003c!"))
+    return script_data({"rows": cells, "texts": list(texts)})

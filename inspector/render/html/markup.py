@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import html
+import posixpath
 import re
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -21,12 +22,14 @@ from inspector.render.blocks import Language, cell_text
 from inspector.render.lexers import lexer_for
 
 _CODE_SPAN = re.compile(r"`([^`]*)`")
+_IMPORT = re.compile(r'^import (?:[^;"]+ from )?"([^"]+)";\n', re.M)
+_EXPORT = re.compile(r"^export ", re.M)
 _CLASSES = {Comment.Preproc: "k", Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Variable: "r"}
 
 
 def render_page(template: str, *, styles: list[str], scripts: list[str], **context: object) -> str:
     """A page that needs no other file. Its policy lets only its own script run, and no request leave."""
-    script = "\n".join(map(_asset, scripts))
+    script = _bundle(tuple(scripts))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return (
         environment()
@@ -71,6 +74,7 @@ def environment() -> jinja2.Environment:
         "coloured": coloured,
         "cell_text": cell_text,
         "json": _json,
+        "script_data": script_data,
         "kind": _kind,
     }
     jinja.tests["location"] = lambda value: isinstance(value, Location)
@@ -108,6 +112,27 @@ def _class_of(token: _TokenType) -> str:
 @cache
 def _asset(name: str) -> str:
     return files("inspector.templates").joinpath(name).read_text(encoding="utf-8")
+
+
+@cache
+def _bundle(scripts: tuple[str, ...]) -> str:
+    """Modules as one script, each after those that it imports. They share a scope, so a name may be declared once."""
+    modules: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        if name not in modules:
+            for imported in _IMPORT.findall(_asset(name)):
+                add(posixpath.normpath(posixpath.join(posixpath.dirname(name), imported)))
+            modules[name] = _EXPORT.sub("", _IMPORT.sub("", _asset(name)))
+
+    for name in scripts:
+        add(name)
+    return '"use strict";\n{\n' + "\n".join(modules.values()) + "}" if modules else ""
+
+
+def script_data(value: object) -> Markup:
+    """JSON for a script element. Only `</` and `<!` can end or confuse one, and names are full of angle brackets."""
+    return Markup(msgspec.json.encode(value).decode().replace("</", "\\u003c/").replace("<!", "\\u003c!"))
 
 
 def _json(value: object) -> Markup:

@@ -1,57 +1,50 @@
-"""What goes on the report and index pages. The templates only loop and print."""
+"""What goes on a report's page. The templates only loop and print."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from markupsafe import Markup
+from msgspec.structs import replace
 
-from inspector.model.program import Inspection
-from inspector.render.blocks import Block, Code, Group
+from inspector.model.program import Inspection, Target
+from inspector.model.source import Location
+from inspector.render.blocks import Block, Figure
+from inspector.render.html.features import COLUMNS, MARKS, SECTIONS, Section
+from inspector.render.html.listings import code_panes, iter_listings
+from inspector.render.html.margin import Margin
 from inspector.render.html.markup import environment, render_page
-from inspector.render.html.panes import Panes
-from inspector.render.views import VIEWS
+from inspector.render.html.program import Program
+from inspector.render.html.source import SourcePane
 from inspector.render.views.findings import shown_findings, tone_of
 from inspector.render.views.geometry import picture, shape_text
 from inspector.render.views.glossary import listing_terms, since_text
 from inspector.render.views.launch import call_cards, stub_cards
-from inspector.render.views.occupancy import occupancy_view
 from inspector.render.views.params import layouts
-from inspector.render.views.runs_on import runs_on_view
-from inspector.render.views.split import functions_view
 from inspector.render.views.summary import build_line, headline, notes_view
-from inspector.render.words import shorten
 
-_STYLES = ["blocks.css", "report.css", "explain.css"]
-_SCRIPTS = ["tables.js", "listing.js", "explain.js", "report.js"]
-_MANY_KERNELS = 8
-_DEFERRING_KERNELS = 100  # above this, the browser parses a card or a stub only when it is shown
-_LONGEST_RAW_FILE = 200_000  # characters
-
-
-@dataclass
-class Section:
-    anchor: str
-    title: str
-    blocks: list[Block]
+_STYLES = ["blocks.css", *(f"report/{name}.css" for name in ("layout", "source", "code", "launch"))]
+_SCRIPTS = ["report/main.js"]
+_TEMPLATES = ("page", "kernels", "panes", "launch", "glossary", "keys")
+_FEW_KERNELS = 2  # with more, the page opens with their table
+_DEFERRING_KERNELS = 20  # above this, the browser parses a card or a kernel's group only when it is shown
 
 
 @dataclass
-class Choice:
-    """One entry of the launch chooser: a launch site with one of its kernels, or either alone."""
-
-    label: str
-    launch: int | None
-    symbol: str | None
-    through_stub: bool
+class KernelTable:
+    target: Target
+    columns: dict[str, dict[str, Figure]]
 
 
 def report_page(inspection: Inspection, index_link: str | None, comparison: Markup | None) -> str:
     host = inspection.host
-    before, after = _sections(inspection)
-    panes = Panes(inspection)
+    marks = [mark for marker in MARKS for mark in marker(inspection)]
+    source = SourcePane(inspection, (mark.at for mark in marks))
+    code = {target.arch: code_panes(inspection, target, source) for target in inspection.targets}
+    program = Program(inspection, source, code)
+    margin = Margin(marks, program)
+    terms = listing_terms(iter_listings(pane for panes in code.values() for pane in panes))
+    launches = [(index, launch) for index, launch in enumerate(inspection.launches) if source.key_of(launch.at)]
     return render_page(
-        "report.html",
+        "report/page.html",
         styles=[*_STYLES, "diff.css"] if comparison else _STYLES,
         scripts=[*_SCRIPTS, "diff.js"] if comparison else _SCRIPTS,
         inspection=inspection,
@@ -59,74 +52,53 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         build_line=build_line(inspection),
         headline=headline(inspection),
         notes=notes_view(inspection),
-        findings=[(finding, tone_of(finding)) for finding in shown_findings(inspection)],
-        panes=panes,
-        comparison=comparison,
+        findings=[(finding, tone_of(finding), program.address_of(finding)) for finding in shown_findings(inspection)],
+        has_many=len(inspection.kernels) > _FEW_KERNELS,
         defers=len(inspection.kernels) > _DEFERRING_KERNELS,
-        terms=[(term, said, since_text(said, term)) for term, said in listing_terms(panes.listings).items()],
-        verdicts=[(launch, shape_text(launch.geometry), picture(launch.geometry)) for launch in inspection.launches],
-        choices=_choices(inspection),
-        call_cards=[call_cards(launch, inspection) for launch in inspection.launches],
+        tables=[_kernel_table(inspection, target) for target in inspection.targets],
+        source=source,
+        code=code,
+        program=program,
+        margin=margin,
+        data=program.data() | {"marks": margin.marks},
+        comparison=comparison,
+        terms=[(term, said, since_text(said, term)) for term, said in terms.items()],
+        verdicts=[(n, launch, shape_text(launch.geometry), picture(launch.geometry)) for n, launch in launches],
+        call_cards={index: call_cards(launch, inspection) for index, launch in launches},
         stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},
-        sections_before=before,
-        sections_after=after,
+        sections=_sections(_narrowed(inspection, source)),
     )
 
 
 def prepare_templates(*others: str) -> None:
-    for name in ("base", "blocks", "report", "panes", "launch", "glossary", *others):
+    for name in ("base", "blocks", *(f"report/{name}" for name in _TEMPLATES), *others):
         environment().get_template(f"{name}.html")
 
 
-def _sections(inspection: Inspection) -> tuple[list[Section], list[Section]]:
-    """Those above the panes and those below. A section with nothing to show is left out."""
-    table: list[tuple[str, str, Callable[[Inspection], list[Block]], object]] = [
-        ("diagnostics", "Diagnostics", VIEWS["diagnostics"], inspection.diagnostics),
-        ("functions", "Functions", functions_view, inspection.functions or inspection.variables),
-        ("resources", "Resources", VIEWS["resources"], inspection.kernels),
-        ("occupancy", "Occupancy", partial(occupancy_view, folded=True), inspection.kernels),
-        ("runs-on", "Runs on", runs_on_view, inspection.images),
-        ("stub", "Stub", VIEWS["stub"], inspection.host),
-        ("fatbin", "Fatbin", VIEWS["fatbin"], inspection.fatbin),
-        ("cubin", "Cubin", VIEWS["elf"], any(image.sections for image in inspection.images)),
-        ("steps", "Build steps", VIEWS["steps"], inspection.steps),
-        ("raw", "Raw files", _raw_files, inspection.targets),
-    ]
-    first = (
-        {"diagnostics"} if inspection.failed else {"resources"} if len(inspection.kernels) > _MANY_KERNELS else set()
+def _kernel_table(inspection: Inspection, target: Target) -> KernelTable:
+    columns = {column.header: dict(column.figures(inspection, target)) for column in COLUMNS}
+    return KernelTable(target, {header: figures for header, figures in columns.items() if figures})
+
+
+def _narrowed(inspection: Inspection, source: SourcePane) -> Inspection:
+    """Without the functions and variables of a library that the page does not show."""
+
+    def is_shown(at: Location) -> bool:
+        return source.key_of(at) is not None
+
+    return replace(
+        inspection,
+        functions=tuple(function for function in inspection.functions if is_shown(function.at)),
+        variables=tuple(variable for variable in inspection.variables if is_shown(variable.at) or variable.symbols),
     )
-    sections = [Section(anchor, title, view(inspection)) for anchor, title, view, wanted in table if wanted]
-    return [s for s in sections if s.anchor in first], [s for s in sections if s.anchor not in first]
 
 
-def _raw_files(inspection: Inspection) -> list[Block]:
-    files = [(f"PTX for {t.arch}", t.ptx_text, t.arch) for t in inspection.targets if t.ptx_text]
-    stub = [(inspection.host.stub_name, inspection.host.stub_file, None)] if inspection.host else []
-    return [
-        Group(
-            title + (f" (the first {_LONGEST_RAW_FILE:,} characters)" if len(text) > _LONGEST_RAW_FILE else ""),
-            (Code(shorten(text, _LONGEST_RAW_FILE)),),
-            arch,
-            folded=True,
-        )
-        for title, text, arch in (*files, *stub)
-    ]
-
-
-def _choices(inspection: Inspection) -> list[Choice]:
-    titles = {kernel.symbol: shorten(kernel.title, 70) for kernel in inspection.kernels}
-    choices = [
-        Choice(
-            f"{titles.get(symbol or '') or launch.kernel or launch.callee}, "
-            + (f"line {launch.at.line}" if launch.at.file == inspection.name else str(launch.at)),
-            index,
-            symbol,
-            launch.kind == "host",
-        )
-        for index, launch in enumerate(inspection.launches)
-        for symbol in (launch.has_code and launch.symbols) or (None,)
-    ]
-    launched = {choice.symbol for choice in choices}
-    choices.sort(key=lambda choice: not choice.through_stub)
-    return choices + [Choice(title, None, symbol, True) for symbol, title in titles.items() if symbol not in launched]
+def _sections(inspection: Inspection) -> dict[str, list[tuple[Section, list[Block]]]]:
+    """By where they stand. Why a compile failed comes before all else."""
+    placed: dict[str, list[tuple[Section, list[Block]]]] = {"first": [], "kernel": [], "file": []}
+    for section in SECTIONS:
+        if section.is_wanted(inspection) and (blocks := section.view(inspection)):
+            is_first = inspection.failed and section.anchor == "diagnostics"
+            placed["first" if is_first else section.about].append((section, blocks))
+    return placed

@@ -17,6 +17,7 @@ from inspector.reference.instructions import explain
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import absent
 from inspector.render.views.arrows import branch_targets, draw_gutter
+from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
 
 _LONGEST_DECLARATION = 400  # characters; an initialiser can take half a megabyte
@@ -27,6 +28,7 @@ class Lister:
         self.target = target
         self.user_files = {file.name for file in inspection.files}
         self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
+        self.short_names = short_names(inspection.kernels)
         self.order = {symbol: index for index, symbol in enumerate(self.kernels)}
         self.locals = {s: f.fixed_locals for f in inspection.functions for fate in f.device for s in fate.symbols}
         self.names: dict[Location, str | None] = {}
@@ -45,7 +47,7 @@ class Lister:
             body = list(self._iter_body(function, "    "))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
-            listings.append(_listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
+            listings.append(self._listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
         return listings
 
     def sass(self) -> list[Listing]:
@@ -55,8 +57,16 @@ class Lister:
             if function.padding:
                 margin = " " * len(rows[0].flow) if rows else ""
                 rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding", flow=margin))
-            listings.append(_listing("sass", function, tuple(rows)))
+            listings.append(self._listing("sass", function, tuple(rows)))
         return listings
+
+    def _listing(self, language: Literal["ptx", "sass"], routine: Routine, rows: tuple[ListingRow, ...]) -> Listing:
+        mix = Counter(
+            explain(instruction.opcode, language).kind if disguised_constant(instruction) is None else "move"
+            for instruction in routine.instructions
+        )
+        title = self.short_names.get(routine.symbol) or parse_name(routine.symbol).title
+        return Listing(language, title, routine.symbol, rows, tuple(mix.most_common()))
 
     def _rank(self, routine: Routine) -> int:
         return self.order.get(routine.symbol, len(self.order))
@@ -90,14 +100,6 @@ class Lister:
                 parsed = parse_name(frame.function)
                 return "lambda inlined" if parsed.is_lambda else f"{parsed.base.removesuffix('()')}() inlined"
         return ""
-
-
-def _listing(language: Literal["ptx", "sass"], routine: Routine, rows: tuple[ListingRow, ...]) -> Listing:
-    mix = Counter(
-        explain(instruction.opcode, language).kind if disguised_constant(instruction) is None else "move"
-        for instruction in routine.instructions
-    )
-    return Listing(language, parse_name(routine.symbol).title, routine.symbol, rows, tuple(mix.most_common()))
 
 
 def _iter_module_rows(module: PtxModule) -> Iterator[ListingRow]:

@@ -6,29 +6,64 @@ from itertools import groupby
 from inspector.analysis.device.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, Occupancy, limits_of, occupancy_of
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Launch
-from inspector.render.blocks import Block, Cell, Chart, Group, Segment, Table, Text
+from inspector.render.blocks import Block, Cell, Chart, Figure, Group, Segment, Table, Text
 from inspector.render.views.absence import no_kernels
+from inspector.render.views.names import short_names
 from inspector.render.words import count, join
 
 _MOST_CHARTS = 24  # kernels; with more, one table compares them all
+_MOST_CHARTS_ON_PAGE = 150  # which shows one at a time
 _USUAL_BLOCK = 256
 
+_Configuration = tuple[int, int | None]  # threads in a block, and bytes of dynamic shared memory
 
-def occupancy_view(inspection: Inspection, *, folded: bool = False) -> list[Block]:
-    """`folded` puts each kernel's table behind its chart."""
-    launches: defaultdict[str, list[Launch]] = defaultdict(list)
-    for launch in inspection.launches:
-        for symbol in launch.symbols if launch.is_resolved else ():
-            launches[symbol].append(launch)
+
+def occupancy_view(inspection: Inspection, *, on_page: bool = False) -> list[Block]:
+    """A page has each kernel's table folded behind its chart."""
+    launches, names = _launches(inspection), short_names(inspection.kernels)
     groups: list[Block] = [
-        Group(f"Occupancy on {target.arch}", _target_blocks(target, launches, folded), target.arch)
+        Group(f"Occupancy on {target.arch}", _target_blocks(target, launches, names, on_page), target.arch)
         for target in inspection.targets
         if target.kernels
     ]
     return groups or [no_kernels(inspection)]
 
 
-def _target_blocks(target: Target, launches: dict[str, list[Launch]], folded: bool) -> tuple[Block, ...]:
+def occupancy_figures(inspection: Inspection, target: Target) -> dict[str, Figure]:
+    """At the block size of the kernel's first launch that has one, and else at an assumed size."""
+    launches, figures = _launches(inspection), {}
+    for kernel in target.kernels:
+        if occupancy := occupancy_of(kernel, target.arch):
+            own = _configurations(occupancy, launches[kernel.symbol])
+            threads, dynamic = next(iter(own), (min(_USUAL_BLOCK, occupancy.max_threads), 0))
+            warps, share = _warps(occupancy, threads, occupancy.resident(threads, dynamic or 0).blocks)
+            # A launch may add shared memory, unless it is known not to.
+            bound = "≤ " if dynamic is None or not own else ""
+            text = f"{bound}{share} {'with' if own else 'assuming'} {count(threads, 'thread')}"
+            figures[kernel.symbol] = Figure(text, warps)
+    return figures
+
+
+def _launches(inspection: Inspection) -> dict[str, list[Launch]]:
+    launches = defaultdict(list)
+    for launch in inspection.launches:
+        for symbol in launch.symbols if launch.is_resolved else ():
+            launches[symbol].append(launch)
+    return launches
+
+
+def _configurations(occupancy: Occupancy, launches: list[Launch]) -> dict[_Configuration, Launch]:
+    own: dict[_Configuration, Launch] = {}
+    for launch in launches:
+        geometry = launch.geometry
+        if geometry and geometry.threads and geometry.threads <= occupancy.max_threads and launch.verdict != "fails":
+            own.setdefault((geometry.threads, geometry.shared_bytes), launch)
+    return own
+
+
+def _target_blocks(
+    target: Target, launches: dict[str, list[Launch]], names: dict[str, str], on_page: bool
+) -> tuple[Block, ...]:
     limits = limits_of(target.arch)
     if limits is None:
         return (Text(f"No occupancy: the limits of {target.arch} are not known to cuinspect.", "muted"),)
@@ -40,39 +75,36 @@ def _target_blocks(target: Target, launches: dict[str, list[Launch]], folded: bo
         f"{limits.shared_kb} KB of shared memory. More resident warps do not always make a kernel faster.",
         "muted",
     )
-    if len(known) > _MOST_CHARTS:
-        return capacity, _overview(known), Text("Choose kernels with `-k` to see every block size.", "muted")
-    return capacity, *(_kernel_group(kernel, found, launches[kernel.symbol], folded) for kernel, found in known)
+    if len(known) > (_MOST_CHARTS_ON_PAGE if on_page else _MOST_CHARTS):
+        return capacity, _overview(known, names), Text("Choose kernels with `-k` to see every block size.", "muted")
+    return capacity, *(
+        Group(f"`{names[k.symbol]}`", _kernel_blocks(found, launches[k.symbol], on_page), symbol=k.symbol)
+        for k, found in known
+    )
 
 
-def _overview(known: list[tuple[Kernel, Occupancy]]) -> Table:
+def _overview(known: list[tuple[Kernel, Occupancy]], names: dict[str, str]) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for kernel, occupancy in known:
         threads = min(_USUAL_BLOCK, occupancy.max_threads)
         resident = occupancy.resident(threads)
-        rows.append((f"`{kernel.title}`", occupancy.max_threads, threads, resident.blocks, join(resident.limited_by)))
+        name = f"`{names[kernel.symbol]}`"
+        rows.append((name, occupancy.max_threads, threads, resident.blocks, join(resident.limited_by)))
     return Table(("Kernel", "Largest block", "With blocks of", "Resident blocks", "Limited by"), tuple(rows))
 
 
-def _kernel_group(kernel: Kernel, occupancy: Occupancy, launches: list[Launch], folded: bool) -> Group:
-    own: dict[tuple[int, int | None], Launch] = {}
-    for launch in launches:
-        geometry = launch.geometry
-        if geometry and geometry.threads and geometry.threads <= occupancy.max_threads and launch.verdict != "fails":
-            own.setdefault((geometry.threads, geometry.shared_bytes), launch)
+def _kernel_blocks(occupancy: Occupancy, launches: list[Launch], folded: bool) -> tuple[Block, ...]:
+    own = _configurations(occupancy, launches)
     sentences = [Text(_at_launch(occupancy, *configuration), at=launch.at) for configuration, launch in own.items()]
     amounts = {dynamic or 0 for _, dynamic in own}
     dynamic = amounts.pop() if len(amounts) == 1 else 0
     basis = f"with {count(dynamic, 'byte') + ' of' if dynamic else 'no'} dynamic shared memory"
     marked = {threads + -threads % WARP for threads, _ in own}
-    return Group(
-        f"`{kernel.title}`",
-        (
-            Text(_needs(occupancy)),
-            *(sentences or [Text(_at_launch(occupancy, min(_USUAL_BLOCK, occupancy.max_threads), 0))]),
-            _chart(occupancy, dynamic, marked, basis),
-            Group(f"For each block size, {basis}", (_table(occupancy, dynamic),), folded=folded),
-        ),
+    return (
+        Text(_needs(occupancy)),
+        *(sentences or [Text(_at_launch(occupancy, min(_USUAL_BLOCK, occupancy.max_threads), 0))]),
+        _chart(occupancy, dynamic, marked, basis),
+        Group(f"For each block size, {basis}", (_table(occupancy, dynamic),), folded=folded),
     )
 
 

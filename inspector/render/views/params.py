@@ -8,6 +8,7 @@ from inspector.model.program import Inspection, Kernel, Stub, Target
 from inspector.model.record import Record
 from inspector.render.blocks import Bar, Block, Cell, Group, Picture, Segment, Table, Text
 from inspector.render.views.absence import no_kernels
+from inspector.render.views.names import short_names
 from inspector.render.views.ruler import Bytes, Strip, byte_ruler
 from inspector.render.words import count, join
 
@@ -106,8 +107,9 @@ def _ruler(layout: Layout) -> Picture:
 
 
 def params_view(inspection: Inspection) -> list[Block]:
+    names = short_names(inspection.kernels)
     groups: list[Block] = [
-        Group(f"`{layout.kernel.title}` on {target.arch}", layout_blocks(layout), target.arch)
+        Group(f"`{names[layout.kernel.symbol]}` on {target.arch}", layout_blocks(layout), target.arch)
         for target in inspection.targets
         for layout in layouts(inspection, target)
     ]

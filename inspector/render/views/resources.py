@@ -1,8 +1,9 @@
 """What each kernel takes of the GPU."""
 
 from inspector.model.program import Inspection, Kernel, Target
-from inspector.render.blocks import Block, Cell, Group, Table, Text
+from inspector.render.blocks import Block, Cell, Figure, Group, Table, Text
 from inspector.render.views.absence import no_kernels
+from inspector.render.views.names import short_names
 
 _HEADERS = (
     "Kernel",
@@ -18,15 +19,16 @@ _HEADERS = (
 
 
 def resources_view(inspection: Inspection) -> list[Block]:
+    names = short_names(inspection.kernels)
     groups: list[Block] = [
-        Group(f"Resources on {target.arch}", _resources(target), target.arch)
+        Group(f"Resources on {target.arch}", _resources(target, names), target.arch)
         for target in inspection.targets
         if target.kernels
     ]
     return groups or [no_kernels(inspection)]
 
 
-def _resources(target: Target) -> tuple[Block, ...]:
+def _resources(target: Target, names: dict[str, str]) -> tuple[Block, ...]:
     remark = (
         "Registers are for one thread, and sizes are in bytes. Shared memory is what the kernel declares; "
         "a launch may add more. Spills count those of called functions."
@@ -35,12 +37,13 @@ def _resources(target: Target) -> tuple[Block, ...]:
     )
     if target.is_relocatable:
         remark += " The device linker can still add the registers, barriers and shared memory of called functions."
-    return Table(_HEADERS, tuple(map(_row, target.kernels))), Text(remark, "muted")
+    rows = tuple(_row(kernel, names[kernel.symbol]) for kernel in target.kernels)
+    return Table(_HEADERS, rows), Text(remark, "muted")
 
 
-def _row(kernel: Kernel) -> tuple[Cell, ...]:
+def _row(kernel: Kernel, name: str) -> tuple[Cell, ...]:
     return (
-        f"`{kernel.title}`",
+        f"`{name}`",
         kernel.registers,
         kernel.shared_bytes,
         kernel.stack_bytes,
@@ -50,3 +53,20 @@ def _row(kernel: Kernel) -> tuple[Cell, ...]:
         kernel.code_bytes,
         kernel.launch_bound or "none",
     )
+
+
+def register_figures(_: Inspection, target: Target) -> dict[str, Figure]:
+    return {k.symbol: Figure(str(k.registers), k.registers) for k in target.kernels if k.registers is not None}
+
+
+def shared_figures(_: Inspection, target: Target) -> dict[str, Figure]:
+    return {k.symbol: Figure(f"{k.shared_bytes:,} B", k.shared_bytes) for k in target.kernels if k.shared_bytes}
+
+
+def spill_figures(_: Inspection, target: Target) -> dict[str, Figure]:
+    """The bytes that a thread's spill stores write."""
+    return {
+        k.symbol: Figure(f"{k.spill_stores:,} B", k.spill_stores, "warning") if k.spill_stores else Figure("none", 0)
+        for k in target.kernels
+        if k.spill_stores is not None
+    }

@@ -8,6 +8,7 @@ from inspector.model.source import NullLaunch
 from inspector.render.blocks import Block, Code, Group, Text
 from inspector.render.views.absence import no_kernels
 from inspector.render.views.glossary import host_code, stub_glossary
+from inspector.render.views.names import short_names
 
 _PIECE = re.compile(rf"{LITERAL}|[(){{}};]|[^(){{}};\"']+|.")
 
@@ -40,10 +41,11 @@ def stub_view(inspection: Inspection) -> list[Block]:
     kernels = [kernel for kernel in inspection.kernels if kernel.symbol in stubs]
     nulls = [n for n in host.null_launches if not inspection.selection or not stubs.keys().isdisjoint(n.entries)]
     bypassed = {entry for null in nulls if null.is_built for entry in null.entries}
+    names = short_names(inspection.kernels)
     groups: list[Block] = [*map(_null_group, nulls)]
     for index, kernel in enumerate(kernels):
         blocks = _stub_blocks(stubs[kernel.symbol], is_bypassed=kernel.symbol in bypassed)
-        groups.append(Group(f"The stub of `{kernel.title}`", blocks, folded=index > 0))
+        groups.append(Group(f"The stub of `{names[kernel.symbol]}`", blocks, folded=index > 0, symbol=kernel.symbol))
     return [
         Text(f"From `{host.stub_name}`, with line breaks added.", "muted"),
         *(groups or [no_kernels(inspection)]),

@@ -33,42 +33,10 @@ def test_selecting_an_instruction_explains_it_and_links_to_its_page(open_page, v
     assert page.is_hidden("#explained")
 
 
-def test_notes_are_whole_and_in_view_without_scrolling_sideways(open_page, vector_add):
-    page = open_page(vector_add)
-    assert row(page, "mad.lo.s32").locator(".note").inner_text() == "i = blockIdx.x * blockDim.x + threadIdx.x"
-    overhangs = page.eval_on_selector_all(
-        ".note",
-        "notes => notes.map(n => n.getBoundingClientRect().right - n.closest('.scroll').getBoundingClientRect().right)",
-    )
-    assert len(overhangs) > 20
-    assert max(overhangs) <= 0
-
-
 def test_selecting_a_register_marks_where_it_is_set_and_used(open_page, vector_add):
     page = open_page(vector_add)
     row(page, "mad.lo.s32").locator("i.r").first.click()
     assert (opcodes(page, ".sets"), opcodes(page, ".uses")) == (["mad.lo.s32"], ["setp.ge.s32", "mul.wide.s32"])
-
-
-OPERANDS = [
-    ("IMAD.WIDE R4, R6, R7, R8;", "R4 R5", "R6 R7 R8 R9"),
-    ("@!P0 STG.E.64 desc[UR4][R2.64+0x8], R6;", "", "P0 UR4 UR5 R2 R3 R6 R7"),
-    ("LDS.128 R4, [R0];", "R4 R5 R6 R7", "R0"),
-    ("IADD3 R2, P0, R4, R5, RZ;", "R2 P0", "R4 R5"),
-    ("ISETP.GE.OR P0, PT, R0, R1, P2;", "P0", "R0 R1 P2"),
-    ("SHFL.DOWN PT, R3, R2, 0x1, 0x1f;", "R3", "R2"),
-    ("F2F.F32.F64 R1, R2;", "R1", "R2 R3"),
-    ("ld.global.v2.f32 {%f1, %f2}, [%rd1+8];", "%f1 %f2", "%rd1"),
-    ("shfl.sync.down.b32 %r1|%p1, %r2, 1, 31, -1;", "%r1 %p1", "%r2"),
-    ("bar.sync %r1;", "", "%r1"),
-]
-
-
-def test_results_and_register_pairs_are_told_from_inputs(open_page, vector_add):
-    page = open_page(vector_add)
-    for text, sets, uses in OPERANDS:
-        found = page.evaluate("text => registersOf(text, !text.includes('%'))", text)
-        assert found == {"sets": sets.split(), "uses": uses.split()}, text
 
 
 def test_instructions_and_registers_can_be_reached_by_keyboard(open_page, vector_add):
@@ -103,7 +71,7 @@ def test_the_launch_has_its_verdict_its_picture_and_its_column_in_the_chart(open
 def test_a_finding_leads_to_its_line_and_its_launch(open_page, troubled):
     page = open_page(troubled)
     assert page.locator("#findings").bounding_box()["y"] < page.locator("#split").bounding_box()["y"]
-    page.locator("#findings li.error a").click()
+    page.locator("#findings li.error a.place").click()
     page.wait_for_selector(".verdict.fails:visible")
     assert "2048" in page.inner_text("#source .lit .typed")
     assert page.locator(".verdict:visible").count() == 1
@@ -133,7 +101,5 @@ def test_a_page_of_many_kernels_parses_cards_and_stubs_when_they_are_shown(open_
     assert page.locator(".arrival table").count() == 1
     page.select_option("#choice", label="histogram, line 55")
     assert page.locator(".arrival:visible button").all_text_contents() == ["in", "out", "n"]
-    stub = page.locator("#stub details", has=page.locator("summary", has_text="histogram"))
-    assert stub.locator("pre").count() == 0
-    stub.locator("summary").click()
-    assert "__device_stub__Z9histogram" in stub.locator("pre").first.inner_text()
+    assert "__device_stub__Z9histogram" in page.locator("#stub pre:visible").first.inner_text()
+    assert page.locator("#stub [data-symbol]:has(pre)").count() == 2

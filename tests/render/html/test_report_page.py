@@ -22,12 +22,6 @@ def failed():
     return inspector.to_html(inspector.inspect(SAMPLES / "05_wrong_side.cu"))
 
 
-@pytest.fixture(scope="module")
-def many():
-    kernels = (f"__global__ void k{n}(int *p) {{ __shared__ volatile int s[{n}]; s[*p] = {n}; }}" for n in range(1, 41))
-    return inspector.to_html(inspector.inspect_source("\n".join(kernels)))
-
-
 def lit(page, language):
     return page.locator(f'.listing[data-language="{language}"]:visible .row.lit')
 
@@ -89,19 +83,6 @@ def test_the_keyboard_does_it_all(open_page, two_archs):
     expect(page.locator("#keys")).to_be_visible()
 
 
-def test_many_kernels_come_first_in_a_table_that_sorts_and_filters(open_page, many):
-    page = open_page(many)
-    table = page.locator("#resources")
-    assert table.bounding_box()["y"] < page.locator("#split").bounding_box()["y"]
-    table.get_by_role("button", name="Shared").click()
-    expect(table.locator("tbody tr").first).to_contain_text("k40")
-    table.get_by_role("searchbox").fill("k17")
-    expect(table.locator("tbody tr:visible")).to_have_count(1)
-    page.select_option("#choice", label="k33")
-    expect(page.locator(".routine h3", has_text="k33").first).to_be_attached()
-    expect(page.locator(".arrival:visible")).to_contain_text("_Z3k33Pi")
-
-
 def test_after_a_failed_compile_the_diagnostics_come_first_and_at_their_line(open_page, failed):
     page = open_page(failed)
     assert page.locator("#diagnostics").bounding_box()["y"] < page.locator("#split").bounding_box()["y"]
@@ -141,7 +122,6 @@ def test_source_text_stays_text(open_page):
     [
         ("both_sides", "light", 1440),
         ("two_archs", "dark", 1440),
-        ("many", "light", 390),
         ("failed", "dark", 390),
     ],
 )
@@ -161,6 +141,8 @@ def test_the_samples_index_has_a_lesson_and_a_page_for_each(tmp_path, open_page,
     assert all((tmp_path / "site" / name).is_file() for name in names)
     expect(links.first).to_have_text("Hello from the GPU")
     expect(page.get_by_text("on purpose")).to_have_count(1)
+    expect(page.locator("li", has_text="10_too_many_threads")).to_contain_text("1 finding: The launch of")
+    expect(page.locator("li", has_text="03_vector_add")).not_to_contain_text("finding")
     assert axe_violations(page) == []
 
 

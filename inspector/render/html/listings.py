@@ -1,0 +1,70 @@
+"""The PTX and SASS panes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from inspector.model.program import Inspection, Target
+from inspector.render.blocks import Listing, ListingRow, Text
+from inspector.render.html.source import CHUNK_ROWS, SourcePane
+from inspector.render.views.absence import absent
+from inspector.render.views.code import Lister, missing_sass
+from inspector.render.words import count
+
+
+@dataclass
+class Chunk:
+    text: str
+    rows: list[list[object]]
+
+
+@dataclass
+class Routine:
+    listing: Listing
+    caption: str
+    chunks: list[Chunk]
+    weights: Counter[int]  # how many of its instructions come from each line, inlined ones too
+
+
+@dataclass
+class CodePane:
+    name: str
+    routines: dict[str | None, Routine]  # by symbol
+    absence: Text | None
+
+
+def code_panes(inspection: Inspection, target: Target, source: SourcePane) -> list[CodePane]:
+    def pane(name: str, arch: str, listings: list[Listing], absence: Text) -> CodePane:
+        routines = {listing.symbol: _routine(listing, arch, source) for listing in listings}
+        return CodePane(name, routines, None if listings else absence)
+
+    lister = Lister(inspection, target)
+    virtual = target.ptx.arch.virtual_name if target.ptx else ""
+    return [
+        pane("PTX", virtual, lister.ptx(), absent(inspection, "PTX", "there is none for this architecture")),
+        pane("SASS", str(target.arch), lister.sass(), missing_sass(inspection, target)),
+    ]
+
+
+def iter_listings(panes: Iterable[CodePane]) -> Iterator[Listing]:
+    return (routine.listing for pane in panes for routine in pane.routines.values())
+
+
+def _routine(listing: Listing, arch: str, source: SourcePane) -> Routine:
+    keys = {origin: source.keys_of(origin) for origin in {row.origin for row in listing.rows}}
+    chunks = []
+    for start in range(0, len(listing.rows), CHUNK_ROWS):
+        rows = listing.rows[start : start + CHUNK_ROWS]
+        text = "\n".join(row.text for row in rows).replace(f"{listing.symbol}_param_", "…param_")
+        chunks.append(Chunk(text, [_row_data(row, keys[row.origin]) for row in rows]))
+    caption = f"{arch}, {count(sum(row.is_instruction for row in listing.rows), 'instruction')}"
+    return Routine(listing, caption, chunks, Counter(key for row in listing.rows for key in set(keys[row.origin])))
+
+
+def _row_data(row: ListingRow, keys: list[int]) -> list[object]:
+    """In the order that listing.js reads. Empty fields at the end are left off, to keep a long page small."""
+    flow = row.flow if row.flow.strip() else len(row.flow)
+    data = [int(row.is_instruction), keys, " ".join(row.sets), " ".join(row.uses), flow, row.note, row.params]
+    while data and not data[-1]:
+        data.pop()
+    return data

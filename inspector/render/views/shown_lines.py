@@ -1,0 +1,78 @@
+"""Which lines of each file a report shows. Of a library's headers, that is only what the kernels were made from."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from inspector.formats.graph import reachable
+from inspector.formats.nvcc.preprocessed import iter_quoted_includes
+from inspector.model.program import Inspection
+from inspector.model.source import Location
+
+_SMALL_HEADER = 150  # lines
+_FEW_HEADERS = 5
+_MOST_OWN_LINES = 20_000  # in the headers that are shown whole
+_CONTEXT = 2  # lines on each side of one that stands in no function
+
+
+def shown_lines(inspection: Inspection, wanted: Iterable[Location] = ()) -> dict[str, list[range]]:
+    """For each file of which anything is shown, in order. `wanted` are lines that something else points at."""
+    lengths = {file.name: len(file.lines) for file in inspection.files}
+    needed = defaultdict(set)
+    for at in {*_iter_origins(inspection), *_iter_mentioned(inspection), *wanted}:
+        if 0 < at.line <= lengths.get(at.file, 0):
+            needed[at.file].add(at.line)
+    whole = _own_files(inspection)
+    if len(small := [name for name in needed if name not in whole and lengths[name] <= _SMALL_HEADER]) <= _FEW_HEADERS:
+        whole.update(small)
+
+    spans = defaultdict(list)
+    for function in inspection.functions:
+        lines = range(function.first_line, function.last_line + 1)
+        if not needed.get(function.at.file, set()).isdisjoint(lines):
+            spans[function.at.file].append(lines)
+    return {
+        name: [range(1, length + 1)] if name in whole else _covering(needed[name], spans[name], length)
+        for name, length in lengths.items()
+        if length and (name in whole or name in needed)
+    }
+
+
+def _iter_origins(inspection: Inspection) -> Iterator[Location]:
+    for target in inspection.targets:
+        for routine in (*(target.ptx.functions if target.ptx else ()), *(target.sass or ())):
+            for origin in {instruction.origin for instruction in routine.instructions}:
+                yield from (frame.at for frame in origin)
+
+
+def _iter_mentioned(inspection: Inspection) -> Iterator[Location]:
+    """A launch in a template that was never instantiated is not worth its function's lines."""
+    yield from (launch.at for launch in inspection.launches if launch.has_code)
+    for records in (inspection.kernels, inspection.diagnostics, inspection.findings):
+        yield from (record.at for record in records if record.at)
+
+
+def _own_files(inspection: Inspection) -> set[str]:
+    """The source, and the headers that the preprocessor finds without `-I`: beside the file that includes them."""
+    files = {file.name: file for file in inspection.files}
+
+    def beside(name: str) -> set[str]:
+        included = iter_quoted_includes("\n".join(line.text for line in files[name].lines))
+        return files.keys() & {posixpath.normpath(posixpath.join(posixpath.dirname(name), path)) for path in included}
+
+    main = list(files)[:1]
+    own = set(reachable(main, beside))
+    is_library = sum(len(files[name].lines) for name in own.difference(main)) > _MOST_OWN_LINES
+    return set(main) if is_library else own
+
+
+def _covering(needed: set[int], functions: list[range], length: int) -> list[range]:
+    lines = {line for function in functions for line in function}
+    lines |= {near for line in needed - lines for near in range(line - _CONTEXT, line + _CONTEXT + 1)}
+    spans: list[range] = []
+    for line in sorted(line for line in lines if 0 < line <= length):
+        if spans and line <= spans[-1].stop + _CONTEXT:
+            spans[-1] = range(spans[-1].start, line + 1)
+        else:
+            spans.append(range(line, line + 1))
+    return spans

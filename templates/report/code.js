@@ -1,0 +1,78 @@
+// The PTX and SASS panes: what belongs to the selected line or argument, the selected instruction, and its register.
+
+import { all } from "../dom.js";
+import { Listing } from "./listing.js";
+import { program } from "./program.js";
+import { onSelect, select, selection } from "./selection.js";
+import { markLines } from "./source.js";
+
+const listings = all(".listing").map((pane) => new Listing(pane, decorateRow));
+export const shownListings = () => listings.filter(({ arch }) => arch === selection.arch);
+
+// The selected instruction's row and its pane. The address names it as `SASS.12`: by its place among the rows shown.
+export let current = {};
+
+function findCurrent({ instruction, line }) {
+  const [language, index] = instruction?.split(".") ?? [];
+  const listing = shownListings().find((each) => each.language === language);
+  const row = listing?.rows[Number(index)];
+  return row && (line === null || row.keys.includes(line)) ? { listing, row } : {};
+}
+
+export function isLit(row) {
+  const isOwn = row.routine.dataset.routine === program.kernels[selection.kernel]?.symbol;
+  return row.keys.includes(selection.line) || (isOwn && row.params.includes(selection.argument));
+}
+
+export const touches = (row, role) => row.routine === current.row?.routine && row[role].includes(selection.register);
+
+function decorateRow(node) {
+  const [sets, uses] = [touches(node.row, "sets"), touches(node.row, "uses")];
+  if (sets || uses || node.matches(".sets, .uses")) {
+    for (const name of all("i.r", node)) name.classList.toggle("followed", (sets || uses) && name.textContent === selection.register);
+  }
+  for (const [name, isOn] of Object.entries({ lit: isLit(node.row), current: node.row === current.row, sets, uses })) {
+    node.classList.toggle(name, isOn);
+  }
+}
+
+onSelect(["arch", "kernel", "line", "argument", "instruction", "register"], (now, before) => {
+  const isAnotherKernel = now.arch !== before.arch || now.kernel !== before.kernel;
+  if (isAnotherKernel) for (const listing of shownListings()) listing.show(program.kernels[now.kernel]);
+  current = findCurrent(now);
+  markLines("caller", current.row?.keys.filter((key) => key !== now.line) ?? []);
+  for (const listing of shownListings()) {
+    listing.redecorate();
+    if (isAnotherKernel) listing.scrollToKernel();
+    const rows = listing === current.listing ? [current.row] : listing.rows.filter(isLit);
+    if (rows.length) listing.reveal(rows[0], rows.at(-1));
+  }
+});
+
+// A call that the instruction was inlined through stays selected, so that stepping does not leave it for a header.
+function selectRow(listing, row, register, how) {
+  const isCallSelected = current.row && selection.line !== current.row.keys[0] && row.keys.includes(selection.line);
+  const line = isCallSelected ? selection.line : (row.keys[0] ?? null);
+  const instruction = `${listing.language}.${listing.rows.indexOf(row)}`;
+  const isNamed = [...row.sets, ...row.uses].includes(register);
+  select({ kernel: selection.kernel, line, instruction, register: isNamed ? register : null }, how);
+}
+
+// Moves to a neighbouring instruction, or else to the first one of the selection or of the kernel.
+export function stepInstruction(step, how, listing = current.listing ?? shownListings()[0]) {
+  const rows = listing?.rows.filter((row) => row.isInstruction) ?? [];
+  const next = listing && listing === current.listing ? rows[rows.indexOf(current.row) + step] : (rows.find(isLit) ?? rows[0]);
+  if (next) selectRow(listing, next, null, how);
+}
+
+export function nextRegister(how) {
+  const names = current.row ? [...new Set([...current.row.sets, ...current.row.uses])] : [];
+  if (names.length) select({ register: names[names.indexOf(selection.register) + 1] ?? null }, how);
+}
+
+for (const listing of listings) {
+  listing.pane.addEventListener("click", ({ target }) => {
+    const node = target.closest(".row");
+    if (node) selectRow(listing, node.row, target.closest("i.r")?.textContent);
+  });
+}

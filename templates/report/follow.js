@@ -1,0 +1,41 @@
+// An element of the class `follows` is shown only while the selection has what its data attributes name:
+// `data-arch`, `data-pass`, `data-symbol`, `data-launch` and `data-reach`. Its inside is parsed when it is first shown.
+
+import { all, parseDeferred } from "../dom.js";
+import { program, reaches } from "./program.js";
+import { onSelect, selection } from "./selection.js";
+
+// How the selected launch gets to the selected kernel.
+function reachOf({ launch, kernel }) {
+  if (!program.kernels[kernel]?.isKernel) return launch === null ? "nothing" : "elsewhere";
+  if (launch === null) return "unlaunched";
+  if (!reaches(launch, kernel)) return "elsewhere";
+  return program.launches[launch].hasStub ? "stub" : "entry";
+}
+
+function follow(root) {
+  const wanted = Object.entries({
+    pass: program.archs.find(({ name }) => name === selection.arch)?.pass,
+    symbol: program.kernels[selection.kernel]?.symbol,
+    launch: String(selection.launch),
+    reach: reachOf(selection),
+  });
+  // An image may be for an architecture that cannot be chosen, and is then always shown.
+  const otherArchs = program.archs.map(({ name }) => name).filter((name) => name !== selection.arch);
+  for (const node of all(".follows", root)) {
+    const own = node.dataset;
+    node.hidden = otherArchs.includes(own.arch) || wanted.some(([name, value]) => name in own && !own[name].split(" ").includes(value));
+    if (!node.hidden && !node.matches("details:not([open])")) parseDeferred(node);
+  }
+}
+
+onSelect(["arch", "kernel", "launch"], () => {
+  follow(document);
+  for (const note of all(".nothing")) {
+    const parts = all("[data-symbol]", note.parentElement);
+    note.hidden = !parts.length || parts.some((part) => !part.closest("[hidden]"));
+  }
+});
+
+document.addEventListener("toggle", ({ target }) => target.open && !target.hidden && parseDeferred(target), true);
+document.addEventListener("parsed", ({ target }) => follow(target));

@@ -1,0 +1,71 @@
+// One pane of PTX or SASS. It shows one kernel with the functions that it calls, which arrive as chunks of plain text.
+
+import { all } from "../dom.js";
+import { drawRow } from "./rows.js";
+import { Scroller } from "./scroller.js";
+
+const words = (text) => text.split(" ").filter(Boolean);
+
+// The fields are those of `_row_data` in render/html/listings.py.
+function rowsOf(chunk) {
+  const texts = chunk.textContent.split("\n");
+  chunk.rows ??= JSON.parse(chunk.dataset.rows).map(([isInstruction = 0, keys = [], sets = "", uses = "", flow = 0, note = "", params = []], index) => ({
+    isInstruction, keys, note, params, index, chunk,
+    sets: words(sets),
+    uses: words(uses),
+    flow: Number.isInteger(flow) ? " ".repeat(flow) : flow, // blanks are only counted
+    text: texts[index],
+    routine: chunk.parentElement,
+  }));
+  return chunk.rows;
+}
+
+export class Listing {
+  // `decorate` gives a drawn row the classes that the selection asks for.
+  constructor(pane, decorate) {
+    Object.assign(this, { pane, decorate, arch: pane.dataset.arch, language: pane.dataset.language, rows: [], shown: [] });
+    this.routines = new Map(all(".routine", pane).map((node) => [node.dataset.routine, node]));
+    this.scroller = new Scroller(pane.querySelector(".scroll"), {
+      undrawn: ".routine.shown > .chunk:not(.drawn)",
+      draw: (chunk) => this.draw(chunk),
+    });
+  }
+
+  draw(chunk) {
+    if (chunk.classList.contains("drawn")) return;
+    chunk.replaceChildren(...rowsOf(chunk).map(drawRow));
+    chunk.classList.add("drawn");
+    for (const node of chunk.children) this.decorate(node);
+  }
+
+  nodeOf(row) {
+    this.draw(row.chunk);
+    return row.chunk.children[row.index];
+  }
+
+  // What stands outside all functions has the empty name, and is always shown.
+  show(kernel) {
+    for (const node of this.shown) node.classList.remove("shown");
+    this.own = this.routines.get(kernel?.symbol);
+    this.shown = ["", kernel?.symbol, ...(kernel?.callees ?? [])].map((symbol) => this.routines.get(symbol)).filter(Boolean);
+    for (const node of this.shown) node.classList.add("shown");
+    this.rows = this.shown.flatMap((routine) => all(".chunk", routine).flatMap(rowsOf));
+    const caption = this.pane.querySelector(".pane-title span");
+    caption.textContent = this.own?.dataset.caption ?? (kernel && this.routines.size ? `${kernel.name} has none for ${this.arch}` : "");
+  }
+
+  // Its declarations stay above the edge, under the heading.
+  scrollToKernel() {
+    const first = this.rows.find((row) => row.isInstruction && row.routine === this.own);
+    if (first) this.scroller.place(this.nodeOf(first));
+    else this.scroller.fill();
+  }
+
+  reveal(first, last = first) {
+    this.scroller.reveal(this.nodeOf(first), this.nodeOf(last));
+  }
+
+  redecorate() {
+    for (const routine of this.shown) all(".row", routine).forEach(this.decorate);
+  }
+}

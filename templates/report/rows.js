@@ -1,0 +1,35 @@
+// One row of PTX or SASS, drawn.
+
+import { element } from "../dom.js";
+import { lineNumber, placeText } from "./program.js";
+
+const TOKENS = /(\/\/.*)|("(?:[^"\\]|\\.)*")|(%[\w.]+|\bSR_[\w.]+|\bU?[RP](?:\d+|[ZT])\b)|(?<![\w$.])(\d[\w.]*)|(?<![\w$])(\.[a-z]\w*)/g;
+const TOKEN_CLASSES = ["c", "s", "r", "n", "k"];
+export const INSTRUCTION = /^\s*(@\S+ )?([^\s;]+)(.*)/s;
+
+function colour(text) {
+  const nodes = [];
+  let done = 0;
+  for (const match of text.matchAll(TOKENS)) {
+    const kind = TOKEN_CLASSES[match.slice(1).findIndex(Boolean)];
+    nodes.push(text.slice(done, match.index), element("i", kind, match[0]));
+    done = match.index + match[0].length;
+  }
+  return [...nodes, text.slice(done)];
+}
+
+// Each character of the gutter becomes a cell that the style sheet draws, so that lines join from row to row.
+const FLOW_CLASSES = { "│": "up down", "╭": "down right", "╰": "up right", "├": "up down right", "─": "left right", "┼": "up down left right" };
+const flowCell = (mark) => element("i", FLOW_CLASSES[mark] ?? "", mark in FLOW_CLASSES ? "" : mark);
+
+export function drawRow(row) {
+  const [, guard, opcode, rest] = row.isInstruction ? row.text.match(INSTRUCTION) : [];
+  const code = opcode ? [...colour(guard ?? ""), element("b", "", opcode), ...colour(rest)] : colour(row.text.trimStart());
+  const at = element("span", "at", row.keys.length ? lineNumber(row.keys[0]) : "");
+  if (row.keys.length) at.title = placeText(row.keys[0]);
+  const flow = element("span", "flow", ...[...row.flow].map(flowCell));
+  flow.ariaHidden = true;
+  const body = element("span", "body", element("span", "", ...code));
+  if (row.note) body.append(element("span", "note", row.note));
+  return Object.assign(element("span", "row", at, flow, body), { row });
+}

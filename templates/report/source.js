@@ -1,0 +1,62 @@
+// The source pane: the selected line, or else the selected kernel's definition.
+
+import { all, byId, parseDeferred } from "../dom.js";
+import { program } from "./program.js";
+import { Scroller } from "./scroller.js";
+import { onSelect, select } from "./selection.js";
+
+const sourcePane = byId("source");
+const sourceChunks = all(".chunk", sourcePane);
+const sourceScroller = new Scroller(sourcePane.querySelector(".scroll"), {
+  undrawn: ".file[open] > .chunk:has(> noscript)",
+  draw: parseDeferred,
+});
+
+// The element of a line. Its chunk is drawn first, if it has not yet come into view.
+export function lineAt(key) {
+  const chunk = key && sourceChunks.findLast(({ dataset }) => Number(dataset.first) <= key);
+  if (chunk) parseDeferred(chunk);
+  return byId(`L${key}`);
+}
+
+function openedAt(key) {
+  const line = lineAt(key);
+  if (line) line.closest(".file").open = true;
+  return line;
+}
+
+function showDefinition(kernel) {
+  const [first, last] = (program.kernels[kernel]?.lines ?? []).map(openedAt);
+  if (first) sourceScroller.reveal(first, last);
+}
+
+const marked = new Map();
+
+// Gives a class to these lines alone.
+export function markLines(className, keys) {
+  for (const line of marked.get(className) ?? []) line.classList.remove(className);
+  marked.set(className, keys.map(lineAt).filter(Boolean));
+  for (const line of marked.get(className)) line.classList.add(className);
+}
+
+onSelect(["kernel", "line"], ({ kernel, line }, before) => {
+  markLines("lit", [line]);
+  markLines("defines", [program.kernels[kernel]?.at]);
+  const key = line ?? ("kernel" in before ? null : program.firstError);
+  if (key) sourceScroller.reveal(openedAt(key));
+  else if (kernel !== before.kernel) showDefinition(kernel);
+});
+
+export function toggleSides() {
+  byId("show-sides").ariaPressed = byId("split").classList.toggle("sides");
+  for (const line of marked.get("lit")) sourceScroller.reveal(line);
+}
+
+sourcePane.addEventListener("click", ({ target }) => {
+  const line = target.closest(".line");
+  const isOnMark = target.closest(".chip");
+  if (line) select({ line: Number(line.id.slice(1)) });
+  if (isOnMark) byId("details").scrollIntoView({ block: "nearest" });
+});
+byId("show-sides").addEventListener("click", toggleSides);
+window.addEventListener("beforeprint", () => all(".file[open] > .chunk", sourcePane).forEach(parseDeferred));

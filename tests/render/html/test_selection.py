@@ -1,0 +1,217 @@
+"""After each action, what is on the screen: on a page of two kernels, and on one of many, at both widths."""
+
+import pytest
+from playwright.sync_api import expect
+from support import CASES
+
+import inspector
+
+WIDTHS = pytest.mark.parametrize("width", [1440, 390])
+LONG_COMMENT = "// " + "a comment that wraps " * 12
+TILE = f"""#pragma once
+__device__ inline float unused(float x) {{ return x - 1; }}
+{"".join(f"{LONG_COMMENT}{chr(10)}" for _ in range(200))}
+__device__ inline float twice(float x) {{
+    return x * x;
+}}
+template <int N> __global__ void tile(float *p) {{
+    __shared__ volatile float s[N];
+    s[threadIdx.x] = twice(p[threadIdx.x]);
+}}
+"""
+MANY = f"""#include <tile.cuh>
+__global__ void first(float *a) {{
+    int row = blockIdx.y;
+    a[row * 512 + threadIdx.x] = 0.5f;
+}}
+{"".join(f"{LONG_COMMENT}{chr(10)}" for _ in range(900))}
+__global__ void last(int *p) {{
+    *p = 7;
+}}
+void run(float *p, int *q) {{
+    last<<<1, 32>>>(q); last<<<1, 4096>>>(q);
+{"".join(f"    tile<{n}><<<1, 64>>>(p);{chr(10)}" for n in range(100, 3100, 100))}}}
+"""
+FAR_LINE = MANY.splitlines().index("    *p = 7;") + 1
+
+# Whatever covers a row, or the edge of a pane or of the window, fails this.
+ON_SCREEN = """(nodes) => nodes.filter((node) => {
+  const { left, top, width, height } = node.getBoundingClientRect();
+  return height && node.contains(document.elementFromPoint(left + width / 2, top + Math.min(height / 2, 9)));
+}).map((node) => node.innerText).join(" | ").replace(/\\s+/g, " ")"""
+
+
+def seen(page, selector):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.eval_on_selector_all(selector, ON_SCREEN)
+
+
+def fragment(page):
+    return page.url[page.url.index("#") :]
+
+
+@pytest.fixture(scope="module")
+def two():
+    return inspector.to_html(inspector.inspect(CASES / "pages" / "two_kernels.cu", archs=["75", "90"]))
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("many")
+    (folder / "library").mkdir()
+    (folder / "library" / "tile.cuh").write_text(TILE)
+    (folder / "many.cu").write_text(MANY)
+    return inspector.to_html(inspector.inspect(folder / "many.cu", archs=["80"], flags=[f"-I{folder / 'library'}"]))
+
+
+@pytest.fixture
+def open_at(open_page):
+    return lambda html, width, address="": open_page(html, address, viewport={"width": width, "height": 800})
+
+
+@WIDTHS
+def test_a_line_selects_its_kernel_everywhere_and_back_undoes_it(open_at, two, width):
+    page = open_at(two, width)
+    page.click("#L3")
+    page.click("#L8")
+    assert "7 PTX → 7 SASS instructions in shift" in seen(page, "#selection")
+    assert "setp.ge.s32" in seen(page, "[data-language=PTX] .lit")
+    assert "ISETP" in seen(page, "[data-language=SASS] .lit")
+    assert page.locator(".routine h3:visible").all_inner_texts() == ["shift", "shift"]
+    expect(page.locator(".arrival:visible")).to_contain_text("_Z5shiftPdi")
+    expect(page.locator(".verdict:visible")).to_contain_text("fails")
+    expect(page.locator("#stub [data-symbol]:visible > summary")).to_have_text("The stub of shift")
+    assert "kernel=_Z5shiftPdi" in page.url
+    page.go_back()
+    assert "x[i] *= a" in seen(page, "#source .lit")
+    expect(page.locator(".arrival:visible")).to_contain_text("_Z5scalePffi")
+
+
+def test_a_findings_link_keeps_the_architecture_and_drops_the_argument(open_page, two):
+    page = open_page(two)
+    page.locator("#archs").get_by_text("sm_90").click()
+    page.locator(".arrival:visible").get_by_role("button", name="a", exact=True).click()
+    assert "a is read by 1 PTX → 1 SASS" in seen(page, "#selection")
+    page.click("#findings .place")
+    for each in (page, open_page(two, fragment(page))):
+        assert seen(each, "#archs [aria-pressed=true]") == "sm_90"
+        assert "Line 13 · Device: no instruction" in seen(each, "#selection")
+        assert each.locator(".row.lit:visible, .card .lit:visible").count() == 0
+
+
+def test_every_line_of_a_launch_has_the_launchs_text(open_page, two):
+    page = open_page(two)
+    for line in (14, 12, 15):
+        page.click(f"#L{line}")
+        assert f"__cudaPushCallConfiguration(4, {256 if line == 12 else 2048})" in seen(page, "#selection")
+
+
+def test_the_upper_half_of_an_address_counts_as_read_and_the_address_restores_it(open_page, two):
+    page = open_page(two, "#arch=sm_75")
+    page.locator(".row:visible", has_text="IMAD.WIDE R2").get_by_text("R3").click()
+    for each in (page, open_page(two, fragment(page))):
+        assert "LDG.E.SYS R0, [R2]" in seen(each, ".row.uses")
+        assert "IMAD.WIDE R2" in seen(each, ".row.current.sets")
+
+
+def test_a_kernels_name_in_a_sentence_or_a_table_is_a_link(open_page, two):
+    page = open_page(two)
+    page.locator("#headline").get_by_role("link", name="shift").click()
+    assert seen(page, ".routine h3") == "shift | shift"
+    page.locator("#resources").get_by_role("link", name="scale").click()
+    assert seen(page, ".routine h3") == "scale | scale"
+
+
+def test_a_link_to_a_section_keeps_the_selection(open_page, two):
+    page = open_page(two, "#arch=sm_90&line=8")
+    page.get_by_role("link", name="Build steps").click()
+    again = open_page(two, fragment(page))
+    assert seen(again, "#steps > h2") == "Build steps"
+    expect(again.locator("#selection")).to_contain_text("Line 8")
+
+
+@WIDTHS
+def test_the_table_comes_first_and_a_row_opens_its_kernel_in_its_header(open_at, many, width, axe_violations):
+    page = open_at(many, width)
+    table = page.locator("#kernels")
+    assert seen(page, "#kernels tbody th").count("|") > 8
+    table.get_by_role("button", name="Shared").click()
+    assert seen(page, "#kernels tbody th").startswith("tile<3000> | tile<2900>")
+    table.get_by_role("searchbox").fill("TILE 1700")
+    assert seen(page, "#kernels tbody th") == "tile<1700>"
+    table.get_by_role("cell", name="6,800 B").click()
+    assert "__global__ void tile" in seen(page, "#source .line")
+    assert "STS" in page.locator("[data-language=SASS] .routine:visible").inner_text()
+    assert page.locator(".routine h3:visible").all_inner_texts() == ["tile<1700>"] * 2
+    assert seen(page, "[data-language=SASS] .row")
+    expect(page.locator("#figures")).to_contain_text("with 64 threads")
+    expect(page.locator(".card:visible").first).to_contain_text("tile<1700><<<1, 64>>>")
+    page.locator(".line", has_text="return x * x").click()
+    assert "FMUL" in seen(page, ".row.lit")
+    assert "in tile<1700>" in seen(page, "#selection")
+    assert axe_violations(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@WIDTHS
+def test_a_link_to_a_far_line_lands_on_it(open_at, many, width):
+    page = open_at(many, width, f"#line={FAR_LINE}")
+    assert "*p = 7;" in seen(page, "#source .lit")
+    assert "in last" in seen(page, "#selection")
+    for line in (450, 4, 700):
+        page.evaluate(f"location.hash = 'line={line}'")
+        assert f" {line} " in f" {seen(page, '#source .lit')}"
+
+
+@WIDTHS
+def test_a_findings_link_selects_its_own_launch_of_two_on_a_line(open_at, many, width):
+    page = open_at(many, width)
+    page.click("#findings li.error .place")
+    assert "last<<<1, 4096>>>" in seen(page, "#source .lit")
+    expect(page.locator(".verdict:visible")).to_contain_text("1 block of 4,096")
+    page.click("#source .lit .chip")
+    assert "will fail" in seen(page, "#details p")
+
+
+@WIDTHS
+def test_no_note_is_cut(open_at, many, width):
+    page = open_at(many, width, "#line=4")
+    overhangs = page.eval_on_selector_all(
+        ".routine.shown .note",
+        """(notes) => notes.map((note) => {
+          const pane = note.closest(".scroll");
+          return note.getBoundingClientRect().right - pane.getBoundingClientRect().left - pane.clientWidth;
+        })""",
+    )
+    assert "row * 512" in page.locator(".note:visible").all_inner_texts()
+    assert max(overhangs) <= 0
+
+
+def test_the_keyboard_goes_from_the_table_to_a_register_with_its_focus_in_view(open_page, many):
+    page = open_page(many)
+    page.keyboard.press("/")
+    page.keyboard.type("tile<200>")
+    for _ in range(page.locator("#kernels thead button").count() + 2):  # past the table's frame and its headers
+        page.keyboard.press("Tab")
+    assert seen(page, ":focus-visible") == "tile<200>"
+    page.keyboard.press("Enter")
+    for key in ("ArrowDown", "k", "k"):
+        page.keyboard.press(key)
+    assert "return x * x" in seen(page, "#source :focus-visible .lit")
+    for key in "nsr":
+        page.keyboard.press(key)
+    assert "FMUL" in seen(page, ".row.current.sets")
+    page.locator("#explained").get_by_role("link", name="tile.cuh:209").press("Enter")
+    assert "twice(p[threadIdx.x])" in seen(page, "#source .lit")
+    page.keyboard.press("]")
+    assert seen(page, ".routine h3") == "tile<2000> | tile<2000>"
+
+
+def test_of_a_header_on_the_include_path_only_what_gave_instructions_is_shown(many):
+    assert "twice" in many
+    assert "unused" not in many.partition("<main")[2].partition('id="fatbin"')[0].replace("go unused", "")
+
+
+def test_an_address_that_means_nothing_here_opens_the_page_as_it_starts(open_page, two):
+    page = open_page(two, "#arch=sm_1&kernel=gone&launch=9&file=x.h&line=99&instruction=SASS.999&register=R1&section=(")
+    assert seen(page, ".routine h3") == "scale | scale"
