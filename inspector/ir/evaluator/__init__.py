@@ -21,6 +21,7 @@ from inspector.ir.evaluator.trace import Trace
 from inspector.ir.evaluator.values import lanes_of
 from inspector.ir.evaluator.warp import ThreadBlock
 from inspector.ir.function import Function
+from inspector.ir.ptx.references import References
 from inspector.model.code import PtxModule, SassFunction
 from inspector.model.program import Kernel
 
@@ -32,14 +33,19 @@ class Evaluator:
 
     def __init__(
         self,
-        code: PtxModule | tuple[SassFunction, Kernel],
+        code: PtxModule | References | tuple[SassFunction, Kernel],
         policy: Policy | None = None,
         addresses: AddressSpace | None = None,
+        decoded: Iterable[Function] = (),
     ) -> None:
-        """Machine code is followed for its accesses alone, and always by the default policy: see `sass`."""
+        """Machine code is followed for its accesses alone, and always by the default policy: see `sass`.
+
+        `decoded` holds functions of the module whose IR the caller has already.
+        """
+        code = References(code) if isinstance(code, PtxModule) else code
         self._programs: Programs = (
-            PtxPrograms(code, policy or Policy(), addresses or AddressSpace())
-            if isinstance(code, PtxModule)
+            PtxPrograms(code, policy or Policy(), addresses or AddressSpace(), decoded)
+            if isinstance(code, References)
             else SassPrograms(*code)
         )
         self.policy, self.addresses = self._programs.policy, self._programs.addresses

@@ -108,7 +108,9 @@ def shuffle(operation: Operation, slots: Slots) -> "Step":
                 return int(source is not None)
             if source is None or warp.mask >> source & 1:
                 return in_lane(value, lane if source is None else source)
-            return warp.absent(operation, in_lane(value, lane), source)
+            own = in_lane(value, lane)
+            other = warp.absent(operation, own, source)
+            return other if other < 0 else own ^ other & 31  # a neighbour's value is much like its own
 
         for index, result in enumerate(results):
             is_unknown = not index and isinstance(value, list) and max(value) < 0

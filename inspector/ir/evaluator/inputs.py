@@ -56,10 +56,15 @@ class Policy:
 
     undefined = UNDEFINED  # what a register holds before its first write
     hashes = False  # whether a result that has no rule is a hash of its operation and operands, taken as its bits
+    contested = frozenset({"global", "shared", "local"})  # where what is not followed may write
+    is_racy = True  # whether others may also write at an atomic or a volatile load, and not only at a barrier
 
     def rule(self, opcode: Opcode) -> Callable[..., int] | None:
         """From the known sources of a pure instruction to its result. Asked once, when the instruction is decoded."""
         return integer_rule(opcode)
+
+    def note_hashed(self, operation: Operation) -> None:
+        """Told of each instruction that has no rule, when it is decoded."""
 
     def load(self, operation: Operation, address: int, size: int, epoch: int) -> int:
         """What memory holds where no followed thread has written. `epoch` counts the times that others may have."""

@@ -20,7 +20,6 @@ from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.loops import Loop
 from inspector.ir.ptx.references import References
-from inspector.model.code import PtxModule
 
 _LAST = 1 << 62
 
@@ -130,11 +129,13 @@ class Programs(Protocol):
 
 
 class PtxPrograms:
-    def __init__(self, module: PtxModule, policy: Policy, addresses: AddressSpace) -> None:
-        self.references = References(module)
+    def __init__(
+        self, references: References, policy: Policy, addresses: AddressSpace, decoded: Iterable[Function]
+    ) -> None:
+        self.references = references
         self.policy = policy
         self.addresses = addresses
-        self._functions: dict[str, Function] = {}
+        self._functions = {function.routine.symbol: function for function in decoded}
         self._programs: dict[tuple[str, int], Program] = {}
 
     def function(self, symbol: str) -> Function:

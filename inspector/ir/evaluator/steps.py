@@ -1,7 +1,9 @@
 """Turns an operation into a closure that does it for a warp. `_DECODERS` says who decodes which opcode."""
 
+import operator
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from inspector.ir.evaluator import collectives, transfers
@@ -167,7 +169,9 @@ def applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequ
 def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
     """An instruction that has no rule."""
     opcode = operation.opcode
-    sources = slots.sources([leaf for operand in operation.sources for leaf in _iter_values(operand)], opcode)
+    leaves = [(leaf, operand) for operand in operation.sources for leaf in _iter_values(operand)]
+    sources = slots.sources([leaf for leaf, _ in leaves], opcode)
+    offsets = [operand.offset if isinstance(operand, Address) else 0 for _, operand in leaves]
     written = [register for register in operation.results if register and register.width]
     results = [slots.of(register) for register in written]
     spaces = spaces_written(operation)
@@ -182,16 +186,14 @@ def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
 
     compute: Step = unknown
     if policy.hashes:
-        offsets = [operand.offset for operand in operation.sources if isinstance(operand, Address)]
-        specials = [operand.name for operand in operation.sources if isinstance(operand, Special)]
-        tag, unordered = f"{opcode.label} {offsets} {specials}", len(sources) > 1 and commutes(opcode)
-        hashers = [_hasher(f"{tag} {index}", register.width, unordered) for index, register in enumerate(written)]
-        compute = applying(hashers, sources, results)
+        policy.note_hashed(operation)
+        compute = _hashing(operation, sources, offsets, written, results)
     if not spaces:
         return compute
 
     def effect(warp: "Warp") -> None:
-        warp.record(Effect, operation, tuple(warp.registers[source] for source in sources))
+        values = zip((warp.registers[source] for source in sources), offsets, strict=True)
+        warp.record(Effect, operation, tuple(lanewise(by.__add__, [v]) if by else v for v, by in values))
         warp.block.forget(spaces)
         compute(warp)
 
@@ -202,11 +204,29 @@ def _iter_values(operand: Operand) -> Iterator[Operand]:
     return (leaf for leaf in iter_leaves(operand) if leaf is not SINK)
 
 
-def _hasher(label: str, width: int, unordered: bool) -> Compute:
-    tag, mask = zlib.crc32(label.encode()), (1 << width) - 1
-    if unordered:
-        return lambda a, b, *rest: hash((tag, min(a, b), max(a, b), *rest)) >> 8 & mask
-    return lambda *row: hash((tag, *row)) >> 8 & mask
+def _hashing(
+    operation: Operation, sources: list[int], offsets: list[int], written: list[Register], results: list[int]
+) -> Step:
+    opcode = operation.opcode
+    specials = [operand.name for operand in operation.sources if isinstance(operand, Special)]
+    tag, unordered = zlib.crc32(f"{opcode.label} {specials}".encode()), len(sources) > 1 and commutes(opcode)
+    is_float = any(name.startswith(("f", "bf", "tf")) for name in opcode.types[:1])
+
+    def whole(*row: int) -> int:
+        values = list(map(operator.add, row, offsets))
+        return abs(hash((tag, *sorted(values[:2]), *values[2:]) if unordered else (tag, *values)))
+
+    def part(index: int, width: int, seed: int) -> int:
+        bits = hash((seed, index)) >> 8 & (1 << width) - 1
+        # A float stays modest, since an infinity or a NaN would swallow whatever it meets.
+        return bits & ~(1 << width - 2) | 0x3F << width - 8 if is_float and width >= 16 else bits
+
+    def step(warp: "Warp") -> None:
+        seed = lanewise(whole, [warp.registers[source] for source in sources])
+        for index, (register, result) in enumerate(zip(written, results, strict=True)):
+            warp.write(result, lanewise(partial(part, index, register.width), [seed]))
+
+    return step
 
 
 _DECODERS: dict[str, Callable[[Operation, Slots], Step | None]] = {

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.trace import Access, AccessKind, Call, NotFollowedError
 from inspector.ir.evaluator.values import DATA, OPAQUE, Lanes, in_lane, lanes_of, lanewise, signed
-from inspector.ir.operations import Address, Compound, Literal, Operand, Operation, Register
+from inspector.ir.operations import Address, Compound, Literal, Opcode, Operand, Operation, Register
 from inspector.ir.ptx.literals import parse_integer
-from inspector.ir.ptx.opcodes import is_signed
+from inspector.ir.ptx.opcodes import is_signed, parse_opcode
 
 if TYPE_CHECKING:
     from inspector.ir.evaluator.steps import Step
@@ -18,6 +20,13 @@ if TYPE_CHECKING:
 
 CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([diouxXcpsfFeEgGaA%])")
 _PACKED_BITS = {"f16x2": 32, "bf16x2": 32, "bf16": 16}
+_COMBINATIONS = {"add", "min", "max", "and", "or", "xor"}
+_UPDATES: dict[str, Callable[..., int]] = {
+    "exch": lambda found, new: new,
+    "cas": lambda found, expected, new: new if found == expected else found,
+    "inc": lambda found, limit: 0 if found >= limit else found + 1,
+    "dec": lambda found, limit: found - 1 if 0 < found <= limit else limit,
+}
 _SEEN_BY_OTHERS = {"volatile", "relaxed", "acquire", "mmio"}
 
 Request = Callable[["Warp", tuple[Lanes, ...]], Access]
@@ -68,7 +77,8 @@ def load(operation: Operation, slots: Slots) -> "Step | None":
 
     def step(warp: "Warp") -> None:
         access = request(warp, ())
-        if is_volatile and access.space != "local" and not (access.space == "shared" and warp.block.is_whole):
+        is_open = is_volatile and warp.block.policy.is_racy and access.space != "local"
+        if is_open and not (access.space == "shared" and warp.block.is_whole):
             warp.block.forget([access.space or "global"])
         for offset, result, extended in results:
             value = warp.load(access, offset, size)
@@ -99,7 +109,7 @@ def store(operation: Operation, slots: Slots) -> "Step | None":
 
 
 def atomic(operation: Operation, slots: Slots) -> "Step | None":
-    """Other threads may come between any two, so what it finds and leaves is left to the policy."""
+    """Other threads may come between any two, unless the policy says that none does."""
     opcode, size = operation.opcode, _element_size(operation)
     if not size or len(operation.sources) < 2 or "async" in opcode.modifiers:
         return None
@@ -110,11 +120,36 @@ def atomic(operation: Operation, slots: Slots) -> "Step | None":
 
     def step(warp: "Warp") -> None:
         access = request(warp, tuple(warp.registers[source] for source in sources))
+        if not warp.block.policy.is_racy and opcode.lanes == 1:
+            found = _in_turn(warp, access)
+            for result in results:
+                warp.write(result, found)
+            return
         warp.block.forget([access.space] if access.space else ["global", "shared"])
         for index, result in enumerate(results):
             warp.write(result, warp.apart(warp.load(access, index * size, size)))
 
     return step
+
+
+def _in_turn(warp: "Warp", access: Access) -> Lanes:
+    """Does an atomic for one lane after another, and returns what each found."""
+    name, type_name = atomic_name(access.operation.opcode), access.operation.opcode.type
+    update = _UPDATES.get(name) or warp.block.policy.rule(parse_opcode(f"{name}.{type_name}"))
+
+    def turn(lane: int) -> int:
+        alone = replace(access, mask=1 << lane, base=in_lane(access.base, lane))
+        found = in_lane(warp.load(alone, 0, access.size), lane)
+        operands = [found, *(in_lane(value, lane) for value in access.values[: 1 + (name == "cas")])]
+        warp.store(alone, 0, access.size, lanewise(update, operands) if update else OPAQUE)
+        return found
+
+    return warp.for_lanes(turn)
+
+
+def atomic_name(opcode: Opcode) -> str:
+    """What it does: "add", "cas" and so on."""
+    return next((name for name in opcode.modifiers if name in _UPDATES or name in _COMBINATIONS), "")
 
 
 def copy(operation: Operation, slots: Slots) -> "Step | None":

@@ -88,7 +88,7 @@ class ThreadBlock:
     def forget(self, spaces: Iterable[str]) -> None:
         """Something that was not followed may have written there."""
         for space in spaces:
-            if space in self.epochs:
+            if space in self.policy.contested:
                 self.epochs[space] += 1
                 self.memory.get(space, self.local).clear()
 
