@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from inspector.analysis.binary.images import fatbin_images
 from inspector.analysis.device.targets import KernelNamer, build_targets
 from inspector.analysis.findings.advice import advise
+from inspector.analysis.host.types.risks import find_layout_risks
 from inspector.analysis.launch.callees import CalleeFinder
 from inspector.analysis.launch.checks import iter_disagreements
 from inspector.analysis.launch.null_launches import iter_null_launches
@@ -81,6 +82,7 @@ def analyse(capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS) -> Insp
     )
     tile_code = {symbol for device in devices for symbol in device.tile_code}
     inspection = advise(inspection, outlines, host.imports, tile_code)
+    inspection = replace(inspection, layout_risks=find_layout_risks(capture, outlines, inspection.kernels))
     notes = [*capture.notes, *iter_disagreements(inspection)]
     if tile_code:
         notes.append(_TILE_CODE)

@@ -23,8 +23,13 @@ def inspect_by_compiling(request: Request, cache: bool, compile_commands: Path |
         request, notes = _with_build_flags(request, compile_commands)
     own = file_options(request.path).assumptions
     request = with_file_options(request)
-    inspection = _analyse(capture(request, use_cache=cache), request.assumptions)
+    captured = capture(request, use_cache=cache)
+    inspection = _analyse(captured, request.assumptions)
     require_assumed(own, [inspection])
+    if (request.views or inspection.layout_risks) and not inspection.failed:
+        from inspector.api.probing import with_probes
+
+        inspection = with_probes(inspection, captured, request, use_cache=cache)
     return replace(inspection, notes=(*notes, *inspection.notes))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.api.inputs import as_file, is_source, require_input
-from inspector.model.capture import DEFAULT_TIMEOUT, Depth, Note, Reading, Request
+from inspector.model.capture import DEFAULT_TIMEOUT, PROBED_VIEWS, Depth, Note, Reading, Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.built.binaries import is_built
@@ -24,10 +24,11 @@ def inspect(
     toolkit: PathLike | None = None,
     cache: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
+    views: Iterable[str] = (),
 ) -> Inspection:
     """What nvcc makes of a CUDA file, or made in a built file or a `--keep` folder. A failed compile is a result."""
     require_input(Path(path))
-    return inspect_request(_request(path, archs, flags, toolkit, timeout), cache=cache)
+    return inspect_request(_request(path, archs, flags, toolkit, timeout, views), cache=cache)
 
 
 def inspect_request(
@@ -66,9 +67,10 @@ def inspect_source(
     toolkit: PathLike | None = None,
     cache: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
+    views: Iterable[str] = (),
 ) -> Inspection:
     """Like `inspect`, for source that is in no file."""
-    return inspect_text(text, name, _request("", archs, flags, toolkit, timeout), cache=cache)
+    return inspect_text(text, name, _request("", archs, flags, toolkit, timeout, views), cache=cache)
 
 
 def inspect_text(text: str, name: str, request: Request, *, cache: bool = True) -> Inspection:
@@ -78,9 +80,17 @@ def inspect_text(text: str, name: str, request: Request, *, cache: bool = True) 
 
 
 def _request(
-    path: PathLike, archs: Iterable[str], flags: Iterable[str], toolkit: PathLike | None, timeout: float
+    path: PathLike,
+    archs: Iterable[str],
+    flags: Iterable[str],
+    toolkit: PathLike | None,
+    timeout: float,
+    views: Iterable[str],
 ) -> Request:
-    return Request(Path(path), parse_archs(_words(archs)), _words(flags), Path(toolkit) if toolkit else None, timeout)
+    request = Request(
+        Path(path), parse_archs(_words(archs)), _words(flags), Path(toolkit) if toolkit else None, timeout
+    )
+    return replace(request, views=PROBED_VIEWS.intersection(_words(views)))
 
 
 def _words(value: Iterable[str]) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ class Settings:
     assumptions: "Assumptions | None" = None
     assembles: bool = False
     source_dirs: tuple[Path, ...] | None = None
+    views: tuple[str, ...] = ()
 
     def inspect(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         from inspector.analysis.selection import select_kernels
@@ -53,14 +54,15 @@ class Settings:
         from inspector.api.inspecting import inspect_request
         from inspector.cli.progress import progress_of
         from inspector.model.assumptions import NO_ASSUMPTIONS
-        from inspector.model.capture import Depth, Reading, Request
+        from inspector.model.capture import PROBED_VIEWS, Depth, Reading, Request
         from inspector.reference.gpus import parse_archs
 
         require_input(path)
         assumptions = self.assumptions or NO_ASSUMPTIONS
+        probed = PROBED_VIEWS.intersection(self.views)
         with progress_of(path.name):
             return inspect_request(
-                Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions),
+                Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions, probed),
                 cache=self.cache,
                 reading=Reading(
                     Depth.SASS if depth is None else depth,

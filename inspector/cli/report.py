@@ -23,6 +23,13 @@ from inspector.cli.options import CompilingCommand, Settings, assuming_options, 
 )
 @click.option("--open", "open_page", is_flag=True, help="Open the result in a browser.")
 @click.option("--watch", is_flag=True, help="Build again whenever a source or a header is saved.")
+@click.option(
+    "--view",
+    "views",
+    multiple=True,
+    type=click.Choice(["types", "host"], case_sensitive=False),
+    help="Add this view, which takes another compile; repeatable.",
+)
 @strict_option
 @source_dir_option
 @shared_options
@@ -33,6 +40,7 @@ def report(
     output: Path | None,
     open_page: bool,
     watch: bool,
+    views: tuple[str, ...],
     strict: bool,
     source_dirs: tuple[Path, ...],
     settings: Settings,
@@ -44,7 +52,7 @@ def report(
     output = output or Path("reports")
     if str(output) == "-":
         raise click.UsageError("-o takes FILE.html or a folder. For standard output, there is `show`.")
-    settings = replace(settings, assembles=True, source_dirs=source_dirs)
+    settings = replace(settings, assembles=True, source_dirs=source_dirs, views=views)
     started = time.time_ns()
     site = Site(paths, output, settings)
     status = site.write(strict)

@@ -62,12 +62,12 @@ def show(
         raise click.UsageError("-o takes FILE.svg, for a view's picture. To keep text or JSON, use `> FILE`.")
     if as_json and (lines or with_source or explain or run):
         echo("note: The JSON is always whole: --lines, --with-source, --explain and --run leave it so.", err=True)
-    elif (with_source or explain) and {"ptx", "sass"}.isdisjoint(views):
+    elif (with_source or explain) and {"ptx", "sass", "host"}.isdisjoint(views):
         echo("note: --with-source and --explain apply to --view ptx and --view sass.", err=True)
     elif run and OUTPUT_VIEW not in views:
         echo("note: --run applies to --view output, so nothing was run.", err=True)
     showing = Showing(views, lines, with_source, explain)
-    settings = replace(settings, assembles=showing.assembles, source_dirs=source_dirs)
+    settings = replace(settings, assembles=showing.assembles, source_dirs=source_dirs, views=views)
     inspection = settings.inspect(path, showing.json_depth if as_json else showing.depth)
     if as_json:
         echo_json(to_json(inspection, views=views))

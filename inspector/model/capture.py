@@ -9,6 +9,7 @@ from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.record import Record
 
 DEFAULT_TIMEOUT = 600.0
+PROBED_VIEWS = frozenset({"types", "host"})  # each takes another compile
 
 Stage = Literal["preprocess", "split", "compile", "assemble", "pack", "host", "disassemble", "list", "other"]
 
@@ -20,6 +21,7 @@ class Request(Record):
     toolkit: Path | None = None
     timeout: float = DEFAULT_TIMEOUT
     assumptions: Assumptions = NO_ASSUMPTIONS  # for the analysis alone
+    views: frozenset[str] = frozenset()  # those of PROBED_VIEWS that are wanted
 
 
 class Depth(IntEnum):

@@ -6,6 +6,8 @@ from inspector.model.architecture import Arch
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Note, Step
 from inspector.model.code import PtxModule, SassFunction
+from inspector.model.layouts import LayoutRisk, Types
+from inspector.model.probes import HostAssembly
 from inspector.model.record import Record
 from inspector.model.source import (
     Diagnostic,
@@ -249,6 +251,9 @@ class Inspection(Record):
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
     source_loops: tuple[SourceLoop, ...] = ()
     timelines: tuple[Timeline, ...] = ()
+    layout_risks: tuple[LayoutRisk, ...] = ()
+    types: Types | None = None  # None unless it was probed, as is the next
+    host_assembly: HostAssembly | None = None
     binary: Binary | None = None  # set where the input was already built
     assumptions: Assumptions = NO_ASSUMPTIONS
     variable_names: tuple[str, ...] = ()  # those that its launches leave open, and those that were assumed

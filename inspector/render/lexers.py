@@ -81,12 +81,29 @@ class SassLexer(RegexLexer):
     }
 
 
+class HostAssemblyLexer(RegexLexer):
+    """Its symbols are demangled, which no assembler's lexer expects."""
+
+    name = "assembly"
+    tokens = {  # noqa: RUF012
+        "root": [
+            (r"^ +[a-z][\w.]*", Keyword),
+            (r"\n", Text),
+            *_COMMON,
+            (r"%\w+", Name.Variable),
+            (r"[\w.]+", Name),
+            (r".", Punctuation),
+        ]
+    }
+
+
 @cache
 def lexer_for(language: Language) -> Lexer:
     lexers: dict[Language, type[Lexer]] = {
         "cuda": CudaLexer,
         "ptx": PtxLexer,
         "sass": SassLexer,
+        "asm": HostAssemblyLexer,
         "text": TextLexer,
     }
     return lexers[language](stripnl=False, ensurenl=False)

@@ -79,7 +79,9 @@ def _cell_blocks(line: str, cell: str) -> list[Block]:
         "timeout": options["timeout"],
     }
     archs = parse_archs(options["archs"])
-    request = Request(Path(), archs, flags, options["toolkit"], options["timeout"], words.assumptions)
+    request = Request(
+        Path(), archs, flags, options["toolkit"], options["timeout"], words.assumptions, words.probed_views
+    )
     whole = inspect_text(cell, name, request, cache=not options["no_cache"])
     require_assumed(request.assumptions, [whole])
     inspection = select_kernels(whole, options["kernels"])

@@ -10,6 +10,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import platformdirs
@@ -28,6 +29,8 @@ _ENVIRONMENT = {"CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "INCLUDES", "SYS
 _MAKERS = ("compile/*.py", "capture.py", "../model/capture.py")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
+_Stored = TypeVar("_Stored", bound=Record)
+
 
 class Entry(Record):
     dependencies: Dependencies
@@ -38,8 +41,9 @@ def directory() -> Path:
     return Path(os.environ.get("CUINSPECT_CACHE_DIR") or platformdirs.user_cache_dir("cuinspect")) / "captures"
 
 
-def key_of(source: Path, flags: Flags, toolkit: Toolkit) -> str:
-    own_code = [path for pattern in _MAKERS for path in sorted(Path(__file__).parent.glob(pattern))]
+def key_of(source: Path, flags: Flags, toolkit: Toolkit, question: object = None, makers: tuple[str, ...] = ()) -> str:
+    """A probe adds its `question`, and the patterns of the code that answers it."""
+    own_code = [path for pattern in (*_MAKERS, *makers) for path in sorted(Path(__file__).parent.glob(pattern))]
     # The programs that ran are among the dependencies. These are the ones that a search would find today.
     found: list[Path | str | None] = [
         toolkit.nvcc,
@@ -50,6 +54,7 @@ def key_of(source: Path, flags: Flags, toolkit: Toolkit) -> str:
         source.name,
         source.read_bytes(),
         flags,
+        question,
         [(str(path), stamp(Path(path))) for path in (*found, *own_code) if path],
         sorted(
             item for item in os.environ.items() if item[0] in _ENVIRONMENT or item[0].startswith(_ENVIRONMENT_PREFIXES)
@@ -59,20 +64,25 @@ def key_of(source: Path, flags: Flags, toolkit: Toolkit) -> str:
 
 
 def load(key: str, source: Path) -> Entry | None:
+    entry = read(key, Entry)
+    return entry if entry and entry.dependencies.hold_for(source) else None
+
+
+def read(key: str, kind: type[_Stored]) -> _Stored | None:
     path = directory() / key
     try:
         data = path.read_bytes()
         if hashlib.sha256(data[_CHECKSUM_BYTES:]).digest() != data[:_CHECKSUM_BYTES]:
             return None
-        entry = msgspec.msgpack.decode(data[_CHECKSUM_BYTES:], type=Entry)
+        entry = msgspec.msgpack.decode(data[_CHECKSUM_BYTES:], type=kind)
     except (OSError, msgspec.DecodeError):
         return None
     with contextlib.suppress(OSError):
         os.utime(path)  # the least recently used go first
-    return entry if entry.dependencies.hold_for(source) else None
+    return entry
 
 
-def store(key: str, entry: Entry) -> None:
+def store(key: str, entry: Record) -> None:
     data = msgspec.msgpack.encode(entry)
     with contextlib.suppress(OSError):  # the result stands without a cache
         directory().mkdir(parents=True, exist_ok=True)

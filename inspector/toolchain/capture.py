@@ -30,9 +30,7 @@ def capture(request: Request, *, use_cache: bool = True) -> Capture:
         includes = Includes(build, source)
         includes.require_own_headers(build.version)
         result = _Collector(build, includes).collect()
-    # After a failed preprocessing, the file that would mend it is not among the dependencies.
-    knows_its_inputs = len(includes.preprocessed) == len(build.plan.at_stage("preprocess"))
-    if use_cache and knows_its_inputs and not build.notes():
+    if use_cache and includes.is_complete and not build.notes():
         dependencies = includes.dependencies()
         if not includes.changed_since(started):
             cache.store(key, cache.Entry(dependencies, result))

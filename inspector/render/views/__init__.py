@@ -8,6 +8,7 @@ from inspector.render.views import (
     code,
     diagnostics,
     glossary,
+    host_code,
     images,
     launch,
     loops,
@@ -19,6 +20,7 @@ from inspector.render.views import (
     stub,
     summary,
     timeline,
+    types,
 )
 
 View = Callable[[Inspection], list[Block]]
@@ -41,7 +43,9 @@ VIEWS: dict[str, View] = {
     "resources": resources.resources_view,
     "occupancy": occupancy.occupancy_view,
     "loops": loops.loops_view,
+    "types": types.types_view,
     "timeline": timeline.timeline_view,
+    "host": host_code.host_view,
     "steps": steps.steps_view,
     "diagnostics": diagnostics.diagnostics_view,
 }

@@ -8,5 +8,10 @@ def absent(inspection: Inspection, thing: str, otherwise: str) -> Text:
     return Text(f"No {thing}: {'the compile failed before that step' if inspection.failed else otherwise}.", "muted")
 
 
+def not_probed(inspection: Inspection, view: str) -> Text:
+    how = f"it takes another compile, which `--view {view}` asks for" if inspection.steps else "it is made from source"
+    return absent(inspection, f"{view} view", how)
+
+
 def no_kernels(inspection: Inspection) -> Text:
     return absent(inspection, "kernels", "this file defines or instantiates none")

@@ -10,7 +10,7 @@ from inspector.render.words import count
 
 _BYTE, _STRIP = 18, 28  # pixels
 _LONGEST_TO_SCALE = 16  # bytes. A longer stretch is drawn as that long, and says its size
-_WIDTH = 32 * _BYTE
+_WIDTH, _WIDEST_NAME = 36 * _BYTE, 4 * _BYTE
 _MOST_ROWS = 12
 
 
@@ -30,7 +30,8 @@ class Strip(Record):
 def byte_ruler(title: str, strips: Sequence[Strip]) -> Picture:
     edges = sorted({0, *(edge for s in strips for p in s.parts for edge in (p.offset, p.offset + p.size))})
     left = max(text_width(strip.title) for strip in strips) + PADDING
-    rows = list(_iter_rows(edges, left))
+    names = {(p.offset, p.offset + p.size): text_width(p.name) for s in strips for p in s.parts if p.name}
+    rows = list(_iter_rows(edges, names, left))
     height = LINE_HEIGHT + PADDING + len(strips) * (_STRIP + 4) + PADDING
     shapes = [shape for n, row in enumerate(rows[:_MOST_ROWS]) for shape in _iter_shapes(row, strips, n * height)]
     bottom = len(rows[:_MOST_ROWS]) * height
@@ -41,11 +42,12 @@ def byte_ruler(title: str, strips: Sequence[Strip]) -> Picture:
     return Picture(title, right, bottom, tuple(shapes))
 
 
-def _iter_rows(edges: list[int], left: int) -> Iterator[dict[int, int]]:
-    """For each row of the ruler, where its offsets stand."""
+def _iter_rows(edges: list[int], names: dict[tuple[int, int], int], left: int) -> Iterator[dict[int, int]]:
+    """For each row of the ruler, where its offsets stand. A few bytes are drawn wider, if their name needs it."""
     row = {0: left}
     for start, end in pairwise(edges):
         width = max(min(end - start, _LONGEST_TO_SCALE) * _BYTE, text_width(str(start)) + 3)
+        width = max(width, min(names.get((start, end), 0) + PADDING, _WIDEST_NAME))
         if row[start] + width > left + _WIDTH:
             yield row
             row = {start: left}

@@ -36,6 +36,7 @@ class Job(Record):
     flags: tuple[str, ...] = ()  # from the document, and known to be harmless
     reading: Reading | None = None  # for a file that is already built
     assumptions: Assumptions = NO_ASSUMPTIONS
+    views: frozenset[str] = frozenset()  # that take another compile
 
     @property
     def names_arch(self) -> bool:
@@ -66,9 +67,9 @@ class Compiler:
     def inspect(self, job: Job) -> Inspection:
         source, archs, flags = job.source, self.archs_for(job), self._flags_for(job)
         if isinstance(source, Path):
-            request = Request(source, parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions)
+            request = Request(source, parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
             return self._once(inspect_request, request, cache=self.cache, reading=job.reading)
-        request = Request(Path(), parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions)
+        request = Request(Path(), parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
         inspection = self._once(inspect_text, source.text, source.name, request, cache=self.cache)
         return with_shown_lines(with_paths_from(job.folder, inspection, flags), source)
 

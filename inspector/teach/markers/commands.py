@@ -19,6 +19,7 @@ from inspector.api.showing import Showing
 from inspector.errors import InputError
 from inspector.formats.assumptions import parse_assumptions
 from inspector.model.assumptions import Assumptions
+from inspector.model.capture import PROBED_VIEWS
 from inspector.model.record import Record
 
 
@@ -48,6 +49,10 @@ class Words(Record):
     @property
     def assumptions(self) -> Assumptions:
         return parse_assumptions(*(self.options[name] for name in ("assume", "grid", "block", "shared")))
+
+    @property
+    def probed_views(self) -> frozenset[str]:
+        return PROBED_VIEWS.intersection(self.options.get("views", ()))
 
     @property
     def showing(self) -> Showing:

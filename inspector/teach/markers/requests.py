@@ -60,14 +60,20 @@ def _job(source: Snippet | Path, command: click.Command, words: Words, document:
     options = words.options
     if isinstance(source, Snippet):
         return Job(
-            build_unit(document, source), document.folder, options["archs"], words.flags, None, words.assumptions
+            build_unit(document, source),
+            document.folder,
+            options["archs"],
+            words.flags,
+            None,
+            words.assumptions,
+            words.probed_views,
         )
     reading = None
     if not is_source(source):
         reading = Reading(_depth(command, words), options["kernels"], everywhere=options["everywhere"])
         if command is not diff:
             reading = replace(reading, assembles=words.showing.assembles)
-    return Job(source, document.folder, options["archs"], words.flags, reading, words.assumptions)
+    return Job(source, document.folder, options["archs"], words.flags, reading, words.assumptions, words.probed_views)
 
 
 def _depth(command: click.Command, words: Words) -> Depth:

@@ -39,12 +39,9 @@ class Build:
         here = Path(self.plan.environment.get("_HERE_", toolkit.nvcc.parent))
         self.toolkit = replace(toolkit, nvcc=here / "nvcc")
         self.root = here.parent
-        own = [
-            with_line_info(with_call_graph(self._with_fixed_module_id(command), self.plan), self.version)
-            for command in self.plan.commands
-        ]
-        results = run_commands([*own, *extra_commands(self.plan, self.toolkit, self.version)], self._run, workspace)
-        self.failed = any(results[command].status for command in own if command in results)
+        commands = self._commands(list(map(self._with_fixed_module_id, self.plan.commands)))
+        results = run_commands(commands, self._run, workspace)
+        self.failed = any(result.status for command, result in results.items() if not command.purpose)
         self.results = _as_far_as_nvcc_would_get(results)
         self.made = {file for command, result in self.results.items() if not result.status for file in command.outputs}
 
@@ -93,6 +90,11 @@ class Build:
             for command, result in self.results.items()
             if command.purpose and result.status and not self.failed
         ]
+
+    def _commands(self, own: list[Command]) -> list[Command]:
+        """All that is to run, given nvcc's own."""
+        changed = (with_line_info(with_call_graph(command, self.plan), self.version) for command in own)
+        return [*changed, *extra_commands(self.plan, self.toolkit, self.version)]
 
     def _messages(self, command: Command, result: Result) -> str:
         if command.purpose:  # it repeats the warnings of the step that it copies

@@ -40,6 +40,11 @@ class Includes:
                 self.marked.add(normalise_path(marked))
                 self.sources[normalise_path(build.scrub(marked))] = read_source(self.folder / name)
 
+    @property
+    def is_complete(self) -> bool:
+        """After a failed preprocessing, the file that would mend it is not among the dependencies."""
+        return len(self.preprocessed) == len(self.build.plan.at_stage("preprocess"))
+
     def _is_toolkits(self, name: str) -> bool:
         if name.startswith(f"{self.build.root}/bin/../"):  # as nvcc spells it; resolving every path is slow
             return True

@@ -1,0 +1,47 @@
+"""A kernel's parameter, or what it points to, that the host and the device lay out differently."""
+
+from collections.abc import Iterator, Sequence
+
+from inspector.model.layouts import CrossingType, Difference, LayoutRisk, Member, Types
+from inspector.model.source import Finding
+
+
+def iter_layout_differences(types: Types, risks: Sequence[LayoutRisk]) -> Iterator[Finding]:
+    """Only for kernels that have a risk, since for the others a report makes no probe."""
+    for found in types.crossing:
+        own = [risk for risk in risks if not risk.kernels.isdisjoint(found.kernels)]
+        if own and found.difference and found.host and found.device:
+            risk = _likeliest(own, found, found.difference)
+            sizes = f"has {found.host.size:,} bytes on the host and {found.device.size:,} on the device"
+            if found.host.size == found.device.size:
+                sizes = "has its members in other places on the host than on the device"
+            archs = ", ".join(map(str, found.archs))
+            yield Finding(
+                "layout_differs",
+                found.at,
+                f"`{found.name}`, which crosses as {found.uses[0]}, {sizes} ({archs}).",
+                f"{first_difference_sentence(found.difference)} The cause: {risk.cause}.".lstrip(),
+                risk.advice,
+                found.kernels,
+            )
+
+
+def first_difference_sentence(difference: Difference) -> str:
+    if not difference.path:
+        return ""
+    places = f"{_place(difference.host)} on the host, and {_place(difference.device)} on the device"
+    return f"The first member that differs is `{difference.path}`: {places}."
+
+
+def _place(member: Member | None) -> str:
+    if member is None:
+        return "absent"
+    if member.bits:
+        return f"{member.bits[1]} bits from bit {member.bits[0]}"
+    return f"{member.size} {'byte' if member.size == 1 else 'bytes'} at offset {member.offset:,}"
+
+
+def _likeliest(risks: list[LayoutRisk], found: CrossingType, difference: Difference) -> LayoutRisk:
+    """One that the differing member's type names, or else the type itself."""
+    member_types = " ".join(member.type for member in (difference.host, difference.device) if member)
+    return min(risks, key=lambda risk: (risk.name not in member_types.split(), risk.name not in found.name))

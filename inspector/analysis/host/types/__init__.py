@@ -1,0 +1,1 @@
+"""The types that cross between host and device, as each side's compiler lays them out."""

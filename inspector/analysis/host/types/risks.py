@@ -1,0 +1,75 @@
+"""Whether anything could make the sides lay out a kernel's parameters differently. Only then is a report probed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from inspector.cxx.arithmetic import scalar_named
+from inspector.cxx.outline import Outline
+from inspector.cxx.syntax import text_of
+from inspector.cxx.tree import iter_descendants
+from inspector.cxx.type_closure import TypeClosure
+from inspector.formats.names import parse_name
+from inspector.model.capture import Capture
+from inspector.model.layouts import LayoutRisk
+from inspector.model.program import Kernel
+
+_LAYOUT_FLAG = re.compile(
+    r"(?<!\S)-(?:fshort-(?:enums|wchar)|fpack-struct(?:=\d+)?|fms-extensions|mms-bitfields|mlong-double-64)(?!\S)"
+)
+_PACKING = re.compile(r"^\s*#\s*pragma\s+pack\b.*", re.M)
+_SAME_TEXT = "Give it one definition for both sides, and keep `__CUDA_ARCH__` to the bodies of functions."
+
+
+def find_layout_risks(capture: Capture, outlines: list[Outline], kernels: Iterable[Kernel]) -> tuple[LayoutRisk, ...]:
+    if capture.failed or len(outlines) < 2:
+        return ()
+    takers: defaultdict[str, set[str]] = defaultdict(set)
+    for kernel in kernels:
+        for written in parameter_types(kernel):
+            if not is_fundamental(written):
+                takers[written].add(kernel.symbol)
+    everyone = frozenset().union(*takers.values())
+    return (*_iter_differing(takers, outlines), *_iter_settings(capture, everyone)) if takers else ()
+
+
+def parameter_types(kernel: Kernel) -> tuple[str, ...]:
+    """The symbol has the real types, with no alias. An `extern "C"` one has none."""
+    return parse_name(kernel.symbol).parameters or tuple(param.type for param in kernel.params if param.type)
+
+
+def is_fundamental(written: str) -> bool:
+    bare = re.sub(r"\b(?:const|volatile|_*restrict_*)\b|[*&]", "", written).strip()
+    return bare == "void" or scalar_named(bare) is not None
+
+
+def texts_behind(written: str, outline: Outline) -> list[str]:
+    """A lambda's type does not say what it captures, so every type near a device lambda stands in for that."""
+    if "'lambda" not in written:
+        return [written]
+    holders = {d.node.function for d in outline.definitions if d.function.name is None and d.is_qualified}
+    nodes = (node for holder in holders if holder for node in iter_descendants(holder))
+    return [written, *sorted({text_of(node) for node in nodes if node.type == "type_identifier"})]
+
+
+def _iter_differing(takers: dict[str, set[str]], outlines: list[Outline]) -> Iterator[LayoutRisk]:
+    host, *devices = closures = [TypeClosure(outline.scopes) for outline in outlines]
+    affected: defaultdict[str, set[str]] = defaultdict(set)
+    for written, symbols in takers.items():
+        for name in host.names_from(texts_behind(written, outlines[0])):
+            if any(device.text_of(name) != host.text_of(name) for device in devices):
+                affected[name] |= symbols
+    for name, symbols in affected.items():
+        at = closures[0].syntax.locate(host.declarations(name)[0].name.start_byte)
+        cause = f"the two passes see different text for `{name}` ({at}), as they do under `#ifdef __CUDA_ARCH__`"
+        yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols))
+
+
+def _iter_settings(capture: Capture, kernels: frozenset[str]) -> Iterator[LayoutRisk]:
+    commands = " ".join(step.command for step in capture.steps if step.stage == "host")
+    for flag in dict.fromkeys(_LAYOUT_FLAG.findall(commands)):
+        advice = f"Drop `{flag}`, or say in the source what it was for, as with `enum E : char` or `alignas`."
+        yield LayoutRisk(flag, f"the host compiler gets `{flag}`, and the device compiler does not", advice, kernels)
+    packings = {tuple(_PACKING.findall(text or "")) for text in (p.preprocessed for p in capture.passes)}
+    if packings != {tuple(_PACKING.findall(capture.host_preprocessed or ""))}:
+        yield LayoutRisk("pack", "only one of the passes sees a `#pragma pack`", "Pack it on both sides.", kernels)

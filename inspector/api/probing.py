@@ -1,0 +1,47 @@
+"""Adds to an Inspection what takes another compile: because a view asks for it, or a layout may differ."""
+
+from msgspec.structs import replace
+
+from inspector.analysis.findings.layout_differs import iter_layout_differences
+from inspector.analysis.host.types.survey import TypeSurvey
+from inspector.errors import FormatError, TimeLimitError, ToolkitError
+from inspector.model.capture import Capture, Note, Request
+from inspector.model.layouts import Types
+from inspector.model.probes import HostAssembly
+from inspector.model.program import Inspection
+from inspector.toolchain.probes.assembly import probe_assembly
+from inspector.toolchain.probes.types import probe_types
+
+_FAILURES = (FormatError, TimeLimitError, ToolkitError)  # of a probe alone: the rest of the report stands
+
+
+def with_probes(inspection: Inspection, captured: Capture, request: Request, *, use_cache: bool) -> Inspection:
+    if "types" in request.views or inspection.layout_risks:
+        inspection = _with_types(inspection, _types(inspection, captured, request, use_cache))
+    if "host" in request.views:
+        try:
+            assembly = probe_assembly(request, captured.sources, use_cache=use_cache)
+        except _FAILURES as error:
+            assembly = HostAssembly(failure=str(error))
+        inspection = replace(inspection, host_assembly=assembly)
+    return inspection
+
+
+def _types(inspection: Inspection, captured: Capture, request: Request, use_cache: bool) -> Types:
+    survey = TypeSurvey(captured, inspection)
+    try:
+        return survey.read(probe_types(request, survey.spellings, captured.sources, use_cache=use_cache))
+    except _FAILURES as error:
+        return Types(failure=str(error))
+
+
+def _with_types(inspection: Inspection, types: Types) -> Inspection:
+    risks, notes = inspection.layout_risks, inspection.notes
+    if risks and types.failure:
+        notes += (
+            Note(
+                f"Whether both sides lay out the parameters alike is unknown, though {risks[0].cause}:", types.failure
+            ),
+        )
+    findings = (*iter_layout_differences(types, risks), *inspection.findings)
+    return replace(inspection, types=types, findings=findings, notes=notes)

@@ -1,0 +1,114 @@
+"""The host compiler's assembly for the user's functions and the stubs."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from inspector.formats.names import demangle, parse_name
+from inspector.model.probes import AssemblyRow, HostFunction
+from inspector.model.program import Inspection
+from inspector.model.source import Function
+from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
+from inspector.render.views.absence import not_probed
+from inspector.render.views.code import Lister
+from inspector.render.words import shorten
+
+_MANGLED = re.compile(r"\b_Z\w+")
+_STUB = "__device_stub_"
+_LONGEST_NAME = 90
+_CALLS = {
+    "__cudaPushCallConfiguration": "the launch saves its configuration",
+    "__cudaPopCallConfiguration": "the stub takes the configuration back",
+    "__cudaGetKernel": "finds the kernel, at its first launch",
+    "__cudaLaunchKernel": "hands the launch to the runtime",
+    "cudaLaunchKernel": "hands the launch to the runtime",
+    "__cudaRegisterFatBinary": "before `main`: gives the runtime the device code",
+    "__cudaRegisterFunction": "ties a host address to a kernel's name",
+}
+
+
+def host_view(inspection: Inspection) -> list[Block]:
+    if (assembly := inspection.host_assembly) is None:
+        return [not_probed(inspection, "host")]
+    if assembly.failure:
+        return [Text(f"The host's assembly is unknown: {assembly.failure}", "warning")]
+    lister = _HostLister(inspection)
+    groups: list[Block] = [lister.group(function) for function in lister.chosen(assembly.functions)]
+    level = f"`{assembly.optimisation}`" if assembly.optimisation else "no optimisation, which `-- -O2` turns on"
+    return [*groups, Text(f"Compiled by {assembly.compiler or 'the host compiler'}, with {level}.", "muted")]
+
+
+class _HostLister:
+    def __init__(self, inspection: Inspection) -> None:
+        self.inspection = inspection
+        self.files = {file.name for file in inspection.files}
+        self.sources = {symbol: f for f in inspection.functions if f.host for symbol in f.host.symbols}
+        self.stubs = {stub.name: stub.symbol for stub in inspection.host.stubs} if inspection.host else {}
+
+    def chosen(self, functions: tuple[HostFunction, ...]) -> list[HostFunction]:
+        """The main file's first, then the headers', then what nvcc wrote. With `-k`, no other kernel's stub."""
+
+        def rank(function: HostFunction) -> int:
+            return 0 if function.file == self.inspection.name else 1 if function.file in self.files else 2
+
+        names = {function.symbol: parse_name(function.symbol).base for function in functions}
+        kept = (f for f in functions if names[f.symbol] in self.stubs or not names[f.symbol].startswith(_STUB))
+        return sorted(kept, key=rank)
+
+    def group(self, function: HostFunction) -> Group:
+        source = self.sources.get(function.symbol.partition(".")[0])
+        title = _readable(function.symbol)
+        beside = list(self._iter_gpu_code(source)) if source and source.space == "host_device" else []
+        listing = Listing(
+            "asm", "on the CPU", function.symbol if beside else None, tuple(map(self._row, function.rows))
+        )
+        is_own = function.file == self.inspection.name
+        return Group(f"`{title}`{_role(source, title)}", (listing, *beside), folded=not is_own)
+
+    def _row(self, row: AssemblyRow) -> ListingRow:
+        if row.text.endswith(":"):
+            return ListingRow(row.text)
+        text = _MANGLED.sub(lambda symbol: _readable(symbol[0]), row.text)
+        callee = re.sub(r"(?:_helper|_ptsz|@PLT|<.*|\(.*)+$", "", text.split(maxsplit=1)[-1])
+        note = _CALLS.get(callee, "") if row.string is None else f'"{shorten(row.string, 60)}"'
+        return ListingRow(f"    {text}", (row.at,) if row.at and row.at.file in self.files else (), note)
+
+    def _iter_gpu_code(self, source: Function) -> Iterator[Listing]:
+        """Its instructions in the first function of the PTX that has any."""
+
+        def is_own(row: ListingRow) -> bool:
+            return any(
+                at.file == source.at.file and source.first_line <= at.line <= source.last_line for at in row.origin
+            )
+
+        for target in self.inspection.targets[:1]:
+            for listing in self._ptx:
+                if rows := tuple(replace(row, flow="") for row in listing.rows if is_own(row)):
+                    title = f"on the GPU ({target.arch}): its PTX in {shorten(listing.title, _LONGEST_NAME)}"
+                    yield replace(listing, title=title, rows=rows, mix=())
+                    return
+
+    @cached_property
+    def _ptx(self) -> list[Listing]:
+        return Lister(self.inspection, self.inspection.targets[0]).ptx()
+
+
+def _readable(symbol: str) -> str:
+    """Without its parameters, if they make it long."""
+    base, dot, part = symbol.partition(".")
+    name = demangle(base)
+    return (name if len(name) <= _LONGEST_NAME else shorten(parse_name(base).title, _LONGEST_NAME)) + dot + part
+
+
+def _role(source: Function | None, title: str) -> str:
+    if _STUB in title:
+        return ": a launch stub"
+    if source is None or source.host is None:
+        return ""
+    roles = {
+        "stub": ": the host's stand-in for the kernel",
+        "placeholder": ": a placeholder, since only the GPU runs it",
+    }
+    return roles.get(source.host.kind, ": for both sides" if source.space == "host_device" else "")

@@ -1,0 +1,91 @@
+import json
+from pathlib import Path
+
+import pytest
+from support import tool, view
+
+import inspector
+
+SOURCE = Path(__file__).with_name("types.cu")
+ENUM = """enum Mode { OFF, ON };
+struct Job { char c; Mode mode; };
+__global__ void k(Job job, int *p) { *p = job.mode; }
+"""
+
+
+@pytest.fixture(scope="module")
+def inspection():
+    return inspector.inspect(SOURCE, views=["types", "host"])
+
+
+def types_of(inspection):
+    return {each["name"]: each for each in json.loads(inspector.to_json(inspection, views=["types"]))["types"]}
+
+
+def assertions(types):
+    """C++ that compiles only if each side's figures are that side's."""
+    for side, condition in (("host", "#ifndef"), ("device", "#ifdef")):
+        yield f"{condition} __CUDA_ARCH__"
+        for number, (name, found) in enumerate(types.items()):
+            yield f"typedef {name} T{number};"
+            yield f"static_assert(sizeof(T{number}) == {found[side]['size']});"
+            yield f"static_assert(alignof(T{number}) == {found[side]['align']});"
+            for member in found["members"]:
+                if (place := member[side]) and member["name"].isidentifier() and not place["bits"]:
+                    yield f"static_assert(__builtin_offsetof(T{number}, {member['name']}) == {place['offset']});"
+                    yield f"static_assert(sizeof(T{number}::{member['name']}) == {place['size']});"
+        yield "#endif"
+
+
+def test_figures_equal_sizeof_alignof_and_offsetof_on_each_side(inspection, tmp_path):
+    types = types_of(inspection)
+    names = ["Shape", "Colour", "Box<double>", "OnlyPointedTo", "inner::Entry", "Path", "Point", "Owner", "Methods"]
+    (tmp_path / "check.cu").write_text(
+        SOURCE.read_text() + "\n".join(assertions({name: types[name] for name in names}))
+    )
+    tool("nvcc", "--extended-lambda", "-w", "-c", "check.cu", cwd=tmp_path)
+    members = [member["name"] for member in types["Shape"]["members"]]
+    assert members == ["vtable pointer", "tag", "low", "high", "colour", "corner", "i", "f", "grid"]
+    assert types["Shape"]["members"][3]["host"]["bits"] == types["Shape"]["members"][3]["device"]["bits"] == [75, 7]
+
+
+def test_a_probe_that_does_not_compile_costs_only_its_own_figure(inspection):
+    assert types_of(inspection)["Owner::Secret"]["host"] == {"size": 4, "align": None}
+
+
+def test_captures_and_autos_are_shown(inspection):
+    captures = {m["name"]: m["device"]["size"] for m in types_of(inspection)["lambda"]["members"]}
+    assert captures == {"out": 8, "c": 1}
+    assert {each.name: each.type for each in inspection.types.deductions} == {"index": "unsigned int", "sum": "double"}
+
+
+def test_a_typedef_that_differs_is_traced_to_its_member(inspection):
+    (finding,) = (each for each in inspection.findings if each.kind == "layout_differs")
+    assert "`Path`" in finding.message
+    assert "16 bytes on the host and 24 on the device" in finding.message
+    assert "`start.x`" in finding.evidence
+    assert "text for `real`" in finding.evidence
+    assert [risk.name for risk in inspection.layout_risks] == ["real"]  # and not `Methods`
+
+
+def test_a_host_flag_is_found_with_no_view_and_a_plain_file_is_not_probed():
+    assert inspector.inspect_source(ENUM).types is None
+    findings = inspector.inspect_source(ENUM, flags=["-Xcompiler", "-fshort-enums"]).findings
+    (finding,) = (each for each in findings if each.kind == "layout_differs")
+    assert "2 bytes on the host and 8 on the device" in finding.message
+    assert "`mode`" in finding.evidence
+    assert "-fshort-enums" in finding.evidence
+
+
+def test_a_view_that_was_not_probed_says_how_to_get_it():
+    assert "--view types" in view(inspector.inspect_source(ENUM), "types")
+
+
+def test_the_host_view_has_cpu_code_by_line_beside_gpu_code_and_a_launchs_calls(inspection):
+    text = view(inspection, "host")
+    both = text[text.index("twice(float): for both sides") :]
+    assert both.index("on the CPU") < both.index("on the GPU") < both.index("f32")
+    push = next(line for line in text.splitlines() if "__cudaPushCallConfiguration" in line)
+    assert push.split()[0] == "32"
+    assert "__cudaPopCallConfiguration" in text
+    assert " _Z5twicef" not in text
