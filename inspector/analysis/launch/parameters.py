@@ -34,7 +34,7 @@ def kernel_parameters(kernel: Kernel, code: Function | None = None) -> list[Kern
             kind = "pointer"
         elif not scalar and code and isinstance(code.routine, PtxFunction) and index < len(code.routine.parameters):
             scalar = _declared_scalar(code.routine.parameters[index].declaration, param.size)
-            if param.size == _POINTER_BYTES and scalar and not real and _is_address(code, index):
+            if param.size == _POINTER_BYTES and scalar and not real and is_address(code, Parameter(index)):
                 kind, scalar = "pointer", None
         if scalar:
             kind = "float" if scalar.is_float else "integer"
@@ -54,9 +54,9 @@ def _declared_scalar(declaration: str, size: int) -> Scalar | None:
     return FLOAT if ".f32" in words else DOUBLE if ".f64" in words else Scalar(f"int{8 * size}_t", 8 * size)
 
 
-def _is_address(code: Function, index: int) -> bool:
-    """Whether the parameter is converted or used as an address, as it is or with something added to it."""
-    holders: set[Register] = set()
+def is_address(code: Function, start: Parameter | Register) -> bool:
+    """Whether it is converted or used as an address, as it is or with something added to it."""
+    holders = {start} if isinstance(start, Register) else set()
     for operation in code.operations:
         base = operation.opcode.base
         addressed = [source.base for source in operation.sources if isinstance(source, Address)]
@@ -64,6 +64,6 @@ def _is_address(code: Function, index: int) -> bool:
         reads_it = any(isinstance(leaf, Register) and leaf in holders for leaf in leaves)
         if (reads_it and base == "cvta") or any(isinstance(a, Register) and a in holders for a in addressed):
             return True
-        if Parameter(index) in addressed or (reads_it and base in ("add", "mov")):
+        if start in addressed or (reads_it and base in ("add", "mov")):
             holders.update(filter(None, operation.results))
     return False
