@@ -1,25 +1,27 @@
 """Two inputs -> Inspections -> Comparison."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any, Self
 
 from msgspec.structs import replace
 
 from inspector.analysis.selection import is_named, select_kernels
+from inspector.api.completing import assembled_target
 from inspector.api.inputs import is_source
-from inspector.api.inspecting import PathLike, inspect, inspect_request
+from inspector.api.inspecting import PathLike, inspect
 from inspector.diff.builds import compare_builds
+from inspector.diff.named_pairs import NamedPair
 from inspector.diff.side import Side
 from inspector.errors import InputError, InspectorError
 from inspector.formats.nvcc.flags import names_arch
 from inspector.model.architecture import Arch
-from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading, Request
+from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading
 from inspector.model.changes import Comparison, Level
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.reference.gpus import parse_arch, parse_archs
-from inspector.toolchain.built.assembler import assembled
 
 
 class Input(Record):
@@ -30,6 +32,35 @@ class Input(Record):
     is_built: bool
     arch: str | None = None
     toolkit: Path | None = None
+
+
+class Question(Record):
+    """What is asked of two inputs."""
+
+    archs: tuple[str, ...] = ()
+    kernels: tuple[str, ...] = ()
+    level: Level = "ptx"
+    raw: bool = False
+    timeout: float = DEFAULT_TIMEOUT
+    pairs: tuple[NamedPair, ...] = ()
+    needs_figures: bool = False  # even of PTX that would have to be assembled for them
+    is_one_of_many: bool = False  # so `kernels` may name those of another file
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], archs: tuple[str, ...], timeout: float) -> Self:
+        """From the options of `diff`, as click gives them."""
+        needs_figures = bool(set(options.get("fail_on", ())) - {"changed", "differs"})
+        return cls(
+            archs, options["kernels"], options["level"], options["raw"], timeout, options["pairs"], needs_figures
+        )
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        """Those of the kernels to keep, or none for all."""
+        return self.kernels and (*self.kernels, *(name for pair in self.pairs for name in pair))
+
+
+_PLAIN = Question()
 
 
 def compare(
@@ -50,46 +81,49 @@ def compare(
     inputs = _input(old, old_arch), _input(new, new_arch)
     before, after = _inspect_both(*inputs, archs=())
     if old == new and not (old_arch or new_arch) and len(before.targets) > 1:
-        return compare_architectures(before, level=level)
-    return _compare_pairs(_pairs(before, after, old_arch, new_arch), *inputs, level)
+        return compare_architectures(before, Question(level=level))
+    return _compare_pairs(_pairs(before, after, old_arch, new_arch), *inputs, Question(level=level))
 
 
-def compare_architectures(
-    inspection: Inspection,
-    archs: Sequence[Arch] = (),
-    *,
-    kernels: Sequence[str] = (),
-    level: Level = "ptx",
-    raw: bool = False,
-) -> Comparison:
-    """Each step from one architecture to the next: through `archs`, or through all that were built."""
-    targets = [_target(inspection, arch) for arch in archs] or _targets(inspection)
+def compare_architectures(inspection: Inspection, question: Question = _PLAIN) -> Comparison:
+    """Each step from one architecture to the next: through those that are asked for, or all that were built."""
+    targets = [_target(inspection, arch) for arch in parse_archs(question.archs)] or _targets(inspection)
     if len(targets) < 2:
         raise InputError(
             f"{inspection.name} gives only {targets[0].arch}, so there is nothing to compare it with. "
-            "Name a second file, two architectures (-a sm_80 -a sm_90), --new-flags or --new-toolkit."
+            "Name a second file, two architectures (-a sm_80 -a sm_90), --base, --pair, --new-flags or --new-toolkit."
         )
-    _require_in_either(inspection, inspection, kernels)
-    return compare_builds(list(pairwise(_side(inspection, target, kernels) for target in targets)), level, raw)
+    _require_in_either(inspection, inspection, question)
+    sides = (_side(inspection, target, question.kernels) for target in targets)
+    return compare_builds(list(pairwise(sides)), question.level, question.raw)
 
 
-def compare_inputs(
-    old: Input,
-    new: Input | None,
-    *,
-    archs: tuple[str, ...] = (),
-    kernels: Sequence[str] = (),
-    level: Level = "ptx",
-    raw: bool = False,
-    timeout: float = DEFAULT_TIMEOUT,
-) -> Comparison:
-    """What `cuinspect diff` does. With no `new`, it steps through the architectures of `old`."""
+def compare_inputs(old: Input, new: Input | None, question: Question = _PLAIN) -> Comparison:
+    """What `cuinspect diff` does. With no `new`, it compares the pairs of `old`, or else its architectures."""
+    if new is None and not question.pairs:
+        return compare_architectures(old.inspect(question.archs), question)
     if new is None:
-        return compare_architectures(old.inspect(archs), parse_archs(archs), kernels=kernels, level=level, raw=raw)
-    before, after = _inspect_both(old, new, archs)
-    pairs = _pairs(before, after, old.arch, new.arch, kernels)
-    _require_in_either(before, after, kernels)
-    return _compare_pairs(pairs, old, new, level, raw, timeout)
+        before = after = old.inspect(question.archs)
+    else:
+        before, after = _inspect_both(old, new, question.archs)
+    pairs = _pairs(before, after, old.arch, (new or old).arch, question.patterns)
+    _require_in_either(before, after, question)
+    return _compare_pairs(pairs, old, new or old, question)
+
+
+def compare_alone(old: Input, new: Input, question: Question, *, is_added: bool) -> Comparison:
+    """A file that only one of two folders has."""
+    present, absent = (new, old) if is_added else (old, new)
+    inspection = present.inspect((present.arch,) if present.arch else question.archs)
+    inspection = replace(inspection, name=present.name)
+    nothing = Inspection(absent.name)
+    pairs = []
+    for target in _targets(inspection):
+        module = target.ptx and replace(target.ptx, functions=(), variables=(), prototypes=())
+        empty = replace(target, ptx=module, sass=(), kernels=(), ptx_text=None)
+        sides = _side(nothing, empty, ()), _side(inspection, target, question.kernels)
+        pairs.append(sides if is_added else sides[::-1])
+    return _compare_pairs(pairs, old, new, question)
 
 
 def _input(given: Inspection | PathLike, arch: str | None) -> Input:
@@ -155,29 +189,23 @@ def _side(inspection: Inspection, target: Target, patterns: Sequence[str]) -> Si
     return Side(inspection, replace(target, kernels=tuple(chosen)), is_selection=True)
 
 
-def _require_in_either(old: Inspection, new: Inspection, patterns: Sequence[str]) -> None:
+def _require_in_either(old: Inspection, new: Inspection, question: Question) -> None:
     """A pattern may name a kernel that was added or removed, but must name one."""
-    not_in_old = [p for p in patterns if not any(is_named(kernel.symbol, p) for kernel in old.kernels)]
-    select_kernels(new, not_in_old)
+    if not question.is_one_of_many:
+        select_kernels(new, [p for p in question.kernels if not any(is_named(k.symbol, p) for k in old.kernels)])
 
 
-def _compare_pairs(
-    pairs: list[tuple[Side, Side]],
-    old: Input,
-    new: Input,
-    level: Level,
-    raw: bool = False,
-    timeout: float = DEFAULT_TIMEOUT,
-) -> Comparison:
-    """PTX that has no machine code is assembled only where that is what is left to show: ptxas is slow."""
+def _compare_pairs(pairs: list[tuple[Side, Side]], old: Input, new: Input, question: Question) -> Comparison:
+    """PTX that has no machine code is assembled only where that is asked for or is all there is: ptxas is slow."""
+    level, raw, timeout = question.level, question.raw, question.timeout
 
     def with_machine_code() -> Comparison:
         sides = [(_assembled(a, old.toolkit, timeout), _assembled(b, new.toolkit, timeout)) for a, b in pairs]
-        return compare_builds(sides, level, raw)
+        return compare_builds(sides, level, raw, question.pairs)
 
-    if level == "sass":
+    if level == "sass" or question.needs_figures:
         return with_machine_code()
-    comparison = compare_builds(pairs, level, raw)
+    comparison = compare_builds(pairs, level, raw, question.pairs)
     lacks_sass = any(
         a.target.arch != b.target.arch and not (a.target.has_cubin and b.target.has_cubin) for a, b in pairs
     )
@@ -194,10 +222,12 @@ def _assembled(side: Side, toolkit: Path | None, timeout: float) -> Side:
     if target.has_cubin or not target.ptx_text:
         return side
     reading = Reading(kernels=tuple(side.kernels) if side.is_selection else ())
-    with assembled(target.ptx_text, inspection.name, target.arch, toolkit, timeout) as cubin:
-        machine = _targets(inspect_request(Request(cubin, toolkit=toolkit, timeout=timeout), reading=reading))[0]
+    machine, notes = assembled_target(inspection.name, target, target.arch, reading, toolkit, timeout)
+    if machine is None:
+        return side
     kernels = tuple(kernel for kernel in machine.kernels if kernel.symbol in side.kernels)
-    return Side(inspection, replace(target, sass=machine.sass, kernels=kernels, has_cubin=True), side.is_selection)
+    target = replace(target, sass=machine.sass, kernels=kernels, has_cubin=True)
+    return Side(replace(inspection, notes=(*inspection.notes, *notes)), target, side.is_selection)
 
 
 def _targets(inspection: Inspection) -> Sequence[Target]:

@@ -20,7 +20,7 @@ def inspect_by_compiling(request: Request, cache: bool, compile_commands: Path |
     """What the user gives overrules the project's build, and that the file's own comment."""
     notes: tuple[Note, ...] = ()
     if compile_commands:
-        request, notes = _with_build_flags(request, compile_commands)
+        request, notes = with_build_flags(request, compile_commands)
     own = file_options(request.path).assumptions
     request = with_file_options(request)
     captured = capture(request, use_cache=cache)
@@ -39,7 +39,7 @@ def _analyse(captured: Capture, assumptions: Assumptions) -> Inspection:
     return analyse(captured, assumptions)
 
 
-def _with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[Note, ...]]:
+def with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[Note, ...]]:
     build = build_flags(database, request.path)
     archs = () if request.archs or names_arch(request.flags) else build.archs
     notes = build.notes

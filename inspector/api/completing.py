@@ -29,21 +29,13 @@ def with_machine_code(inspection: Inspection, reading: Reading, toolkit: Path | 
     """For each architecture of `reading`, or else the PTX's own. What ptxas refuses stays as it was, with a note."""
     notes: list[Note] = []
 
-    def is_wanted(symbol: str) -> bool:
-        return not reading.kernels or any(is_named(symbol, pattern) for pattern in reading.kernels)
-
     def assembled(target: Target, arch: Arch) -> Target | None:
-        texts = [keep_entries(text, is_wanted) for text in _modules(target.ptx_text or "")]
         try:
-            runs = [assemble(text, inspection.name, arch, toolkit, timeout) for text in texts]
+            done, remarks = assembled_target(inspection.name, target, arch, reading, toolkit, timeout)
         except (InputError, ToolkitError, TimeLimitError) as error:
-            notes.append(Note("There are no registers, spills or SASS.", str(error)))
-            return None
-        if reading.depth >= Depth.SASS:
-            listings = disassemble([CubinPart(arch, run.cubin) for run in runs], toolkit, timeout)
-            notes.extend(listing for listing in listings if isinstance(listing, Note))
-            runs = [replace(r, sass=s if isinstance(s, str) else None) for r, s in zip(runs, listings, strict=True)]
-        return with_assemblies(target, runs) if runs else None
+            done, remarks = None, [Note("There are no registers, spills or SASS.", str(error))]
+        notes.extend(remarks)
+        return done
 
     targets: list[Target] = []
     made: list[Target] = []
@@ -62,6 +54,24 @@ def with_machine_code(inspection: Inspection, reading: Reading, toolkit: Path | 
         images=tuple(with_figures(image, made) for image in inspection.images),
         binary=replace(inspection.binary, assembler=ptxas_version(toolkit, timeout)),
     )
+
+
+def assembled_target(
+    name: str, target: Target, arch: Arch, reading: Reading, toolkit: Path | None, timeout: float
+) -> tuple[Target | None, list[Note]]:
+    """With the notes of the disassembler."""
+
+    def is_wanted(symbol: str) -> bool:
+        return not reading.kernels or any(is_named(symbol, pattern) for pattern in reading.kernels)
+
+    texts = [keep_entries(text, is_wanted) for text in _modules(target.ptx_text or "")]
+    runs = [assemble(text, name, arch, toolkit, timeout) for text in texts]
+    notes = []
+    if reading.depth >= Depth.SASS:
+        listings = disassemble([CubinPart(arch, run.cubin) for run in runs], toolkit, timeout)
+        notes = [listing for listing in listings if isinstance(listing, Note)]
+        runs = [replace(r, sass=s if isinstance(s, str) else None) for r, s in zip(runs, listings, strict=True)]
+    return with_assemblies(target, runs) if runs else None, notes
 
 
 def _modules(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import click
 
+KINDS = ("changed", "differs", "spills", "local_memory", "registers", "shared", "occupancy")
 _PATH = click.Path(path_type=Path)
 
 
@@ -20,12 +21,32 @@ def _split_flags(ctx: click.Context, param: click.Parameter, text: str | None) -
         raise click.BadParameter(f"{error}.") from error
 
 
+def _split_pairs(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    pairs = [(old.strip(), new.strip()) for old, _, new in (text.partition("=") for text in texts)]
+    for text, pair in zip(texts, pairs, strict=True):
+        if not all(pair):
+            raise click.BadParameter(f"{text!r} is not like sgemm_v3=sgemm_v4.")
+    return tuple(pairs)
+
+
+def _split_kinds(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
+    choice = click.Choice(KINDS, case_sensitive=False)
+    return tuple(dict.fromkeys(choice(word.strip(), param, ctx) for text in texts for word in text.split(",")))
+
+
 DIFF_OPTIONS = (
     click.Option(
         ["--level"],
         type=click.Choice(["ptx", "sass"], case_sensitive=False),
         default="ptx",
         help="Compare what the PTX computes (the default), or the machine code.",
+    ),
+    click.Option(
+        ["--pair", "pairs"],
+        multiple=True,
+        callback=_split_pairs,
+        metavar="OLD=NEW",
+        help="Compare two kernels of different names, also within one file; repeatable.",
     ),
     click.Option(["--raw"], is_flag=True, help="Show the plain text diff instead."),
     click.Option(["--spelling"], is_flag=True, help="Also list the lines that differ only in names or order."),
@@ -38,6 +59,19 @@ DIFF_OPTIONS = (
     click.Option(["--new-flags"], callback=_split_flags, metavar="FLAGS", help="nvcc flags for the new side alone."),
     click.Option(["--old-toolkit"], type=_PATH, metavar="DIR", help="The toolkit for the old side alone."),
     click.Option(["--new-toolkit"], type=_PATH, metavar="DIR", help="The toolkit for the new side alone."),
+)
+
+# For the command line alone.
+GUARD_OPTIONS = (
+    click.Option(["--base"], metavar="REV", help="Take OLD, and its headers, from this git revision."),
+    click.Option(
+        ["--fail-on"],
+        multiple=True,
+        callback=_split_kinds,
+        metavar="KIND[,KIND]",
+        help=f"Exit with status 1 only for these: {', '.join(KINDS)}.",
+    ),
+    click.Option(["--markdown"], is_flag=True, help="Print a short summary for a pull request instead."),
 )
 
 

@@ -13,7 +13,7 @@ from inspector.cli.console import echo
 
 if TYPE_CHECKING:
     from inspector.model.assumptions import Assumptions
-    from inspector.model.capture import Depth
+    from inspector.model.capture import Depth, Reading, Request
     from inspector.model.program import Inspection
 
 FINDING, COULD_NOT = 1, 2
@@ -53,26 +53,35 @@ class Settings:
         from inspector.api.inputs import require_input
         from inspector.api.inspecting import inspect_request
         from inspector.cli.progress import progress_of
-        from inspector.model.assumptions import NO_ASSUMPTIONS
-        from inspector.model.capture import PROBED_VIEWS, Depth, Reading, Request
-        from inspector.reference.gpus import parse_archs
 
         require_input(path)
-        assumptions = self.assumptions or NO_ASSUMPTIONS
-        probed = PROBED_VIEWS.intersection(self.views)
         with progress_of(path.name):
             return inspect_request(
-                Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions, probed),
+                self.request(path),
                 cache=self.cache,
-                reading=Reading(
-                    Depth.SASS if depth is None else depth,
-                    self.kernels,
-                    everywhere=self.everywhere,
-                    assembles=self.assembles,
-                    source_dirs=self.source_dirs,
-                ),
+                reading=self.reading(depth),
                 compile_commands=self.compile_commands,
             )
+
+    def request(self, path: Path) -> "Request":
+        from inspector.model.assumptions import NO_ASSUMPTIONS
+        from inspector.model.capture import PROBED_VIEWS, Request
+        from inspector.reference.gpus import parse_archs
+
+        assumptions = self.assumptions or NO_ASSUMPTIONS
+        probed = PROBED_VIEWS.intersection(self.views)
+        return Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions, probed)
+
+    def reading(self, depth: "Depth | None" = None) -> "Reading":
+        from inspector.model.capture import Depth, Reading
+
+        return Reading(
+            Depth.SASS if depth is None else depth,
+            self.kernels,
+            everywhere=self.everywhere,
+            assembles=self.assembles,
+            source_dirs=self.source_dirs,
+        )
 
 
 class CompilingCommand(click.Command):

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import starmap
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from inspector.diff.listing.raw import raw_diff
 from inspector.diff.listing.sass import sass_listing
 from inspector.diff.machine_text import machine_text
 from inspector.diff.machine_verdicts import judge_machine_code, spread_calls
+from inspector.diff.named_pairs import NamedPair, iter_paired_sides, joined
 from inspector.diff.pairing import pair_symbols
 from inspector.diff.prove.program import programs_of
 from inspector.diff.prove.symbols import without_hashes
@@ -25,10 +27,22 @@ from inspector.model.capture import Note
 from inspector.model.changes import Build, Cause, CodeChange, Comparison, Figures, KernelChange, Level, Transition
 
 
-def compare_builds(pairs: Sequence[tuple[Side, Side]], level: Level, raw: bool = False) -> Comparison:
+def compare_builds(
+    pairs: Sequence[tuple[Side, Side]], level: Level, raw: bool = False, named: Sequence[NamedPair] = ()
+) -> Comparison:
+    steps: list[_Step] = []
+
+    def compare(old: Side, new: Side) -> Transition:
+        steps.append(_Step(old, new, level))
+        return steps[-1].transition(raw, name_arch=len(pairs) > 1)
+
+    def with_named(old: Side, new: Side) -> Transition:
+        own = [compare(*sides) for sides in iter_paired_sides(old, new, named)]
+        is_one_build = old.inspection == new.inspection and old.target.arch == new.target.arch
+        return joined(own, None if is_one_build else compare(old, new))
+
     with _collector_paused():
-        steps = [_Step(old, new, level) for old, new in pairs]
-        transitions = tuple(step.transition(raw, name_arch=len(pairs) > 1) for step in steps)
+        transitions = tuple(starmap(with_named if named else compare, pairs))
     names = dict.fromkeys(side.inspection.name for pair in pairs for side in pair)
     notes = dict.fromkeys(note for step in steps for note in step.iter_notes())
     notes |= dict.fromkeys(_iter_input_notes([side for pair in pairs for side in pair]))

@@ -162,7 +162,7 @@ def labels(old: Side, new: Side, name_arch: bool) -> tuple[str, str]:
         parts.append((one.name, other.name))
     if one.compiler and other.compiler and one.compiler != other.compiler:
         parts.append((f"nvcc {one.compiler}", f"nvcc {other.compiler}"))
-    if one.compiler and other.compiler and one.flags != other.flags:
+    if one.compiler and other.compiler and set(one.flags) != set(other.flags):
         parts.append((_own_flags(one, other), _own_flags(other, one)))
     if old.target.arch != new.target.arch or name_arch:
         parts.append((str(old.target.arch), str(new.target.arch)))

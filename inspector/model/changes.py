@@ -284,8 +284,8 @@ class Transition(Record):
 
     @property
     def title(self) -> str:
-        sides = f"{self.old.label} → {self.new.label}"
-        return f"{self.file}: {sides}" if self.file else sides
+        sides = " → ".join(dict.fromkeys((self.old.label, self.new.label)))
+        return f"{self.file}: {sides}" if self.file and self.file not in sides else sides
 
     @property
     def changed(self) -> bool:

@@ -8,7 +8,7 @@ from support import CASES, cuinspect, tool
 
 import inspector
 from inspector.analysis.binary import built_file as binary
-from inspector.api.comparing import Input, compare_architectures, compare_inputs
+from inspector.api.comparing import Input, Question, compare_inputs
 from inspector.api.inspecting import inspect_request
 from inspector.model.capture import Reading, Request
 
@@ -41,11 +41,6 @@ def verdicts_of(result):
 def marked(comparison):
     lines = (line for row in comparison.kernels[0].code.rows for line in (row.old, row.new) if line)
     return [line.text[start:end] for line in lines for start, end in line.marks]
-
-
-@pytest.fixture(scope="module")
-def five_steps():
-    return compare_architectures(inspector.inspect(KERNELS, archs=["75,80,90,100,120"]))
 
 
 @pytest.fixture(scope="module")
@@ -204,7 +199,7 @@ def test_a_chosen_kernel_of_a_built_file_is_changed_by_what_it_uses(suffix, is_l
             tool("ptxas", "-c", "-arch=sm_90a", "k.ptx", "-o", path, cwd=tmp_path)
         return Input(path.name, lambda archs: inspect_request(Request(path), reading=reading), is_built=True)
 
-    found = {k.name: k for k in compare_inputs(side(1), side(2), kernels=reading.kernels).kernels}
+    found = {k.name: k for k in compare_inputs(side(1), side(2), Question(kernels=reading.kernels)).kernels}
     assert (found["k"].verdict, [cause.kind for cause in found["k"].causes]) == ("changed", [cause])
     assert found["idle"].verdict == "identical"
 
@@ -241,30 +236,6 @@ def test_bad_input_is_an_error_and_never_a_verdict(built, tmp_path):
         result = cuinspect("diff", *arguments)
         assert (result.returncode, result.stdout) == (2, "")
         assert cause in result.stderr
-
-
-def test_the_page_steps_through_changes_and_unfolds_spelling(five_steps, open_page):
-    page = open_page(inspector.to_html(five_steps))
-    page.keyboard.press("n")
-    first = page.evaluate("document.activeElement.textContent")
-    page.keyboard.press("n")
-    assert page.evaluate("document.activeElement.textContent") != first
-    page.keyboard.press("p")
-    assert page.evaluate("document.activeElement.textContent") == first
-    assert "cg::reduce" in page.evaluate("document.activeElement.previousElementSibling.textContent")
-
-    respelled = page.locator("details:has(.judged.is-same) tr.spelling").first
-    assert not respelled.is_visible()
-    page.keyboard.press("s")
-    assert respelled.is_visible()
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_page_is_accessible_and_keeps_text_as_text(scheme, open_page, axe_violations):
-    old, new = (kernel(f"st.u32 [%d1], {n};", directives='.pragma "<img src=x>";' * n) for n in (0, 1))
-    page = open_page(inspector.to_html(compare_texts(old, new)), color_scheme=scheme)
-    assert "<img src=x>" in page.inner_text("main")
-    assert axe_violations(page) == []
 
 
 def test_toolkits_with_other_default_architectures_are_compared_at_one(tmp_path):

@@ -50,6 +50,8 @@ def project(tmp_path_factory):
         (folder / name).mkdir()
     entry = f'[{{"directory": "{folder}", "file": "src/k.cu", "command": "nvcc -c src/k.cu"}}]'
     (folder / "build" / "compile_commands.json").write_text(entry)
+    for words in ("init -q", "add k.cu", "-c user.name=Test -c user.email=test@example.org commit -qm First"):
+        subprocess.run(["git", *words.split()], cwd=folder, check=True)
     return folder
 
 

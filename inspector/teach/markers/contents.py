@@ -102,7 +102,7 @@ def _is_glossary(block: Block) -> bool:
 
 
 def _quote_diff(order: Order, compiler: Compiler) -> Quotation:
-    from inspector.api.comparing import Input, compare_inputs  # most documents have no diff
+    from inspector.api.comparing import Input, Question, compare_inputs  # most documents have no diff
 
     options = order.words.options
     digests, inspected = [], []
@@ -123,11 +123,7 @@ def _quote_diff(order: Order, compiler: Compiler) -> Quotation:
     comparison = compare_inputs(
         side(order.jobs[0], names[0], old),
         side(order.jobs[-1], names[-1], new) if has_two_sides else None,
-        archs=compiler.archs_for(order.jobs[0]),
-        kernels=options["kernels"],
-        level=options["level"],
-        raw=options["raw"],
-        timeout=compiler.timeout,
+        Question.of(options, compiler.archs_for(order.jobs[0]), compiler.timeout),
     )
     require_assumed(order.words.assumptions, inspected)
     if options["as_json"]:

@@ -1,8 +1,6 @@
 """Machine code for PTX that was made elsewhere."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from inspector.errors import InputError
@@ -25,14 +23,6 @@ def assemble(ptx: str, name: str, arch: Arch, toolkit: Path | None, timeout: flo
         if result.status:
             raise InputError(f"ptxas cannot assemble {name} for {arch}: {_first_error(result.errors, name)}")
         return Assembly(arch, arch, (workspace.path / "output.cubin").read_bytes(), statistics=result.errors)
-
-
-@contextmanager
-def assembled(ptx: str, name: str, arch: Arch, toolkit: Path | None, timeout: float) -> Iterator[Path]:
-    """The cubin as a file, which lasts as long as the context."""
-    with Workspace(timeout) as workspace:
-        (workspace.path / "output.cubin").write_bytes(assemble(ptx, name, arch, toolkit, timeout).cubin)
-        yield workspace.path / "output.cubin"
 
 
 def ptxas_version(toolkit: Path | None, timeout: float) -> str:

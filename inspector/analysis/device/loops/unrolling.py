@@ -62,11 +62,13 @@ class Unrolling:
             turns, rest = divmod(min(induction.counters), written.step)
             if not rest:
                 return _largest_divisor(turns, bound)
-        if induction.counters:
-            return None
+        # Turning a loop round also copies its test, but not its other lines.
+        if has_remainder and len(copies) > 1:
+            shares = Counter({key: count // gcd(count, self._all_copies[key]) for key, count in copies.items()})
+            if _fewest(shares) > 1:
+                return _largest_divisor(common_step, _fewest(shares))
         tests = max(Counter(map(chain_of, loop.exits)).values(), default=1)
-        has_smaller_copy = has_remainder and all(self._all_copies[key] % count for key, count in copies.items())
-        if bound and (tests % bound == 0 or has_smaller_copy):
+        if bound and tests % bound == 0:
             return bound
         return None if common_step else 1
 

@@ -1,0 +1,50 @@
+"""A path at a git revision -> Inspection."""
+
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from inspector.api.compiling import with_build_flags
+from inspector.api.inputs import is_source
+from inspector.api.inspecting import inspect_request
+from inspector.errors import InputError
+from inspector.model.capture import Note, Reading, Request
+from inspector.model.program import Inspection
+from inspector.render.words import join
+from inspector.toolchain.compile.flags import prepare_flags
+from inspector.toolchain.git import Revision
+from inspector.toolchain.snapshot import Snapshot
+
+
+def open_revision(name: str, path: Path, timeout: float) -> Revision:
+    """Of the repository that holds `path`, which the work tree may have lost since."""
+    folder = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.is_dir())
+    return Revision(name, folder, timeout)
+
+
+def files_at(revision: Revision, folder: Path) -> list[Path]:
+    """Counted from the folder."""
+    top = folder.resolve()
+    return [path.relative_to(top) for path in revision.blobs if path.is_relative_to(top)]
+
+
+def inspect_at(
+    revision: Revision, request: Request, *, reading: Reading | None = None, compile_commands: Path | None = None
+) -> Inspection:
+    original = request.path.parent.resolve() / request.path.name
+    if original not in revision.blobs:
+        raise InputError(f"{request.path} is not in revision {revision.name}, so there is nothing to compare it with.")
+    if compile_commands:
+        request, _ = with_build_flags(request, compile_commands)
+    with tempfile.TemporaryDirectory(prefix="cuinspect-") as folder:
+        snapshot = Snapshot(revision, Path(folder).resolve(), original, request.flags)
+        moved = replace(request, path=snapshot.source, flags=snapshot.flags if is_source(snapshot.source) else ())
+        inspection = inspect_request(moved, cache=False, reading=reading)
+        untracked = snapshot.taken_from_work_tree(file.name for file in inspection.files)
+        if moved.flags:  # it was asked for with those of the work tree
+            added = set(prepare_flags(moved).shown)
+            own = (flag for flag in inspection.flags if flag not in added)
+            inspection = replace(inspection, flags=(*own, *prepare_flags(request).shown))
+    note = Note(f"Revision {revision.name} lacks {join(untracked)}, so the work tree's served for both sides.")
+    return replace(inspection, notes=(*inspection.notes, *[note] * bool(untracked)))

@@ -1,0 +1,64 @@
+"""Kernels that `--pair` sets against each other, whatever their names."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from inspector.analysis.selection import is_named, select_kernels
+from inspector.diff.side import Side
+from inspector.errors import InputError
+from inspector.model.changes import KernelChange, Transition
+from inspector.model.program import Kernel
+
+NamedPair = tuple[str, str]
+_LISTED = 4
+
+
+def iter_paired_sides(old: Side, new: Side, names: Sequence[NamedPair]) -> Iterator[tuple[Side, Side]]:
+    """Each side holds one kernel. The instantiations of two templates pair by their arguments."""
+    for pair in dict.fromkeys(names):
+        olds, news = _named(old, pair[0]), _named(new, pair[1])
+        found = [(a, b) for a in olds for b in news if len(olds) == len(news) == 1 or _are_alike(a, b)]
+        if not found or any(len(set(side)) < len(found) for side in zip(*found, strict=True)):
+            name, kernels = (pair[0], olds) if len(olds) > 1 else (pair[1], news)
+            titles = [kernel.title for kernel in kernels]
+            ways = titles if len(set(titles)) == len(titles) else [kernel.symbol for kernel in kernels]
+            listed = ", ".join(ways[:_LISTED]) + ", ..." * (len(ways) > _LISTED)
+            raise InputError(f"--pair {'='.join(pair)}: {name!r} can mean {len(ways)} kernels. Name one: {listed}.")
+        yield from ((_alone(old, before), _alone(new, after)) for before, after in found)
+
+
+def _named(side: Side, name: str) -> list[Kernel]:
+    found = [kernel for kernel in side.kernels.values() if is_named(kernel.symbol, name)]
+    if not found:
+        select_kernels(replace(side.inspection, targets=(side.target,)), [name])  # for its error, which lists them
+    return found
+
+
+def _are_alike(old: Kernel, new: Kernel) -> bool:
+    return old.title.partition("<")[1:] == new.title.partition("<")[1:]
+
+
+def _alone(side: Side, kernel: Kernel) -> Side:
+    kernels = tuple(each for each in side.target.kernels if each.symbol == kernel.symbol)
+    return Side(side.inspection, replace(side.target, kernels=kernels), is_selection=True)
+
+
+def joined(pairs: Sequence[Transition], others: Transition | None) -> Transition:
+    """One step, with the pairs first. `others` has the kernels that pair by themselves."""
+    kernels = {_symbols(kernel): kernel for step in pairs for kernel in step.kernels}
+    olds, news = ({symbols[side] for symbols in kernels if all(symbols)} for side in (0, 1))
+    for kernel in others.kernels if others else ():
+        old, new = _symbols(kernel)
+        is_namesake = old and new and not kernel.old_title
+        if is_namesake or not ((old and old in olds) or (new and new in news)):
+            kernels.setdefault((old, new), kernel)
+    if others:  # a function that just one kernel of a pair calls is neither added nor removed
+        lone = {_symbols(kernel) for kernel in others.kernels}
+        kernels = {symbols: kernel for symbols, kernel in kernels.items() if all(symbols) or symbols in lone}
+    raw = None if pairs[0].raw is None else "".join(step.raw or "" for step in pairs)
+    return replace(others or pairs[0], kernels=tuple(kernels.values()), raw=raw)
+
+
+def _symbols(kernel: KernelChange) -> tuple[str | None, str | None]:
+    return kernel.old_symbol, kernel.new_symbol
