@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-FUZZ_TARGETS ?= ptx cubin fatbin stub sass listings markers
+FUZZ_TARGETS ?= ptx cubin fatbin windows dump package stub sass listings markers
 FUZZ_SECONDS ?= 300
 QUICK := -n auto -rfE --ignore tests/toolchain
 

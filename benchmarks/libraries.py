@@ -1,11 +1,12 @@
 """NVIDIA's own libraries: the counts held against cuobjdump's, and the time beside cuobjdump and cubloaty.
 
-The first run installs five wheels and cubloaty with pip, about 2 GB, into cuinspect's cache folder.
+The first run installs five wheels and cubloaty with pip, about 2.5 GB, into cuinspect's cache folder.
 """
 
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from benchmarks.measure import CUINSPECT, Cost, print_row, run, side_by_side
@@ -22,6 +23,7 @@ LIBRARIES = {
 TIMED = ("cuSPARSE 13", "cuBLASLt")
 TIME_TARGETS = {"resources": 0.7, "fatbin": 0.2}
 MEGABYTES_TARGET = 200
+WHEELS, WHEEL_TARGET = ("cuRAND 13", "cuBLASLt"), 1.3
 PEER = "cubloaty==0.2.0b1"
 
 
@@ -70,11 +72,36 @@ def time_library(name: str, library: Path, cuobjdump: Path) -> None:
         print_row(f"{name}: --view {view}, peak MB", cost.megabytes, MEGABYTES_TARGET)
 
 
+def downloaded(requirement: str) -> Path:
+    folder = cache.directory().with_name("wheels") / requirement.partition("==")[0]
+    if not any(folder.glob("*.whl")):
+        subprocess.run(
+            [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder, requirement], check=True
+        )
+    return next(folder.glob("*.whl"))
+
+
+def time_wheel(name: str, wheel: Path) -> None:
+    """Against unzipping it, and then asking about each library."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def by_hand() -> Cost:
+            unzipping = run([sys.executable, "-m", "zipfile", "-e", wheel, folder])
+            showing = run(*([CUINSPECT, "show", library] for library in Path(folder).rglob("*.so*")))
+            return Cost(unzipping.wall + showing.wall, unzipping.cpu + showing.cpu, showing.megabytes)
+
+        base, ours = side_by_side(by_hand, lambda: run([CUINSPECT, "show", wheel]))
+    detail = f"{ours.cpu:.1f} CPU s, {ours.megabytes:.0f} MB"
+    print_row(f"{name}: its wheel, CPU time / unzipping and its libraries", ours.cpu / base.cpu, WHEEL_TARGET, detail)
+
+
 def main() -> None:
     cuobjdump = find_toolkit().tool("cuobjdump") or sys.exit("This benchmark needs cuobjdump.")
     paths = {name: next(installed(wheel, "--no-deps").rglob(file)) for name, (wheel, file) in LIBRARIES.items()}
     for name in TIMED:  # first, while this process is small: a child's peak memory starts at its parent's
         time_library(name, paths[name], cuobjdump)
+    for name in WHEELS:
+        time_wheel(name, downloaded(LIBRARIES[name][0]))
     differing = []
     for name, library in paths.items():
         ours, theirs = our_counts(library), their_counts(cuobjdump, library)

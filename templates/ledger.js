@@ -13,13 +13,16 @@ class Ledger {
     this.body = root.querySelector("tbody");
     // A cell is a number, or -1 - the index of a text. Cells beyond the headers are the row's details.
     Object.assign(this, JSON.parse(root.querySelector("script").textContent));
+    this.keyOf = new Map(this.keys.map((key, index) => [this.rows[index], key]));
     this.found = this.rows;
+    this.chosen = null; // the keys of a tile: [first, end)
+    this.chip = Object.assign(element("button", "chosen"), { hidden: true });
     this.status = element("span", "muted");
     this.status.role = "status";
     this.search = searchBox(`Search the ${this.noun}s`, () => this.refresh());
     this.more = element("button", "more", "Show more");
     this.more.addEventListener("click", () => this.draw());
-    root.prepend(element("div", "tools scripted", this.search, this.status));
+    root.prepend(element("div", "tools scripted", this.search, this.chip, this.status));
     root.querySelector(".table").append(this.more);
     new IntersectionObserver(([entry]) => entry.isIntersecting && this.draw()).observe(this.more);
     makeSortable(this.headers, (column, descending) => this.sort(column, descending));
@@ -44,7 +47,8 @@ class Ledger {
   // Every word must stand in one of the row's texts.
   refresh() {
     this.lowered ??= this.texts.map((text) => text.toLowerCase());
-    this.found = this.rows;
+    const [first, end] = this.chosen ?? [];
+    this.found = this.chosen ? this.rows.filter((row) => this.keyOf.get(row) >= first && this.keyOf.get(row) < end) : this.rows;
     for (const word of new Set(this.search.value.toLowerCase().split(/\s+/).filter(Boolean))) {
       const has = this.lowered.map((text) => text.includes(word));
       this.found = this.found.filter((row) => row.some((cell) => cell < 0 && has[-1 - cell]));
@@ -64,7 +68,8 @@ class Ledger {
     const texts = row.map((cell) => this.valueOf(cell).toLocaleString("en"));
     const details = texts.slice(this.headers.length).map((text) => element("p", "", text));
     if (details.length) texts[0] = element("details", "", element("summary", "", texts[0]), ...details);
-    return element("tr", "", ...this.headers.map((header, column) => element("td", header.className, texts[column])));
+    const cells = this.headers.map((header, column) => element("td", header.className, texts[column]));
+    return withHeaders(element("tr", "", ...cells), this.headers);
   }
 
   report() {
@@ -73,12 +78,73 @@ class Ledger {
     this.more.hidden = this.body.rows.length >= this.found.length;
   }
 
-  find(text) {
-    this.search.value = text.replace(/…$/, "");
+  // `mark` is a tile or a bar, or null for all rows.
+  choose(mark) {
+    this.chosen = mark && mark.dataset.kernels.split("-").map(Number);
+    this.search.value = "";
+    this.chip.hidden = !mark;
+    this.chip.textContent = mark ? `✕ ${mark.dataset.label}` : "";
+    this.chip.ariaLabel = mark && `Only ${mark.dataset.label}. Show all ${this.noun}s`;
     this.refresh();
-    this.root.closest("section").scrollIntoView();
   }
 }
 
+// On a phone a row is a card, in which each cell names its column.
+function withHeaders(row, headers) {
+  headers.forEach((header, column) => (row.cells[column].dataset.header = header.textContent));
+  return row;
+}
+
+// The choice lives in the address, so that it can be sent to someone, and Back undoes it.
+function connectTiles(ledger) {
+  const marks = all("[data-kernels]");
+  let origin = null;
+  const follow = () => {
+    const wanted = location.hash.match(/^#kernels=(.*)/)?.[1];
+    if (!wanted && (!ledger.chosen || location.hash.length > 1)) return;
+    const mark = marks.find((mark) => mark.dataset.kernels === wanted) ?? null;
+    for (const other of marks) {
+      if (other.matches("i")) other.classList.toggle("chosen", other === mark);
+      else if (other.closest(".treemap")) other.ariaPressed = other === mark;
+    }
+    ledger.choose(mark);
+    if (mark) {
+      ledger.root.closest("section").scrollIntoView();
+      ledger.chip.focus({ preventScroll: true });
+    } else if (wanted) origin?.focus();
+  };
+  const choose = (wanted) => (location.hash === `#kernels=${wanted}` ? follow() : (location.hash = `kernels=${wanted}`));
+  for (const mark of marks) {
+    mark.addEventListener("click", () => {
+      origin = mark.matches("button") ? mark : ledger.search;
+      choose(mark.dataset.kernels);
+    });
+  }
+  ledger.chip.addEventListener("click", () => choose("all"));
+  ledger.root.addEventListener("keydown", ({ key }) => key === "Escape" && ledger.chosen && choose("all"));
+  addEventListener("hashchange", follow);
+  follow();
+}
+
+// The picture is one stop for Tab. The arrows go from tile to tile, by size.
+function walkByArrows(buttons) {
+  buttons.forEach((button, index) => {
+    button.tabIndex = index ? -1 : 0;
+    button.addEventListener("focus", () => buttons.forEach((other) => (other.tabIndex = other === button ? 0 : -1)));
+    button.addEventListener("keydown", (event) => {
+      const [before, after] = [index - 1, index + 1];
+      const steps = { ArrowLeft: before, ArrowUp: before, ArrowRight: after, ArrowDown: after, Home: 0, End: buttons.length - 1 };
+      if (!(event.key in steps)) return;
+      event.preventDefault();
+      buttons[steps[event.key]]?.focus();
+    });
+  });
+}
+
+for (const table of all(":is(.ledger, #runs-on, #libraries) table")) {
+  table.classList.add("cards");
+  for (const row of table.tBodies[0].rows) withHeaders(row, all("th", table));
+}
 const kernelLedger = all(".ledger").map((root) => new Ledger(root)).find(({ root }) => root.closest("#kernels"));
-for (const mark of all("[data-search]")) mark.addEventListener("click", () => kernelLedger.find(mark.dataset.search));
+if (kernelLedger) connectTiles(kernelLedger);
+walkByArrows(all(".treemap button"));

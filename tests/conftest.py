@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-pytest_plugins = ["recorded"]
+pytest_plugins = ["recorded", "built_files"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
+from inspector.analysis.binary.packages import iter_library_notes
 from inspector.analysis.selection import is_named, select_kernels
 from inspector.api.completing import assembled_target
 from inspector.api.inputs import is_source
@@ -108,7 +109,8 @@ def compare_inputs(old: Input, new: Input | None, question: Question = _PLAIN) -
         before, after = _inspect_both(old, new, question.archs)
     pairs = _pairs(before, after, old.arch, (new or old).arch, question.patterns)
     _require_in_either(before, after, question)
-    return _compare_pairs(pairs, old, new or old, question)
+    comparison = _compare_pairs(pairs, old, new or old, question)
+    return replace(comparison, notes=(*comparison.notes, *iter_library_notes(before, after)))
 
 
 def compare_alone(old: Input, new: Input, question: Question, *, is_added: bool) -> Comparison:

@@ -20,7 +20,7 @@ from inspector.model.capture import CubinPart, Depth, Note, Reading
 from inspector.model.program import Inspection, Target
 from inspector.toolchain.built.assembler import assemble, ptxas_version
 from inspector.toolchain.built.disassembler import disassemble
-from inspector.toolchain.built.named_sources import SourceFinder
+from inspector.toolchain.built.source_finder import SourceFinder
 
 _MODULE_START = re.compile(r"^(?=[ \t]*\.version\s)", re.M)
 

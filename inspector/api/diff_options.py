@@ -72,6 +72,7 @@ GUARD_OPTIONS = (
         help=f"Exit with status 1 only for these: {', '.join(KINDS)}.",
     ),
     click.Option(["--markdown"], is_flag=True, help="Print a short summary for a pull request instead."),
+    click.Option(["--sizes"], is_flag=True, help="Compare the two builds by size instead: what grew, and how much."),
 )
 
 

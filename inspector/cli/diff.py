@@ -53,6 +53,10 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
     has_two_sides = new or base is not None or for_old.is_given or for_new.is_given
     after = DiffSide(new or old, for_new, settings, page)
     before = DiffSide(old, for_old, settings, page, base)
+    if given["sizes"]:
+        from inspector.cli.diff_sizes import diff_sizes
+
+        sys.exit(diff_sizes(before, after if has_two_sides else None, settings.kernels, page, given))
     question = Question.of({**given, "kernels": settings.kernels}, settings.archs, settings.timeout)
     gc.set_threshold(100_000)  # nearly all that is made lives to the end
     comparison = compare_sides(before, after if has_two_sides else None, question)

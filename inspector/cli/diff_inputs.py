@@ -16,6 +16,7 @@ from inspector.cli.options import Settings
 from inspector.cli.output import Output
 from inspector.diff.folders import failed_file, gathered
 from inspector.errors import FormatError, InputError, TimeLimitError
+from inspector.model.capture import Depth
 from inspector.model.changes import Comparison
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
@@ -53,17 +54,20 @@ class DiffSide:
         is_built = path.exists() and not is_source(path)
         return Input(self.name(path), partial(self._inspect, path), is_built, self._arch, self._settings.toolkit)
 
-    def _inspect(self, path: Path, archs: tuple[str, ...]) -> Inspection:
+    def inspect_whole(self, depth: Depth) -> Inspection:
+        return self._inspect(self.path, (self._arch,) if self._arch else self._settings.archs, depth)
+
+    def _inspect(self, path: Path, archs: tuple[str, ...], depth: Depth | None = None) -> Inspection:
         settings = replace(self._settings, archs=archs)
         if self._revision:
             from inspector.api.revisions import inspect_at
 
-            request, reading = settings.request(path), settings.reading()
+            request, reading = settings.request(path), settings.reading(depth)
             inspection = inspect_at(
                 self._revision, request, reading=reading, compile_commands=settings.compile_commands
             )
         else:
-            inspection = settings.inspect_whole(path)
+            inspection = settings.inspect_whole(path, depth)
             if self._page:
                 self._page.require_not_among([path, *own_headers(path, inspection)])
         self.inspected += [inspection] * bool(settings.assumptions)

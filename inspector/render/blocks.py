@@ -12,7 +12,7 @@ from inspector.model.source import Location, SourceFile
 from inspector.render.shapes import Shape
 from inspector.render.shapes import Tone as Tone
 
-Language = Literal["cuda", "ptx", "sass", "asm", "text"]
+Language = Literal["cuda", "python", "ptx", "sass", "asm", "text"]
 
 
 class Text(Record):

@@ -97,8 +97,16 @@ class HostAssemblyLexer(RegexLexer):
     }
 
 
+def language_of(source_name: str) -> Language:
+    return "python" if source_name.lower().endswith(".py") else "cuda"
+
+
 @cache
 def lexer_for(language: Language) -> Lexer:
+    if language == "python":
+        from pygments.lexers.python import PythonLexer  # slow to load, and seldom needed
+
+        return PythonLexer(stripnl=False, ensurenl=False)
     lexers: dict[Language, type[Lexer]] = {
         "cuda": CudaLexer,
         "ptx": PtxLexer,

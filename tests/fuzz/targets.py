@@ -1,8 +1,13 @@
 """Each parser as a function of bytes, with real files to start from. Only InspectorError may escape one."""
 
 import contextlib
+import io
+import tempfile
+import zipfile
 from pathlib import Path
 
+from inspector.analysis.binary.built_file import analyse_binary
+from inspector.analysis.binary.locate import Survey
 from inspector.errors import InspectorError
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.fatbin import iter_entries, parse_listing
@@ -16,10 +21,12 @@ from inspector.formats.nvcc.preprocessed import host_rows, included_files
 from inspector.formats.nvcc.stub import parse_stub_file
 from inspector.formats.ptx.module import parameter_offsets, parse_ptx
 from inspector.formats.sass import parse_sass
+from inspector.model.capture import Reading
 from inspector.render.views.stub import lay_out
 from inspector.teach.listings.pieces import split_pieces
 from inspector.teach.markers.commands import read_words, show
 from inspector.teach.read.document import Document
+from inspector.toolchain.built.packages import zip_contents
 
 CHAPTER = b"""<!-- cuinspect setup
 int n;
@@ -49,6 +56,38 @@ def cubin(data):
 def fatbin(data):
     reader, unpacker = Reader(data, "fatbin"), Unpacker()
     return [bytes(unpacker.read(reader, entry)) for entry in iter_entries(reader)]
+
+
+def built(data):
+    """A whole file, whose bytes must add up however it is damaged."""
+    survey = Survey(everywhere=True)
+    kind = survey.add_file(Reader(data, "file"), lambda _: b"")
+    inspection = analyse_binary("file", kind, len(data), survey, Reading(), lambda parts: [""] * len(parts))
+    assert inspection.binary.unpacked_size == len(data)
+
+
+def windows(data):
+    built(data)
+
+
+def dump(data):
+    built(data)
+
+
+def package(data):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(data)
+        file.flush()
+        with zip_contents(Path(file.name)) as contents:
+            Survey(everywhere=False).add_package(contents)
+
+
+def zipped(*patterns):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, data in enumerate(files(*patterns)):
+            archive.writestr(zipfile.ZipInfo(f"lib/{number}.so"), data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
 
 
 def stub(data):
@@ -89,6 +128,9 @@ TARGETS = {
     ptx: files("toolkits/*/*.ptx", "diff/pairs/base.ptx"),
     cubin: [fatbin(data)[0] for data in files("toolkits/*/*.fatbin")],
     fatbin: files("toolkits/*/*.fatbin"),
+    windows: files("built/*.dll", "built/*.obj"),
+    dump: files("built/*.sass", "built/saved_dump.ptx"),
+    package: [zipped("built/by_clang.o", "built/*.dll", "built/twice.cu")],
     markers: [CHAPTER, *files("traps/fences.md", "traps/names.cu")],
     stub: files("toolkits/*/*.stub.c"),
     sass: files("toolkits/*/*.sass"),

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 from support import CASES, NVCC, ROOT, cuinspect, tool
@@ -27,7 +28,7 @@ def fenced(page, language):
 
 def commands_of(page):
     lines = [line for text in fenced(page, ("", "sh")) for line in text.splitlines()]
-    lines += re.findall(r"(?m)^\| `(cuinspect [^`]+)` \|", page.read_text())
+    lines += re.findall(r"(?m)^(?:\| [^|`]+ )?\| `(cuinspect [^`]+)` \|", page.read_text())
     return [line for line in lines if re.match(r"(?:cuinspect|nvcc) (?!.*\[)", line)]
 
 
@@ -44,6 +45,8 @@ def project(tmp_path_factory):
     tool("nvcc", "--keep", "-c", "k.cu", "-o", "libfoo.so", cwd=folder)
     for name in ("libold.so", "libnew.so"):
         shutil.copy(folder / "libfoo.so", folder / name)
+    with zipfile.ZipFile(folder / "foo.whl", "w") as wheel:
+        wheel.write(folder / "libfoo.so", "foo/libfoo.so")
     for name in ("old.ptx", "new.ptx", "stored.ptx"):
         shutil.copy(folder / "k.ptx", folder / name)
     for name in ("kept", "build"):

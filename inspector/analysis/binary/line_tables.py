@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from inspector.analysis.binary.named_sources import read_source_text
 from inspector.model.capture import NamedSource, SourceText
 from inspector.model.code import Frame, Instruction, Routine
-from inspector.model.program import Inspection, Target
+from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Location, SourceFile, SourceLine
 
 _Routine = TypeVar("_Routine", bound=Routine)
@@ -33,14 +34,21 @@ def with_sources(inspection: Inspection, found: Mapping[str, SourceText]) -> Ins
             for frame in origin
         )
 
+    def named(kernel: Kernel, at: Location | None, target: Target) -> Kernel:
+        return replace(read[at.file].named(kernel, at.line, target.ptx), at=at) if at and at.file in read else kernel
+
     def located(target: Target) -> Target:
         target = _with_origins(target, lambda instruction: renamed(instruction.origin))
-        places = {symbol: at for symbol, at in _kernel_places(target).items() if at.file in names}
-        return replace(target, kernels=tuple(replace(k, at=places.get(k.symbol)) for k in target.kernels))
+        places = _kernel_places(target)
+        return replace(target, kernels=tuple(named(k, places.get(k.symbol), target) for k in target.kernels))
 
-    names = {source.name for source in found.values()}
-    files = tuple(_file(source, lines[path]) for path, source in found.items())
-    return replace(inspection, files=files, targets=tuple(map(located, inspection.targets)))
+    read = {source.name: read_source_text(source) for source in found.values()}
+    return replace(
+        inspection,
+        files=tuple(_file(source, lines[path]) for path, source in found.items()),
+        targets=tuple(map(located, inspection.targets)),
+        source_loops=tuple(loop for source in read.values() for loop in source.loops),
+    )
 
 
 def with_origins(routine: _Routine, origin_of: Callable[[Instruction], tuple[Frame, ...]]) -> _Routine:

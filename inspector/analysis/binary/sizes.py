@@ -1,7 +1,7 @@
 """Where a built file's bytes go."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from inspector.model.architecture import Arch
 from inspector.model.program import Image, ImageKind, Inspection, PackageFile
@@ -84,7 +84,7 @@ def by_architecture(images: Iterable[Image]) -> list[ImageShare]:
     ]
 
 
-def by_family(images: Sequence[Image]) -> list[Family]:
+def by_family(images: Iterable[Image]) -> list[Family]:
     """The largest first."""
     sizes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for kernel in (kernel for image in images for kernel in image.kernels):

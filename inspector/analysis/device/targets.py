@@ -31,22 +31,26 @@ class KernelNamer:
 
     def _named(self, kernel: Kernel) -> Kernel:
         function = self.functions.get(kernel.symbol)
-        count = len(kernel.params)
-        names = _parameter_names(function, count) if function else []
-        # The symbol has a template's real types; the source has the user's spelling.
-        if function and not function.is_template:
-            types = tuple(parameter.type for parameter in function.parameters)
-        else:
-            types = parse_name(kernel.symbol).parameters or ()
-        params = tuple(
-            replace(
-                param,
-                name=names[index] if len(names) == count else None,
-                type=types[index] if len(types) == count else None,
-            )
-            for index, param in enumerate(kernel.params)
+        return replace(named_parameters(kernel, function), at=function.at if function else None)
+
+
+def named_parameters(kernel: Kernel, function: Function | None) -> Kernel:
+    count = len(kernel.params)
+    names = _parameter_names(function, count) if function else []
+    # The symbol has a template's real types; the source has the user's spelling.
+    if function and not function.is_template:
+        types = tuple(parameter.type for parameter in function.parameters)
+    else:
+        types = parse_name(kernel.symbol).parameters or ()
+    params = tuple(
+        replace(
+            param,
+            name=names[index] if len(names) == count else None,
+            type=types[index] if len(types) == count else None,
         )
-        return replace(kernel, params=params, at=function.at if function else None)
+        for index, param in enumerate(kernel.params)
+    )
+    return replace(kernel, params=params)
 
 
 def _parameter_names(function: Function, count: int) -> list[str | None]:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 from msgspec.structs import replace
 
-from inspector.analysis.binary.sizes import Family, amount, by_architecture, by_family
+from inspector.analysis.binary.sizes import Family, amount, by_architecture, by_family, by_label
 from inspector.model.program import Binary, Image, Inspection, Kernel, Param
 from inspector.render.blocks import Block, Cell, Code, Group, Listing, Text
 from inspector.render.html.long_tables import Ledger, ledger
@@ -14,11 +15,14 @@ from inspector.render.html.markup import render_page
 from inspector.render.html.treemap import Box, lay_out
 from inspector.render.views import built, sizes
 from inspector.render.views.choice import view_blocks
+from inspector.render.views.excerpt import Excerpt
 from inspector.render.views.images import KINDS
+from inspector.render.views.occupancy import occupancy_view
+from inspector.render.views.resources import resources_view
 from inspector.render.views.runs_on import runs_on_view
 from inspector.render.words import count, quoted, shorten
 
-_KERNEL_HEADERS = ("Kernel", "Architecture", "Code", "Registers", "Shared", "Stack", "Parameters", "Fatbin")
+_KERNEL_HEADERS = ("Kernel", "Architecture", "Code", "Registers", "Shared", "Stack", "Parameters")
 _MAP_WIDTH, _MAP_HEIGHT = 200.0, 100.0
 _FAMILY_TILES, _KERNEL_TILES, _LARGEST_KERNELS = 48, 24, 8
 _ROWS_COLOURED = 20_000
@@ -32,6 +36,7 @@ class Meter:
     size: int
     percent: float  # of the longest
     tone: str
+    kernels: range | None = None  # as for a tile
 
     @property
     def short_label(self) -> str:
@@ -44,6 +49,7 @@ class Tile:
     label: str
     size: int
     box: Box  # in percent of what holds it
+    kernels: range  # their numbers, counting through the families in order
     tiles: list["Tile"]
     is_rest: bool = False
 
@@ -51,6 +57,7 @@ class Tile:
 def built_page(inspection: Inspection, binary: Binary, index_link: str | None = None) -> str:
     images = (*inspection.images, *binary.apart)
     families = by_family(inspection.images)
+    numbers = {title: n for n, (title, _) in enumerate(member for family in families for member in family.members)}
     host_rows = [[str(cell).strip("`") for cell in row] for row in built.host_rows(binary)]
     return render_page(
         "built.html",
@@ -60,18 +67,30 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
         index_link=index_link,
         file_line=built.file_line(binary),
         headline=built.built_headline(inspection, binary),
-        notes=[Text(str(note), "warning") for note in inspection.notes],
+        notes=[*(Text(str(note), "warning") for note in inspection.notes), *built.assembly_remark(binary)],
         amount=amount,
         has_images=bool(inspection.images),
+        whole_file=_whole_file(inspection, binary),
+        whole_file_title=sizes.whole_file_title(binary),
+        whole_file_size=binary.unpacked_size,
+        data_remark=sizes.hidden_code_remark(binary),
+        libraries=sizes.libraries_blocks(inspection, binary),
         fatbin_sentence=built.fatbin_sentence(inspection, binary),
         architectures=_architectures(inspection, binary),
         tiles=_family_tiles(families),
-        largest=_largest_kernels(families),
-        bytes_blocks=[Group("As a table", tuple(sizes.bytes_blocks(inspection, binary)[:1]), folded=True)],
+        largest=_largest_kernels(families, numbers),
+        bytes_blocks=[
+            Group(
+                "As tables",
+                (*sizes.whole_file_blocks(inspection, binary), sizes.bytes_blocks(inspection, binary)[0]),
+                folded=True,
+            )
+        ],
         apart_blocks=sizes.apart_blocks(binary),
         runs_on=runs_on_view(inspection),
-        kernels=_kernels(inspection),
+        kernels=_kernels(inspection, binary, numbers),
         figures_remark=built.FIGURES_REMARK,
+        resources=_resources(inspection, binary),
         code_remark=_code_remark(inspection, binary),
         code=_code(inspection) if binary.has_code else [],
         images=ledger("image", built.IMAGE_HEADERS, (built.image_row(image, binary) for image in images)),
@@ -92,39 +111,67 @@ def _architectures(inspection: Inspection, binary: Binary) -> list[Meter]:
     return _meters([*shares, *((label, size, "overhead") for label, size in binary.overhead)])
 
 
-def _largest_kernels(families: list[Family]) -> list[Meter]:
+def _whole_file(inspection: Inspection, binary: Binary) -> list[Meter]:
+    tones = {"cubins": "cubin", "PTX": "ptx", "LTO-IR": "ltoir", "host code": "host", "host data": "host-data"}
+    bars = [(label, size, tones.get(label, "overhead")) for label, size in by_label(inspection)]
+    return _meters(bars) if sizes.whole_file_blocks(inspection, binary) else []
+
+
+def _largest_kernels(families: list[Family], numbers: dict[str, int]) -> list[Meter]:
     members = sorted((member for family in families for member in family.members), key=lambda member: -member[1])
-    return _meters([(title, size, "cubin") for title, size in members[:_LARGEST_KERNELS]])
+    meters = _meters([(title, size, "cubin") for title, size in members[:_LARGEST_KERNELS]])
+    for meter in meters:
+        meter.kernels = range(numbers[meter.label], numbers[meter.label] + 1)
+    return meters
 
 
 def _family_tiles(families: list[Family]) -> list[Tile]:
-    tiles = _tiles([(f.name, f.size) for f in families], _FAMILY_TILES, "families", _MAP_WIDTH, _MAP_HEIGHT)
+    starts = list(accumulate((len(family.members) for family in families), initial=0))
+    tiles = _tiles([(f.name, f.size) for f in families], starts, _FAMILY_TILES, "families", _MAP_WIDTH, _MAP_HEIGHT)
     for tile, family in zip(tiles, families, strict=False):
         if not tile.is_rest and len(family.members) > 1:
             width, height = tile.box.width * _MAP_WIDTH, tile.box.height * _MAP_HEIGHT
-            tile.tiles = _tiles(family.members, _KERNEL_TILES, "kernels", width, height)
+            own = range(tile.kernels.start, tile.kernels.stop + 1)
+            tile.tiles = _tiles(family.members, own, _KERNEL_TILES, f"kernels of {family.name}", width, height)
     return tiles
 
 
-def _tiles(parts: Sequence[tuple[str, int]], most: int, plural: str, width: float, height: float) -> list[Tile]:
-    """A long tail folds into one tile, so that the areas still add up."""
+def _tiles(
+    parts: Sequence[tuple[str, int]], starts: Sequence[int], most: int, plural: str, width: float, height: float
+) -> list[Tile]:
+    """`starts` has each part's first kernel, and the end. A long tail folds into one tile, so that areas add up."""
     has_tail = len(parts) > most + 1
     if has_tail:
         parts = [*parts[:most], (f"{len(parts) - most:,} more {plural}", sum(size for _, size in parts[most:]))]
+        starts = [*starts[: most + 1], starts[-1]]
     tiles: list[Tile] = []
-    for (label, size), box in zip(parts, lay_out([size for _, size in parts], width, height), strict=True):
+    boxes = lay_out([size for _, size in parts], width, height)
+    for index, ((label, size), box) in enumerate(zip(parts, boxes, strict=True)):
         share = Box(100 * box.left / width, 100 * box.top / height, 100 * box.width / width, 100 * box.height / height)
-        tiles.append(Tile(shorten(label, 200), size, share, [], is_rest=has_tail and len(tiles) == most))
+        kernels = range(starts[index], starts[index + 1])
+        tiles.append(Tile(shorten(label, 200), size, share, kernels, [], is_rest=has_tail and index == most))
     return tiles
 
 
-def _kernels(inspection: Inspection) -> Ledger:
+def _resources(inspection: Inspection, binary: Binary) -> list[Block]:
+    """For the kernels whose code is on the page. Only ptxas tells of spills."""
+    if not (binary.has_code and any(kernel.registers for target in inspection.targets for kernel in target.kernels)):
+        return []
+    shown = replace(inspection, targets=tuple(t for t in inspection.targets if t.has_cubin))
+    blocks = [*(resources_view(shown) if binary.assembler else ()), *occupancy_view(shown, on_page=True)]
+    return [replace(b, arch=None, folded=not binary.assembler) if isinstance(b, Group) else b for b in blocks]
+
+
+def _kernels(inspection: Inspection, binary: Binary, numbers: dict[str, int]) -> Ledger:
     copies = [(image, kernel) for image in built.listed_images(inspection.images) for kernel in image.kernels]
     copies.sort(key=lambda copy: -(copy[1].code_bytes or 0))
-    return ledger("kernel", _KERNEL_HEADERS, (_kernel_row(image, kernel) for image, kernel in copies), (0,))
+    holders = [place.library.rpartition("/")[2] if place.library else n for n, place in enumerate(binary.places, 1)]
+    headers = (*_KERNEL_HEADERS, "Library" if binary.files else "Fatbin")
+    rows = (_kernel_row(image, kernel, holders[image.fatbin]) for image, kernel in copies)
+    return ledger("kernel", headers, rows, (0,), [numbers.get(kernel.title, -1) for _, kernel in copies])
 
 
-def _kernel_row(image: Image, kernel: Kernel) -> tuple[Cell, ...]:
+def _kernel_row(image: Image, kernel: Kernel, holder: Cell) -> tuple[Cell, ...]:
     return (
         kernel.title,
         f"{image.arch} PTX" if image.kind == "ptx" else str(image.arch),
@@ -133,9 +180,9 @@ def _kernel_row(image: Image, kernel: Kernel) -> tuple[Cell, ...]:
         kernel.shared_bytes,
         kernel.stack_bytes,
         built.parameter_bytes(kernel),
-        image.fatbin + 1,
+        holder,
         kernel.symbol,
-        _layout(kernel.params),
+        _layout(kernel.params) if kernel.has_params else "Its parameters are not known.",
     )
 
 
@@ -156,7 +203,8 @@ def _code_remark(inspection: Inspection, binary: Binary) -> str:
 
 
 def _code(inspection: Inspection) -> list[Block]:
-    blocks = [block for name in ("ptx", "sass") for block in view_blocks(name, inspection)]
+    views = [block for name in ("ptx", "sass") for block in view_blocks(name, inspection)]
+    blocks = Excerpt(inspection, ()).commented(views, with_source=True, explain=False)
     rows = sum(
         len(b.rows) for group in blocks if isinstance(group, Group) for b in group.blocks if isinstance(b, Listing)
     )

@@ -22,17 +22,21 @@ class Ledger:
 
 
 def ledger(
-    noun: str, headers: Sequence[str], rows: Iterable[Sequence[Cell]], code_columns: tuple[int, ...] = ()
+    noun: str,
+    headers: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    code_columns: tuple[int, ...] = (),
+    keys: Sequence[int] = (),
 ) -> Ledger:
-    """Cells beyond the headers are a row's details."""
+    """Cells beyond the headers are a row's details. `keys` has a number for each row, by which a tile selects it."""
     rows, width = list(rows), len(headers)
     first = rows[:FIRST_ROWS]
     table = Table(tuple(headers), tuple(tuple(row[:width]) for row in first))
     details: list[Sequence[str]] = [[cell_text(cell) for cell in row[width:]] for row in first]
-    return Ledger(noun, table, details, len(rows), code_columns, _encoded(rows))
+    return Ledger(noun, table, details, len(rows), code_columns, _encoded(rows, keys))
 
 
-def _encoded(rows: list[Sequence[Cell]]) -> Markup:
+def _encoded(rows: list[Sequence[Cell]], keys: Sequence[int]) -> Markup:
     """Each text is held once, and a cell names it as `-1 - index`. A number stands for itself."""
     texts: dict[str, int] = {}
 
@@ -40,4 +44,4 @@ def _encoded(rows: list[Sequence[Cell]]) -> Markup:
         return cell if isinstance(cell, int) else -1 - texts.setdefault(cell_text(cell), len(texts))
 
     cells = [[encoded(cell) for cell in row] for row in rows]
-    return script_data({"rows": cells, "texts": list(texts)})
+    return script_data({"rows": cells, "texts": list(texts), "keys": keys})

@@ -5,10 +5,12 @@ from inspector.model.program import Inspection
 
 
 def page_for(inspection: Inspection, index_link: str | None, comparison: Comparison | None) -> str:
-    if inspection.binary:
+    binary = inspection.binary
+    has_panes = inspection.files or any(target.sass for target in inspection.targets)
+    if binary and not (has_panes and binary.format in ("PTX file", "cubin")):  # one image reads as its source does
         from inspector.render.html.built import built_page
 
-        return built_page(inspection, inspection.binary, index_link)
+        return built_page(inspection, binary, index_link)
 
     from inspector.render.html.report import report_page
 

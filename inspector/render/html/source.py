@@ -12,6 +12,7 @@ from inspector.model.program import Inspection
 from inspector.model.source import Diagnostic, Location, SourceLine
 from inspector.render.blocks import Source
 from inspector.render.html.markup import coloured_lines
+from inspector.render.lexers import language_of
 from inspector.render.views.shown_lines import shown_lines
 from inspector.render.views.split import gutter_mark, sources
 
@@ -86,7 +87,7 @@ class SourcePane:
 
     def _iter_rows(self, source: Source, start: int, span: range) -> Iterator[SourceRow]:
         lines = source.file.lines[span.start - 1 : span.stop - 1]
-        code = coloured_lines("\n".join(line.text for line in lines), "cuda")
+        code = coloured_lines("\n".join(line.text for line in lines), language_of(source.file.name))
         for number, line, markup in zip(span, lines, code, strict=True):
             mark = gutter_mark(line, number in source.launch_lines)
             said = self._said.get(Location(source.file.name, number), [])

@@ -9,7 +9,7 @@ from inspector.render.views.images import KINDS
 from inspector.render.words import count, join, quoted
 
 _LIBRARIES_LISTED = 40
-_MUCH_DATA = 4 << 20
+MUCH_DATA = 4 << 20
 _APART = {
     "prelinked": "The -rdc objects as they were before the device link",
     "elsewhere": "Device code outside the fatbin sections",
@@ -25,9 +25,9 @@ def share(part: int, whole: int) -> str:
 
 
 def whole_file_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
-    """Left out for a file that is all device code."""
+    """Left out for a file that is all device code, or only tells of it."""
     labels, total = by_label(inspection), binary.unpacked_size
-    if not binary.other_bytes:
+    if not binary.other_bytes or binary.format == "cuobjdump listing":
         return []
     rows = [(label, size, share(size, total)) for label, size in (*labels, ("total", total))]
     table = Table(("Holds", "Bytes", "Share"), tuple(rows))
@@ -42,7 +42,7 @@ def whole_file_title(binary: Binary) -> str:
 
 def hidden_code_remark(binary: Binary) -> list[Block]:
     data = dict(binary.other_bytes).get("host data", 0)
-    if binary.is_searched or data < max(_MUCH_DATA, binary.unpacked_size // 10):
+    if binary.is_searched or data < max(MUCH_DATA, binary.unpacked_size // 10):
         return []
     return [Text("Some libraries keep more device code among their host data. `--everywhere` looks for it.", "muted")]
 
@@ -54,7 +54,7 @@ def libraries_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
         return []
     kinds = [library.images for library in found]
     usual = max(dict.fromkeys(kinds), key=kinds.count)
-    sentence = f"{'It has' if len(found) == 1 else 'Each has'} {_images(usual)}."
+    sentence = f"{'It has' if len(found) == 1 else 'Each has'} {built_for(usual)}."
     if differing := [library for library in found if library.images != usual]:
         names = quoted(library.file.name.rpartition("/")[2] for library in differing)
         sentence = (
@@ -62,7 +62,7 @@ def libraries_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
         )
     listed = sorted(found, key=lambda library: (library.images == usual, -library.file.size))[:_LIBRARIES_LISTED]
     rows: list[tuple[Cell, ...]] = [
-        (f"`{own.file.name}`", own.file.stored_size, own.file.size, own.device_bytes, _images(own.images))
+        (f"`{own.file.name}`", own.file.stored_size, own.file.size, own.device_bytes, built_for(own.images))
         for own in sorted(listed, key=lambda library: -library.file.size)
     ]
     rest = [library for library in found if library not in listed]
@@ -84,7 +84,7 @@ def libraries_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
     return [Group(f"{count(len(found), 'file')} with device code", (Text(sentence), table))]
 
 
-def _images(images: Iterable[tuple[str, object]]) -> str:
+def built_for(images: Sequence[tuple[str, object]]) -> str:
     by_kind = ((KINDS[kind], join((str(a) for k, a in images if k == kind), 20)) for kind in KINDS)
     return "; ".join(f"{'cubins' if kind == 'cubin' else kind} for {archs}" for kind, archs in by_kind if archs)
 

@@ -66,6 +66,25 @@ def test_every_fatbin_byte_is_accounted_for(built, read, name, archs):
     assert sum(labelled) == inspection.binary.device_bytes == expected > 0
 
 
+@pytest.mark.parametrize("everywhere", [False, True])
+@pytest.mark.parametrize("name", [*FORMATS, "host.o"])
+def test_every_byte_of_the_file_has_a_label(built, read, name, everywhere):
+    path = built(name)
+    labels = built_keys(read(path, Depth.HEADERS, everywhere=everywhere))["binary"]["bytes"]
+    members = ("a.o", "host.o", "b.o") if name == "libthin.a" else ()
+    assert sum(labels.values()) == sum(file.stat().st_size for file in (path, *map(built, members)))
+    assert min(labels.values()) > 0
+
+
+def test_host_code_is_what_readelf_marks_as_executable(built, read):
+    listing = subprocess.run(["readelf", "-SW", built("linked")], capture_output=True, text=True, check=True).stdout
+    sections = re.findall(r"(\S+) +PROGBITS +\w+ \w+ (\w+) \w+ +([A-Z]*)", listing)
+    labels = dict(read(built("linked"), Depth.HEADERS).binary.other_bytes)
+    assert labels["host code"] == sum(int(size, 16) for _, size, flags in sections if "X" in flags)
+    assert [labels["device code from before the link"]] == [int(s, 16) for n, s, _ in sections if n == "__nv_relfatbin"]
+    assert labels["padding"] < 5 * 4096  # at most a page before each segment
+
+
 @pytest.mark.parametrize("name", ["a.o", "lto.fatbin", "host.o", "linked"])
 @pytest.mark.parametrize("view", VIEWS)
 def test_every_view_has_words_for_a_built_file_and_blames_no_flags(built, read, name, view):

@@ -13,6 +13,7 @@ from support import cuinspect
 
 import inspector
 from inspector.analysis.binary.loading import judge
+from inspector.analysis.binary.sizes import by_label
 from inspector.errors import FormatError, InputError, InspectorError
 from inspector.formats.binary.reader import LARGEST_READ
 from inspector.render.terminal import to_terminal
@@ -142,5 +143,6 @@ def test_damage_anywhere_gives_a_result_that_adds_up_or_our_own_error(built, sav
         inspection = read(saved(data if cut is None else data[: cut % len(data)], name), everywhere=True)
         labelled = [*(image.stored_size for image in inspection.images), *dict(inspection.binary.overhead).values()]
         assert sum(labelled) == inspection.binary.device_bytes
+        assert sum(size for _, size in by_label(inspection)) == inspection.binary.size
         for view in ("summary", "fatbin", "params", "ptx", "elf", "stub"):
             to_terminal(view_blocks(view, inspection))

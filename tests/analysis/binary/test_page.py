@@ -1,8 +1,10 @@
 """The page of a built file, in a real browser."""
 
+import shutil
+
 import pytest
 from msgspec.structs import replace
-from support import cuinspect
+from support import CASES, cuinspect
 
 from inspector import to_html
 from inspector.model.program import Kernel
@@ -52,10 +54,56 @@ def test_names_stay_text_and_the_first_rows_need_no_script(library, open_page):
     assert "The first 100 of 50,000 rows" in page.inner_text("#kernels")
 
 
-def test_a_tile_leads_to_its_kernels(built, read, open_page):
-    page = open_page(to_html(read(built("program"))))
-    page.click(".treemap li[data-search=scale]")
-    assert sorted(column(page, 1)) == ["scale<double>"] * 2 + ["scale<float>"] * 2
+def titles_chosen(page):
+    page.wait_for_selector("#kernels .chosen")
+    return sorted(column(page, 1))
+
+
+@pytest.fixture(scope="module")
+def namesakes(built, read):
+    """Each name is part of another's, and the smallest families fold into one tile."""
+    inspection = read(built("a.o"))
+    sizes = {"add<1>": 9000, "add<11>": 8000, "add_bias": 7000, "padd<1>": 6000, **{f"z{n}": 99 - n for n in range(50)}}
+    kernels = tuple(Kernel(title, title, title, (), code_bytes=size) for title, size in sizes.items())
+    image = replace(inspection.images[0], kernels=kernels)
+    return to_html(replace(inspection, images=(image,), targets=(), binary=replace(inspection.binary, has_code=False)))
+
+
+def test_a_tile_selects_exactly_its_kernels_and_back_undoes_it(namesakes, open_page):
+    page = open_page(namesakes)
+    for tile, titles in (
+        (".treemap b:text-is('add')", ["add<11>", "add<1>"]),
+        (".treemap i[data-label='add<1>']", ["add<1>"]),
+        (".largest button:text-is('add<1>')", ["add<1>"]),
+        (".treemap .rest button", ["z45", "z46", "z47", "z48", "z49"]),
+    ):
+        page.click(tile)
+        assert titles_chosen(page) == titles
+        page.go_back()
+        page.wait_for_selector("#kernels [role=status]:text-is('54 rows')")
+    page.go_forward()
+    page.reload()
+    assert titles_chosen(page) == titles
+
+
+@pytest.mark.parametrize("width", [1440, 390])
+def test_tiles_work_by_keyboard(namesakes, open_page, width):
+    page = open_page(namesakes, viewport={"width": width, "height": 800})
+    assert page.locator(".treemap button[tabindex='0']").count() == 1
+    page.focus(".treemap button")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    assert titles_chosen(page) == ["add_bias"]
+    page.keyboard.press("Escape")
+    page.wait_for_selector(".treemap button[data-label=add_bias]:focus")
+    assert len(column(page, 1)) == 54
+
+
+def test_on_a_phone_tiles_fit_a_finger_and_no_table_scrolls_sideways(namesakes, open_page):
+    page = open_page(namesakes, viewport={"width": 390, "height": 800})
+    assert min(page.eval_on_selector_all(".treemap button", "all => all.map(b => b.offsetHeight)")) >= 32
+    overflow = "all => all.map(table => table.scrollWidth - table.clientWidth)"
+    assert set(page.eval_on_selector_all(":is(.ledger, #runs-on) .table", overflow)) == {0}
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
@@ -89,3 +137,15 @@ def test_tiles_have_areas_in_proportion_and_do_not_overlap():
     assert [box.width * box.height for box in boxes] == pytest.approx([20_000 * size / sum(sizes) for size in sizes])
     for x, y in ((x + 0.37, y + 0.37) for x in range(0, 200, 3) for y in range(0, 100, 3)):
         assert sum(b.left <= x < b.left + b.width and b.top <= y < b.top + b.height for b in boxes) == 1
+
+
+def test_ptx_with_line_tables_has_its_python_beside_it_and_no_word_of_a_stub(tmp_path, open_page):
+    for name in ("twice.py", "twice_py.ptx"):
+        shutil.copy(CASES / "built" / name, tmp_path)
+    result = cuinspect("report", tmp_path / "twice_py.ptx", "-o", tmp_path / "k.html")
+    assert (result.returncode, result.stderr) == (0, "")
+    page = open_page((tmp_path / "k.html").read_text())
+    assert page.locator("#source i.k").all_inner_texts() == ["def", "for"]
+    assert "STG" in page.inner_text("[data-language=SASS]")
+    text = page.inner_text("main")
+    assert "what ptxas" in text and "stub" not in text

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from support import CASES, SAMPLES, cuinspect, tool
 
 from inspector.analysis.binary.loading import judge, load
-from inspector.errors import InputError
+from inspector.api.gpus import choose_gpus
+from inspector.errors import InputError, InspectorError
 from inspector.model.architecture import Arch
 from inspector.model.loading import Version
 from inspector.model.program import Image
@@ -285,3 +286,18 @@ def test_a_familys_feature_is_advised_with_the_suffix_that_it_needs(tmp_path):
 
 def test_a_flag_that_cannot_be_tried_comes_with_its_condition(built):
     assert "code=sm_75, unless the code needs sm_80" in cuinspect("runs-on", built("b.o"), "--gpu", "75").stdout
+
+
+def test_native_asks_nvidia_smi_for_the_gpus_and_the_driver(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InspectorError, match="No NVIDIA GPU was found on this machine: nvidia-smi, which"):
+        choose_gpus(["native"], None)
+    program = tmp_path / "nvidia-smi"
+    program.write_text("#!/bin/sh\necho No devices were found\nexit 6\n")
+    program.chmod(0o755)
+    with pytest.raises(InspectorError, match=r"No NVIDIA GPU was found .*No devices were found"):
+        choose_gpus(["native"], None)
+    program.write_text("#!/bin/sh\necho 'Tesla T4, 7.5, 550.54.15'\necho 'NVIDIA B200, 10.0, 550.54.15'\n")
+    gpus, driver, (note,) = choose_gpus(["native"], None)
+    assert (list(map(str, gpus)), str(driver), "Tesla T4 (sm_75)" in note.reason) == (["sm_75", "sm_100"], "12.4", True)
+    assert choose_gpus(["Native,A100"], None).driver is None  # the other GPU is in another machine

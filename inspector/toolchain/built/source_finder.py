@@ -8,9 +8,9 @@ from pathlib import Path
 
 from inspector.errors import InputError
 from inspector.model.capture import NamedSource, Note, SourceText
-from inspector.toolchain.sources import read_source
+from inspector.toolchain.sources import read_source, require_shallow
 
-_SUFFIXES = re.compile(r"\.(?:cu[hf]?|[ch](?:[ch]|pp|xx|\+\+)?|in[cl]|[it]pp|py|jl|rs|zig|mojo|f\d*|cl)", re.I)
+_SUFFIXES = re.compile(r"\.(?:cuh?|[ch](?:[ch]|pp|xx|\+\+)?|in[cl]|[it]pp|cl|py)", re.I)
 _INSTALLED = ("site-packages", "dist-packages")
 _MOST_FILES, _MOST_PARTS = 1000, 16
 
@@ -67,6 +67,7 @@ class SourceFinder:
     def _text(self, path: Path, source: NamedSource) -> str | None:
         try:
             text = read_source(path)
+            require_shallow(text, path)
         except InputError as error:
             self.notes.append(Note(str(error)))
             return None

@@ -1,0 +1,3 @@
+def twice(p, n, step: "constexpr"):  # noqa: F821
+    for i in range(n):
+        p[i] *= 2
