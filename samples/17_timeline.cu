@@ -1,5 +1,5 @@
 // Allocate, copy, launch, wait
-// A launch returns at once. Only the copy back waits here, so the last kernel's line may never be printed.
+// A launch returns at once. The copies wait, but nothing waits for the last kernel, so it may print nothing.
 #include <cstdio>
 
 __global__ void twice(float *values) { values[threadIdx.x] *= 2; }

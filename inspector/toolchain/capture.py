@@ -3,7 +3,6 @@
 import re
 import time
 
-from inspector.formats.binary.host_object import read_direct_launchers, read_host_symbols
 from inspector.formats.nvcc.preprocessed import keep_regions
 from inspector.model.capture import Assembly, Capture, DevicePass, Request, Stage
 from inspector.toolchain import cache
@@ -43,13 +42,16 @@ class _Collector:
         self.includes = includes
 
     def collect(self) -> Capture:
+        from inspector.formats.binary.host_object import HostObject  # which a cached capture does without
+
         build, plan = self.build, self.build.plan
         (split,) = plan.at_stage("split")
         stub_name = split.option("--stub_file_name")
         expanded = build.text(EXPANDED)
         object_name = next((host.outputs[0] for host in plan.at_stage("host")), "")
-        host_object = build.data(object_name)
         witness = UNINLINED + object_name if UNINLINED + object_name in build.made else object_name
+        objects = {name: HostObject(data) for name in {object_name, witness} if (data := build.data(name))}
+        host = objects.get(object_name)
         listing = self._added_step("list")
         missing = [missing_tool_note(name) for name in OPTIONAL_TOOLS if not build.toolkit.tool(name)]
         return Capture(
@@ -62,8 +64,8 @@ class _Collector:
             notes=(*build.flags.notes, *missing, *build.notes()),
             host_preprocessed=self._user_regions(self.includes.preprocessed.get(split.inputs[0])),
             host_code=self._user_regions(build.text(split.outputs[0])),
-            host_symbols=read_host_symbols(host_object) if host_object else None,
-            host_direct_launchers=read_direct_launchers(data) if (data := build.data(witness)) else frozenset(),
+            host_symbols=(host.functions, host.imports) if host else None,
+            host_direct_launchers=objects[witness].direct_launchers if witness in objects else frozenset(),
             host_calls=self._text(witness.removesuffix(".o") + ".ci"),
             stub_name=stub_name,
             stub=self._text(stub_name),

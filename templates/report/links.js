@@ -54,5 +54,12 @@ document.addEventListener("click", (event) => {
   arrival.focus({ preventScroll: true });
 });
 
+// A box of a picture leads to its line too.
+document.addEventListener("click", ({ target }) => {
+  const box = target.closest?.(".drawing [data-line]");
+  const line = box && keyOf(box.dataset.file, box.dataset.line);
+  if (line) select({ line });
+});
+
 makeLinks(document);
 document.addEventListener("parsed", ({ target }) => makeLinks(target));

@@ -6,7 +6,7 @@ from inspector.analysis.host.origins import Calls, Origins
 from inspector.analysis.host.runtime_calls import DIRECTIONS, RuntimeCall, runtime_call
 from inspector.cxx.arithmetic import SIZE, Number, convert
 from inspector.cxx.calls import is_null, operand_of, passed_for, uncast, variable_of
-from inspector.cxx.syntax import chevrons_of, text_of
+from inspector.cxx.syntax import chevrons_of, declared_name, text_of
 from inspector.cxx.tree import Node, iter_descendants
 from inspector.cxx.values import Value, to_integer
 from inspector.model.timeline import DEFAULT_STREAM, Direction, Enclosure, Event
@@ -97,7 +97,11 @@ class EventReader:
     def _stream(self, node: Node | None, calls: Calls) -> str:
         if node is None or is_null(self._resolved(node, calls)):
             return DEFAULT_STREAM
-        name = self._name(node, calls)
+        name, stream = self._name(node, calls), self._resolved(node, calls)
+        variable = variable_of(stream, self.scopes)
+        if calls and variable and variable.is_local and stream.function != calls[0].function:  # a helper's own
+            owner = stream.function and stream.function.child_by_field_name("declarator")
+            return f"{name} of {text_of(declared_name(owner))}"
         return _STREAM_HANDLES.get(name, name)
 
     def _name(self, node: Node | None, calls: Calls) -> str:

@@ -84,7 +84,9 @@ class _Walker:
         position = (
             start if control.kind == "loop" or control.statement.type == "case_statement" else control.part.start_byte
         )
-        return Enclosure(control.kind, self.syntax.locate(start), heading_of(control), position)
+        return Enclosure(
+            control.kind, self.syntax.locate(start), heading_of(control).replace("__null ", "NULL"), position
+        )
 
 
 def _is_inside(statement: Node, function: Node) -> bool:

@@ -9,13 +9,12 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
 from elftools.dwarf.dwarf_expr import DWARFExprParser
 from elftools.elf.elffile import ELFFile
 
-from inspector.errors import FormatError
+from inspector.formats.binary.host_object import reading_elf
 from inspector.formats.names import demangle
 from inspector.model.probes import DebugFunction, DebugInfo, DebugMember, DebugType, DebugVariable, TypeKind
 from inspector.model.source import Location
@@ -43,15 +42,13 @@ def read_debug_info(
     data: bytes, artifact: str, is_wanted: Callable[[str, Location | None], bool], file_name: Callable[[str], str]
 ) -> DebugInfo:
     """`is_wanted` chooses functions by name and place, and `file_name` gives a path as locations have it."""
-    try:
+    with reading_elf(artifact):
         elf = ELFFile(io.BytesIO(data))
         # A cubin's relocations are of addresses alone, and of kinds that pyelftools does not know.
         dwarf = elf.get_dwarf_info(relocate_dwarf_sections=elf["e_machine"] != "EM_CUDA")
         readers = [_UnitReader(unit, file_name) for unit in (dwarf.iter_CUs() if dwarf.has_debug_info else ())]
         functions = tuple(function for reader in readers for function in reader.iter_functions(is_wanted))
         return DebugInfo(functions, {key: each for reader in readers for key, each in reader.iter_types()})
-    except (ELFError, DWARFError) as error:
-        raise FormatError(artifact, str(error), "DWARF") from error
 
 
 class _UnitReader:

@@ -8,52 +8,66 @@ import io
 import re
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import SymbolTableSection
 
 from inspector.errors import FormatError
-from inspector.formats.binary.elf import FUNCTION, Elf
 
 _LAUNCH = re.compile(r"cudaLaunchKernel(?:_ptsz)?")
 _POP = "__cudaPopCallConfiguration"
 
 
-def read_host_symbols(data: bytes) -> tuple[list[str], frozenset[str]]:
-    """The functions that it defines, and everything that it imports."""
-    symbols = list(Elf(data, "the host object").iter_symbols())
-    functions = [symbol.name for symbol in symbols if symbol.section and symbol.type == FUNCTION]
-    return functions, frozenset(symbol.name for symbol in symbols if not symbol.section)
+class HostObject:
+    def __init__(self, data: bytes) -> None:
+        with reading_elf("the host object"):
+            self._elf = ELFFile(io.BytesIO(data))
+            table = next((each for each in self._elf.iter_sections() if isinstance(each, SymbolTableSection)), None)
+            self._symbols = list(table.iter_symbols()) if table else []
+        self._functions = [
+            s for s in self._symbols if s["st_info"]["type"] == "STT_FUNC" and s["st_shndx"] != "SHN_UNDEF"
+        ]
+        self.imports = frozenset(symbol.name for symbol in self._symbols[1:] if symbol["st_shndx"] == "SHN_UNDEF")
 
+    @property
+    def functions(self) -> list[str]:
+        """Those that it defines."""
+        return [symbol.name for symbol in self._functions]
 
-def read_direct_launchers(data: bytes) -> frozenset[str]:
-    """The functions that call `cudaLaunchKernel` but, unlike a stub, take no configuration from a `<<<>>>`."""
-    launches = set(filter(_LAUNCH.fullmatch, read_host_symbols(data)[1]))
-    if not launches:  # as in most objects from CUDA 13 on
-        return frozenset()
-    users = _users_of({*launches, _POP}, data)
-    return frozenset(set().union(*(users[name] for name in launches)) - users[_POP])
+    @property
+    def direct_launchers(self) -> frozenset[str]:
+        """The functions that call `cudaLaunchKernel` but, unlike a stub, take no configuration from a `<<<>>>`."""
+        launches = set(filter(_LAUNCH.fullmatch, self.imports))
+        if not launches:  # as in most objects from CUDA 13 on
+            return frozenset()
+        with reading_elf("the host object"):
+            users = self._users_of({*launches, _POP})
+        return frozenset(set().union(*(users[name] for name in launches)) - users[_POP])
 
-
-def _users_of(imports: set[str], data: bytes) -> defaultdict[str, set[str]]:
-    """For each of these symbols, the functions whose code has a relocation against it."""
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.relocation import RelocationSection
-    from elftools.elf.sections import SymbolTableSection
-
-    users: defaultdict[str, set[str]] = defaultdict(set)
-    try:
-        sections = list(ELFFile(io.BytesIO(data)).iter_sections())
-        symbols = [s for table in sections if isinstance(table, SymbolTableSection) for s in table.iter_symbols()]
-        wanted = {index: symbol.name for index, symbol in enumerate(symbols) if symbol.name in imports}
+    def _users_of(self, imports: set[str]) -> defaultdict[str, set[str]]:
+        """For each of these symbols, the functions whose code has a relocation against it."""
+        wanted = {index: symbol.name for index, symbol in enumerate(self._symbols) if symbol.name in imports}
         functions: defaultdict[int, defaultdict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for symbol in symbols:
-            if symbol["st_info"]["type"] == "STT_FUNC":
-                functions[symbol["st_shndx"]][symbol["st_value"]].append(symbol.name)
-        for section in sections:
+        for symbol in self._functions:
+            functions[symbol["st_shndx"]][symbol["st_value"]].append(symbol.name)
+        users: defaultdict[str, set[str]] = defaultdict(set)
+        for section in self._elf.iter_sections():
             if isinstance(section, RelocationSection) and (by_start := functions.get(section["sh_info"])):
                 starts = sorted(by_start)
                 for relocation in section.iter_relocations():
                     if name := wanted.get(relocation["r_info_sym"]):
                         users[name].update(by_start[starts[bisect_right(starts, relocation["r_offset"]) - 1]])
-    except ELFError as error:
-        raise FormatError("the host object", str(error), "an ELF object") from error
-    return users
+        return users
+
+
+@contextmanager
+def reading_elf(artifact: str) -> Iterator[None]:
+    """The one place where pyelftools' failures become ours."""
+    try:
+        yield
+    except (ELFError, DWARFError) as error:
+        raise FormatError(artifact, str(error), "an ELF object") from error

@@ -14,6 +14,7 @@ from inspector.render.views.raw import raw_view
 from inspector.render.views.resources import register_figures, shared_figures, spill_figures
 from inspector.render.views.runs_on import runs_on_view
 from inspector.render.views.split import functions_view
+from inspector.render.views.timeline import wait_marks
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Section:
 
 MARKS: list[Callable[[Inspection], Iterable[Mark]]] = [
     finding_marks,
+    wait_marks,
 ]
 
 COLUMNS = [
@@ -47,6 +49,9 @@ SECTIONS = [
     Section("occupancy", "Occupancy", partial(occupancy_view, on_page=True), lambda i: i.kernels, "kernel"),
     Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, "kernel"),
     Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics),
+    Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines),
+    Section("types", "Types", VIEWS["types"], lambda i: i.steps and i.kernels and not i.failed),
+    Section("host", "Host code", VIEWS["host"], lambda i: i.steps and not i.failed),
     Section("functions", "Functions", functions_view, lambda i: i.functions or i.variables),
     Section("resources", "Resources", VIEWS["resources"], lambda i: i.kernels),
     Section("runs-on", "Runs on", runs_on_view, lambda i: i.images),

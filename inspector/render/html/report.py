@@ -90,6 +90,7 @@ def _narrowed(inspection: Inspection, source: SourcePane) -> Inspection:
     return replace(
         inspection,
         functions=tuple(function for function in inspection.functions if is_shown(function.at)),
+        timelines=tuple(timeline for timeline in inspection.timelines if is_shown(timeline.at)),
         variables=tuple(variable for variable in inspection.variables if is_shown(variable.at) or variable.symbols),
     )
 

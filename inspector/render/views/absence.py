@@ -9,7 +9,11 @@ def absent(inspection: Inspection, thing: str, otherwise: str) -> Text:
 
 
 def not_probed(inspection: Inspection, view: str) -> Text:
-    how = f"it takes another compile, which `--view {view}` asks for" if inspection.steps else "it is made from source"
+    how = (
+        f"it takes another compile, so run the command again with `--view {view}`"
+        if inspection.steps
+        else "it is made from source"
+    )
     return absent(inspection, f"{view} view", how)
 
 

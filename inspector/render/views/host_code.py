@@ -35,7 +35,7 @@ def host_view(inspection: Inspection) -> list[Block]:
     if assembly.failure:
         return [Text(f"The host's assembly is unknown: {assembly.failure}", "warning")]
     lister = _HostLister(inspection)
-    groups: list[Block] = [lister.group(function) for function in lister.chosen(assembly.functions)]
+    groups: list[Block] = [lister.group(f, folded=n > 0) for n, f in enumerate(lister.chosen(assembly.functions))]
     level = f"`{assembly.optimisation}`" if assembly.optimisation else "no optimisation, which `-- -O2` turns on"
     return [*groups, Text(f"Compiled by {assembly.compiler or 'the host compiler'}, with {level}.", "muted")]
 
@@ -57,15 +57,14 @@ class _HostLister:
         kept = (f for f in functions if names[f.symbol] in self.stubs or not names[f.symbol].startswith(_STUB))
         return sorted(kept, key=rank)
 
-    def group(self, function: HostFunction) -> Group:
+    def group(self, function: HostFunction, *, folded: bool) -> Group:
         source = self.sources.get(function.symbol.partition(".")[0])
         title = _readable(function.symbol)
         beside = list(self._iter_gpu_code(source)) if source and source.space == "host_device" else []
         listing = Listing(
             "asm", "on the CPU", function.symbol if beside else None, tuple(map(self._row, function.rows))
         )
-        is_own = function.file == self.inspection.name
-        return Group(f"`{title}`{_role(source, title)}", (listing, *beside), folded=not is_own)
+        return Group(f"`{title}`{_role(source, title)}", (listing, *beside), folded=folded and not beside)
 
     def _row(self, row: AssemblyRow) -> ListingRow:
         if row.text.endswith(":"):

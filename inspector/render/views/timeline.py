@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from inspector.model.program import Inspection
 from inspector.model.timeline import DEFAULT_STREAM, Timeline
-from inspector.render.blocks import Block, Cell, Group, Table, Text
+from inspector.render.blocks import Block, Cell, Group, Mark, Table, Text
 from inspector.render.views.absence import absent
 from inspector.render.views.timeline_picture import timeline_picture
 from inspector.render.views.timeline_rows import Row, iter_rows
 from inspector.render.words import quoted, shorten
 
-_LONGEST_CALL = 60
+_WIDEST_CELL = 48
 _HOW_TO_READ = Text(
     "A timeline shows order, never duration. Loops and branches are drawn, not followed. Whether the host waits is "
     "as NVIDIA documents it; any call may also block for the driver's own reasons.",
@@ -26,6 +26,14 @@ def timeline_view(inspection: Inspection) -> list[Block]:
         for index, each in enumerate(shown)
     ]
     return [*groups, _HOW_TO_READ] if groups else [absent(inspection, "timeline", "no host function here calls CUDA")]
+
+
+def wait_marks(inspection: Inspection) -> Iterator[Mark]:
+    """Where the host waits. In a helper, each caller may settle that differently, so it is as the helper shows."""
+    for timeline in inspection.timelines:
+        for event in timeline.events:
+            if event.waits and event.at.file == inspection.name and all(e.kind != "call" for e in event.within):
+                yield Mark(event.at, "waits", f"In {event.call} the host {event.reason}.", "host")
 
 
 def _is_of_interest(timeline: Timeline, inspection: Inspection) -> bool:
@@ -45,15 +53,19 @@ def _iter_blocks(timeline: Timeline, inspection: Inspection) -> Iterator[Block]:
 
 
 def _table(timeline: Timeline, rows: Sequence[Row], streams: Sequence[str]) -> Table:
-    def cells(row: Row) -> tuple[Cell, ...]:
-        event = row.event
-        line = (
-            str(row.at.line) if row.at.file == timeline.at.file else f"{row.at.file.rpartition('/')[2]}:{row.at.line}"
-        )
-        lanes = (row.work if event and event.stream == stream else "" for stream in streams)
-        return (line, f"{'│ ' * row.depth}`{shorten(row.host, _LONGEST_CALL)}`", *lanes, event.reason if event else "")
+    """Several streams get a narrow lane each, and share the column that says what they do."""
+    lanes = streams if len(streams) > 1 else ()
 
-    return Table(("Line", "Host", *(f"GPU: {stream}" for stream in streams), "The host"), tuple(map(cells, rows)))
+    def cells(row: Row) -> tuple[Cell, ...]:
+        event, file = row.event, row.at.file.rpartition("/")[2]
+        line = str(row.at.line) if row.at.file == timeline.at.file else f"{file}:{row.at.line}"
+        host = f"{'│ ' * row.depth}`{shorten(row.host, _WIDEST_CELL - 2 * min(row.depth, 8))}`"
+        marks = ("●" if event and event.stream == stream else "" for stream in lanes)
+        work = [shorten(row.work, _WIDEST_CELL)] if streams else []
+        return (line, host, *marks, *work, event.reason if event else "")
+
+    work = ["On that stream"] if lanes else [f"GPU: {stream}" for stream in streams]
+    return Table(("Line", "Host", *lanes, *work, "The host"), tuple(map(cells, rows)))
 
 
 def _ending(timeline: Timeline, inspection: Inspection) -> Text | None:

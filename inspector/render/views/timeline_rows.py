@@ -9,7 +9,19 @@ from inspector.model.source import Location
 from inspector.model.timeline import Enclosure, Event
 from inspector.render.words import count, join
 
-_STREAM_WORK = {"allocate": "allocate", "free": "free", "sync": ""}
+# What a call puts on its stream, by its name or else its kind.
+_STREAM_WORK = {
+    "allocate": "allocate",
+    "free": "free",
+    "sync": "",
+    "cudaEventRecord": "record {}",
+    "cudaStreamWaitEvent": "wait for {}",
+    "cudaLaunchHostFunc": "call {} on the host",
+    "cudaStreamAddCallback": "call {} on the host",
+    "cudaStreamBeginCapture": "from here: recorded, not run",
+    "cudaStreamBeginCaptureToGraph": "from here: recorded, not run",
+    "cudaStreamEndCapture": "end of recording",
+}
 
 
 class Row(Record):
@@ -56,9 +68,16 @@ def _row(event: Event, depth: int) -> Row:
     what = f"{event.source} → {event.subject}" if event.source else event.subject
     if event.stream is None or event.kind in ("allocate", "free", "sync", "other"):
         detail = ", ".join(filter(None, (what, size)))
-        return Row(event.at, depth, f"{event.call} {detail}".strip(), _STREAM_WORK.get(event.kind, what), event)
+        work = _STREAM_WORK.get(event.call, _STREAM_WORK.get(event.kind, "{}")).format(what) if event.stream else ""
+        return Row(event.at, depth, f"{event.call} {detail}".strip(), work, event)
     direction = (event.direction or "").replace("_", " ")
-    return Row(event.at, depth, f"{event.call} {what}" if size else event.call, _work(event, direction, size), event)
+    return Row(
+        event.at,
+        depth,
+        event.call if event.kind == "launch" else f"{event.call} {what}",
+        _work(event, direction, size),
+        event,
+    )
 
 
 def _work(event: Event, direction: str, size: str) -> str:

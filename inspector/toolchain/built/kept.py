@@ -12,7 +12,6 @@ from pathlib import Path
 from inspector.errors import InputError
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.fatbin import iter_entries
-from inspector.formats.binary.host_object import read_direct_launchers, read_host_symbols
 from inspector.formats.binary.reader import Reader
 from inspector.formats.binary.unpacking import Unpacker
 from inspector.formats.ptx.outline import decode_ptx, parse_outline
@@ -49,6 +48,8 @@ def unit_name(path: Path) -> str | None:
 
 
 def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, timeout: float) -> Capture:
+    from inspector.formats.binary.host_object import HostObject  # pyelftools takes a while to load
+
     files = _Files(unit)
     fatbin = files.newest(".fatbin")
     images, wanted = _from_fatbin(fatbin) if fatbin else ([_bytes(path) for path in files.all(".cubin")], None)
@@ -68,7 +69,7 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
     host_code = _text(files.newest(".cudafe1.cpp"))
     stub = files.stub(host_code)
     listings = disassemble([CubinPart(arch, data) for arch, (data, _) in built.items()], toolkit, timeout)
-    host_object = files.newest(".o")
+    host_object = HostObject(_bytes(path)) if (path := files.newest(".o")) else None
     release = re.search(r"\bV(\d+\.\d+\.\d+)", "".join(text[:400] for text in ptx.values()))
     notes = [_KEPT, *sources.notes, *(listing for listing in listings if isinstance(listing, Note))]
     if any(".entry" in text and "\t.loc\t" not in text for text in ptx.values()):
@@ -83,8 +84,8 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
         notes=tuple(dict.fromkeys(notes)),
         host_preprocessed=sources.user_regions(host),
         host_code=sources.user_regions(host_code),
-        host_symbols=read_host_symbols(_bytes(host_object)) if host_object else None,
-        host_direct_launchers=read_direct_launchers(_bytes(host_object)) if host_object else frozenset(),
+        host_symbols=(host_object.functions, host_object.imports) if host_object else None,
+        host_direct_launchers=host_object.direct_launchers if host_object else frozenset(),
         stub_name=stub.name if stub else None,
         stub=sources.scrub(_text(stub)),
         passes=tuple(

@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 from support import SAMPLES, cuinspect
 
+import inspector
 from inspector.render.blocks import Picture, Text
 from inspector.render.html.svg import to_svg
 from inspector.render.markdown import to_markdown
@@ -42,3 +43,11 @@ def test_show_writes_pictures_and_refuses_a_view_without_one(tmp_path):
     assert not (tmp_path / "p.svg").exists()
     assert show("--view", "launch", "--view", "params").returncode == 0
     assert {"4. Device: the arguments arrive", "padding"} <= set(texts((tmp_path / "p.svg").read_text()))
+
+
+def test_a_page_has_the_timeline_and_says_how_to_get_the_views_that_it_lacks(open_page):
+    page = open_page(inspector.to_html(inspector.inspect(SAMPLES / "07_padding.cu")))
+    assert "--view types" in page.inner_text("#types")
+    assert "--view host" in page.inner_text("#host")
+    page.locator("#timeline g[data-line='13']").first.click()
+    assert "Line 13" in page.inner_text("#selection")
