@@ -8,6 +8,7 @@ from inspector.analysis.device.occupancy import blocks_per_sm, occupancy_of
 from inspector.model.architecture import Arch
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.model.source import Function, Launch, Location
+from inspector.render.json.accesses import accesses_json
 from inspector.render.json.built import built_keys
 from inspector.render.json.loops import loops_json
 from inspector.render.json.timeline import timeline_json
@@ -22,6 +23,7 @@ Json = dict[str, object]
 # The key that a view adds, and what makes its value. It is worked out only when that view is asked for.
 VIEW_KEYS: dict[str, tuple[str, Callable[[Inspection], object]]] = {
     "loops": ("loops", loops_json),
+    "memory": ("accesses", accesses_json),
     "timeline": ("timeline", timeline_json),
     "types": ("types", types_json),
 }

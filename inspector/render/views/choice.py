@@ -27,6 +27,7 @@ _DEPTHS = {
     "params": Depth.PTX,
     "sass": Depth.SASS,
     "loops": Depth.SASS,
+    "memory": Depth.SASS,
 }
 
 

@@ -1,0 +1,164 @@
+"""Follows a few warps of a launch, and gathers their distinct requests."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from inspector.analysis.accesses.arrays import NAMELESS, Arrays
+from inspector.analysis.accesses.costs import BANK_WIDTH, BANKS
+from inspector.analysis.accesses.requests import Request, Site, Space, Unknown
+from inspector.analysis.launch.concrete import ConcreteLaunch
+from inspector.ir.evaluator import Budget, Evaluator, Launch, Trace, lanes_of
+from inspector.ir.evaluator.inputs import Dim3
+from inspector.ir.evaluator.trace import Access, Doubt
+from inspector.ir.evaluator.values import ARGUMENT, DATA, FULL_MASK, SKIPPED, WARP_SIZE, depends_on, unknown_among
+from inspector.ir.mix import work_of
+from inspector.ir.operations import Operation
+from inspector.model.source import Location
+
+_SPACES: dict[str | None, Space] = {"global": "global", "shared": "shared", None: "generic"}
+_ACCESSING = {"global_load", "global_store", "shared_load", "shared_store", "atomic"}
+_REASONS: tuple[tuple[int, Unknown], ...] = ((DATA, "data"), (ARGUMENT, "argument"), (SKIPPED, "turns"))
+_PERIOD = BANKS * BANK_WIDTH  # moving a request by this many bytes changes no cost
+_FEWEST_TURNS = 2
+
+
+class Effort(NamedTuple):
+    warps: int  # that are always followed. More are, while some access has not been reached
+    turns: int  # of each loop
+    steps: int  # for one launch
+
+
+THOROUGH = Effort(warps=8, turns=8, steps=40_000)
+
+
+class Warp(NamedTuple):
+    block: Dim3
+    number: int
+
+
+class Sample:
+    """Of one launch."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        launch: Launch,
+        concrete: ConcreteLaunch,
+        arrays: Arrays,
+        user_files: frozenset[str],
+        effort: Effort,
+    ) -> None:
+        self.evaluator, self.launch, self.concrete, self._arrays = evaluator, launch, concrete, arrays
+        self._user_files, self._effort = user_files, effort
+        self.counts: Counter[Request] = Counter()  # in the order in which they were first made
+        self.warps: dict[Request, Warp] = {}  # that first made each
+        self.first: list[Request] = []  # all of the first warp's, in order
+        self.stopped: str | None = None
+        self.steps = 0
+        self._turns = effort.turns
+        self._like: dict[object, Request] = {}
+        operations = evaluator.function(concrete.symbol).operations
+        self.unreached = {operation for operation in operations if work_of(operation) in _ACCESSING}
+        self._follow()
+
+    def place_of(self, operation: Operation, callers: tuple[Operation, ...] = ()) -> Location | None:
+        """The innermost line in the user's files."""
+        chain = [frame.at for each in (operation, *reversed(callers)) for frame in each.instruction.origin]
+        own = (at for at in chain if (at.file in self._user_files if self._user_files else not at.file.startswith("$")))
+        return next(own, chain[-1] if chain else None)
+
+    def variant(self, launch: Launch, warp: Warp) -> list[Request]:
+        """One warp's requests under another launch."""
+        trace = self._run(launch, warp, self._turns, self._effort.steps // 4)
+        return [] if trace.stopped else list(self._iter_requests(trace))
+
+    def _follow(self) -> None:
+        effort = self._effort
+        for number, warp in enumerate(dict.fromkeys(_iter_warps(self.launch))):
+            if self.steps > effort.steps or (number >= effort.warps and not self.unreached):
+                break
+            trace = self._run(self.launch, warp, self._turns, effort.steps // effort.warps)
+            if trace.stopped:
+                self._turns = _FEWEST_TURNS
+                trace = self._run(self.launch, warp, self._turns, effort.steps)
+            requests = self._take(trace, warp)
+            self.first = self.first or requests
+            if trace.stopped:
+                self.stopped = trace.stopped
+                break
+        self._follow_all_turns()
+
+    def _follow_all_turns(self) -> None:
+        """What comes after a loop may depend on how it ends."""
+        known = {request.site[:3] for request in self.counts if request.unknown != "turns"}
+        if (lost := next((r for r in self.counts if r.site[:3] not in known), None)) and not self.stopped:
+            trace = self._run(self.launch, self.warps[lost], None, self._effort.steps)
+            if not trace.stopped:
+                self.counts = Counter({r: count for r, count in self.counts.items() if r.unknown != "turns"})
+                self._take(trace, self.warps[lost])
+
+    def _run(self, launch: Launch, warp: Warp, turns: int | None, steps: int) -> Trace:
+        threads = range(WARP_SIZE * warp.number, min(WARP_SIZE * (warp.number + 1), launch.block_size))
+        trace = self.evaluator.run(self.concrete.symbol, launch, warp.block, threads, Budget(steps, turns=turns))
+        self.steps += trace.steps
+        return trace
+
+    def _take(self, trace: Trace, warp: Warp) -> list[Request]:
+        requests = list(self._iter_requests(trace))
+        for request in requests:
+            self.warps.setdefault(like := self._first_like(request), warp)
+            self.counts[like] += 1
+            self.unreached.discard(request.operation)
+        return requests
+
+    def _first_like(self, request: Request) -> Request:
+        """Rows of shared arrays matter to padding, so only global requests are folded."""
+        if request.site.space != "global" or not request.lanes:
+            return request
+        start = next(place for place in request.places if place is not None) // _PERIOD * _PERIOD
+        moved = tuple(place if place is None else place - start for place in request.places)
+        return self._like.setdefault((request.site, request.operation, moved, request.unknown), request)
+
+    def _iter_requests(self, trace: Trace) -> Iterator[Request]:
+        return (self._request(access, _SPACES[access.space]) for access in trace.accesses if access.space in _SPACES)
+
+    def _request(self, access: Access, space: Space) -> Request:
+        lanes, at = lanes_of(access.mask), self.place_of(access.operation, access.callers)
+        bases = [access.base] * WARP_SIZE if isinstance(access.base, int) else access.base
+        active = bases if access.mask == FULL_MASK else [bases[lane] for lane in lanes]
+        if min(active) < 0:
+            reason = _reason(unknown_among(active) & (access.cause if depends_on(access.cause, SKIPPED) else -1))
+            return Request(Site(at, space, access.kind, access.size, NAMELESS), access.operation, (), reason)
+        first = access.address(lanes[0])
+        array, start = self._arrays.locate(self.evaluator.addresses, first, self.concrete)
+        if space == "shared":  # its arithmetic wraps at 32 bits
+            places = [(base + access.offset & 0xFFFFFFFF) - start for base in bases]
+        else:
+            places = [base + access.offset - start for base in bases]
+        taken = (
+            places if access.mask == FULL_MASK else [p if access.mask >> n & 1 else None for n, p in enumerate(places)]
+        )
+        unknown: Unknown | None = None
+        if access.doubt and depends_on(access.cause, SKIPPED):
+            unknown = "turns"
+        elif access.doubt == Doubt.WHICH and len(lanes) > 1:
+            unknown = "lanes"
+        return Request(Site(at, space, access.kind, access.size, array), access.operation, tuple(taken), unknown)
+
+
+def _reason(unknown: int) -> Unknown:
+    return next((name for reason, name in _REASONS if depends_on(unknown, reason)), "computation")
+
+
+def _iter_warps(launch: Launch) -> Iterator[Warp]:
+    """The most telling first: a block in the middle of the grid meets no edge."""
+    count = -(-launch.block_size // WARP_SIZE)
+    x, y, z = launch.grid
+    first, middle, last = (0, 0, 0), ((x - 1) // 2, (y - 1) // 2, (z - 1) // 2), (x - 1, y - 1, z - 1)
+    second = (min(1, x - 1), min(1, y - 1), min(1, z - 1))
+    yield from (Warp(first, 0), Warp(second, min(1, count - 1)), Warp(middle, count // 2), Warp(first, count - 1))
+    yield from (Warp(first, index) for index in islice(range(count), 4))
+    yield from (Warp(middle, 0), Warp(last, 0), Warp(last, count - 1))
+    yield from (Warp(first, index) for index in range(count))

@@ -1,0 +1,95 @@
+"""One request, drawn: 32 lanes against the sectors of global memory, or against the banks of shared memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from inspector.analysis.accesses.costs import BANK_WIDTH, BANKS, SECTOR, lane_groups, units_of
+from inspector.analysis.accesses.requests import Request
+from inspector.render.blocks import Picture
+from inspector.render.shapes import LINE_HEIGHT, Box, Label, Line, Shape, Tone
+from inspector.render.words import count, join
+
+_CELL = 19  # pixels
+_WIDTH = BANKS * _CELL
+_DROP = 52  # from the lanes to what they touch
+_WIDEST_SECTOR = 8 * _CELL
+_GAP = 0.3  # of a sector's width, where sectors are left out
+_MOST_WAVEFRONTS = 8
+
+_LANES_BOTTOM = LINE_HEIGHT + _CELL
+_TARGETS_TOP = _LANES_BOTTOM + _DROP
+
+
+def request_picture(title: str, request: Request) -> Picture:
+    shapes = [*_iter_lanes(request), *(_iter_sectors if request.site.space == "global" else _iter_banks)(request)]
+    bottom = max(shape.y for shape in shapes if isinstance(shape, Label)) + LINE_HEIGHT / 2
+    return Picture(title, _WIDTH + 1, round(bottom), tuple(shapes))
+
+
+def _iter_lanes(request: Request) -> Iterator[Shape]:
+    yield Label(0, LINE_HEIGHT / 2 - 1, "the 32 lanes of one warp", "muted")
+    for lane, place in enumerate(request.places):
+        if place is None:
+            yield Box(lane * _CELL + 1, LINE_HEIGHT, _CELL - 1, _CELL, "muted", "empty", str(lane), "takes no part")
+        else:
+            yield Box(lane * _CELL + 1, LINE_HEIGHT, _CELL - 1, _CELL, "device", "wash", str(lane), f"byte {place:,}")
+
+
+def _drop(lane: int, x: float) -> Line:
+    return Line((((lane + 0.5) * _CELL, _LANES_BOTTOM), (round(x, 1), _TARGETS_TOP)))
+
+
+def _iter_sectors(request: Request) -> Iterator[Shape]:
+    size = request.site.bytes
+    sectors = sorted(units_of(request.places, size, SECTOR))
+    lefts = [0.0]
+    for before, sector in pairwise(sectors):
+        lefts.append(lefts[-1] + 1 + _GAP * (sector > before + 1))
+    width = min(_WIDEST_SECTOR, (_WIDTH - 1) / (lefts[-1] + 1))
+    starts = {sector: 1 + left * width for sector, left in zip(sectors, lefts, strict=True)}
+    for sector, x in starts.items():
+        hint = f"bytes {sector * SECTOR:,} to {(sector + 1) * SECTOR - 1:,}"
+        yield Box(round(x, 1), _TARGETS_TOP, round(width, 1), _CELL, "muted", "none", hint=hint)
+    used = {p: starts[p // SECTOR] + p % SECTOR * width / SECTOR for p in request.places if p is not None}
+    span = size * width / SECTOR
+    yield from (Box(round(x, 1), _TARGETS_TOP + 3, round(span, 1), _CELL - 6, "device", "solid") for x in used.values())
+    yield from (_drop(lane, used[place] + span / 2) for lane, place in enumerate(request.places) if place is not None)
+    caption = (
+        f"{count(len(sectors), 'sector')} of 32 bytes: {len(used) * size:,} of {len(sectors) * SECTOR:,} bytes are used"
+    )
+    yield Label(0, _TARGETS_TOP + _CELL + LINE_HEIGHT * 0.75, caption, "muted")
+
+
+def _iter_wavefronts(request: Request) -> Iterator[tuple[dict[int, list[int]], bool]]:
+    """The lanes that each bank serves, and whether they had to wait for it."""
+    size = request.site.bytes
+    for group in lane_groups(request.places, size, request.may_join):
+        queues: defaultdict[int, dict[object, list[int]]] = defaultdict(dict)
+        for lane in group:
+            for word in units_of([request.places[lane]], size, BANK_WIDTH):
+                queues[word % BANKS].setdefault(lane if request.site.kind == "atomic" else word, []).append(lane)
+        for turn in range(max(map(len, queues.values()), default=0)):
+            yield {bank: list(queue.values())[turn] for bank, queue in queues.items() if turn < len(queue)}, turn > 0
+
+
+def _iter_banks(request: Request) -> Iterator[Shape]:
+    for lane, place in enumerate(request.places):
+        if place is not None:
+            yield _drop(lane, (place // BANK_WIDTH % BANKS + max(1, request.site.bytes / BANK_WIDTH) / 2) * _CELL)
+    for bank in range(BANKS):
+        yield Box(bank * _CELL + 1, _TARGETS_TOP, _CELL - 1, _CELL, "muted", "none", str(bank), f"bank {bank}")
+    wavefronts = list(_iter_wavefronts(request))
+    for row, (served, has_waited) in enumerate(wavefronts[:_MOST_WAVEFRONTS], start=1):
+        tone: Tone = "error" if has_waited else "device"
+        for bank, lanes in served.items():
+            label = str(lanes[0]) if len(lanes) == 1 else "*"
+            hint = f"wavefront {row}: {'lanes' if lanes[1:] else 'lane'} {join(map(str, lanes))}"
+            yield Box(
+                bank * _CELL + 1, _TARGETS_TOP + row * (_CELL + 1) + 2, _CELL - 1, _CELL, tone, "wash", label, hint
+            )
+    y = _TARGETS_TOP + (len(wavefronts[:_MOST_WAVEFRONTS]) + 1) * (_CELL + 1) + LINE_HEIGHT * 0.75
+    if hidden := len(wavefronts[_MOST_WAVEFRONTS:]):
+        yield Label(0, y, f"… and {count(hidden, 'more wavefront')}", "error")
+        y += LINE_HEIGHT
+    yield Label(0, y, "32 banks, and the lane that each serves in each wavefront (* is several)", "muted")

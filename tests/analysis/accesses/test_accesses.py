@@ -1,0 +1,87 @@
+"""`--view memory`, against what an H100 counted."""
+
+import json
+from functools import cache
+
+import pytest
+from support import CASES, view
+
+import inspector
+from inspector.analysis.selection import select_kernels
+from inspector.render.json.accesses import accesses_json
+
+KEYS = ("symbol", "line", "space", "kind", "bytes", "cost", "ideal")
+
+
+@cache
+def inspected(name):
+    return inspector.inspect(CASES / "warp" / f"{name}.cu", archs=["sm_90"])
+
+
+@cache
+def rows_of(name):
+    return accesses_json(inspected(name))
+
+
+def said(name, kernel, line, kind="load"):
+    rows = (r for r in rows_of(name) if kernel in r["symbol"] and (r["line"], r["kind"]) == (line, kind))
+    return max(rows, key=lambda row: (row["cost"] or 0) / (row["ideal"] or 1))["explanation"]
+
+
+@pytest.mark.parametrize("name", ["access", "tiles"])
+def test_every_row_is_the_one_that_the_gpu_counted(name):
+    counted = json.loads((CASES / "warp" / f"{name}.json").read_text())["accesses"]
+    stated = [row for row in rows_of(name) if "interleaved_sum" not in row["symbol"]]
+    assert {tuple(map(row.get, KEYS)) for row in stated} == {tuple(map(row.get, KEYS)) for row in counted}
+    assert len(stated) == len(counted)
+
+
+def test_a_line_has_a_row_for_each_cost_of_its_full_warps():
+    """Steps of 1, 2 and 4 put 2-byte cells 1, 2 and 4 words apart. At a step of 8 only 16 threads are left."""
+    assert [r["cost"] for r in rows_of("tiles") if (r["line"], r["kind"]) == (125, "store")] == [1, 2, 4]
+
+
+def test_a_stride_is_said_in_the_name_of_the_argument_that_makes_it():
+    assert said("access", "row_each", 53).startswith(
+        "`in[row * columns + k]`: neighbouring threads are `columns` floats apart, "
+        "so a request touches 32 sectors where 4 would do."
+    )
+
+
+def test_an_argument_that_only_happens_to_divide_a_stride_is_not_named():
+    assert "32 floats apart" in said("tiles", "crossedILi0", 35, "store")
+    assert "`side` doubles apart" in said("tiles", "any_side", 98)
+
+
+def test_advice_gives_the_cost_that_the_gpu_counted_after_the_change():
+    assert said("access", "transposeILi0", 73).endswith("With rows of 33 floats this takes 1 wavefront.")
+    assert said("access", "off_by_one", 12).endswith("From the start of a sector it touches 4 sectors.")
+
+
+def test_padding_keeps_a_wide_load_aligned():
+    assert said("tiles", "crossedILi0", 39).endswith("With rows of 36 floats this takes 4 wavefronts.")
+
+
+def test_swapping_the_axes_is_advised_only_where_the_kernel_gains_as_a_whole():
+    assert "each other's roles this touches 4 sectors" in said("tiles", "by_rows", 10, "store")
+    assert "roles" not in said("access", "square_block", 41, "store")  # its load would lose what its store gains
+
+
+def test_it_says_why_adjacent_loads_stayed_apart():
+    assert "the type of `a` does not promise that alignment" in said("tiles", "across_lines", 112)
+    assert "not a multiple of 16 in every thread" in said("tiles", "crossedILi1", 39)
+
+
+def test_an_address_from_loaded_data_is_unknown_and_says_so():
+    assert said("access", "gather", 64) == "`in[place]`: the address depends on loaded data, so the cost is unknown."
+
+
+def test_what_was_picked_is_said_beside_the_cost():
+    (row,) = (row for row in rows_of("tiles") if row["name"] == "in_struct")
+    assert "cuinspect picked 1,024 for the integers in `m`." in row["assumed"]
+
+
+def test_the_view_has_a_row_for_each_access_and_says_where_its_rules_come_from():
+    text = view(select_kernels(inspected("access"), ["strided"]), "memory")
+    assert "access.cu:17 in[i * stride] global load 4 16 sectors 4" in " ".join(text.split())
+    assert "H100" in text

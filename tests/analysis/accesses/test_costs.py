@@ -1,0 +1,47 @@
+"""The rules for shared memory, against an H100's counts."""
+
+import json
+
+import pytest
+from support import CASES
+
+from inspector.analysis.accesses.costs import shared_atomic_cost, shared_cost
+
+
+def patterns(name):
+    return json.loads((CASES / "warp" / name).read_text())["patterns"]
+
+
+def places(pattern, size):
+    mask = int(pattern["mask"], 16)
+    return [int(word) * size if mask >> lane & 1 else None for lane, word in enumerate(pattern["elements"].split())]
+
+
+def stated_and_counted(name, kind, size):
+    costs = ((shared_cost(places(p, size), size, kind == "load"), p) for p in patterns(name))
+    return [(cost and cost.actual, pattern[f"{kind}{size}"], pattern["mask"]) for cost, pattern in costs]
+
+
+@pytest.mark.parametrize("kind", ["load", "store"])
+@pytest.mark.parametrize("size", [4, 8, 16])
+def test_the_rule_gives_every_count_that_it_was_fitted_to(kind, size):
+    assert [row for row in stated_and_counted("banks.json", kind, size) if row[0] != row[1]] == []
+
+
+@pytest.mark.parametrize("kind", ["load", "store"])
+@pytest.mark.parametrize("size", [1, 2, 4, 8, 16])
+def test_only_a_16_byte_load_by_part_of_a_warp_is_left_unknown(kind, size):
+    for stated, counted, mask in stated_and_counted("more_banks.json", kind, size):
+        assert stated == counted or (stated is None and (kind, size) == ("load", 16) and mask != "0xffffffff")
+
+
+def test_the_lanes_of_an_atomic_take_turns_even_at_one_word():
+    for pattern in patterns("more_banks.json"):
+        assert shared_atomic_cost(places(pattern, 4)).actual == pattern["atomic4"]
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_each_matrix_of_an_ldmatrix_is_served_by_itself(count):
+    for pattern in patterns("more_banks.json"):
+        rows = [place or 0 if lane < 8 * count else None for lane, place in enumerate(places(pattern, 16))]
+        assert shared_cost(rows, 16, may_join=False).actual == pattern[f"matrix{count}"]
