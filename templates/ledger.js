@@ -91,7 +91,7 @@ class Ledger {
 
 // On a phone a row is a card, in which each cell names its column.
 function withHeaders(row, headers) {
-  headers.forEach((header, column) => (row.cells[column].dataset.header = header.textContent));
+  for (const [column, header] of headers.entries()) row.cells[column].dataset.header = header.textContent;
   return row;
 }
 
@@ -113,7 +113,10 @@ function connectTiles(ledger) {
       ledger.chip.focus({ preventScroll: true });
     } else if (wanted) origin?.focus();
   };
-  const choose = (wanted) => (location.hash === `#kernels=${wanted}` ? follow() : (location.hash = `kernels=${wanted}`));
+  const choose = (wanted) => {
+    if (location.hash === `#kernels=${wanted}`) follow();
+    else location.hash = `kernels=${wanted}`;
+  };
   for (const mark of marks) {
     mark.addEventListener("click", () => {
       origin = mark.matches("button") ? mark : ledger.search;
@@ -130,7 +133,9 @@ function connectTiles(ledger) {
 function walkByArrows(buttons) {
   buttons.forEach((button, index) => {
     button.tabIndex = index ? -1 : 0;
-    button.addEventListener("focus", () => buttons.forEach((other) => (other.tabIndex = other === button ? 0 : -1)));
+    button.addEventListener("focus", () => {
+      for (const other of buttons) other.tabIndex = other === button ? 0 : -1;
+    });
     button.addEventListener("keydown", (event) => {
       const [before, after] = [index - 1, index + 1];
       const steps = { ArrowLeft: before, ArrowUp: before, ArrowRight: after, ArrowDown: after, Home: 0, End: buttons.length - 1 };
