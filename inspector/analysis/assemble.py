@@ -81,7 +81,7 @@ def analyse(capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS) -> Insp
         assumptions=assumptions,
     )
     tile_code = {symbol for device in devices for symbol in device.tile_code}
-    inspection = advise(inspection, outlines, host.imports, tile_code)
+    inspection = advise(inspection, outlines, host, tile_code)
     inspection = replace(inspection, layout_risks=find_layout_risks(capture, outlines, inspection.kernels))
     notes = [*capture.notes, *iter_disagreements(inspection)]
     if tile_code:

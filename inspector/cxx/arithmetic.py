@@ -7,6 +7,10 @@ import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
+from inspector.model.formula import Formula
+
 
 class Scalar(NamedTuple):
     name: str
@@ -22,6 +26,7 @@ class Scalar(NamedTuple):
 class Number(NamedTuple):
     type: Scalar
     value: int | float | None = None  # None where only the run decides, or where C++ leaves it undefined
+    formula: Formula | None = None  # where it is open, or rests on an assumption
 
 
 BOOL = Scalar("bool", 8, is_signed=False)
@@ -29,7 +34,12 @@ CHAR = Scalar("char", 8)
 INT, UNSIGNED = Scalar("int", 32), Scalar("unsigned", 32, is_signed=False)
 LONG, SIZE = Scalar("long", 64), Scalar("size_t", 64, is_signed=False)
 FLOAT, DOUBLE = Scalar("float", 32, is_float=True), Scalar("double", 64, is_float=True)
+UNTYPED = Scalar("?", 64)  # declared out of sight, as a member of a library's structure is
 
+_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
+PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
+
+_LARGEST_FORMULA = 150  # nodes: definitions that each use the last one twice would double it
 _NAMED = {"bool": BOOL, "char": CHAR, "float": FLOAT, "double": DOUBLE, "uint": UNSIGNED, "size_t": SIZE}
 _NAMED |= {"ssize_t": LONG, "ptrdiff_t": LONG, "intptr_t": LONG, "uintptr_t": SIZE}
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9]\d{0,20})(u?l{0,2}|l{1,2}u)")
@@ -70,8 +80,31 @@ def parse_literal(text: str) -> Number | None:
     return None
 
 
+def formula_of(number: Number) -> Formula:
+    operator = "unknown" if number.value is None else "constant"
+    return number.formula or Formula(operator, number.type.name, value=number.value)
+
+
+def derived(operator: str, result: Number, *operands: Number) -> Number:
+    """The result of an operation, with the formula that says how it came about."""
+    if not any(operand.formula for operand in operands):
+        return result
+    parts = tuple(map(formula_of, operands))
+    assumed = tuple(dict.fromkeys(each for part in parts for each in part.assumed))
+    size = 1 + sum(part.size for part in parts)
+    if result.value is not None or size > _LARGEST_FORMULA or all(part.value is not None for part in parts):
+        return result._replace(formula=replace(formula_of(result), assumed=assumed) if assumed else None)
+    is_passing = any(part.is_passing for part in parts)
+    formula = Formula(operator, result.type.name, parts, assumed=assumed, is_passing=is_passing, size=size)
+    return result._replace(formula=formula)
+
+
 def convert(number: Number, to: Scalar) -> Number:
-    value = number.value
+    result = _converted(number.value, to)
+    return number if number.type == to and result.value == number.value else derived("cast", result, number)
+
+
+def _converted(value: float | None, to: Scalar) -> Number:
     if value is None or not math.isfinite(value):
         return Number(to)
     if to == BOOL:
@@ -93,6 +126,8 @@ def promoted(scalar: Scalar) -> Scalar:
 
 
 def common_type(left: Scalar, right: Scalar) -> Scalar:
+    if UNTYPED in (left, right) and not (left.is_float or right.is_float):
+        return UNTYPED
     return max(promoted(left), promoted(right), key=lambda scalar: (scalar.is_float, scalar.bits, not scalar.is_signed))
 
 
@@ -104,7 +139,20 @@ def apply_unary(symbol: str, operand: Number) -> Number:
     return apply_binary(symbol, Number(INT, 0), operand)
 
 
+def apply_conditional(condition: Number, if_true: Number, if_false: Number) -> Number:
+    common = if_true.type if if_true.type == if_false.type else common_type(if_true.type, if_false.type)
+    if condition.value is None:
+        return derived("?:", Number(common), condition, if_true, if_false)
+    chosen = convert(if_true if condition.value else if_false, common)
+    assumed = (*formula_of(condition).assumed, *formula_of(chosen).assumed)
+    return chosen._replace(formula=replace(formula_of(chosen), assumed=assumed)) if assumed else chosen
+
+
 def apply_binary(symbol: str, left: Number, right: Number) -> Number:
+    return derived(symbol, _computed(symbol, Number(*left[:2]), Number(*right[:2])), left, right)
+
+
+def _computed(symbol: str, left: Number, right: Number) -> Number:
     if symbol in ("&&", "||"):
         truths = {convert(left, BOOL).value, convert(right, BOOL).value}
         decisive = int(symbol == "||")

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from copy import copy
 
-from inspector.cxx.arithmetic import INT, Number, Scalar, convert
+from inspector.cxx.arithmetic import INT, SIZE, UNSIGNED, UNTYPED, Number, Scalar, convert
+from inspector.cxx.assignments import Assignments
 from inspector.cxx.expressions import ExpressionReader, OpaqueError
+from inspector.cxx.formulas import assumed_value, marked, named
 from inspector.cxx.mutation import Mutations
 from inspector.cxx.scopes import Binding, Scopes
+from inspector.cxx.sizes import Sizes
 from inspector.cxx.syntax import declared_name, text_of
 from inspector.cxx.tree import Node
 from inspector.cxx.values import UNKNOWN_DIM3, Dim3, Value, construct_dim3, library_call, to_integer
@@ -18,17 +22,35 @@ _LIBRARY_OVERLOADS = ("min", "max", "abs", "ceil", "floor", "round", "div", "log
 
 
 class Constants:
-    def __init__(self, scopes: Scopes, assumed: Mapping[str, int | float] | None = None) -> None:
-        """`assumed` has values for variables that the declarations leave open."""
-        self.assumed = assumed or {}
-        self.scopes = scopes
+    def __init__(self, scopes: Scopes, assumed: Mapping[str, float] | None = None) -> None:
+        """`assumed` has values for the names that the declarations leave open."""
+        self.scopes, self.assumed = scopes, assumed or {}
+        self.used: set[str] = set()  # the assumed names that were asked for
         self.mutations = Mutations(self.scopes)
-        self._values: dict[Binding, Value | None] = {}
+        self._assignments = {member: Assignments(self.mutations, member) for member in ("", *Dim3._fields)}
         self._counted: dict[Node, tuple[Node | None, int]] = {}
+        self._for_any_call = self
+        self._start({})
+
+    def within(self, given: Mapping[Binding, Value | str]) -> "Constants":
+        """For one call or one instantiation. `given` has values for parameters, and types for a template's."""
+        inner = copy(self)
+        inner._start({**self._given, **given})
+        return inner
+
+    def _start(self, given: Mapping[Binding, Value | str]) -> None:
+        self._given = given
+        self._values: dict[Binding | Node, Value | None] = {}
         self._depth = self._steps = 0
+        self.sizes = Sizes(self.scopes, self._real_type, lambda bound: self.integer(text_of(bound), bound, SIZE))
 
     def evaluate(self, text: str, use: Node, arguments: Mapping[str, Value] | None = None) -> Value | None:
         """`text` as it would be understood at `use`. None where not even its type is known."""
+        value = self.read(text, use, arguments)
+        return None if isinstance(value, Number) and value.type == UNTYPED and value.value is None else value
+
+    def read(self, text: str, use: Node, arguments: Mapping[str, Value] | None = None) -> Value | None:
+        """The same, but what has no known type is taken for a number, so that it can stand in a formula."""
         self._steps = self._steps + 1 if self._depth else 0
         function = use.function
         # After a syntax error, a declaration that hides another may have been missed.
@@ -47,16 +69,89 @@ class Constants:
         return to_integer(self.evaluate(text, use), to)
 
     def dim3(self, text: str, use: Node) -> Dim3:
-        if text.startswith("{"):
-            return construct_dim3([self.evaluate(item, use) for item in split_commas(text[1:-1])])
-        return construct_dim3([self.evaluate(text, use)])
+        items = split_commas(text[1:-1]) if text.startswith("{") else [text]
+        return construct_dim3([self.read(item, use) for item in items])
 
-    def value_of(self, binding: Binding) -> Value | None:
+    def scalar(self, type_text: str, use: Node) -> Scalar | None:
+        return self.scopes.scalar(self._real_type(type_text, use), use)
+
+    def open(self, number: Number, name: str, operator: str = "name") -> Number:
+        """A number under its name, with the assumed value if it has none."""
+        value = self.assumed.get(name.replace(" ", "")) if number.value is None else None
+        if value is None:
+            return named(number, name, operator)
+        self.used.add(name.replace(" ", ""))
+        return convert(assumed_value(name, value), number.type)
+
+    def value_at(self, binding: Binding, use: Node) -> Value | None:
+        first = self._first_value(binding)
+        if first is None or binding.owner.type == "enumerator" or self._is_fixed(binding):
+            return first
+        if isinstance(first, Number):
+            return self._current(binding, "", first, use)
+        return Dim3(*(self._current(binding, member, size, use) for member, size in first._asdict().items()))
+
+    def _real_type(self, type_text: str, use: Node) -> str:
+        parameter = self.scopes.look_up(type_text, use) if self._given else None
+        given = parameter and self._given.get(parameter)
+        return given if isinstance(given, str) else type_text
+
+    def _is_fixed(self, binding: Binding) -> bool:
+        return binding.scope.type == "template_declaration" or not self.mutations.can_change(binding)
+
+    def _first_value(self, binding: Binding) -> Value | None:
+        if (
+            binding.is_local
+            and "static" in binding.specifiers
+            and "constexpr" not in binding.specifiers
+            and self._given
+        ):
+            return self._for_any_call._first_value(binding)  # only the first call sets it
         if binding not in self._values:
             self._values[binding] = None  # for `int n = n;`
             is_enumerator = binding.owner.type == "enumerator"
-            self._values[binding] = self._enumerator(binding.owner) if is_enumerator else self._variable(binding)
+            value = self._enumerator(binding.owner) if is_enumerator else self._variable(binding)
+            operator = "parameter" if binding.owner.type.endswith("parameter_declaration") else "name"
+            self._values[binding] = value and self._under_name(value, text_of(binding.name), operator)
         return self._values[binding]
+
+    def _under_name(self, value: Value, name: str, operator: str) -> Value:
+        if isinstance(value, Number):
+            return self.open(value, name, operator)
+        return Dim3(*(self.open(size, f"{name}.{member}", operator) for member, size in value._asdict().items()))
+
+    def _current(self, variable: Binding, member: str, first: Number, use: Node) -> Number:
+        """Of a variable that can change, or of one of its members."""
+        assignments, name = self._assignments[member], ".".join(filter(None, (text_of(variable.name), member)))
+        definition = assignments.reaching(variable, use)
+        if definition is None:
+            number = marked(self.open(Number(first.type), name), likely=first.value)
+        elif definition == variable.name:
+            number = first
+        else:
+            value = self._assigned(definition)
+            value = (
+                value and getattr(construct_dim3([value]), member if _sets_whole(definition) else "x")
+                if member
+                else value
+            )
+            number = self.open(convert(value, first.type) if isinstance(value, Number) else Number(first.type), name)
+        return marked(number, is_passing=True) if assignments.changes_after(variable, use) else number
+
+    def _assigned(self, assignment: Node) -> Value | None:
+        if assignment not in self._values:
+            left, symbol, right = (text_of(assignment.child_by_field_name(f)) for f in ("left", "operator", "right"))
+            text = (
+                f"dim3{right}"
+                if right.startswith("{")
+                else right
+                if symbol == "="
+                else f"{left} {symbol[:-1]} ({right})"
+            )
+            value = self.read(text, assignment)
+            is_size = not _sets_whole(assignment) and isinstance(value, Number)
+            self._values[assignment] = convert(value, UNSIGNED) if is_size and isinstance(value, Number) else value
+        return self._values[assignment]
 
     def _enumerator(self, enumerator: Node) -> Value | None:
         enum = enumerator.parent and enumerator.parent.parent
@@ -76,20 +171,19 @@ class Constants:
         is_template = binding.owner.parent is not None and binding.owner.parent.type == "template_declaration"
         if not is_variable or is_template or (binding.shape and not is_misread_constructor):
             return None
-        items = initializers(binding)
-        values = [self.evaluate(item, binding.name) for item in items or ()]
-        is_fixed = items is not None and not self.mutations.can_change(binding)
+        items, given = initializers(binding), self._given.get(binding)
+        values = [self.read(item, binding.name) for item in items or ()]
+        if given and not isinstance(given, str):
+            values = [given]
         if binding.type_text == "auto":
-            value = values[0] if len(values) == 1 and "= {" not in text_of(binding.declarator) else None
-            if is_fixed:
-                return value
-            return Number(value.type) if isinstance(value, Number) else None
+            return values[0] if len(values) == 1 and "= {" not in text_of(binding.declarator) else None
         if self.scopes.is_dim3(binding.type_text):
-            return construct_dim3(values) if is_fixed else UNKNOWN_DIM3
-        scalar = self.scopes.scalar(binding.type_text, binding.owner)
-        if scalar and is_fixed and len(values) == 1 and isinstance(values[0], Number):
+            is_default = binding.owner.type == "declaration" and "extern" not in binding.specifiers
+            return construct_dim3(values) if values or is_default else UNKNOWN_DIM3
+        scalar = self.scalar(binding.type_text, binding.owner)
+        if scalar and len(values) == 1 and isinstance(values[0], Number):
             return convert(values[0], scalar)
-        return convert(Number(scalar, self.assumed.get(text_of(binding.name))), scalar) if scalar else None
+        return Number(scalar) if scalar else None
 
     def call(self, name: str, values: list[Value | None], use: Node) -> Value | None:
         """A function of the user's that is one `return`, or one of a few of the library's."""
@@ -100,30 +194,49 @@ class Constants:
             return None
         result = self.scopes.scalar(function.type_text, function.owner)
         arguments = self._arguments(function, values, exact=name in _LIBRARY_OVERLOADS)
-        if result is None or arguments is None or len(self.scopes.bindings(text_of(function.name))) > 1:
+        if arguments is None or len(self.scopes.bindings(text_of(function.name))) > 1:
+            return None
+        deduced = (
+            a.type
+            for p, a in zip(function.parameters or (), arguments.values(), strict=True)
+            if _type_text(p) == function.type_text
+        )
+        result = result or next(deduced, None)
+        if result is None:
             return None
         body = function.owner.child_by_field_name("body")
         statements = body.named_children if body else []
         if [statement.type for statement in statements] != ["return_statement"]:
             return Number(result)
-        value = self.evaluate(text_of(statements[0])[len("return") : -1], statements[0], arguments)
+        value = self.read(text_of(statements[0])[len("return") : -1], statements[0], arguments)
         return convert(value, result) if isinstance(value, Number) else Number(result)
 
-    def _arguments(self, function: Binding, values: list[Value | None], *, exact: bool) -> dict[str, Value] | None:
+    def _arguments(self, function: Binding, values: list[Value | None], *, exact: bool) -> dict[str, Number] | None:
         """By name. Where a library's overload might fit better, they have to be of the `exact` types."""
         parameters = function.parameters or []
         if len(parameters) != len(values):
             return None
-        arguments: dict[str, Value] = {}
+        arguments: dict[str, Number] = {}
         for parameter, value in zip(parameters, values, strict=True):
             declarator = parameter.child_by_field_name("declarator")
-            scalar = self.scopes.scalar(text_of(parameter.child_by_field_name("type")), parameter)
-            if not scalar or declarator != declared_name(declarator) or not isinstance(value, Number):
+            if not declarator or declarator != declared_name(declarator) or not isinstance(value, Number):
                 return None
-            if exact and scalar != value.type:
+            meant = self.scopes.look_up(_type_text(parameter), parameter)
+            is_deduced = meant is not None and meant.scope == function.owner.parent and meant.is_local
+            scalar = value.type if is_deduced else self.scopes.scalar(_type_text(parameter), parameter)
+            if not scalar or (exact and scalar != value.type):
                 return None
             arguments[text_of(declarator)] = convert(value, scalar)
         return arguments
+
+
+def _type_text(declaration: Node) -> str:
+    return text_of(declaration.child_by_field_name("type"))
+
+
+def _sets_whole(assignment: Node) -> bool:
+    left = assignment.child_by_field_name("left")
+    return left is not None and left.type != "field_expression"
 
 
 def _count_enumerators(enumerators: Node) -> dict[Node, tuple[Node | None, int]]:

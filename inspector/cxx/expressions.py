@@ -9,18 +9,22 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from inspector.cxx import arithmetic
-from inspector.cxx.arithmetic import BOOL, SIZE, UNSIGNED, Number, convert
+from inspector.cxx.arithmetic import BOOL, INT, PRECEDENCE, SIZE, UNTYPED, Number, Scalar, convert
+from inspector.cxx.formulas import marked, named
 from inspector.cxx.scopes import Binding, Scopes
+from inspector.cxx.sizes import Sizes
 from inspector.cxx.tree import Node
-from inspector.cxx.values import Dim3, Value, construct_dim3, library_size
+from inspector.cxx.values import Dim3, Value, construct_dim3
 from inspector.formats.brackets import bracket_end, split_commas
 
-_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
-_PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
 _TOKEN = re.compile(
     r"\s*(\.?\d(?:[eE][-+]|[\w.'])*|(?:::\s*)?[^\W\d]\w*(?:\s*::\s*\w+)*|<<|>>|[<>=!]=|&&|\|\||\+\+|--|->|\S|$)"
 )
-_POINTER_BYTES = 8
+_NAME = re.compile(r"(?:::)?[^\W\d][\w:]*")
+_ONE_TYPE = re.compile(r"\s*<([\w: ]+)>(?=\s*\()")
+_STEADY = re.compile(r"[\w:]+(?:(?:\.|->)\w+)*(?:\.size\(\))?")  # no call, and no index that may move on
+_POSTFIX = (".", "->", "[", "(")
+_DEVICE_COUNTS = ("multiProcessorCount", "maxThreadsPerBlock", "maxThreadsPerMultiProcessor", "warpSize")
 
 
 class OpaqueError(Exception):
@@ -31,10 +35,15 @@ class Declarations(Protocol):
     """What gives the names in an expression their values."""
 
     scopes: Scopes
+    sizes: Sizes
 
-    def evaluate(self, text: str, use: Node, arguments: Mapping[str, Value]) -> Value | None: ...
+    def read(self, text: str, use: Node, arguments: Mapping[str, Value]) -> Value | None: ...
 
-    def value_of(self, binding: Binding) -> Value | None: ...
+    def value_at(self, binding: Binding, use: Node) -> Value | None: ...
+
+    def open(self, number: Number, name: str) -> Number: ...
+
+    def scalar(self, type_text: str, use: Node) -> Scalar | None: ...
 
     def call(self, name: str, values: list[Value | None], use: Node) -> Value | None: ...
 
@@ -76,13 +85,11 @@ class ExpressionReader:
         if_true = _number(self._conditional())
         self._expect(":")
         if_false = _number(self._conditional())
-        common = if_true.type if if_true.type == if_false.type else arithmetic.common_type(if_true.type, if_false.type)
-        truth = _number(condition).value
-        return Number(common) if truth is None else convert(if_true if truth else if_false, common)
+        return arithmetic.apply_conditional(_number(condition), if_true, if_false)
 
     def _binary(self, lowest: int) -> Value:
         left = self._unary()
-        while (level := _PRECEDENCE.get(self._peek(), -1)) >= lowest:
+        while (level := PRECEDENCE.get(self._peek(), -1)) >= lowest:
             left = arithmetic.apply_binary(self._take(), _number(left), _number(self._binary(level + 1)))
         return left
 
@@ -92,68 +99,92 @@ class ExpressionReader:
         if self._peek() != "(":
             return self._members(self._primary())
         inside = self._bracketed()
-        if scalar := self.scopes.scalar(inside, self.use):
+        if scalar := self.declarations.scalar(inside, self.use):
             return convert(_number(self._unary()), scalar)
-        return self._members(self._part(inside))
+        value = self._part(inside)
+        if isinstance(value, Number) and value.type == UNTYPED and _NAME.fullmatch(inside):  # it may be a cast
+            raise OpaqueError
+        return self._members(value)
 
     def _members(self, value: Value | None) -> Value:
         if isinstance(value, Dim3) and self._peek() == ".":
             self._take()
-            return Number(UNSIGNED, value._asdict().get(self._take()))
+            value = value._asdict().get(self._take())
         if value is None:
             raise OpaqueError
         return value
 
     def _primary(self) -> Value | None:
-        token = self._take().replace(" ", "")
+        start, token = self.rest, self._take().replace(" ", "")
         if token in ("true", "false"):
             return Number(BOOL, int(token == "true"))
         if re.match(r"\.?\d", token):
             return arithmetic.parse_literal(token)
+        if not _NAME.fullmatch(token):
+            raise OpaqueError
         if token == "sizeof" and self._peek() == "(":
-            return Number(SIZE, self._size_of(self._bracketed()))
+            size = self.declarations.sizes.size_of(self._bracketed(), self.use)
+            return self.declarations.open(Number(SIZE, size), self._since(start))
         if token == "static_cast" and self._peek() == "<":
             token, _, self.rest = self.rest.lstrip()[1:].partition(">")
+        elif token.removeprefix("std::") in ("min", "max") and (typed := _ONE_TYPE.match(self.rest)):
+            self.rest = self.rest[typed.end() :]
+            scalar, value = self.declarations.scalar(typed[1], self.use), self._call(token, start)
+            return convert(_number(value), scalar) if scalar else None
         if self._peek() in ("(", "{"):
-            return self._call(token.strip())
+            return self._call(token.strip(), start)
         if token in self.arguments:
             return self.arguments[token]
-        binding = self.scopes.look_up(token, self.use)
-        return (self._element(binding) or self.declarations.value_of(binding)) if binding else None
+        return self._variable(token, start)
 
-    def _element(self, binding: Binding) -> Value | None:
+    def _variable(self, name: str, start: str) -> Value | None:
+        binding = self.scopes.look_up(name, self.use)
+        value = self.declarations.value_at(binding, self.use) if binding else None
+        if isinstance(value, Dim3) or (value and self._peek() not in _POSTFIX):
+            return value
+        is_object = binding is not None and not binding.shape and self._peek() not in _POSTFIX
+        if is_object or self._peek() == "<":  # a class has its own operators, and `<` may follow a template's name
+            raise OpaqueError
+        while self._peek() in _POSTFIX:
+            _ = self._bracketed() if self._peek() in "[(" else (self._take(), self._take())
+        text = self._since(start)
+        number = self.declarations.open(Number(self._type_of(text.removeprefix(name), binding)), text)
+        return marked(number, is_passing=True) if self.arguments or not _STEADY.fullmatch(text) else number
+
+    def _type_of(self, postfix: str, binding: Binding | None) -> Scalar:
         """`values[i]` and `values.size()` have no known value, but their types show a narrowing."""
-        size = re.match(r"\s*\.\s*size\s*\(\s*\)", self.rest)
+        if binding is None:
+            return UNTYPED
         is_vector = re.match(r"(?:std|thrust)::\w*vector\b", binding.type_text)
-        if size and is_vector and binding.shape in ([], ["function"], ["reference"]):
-            self.rest = self.rest[size.end() :]
-            return Number(SIZE)
-        if self._peek() == "[" and binding.shape in (["array"], ["pointer"]):
-            self._bracketed()
-            scalar = self.scopes.scalar(binding.type_text, binding.owner)
-            if scalar is None:
-                raise OpaqueError
-            return Number(scalar)
-        return None
+        if postfix == ".size()" and is_vector and binding.shape in ([], ["function"], ["reference"]):
+            return SIZE
+        is_element = postfix.startswith("[") and bracket_end(postfix, 0) == len(postfix)
+        if is_element and binding.shape in (["array"], ["pointer"]):
+            return self.declarations.scalar(binding.type_text, binding.owner) or UNTYPED
+        if binding.type_text == "cudaDeviceProp" and postfix.endswith(_DEVICE_COUNTS):
+            return INT
+        members = self.scopes.bindings(postfix.replace("->", ".").rpartition(".")[2])
+        types = {self.scopes.scalar(m.type_text, m.owner) if not m.shape else None for m in members if not m.is_local}
+        is_own_type = bool(self.scopes.bindings(binding.type_text)) and len(re.findall(r"\.|->", postfix)) == 1
+        return (is_own_type and len(types) == 1 and types.pop()) or UNTYPED
 
-    def _size_of(self, text: str) -> int | None:
-        name = re.sub(r"\bconst\b", "", text).strip()
-        if name.endswith("*"):
-            return _POINTER_BYTES
-        if scalar := self.scopes.scalar(name, self.use):
-            return scalar.bits // 8
-        return None if self.scopes.bindings(name) else library_size(name)
-
-    def _call(self, name: str) -> Value | None:
+    def _call(self, name: str, start: str) -> Value:
         values = list(map(self._part, split_commas(self._bracketed())))
         if self.scopes.is_dim3(name):
             return construct_dim3(values)
-        if scalar := self.scopes.scalar(name, self.use):
+        if scalar := self.declarations.scalar(name, self.use):
             return convert(values[0], scalar) if len(values) == 1 and isinstance(values[0], Number) else Number(scalar)
-        return self.declarations.call(name, values, self.use)
+        value = self.declarations.call(name, values, self.use) or Number(UNTYPED)
+        if isinstance(value, Number) and value.value is None and value.formula is None and not self.arguments:
+            return marked(named(value, self._since(start)), is_passing=True)  # another call may give another result
+        return value
+
+    def _since(self, start: str) -> str:
+        """What has been read since `start` was left."""
+        return start[: len(start) - len(self.rest)].strip()
 
     def _part(self, text: str) -> Value | None:
-        return self.declarations.evaluate(text, self.use, self.arguments)
+        return self.declarations.read(text, self.use, self.arguments)
 
 
 def _number(value: Value) -> Number:

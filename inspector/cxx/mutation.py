@@ -72,6 +72,8 @@ class Mutations:
                 return self._is_read_by_operator(use, parent)
             case "assignment_expression":
                 return use == parent.child_by_field_name("right") and self._is_read_by_operator(use, parent)
+            case "call_expression":  # a pointer to a kernel
+                return chevrons_of(parent) is not None
             case "subscript_argument_list":
                 return not self._takes_reference("operator[]")
             case "pointer_expression":

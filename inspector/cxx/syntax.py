@@ -38,6 +38,7 @@ _QUALIFIERS = {"host", "device", "global", "shared", "constant", "managed", "til
 class Syntax:
     def __init__(self, preprocessed: str) -> None:
         self.rows = code_rows(preprocessed)
+        self.has_packing = bool(re.search(r"pragma\s+pack\b", preprocessed))
         self.source = "".join(row.text + "\n" for row in self.rows).encode()
         self.row_starts = [0, *accumulate(len(row.text.encode()) + 1 for row in self.rows)]
         self._qualifiers: list[tuple[int, str]] = []

@@ -4,21 +4,37 @@ import math
 import re
 from typing import NamedTuple
 
-from inspector.cxx.arithmetic import DOUBLE, FLOAT, UNSIGNED, Number, Scalar, common_type, convert, scalar_named
+from inspector.cxx.arithmetic import (
+    DOUBLE,
+    FLOAT,
+    PRECEDENCE,
+    UNSIGNED,
+    UNTYPED,
+    Number,
+    Scalar,
+    common_type,
+    convert,
+    derived,
+    formula_of,
+    scalar_named,
+)
 
 _VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)([1-4])")
 _SIZES = {"half": 2, "__half": 2, "__nv_bfloat16": 2, "half2": 4, "__half2": 4, "__nv_bfloat162": 4}
 _ROUNDINGS = {"ceil": math.ceil, "floor": math.floor}
+_ARITHMETIC = (*PRECEDENCE, "min", "max")
+_WIDEST_ALIGNMENT = 16
+_ONE = Number(UNSIGNED, 1)
 
 
 class Dim3(NamedTuple):
-    x: int | None
-    y: int | None = 1
-    z: int | None = 1
+    x: Number = _ONE
+    y: Number = _ONE
+    z: Number = _ONE
 
 
 Value = Number | Dim3
-UNKNOWN_DIM3 = Dim3(None, None, None)
+UNKNOWN_DIM3 = Dim3(*[Number(UNSIGNED)] * 3)
 
 
 def to_integer(value: Value | None, to: Scalar) -> int | None:
@@ -27,18 +43,24 @@ def to_integer(value: Value | None, to: Scalar) -> int | None:
 
 
 def construct_dim3(values: list[Value | None]) -> Dim3:
-    if len(values) == 1 and not isinstance(values[0], Number):
-        return values[0] or UNKNOWN_DIM3  # one argument of an unknown type may be a whole dim3
-    if len(values) > 3:
-        return UNKNOWN_DIM3
-    return Dim3(*(to_integer(value, UNSIGNED) for value in values)) if values else Dim3(1)
+    match values:
+        case [Dim3() as whole]:
+            return whole
+        case [None] | [_, _, _, _, *_]:
+            return UNKNOWN_DIM3
+        case [Number(value=None) as lone] if (
+            lone.type == UNTYPED and formula_of(lone).plain.operator not in _ARITHMETIC
+        ):
+            return UNKNOWN_DIM3  # it may be a whole dim3
+    return Dim3(*(convert(value, UNSIGNED) if isinstance(value, Number) else Number(UNSIGNED) for value in values))
 
 
-def library_size(type_name: str) -> int | None:
-    if vector := _VECTOR.fullmatch(type_name):
-        element = scalar_named(vector[1].replace("longlong", "long"))
-        return element and element.bits // 8 * int(vector[2])
-    return _SIZES.get(type_name)
+def library_layout(type_name: str) -> tuple[int, int] | None:
+    """Its size and alignment."""
+    if (vector := _VECTOR.fullmatch(type_name)) and (element := scalar_named(vector[1].replace("longlong", "long"))):
+        size = element.bits // 8 * int(vector[2])
+        return size, element.bits // 8 if vector[2] == "3" else min(size, _WIDEST_ALIGNMENT)
+    return (_SIZES[type_name],) * 2 if type_name in _SIZES else None
 
 
 def library_call(name: str, values: list[Value | None]) -> Number | None:
@@ -53,13 +75,13 @@ def library_call(name: str, values: list[Value | None]) -> Number | None:
 def _extreme(name: str, left: Number, right: Number) -> Number:
     common = common_type(left.type, right.type)
     a, b = convert(left, common).value, convert(right, common).value
-    if a is None or b is None:
-        return Number(common)
-    return Number(common, min(a, b) if name == "min" else max(a, b))
+    value = None if a is None or b is None else min(a, b) if name == "min" else max(a, b)
+    return derived(name, Number(common, value), left, right)
 
 
 def _rounded(name: str, number: Number) -> Number:
     result = FLOAT if name.endswith("f") or number.type == FLOAT else DOUBLE
-    value = convert(number, result).value
-    rounding = _ROUNDINGS[name.removesuffix("f")]
-    return Number(result, None if value is None else float(rounding(value)))
+    number, name = convert(number, result), name.removesuffix("f")
+    return derived(
+        name, Number(result, None if number.value is None else float(_ROUNDINGS[name](number.value))), number
+    )

@@ -1,5 +1,7 @@
 """What the user says of a run, where the source leaves it open. It has no effect on the compile."""
 
+from collections.abc import Sequence
+
 from inspector.model.record import Record
 
 Sizes = tuple[int, int, int]
@@ -30,3 +32,11 @@ class Assumptions(Record):
 
 
 NO_ASSUMPTIONS = Assumptions()
+
+
+def sizes_text(sizes: Sequence[int | None]) -> str:
+    """Without the sizes of 1 at its end."""
+    shown = list(sizes)
+    while len(shown) > 1 and shown[-1] == 1:
+        shown.pop()
+    return " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in shown)

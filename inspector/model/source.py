@@ -4,6 +4,7 @@ from math import prod
 from typing import Literal
 
 from inspector.model.architecture import Arch
+from inspector.model.formula import Formula
 from inspector.model.record import Record
 
 Space = Literal["host", "device", "host_device", "kernel"]
@@ -145,6 +146,32 @@ def _product(sizes: tuple[int | None, ...]) -> int | None:
     return None if None in sizes else prod(size or 0 for size in sizes)
 
 
+class Allocation(Record):
+    """The memory at whose start a pointer argument points."""
+
+    at: Location
+    bytes: int
+    size_text: str  # as written
+
+
+class Invocation(Record):
+    """One way in which a launch runs: in one instantiation of its function, from one call of that."""
+
+    symbols: tuple[str, ...]
+    grid: tuple[Formula, ...]
+    block: tuple[Formula, ...]
+    shared: Formula
+    arguments: tuple[Formula, ...] = ()
+    allocations: tuple[Allocation | None, ...] = ()  # by argument
+    calls: tuple[Location, ...] = ()  # that lead to it, the outermost first
+    is_refused: bool = False
+
+    @property
+    def geometry(self) -> Geometry:
+        grid, block = (tuple(size.integer for size in sizes) for sizes in (self.grid, self.block))
+        return Geometry(grid, block, self.shared.integer)
+
+
 class Ruling(Record):
     """A launch's verdict for one kernel on one architecture, or for all of them where both are None."""
 
@@ -154,6 +181,8 @@ class Ruling(Record):
     is_for_arch: bool = False  # the reason is one that another GPU might not have
     arch: Arch | None = None
     symbol: str | None = None
+    blocks_per_sm: int | None = None
+    geometry: Geometry | None = None
 
 
 class NullLaunch(Record):
@@ -190,7 +219,21 @@ class Launch(Record):
     reason: str = ""
     geometry: Geometry | None = None
     rulings: tuple[Ruling, ...] = ()
-    argument_values: tuple[int | float | None, ...] = ()
+    condition: str | None = None  # what must hold for an `unknown` verdict to be `ok`
+    invocations: tuple[Invocation, ...] = ()
+    callers: tuple[tuple[str, tuple[str, ...]], ...] = ()  # in a template: each instantiation, and its `symbols`
+
+    @property
+    def blocks_per_sm(self) -> int | None:
+        """At its own block size and dynamic shared memory, where all of `rulings` agree."""
+        figures = {ruling.blocks_per_sm for ruling in self.rulings}
+        return figures.pop() if len(figures) == 1 else None
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """The sentences that its sizes rest on."""
+        sizes = (size for each in self.invocations for size in (*each.block, *each.grid, each.shared))
+        return tuple(dict.fromkeys(premise.sentence for size in sizes for premise in size.assumed))
 
     @property
     def related_symbols(self) -> tuple[str, ...]:

@@ -3,11 +3,31 @@
 from collections.abc import Sequence
 
 from inspector.analysis.launch.parameters import kernel_parameters
+from inspector.cxx.arithmetic import UNTYPED
+from inspector.cxx.constants import Constants
+from inspector.cxx.formulas import iter_parts
 from inspector.errors import InputError
 from inspector.model.assumptions import Assumptions
 from inspector.model.program import Inspection
+from inspector.model.source import Launch
 
 _MOST_LISTED = 40
+
+
+def variable_names(launches: Sequence[Launch], host: Constants) -> tuple[str, ...]:
+    """Those that the launches leave open, and the assumed ones that the host's code has."""
+    invocations = [invocation for launch in launches for invocation in launch.invocations]
+    sizes = [size for each in invocations for size in (*each.block, *each.grid, each.shared)]
+    arguments = [f for each in invocations for f in each.arguments if f.type != UNTYPED.name]  # no pointer
+    parts = (part for formula in (*sizes, *arguments) for part in iter_parts(formula))
+    present = (name for name in host.assumed if name in host.used or _is_variable(name, host))
+    return tuple(dict.fromkeys((*(part.text.replace(" ", "") for part in parts if part.text), *present)))
+
+
+def _is_variable(name: str, host: Constants) -> bool:
+    return any(
+        not binding.shape and host.scalar(binding.type_text, binding.owner) for binding in host.scopes.bindings(name)
+    )
 
 
 def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:

@@ -3,11 +3,15 @@
 import re
 from functools import cache, lru_cache
 
-from inspector.cxx.arithmetic import INT
+from inspector.analysis.launch.callers import is_whole_program
+from inspector.cxx.arithmetic import INT, Number, formula_of
 from inspector.cxx.constants import Constants
+from inspector.cxx.formulas import iter_parts
 from inspector.cxx.scopes import LOOPS, binding_at
-from inspector.cxx.syntax import chevrons_of, text_of, unqualified
+from inspector.cxx.syntax import chevrons_of, text_of
 from inspector.cxx.tree import FUNCTIONS, Node, iter_ancestors, iter_holders, nearest
+from inspector.cxx.values import to_integer
+from inspector.model.formula import Formula
 from inspector.model.record import Record
 
 _SETTERS = ("cudaFuncSetAttribute", "cuFuncSetAttribute", "cudaKernelSetAttributeForDevice", "cuKernelSetAttribute")
@@ -35,12 +39,14 @@ class Setting(Record):
     shared_limit: int | None = None  # None for the default
     is_unknown: bool = False  # the limit comes from a value or from code that cannot be seen
     may_be_clustered: bool = False
+    is_as_launched: bool = False  # the limit is the very expression that the launch asks for
 
 
 class _Call(Record):
     node: Node
     kernel: str  # as written, without casts and spaces
     setting: Setting
+    limit_text: str = ""
 
 
 class Attributes:
@@ -50,9 +56,11 @@ class Attributes:
         self.calls = [call for name in _SETTERS for use in self.scopes.mentions(name) if (call := self._call(use))]
         self.may_be_set_elsewhere = cache(self._may_be_set_elsewhere)
         self._calls_naming = cache(lambda name: [call for call in self.calls if self._may_name(call, name)])
-        self._is_whole_program = cache(self._has_main_and_all_definitions)
+        self._is_whole_program = cache(lambda: is_whole_program(self.scopes))
 
-    def settings_at(self, launch: Node, callee: str, name: str, *, is_only_one: bool) -> set[Setting]:
+    def settings_at(
+        self, launch: Node, callee: str, name: str, constants: Constants, shared: Formula, *, is_only_one: bool
+    ) -> set[Setting]:
         """`is_only_one` says that the name has no overload and no second instantiation."""
         calls = self._calls_naming(name)
         spellings = {_bare(callee)} if is_only_one or "<" in callee else set()  # those that surely mean this kernel
@@ -62,8 +70,10 @@ class Attributes:
         last = next((call for call in reversed(same) if _always_precedes(call.node, launch)), None)
         if last and self._may_change_device(last.node, launch):
             last = None
-        others = {call.setting for call in calls if call is not last and not _is_irrelevant(call, last, launch)}
-        return others | {last.setting if last else Setting()}
+        possible = [call for call in calls if call is last or not _is_irrelevant(call, last, launch)]
+        is_own = {call: call.node.function == launch.function and (call is last or is_only_one) for call in possible}
+        settings = {_in_context(call, constants, shared) if is_own[call] else call.setting for call in possible}
+        return settings if last else {*settings, Setting()}
 
     def _may_be_set_elsewhere(self, name: str) -> bool:
         """Whether a library or another file can get hold of the kernel."""
@@ -75,15 +85,6 @@ class Attributes:
                 return True
         return not any("static" in binding.specifiers for binding in declarations) and not self._is_whole_program()
 
-    def _has_main_and_all_definitions(self) -> bool:
-        prototypes = (node.child_by_field_name("declarator") for node in self.scopes.syntax.find("function_declarator"))
-        names = {unqualified(node) for node in prototypes if node}
-        return "main" in names and not any(map(self._lacks_definition, names))
-
-    def _lacks_definition(self, name: str) -> bool:
-        owners = {b.owner.type for b in self.scopes.bindings(name) if b.parameters is not None and not b.is_local}
-        return bool(owners) and "function_definition" not in owners
-
     def _call(self, use: Node) -> _Call | None:
         node = nearest(use, "call_expression") or use
         argument_list = node.child_by_field_name("arguments")
@@ -93,7 +94,7 @@ class Attributes:
         kernel, attribute, value = arguments
         if attribute.rpartition("::")[2] == _SHARED_LIMIT:
             limit = self.constants.integer(value, node, INT)
-            return _Call(node, _bare(kernel), Setting(limit, is_unknown=limit is None))
+            return _Call(node, _bare(kernel), Setting(limit, is_unknown=limit is None), value)
         if _HARMLESS.search(attribute):
             return None
         return _Call(node, _bare(kernel), Setting(is_unknown=True, may_be_clustered=True))
@@ -107,6 +108,18 @@ class Attributes:
         """An attribute holds for one device, until that is reset."""
         uses = [*self.scopes.mentions("cudaSetDevice"), *self.scopes.mentions("cudaDeviceReset")]
         return any(not _is_outside(use, call, launch) for use in uses)
+
+
+def _in_context(call: _Call, constants: Constants, shared: Formula) -> Setting:
+    """An open limit may follow from the function's parameters, or be what the launch asks for."""
+    limit = constants.read(call.limit_text, call.node) if call.limit_text and call.setting.is_unknown else None
+    if not isinstance(limit, Number):
+        return call.setting
+    if limit.value is not None:
+        return Setting(to_integer(limit, INT))
+    formula = formula_of(limit)
+    is_steady = not formula.is_passing and all(part.operator != "unknown" for part in iter_parts(formula))
+    return Setting(is_as_launched=True) if is_steady and formula.plain == shared.plain else call.setting
 
 
 def _bare(expression: str) -> str:

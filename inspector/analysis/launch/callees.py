@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from inspector.analysis.source.evidence import HostEvidence
 from inspector.formats.graph import reachable
 from inspector.formats.kernel_names import kernel_names
+from inspector.formats.nvcc.call_graph import Edge
 from inspector.model.program import Stub
 from inspector.model.record import Record
 from inspector.model.source import NullLaunch
@@ -41,6 +42,23 @@ class CalleeFinder:
         count = len(symbols) + len(nulls)
         ordered = tuple(sorted(symbols, key=self._order.__getitem__))
         return Callees(ordered, nulls, count == 1 or not is_shared) if count else None
+
+    def by_caller(self, calls: set[Edge]) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        """Each host function among the calls of a launch, with the entries that it reaches."""
+        functions: defaultdict[str, set[str]] = defaultdict(set)
+        for call in sorted(calls):
+            functions[call.caller].add(call.callee)
+        followed = {caller: self.follow(called, is_shared=False) for caller, called in functions.items()}
+        return tuple((caller, callees.symbols) for caller, callees in followed.items() if callees)
+
+    def by_spelling(self, name: str, written: str) -> Callees:
+        """For a kernel whose address is taken. Its template arguments tell only where they are written in full."""
+        arguments = written.partition("<")[2].replace(" ", "")
+        namesakes = self._namesakes.get(name, ())
+        same = [
+            s for s in namesakes if arguments and kernel_names(s).title.partition("<")[2].replace(" ", "") == arguments
+        ]
+        return Callees(tuple(same), (), True) if len(same) == 1 else self.by_name(name)
 
     def by_name(self, name: str) -> Callees:
         symbols = tuple(self._namesakes.get(name, ()))

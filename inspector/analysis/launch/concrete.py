@@ -6,16 +6,32 @@ Each value comes from the source if that settles it, else from the user's assump
 from math import prod
 from typing import Literal
 
+from msgspec.structs import replace
+
+from inspector.analysis.device.occupancy import MAX_BLOCK
+from inspector.analysis.launch.invocations import (
+    absent_invocation,
+    with_arguments,
+    with_assumptions,
+    with_shared,
+    with_sizes,
+    with_values,
+)
+from inspector.analysis.launch.limits import check_shape
 from inspector.analysis.launch.parameters import KernelParameter, Kind, kernel_parameters
 from inspector.analysis.launch.picks import USUAL_SIZE, Picks
-from inspector.cxx.arithmetic import DOUBLE, LONG, Number, convert
+from inspector.cxx.arithmetic import convert
+from inspector.cxx.formulas import number_of
 from inspector.ir.function import Function
 from inspector.model.assumptions import Sizes
+from inspector.model.formula import Formula
 from inspector.model.program import Inspection, Kernel
 from inspector.model.record import Record
-from inspector.model.source import Launch
+from inspector.model.source import Allocation, Invocation, Launch, Location
 
 Origin = Literal["source", "user", "picked"]
+
+_SMALLER_SIZES = (256, 32, 16, 8)
 
 
 class Argument(Record):
@@ -25,6 +41,7 @@ class Argument(Record):
     value: int | float | None  # None for a pointer or a structure, and for a float that is open
     origin: Origin
     assumed: tuple[str, ...] = ()  # sentences
+    allocation: Allocation | None = None  # where a pointer is known to point at the start of one
 
 
 class ConcreteLaunch(Record):
@@ -40,6 +57,7 @@ class ConcreteLaunch(Record):
     grid_assumed: tuple[str, ...] = ()  # sentences
     block_assumed: tuple[str, ...] = ()
     shared_assumed: tuple[str, ...] = ()
+    calls: tuple[Location, ...] = ()  # that lead to the site, the outermost first
 
     @property
     def threads(self) -> int:
@@ -56,70 +74,89 @@ class ConcreteLaunch(Record):
 def concrete_launches(
     inspection: Inspection, kernel: Kernel, code: Function | None, size: int = USUAL_SIZE
 ) -> list[ConcreteLaunch]:
-    """One for each launch of the kernel that may be accepted, or a made-up one if there is none.
+    """One for each way in which the kernel is launched and may be accepted, or a made-up one if there is none.
 
     `code` is the kernel's PTX, which guides the picks. `size` is what an open count or length is taken to be.
     """
-    picks = Picks(kernel, code, size)
-    sites: list[Launch | None] = [
-        launch
+    picks, parameters = Picks(kernel, code, size), kernel_parameters(kernel, code)
+    found: list[tuple[Launch | None, Invocation]] = [
+        (launch, invocation)
         for launch in inspection.launches
-        if kernel.symbol in launch.symbols and launch.is_resolved and launch.has_code and launch.verdict != "fails"
+        if launch.is_resolved and kernel.symbol in launch.symbols
+        for invocation in launch.invocations
+        if kernel.symbol in invocation.symbols and not invocation.is_refused
     ]
-    parameters = kernel_parameters(kernel, code)
-    return [_fill(inspection, site, parameters, picks) for site in sites or [None]]
+    found = found or [(None, with_assumptions(absent_invocation(kernel.symbol), inspection.assumptions, kernel))]
+    launches = [_concrete(kernel, site, _with_picks(each, parameters, picks), parameters) for site, each in found]
+    return list({(id(launch.site), replace(launch, site=None, calls=())): launch for launch in launches}.values())
 
 
-def _fill(
-    inspection: Inspection, site: Launch | None, parameters: list[KernelParameter], picks: Picks
+def _with_picks(invocation: Invocation, parameters: list[KernelParameter], picks: Picks) -> Invocation:
+    """A variable is picked once, so that the grid fits the arguments as the source makes it."""
+    invocation = _with_picked_block(invocation, picks)
+    numbers = [f for f, p in zip(invocation.arguments, parameters, strict=False) if p.kind == "integer"]
+    computed = [size for size in (*invocation.grid, invocation.shared) if not size.plain.is_open_name]
+    filled = with_values(invocation, picks.variables([*numbers, *computed]))
+    if check_shape(filled.geometry):
+        filled = replace(filled, grid=invocation.grid)
+    given = {
+        index: number for index, p in enumerate(parameters) if (number := p.scalar and picks.number(p.name, p.scalar))
+    }
+    filled = with_sizes(filled, "grid", picks.grid(_sizes(filled.block)), is_picked=True)
+    return with_shared(with_arguments(filled, given, len(parameters)), 0, is_picked=True)
+
+
+def _with_picked_block(invocation: Invocation, picks: Picks) -> Invocation:
+    """A block that is computed, as `n / 4` is, gets the first value of its variables that lets it launch."""
+    computed = [size for size in invocation.block if not size.plain.is_open_name or size.plain.likely]
+    for size in (picks.size, *_SMALLER_SIZES) if any(size.value is None for size in computed) else ():
+        tried = with_values(invocation, picks.variables(computed, size))
+        tried = with_sizes(tried, "block", picks.block(), is_picked=True)
+        if 0 < (tried.geometry.threads or 0) <= picks.most_threads and _sizes(tried.block)[2] <= MAX_BLOCK[2]:
+            return tried
+    return with_sizes(invocation, "block", picks.block(), is_picked=True)
+
+
+def _concrete(
+    kernel: Kernel, site: Launch | None, invocation: Invocation, parameters: list[KernelParameter]
 ) -> ConcreteLaunch:
-    assumptions, geometry = inspection.assumptions, site and site.geometry
-    block, block_origin = _sizes(geometry.block if geometry else (), assumptions.block, picks.block())
-    grid, grid_origin = _sizes(geometry.grid if geometry else (), assumptions.grid, picks.grid(block))
-    shared, shared_origin = _first(geometry.shared_bytes if geometry else None, assumptions.shared_bytes, 0)
-    given = site.argument_values if site and len(site.argument_values) == len(parameters) else [None] * len(parameters)
-    values = dict(assumptions.values)
-    arguments = (_argument(p, value, values.get(p.name), picks) for p, value in zip(parameters, given, strict=True))
+    grid, block, shared = invocation.grid, invocation.block, invocation.shared
+    formulas, allocations = dict(enumerate(invocation.arguments)), dict(enumerate(invocation.allocations))
     return ConcreteLaunch(
-        picks.kernel.symbol,
+        kernel.symbol,
         site,
-        grid,
-        block,
-        shared,
-        tuple(arguments),
-        grid_origin,
-        block_origin,
-        shared_origin,
-        _said(f"a grid of {sizes_text(grid)}", grid_origin),
-        _said(f"blocks of {sizes_text(block)}", block_origin),
-        _said(f"{shared:,} bytes of dynamic shared memory", shared_origin) if shared else (),
+        _sizes(grid),
+        _sizes(block),
+        shared.integer or 0,
+        tuple(_argument(each, formulas.get(index), allocations.get(index)) for index, each in enumerate(parameters)),
+        _origin(*grid),
+        _origin(*block),
+        _origin(shared),
+        _sentences(*grid),
+        _sentences(*block),
+        _sentences(shared) if site or shared.value else (),
+        invocation.calls,
     )
 
 
-def _first(settled: int | None, assumed: int | None, picked: int) -> tuple[int, Origin]:
-    return (settled, "source") if settled is not None else (picked, "picked") if assumed is None else (assumed, "user")
-
-
-def _sizes(settled: tuple[int | None, ...], assumed: Sizes | None, picked: Sizes) -> tuple[Sizes, Origin]:
-    chosen = assumed or picked
-    x, y, z = (size or other for size, other in zip(settled or chosen, chosen, strict=True))
-    return (x, y, z), "source" if settled and all(settled) else "user" if assumed else "picked"
-
-
-def _argument(parameter: KernelParameter, settled: float | None, assumed: float | None, picks: Picks) -> Argument:
+def _argument(parameter: KernelParameter, formula: Formula | None, allocation: Allocation | None) -> Argument:
     name, size, kind, scalar = parameter.name, parameter.size, parameter.kind, parameter.scalar
     if scalar is None:
-        return Argument(name, size, kind, None, "source")
-    origin: Origin = "source" if settled is not None else "picked" if assumed is None else "user"
-    value = {"source": settled, "user": assumed, "picked": picks.number(name, scalar)}[origin]
-    value = convert(Number(DOUBLE if isinstance(value, float) else LONG, value), scalar).value
-    return Argument(name, size, kind, value, origin, () if value is None else _said(f"`{name}` = {value:,}", origin))
+        return Argument(name, size, kind, None, "source", allocation=allocation if kind == "pointer" else None)
+    if formula is None or formula.value is None:
+        return Argument(name, size, kind, None, "picked")
+    return Argument(name, size, kind, convert(number_of(formula), scalar).value, _origin(formula), _sentences(formula))
 
 
-def _said(what: str, origin: Origin) -> tuple[str, ...]:
-    return {"source": (), "user": (f"You assumed {what}.",), "picked": (f"cuinspect picked {what}.",)}[origin]
+def _sizes(formulas: tuple[Formula, ...]) -> Sizes:
+    x, y, z = (formula.integer or 0 for formula in formulas)
+    return x, y, z
 
 
-def sizes_text(sizes: Sizes) -> str:
-    shown = sizes[: 3 if sizes[2] > 1 else 2 if sizes[1] > 1 else 1]
-    return " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in shown)
+def _origin(*formulas: Formula) -> Origin:
+    premises = [premise for formula in formulas for premise in formula.assumed]
+    return "picked" if any(premise.is_picked for premise in premises) else "user" if premises else "source"
+
+
+def _sentences(*formulas: Formula) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(premise.sentence for formula in formulas for premise in formula.assumed))

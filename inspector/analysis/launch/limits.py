@@ -73,6 +73,23 @@ def check_kernel(
     return next(filter(None, refusals or outcomes), "")
 
 
+def most_threads(kernel: Kernel, arch: Arch, *, is_linked: bool) -> int:
+    """The largest block that is sure to be accepted."""
+    occupancy = occupancy_of(kernel, arch)
+    return occupancy.max_threads if occupancy and is_linked else min(_ALWAYS_FITS, kernel.launch_bound or MAX_THREADS)
+
+
+def most_shared(kernel: Kernel, arch: Arch, settings: set[Setting], *, is_linked: bool) -> int | None:
+    """The most dynamic shared memory that is sure to be accepted, if that is known."""
+    limits, static = limits_of(arch), kernel.shared_bytes
+    if limits is None or static is None or static > DEFAULT_SHARED or not is_linked:
+        return None
+    most, default = limits.block_shared - static, DEFAULT_SHARED - static
+    allowed = [most if s.is_as_launched else default if s.shared_limit is None else s.shared_limit for s in settings]
+    is_known = not any(setting.is_unknown for setting in settings) and all(0 <= limit <= most for limit in allowed)
+    return min(allowed) if is_known else None
+
+
 def _fewest_threads(geometry: Geometry) -> int:
     """A size that is not known is at least 1, or the launch fails anyway."""
     return prod(size or 1 for size in geometry.block)
@@ -114,6 +131,7 @@ def _check_shared(
         return "The kernel's static shared memory is settled only when it is assembled and linked."
     if static > DEFAULT_SHARED:  # sm_90a allows it, and an H200 then took more without being asked
         return "With more than 48 KB of static shared memory, the driver decides whether an opt-in is needed."
+    settings = {Setting(dynamic) if setting.is_as_launched else setting for setting in settings}
     chosen = [setting.shared_limit for setting in settings if setting.shared_limit is not None]
     if any(setting.is_unknown for setting in settings) or any(limit < 0 for limit in chosen):
         return "The kernel's limit on dynamic shared memory is set at run time."

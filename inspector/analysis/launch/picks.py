@@ -1,15 +1,18 @@
 """Likely values for what neither the source nor the user settles, from what the kernel itself shows."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from math import isqrt
 
 from inspector.analysis.device.occupancy import MAX_BLOCK, MAX_GRID, MAX_THREADS, WARP
-from inspector.cxx.arithmetic import Scalar
+from inspector.cxx.arithmetic import Number, Scalar
+from inspector.cxx.formulas import assumed_value, number_of, open_names
 from inspector.ir.function import Function
 from inspector.ir.operations import Special, iter_leaves
 from inspector.model.assumptions import Sizes
 from inspector.model.code import PtxVariable
+from inspector.model.formula import Formula
 from inspector.model.program import Kernel
 
 USUAL_SIZE = 1024
@@ -23,17 +26,31 @@ class Picks:
     def __init__(self, kernel: Kernel, code: Function | None, size: int) -> None:
         self.kernel, self._code, self.size = kernel, code, size
 
-    def number(self, name: str, scalar: Scalar) -> int | None:
+    def number(self, name: str, scalar: Scalar, size: int | None = None) -> Number | None:
         """No float is picked: nothing that is followed computes with one."""
-        if scalar.is_float:
-            return None
-        return 0 if _STARTS.search(name) else self.size if scalar.holds(self.size) else 1
+        size = size or self.size
+        value = 0 if _STARTS.search(name) else size if scalar.holds(size) else 1
+        return None if scalar.is_float else assumed_value(name, value, is_picked=True)
+
+    def variables(self, formulas: Iterable[Formula], size: int | None = None) -> dict[str, Number]:
+        """For the open ones among them. One that the source starts with a count, as a default, gets that."""
+        picked = {}
+        for variable in (variable for formula in formulas for variable in open_names(formula)):
+            is_default = isinstance(variable.likely, int) and variable.likely > 1 and size in (None, self.size)
+            likely = int(variable.likely or 0) if is_default else size
+            if number := self.number(variable.text, number_of(variable).type, likely):
+                picked[variable.text] = number
+        return picked
+
+    @property
+    def most_threads(self) -> int:
+        return min(self.kernel.launch_bound or MAX_THREADS, MAX_THREADS)
 
     def block(self) -> Sizes:
         if required := self.kernel.required_block:
             x, y, z = (*required, 1, 1)[:3]
             return x, y, z
-        bound = min(self.kernel.launch_bound or MAX_THREADS, MAX_THREADS)
+        bound = self.most_threads
         threads = bound if self.kernel.launch_bound else USUAL_BLOCK
         sides = [side for side in map(_side_of_square, self._tiles) if side and side * side <= bound]
         if "%tid.z" in self._specials:

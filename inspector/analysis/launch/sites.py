@@ -8,11 +8,15 @@ from typing import Literal
 
 from inspector.analysis.launch.callees import CalleeFinder, Callees
 from inspector.analysis.source.evidence import HostEvidence
+from inspector.cxx.calls import variable_of
+from inspector.cxx.definitions import Definitions, assigned_value
+from inspector.cxx.mutation import Mutations
 from inspector.cxx.outline import Definition, Key, Outline
 from inspector.cxx.scopes import Scopes
 from inspector.cxx.syntax import chevrons_of, text_of, unqualified
 from inspector.cxx.tree import Node
 from inspector.formats.brackets import bracket_end, iter_top_level
+from inspector.formats.nvcc.call_graph import Edge
 from inspector.model.record import Record
 from inspector.model.source import Function, HostFate, Launch, Location
 
@@ -25,6 +29,7 @@ _API_LAUNCHES = {
     "cudaLaunchKernelEx": 1,
     "cudaLaunchKernelExC": 1,
 }
+_LONGEST_POINTER_CHAIN = 4
 _LONGEST_STATEMENT = 60  # lines
 _LONGEST_SHARED_LINE = 1000  # characters: quoted for each of its launches, a longer one would swamp the page
 
@@ -54,6 +59,7 @@ class LaunchFinder:
         self.callees = callees
         self.host = host
         self._rewrites = cache(self._find_rewrites)
+        self._definitions = cache(lambda scopes: Definitions(Mutations(scopes), lambda call, argument: False))
         self._columns = cache(self._find_columns)
 
     def find(self, outlines: list[Outline]) -> tuple[Launch, ...]:
@@ -90,15 +96,26 @@ class LaunchFinder:
         kernel = name if name in names and not is_variable else None
         # Only if the front end accepted it must what is no kernel be a pointer to one.
         is_indirect = kernel is None and (is_variable or bool(self.host.rows))
+        pointee = self._pointee(site.named, outline.scopes, names) if is_indirect else None
         outer = outline.enclosing(call)
         start, end = syntax.locate(call.start_byte), syntax.locate(call.end_byte - 1)
-        callees, is_made = self.callees.by_name(kernel or ""), None
+        callees = (
+            self.callees.by_spelling(unqualified(pointee), text_of(pointee))
+            if pointee
+            else self.callees.by_name(kernel or "")
+        )
+        is_made = None
+        callers: tuple[tuple[str, tuple[str, ...]], ...] = ()
         if outline.arch is None and not self._is_on_device(outer):
             lines = [Location(start.file, line) for line in range(start.line, end.line + 1)]
             span = None if is_alone or rewrite is None else self._columns(start).get(rewrite.start)
             if kernel:
                 called = self._called(kernel, lines, span) if site.chevrons else set()
-                followed = self.callees.follow(called, is_shared=not is_alone and span is None)
+                followed = self.callees.follow(
+                    {edge.callee for edge in called}, is_shared=not is_alone and span is None
+                )
+                if followed and followed.is_resolved and outer and outer.function.is_template:
+                    callers = self.callees.by_caller(called)
                 callees = followed or self._eliminated(kernel, site, outer, outline.scopes)
             first_call = _CONFIGURE if site.chevrons else unqualified(site.function)
             # The front end may reprint a call on an earlier line of its statement.
@@ -107,7 +124,7 @@ class LaunchFinder:
         return Launch(
             at=syntax.locate((site.chevrons or call).start_byte),
             kind=_kind(site, on_device=self._is_on_device(outer), is_indirect=is_indirect),
-            kernel=kernel,
+            kernel=unqualified(pointee) if pointee else kernel,
             callee=site.callee,
             configuration=syntax.configuration(call),
             arguments=tuple(map(text_of, site.arguments)),
@@ -117,17 +134,33 @@ class LaunchFinder:
             null_launches=callees.null_launches,
             is_resolved=callees.is_resolved,
             has_code=outer is None or _has_code(outer, self.functions[outer.key], is_made=is_made),
+            callers=callers,
         )
+
+    def _pointee(self, pointer: Node, scopes: Scopes, names: set[str]) -> Node | None:
+        """The kernel's name that a pointer variable was last given."""
+        definitions = self._definitions(scopes)
+        for _ in range(_LONGEST_POINTER_CHAIN):
+            variable = variable_of(pointer, scopes)
+            if variable is None or variable.owner.type != "declaration" or "reference" in variable.shape:
+                return None
+            definition = definitions.reaching(variable, pointer)
+            if not (value := definition and assigned_value(definition, variable)):
+                return None
+            pointer = _unwrap(value)
+            if unqualified(pointer) in names and not _is_variable(text_of(pointer).partition("<")[0], pointer, scopes):
+                return pointer
+        return None
 
     def _is_on_device(self, outer: Definition | None) -> bool:
         return outer is not None and self.functions[outer.key].space in ("device", "kernel")
 
-    def _called(self, name: str, lines: list[Location], span: range | None) -> set[str]:
-        """The host's functions of that name that a launch calls. `span` has its columns, if it shares its line."""
+    def _called(self, name: str, lines: list[Location], span: range | None) -> set[Edge]:
+        """A launch's calls of the host's functions of that name. `span` has its columns, if it shares its line."""
         if span is None:
-            return {symbol for at in lines for symbols in self.host.calls_of(name, at).values() for symbol in symbols}
+            return {edge for at in lines for edges in self.host.calls_of(name, at).values() for edge in edges}
         calls = self.host.calls_of(name, lines[0])
-        return {symbol for column in span for symbol in calls.get(column, ())}
+        return {edge for column in span for edge in calls.get(column, ())}
 
     def _eliminated(self, kernel: str, site: _Site, outer: Definition | None, scopes: Scopes) -> Callees:
         return self.callees.by_elimination(

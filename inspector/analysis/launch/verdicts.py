@@ -2,35 +2,38 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from inspector.analysis.device.occupancy import occupancy_of
 from inspector.analysis.launch.attributes import Attributes, Setting
+from inspector.analysis.launch.callers import Callers, Context
+from inspector.analysis.launch.conditions import Clause, condition_text, required
+from inspector.analysis.launch.invocations import (
+    Configuration,
+    configuration_of,
+    read_invocation,
+    with_allocations,
+    with_assumptions,
+)
 from inspector.analysis.launch.limits import Refusal, check_kernel, check_shape
-from inspector.cxx.arithmetic import SIZE, Number
 from inspector.cxx.constants import Constants
-from inspector.cxx.reachability import Reachability
 from inspector.cxx.syntax import chevrons_of, text_of
-from inspector.cxx.tree import Node
+from inspector.cxx.tree import FUNCTIONS, Node, nearest
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Kernel
-from inspector.model.source import Geometry, Launch, Location, Ruling
+from inspector.model.source import Geometry, Invocation, Launch, Location, Ruling
 
-_TAKE_A_CONFIGURATION = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
+_NEVER_REACHED = "It is never reached: a constant condition rules it out."
+_COOPERATIVE = "A cooperative grid must be resident all at once, which depends on the GPU's size."
 _NO_CODE = "The compiler made no code for it: its template is never instantiated, or its branch is discarded."
 _DEVICE_QUERY = re.compile(r"cudaGetDeviceProperties|cudaDeviceProp|cudaDeviceGetAttribute|cudaFuncGetAttributes")
 
 
-class _Configuration(NamedTuple):
-    """As written."""
-
-    grid: str
-    block: str
-    shared: str = "0"
+_Way = tuple[Context, tuple[str, ...]]  # with the entries that the launch means there
 
 
 def launch_sites(launches: tuple[Launch, ...], constants: Constants) -> list[Node | None]:
@@ -74,89 +77,106 @@ class Judge:
             if _has_special_launch(" ".join(entry.directives))
         }
 
-    def judge(self, host: Constants, devices: list[Constants]) -> tuple[Launch, ...]:
+    def judge(self, host: Callers, devices: list[Constants]) -> tuple[Launch, ...]:
         launches = self.inspection.launches
-        attributes = Attributes(host, set(self.namesakes))
+        attributes = Attributes(host.constants, set(self.namesakes))
         on_device = tuple(launch for launch in launches if launch.kind == "device")
         device_sites = [dict(zip(map(id, on_device), launch_sites(on_device, d), strict=True)) for d in devices]
-        flows = {constants: Reachability(constants) for constants in (host, *devices)}
+        device_contexts = list(map(Context, devices))
         judged = []
-        for launch, site in zip(launches, launch_sites(launches, host), strict=True):
-            passes = [(host, site)]
-            if launch.kind == "device":
-                passes = [(device, sites[id(launch)]) for device, sites in zip(devices, device_sites, strict=True)]
-            results = {self._judged(launch, node, flows[constants], attributes) for constants, node in passes if node}
+        for launch, site in zip(launches, launch_sites(launches, host.constants), strict=True):
+            passes = [(site, _ways(launch, site, host))] if site and launch.kind != "device" else []
+            for context, sites in zip(device_contexts, device_sites, strict=True):
+                if node := sites.get(id(launch)):
+                    passes.append((node, [(context, launch.symbols)]))
+            results = {self._judged(launch, node, ways, attributes) for node, ways in passes}
             differs = replace(launch, reason="Its configuration differs between the compiler's passes.")
             judged.append(results.pop() if len(results) == 1 else differs)
         return tuple(judged)
 
-    def _judged(self, launch: Launch, site: Node, flow: Reachability, attributes: Attributes) -> Launch:
-        constants = flow.constants
+    def _judged(self, launch: Launch, site: Node, ways: list[_Way], attributes: Attributes) -> Launch:
         if len(launch.configuration) == 1 or not self.tile_code.isdisjoint(launch.symbols):
             return replace(launch, reason="It launches a tile kernel, whose threads the tile compiler chooses.")
-        texts = _configuration(launch)
+        texts = configuration_of(launch)
         if texts is None:
             return replace(launch, reason=f"`{launch.callee}` takes its configuration from a structure.")
         if not self.special.isdisjoint(launch.symbols):
             return replace(launch, reason="The kernel's own attributes change what its configuration means.")
-        shared = constants.integer(texts.shared, site, SIZE)
-        geometry = Geometry(
-            tuple(constants.dim3(texts.grid, site)),
-            tuple(constants.dim3(texts.block, site)),
-            shared if shared is not None and shared < 1 << 32 else None,  # the driver takes 32 bits of it
+        reached = [way for way in ways if not way[0].flow.is_never_reached(site)]
+        if not reached or not launch.has_code:
+            geometry = _common([read_invocation(launch, texts, site, *way).geometry for way in ways])
+            return replace(launch, geometry=geometry, reason=_NO_CODE if reached else _NEVER_REACHED)
+        invocations, rulings, clauses = [], list(_iter_null_rulings(launch)), []
+        for context, symbols in reached:
+            written = read_invocation(launch, texts, site, context, symbols)
+            kernel = next((kernel for symbol in symbols for kernel in self.builds[symbol].values()), None)
+            invocation = with_assumptions(written, self.inspection.assumptions, kernel)
+            settings = self._settings(launch, site, context, written, attributes)
+            outcomes = list(self._iter_outcomes(launch, invocation, site, settings, attributes))
+            rulings += [ruling for ruling, _ in outcomes]
+            clauses += [needed for ruling, needed in outcomes if ruling.verdict != "ok"]
+            is_refused = all(ruling.verdict == "fails" for ruling, _ in outcomes)
+            invocations.append(replace(with_allocations(invocation, site, context), is_refused=is_refused))
+        is_conditional = all(clauses) and all(ruling.verdict != "fails" for ruling in rulings)
+        launch = replace(
+            launch,
+            geometry=_common([invocation.geometry for invocation in invocations]),
+            invocations=tuple(invocations),
+            rulings=tuple(dict.fromkeys(rulings)),
+            condition=condition_text(c for needed in clauses for c in needed) if is_conditional else None,
         )
-        given = [constants.evaluate(argument, site) for argument in launch.arguments if launch.kind != "api"]
-        values = tuple(value.value if isinstance(value, Number) else None for value in given)
-        launch = replace(launch, geometry=geometry, argument_values=values)
-        if flow.is_never_reached(site):
-            return replace(launch, reason="It is never reached: a constant condition rules it out.")
-        if not launch.has_code:
-            return replace(launch, reason=_NO_CODE)
-        rulings = tuple(self._iter_rulings(launch, geometry, site, attributes, _missing(geometry, texts)))
-        if all(ruling.verdict == rulings[0].verdict for ruling in rulings):
-            return replace(launch, verdict=rulings[0].verdict, reason=_shared_reason(rulings), rulings=rulings)
-        return replace(launch, reason=_gravest_reason(rulings), rulings=rulings)
+        return _with_verdict(launch)
 
-    def _iter_rulings(
-        self, launch: Launch, geometry: Geometry, site: Node, attributes: Attributes, missing: str
-    ) -> Iterator[Ruling]:
-        for null in launch.null_launches:
-            reason = f"{null.cause} So the runtime knows no such kernel." if launch.kind == "api" else null.reason
-            yield Ruling("fails", reason, null.advice, symbol=null.function)
-        if launch.null_launches and not launch.symbols:
+    def _settings(
+        self, launch: Launch, site: Node, context: Context, written: Invocation, attributes: Attributes
+    ) -> set[Setting]:
+        if launch.kind == "device":
+            return {Setting(is_unknown=True)}
+        name, callee = launch.kernel or "", launch.arguments[0] if launch.kind == "api" else launch.callee
+        is_only_one = len(self.namesakes[name]) == 1
+        return attributes.settings_at(site, callee, name, context.constants, written.shared, is_only_one=is_only_one)
+
+    def _iter_outcomes(
+        self, launch: Launch, invocation: Invocation, site: Node, settings: set[Setting], attributes: Attributes
+    ) -> Iterator[tuple[Ruling, list[Clause]]]:
+        """Each ruling, and for an open one the clauses that would make it `ok`, if there are such."""
+        if launch.null_launches and not invocation.symbols:
             return
+        geometry, name = invocation.geometry, launch.kernel or ""
+        called = f" That is in the call at {invocation.calls[-1]}." if invocation.calls else ""
         if refusal := check_shape(geometry):
-            yield Ruling("fails", *refusal)
+            yield Ruling("fails", refusal.reason + called, refusal.advice, geometry=geometry), []
             return
-        name = launch.kernel or ""
-        kernels = [(a, self.builds[s][a]) for a in self.archs for s in launch.symbols if a in self.builds[s]]
+        missing = _missing(geometry, launch)
+        kernels = [(a, self.builds[s][a]) for a in self.archs for s in invocation.symbols if a in self.builds[s]]
         if not kernels or name in self.foreign:
-            yield Ruling("unknown", missing or "The kernel's own limits are not known in this file.")
+            yield Ruling("unknown", missing or "The kernel's own limits are not known in this file."), []
             return
         if launch.kind != "device" and launch.is_resolved:
-            yield from self._iter_absences(launch)
-        settings = {Setting(is_unknown=True)}
-        if launch.kind != "device":
-            callee = launch.arguments[0] if launch.kind == "api" else launch.callee
-            settings = attributes.settings_at(site, callee, name, is_only_one=len(self.namesakes[name]) == 1)
+            yield from ((ruling, []) for ruling in self._iter_absences(invocation.symbols))
         is_exposed = bool(geometry.shared_bytes) and attributes.may_be_set_elsewhere(name)
+        is_linked = not self.is_relocatable
         for arch, kernel in kernels:
-            outcome = check_kernel(
-                geometry, kernel, arch, settings, is_exposed=is_exposed, is_linked=not self.is_relocatable
-            )
+            outcome = check_kernel(geometry, kernel, arch, settings, is_exposed=is_exposed, is_linked=is_linked)
             if isinstance(outcome, Refusal) and outcome.is_for_arch and _asks_about_the_gpu(site.function):
                 outcome = f"{outcome.reason} The code asks what the GPU has, and may never launch it there."
             if isinstance(outcome, Refusal):
-                yield Ruling("fails", *outcome, arch, kernel.symbol)
+                refusal = outcome._replace(reason=outcome.reason + called)
+                yield Ruling("fails", *refusal, arch, kernel.symbol, geometry=geometry), []
                 continue
-            doubt = missing or outcome
-            if launch.callee == "cudaLaunchCooperativeKernel":
-                doubt = doubt or "A cooperative grid must be resident all at once, which depends on the GPU's size."
-            yield Ruling("unknown" if doubt else "ok", doubt, arch=arch, symbol=kernel.symbol)
+            resident = _blocks_per_sm(geometry, kernel, arch) if is_linked else None
+            needed = (
+                [] if outcome else required(launch, invocation, kernel, arch, settings, resident, is_linked=is_linked)
+            )
+            doubt = outcome or ((missing or _COOPERATIVE) if needed else "")
+            yield (
+                Ruling("unknown" if doubt else "ok", doubt, "", False, arch, kernel.symbol, resident, geometry),
+                needed,
+            )
 
-    def _iter_absences(self, launch: Launch) -> Iterator[Ruling]:
+    def _iter_absences(self, symbols: tuple[str, ...]) -> Iterator[Ruling]:
         """The host has one stub for all architectures, but each has a pass of its own."""
-        for symbol in launch.symbols:
+        for symbol in symbols:
             builds = self.builds[symbol]
             for arch in (arch for arch in self.archs if builds and arch not in builds):
                 reason = (
@@ -166,21 +186,53 @@ class Judge:
                 yield Ruling("fails", reason, advice, True, arch, symbol)
 
 
+def _ways(launch: Launch, site: Node, host: Callers) -> list[_Way]:
+    is_in_lambda = nearest(site, *FUNCTIONS) != site.function
+    instances = [(None, launch.symbols)] if is_in_lambda or not launch.callers else list(launch.callers)
+    return [(context, symbols) for instance, symbols in instances for context in host.contexts(site.function, instance)]
+
+
+def _iter_null_rulings(launch: Launch) -> Iterator[Ruling]:
+    for null in launch.null_launches:
+        reason = f"{null.cause} So the runtime knows no such kernel." if launch.kind == "api" else null.reason
+        yield Ruling("fails", reason, null.advice, symbol=null.function)
+
+
+def _blocks_per_sm(geometry: Geometry, kernel: Kernel, arch: Arch) -> int | None:
+    occupancy = occupancy_of(kernel, arch)
+    if occupancy is None or not geometry.threads or geometry.shared_bytes is None:
+        return None
+    return occupancy.resident(geometry.threads, geometry.shared_bytes).blocks
+
+
+def _common(geometries: list[Geometry]) -> Geometry:
+    """The sizes that they all have."""
+
+    def shared(sizes: Iterable[int | None]) -> int | None:
+        first, *others = set(sizes)
+        return None if others else first
+
+    grids, blocks = zip(*((geometry.grid, geometry.block) for geometry in geometries), strict=True)
+    grid, block = (tuple(map(shared, zip(*sizes, strict=True))) for sizes in (grids, blocks))
+    return Geometry(grid, block, shared(geometry.shared_bytes for geometry in geometries))
+
+
+def _with_verdict(launch: Launch) -> Launch:
+    rulings = launch.rulings
+    if launch.condition:
+        return replace(launch, reason=f"It is accepted if {launch.condition}.")
+    if all(ruling.verdict == rulings[0].verdict for ruling in rulings):
+        return replace(launch, verdict=rulings[0].verdict, reason=_shared_reason(rulings))
+    return replace(launch, reason=_gravest_reason(rulings))
+
+
 def _has_special_launch(directives: str) -> bool:
     has_open_cluster = ".explicitcluster" in directives and ".reqnctapercluster" not in directives
     return has_open_cluster or ".reqntid" in directives or ".blocksareclusters" in directives
 
 
-def _configuration(launch: Launch) -> _Configuration | None:
-    if launch.kind != "api":
-        return _Configuration(*launch.configuration[:3]) if len(launch.configuration) >= 2 else None
-    if launch.callee not in _TAKE_A_CONFIGURATION or len(launch.arguments) < 3:
-        return None
-    _kernel, grid, block, *rest = launch.arguments
-    return _Configuration(grid, block, *rest[1:2])  # the kernel's arguments come before the shared memory
-
-
-def _missing(geometry: Geometry, texts: _Configuration) -> str:
+def _missing(geometry: Geometry, launch: Launch) -> str:
+    texts = configuration_of(launch) or Configuration("", "")
     parts = {
         f"the grid (`{texts.grid}`)": geometry.grid,
         f"the block (`{texts.block}`)": geometry.block,
@@ -202,6 +254,8 @@ def _gravest_reason(rulings: tuple[Ruling, ...]) -> str:
         return next(ruling.reason for ruling in rulings if ruling.verdict == "unknown")
     is_one_kernel = len({ruling.symbol for ruling in rulings}) == 1
     what = "GPU" if is_one_kernel else "kernel or the GPU" if failure.arch else "instantiation"
+    if len({ruling.geometry for ruling in rulings if ruling.geometry}) > 1:
+        what = "call"
     return f"It depends on the {what}. {failure.reason}"
 
 

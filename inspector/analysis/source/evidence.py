@@ -7,7 +7,7 @@ from functools import cache
 
 from inspector.cxx.outline import Definition
 from inspector.formats.names import parse_name, without_module_prefix
-from inspector.formats.nvcc.call_graph import CallGraph
+from inspector.formats.nvcc.call_graph import CallGraph, Edge
 from inspector.formats.nvcc.device_front_end import parse_front_end, reachable_from_kernels
 from inspector.formats.nvcc.preprocessed import host_rows
 from inspector.model.architecture import Arch
@@ -36,8 +36,8 @@ class HostEvidence:
     def name_of(symbol: str) -> str:
         return parse_name(symbol).base
 
-    def calls_of(self, name: str, at: Location) -> dict[int, set[str]]:
-        """The functions of that name that a line calls, by column."""
+    def calls_of(self, name: str, at: Location) -> dict[int, set[Edge]]:
+        """A line's calls of the functions of that name, by column."""
         return self._calls_by_name(at).get(name, {})
 
     def next_hops(self, function: str) -> list[str]:
@@ -45,10 +45,10 @@ class HostEvidence:
         callees = self.calls.callees.get(function, ())
         return sorted(callee for callee in callees if self.name_of(callee).startswith((WRAPPER, _STUB)))
 
-    def _sort_calls(self, at: Location) -> dict[str, dict[int, set[str]]]:
-        calls: dict[str, dict[int, set[str]]] = {}
-        for column, callee in sorted(self.calls.called_at.get(at, ())):
-            calls.setdefault(self.name_of(callee), {}).setdefault(column, set()).add(callee)
+    def _sort_calls(self, at: Location) -> dict[str, dict[int, set[Edge]]]:
+        calls: dict[str, dict[int, set[Edge]]] = {}
+        for edge in sorted(self.calls.called_at.get(at, ())):
+            calls.setdefault(self.name_of(edge.callee), {}).setdefault(edge.column, set()).add(edge)
         return calls
 
     def hides(self, definition: Definition) -> bool:

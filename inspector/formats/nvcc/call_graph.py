@@ -6,6 +6,7 @@ edge: { sourcename: "main" targetname: "k.cudafe1.cpp:_Z1kIfEvPT_" label: "k.cu:
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from inspector.formats.nvcc.preprocessed import normalise_path
 from inspector.model.source import Location
@@ -17,11 +18,17 @@ _EDGE = re.compile(
 )
 
 
+class Edge(NamedTuple):
+    column: int  # of the call's `(`
+    caller: str
+    callee: str
+
+
 class CallGraph:
     def __init__(self, text: str) -> None:
         self.places = {symbol: Location(normalise_path(file), int(line)) for symbol, file, line in _NODE.findall(text)}
         self.callees: defaultdict[str, set[str]] = defaultdict(set)
-        self.called_at: defaultdict[Location, set[tuple[int, str]]] = defaultdict(set)  # with the column of its `(`
+        self.called_at: defaultdict[Location, set[Edge]] = defaultdict(set)
         for caller, callee, file, line, column in _EDGE.findall(text):
             self.callees[caller].add(callee)
-            self.called_at[Location(normalise_path(file), int(line))].add((int(column), callee))
+            self.called_at[Location(normalise_path(file), int(line))].add(Edge(int(column), caller, callee))

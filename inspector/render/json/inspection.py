@@ -95,6 +95,9 @@ def _launch(launch: Launch) -> Json:
         "grid": geometry and geometry.grid,
         "block": geometry and geometry.block,
         "dynamic_shared_bytes": geometry and geometry.shared_bytes,
+        "condition": launch.condition,
+        "blocks_per_sm": launch.blocks_per_sm,
+        "assumed": launch.assumed,
         "kind": launch.kind,
         "symbols": launch.symbols,
     }
