@@ -102,7 +102,11 @@ class Scopes:
         name = re.sub(r"\bconst\b", "", type_text).strip()
         if not self.bindings(name.rpartition("::")[2]):
             return scalar_named(name)
-        alias = self.look_up(name, use)
+        repeats = self.bindings(name)  # headers often declare one alias again, word for word
+        is_repeated = (
+            len({(b.scope, b.declarator.type, text_of(b.owner)) for b in repeats}) == 1 and not repeats[0].is_local
+        )
+        alias = self.look_up(name, use) or (repeats[0] if is_repeated else None)
         if alias and alias.owner.type in ("type_definition", "alias_declaration") and not alias.shape:
             is_plain = depth < _DEEPEST_ALIAS and "volatile" not in alias.specifiers
             return self.scalar(alias.type_text, alias.owner, depth + 1) if is_plain else None

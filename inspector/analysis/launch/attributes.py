@@ -1,16 +1,18 @@
 """What `cudaFuncSetAttribute` may have done to a kernel by the time of a launch."""
 
 import re
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
 
 from inspector.analysis.launch.callers import is_whole_program
 from inspector.cxx.arithmetic import INT, Number, formula_of
 from inspector.cxx.constants import Constants
 from inspector.cxx.formulas import iter_parts
 from inspector.cxx.scopes import LOOPS, binding_at
-from inspector.cxx.syntax import chevrons_of, text_of
+from inspector.cxx.syntax import chevrons_of, declared_name, text_of, unqualified
 from inspector.cxx.tree import FUNCTIONS, Node, iter_ancestors, iter_holders, nearest
 from inspector.cxx.values import to_integer
+from inspector.formats.graph import reachable
 from inspector.model.formula import Formula
 from inspector.model.record import Record
 
@@ -106,8 +108,23 @@ class Attributes:
 
     def _may_change_device(self, call: Node, launch: Node) -> bool:
         """An attribute holds for one device, until that is reset."""
-        uses = [*self.scopes.mentions("cudaSetDevice"), *self.scopes.mentions("cudaDeviceReset")]
-        return any(not _is_outside(use, call, launch) for use in uses)
+        return any(
+            use.function == launch.function and not _is_outside(use, call, launch) for use in self._device_changes
+        )
+
+    @cached_property
+    def _device_changes(self) -> list[Node]:
+        """The calls that change or reset the device, and each mention of a function that may lead to one."""
+        names = reachable(("cudaSetDevice", "cudaDeviceReset"), self._iter_users)
+        return [use for name in names for use in self.scopes.mentions(name) if not binding_at(use)]
+
+    def _iter_users(self, name: str) -> Iterator[str]:
+        """The functions that mention it, or the variables outside all functions that may point to it."""
+        for use in self.scopes.mentions(name):
+            holder = nearest(use, "function_definition") or nearest(use, "init_declarator")
+            user = declared_name(holder.child_by_field_name("declarator")) if holder else None
+            if user and not binding_at(use):
+                yield unqualified(user).lstrip("~")
 
 
 def _in_context(call: _Call, constants: Constants, shared: Formula) -> Setting:
@@ -146,7 +163,7 @@ def _always_precedes(call: Node, launch: Node) -> bool:
         return False
     node = call
     for outer in iter_ancestors(call):
-        if outer.type == "compound_statement" and outer.end_byte >= launch.end_byte:
+        if outer.type in ("compound_statement", "case_statement") and outer.end_byte >= launch.end_byte:
             return True
         if not _always_evaluates(outer, node):
             return False

@@ -8,6 +8,7 @@ from inspector.analysis.launch.attributes import Setting
 from inspector.analysis.launch.inequalities import Bound, Bounds, all_of, at_least, at_most
 from inspector.analysis.launch.invocations import Configuration, configuration_of
 from inspector.analysis.launch.limits import most_shared, most_threads
+from inspector.cxx.arithmetic import UNTYPED
 from inspector.cxx.formulas import formula_text, number_of
 from inspector.model.architecture import Arch
 from inspector.model.formula import Formula
@@ -49,8 +50,8 @@ def _grid_clauses(invocation: Invocation, texts: Configuration, cluster: tuple[i
         return [f"`{texts.grid}` has at least 1 block, and at most {MAX_GRID[1]:,} along y and z", *clauses]
     for axis, size, limit in zip("xyz", grid, MAX_GRID, strict=True):
         if size.value is None:
-            # Sums and products along x reach their limit only where an `int` would overflow.
-            is_bounded = axis != "x" or (size.plain.is_open_name and _can_exceed(size.plain, limit))
+            # Along x, the limit is reached only where an `int` would overflow.
+            is_bounded = axis != "x" or (size.plain.is_open_name and _is_wide(size.plain))
             bounds = all_of([at_least(size, 1), at_most(size, limit) if is_bounded else []])
             clauses += _or_in_words(bounds, f"`{texts.grid}` has 1 to {limit:,} blocks along {axis}")
     return clauses
@@ -129,9 +130,9 @@ def _is_opaque(sizes: tuple[Formula, ...]) -> bool:
     )
 
 
-def _can_exceed(variable: Formula, limit: int) -> bool:
+def _is_wide(variable: Formula) -> bool:
     scalar = number_of(variable).type
-    return variable.type != "?" and scalar.holds(limit + 1)
+    return scalar != UNTYPED and scalar.bits > 32
 
 
 def _or_in_words(bounds: Bounds, words: str) -> list[Clause]:

@@ -74,8 +74,8 @@ def _inverted(formula: Formula, limit: int, *, is_lower: bool) -> Bounds:
             return solve(left, limit - amount if operator == "+" else limit + amount)
         case "*", int(factor) if factor > 0:
             return solve(left, -(-limit // factor) if is_lower else limit // factor)
-        case "/", int(divisor) if divisor > 0 and limit >= 0:
-            return solve(left, limit * divisor if is_lower else (limit + 1) * divisor - 1)
+        case "/", int(divisor) if divisor > 0 and (is_lower or limit >= 0):
+            return solve(left, max(limit, 0) * divisor if is_lower else (limit + 1) * divisor - 1)
         case "*", None if is_lower and limit in (0, 1):
             return all_of([solve(left), solve(right)])
         case "/", None if is_lower and limit == 1:

@@ -15,7 +15,7 @@ from inspector.render.html.markup import environment, render_page
 from inspector.render.html.program import Program
 from inspector.render.html.source import SourcePane
 from inspector.render.views.findings import shown_findings, tone_of
-from inspector.render.views.geometry import picture, shape_text
+from inspector.render.views.geometry import launch_text, picture
 from inspector.render.views.glossary import listing_terms, since_text
 from inspector.render.views.launch import call_cards, stub_cards
 from inspector.render.views.params import layouts
@@ -63,7 +63,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         data=program.data() | {"marks": margin.marks},
         comparison=comparison,
         terms=[(term, said, since_text(said, term)) for term, said in terms.items()],
-        verdicts=[(n, launch, shape_text(launch.geometry), picture(launch.geometry)) for n, launch in launches],
+        verdicts=[(n, launch, launch_text(launch), picture(launch.geometry)) for n, launch in launches],
         call_cards={index: call_cards(launch, inspection) for index, launch in launches},
         stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from itertools import groupby
+from typing import NamedTuple
 
 from inspector.analysis.device.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, Occupancy, limits_of, occupancy_of
+from inspector.analysis.launch.invocations import absent_invocation, with_assumptions
 from inspector.model.program import Inspection, Kernel, Target
-from inspector.model.source import Launch
+from inspector.model.source import Invocation, Location
 from inspector.render.blocks import Block, Cell, Chart, Figure, Group, Segment, Table, Text
 from inspector.render.views.absence import no_kernels
 from inspector.render.views.names import short_names
@@ -18,9 +20,19 @@ _USUAL_BLOCK = 256
 _Configuration = tuple[int, int | None]  # threads in a block, and bytes of dynamic shared memory
 
 
+class _Use(NamedTuple):
+    invocation: Invocation
+    at: Location | None
+
+    @property
+    def assumed(self) -> list[str]:
+        sizes = (*self.invocation.block, self.invocation.shared)
+        return list(dict.fromkeys(premise.sentence for size in sizes for premise in size.assumed))
+
+
 def occupancy_view(inspection: Inspection, *, on_page: bool = False) -> list[Block]:
     """A page has each kernel's table folded behind its chart."""
-    launches, names = _launches(inspection), short_names(inspection.kernels)
+    launches, names = _uses(inspection), short_names(inspection.kernels)
     groups: list[Block] = [
         Group(f"Occupancy on {target.arch}", _target_blocks(target, launches, names, on_page), target.arch)
         for target in inspection.targets
@@ -31,38 +43,50 @@ def occupancy_view(inspection: Inspection, *, on_page: bool = False) -> list[Blo
 
 def occupancy_figures(inspection: Inspection, target: Target) -> dict[str, Figure]:
     """At the block size of the kernel's first launch that has one, and else at an assumed size."""
-    launches, figures = _launches(inspection), {}
+    launches, figures = _uses(inspection), {}
     for kernel in target.kernels:
         if occupancy := occupancy_of(kernel, target.arch):
-            own = _configurations(occupancy, launches[kernel.symbol])
-            threads, dynamic = next(iter(own), (min(_USUAL_BLOCK, occupancy.max_threads), 0))
+            threads, dynamic, use = _first_configuration(occupancy, launches[kernel.symbol])
             warps, share = _warps(occupancy, threads, occupancy.resident(threads, dynamic or 0).blocks)
             # A launch may add shared memory, unless it is known not to.
-            bound = "≤ " if dynamic is None or not own else ""
-            text = f"{bound}{share} {'with' if own else 'assuming'} {count(threads, 'thread')}"
+            bound = "≤ " if dynamic is None else ""
+            text = f"{bound}{share} {'with' if use and not use.assumed else 'assuming'} {count(threads, 'thread')}"
             figures[kernel.symbol] = Figure(text, warps)
     return figures
 
 
-def _launches(inspection: Inspection) -> dict[str, list[Launch]]:
-    launches = defaultdict(list)
+def _uses(inspection: Inspection) -> dict[str, list[_Use]]:
+    """Each kernel's launches. One that has none has the sizes that the user assumed."""
+    uses = defaultdict(list)
     for launch in inspection.launches:
-        for symbol in launch.symbols if launch.is_resolved else ():
-            launches[symbol].append(launch)
-    return launches
+        for invocation in launch.invocations if launch.is_resolved else ():
+            for symbol in () if invocation.is_refused else invocation.symbols:
+                uses[symbol].append(_Use(invocation, launch.at))
+    for kernel in inspection.kernels if inspection.assumptions.block else ():
+        absent = with_assumptions(absent_invocation(kernel.symbol), inspection.assumptions, None)
+        uses.setdefault(kernel.symbol, [_Use(absent, None)])
+    return uses
 
 
-def _configurations(occupancy: Occupancy, launches: list[Launch]) -> dict[_Configuration, Launch]:
-    own: dict[_Configuration, Launch] = {}
-    for launch in launches:
-        geometry = launch.geometry
-        if geometry and geometry.threads and geometry.threads <= occupancy.max_threads and launch.verdict != "fails":
-            own.setdefault((geometry.threads, geometry.shared_bytes), launch)
+def _configurations(occupancy: Occupancy, uses: list[_Use]) -> dict[_Configuration, _Use]:
+    own: dict[_Configuration, _Use] = {}
+    for use in uses:
+        geometry = use.invocation.geometry
+        if geometry.threads and geometry.threads <= occupancy.max_threads:
+            own.setdefault((geometry.threads, geometry.shared_bytes), use)
     return own
 
 
+def _first_configuration(occupancy: Occupancy, uses: list[_Use]) -> tuple[int, int | None, _Use | None]:
+    """With no launch to go by, a usual block, and the dynamic shared memory if all launches agree on it."""
+    for (threads, dynamic), use in _configurations(occupancy, uses).items():
+        return threads, dynamic, use
+    amounts = {use.invocation.shared.integer for use in uses}
+    return min(_USUAL_BLOCK, occupancy.max_threads), amounts.pop() if len(amounts) == 1 else None, None
+
+
 def _target_blocks(
-    target: Target, launches: dict[str, list[Launch]], names: dict[str, str], on_page: bool
+    target: Target, launches: dict[str, list[_Use]], names: dict[str, str], on_page: bool
 ) -> tuple[Block, ...]:
     limits = limits_of(target.arch)
     if limits is None:
@@ -76,33 +100,41 @@ def _target_blocks(
         "muted",
     )
     if len(known) > (_MOST_CHARTS_ON_PAGE if on_page else _MOST_CHARTS):
-        return capacity, _overview(known, names), Text("Choose kernels with `-k` to see every block size.", "muted")
+        return (
+            capacity,
+            _overview(known, names, launches),
+            Text("Choose kernels with `-k` to see every block size.", "muted"),
+        )
     return capacity, *(
         Group(f"`{names[k.symbol]}`", _kernel_blocks(found, launches[k.symbol], on_page), symbol=k.symbol)
         for k, found in known
     )
 
 
-def _overview(known: list[tuple[Kernel, Occupancy]], names: dict[str, str]) -> Table:
+def _overview(known: list[tuple[Kernel, Occupancy]], names: dict[str, str], launches: dict[str, list[_Use]]) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for kernel, occupancy in known:
-        threads = min(_USUAL_BLOCK, occupancy.max_threads)
-        resident = occupancy.resident(threads)
+        threads, dynamic, use = _first_configuration(occupancy, launches[kernel.symbol])
+        resident = occupancy.resident(threads, dynamic or 0)
+        basis = "picked" if use is None else "assumed" if use.assumed else "its launch"
         name = f"`{names[kernel.symbol]}`"
-        rows.append((name, occupancy.max_threads, threads, resident.blocks, join(resident.limited_by)))
-    return Table(("Kernel", "Largest block", "With blocks of", "Resident blocks", "Limited by"), tuple(rows))
+        rows.append((name, occupancy.max_threads, threads, basis, dynamic, resident.blocks, join(resident.limited_by)))
+    headers = ("Kernel", "Largest block", "With blocks of", "From", "Dynamic shared", "Resident blocks", "Limited by")
+    return Table(headers, tuple(rows))
 
 
-def _kernel_blocks(occupancy: Occupancy, launches: list[Launch], folded: bool) -> tuple[Block, ...]:
+def _kernel_blocks(occupancy: Occupancy, launches: list[_Use], folded: bool) -> tuple[Block, ...]:
     own = _configurations(occupancy, launches)
-    sentences = [Text(_at_launch(occupancy, *configuration), at=launch.at) for configuration, launch in own.items()]
-    amounts = {dynamic or 0 for _, dynamic in own}
+    sentences = [Text(" ".join([_at_launch(occupancy, *each), *use.assumed]), at=use.at) for each, use in own.items()]
+    threads, first_dynamic, _ = _first_configuration(occupancy, launches)
+    picked = Text(f"{_at_launch(occupancy, threads, first_dynamic)} cuinspect picked this block size.")
+    amounts = {dynamic or 0 for _, dynamic in own} or {first_dynamic or 0}
     dynamic = amounts.pop() if len(amounts) == 1 else 0
     basis = f"with {count(dynamic, 'byte') + ' of' if dynamic else 'no'} dynamic shared memory"
     marked = {threads + -threads % WARP for threads, _ in own}
     return (
         Text(_needs(occupancy)),
-        *(sentences or [Text(_at_launch(occupancy, min(_USUAL_BLOCK, occupancy.max_threads), 0))]),
+        *(sentences or [picked]),
         _chart(occupancy, dynamic, marked, basis),
         Group(f"For each block size, {basis}", (_table(occupancy, dynamic),), folded=folded),
     )

@@ -70,3 +70,15 @@ def test_a_name_that_matches_nothing_is_refused_with_those_that_would(command, t
 def test_a_value_that_is_not_of_its_kind_is_refused(given):
     with pytest.raises(InputError, match=f"--{next(iter(given))} takes"):
         parse_assumptions(**given)
+
+
+def test_a_variable_is_picked_once_for_the_grid_and_the_arguments():
+    launch = launches_of("scale", block="64")[1]
+    assert (launch.block, launch.grid, launch.arguments[1].value) == ((64, 1, 1), (16, 1, 1), 1024)
+    assert (launch.block_origin, launch.grid_origin) == ("user", "picked")
+    assert launch.assumed == ("You assumed blocks of 64.", "cuinspect picked `count` = 1,024.")
+
+
+def test_a_kernels_parameter_gives_its_value_to_the_variable_that_is_passed():
+    launch = launches_of("scale", assume=["n=100"], block="32")[1]
+    assert (launch.grid, launch.grid_origin) == ((4, 1, 1), "user")

@@ -62,8 +62,8 @@ void by_reference(int &n) { n = 32; }
 void by_alias(handle n) { n = 32; }
 template <class T> void forwarded(T &&n) { n = 32; }
 void opt_in() { OPT_IN(helped, 65536); }
-void defaulted(int threads = 2048) { k<<<1, threads>>>(); REPORT(); }  // unknown
-template <int WIDE> void hidden_by_template() { k<<<1, WIDE>>>(); REPORT(); }  // unknown
+void defaulted(int threads = 2048) { k<<<1, threads>>>(); REPORT(); }  // ok
+template <int WIDE> void hidden_by_template() { k<<<1, WIDE>>>(); REPORT(); }  // ok
 
 void arithmetic() {
     k<<<1, (1 << 10) + 1>>>(); REPORT();  // fails
@@ -99,8 +99,8 @@ void shapes(int unknown) {
     { int a = 32, b = 32; dim3 block(a * b); k<<<1, block>>>(); REPORT(); }  // ok
     { dim3 block{16, 16}, grid = {100 / block.x, 8 / block.y}; k<<<grid, block>>>(); REPORT(); }  // fails
     { auto block = dim3(8, 8, 16); dim3 copy = block; k<<<1, copy>>>(); REPORT(); }  // ok
-    { dim3 block(2048); block.x = 32; k<<<1, block>>>(); REPORT(); }  // unknown
-    { dim3 block; block.x = 2048; k<<<1, block>>>(); REPORT(); }  // unknown
+    { dim3 block(2048); block.x = 32; k<<<1, block>>>(); REPORT(); }  // ok
+    { dim3 block; block.x = 2048; k<<<1, block>>>(); REPORT(); }  // fails
     k<<<unknown, 2048>>>(); REPORT();  // fails
     k<<<dim3(unknown, 65536), 32>>>(); REPORT();  // fails
     k<<<unknown, 32>>>(); REPORT();  // unknown
@@ -112,7 +112,7 @@ void shapes(int unknown) {
 
 void variables() {
     { int n = 2048; by_value(n); printf("#%d\n", n); std::vector<float> v(n); takes<<<1, n>>>(n); REPORT(); }  // fails
-    { int n = 2048; n = 32; k<<<1, n>>>(); REPORT(); }  // unknown
+    { int n = 2048; n = 32; k<<<1, n>>>(); REPORT(); }  // ok
     { int n = 2048; (n) /= 64; k<<<1, n>>>(); REPORT(); }  // unknown
     { int n = 1025; --n; k<<<1, n>>>(); REPORT(); }  // unknown
     { int n = 2048; by_reference(n); k<<<1, n>>>(); REPORT(); }  // unknown
