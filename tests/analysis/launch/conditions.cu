@@ -36,7 +36,7 @@ void open(int n, int m, int block_size, size_t wide, dim3 whole, const std::vect
     k<<<1, sizeof(Tile) - 31>>>(n);  // fails
     k<<<1, sizeof(Padded)>>>(n);  // `sizeof(Padded)` is at least 1 and at most 1,024
     { auto f = bounded; f<<<1, 256>>>(); }  // fails
-    { void (*f)() = sized<64>; f<<<1, 64>>>(); }  // ok
+    { const auto f = &sized<64>; f<<<1, 64>>>(); }  // ok
 }
 static void small(int threads) { k<<<1, threads>>>(0); }  // ok
 static void mixed(int threads) { k<<<1, threads>>>(0); }  // unknown
