@@ -80,7 +80,7 @@ class Ledger {
 
   // `mark` is a tile or a bar, or null for all rows.
   choose(mark) {
-    this.chosen = mark && mark.dataset.kernels.split("-").map(Number);
+    this.chosen = mark?.dataset.kernels.split("-").map(Number);
     this.search.value = "";
     this.chip.hidden = !mark;
     this.chip.textContent = mark ? `✕ ${mark.dataset.label}` : "";
