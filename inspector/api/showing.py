@@ -10,7 +10,6 @@ from inspector.model.capture import Depth
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.blocks import Block
-from inspector.render.json.inspection import VIEW_KEYS
 from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
 from inspector.toolchain.run.program import Run
@@ -34,6 +33,8 @@ class Showing(Record):
 
     @property
     def json_depth(self) -> Depth:
+        from inspector.render.json.inspection import VIEW_KEYS  # which loads every analysis
+
         return max([Depth.KERNELS, *(depth_for(view) for view in self.views if view in VIEW_KEYS)])
 
     def blocks(self, inspection: Inspection, run: Callable[[], Run] | None = None) -> list[Block]:

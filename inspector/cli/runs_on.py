@@ -34,8 +34,6 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
     from inspector.api.inputs import is_source
     from inspector.api.remedies import with_tried_remedies
     from inspector.model.capture import Depth
-    from inspector.render.json.built import runs_on_keys
-    from inspector.render.json.inspection import dump
     from inspector.render.views.diagnostics import diagnostics_view
     from inspector.render.views.runs_on import outcome_blocks
 
@@ -52,6 +50,9 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
             outcomes, inspection, lambda arch: replace(settings, archs=(str(arch),)).inspect_whole(path)
         )
     if as_json:
+        from inspector.render.json.built import runs_on_keys
+        from inspector.render.json.inspection import dump
+
         echo_json(dump(runs_on_keys(inspection, outcomes, release)))
     else:
         echo_blocks(outcome_blocks(inspection, outcomes, release))

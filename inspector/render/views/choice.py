@@ -10,6 +10,7 @@ from inspector.render.blocks import Block, Text
 from inspector.render.views import VIEWS, built
 
 _BUILT: dict[str, Callable[[Inspection, Binary], list[Block]]] = {
+    "summary": built.built_summary,
     "fatbin": built.built_fatbins,
     "resources": built.built_resources,
     "split": built.built_host,
@@ -61,7 +62,7 @@ def _built_blocks(name: str, inspection: Inspection, binary: Binary) -> list[Blo
         return [Text("No parameters: a listing of SASS has none. `cuobjdump -ptx` prints them.", "muted")]
     if name == "occupancy" and any(t.has_cubin and k.registers is None for t in inspection.targets for k in t.kernels):
         return [Text("No occupancy: this listing has no registers. `cuobjdump -sass -res-usage` prints them.", "muted")]
-    if inspection.kernels or name == "summary":
+    if inspection.kernels:
         return VIEWS[name](inspection)
     return [Text(built.built_headline(inspection, binary), "muted")]
 
