@@ -12,6 +12,8 @@ from msgspec.structs import replace
 from inspector.model.architecture import Arch
 from inspector.model.record import Record
 from inspector.reference import load_table
+from inspector.reference.matrix_products import ptx_product, sass_product
+from inspector.reference.type_nouns import type_noun
 
 _T = TypeVar("_T")
 
@@ -20,8 +22,6 @@ _NUMBERS = {2: "two", 4: "four", 8: "eight"}
 _WIDTHS = {"v2": 2, "v4": 4, "v8": 8}
 _ACCESSES = {"ld": "load", "st": "store"}
 _TYPE_SLOTS = {"value", "values", "result", "amount"}
-_TYPE = re.compile(r"(?P<element>[a-z]+(?P<bits>\d+)(?:[mf]\d)?|pred)(?:x(?P<lanes>[24]))?")
-_INTEGERS = {"s": "signed {}-bit integer", "u": "unsigned {}-bit integer", "b": "{}-bit value"}
 _SHAPE = re.compile(r"m(\d+)n(\d+)(?:k(\d+))?")
 
 
@@ -121,37 +121,21 @@ def _uncapitalised(sentence: str) -> str:
     return sentence[0].lower() + sentence[1:]
 
 
-def _type_noun(name: str, *, plural: bool = False) -> str | None:
-    match = _TYPE.fullmatch(name)
-    if not match:
-        return None
-    element = match["element"]
-    noun: str | None = load_table("ptx_modifiers")["types"].get(element)
-    if noun is None and element[1:].isdigit() and element[0] in _INTEGERS:
-        noun = _INTEGERS[element[0]].format(match["bits"])
-    if noun is None:
-        return None
-    many = "halves" if noun == "half" else noun.replace("power ", "powers ") if " of " in noun else f"{noun}s"
-    if match["lanes"]:
-        return f"{'pair' if match['lanes'] == '2' else 'quartet'}{'s' * plural} of {many}"
-    return many if plural else noun
-
-
 def _with_article(noun: str | None) -> str:
     return f"{'an' if noun[0] in 'u8' else 'a'} {noun}" if noun else "a value"
 
 
 def _type_words(name: str, types: list[str], width: int) -> dict[str, str]:
     first, last = (types[0], types[-1]) if types else ("", "")
-    values = _type_noun(last, plural=True) or "values"
-    amount = value = _with_article(_type_noun(last))
+    values = type_noun(last, plural=True) or "values"
+    amount = value = _with_article(type_noun(last))
     if name == "cvt" and first.endswith(("x2", "x4")) and "x" not in last:
         value = f"{_NUMBERS[int(first[-1])]} {values}"
     if width > 1:
         amount = f"{_NUMBERS[width]} {values}"
         if (access := _ACCESSES.get(name[:2])) and (bits := re.fullmatch(r"[bsuf](\d+)", last)):
             amount += f" in one {width * int(bits[1]) // 8}-byte {access}"
-    return {"value": value, "values": values, "result": _with_article(_type_noun(first)), "amount": amount}
+    return {"value": value, "values": values, "result": _with_article(type_noun(first)), "amount": amount}
 
 
 def _ptx_sentence(entry: _Entry, modifiers: list[str], types: list[str]) -> str:
@@ -175,8 +159,9 @@ def _explain_ptx(opcode: str, operands: int = 0) -> Explanation:
     if found is None:
         return Explanation(_UNKNOWN, table["page"], is_known=False)
     entry, modifiers = found
-    types = [modifier for modifier in modifiers if _type_noun(modifier)]
-    sentence = _ptx_sentence(entry, modifiers, types)
+    types = [modifier for modifier in modifiers if type_noun(modifier)]
+    product, modifiers = ptx_product(entry.name, modifiers)
+    sentence = _ptx_sentence(replace(entry, sentence=entry.sentence + product), modifiers, types)
     kind, anchor = entry.kind, entry.anchor
     is_floating = bool(types) and types[-1].startswith(("f", "bf", "e"))
     if is_floating and entry.name in table["by_type"]:
@@ -202,7 +187,8 @@ def _explain_sass(opcode: str) -> Explanation:
     if found is None:
         return Explanation(_UNKNOWN, table["page"], is_known=False)
     entry, modifiers = found
-    sentence = _sentence(entry, modifiers, table, {})
+    product, modifiers = sass_product(name, modifiers)
+    sentence = _sentence(replace(entry, sentence=entry.sentence + product), modifiers, table, {})
     if is_uniform:
         sentence = f"Once for the whole warp: {_uncapitalised(sentence)}"
     since = next((Arch.named(arch) for arch, names in table["since"].items() if name in names), None)

@@ -12,7 +12,7 @@ def steps_view(inspection: Inspection) -> list[Block]:
         Text("nvcc is a driver. `nvcc --dryrun --keep -c` named these commands, and cuinspect ran them."),
         Diagram(_lanes(inspection.steps)),
         Text(
-            "Every size comes from the build with your own flags. For line links the device code is built again "
+            "Every size comes from the build with your own flags. For line links the device code is also built "
             "with `-lineinfo`, and for spills with `ptxas -v`; gcc is given `-fcallgraph-info`. None of these "
             "changes an instruction. An optimised host compile is repeated without inlining, to follow its calls. "
             "The module id, which nvcc makes from a hash of the path, is set to zeros.",
