@@ -33,8 +33,10 @@ def kernel_parameters(kernel: Kernel, code: Function | None = None) -> list[Kern
         if not scalar and param.size == _POINTER_BYTES and _is_pointer_type(written):
             kind = "pointer"
         elif not scalar and code and isinstance(code.routine, PtxFunction) and index < len(code.routine.parameters):
-            scalar = _declared_scalar(code.routine.parameters[index].declaration, param.size)
-            if param.size == _POINTER_BYTES and scalar and not real and is_address(code, Parameter(index)):
+            declaration = code.routine.parameters[index].declaration
+            scalar = _declared_scalar(declaration, param.size)
+            may_point = param.size == _POINTER_BYTES and scalar and not real
+            if ".ptr" in declaration.split() or (may_point and is_address(code, Parameter(index))):
                 kind, scalar = "pointer", None
         if scalar:
             kind = "float" if scalar.is_float else "integer"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.analysis.accesses import Access, AccessFinder, LaunchAccesses
-from inspector.analysis.launch.concrete import sizes_text
+from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Cell, Group, Picture, Table, Text

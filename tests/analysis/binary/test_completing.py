@@ -10,8 +10,10 @@ from support import CASES, NVCC, tool
 from inspector.analysis.binary.loading import judge
 from inspector.analysis.binary.named_sources import PythonSource
 from inspector.analysis.device.loops import LoopFinder
+from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.ptx.module import parse_ptx
+from inspector.ir.function import Function
 from inspector.model.architecture import Arch
 from inspector.model.capture import Depth
 from inspector.model.program import Kernel, Param
@@ -171,6 +173,8 @@ def loops_and_parameters(inspection):
 def test_the_source_gives_loops_their_lines_and_parameters_their_names(read, tmp_path):
     python = read(CASES / "built" / "twice_py.ptx", source_dirs=())
     assert loops_and_parameters(python) == ([(2, 1)], ["p", "n", None])
+    parameters = kernel_parameters(python.kernels[0], Function(python.targets[0].ptx.entries[0]))
+    assert [parameter.kind for parameter in parameters] == ["pointer", "integer", "pointer"]
     tool("nvcc", "-ptx", "-lineinfo", CASES / "built" / "twice.cu", cwd=tmp_path)
     assert loops_and_parameters(read(tmp_path / "twice.ptx", source_dirs=(CASES,))) == ([(3, 1)], ["p", "n"])
 
