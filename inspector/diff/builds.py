@@ -19,12 +19,23 @@ from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.prove.verdicts import Judgement, judge, spread
 from inspector.diff.side import Side, labels
 from inspector.diff.summary import summarised, summarised_whole
+from inspector.diff.trial.search import try_kernel, untried
 from inspector.errors import InputError
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.outline import nvvm_version
 from inspector.ir.function import Function
 from inspector.model.capture import Note
-from inspector.model.changes import Build, Cause, CodeChange, Comparison, Figures, KernelChange, Level, Transition
+from inspector.model.changes import (
+    Build,
+    Cause,
+    CodeChange,
+    Comparison,
+    Figures,
+    KernelChange,
+    Level,
+    Transition,
+    Trial,
+)
 
 
 def compare_builds(
@@ -80,6 +91,7 @@ class _Step:
         self.pairs = pair_symbols(old.functions(self.level), new.functions(self.level), old.kernels, new.kernels)
         self.judgements: dict[str, Judgement] = {}
         self.listings: dict[str, CodeChange] = {}
+        self.trials: dict[str, Trial] = {}
 
     def transition(self, raw: bool, name_arch: bool) -> Transition:
         for before, after in self.pairs:
@@ -120,6 +132,8 @@ class _Step:
                 if judgement.code_differs:
                     code = summarised(code, (self.old, self.new), (programs[0].ir, programs[1].ir))
                 self.listings[after] = code
+            if judgement.verdict == "changed":  # while its IR is at hand
+                self.trials[after] = try_kernel((self.old, self.new), programs, self.user_files)
             for symbol in self.new.kernels_left_out(after):
                 judgement.add(Cause("left_out", parse_name(symbol).title))
             return judgement
@@ -154,7 +168,15 @@ class _Step:
             code=self.listings.get(after),
             machine=self._sass_change(before, after) if has_identical_ptx else None,
             old_title=old_title if without_hashes(old_title) != without_hashes(change.title) else None,
+            trial=self._trial(before, after) if judgement.verdict == "changed" else None,
         )
+
+    def _trial(self, before: str, after: str) -> Trial:
+        if after in self.trials:
+            return self.trials[after]
+        if self.level == "ptx" and (programs := programs_of(self.old.symbols, self.new.symbols, before, after)):
+            return try_kernel((self.old, self.new), programs, self.user_files)
+        return untried("machine code is not tried")
 
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)

@@ -125,6 +125,11 @@ class Side:
         return LoopFinder(self.inspection)
 
     @cached_property
+    def may_restrict(self) -> bool:
+        """Whether any pointer may be `__restrict__`, also by a macro."""
+        return not self.source or any("restrict" in text.lower() for text in self.source.values())
+
+    @cached_property
     def source_files(self) -> set[str]:
         return {file.name for file in self.inspection.files}
 

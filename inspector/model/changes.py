@@ -174,16 +174,15 @@ class Cause(Record):
 class TrialLaunch(Record):
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
-    arguments: tuple[tuple[str, int], ...]  # the integers, by name
-    overlapping: tuple[str, ...] = ()  # the pointers that were given one buffer
+    arguments: tuple[tuple[str, str], ...]  # by name, without the pointers that have a buffer of their own
 
 
 class Effect(Record):
     """Something that a thread does and that others can see."""
 
-    action: str  # "stores", "waits at a barrier", and the like
-    place: str = ""  # in the user's names: "out[3]"
-    value: int | None = None  # where it is a known integer
+    action: str  # "stores to", "calls", and the like
+    place: str = ""  # in the user's names: "`out[3]`"
+    value: int | None = None  # where it is plainly a small integer
     at: Location | None = None
 
 

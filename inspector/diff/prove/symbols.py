@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from inspector.diff.prove.shapes import declaration_shape, directive_shape, directive_shapes, signature_shape
 from inspector.formats.names import without_module_prefix
-from inspector.ir.ptx.literals import literal_bits
+from inspector.ir.ptx.literals import element_type, initial_items, literal_bits
 from inspector.ir.ptx.opcodes import width_of
 from inspector.ir.ptx.references import WORD, References
 from inspector.model.code import PtxModule, PtxVariable
@@ -19,7 +19,6 @@ _HASHED_SCOPE = re.compile(r"(\d{2,3})(_INTERNAL_|_GLOBAL__N_)")
 _NUMBA_TAGS = re.compile(r"B\dv\d+B(\d{1,3})")
 # So does Julia with its functions, and LLVM with a name that is taken.
 _COUNTED = re.compile(r"(_cudapy_smem|(?:julia|j|jfptr|japi\d)_[$\w]+|[$\w]+_\$)_\d+")
-_ELEMENT = re.compile(r"\.([bsuf]\d+)\b")
 
 
 def without_hashes(symbol: str) -> str:
@@ -109,10 +108,9 @@ class Symbols(References):
     def _contents(self, variable: PtxVariable) -> Hashable:
         """The bytes where they are plain numbers, else the text."""
         text = variable.initializer or ""
-        element = _ELEMENT.search(variable.declaration)
-        if element and text.count("{") <= 1:
-            size = (width_of(element[1]) or 0) // 8
-            items = [literal_bits(item.strip(), element[1]) for item in text.strip("{} ").split(",") if text]
+        if listed := initial_items(variable):
+            size = (width_of(listed[0]) or 0) // 8
+            items = [literal_bits(item, listed[0]) for item in listed[1]]
             if None not in items:
                 data = b"".join(item.value.to_bytes(size, "little") for item in items if item)
                 return data.rstrip(b"\0") if variable.size else data
@@ -120,7 +118,7 @@ class Symbols(References):
             text = WORD.sub(lambda word: repr(self.identity(word[0])) if word[0] in self.stable else word[0], text)
         # Rows in braces are padded to the declared bounds.
         bounds = variable.declaration.rpartition(variable.name)[2] if text.count("{") > 1 else ""
-        return element and element[1], (bounds + text).replace(" ", "")
+        return element_type(variable), (bounds + text).replace(" ", "")
 
 
 def _is_dynamic(variable: PtxVariable) -> bool:

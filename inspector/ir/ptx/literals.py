@@ -7,9 +7,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.ir.ptx.opcodes import is_integer, width_of
+from inspector.model.code import PtxVariable
 
 _INTEGER = re.compile(r"([-+]?)\s*(?:0[xX]([0-9a-fA-F]{1,16})|0[bB]([01]{1,64})|(0[0-7]{0,22})|([1-9]\d{0,19}))U?")
 _FLOAT_BITS = re.compile(r"0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})")
+_ELEMENT = re.compile(r"\.([bsuf]\d+)\b")
 _DECIMAL = re.compile(r"-?(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)")
 
 
@@ -46,6 +48,19 @@ def literal_bits(text: str, type_name: str) -> Bits | None:
 
 def is_number(text: str) -> bool:
     return parse_integer(text) is not None or bool(_FLOAT_BITS.fullmatch(text) or _DECIMAL.fullmatch(text))
+
+
+def element_type(variable: PtxVariable) -> str | None:
+    element = _ELEMENT.search(variable.declaration)
+    return element[1] if element else None
+
+
+def initial_items(variable: PtxVariable) -> tuple[str, list[str]] | None:
+    """Its elements' type, and their initial values. None for rows in braces, which are padded."""
+    text, type_name = variable.initializer or "", element_type(variable)
+    if not type_name or text.count("{") > 1:
+        return None
+    return type_name, [item.strip() for item in text.strip("{} ").split(",") if text]
 
 
 def _integer_bits(number: int, type_name: str) -> Bits | None:

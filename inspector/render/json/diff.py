@@ -1,6 +1,6 @@
 """A Comparison as JSON. Its keys are a promise to scripts, so each is written out here."""
 
-from inspector.model.changes import Build, CodeChange, Comparison, Figures, KernelChange, Line, Transition
+from inspector.model.changes import Build, CodeChange, Comparison, Figures, KernelChange, Line, Transition, Trial
 from inspector.render.json.inspection import Json, dump
 from inspector.render.views.consequences import front_ends
 from inspector.render.views.diff_words import kernel_remarks, summary
@@ -34,6 +34,7 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
         "kind": kernel.kind,
         "step": index,
         "verdict": kernel.verdict,
+        "trial": kernel.trial and _trial(kernel.trial),
         "gained": kernel.gained,
         "lost": kernel.lost,
         "summary": summary(kernel, step),
@@ -53,6 +54,17 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
         "changes": _changes(kernel.code),
         "spelling_lines": kernel.code.count("spelling") if kernel.code else None,
         "sass_changes": _changes(kernel.machine),
+    }
+
+
+def _trial(trial: Trial) -> Json:
+    return {
+        "outcome": trial.outcome,
+        "coverage": trial.coverage,
+        "launches": trial.launches,
+        "file": trial.at and trial.at.file,
+        "line": trial.at and trial.at.line,
+        "reason": trial.reason,
     }
 
 

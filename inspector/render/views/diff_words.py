@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from inspector.model.changes import Cause, KernelChange, Transition, Verdict
 from inspector.render.views.consequences import iter_costs
 from inspector.render.views.diff_lines import Remark, clauses, remarks
+from inspector.render.views.trial_words import trial_sentences
 from inspector.render.words import count, join, quoted, sentence
 
 _VERDICTS: tuple[Verdict, ...] = ("changed", "added", "removed", "same", "identical")
@@ -16,7 +17,7 @@ _CAUSES = {
     "callee": "it uses {}, which changed",
     "left_out": "it launches {}, which -k leaves out",
     "pointers": "its calls through pointers can reach other functions",
-    "variable": "the size or initial value of {} changed",
+    "variable": "the declaration or initial value of {} changed",
     "layout": "its variables in {} memory are not the same, or not in the same order",
     "module": "the module's {} changed",
     "unread": "its dataflow could not be followed past {}, so only equal text would count as the same",
@@ -64,7 +65,7 @@ def kernel_sentences(kernel: KernelChange, step: Transition) -> list[str]:
     elif kernel.machine:
         told = "; ".join(clause for line in kernel.machine.lines for clause in clauses(line, step))
         found.append(f"the PTX is identical, but in the SASS {told or 'the registers differ'}")
-    return [sentence("; ".join(found))] if found else []
+    return [*([sentence("; ".join(found))] if found else []), *trial_sentences(kernel, step)]
 
 
 def kernel_remarks(kernel: KernelChange, step: Transition) -> list[Remark]:

@@ -1,0 +1,144 @@
+"""Tries launches until the two sides part, or the budget is spent. Each is picked to reach what the others missed."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from inspector.diff.prove.program import Program
+from inspector.diff.side import Side
+from inspector.diff.trial.arguments import kernel_arguments
+from inspector.diff.trial.cases import Case, Picker
+from inspector.diff.trial.effects import Parting, first_parting
+from inspector.diff.trial.frontier import Frontier
+from inspector.diff.trial.hazards import Replay
+from inspector.diff.trial.limits import is_other_compiler, limits_of
+from inspector.diff.trial.subject import Run, Subject
+from inspector.diff.trial.together import leave_the_same
+from inspector.diff.trial.wording import difference_of
+from inspector.ir.evaluator.memory import AddressSpace
+from inspector.model.changes import Trial
+
+_LEAST_COVERAGE = 0.5  # for an outcome
+_GOOD_COVERAGE = 0.85
+_LAUNCHES = 40
+_FEWEST_LAUNCHES = 4
+# A budget is in steps of one thread: a fixed part, and a part for each instruction of the two sides.
+_USUAL_BUDGET = 5_000, 4
+_FULL_BUDGET = 30_000, 30  # while the coverage is not good
+_RUN_COST = 60  # of starting a run, in steps
+_MOST_BLOCK_RUNS = 6
+
+
+def try_kernel(sides: Sequence[Side], programs: Sequence[Program], files: Collection[str] | None) -> Trial:
+    """`files` are the user's."""
+    kernels = [side.kernels.get(program.function.symbol) for side, program in zip(sides, programs, strict=True)]
+    if not (kernels[0] and kernels[1]):
+        return untried("only a kernel can be launched")
+    if [param.size for param in kernels[0].params] != [param.size for param in kernels[1].params]:
+        return untried("the two sides take other arguments")
+    if unread := next(filter(None, (program.ir.code.unread for program in programs)), None):
+        return untried(f"cuinspect cannot read {unread}")
+    addresses = AddressSpace()
+    subjects = [Subject(program, addresses) for program in programs]
+    arguments = kernel_arguments(kernels[1], programs)
+    limits = limits_of(sides, subjects, arguments)
+    if limits is None:
+        return untried("the two sides are launched with other blocks")
+    search = _Search(subjects, Picker(arguments, limits), is_other_compiler(*sides))
+    found = search.run()
+    coverage = math.floor(1000 * search.coverage) / 1000
+    if found:
+        return Trial(
+            "differs", coverage, search.launches, difference_of(found[0], arguments, subjects, found[1], files)
+        )
+    reason = search.doubt or (search.obstacle() if coverage < _LEAST_COVERAGE else None)
+    return Trial(None if reason else "agrees", coverage, search.launches, reason=reason)
+
+
+def untried(reason: str) -> Trial:
+    return Trial(None, 0.0, 0, reason=reason)
+
+
+class _Search:
+    def __init__(self, subjects: Sequence[Subject], picker: Picker, is_other_compiler: bool) -> None:
+        self.launches = 0  # that were followed to the end on both sides, and counted
+        self.doubt: str | None = None  # why a difference that showed could be neither confirmed nor set aside
+        self._subjects, self._picker, self._is_other_compiler = subjects, picker, is_other_compiler
+        self._frontiers = [Frontier(subject, picker.arguments) for subject in subjects]
+        self._size = sum(len(subject.operations) for subject in subjects)
+        self._most_steps = 1000 + 3 * self._size  # of one run
+        self._tries = self._block_runs = 0
+        self._obstacles: Counter[str] = Counter()
+
+    @property
+    def coverage(self) -> float:
+        return min(subject.coverage for subject in self._subjects)
+
+    def obstacle(self) -> str:
+        """The commonest reason why a launch did not count."""
+        if self._obstacles.total() > self.launches:
+            return self._obstacles.most_common(1)[0][0]
+        return "no launch that was tried reaches the rest"
+
+    def run(self) -> tuple[Case, Parting] | None:
+        seen: set[Case] = set()
+        while not (self._is_done() or self.doubt):
+            case = self._next_case()
+            self._tries += 1
+            if case not in seen:
+                seen.add(case)
+                if parting := self._try(case):
+                    return case, parting
+        return None
+
+    def _left(self, budget: tuple[int, int]) -> int:
+        spent = sum(subject.steps for subject in self._subjects) + 2 * _RUN_COST * self._tries
+        return budget[0] + budget[1] * self._size - spent
+
+    def _is_done(self) -> bool:
+        if self._left(_FULL_BUDGET) <= 0 or self._block_runs >= _MOST_BLOCK_RUNS:
+            return True
+        is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and self._left(_USUAL_BUDGET) <= 0)
+        return is_enough and self.coverage >= _GOOD_COVERAGE
+
+    def _next_case(self) -> Case:
+        frontier = self._frontiers[self._subjects[1].coverage < self._subjects[0].coverage]
+        is_aimed = self._tries >= 3 and self._tries % (2 if self.coverage >= _GOOD_COVERAGE else 5)
+        aim = frontier.pick(self._picker.random) if is_aimed else None
+        return self._picker.varied(*aim) if aim else self._picker.fresh()
+
+    def _try(self, case: Case) -> Parting | None:
+        runs: list[Run] = []
+        for subject in self._subjects:
+            runs.append(subject.run(self._picker, case, self._most_steps * (1 + len(runs))))
+            if stopped := runs[-1].effects.stopped:
+                is_long = runs[-1].trace.steps > self._most_steps
+                self._obstacles["a thread runs too long to be followed" if is_long else stopped] += 1
+                if is_long and not self.launches and self._tries > 1:  # its loops may be long in every launch
+                    self._most_steps = min(3 * self._most_steps, self._left(_FULL_BUDGET) // 2)
+                return None
+        parting = first_parting(runs[0].effects, runs[1].effects, runs[0].held)
+        if parting and not (is_real := self._is_real(case, runs)):
+            if is_real is None:
+                return None
+            parting = None
+        self.launches += 1
+        for frontier, run in zip(self._frontiers, runs, strict=True):
+            frontier.note(case, run.trace.reached)
+        return parting
+
+    def _is_real(self, case: Case, runs: Sequence[Run]) -> bool | None:
+        """Whether the sides truly part on this case. None if it cannot count either way."""
+        replay = Replay(self._subjects, self._picker, case, runs)
+        if hazard := replay.hazard(self._is_other_compiler):
+            self._obstacles[f"the sides differ only where {hazard}"] += 1
+            return None
+        if replay.agrees_if_fused():
+            return False
+        old, new = ({operation.opcode.label for operation in run.uncomputed} for run in runs)
+        if old != new:
+            self.doubt = f"only one side runs `{min(old ^ new)}`, whose result cuinspect does not compute"
+            return None
+        self._block_runs += 1
+        is_same = leave_the_same(self._subjects, self._picker, case, runs)
+        return None if is_same is None else not is_same
