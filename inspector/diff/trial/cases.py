@@ -34,7 +34,8 @@ _STYLES: list[tuple[Style, ...]] = [
     *(("positive",), ("small",), ("floats",), ("bits",), ("positive", "small")),
     *(("floats", "longs"), ("edges",), ("floats", "zeros", "edges"), ("bits", "small")),
 ]
-_SPECIAL_FLOATS = (0.0, 0.0, 1.0, 1.0, -1.0, 2.0, 1e-3, 300.0, 1e6)
+_TURNS = (1, 1, 1, 2, 5, 9, 17)  # a loop that is unrolled needs its step so many times
+_SPECIAL_FLOATS = (0.0, 0.0, 1.0, 1.0, -1.0, 2.0, 1e-3, 300.0, 1e6, 1e9)
 
 
 class Case(NamedTuple):
@@ -57,7 +58,7 @@ class Limits(NamedTuple):
     """What the source, the user and the two sides' code allow."""
 
     specials: Collection[str]  # that either side reads
-    constants: Sequence[int]  # that either side compares with
+    constants: Sequence[int]  # that either side compares with, or steps by
     blocks: Sequence[Dim3] = ()  # any, if there is none
     most_threads: int = 1024
     grid: Dim3 | None = None
@@ -159,11 +160,12 @@ class Picker:
             return self._encoded(argument, int(not present))
         if argument.kind == "float" and rng.random() < 0.7:
             return self._encoded(argument, rng.choice(_SPECIAL_FLOATS))
-        if argument.kind != "float" and rng.random() < 0.4:
+        if argument.kind != "float" and rng.random() < 0.5:
             others = [
                 v for a, v in zip(self.arguments, values, strict=True) if a.kind == argument.kind and isinstance(v, int)
             ]
             near = rng.choice(rng.choice([others, self.limits.constants or others, [1 << rng.randrange(12)]]))
+            near *= rng.choice(_TURNS)
             return self._encoded(argument, near + rng.choice([0, 0, 0, 1, -1]))
         return self._value(argument, [_NEGATIVE, _TINY, _TINY, _SMALL, _SMALL, _MEDIUM, _MEDIUM, _LARGE, _LARGE])
 

@@ -30,11 +30,14 @@ class Frontier:
             if block.operations and len(block.successors) > 1
         }
 
-    def note(self, case: Case, reached: set[Operation]) -> None:
+    def note(self, case: Case, reached: set[Operation]) -> bool:
+        """Returns whether it reached anything new."""
         self._cases.update((branch, case) for branch in self._choices if branch in reached)
-        if not reached <= self._subject.reached:
-            self._subject.reached |= reached
-            self._hidden = None
+        if reached <= self._subject.reached:
+            return False
+        self._subject.reached |= reached
+        self._hidden = None
+        return True
 
     def pick(self, rng: random.Random) -> tuple[Case, list[Knob]] | None:
         """A case that came to a branch with much behind it, and the knobs that may turn that branch."""
@@ -71,7 +74,8 @@ class Frontier:
         if function is not self._subject.functions[0]:
             return []
         knobs: list[Knob] = []
-        for operation in reachable([branch], inputs, _FARTHEST):
+        start: list[Definition] = [branch]
+        for operation in reachable(start, inputs, _FARTHEST):
             if not isinstance(operation, Operation):
                 continue
             if place := parameter_place(operation):

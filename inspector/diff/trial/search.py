@@ -24,9 +24,12 @@ _LAUNCHES = 40
 _FEWEST_LAUNCHES = 4
 # A budget is in steps of one thread: a fixed part, and a part for each instruction of the two sides.
 _USUAL_BUDGET = 5_000, 4
-_FULL_BUDGET = 30_000, 30  # while the coverage is not good
+_FULL_BUDGET = 30_000, 8  # while the coverage is not good
+_LONGEST_RUN = 10_000
 _RUN_COST = 60  # of starting a run, in steps
 _MOST_BLOCK_RUNS = 6
+_PATIENCE = 120  # tries that reach nothing new
+_TOO_LONG = "a thread runs too long to be followed"
 
 
 def try_kernel(sides: Sequence[Side], programs: Sequence[Program], files: Collection[str] | None) -> Trial:
@@ -66,8 +69,8 @@ class _Search:
         self._subjects, self._picker, self._is_other_compiler = subjects, picker, is_other_compiler
         self._frontiers = [Frontier(subject, picker.arguments) for subject in subjects]
         self._size = sum(len(subject.operations) for subject in subjects)
-        self._most_steps = 1000 + 3 * self._size  # of one run
-        self._tries = self._block_runs = 0
+        self._most_steps = 1000 + 2 * self._size  # of one run
+        self._tries = self._last_gain = self._block_runs = 0
         self._obstacles: Counter[str] = Counter()
 
     @property
@@ -98,6 +101,8 @@ class _Search:
     def _is_done(self) -> bool:
         if self._left(_FULL_BUDGET) <= 0 or self._block_runs >= _MOST_BLOCK_RUNS:
             return True
+        if self._tries - self._last_gain > _PATIENCE or (not self.launches and self._obstacles[_TOO_LONG] >= 5):
+            return True
         is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and self._left(_USUAL_BUDGET) <= 0)
         return is_enough and self.coverage >= _GOOD_COVERAGE
 
@@ -113,9 +118,9 @@ class _Search:
             runs.append(subject.run(self._picker, case, self._most_steps * (1 + len(runs))))
             if stopped := runs[-1].effects.stopped:
                 is_long = runs[-1].trace.steps > self._most_steps
-                self._obstacles["a thread runs too long to be followed" if is_long else stopped] += 1
+                self._obstacles[_TOO_LONG if is_long else stopped] += 1
                 if is_long and not self.launches and self._tries > 1:  # its loops may be long in every launch
-                    self._most_steps = min(3 * self._most_steps, self._left(_FULL_BUDGET) // 2)
+                    self._most_steps = max(self._most_steps, min(2 * self._most_steps, _LONGEST_RUN))
                 return None
         parting = first_parting(runs[0].effects, runs[1].effects, runs[0].held)
         if parting and not (is_real := self._is_real(case, runs)):
@@ -124,7 +129,8 @@ class _Search:
             parting = None
         self.launches += 1
         for frontier, run in zip(self._frontiers, runs, strict=True):
-            frontier.note(case, run.trace.reached)
+            if frontier.note(case, run.trace.reached):
+                self._last_gain = self._tries
         return parting
 
     def _is_real(self, case: Case, runs: Sequence[Run]) -> bool | None:

@@ -25,7 +25,10 @@ def integer_rule(opcode: Opcode) -> Compute | None:
     rule = _RULES.get(opcode.base)
     if not rule or not opcode.types or not all(name == "pred" or is_integer(name) for name in opcode.types):
         return None
-    return None if "relu" in opcode.modifiers else rule(opcode, (1 << opcode.bits) - 1)
+    compute = rule(opcode, (1 << opcode.bits) - 1)
+    if compute and "relu" in opcode.modifiers:
+        return lambda *sources: max(signed(compute(*sources), opcode.bits), 0)
+    return compute
 
 
 def carry_rule(opcode: Opcode) -> Compute:

@@ -163,7 +163,21 @@ def applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequ
         else:
             warp.write(result, value)
 
-    return one
+    if len(sources) not in (2, 3):
+        return one
+    first, second, last = sources[0], sources[1], sources[-1]
+    has_three = len(sources) == 3
+
+    def uniform(warp: "Warp") -> None:
+        """A short cut for known numbers, which is all that a single thread has."""
+        registers = warp.registers
+        a, b, c = registers[first], registers[second], registers[last]
+        if type(a) is int and type(b) is int and type(c) is int and a | b | c >= 0 and warp.mask == warp.alive:
+            registers[result] = function(a, b, c) if has_three else function(a, b)
+        else:
+            one(warp)
+
+    return uniform
 
 
 def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
