@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 
 from inspector.ir.operations import Address, Code, Compound, Literal, Operand, Operation, Register, iter_registers
-from inspector.ir.sass.opcodes import Form, form_of
+from inspector.ir.sass.opcodes import TEXTURES, Form, form_of
 from inspector.model.code import Instruction, Label, Routine
 
 _REGISTER = re.compile(r"(?P<sign>[-~!]?)(?P<bars>\|?)(?P<file>U?[RP])(?P<number>\d+)\|?(?P<selectors>(?:\.\w+)*)\|?")
@@ -58,7 +58,9 @@ def _link_clobbers(operations: list[Operation], calls: list[Operation], labels: 
     """A call within the section changes what the subroutines write. Of others, nothing is known."""
     inner = {call: targets for call in calls if (targets := _named(call, labels)) and not call.uses}
     opaque = [o for o in operations if (o.results and form_of(o.opcode.label).widths is None) or o.role == "unknown"]
-    if opaque := [*opaque, *(call for call in calls if call not in inner)]:
+    for fetch in (o for o in opaque if o.opcode.base in TEXTURES):
+        fetch.clobbers = tuple(register("R", int(r.name[1:]) + 1) for r in fetch.results if r and r.name[0] == "R")
+    if opaque := [*(o for o in opaque if not o.clobbers), *(call for call in calls if call not in inner)]:
         everything = tuple({r: None for o in operations for r in (*o.results, *o.uses) if r})
         for operation in opaque:
             operation.clobbers = everything

@@ -45,8 +45,8 @@ _EFFECTS = _words(
     CALL CAL JCAL BSSY BSYNC BREAK SSY PBK ENDCOLLECTIVE YIELD NANOSLEEP BPT PMTRIG"""
 )
 _BRANCHES = _words("BRA BRX BRXU JMP JMX JMXU RET EXIT SYNC BRK")
-_TEXTURES = _words("TEX TEXS TLD TLDS TLD4 TXD")  # their channels fill two runs of registers
-_PREDICATE_FIRST = _words("SHFL LOP3 LOP ATOM ATOMG SUATOM MATCH ELECT LDG UTCATOMSWS") | _TEXTURES
+TEXTURES = _words("TEX TEXS TLD TLDS TLD4 TXD")  # their channels fill two runs of one or two registers
+_PREDICATE_FIRST = _words("SHFL LOP3 LOP ATOM ATOMG SUATOM MATCH ELECT LDG UTCATOMSWS") | TEXTURES
 _UNIFORM = _words(
     """UMOV UIMAD UIADD3 ULEA ULOP ULOP3 ULOP32I UPLOP3 UPSETP UISETP USEL USHF USHL USHR UPRMT UPOPC UFLO UBREV UBMSK
     USGXT ULDC ULEPC UIABS UIMNMX UVIADD UVIMNMX UFADD UFMUL UFFMA UFMNMX UFRND UFSEL UFSET UFSETP UF2F UF2FP UF2I
@@ -109,7 +109,7 @@ _WIDTHS: dict[str, Callable[[list[str]], Widths | None]] = {
     **dict.fromkeys(("LDSM", "STSM"), _matrices),
     **{base: _tile_product(base) for base in _ELEMENT_BITS},
     **dict.fromkeys(("HGMMA", "IGMMA", "QGMMA", "BGMMA"), _warpgroup_product),
-    **dict.fromkeys((*_TEXTURES, "TXQ", "SULD", "SUST", "SUATOM", "SURED", "LDTM", "STTM"), lambda _: None),
+    **dict.fromkeys((*TEXTURES, "TXQ", "SULD", "SUST", "SUATOM", "SURED", "LDTM", "STTM"), lambda _: None),
 }
 
 
@@ -121,7 +121,7 @@ def form_of(text: str) -> Form:
     has_result = base not in _EFFECTS | _BRANCHES
     return Form(
         Opcode(base, tuple(modifiers), role, text, has_result=has_result),
-        results=2 if base in _TEXTURES or (base == "LDG" and "256" in modifiers) else int(has_result),
+        results=2 if base in TEXTURES or (base == "LDG" and "256" in modifiers) else int(has_result),
         widths=None if role == "unknown" else _WIDTHS.get(base, _by_type)(modifiers),
         has_wide_address="E" in modifiers and base != "LDGSTS",
         writes_after_predicate=base in _PREDICATE_FIRST,
