@@ -26,6 +26,12 @@ class TypeClosure:
     def declarations(self, name: str) -> list[Binding]:
         return list(filter(_can_shape_a_type, self.scopes.bindings(name)))
 
+    def aliases_in(self, written: str) -> list[Binding]:
+        """Of a type as plain as `const real *`, where no other declaration has the alias's name."""
+        names = [] if "<" in written or "::" in written else self._names_in(written)
+        bindings = (self.scopes.bindings(name) for name in names)
+        return [only for only, *others in bindings if not others and only.owner.type in _ALIASES]
+
     def _names_in(self, text: str) -> list[str]:
         return [word for word in dict.fromkeys(_WORD.findall(text)) if self.declarations(word)]
 

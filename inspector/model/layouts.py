@@ -6,7 +6,7 @@ from inspector.model.architecture import Arch
 from inspector.model.record import Record
 from inspector.model.source import Location
 
-ClassKind = Literal["struct", "union", "enum", "lambda"]
+ClassKind = Literal["struct", "union", "enum", "number", "lambda"]
 
 VTABLE_POINTER = "vtable pointer"
 UNNAMED = "added by nvcc"
@@ -72,3 +72,4 @@ class LayoutRisk(Record):
     cause: str
     advice: str
     kernels: frozenset[str]
+    at: Location | None = None

@@ -18,7 +18,7 @@ def iter_layout_differences(types: Types, risks: Sequence[LayoutRisk]) -> Iterat
             archs = ", ".join(map(str, found.archs))
             yield Finding(
                 "layout_differs",
-                found.at,
+                found.at or risk.at,
                 f"`{found.name}`, which crosses as {found.uses[0]}, {sizes} ({archs}).",
                 f"{first_difference_sentence(found.difference)} The cause: {risk.cause}.".lstrip(),
                 risk.advice,

@@ -113,7 +113,7 @@ def _iter_bytes(found: CrossingType, layout: Layout) -> Iterator[Bytes]:
         runs.append(([*names, member.name], start, max(end, member.offset + (member.size or 0))))
     for names, start, end in runs:
         yield Bytes("|".join(names), start, end - start, "error" if differing in names else None)
-    filler = "value" if found.kind == "enum" else "virtual bases" if layout.has_virtual_base else None
+    filler = "value" if found.kind in ("enum", "number") else "virtual bases" if layout.has_virtual_base else None
     yield from (Bytes(filler, offset, size) for offset, size in _iter_gaps(layout))
 
 

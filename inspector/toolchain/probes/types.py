@@ -53,9 +53,10 @@ def probe_types(request: Request, spellings: Sequence[str], files: Collection[st
 
 
 def _appendix(numbered: dict[int, str], count: int) -> str:
+    """A class of its own gives each kernel one signature on both sides, whatever the type is there."""
     kernels = (
-        f'extern "C" __attribute__((global)) void {PROBE_KERNEL}{n}'
-        f"(__cuinspect::Probe<__cuinspect::Bare< {numbered[n]} >::type> *probe) {{ probe->pointer += 1; }}"
+        f"struct __cuinspect_{n} : __cuinspect::Probe<__cuinspect::Bare< {numbered[n]} >::type> {{}}; "
+        f'extern "C" __attribute__((global)) void {PROBE_KERNEL}{n}(__cuinspect_{n} *p) {{ p->pointer += 1; }}'
         if n in numbered
         else ""
         for n in range(count)
@@ -78,7 +79,8 @@ def _with_debug_info(command: Command) -> list[Command]:
             inputs = tuple(file for file in command.inputs if file.endswith(".ptx"))
             return [replace(command, argv=argv, inputs=inputs)]
         case "host":
-            return [add("-gdwarf-4", "-g2", "-gz=none", "-fno-lto", "-w", "-femit-class-debug-always")]
+            whole_classes = "-fstandalone-debug" if "clang" in command.argv[0] else "-femit-class-debug-always"
+            return [add("-gdwarf-4", "-g2", "-gz=none", "-fno-lto", "-w", whole_classes)]
     return [command]
 
 

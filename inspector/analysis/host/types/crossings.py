@@ -12,7 +12,7 @@ from inspector.model.architecture import Arch
 from inspector.model.layouts import ClassKind, CrossingType, Layout
 from inspector.model.probes import DebugType
 
-_KINDS: dict[str, ClassKind] = {"struct": "struct", "union": "union", "enum": "enum"}
+_KINDS: dict[str, ClassKind] = {"struct": "struct", "union": "union", "enum": "enum", "number": "number"}
 
 
 class Crossing(NamedTuple):
@@ -24,6 +24,7 @@ class Crossing(NamedTuple):
     kernel: str | None = None  # if it is a parameter, or what one points to
     align: int | None = None  # on the device, where the PTX gives it
     is_device_only: bool = False
+    spelling: str = ""  # by which it was probed
 
 
 class CrossingTypes:
@@ -76,10 +77,13 @@ class CrossingTypes:
             device = replace(device, align=next((each.align for each in crossings if each.align), None))
         if is_lambda and host and device:
             host = _as_captures(host, device)
+        # An alias that the sides resolve differently has no other name on both.
+        is_alias = host and device and self.host.spelling(key[0]).rpartition("::")[2] != self.device.spelling(key[1])
+        alias = next((each.spelling for each in crossings if each.spelling.isidentifier()), "") if is_alias else ""
         return CrossingType(
-            name=self._name(key),
+            name=alias or self._name(key),
             kind="lambda" if is_lambda else _KINDS[described.kind],
-            at=described.at,
+            at=None if alias else described.at,
             uses=tuple(dict.fromkeys(each.use for each in crossings)),
             host=host,
             device=device,

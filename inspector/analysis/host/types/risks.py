@@ -26,7 +26,7 @@ def find_layout_risks(capture: Capture, outlines: list[Outline], kernels: Iterab
         return ()
     takers: defaultdict[str, set[str]] = defaultdict(set)
     for kernel in kernels:
-        for written in parameter_types(kernel):
+        for written in (*parameter_types(kernel), *(param.type for param in kernel.params if param.type)):
             if not is_fundamental(written):
                 takers[written].add(kernel.symbol)
     everyone = frozenset().union(*takers.values())
@@ -53,16 +53,16 @@ def texts_behind(written: str, outline: Outline) -> list[str]:
 
 
 def _iter_differing(takers: dict[str, set[str]], outlines: list[Outline]) -> Iterator[LayoutRisk]:
-    host, *devices = closures = [TypeClosure(outline.scopes) for outline in outlines]
+    host, *devices = [TypeClosure(outline.scopes) for outline in outlines]
     affected: defaultdict[str, set[str]] = defaultdict(set)
     for written, symbols in takers.items():
         for name in host.names_from(texts_behind(written, outlines[0])):
             if any(device.text_of(name) != host.text_of(name) for device in devices):
                 affected[name] |= symbols
     for name, symbols in affected.items():
-        at = closures[0].syntax.locate(host.declarations(name)[0].name.start_byte)
+        at = host.syntax.locate(host.declarations(name)[0].name.start_byte)
         cause = f"the two passes see different text for `{name}` ({at}), as they do under `#ifdef __CUDA_ARCH__`"
-        yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols))
+        yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols), at)
 
 
 def _iter_settings(capture: Capture, kernels: frozenset[str]) -> Iterator[LayoutRisk]:

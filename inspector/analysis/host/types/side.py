@@ -21,7 +21,7 @@ class Side:
         self.aligns: dict[int | None, int | None] = {}
         for function in info.functions:
             if function.name.startswith(PROBE_KERNEL):
-                members = {m.name: m.type for m in self[self.core(function.parameters[0].type)].members}
+                members = {m.name: m.type for m, _ in self.iter_members(self.core(function.parameters[0].type))}
                 if "align" in members and (key := self.core(members["pointer"])) is not None:
                     self.probed[int(function.name.removeprefix(PROBE_KERNEL))] = key
                     self.aligns[key] = self.size(members["align"])

@@ -48,20 +48,22 @@ class TypeSurvey:
         return Types(crossing, tuple(sorted(deductions, key=lambda each: each.at)), build.failure)
 
     def _iter_subjects(self) -> Iterator[_Subject]:
-        texts = []
+        closure, texts = TypeClosure(self.outline.scopes), []
         for kernel in self.inspection.kernels:
             for index, written in enumerate(parameter_types(kernel)):
                 if not is_fundamental(written):
                     texts += texts_behind(written, self.outline)
                     if spelling := _spelling(written):
                         yield _Subject(spelling, _parameter_use(kernel, index), kernel.symbol)
+            for index, param in enumerate(kernel.params):  # the symbol has only what the device takes an alias for
+                for alias in filter(None, map(global_spelling, closure.aliases_in(param.type or ""))):
+                    yield _Subject(alias, _parameter_use(kernel, index), kernel.symbol)
         for variable in self.inspection.variables:
             for binding in self.outline.scopes.bindings(variable.name) if variable.memory != "shared" else ():
                 is_it = self.outline.syntax.locate(binding.name.start_byte) == variable.at
                 if is_it and not is_fundamental(binding.type_text) and (name := global_spelling(binding)):
                     texts.append(binding.type_text)
                     yield _Subject(f"decltype({name})", f"the `__{variable.memory}__` variable `{variable.name}`")
-        closure = TypeClosure(self.outline.scopes)
         named = (binding for name in closure.names_from(texts) for binding in closure.declarations(name))
         yield from map(_Subject, filter(None, (global_spelling(each) for each in named if is_type(each))))
 
@@ -72,9 +74,8 @@ class TypeSurvey:
         numbers = {spelling: number for number, spelling in enumerate(self.spellings)}
         for spelling, use, kernel in self._subjects:
             if use:
-                types.add(
-                    Crossing(host.probed.get(numbers[spelling]), device.probed.get(numbers[spelling]), use, kernel)
-                )
+                ours, theirs = (side.probed.get(numbers[spelling]) for side in (host, device))
+                types.add(Crossing(ours, theirs, use, kernel, spelling=spelling))
         for function in device.info.functions:
             for local in function.variables:
                 if device.is_lambda(device.plain(local.type)):
