@@ -1,20 +1,32 @@
 """The places where code certainly reads or writes what a pointer variable points to."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 
-from inspector.cxx.calls import arguments_of, call_taking, library_callee, operand_of, uncast, variable_of, with_casts
+from inspector.cxx.calls import (
+    arguments_of,
+    call_taking,
+    callee_of,
+    library_callee,
+    operand_of,
+    uncast,
+    variable_of,
+    with_casts,
+)
 from inspector.cxx.scopes import Binding, Scopes
 from inspector.cxx.syntax import chevrons_of, iter_declarators, text_of
-from inspector.cxx.tree import Node, nearest
+from inspector.cxx.tree import FUNCTIONS, Node, nearest
 
 _UNEVALUATED = ("sizeof_expression", "decltype", "alignof_expression", "noexcept", "requires_expression")
+_TAKING_VALUES = re.compile(r"\w*printf|(?:f?abs|fmin|fmax|sqrt|pow|exp|log|sin|cos)f?|rand|to_string")
 # How many of their first arguments these go through.
 _LIBRARY_ACCESSES = {"memcpy": 2, "memmove": 2, "memcmp": 2, "memset": 1, "fread": 1, "fwrite": 1, "free": 1}
 
 
-def iter_accessed_pointers(scopes: Scopes) -> Iterator[tuple[Node, Node]]:
+def iter_accessed_pointers(scopes: Scopes, is_of_interest: Callable[[Node], bool]) -> Iterator[tuple[Node, Node]]:
     """Each pointer's name, with the expression that goes through it."""
-    for node in scopes.syntax.find("subscript_expression", "pointer_expression", "field_expression", "call_expression"):
+    kinds = ("subscript_expression", "pointer_expression", "field_expression", "call_expression")
+    for node in filter(is_of_interest, scopes.syntax.find(*kinds)):
         if node.type == "call_expression":
             count = _LIBRARY_ACCESSES.get(library_callee(node, scopes), 0)
             yield from ((uncast(argument), node) for argument in arguments_of(node)[:count])
@@ -40,11 +52,11 @@ def _access(node: Node, pointer: Node, scopes: Scopes) -> Node | None:
         variable = variable_of(pointer, scopes)
         is_number = variable is not None and _is_number(variable, variable.shape[:-1], scopes)
     outer = with_casts(node)
-    is_assigned = outer.parent is not None and outer.parent.type == "assignment_expression"
-    is_assigned = is_assigned and outer.parent is not None and outer.parent.child_by_field_name("left") == outer
-    if not (is_number or is_assigned) or nearest(node, *_UNEVALUATED) or _may_be_referred_to(outer, scopes):
+    holder = outer.parent
+    if holder is None or nearest(node, *_UNEVALUATED):
         return None
-    return node
+    is_assigned = holder.type == "assignment_expression" and holder.child_by_field_name("left") == outer
+    return node if is_assigned or (is_number and not _may_be_referred_to(outer, holder, scopes)) else None
 
 
 def _is_number(declared: Binding, shape: list[str], scopes: Scopes) -> bool:
@@ -53,19 +65,28 @@ def _is_number(declared: Binding, shape: list[str], scopes: Scopes) -> bool:
     return shape[-1] == "pointer" if shape else scopes.scalar(declared.type_text, declared.owner) is not None
 
 
-def _may_be_referred_to(value: Node, scopes: Scopes) -> bool:
+def _may_be_referred_to(value: Node, holder: Node, scopes: Scopes) -> bool:
     """By `&`, or by a reference."""
-    parent = value.parent
-    if parent is None or operand_of(parent, "&") or parent.type in ("return_statement", "conditional_expression"):
-        return parent is None or parent.type != "return_statement" or "&" in text_of(_result_of(parent))
-    if parent.type == "init_declarator":
-        return any(link.type == "reference_declarator" for link in iter_declarators(parent))
-    if (call := call_taking(value)) and not chevrons_of(call):
-        return not library_callee(call, scopes).endswith("printf")
-    return False
+    match holder.type:
+        case "pointer_expression":
+            return operand_of(holder, "&") is not None
+        case "conditional_expression":
+            return value != holder.child_by_field_name("condition")
+        case "init_declarator":
+            return _declares_reference(holder)
+        case "return_statement":
+            function = nearest(holder, *FUNCTIONS)
+            return function is None or _declares_reference(function.child_by_field_name("declarator"))
+    call = call_taking(value)
+    return call is not None and not chevrons_of(call) and not _takes_values(call, scopes)
 
 
-def _result_of(statement: Node) -> Node | None:
-    function = nearest(statement, "function_definition")
-    declarator = function.child_by_field_name("declarator") if function else None
-    return declarator if declarator and declarator.type == "reference_declarator" else None
+def _takes_values(call: Node, scopes: Scopes) -> bool:
+    overloads = scopes.bindings(callee_of(call).rpartition("::")[2])
+    if not overloads:
+        return bool(_TAKING_VALUES.fullmatch(library_callee(call, scopes)))
+    return all(f.parameters is not None and not any("&" in text_of(p) for p in f.parameters) for f in overloads)
+
+
+def _declares_reference(declarator: Node | None) -> bool:
+    return any(link.type == "reference_declarator" for link in iter_declarators(declarator))

@@ -56,11 +56,13 @@ def _too_long(call: RuntimeCall, ends: dict[str, Origin], at: Location, origins:
         if moved is not None and origin.bytes is not None and moved > origin.bytes:
             name, verb = text_of(uncast(call.arguments[role])), "reads" if role.startswith("from") else "writes"
             result = "the call returns `cudaErrorInvalidValue`" if origin.memory == "device" else "it runs past the end"
+            assumed = ", ".join(f"`{each}` is {value:,}" for each, value in origins.constants.assumed.items())
             return Finding(
                 "bad_copy",
                 at,
                 f"This `{call.name}` {verb} {moved:,} bytes at `{name}`, which has {origin.bytes:,}.",
-                f"`{name}` is {origin.described}, of `{origin.size_text}` bytes, so {result}.",
+                f"`{name}` is {origin.described}, of `{origin.size_text}` bytes, so {result}."
+                + (assumed and f" It is assumed that {assumed}."),
                 "Use one size for both. It counts bytes, not elements.",
             )
     return None

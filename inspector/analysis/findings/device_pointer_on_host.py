@@ -15,8 +15,8 @@ def iter_device_pointers_on_host(outline: Outline, origins: Origins) -> Iterator
     if not any(call.function.memory == "device" for call in iter_runtime_calls(outline)):
         return
     flow = Reachability(origins.constants)
-    for pointer, access in iter_accessed_pointers(outline.scopes):
-        origin = origins.of(pointer) if is_host_code(pointer, outline) else None
+    for pointer, access in iter_accessed_pointers(outline.scopes, lambda node: is_host_code(node, outline)):
+        origin = origins.of(pointer)
         if origin and origin.memory == "device" and not origin.is_symbol and not flow.is_never_reached(access):
             yield Finding(
                 "device_pointer_on_host",

@@ -8,7 +8,7 @@ from inspector.render.blocks import Block, Cell, Group, Mark, Table, Text
 from inspector.render.views.absence import absent
 from inspector.render.views.timeline_picture import timeline_picture
 from inspector.render.views.timeline_rows import Row, iter_rows
-from inspector.render.words import quoted, shorten
+from inspector.render.words import join, quoted, shorten
 
 _WIDEST_CELL = 48
 _HOW_TO_READ = Text(
@@ -25,7 +25,11 @@ def timeline_view(inspection: Inspection) -> list[Block]:
         Group(f"`{each.function}` at {each.at}", tuple(_iter_blocks(each, inspection)), folded=index > 0)
         for index, each in enumerate(shown)
     ]
-    return [*groups, _HOW_TO_READ] if groups else [absent(inspection, "timeline", "no host function here calls CUDA")]
+    if not groups:
+        return [absent(inspection, "timeline", "no host function here calls CUDA")]
+    if assumed := [f"`{name}` is {value:,}" for name, value in inspection.assumptions.values]:
+        groups.append(Text(f"Sizes assume that {join(assumed, limit=len(assumed))}."))
+    return [*groups, _HOW_TO_READ]
 
 
 def wait_marks(inspection: Inspection) -> Iterator[Mark]:

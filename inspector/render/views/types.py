@@ -52,7 +52,9 @@ def _iter_blocks(found: CrossingType, passes: int) -> Iterator[Block]:
         yield Table(tuple(headers[n] for n in columns), tuple(tuple(row[n] for n in columns) for row in rows))
     yield _verdict(found, names_archs=len(found.archs) < passes)
     if any(member.name == VTABLE_POINTER for member, _, _ in pairs):
-        yield Text("A vtable pointer leads to the functions of the side that made the object, and fails on the other.")
+        yield Text("A vtable pointer leads to a table of the side that made the object, and fails on the other.")
+    if any(layout and layout.has_virtual_base for _, layout in sides):
+        yield Text("The members of its virtual bases are not listed.", "muted")
 
 
 def _verdict(found: CrossingType, *, names_archs: bool) -> Text:

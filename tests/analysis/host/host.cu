@@ -35,12 +35,14 @@ void fine(bool gpu) {
     cudaMalloc(&d, 16); cudaMalloc(&cells, sizeof(*cells));
     cudaMemcpy(&d[1], h, sizeof d[0], cudaMemcpyHostToDevice);
     cudaMemcpy(cells->row, &cells[0].value, 4, cudaMemcpyDeviceToDevice);
+    float &alias = d[1];
     if (false) d[0] = 1;
 }
 void wrong() {
     float h[8], *d; Cell *cells;
     cudaMalloc(&d, 16); cudaMalloc(&cells, 20);
     cells->value = 1;                              // device_pointer_on_host
+    printf("%f", fabsf(d[1]));                     // device_pointer_on_host
     memset(d, 0, 16);                              // device_pointer_on_host
     cudaMemcpyToSymbol(table, h, 32);              // bad_copy
     cudaMemcpy(h, d, 16, cudaMemcpyHostToDevice);  // bad_copy

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import tool, view
+from support import cuinspect, tool, view
 
 import inspector
 
@@ -60,7 +60,10 @@ def test_captures_and_autos_are_shown(inspection):
 
 
 def test_a_typedef_that_differs_is_traced_to_its_member(inspection):
-    (finding,) = (each for each in inspection.findings if each.kind == "layout_differs")
+    differing = sorted((each for each in inspection.findings if each.kind == "layout_differs"), key=lambda f: f.at)
+    alias, finding = differing
+    assert alias.message.startswith("`real`")
+    assert "4 bytes on the host and 8 on the device" in alias.message
     assert "`Path`" in finding.message
     assert "16 bytes on the host and 24 on the device" in finding.message
     assert "`start.x`" in finding.evidence
@@ -86,6 +89,15 @@ def test_the_host_view_has_cpu_code_by_line_beside_gpu_code_and_a_launchs_calls(
     both = text[text.index("twice(float): for both sides") :]
     assert both.index("on the CPU") < both.index("on the GPU") < both.index("f32")
     push = next(line for line in text.splitlines() if "__cudaPushCallConfiguration" in line)
-    assert push.split()[0] == "32"
+    assert push.split()[0] == "33"
     assert "__cudaPopCallConfiguration" in text
     assert " _Z5twicef" not in text
+
+
+def test_a_marker_quotes_the_views_that_take_another_compile(tmp_path):
+    chapter = tmp_path / "chapter.md"
+    marker = "<!-- cuinspect show --view types --view timeline -->\n<!-- /cuinspect -->\n"
+    chapter.write_text(f"```cuda\n{ENUM}void go() {{ k<<<1, 1>>>({{}}, 0); }}\n```\n\n{marker}")
+    assert cuinspect("annotate", chapter).returncode == 0
+    assert "| `mode` | `Mode` | 4 bytes at 4 | 4 bytes at 4 |" in chapter.read_text()
+    assert "| run k | returns at once |" in chapter.read_text()

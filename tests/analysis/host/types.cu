@@ -27,6 +27,7 @@ __global__ void many(Shape *shape, Box<double> box, const OnlyPointedTo *, Undef
     table[index].d = sum + shape->low;
 }
 __global__ void walk(Path *path) { path->start.x = 1; }
+__global__ void clear(real *values) { *values = 0; }
 template <class F> __global__ void each(F f) { f(); }
 __host__ __device__ float twice(float x) { return x + x; }
 void run(float *out, char c) { each<<<1, 1>>>([=] __device__() { *out = twice(*out) + c; }); }

@@ -77,8 +77,9 @@ class CrossingTypes:
             device = replace(device, align=next((each.align for each in crossings if each.align), None))
         if is_lambda and host and device:
             host = _as_captures(host, device)
+        difference = first_difference(host, device) if host and device else None
         # An alias that the sides resolve differently has no other name on both.
-        is_alias = host and device and self.host.spelling(key[0]).rpartition("::")[2] != self.device.spelling(key[1])
+        is_alias = difference and self.host.spelling(key[0]).rpartition("::")[2] != self.device.spelling(key[1])
         alias = next((each.spelling for each in crossings if each.spelling.isidentifier()), "") if is_alias else ""
         return CrossingType(
             name=alias or self._name(key),
@@ -89,7 +90,7 @@ class CrossingTypes:
             device=device,
             archs=(self.arch,),
             kernels=tuple(dict.fromkeys(each.kernel for each in crossings if each.kernel)),
-            difference=first_difference(host, device) if host and device else None,
+            difference=difference,
             is_device_only=all(each.is_device_only for each in crossings),
         )
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from inspector.cxx.arithmetic import scalar_named
 from inspector.cxx.outline import Outline
@@ -38,6 +39,7 @@ def parameter_types(kernel: Kernel) -> tuple[str, ...]:
     return parse_name(kernel.symbol).parameters or tuple(param.type for param in kernel.params if param.type)
 
 
+@lru_cache(maxsize=1024)
 def is_fundamental(written: str) -> bool:
     bare = re.sub(r"\b(?:const|volatile|_*restrict_*)\b|[*&]", "", written).strip()
     return bare == "void" or scalar_named(bare) is not None
