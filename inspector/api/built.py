@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.analysis.binary.built_file import analyse_binary
+from inspector.analysis.binary.code_limit import MOST_BYTES
 from inspector.analysis.binary.locate import Survey
 from inspector.errors import InputError
 from inspector.formats.binary.kinds import HEAD, kind_of
@@ -39,7 +40,7 @@ def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: f
         inspection = completing.with_machine_code(inspection, wanted, toolkit, timeout)
     if reading.source_dirs is None:
         return inspection
-    if format == "cubin":
+    if format == "cubin" and size <= MOST_BYTES:
         cubin = FileBytes(path)[survey.holdings[0].place.offset :]
         inspection = completing.with_kept_ptx(inspection, cubin, toolkit, timeout)
     return completing.with_named_sources(inspection, path, reading.source_dirs)

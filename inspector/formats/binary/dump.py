@@ -6,6 +6,7 @@ arch = sm_80
         /*0180*/  @P0 BRA 0xf0 ;   /* 0xffffff6000000947 */
 """
 
+import hashlib
 import re
 from collections.abc import Iterator
 
@@ -112,6 +113,7 @@ class Listing:
             shared_bytes=shared,
             stack_bytes=stack,
             code_bytes=size,
+            code_digest=hashlib.sha256(" ".join(code.partition("..........")[0].split()).encode()).hexdigest()[:32],
             has_params=False,
         )
 

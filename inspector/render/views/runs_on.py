@@ -86,7 +86,7 @@ def _verdict(outcome: GpuOutcome) -> str:
 
 
 def _extent(outcome: GpuOutcome) -> str:
-    if outcome.missing:
+    if 0 < len(outcome.missing) < outcome.kernels:  # else each is in another fatbin too
         return f"{len(outcome.missing):,} of {count(outcome.kernels, 'kernel')}"
     return f"{outcome.failing_fatbins:,} of {count(outcome.fatbins, 'fatbin')}"
 
