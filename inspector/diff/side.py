@@ -122,7 +122,7 @@ class Side:
 
     @cached_property
     def loop_finder(self) -> LoopFinder:
-        return LoopFinder(self.inspection)
+        return LoopFinder(self.inspection.source_loops, self.source_files)
 
     @cached_property
     def may_restrict(self) -> bool:

@@ -249,7 +249,7 @@ class Inspection(Record):
     steps: tuple[Step, ...] = ()
     notes: tuple[Note, ...] = ()
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
-    source_loops: tuple[SourceLoop, ...] = ()
+    source_loops: tuple[SourceLoop, ...] | None = None  # None where no source was parsed
     timelines: tuple[Timeline, ...] = ()
     layout_risks: tuple[LayoutRisk, ...] = ()
     types: Types | None = None  # None unless it was probed, as is the next

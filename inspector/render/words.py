@@ -25,3 +25,7 @@ def shorten(text: str, width: int) -> str:
 
 def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
+
+
+def times(number: int) -> str:
+    return "twice" if number == 2 else f"{number:,} times"

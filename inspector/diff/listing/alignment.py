@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from msgspec import Struct, field
 
-from inspector.diff.listing.align import Pair, align
+from inspector.diff.listing.align import Key, Pair, align
 from inspector.diff.prove.congruence import Palette, loose_colours
 from inspector.diff.prove.program import Program
 from inspector.ir.ptx.opcodes import parse_opcode
@@ -24,6 +24,7 @@ class Item(Struct, eq=False):
     is_ordered: bool = False  # an effect, a branch or a label: these make the frame of the listing
     is_needed: bool = False  # an effect depends on it, and it is no step of arithmetic that may be regrouped
     colour: Hashable = None
+    inputs: tuple[int, ...] = ()  # the colours of its operands
     has_twin: bool = False  # the other side computes this too
     partner: "Item | None" = None
     marks: set[int] = field(default_factory=set)
@@ -66,6 +67,7 @@ class Lineup:
         for item in self.items[side].values():
             # A test is the same test when it is negated along with its branch.
             item.colour = colours[graph.positive(item.numbered.value)[0]] if item.numbered else item.operation
+            item.inputs = tuple(colours[value] for value in item.numbered.sources) if item.numbered else ()
 
     def _line_up(self) -> None:
         self._colour(1, dict(self._old_palette))
@@ -122,7 +124,14 @@ def _align_stretch(old: list[Item], new: list[Item]) -> list[Pair[Item]]:
     if list(map(_exactly, old)) == list(map(_exactly, new)):
         return list(zip(old, new, strict=True))
     _find_twins(_loads(old), _loads(new))
-    return align(old, new, [_exactly, _operation_if_unmatched, _base_if_unmatched, lambda item: item.colour])
+    keys: list[Key[Item]] = [
+        _exactly,
+        _operation_if_unmatched,
+        _base_if_unmatched,
+        lambda item: item.colour,
+        _inputs_if_unmatched,
+    ]
+    return align(old, new, keys)
 
 
 def _loads(items: list[Item]) -> list[Item]:
@@ -141,3 +150,8 @@ def _operation_if_unmatched(item: Item) -> str | None:
 def _base_if_unmatched(item: Item) -> str | None:
     operation = _operation_if_unmatched(item)
     return operation and operation.partition(".")[0]
+
+
+def _inputs_if_unmatched(item: Item) -> tuple[int, ...] | None:
+    """Another operation on the same two values, as `sub` for `add`."""
+    return item.inputs if len(item.inputs) > 1 and not item.has_twin else None

@@ -15,7 +15,7 @@ _TELLING = {
 _NAMED_BY_FIRST_MODIFIER = ("wgmma", "wmma", "tcgen05", "mbarrier", "fence")
 _BOOKKEEPING = {
     *("add", "sub", "mul", "mad", "shl", "shr", "and", "or", "xor", "not", "neg", "cvt", "cvta", "setp"),
-    *("bfi", "bfe", "shf", "prmt"),
+    *("min", "max", "abs", "bfi", "bfe", "shf", "prmt"),
 }
 _UNTYPED = ("mov", "selp", "bra", "ret")
 

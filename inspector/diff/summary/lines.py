@@ -7,13 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from inspector.analysis.device.notes.expressions import float_literal
-from inspector.diff.listing.lines import GUARD, OPCODE, WHOLE, parts_of
+from inspector.diff.listing.lines import OPCODE, parts_of
 from inspector.diff.summary.families import Family, family_of
 from inspector.diff.summary.places import Place, Places
 from inspector.ir.ptx.literals import is_number, literal_bits
-from inspector.model.changes import CodeChange, Line, LineChange, LoopChange, Replacement, Row, Tally
+from inspector.model.changes import CodeChange, LineChange, LoopChange, Replacement, Row, Tally
 from inspector.model.code import Instruction
 from inspector.reference.instructions import explain
+
+_FEW_ROWS = 4
+
+_Swap = tuple[str, str, str | None]  # the old and the new opcode, or number and the opcode that has it
 
 
 class _Changes:
@@ -22,8 +26,7 @@ class _Changes:
     def __init__(self) -> None:
         self.counts: tuple[Counter[Family], Counter[Family]] = Counter(), Counter()
         self.marked: dict[Family, Instruction] = {}  # with an example, from the new side if it has one
-        self.replaced: Counter[tuple[str, str]] = Counter()
-        self.constants: Counter[tuple[str, str, str]] = Counter()
+        self.replaced: Counter[_Swap] = Counter()
 
 
 def line_changes(
@@ -31,41 +34,63 @@ def line_changes(
 ) -> tuple[LineChange, ...]:
     """`recounted` are the places within loops that changed shape, which multiplies whatever they hold."""
     found: defaultdict[Place, _Changes] = defaultdict(_Changes, {place: _Changes() for place in loops})
+    replacements = _find_replacements(code, places)
     for row in code.rows:
-        # SASS that reads like its partner may still read other values.
-        if not (row.kind == "changed" and code.level == "ptx" and _is_replacement(row, places, found)):
-            for side, line in enumerate((row.old, row.new)):
-                if line and line.instruction:
-                    changes, family = found[places.of(side, line.at)], family_of(line.instruction)
-                    changes.counts[side][family] += 1
-                    if line.marks and (side or family not in changes.marked):
-                        changes.marked[family] = line.instruction
-    growth: Counter[Family] = Counter()
+        if told := replacements.get(id(row)):
+            found[told[0]].replaced[told[1]] += 1
+            continue
+        for side, line in enumerate((row.old, row.new)):
+            if line and line.instruction:
+                changes, family = found[places.of(side, line.at)], family_of(line.instruction)
+                changes.counts[side][family] += 1
+                if line.marks and (side or family not in changes.marked):
+                    changes.marked[family] = line.instruction
+    whole = _Changes()
     for changes in found.values():
-        growth.update(changes.counts[1])
-        growth.subtract(changes.counts[0])
+        for total, own in zip(whole.counts, changes.counts, strict=True):
+            total.update(own)
     lines = []
     for place, changes in found.items():
-        tallies = _iter_tallies(changes, None if place.is_edited else growth, place in recounted)
-        if changes.marked or changes.replaced or changes.constants or place in loops:
+        tallies = _iter_tallies(changes, changes if place.is_edited else whole, place in recounted)
+        if changes.marked or changes.replaced or place in loops:
             lines.append(_line_change(place, changes, dict(tallies), loops.get(place), place in recounted))
     return tuple(sorted(lines, key=lambda line: (line.at is None, line.at or ())))
 
 
-def _is_replacement(row: Row, places: Places, found: Mapping[Place, _Changes]) -> bool:
-    """Also notes it, where the two sides differ in just the opcode or one number."""
+def _find_replacements(code: CodeChange, places: Places) -> dict[int, tuple[Place, _Swap]]:
+    """By the identity of each row that is one.
+
+    SASS that reads like its partner may still read other values. So may a step of integer arithmetic, where the code
+    around it was rearranged: a counter that ran down now runs up, and a test is negated along with its branch.
+    """
+    changed = [row for row in code.rows if row.kind == "changed"] if code.level == "ptx" else []
+    found = {id(row): (row, *told) for row in changed if (told := _replacement(row, places))}
+    is_rearranged = len(changed) - len(found) > _FEW_ROWS
+    return {
+        key: (place, swap)
+        for key, (row, place, swap) in found.items()
+        if place.is_edited or not (is_rearranged and _is_plain(row))
+    }
+
+
+def _replacement(row: Row, places: Places) -> tuple[Place, _Swap] | None:
+    """Where the two sides differ in just the opcode, or one number."""
     old, new = row.old, row.new
     if not (old and new and old.instruction and new.instruction and len(new.parts) == 1 and old.parts == new.parts):
-        return False
+        return None
     place, part = places.of(1, new.at), new.parts[0]
-    if place != places.of(0, old.at) or part in (WHOLE, GUARD):
-        return False
-    before, after = (_part(line, part) for line in (old, new))
+    before, after = (parts_of(instruction).get(part, "") for instruction in (old.instruction, new.instruction))
+    if place != places.of(0, old.at):
+        return None
     if part == OPCODE:
-        found[place].replaced[before, after] += 1
-    elif is_number(before) and is_number(after):
-        found[place].constants[new.instruction.opcode, _readable(before), _readable(after)] += 1
-    return part == OPCODE or (is_number(before) and is_number(after))
+        return place, (before, after, None)
+    if is_number(before) and is_number(after):
+        return place, (_readable(before), _readable(after), new.instruction.opcode)
+    return None
+
+
+def _is_plain(row: Row) -> bool:
+    return all(family_of(line.instruction).is_plain for line in (row.old, row.new) if line and line.instruction)
 
 
 def _readable(number: str) -> str:
@@ -73,19 +98,12 @@ def _readable(number: str) -> str:
     return float_literal(bits).text if bits else number
 
 
-def _part(line: Line, part: int) -> str:
-    return parts_of(line.instruction).get(part, "") if line.instruction else ""
-
-
-def _iter_tallies(
-    changes: _Changes, growth: Counter[Family] | None, is_recounted: bool
-) -> Iterator[tuple[Family, Tally]]:
-    """Compilers differ on which line an instruction is from, so the function's `growth` must bear a count out."""
-    old, new = changes.counts
+def _iter_tallies(changes: _Changes, witness: _Changes, is_recounted: bool) -> Iterator[tuple[Family, Tally]]:
+    """Compilers differ on which line an instruction is from, so the whole function must bear a count out."""
     for family, example in changes.marked.items():
-        change = new[family] - old[family]
-        is_borne_out = growth is None or growth[family] * change > 0
-        if change and is_borne_out and not (is_recounted and old[family] and new[family]):
+        change = changes.counts[1][family] - changes.counts[0][family]
+        old, new = (counts[family] for counts in witness.counts)
+        if change * (new - old) > 0 and not (is_recounted and (family.is_plain or (old and new))):
             is_ptx = example.opcode[0].islower()
             since = explain(example.opcode, "ptx", len(example.operands)).since if is_ptx else None
             yield family, Tally(family.name, family.size, change, since, family.is_plain)
@@ -95,16 +113,12 @@ def _line_change(
     place: Place, changes: _Changes, tallies: dict[Family, Tally], loop: LoopChange | None, is_recounted: bool
 ) -> LineChange:
     others = () if is_recounted else (family for family in changes.marked if family not in tallies)
-    constants = {} if is_recounted else changes.constants
     return LineChange(
         old_at=place.old,
         new_at=place.new,
         is_edited=place.is_edited,
         loop=loop,
-        replaced=(
-            *(Replacement(old, new, count) for (old, new), count in changes.replaced.items()),
-            *(Replacement(old, new, count, opcode) for (opcode, old, new), count in constants.items()),
-        ),
+        replaced=tuple(Replacement(old, new, count, within) for (old, new, within), count in changes.replaced.items()),
         tallies=tuple(sorted(tallies.values(), key=lambda tally: (tally.is_plain, -abs(tally.change)))),
         reworked=tuple(dict.fromkeys(family.name for family in sorted(others, key=lambda family: family.is_plain))),
     )

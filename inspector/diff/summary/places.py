@@ -1,11 +1,13 @@
 """Which line of the old source answers to which of the new."""
 
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
 
-from inspector.diff.listing.align import Pair, align, side_by_side
+from inspector.diff.listing.align import align
 from inspector.model.source import Location
 
 _ALIKE = 60  # per cent of their characters, for one line to count as an edit of the other
@@ -42,12 +44,19 @@ class Places:
 def _iter_matched(old: Source, new: Source) -> Iterator[Place]:
     """By their text, since an edit shifts the numbers."""
     before, after = ([(at, side[at]) for at in sorted(side)] for side in (old, new))
-    rows: list[Pair[tuple[Location, str]]] = align(before, after, [lambda line: line[1]])
-    for one, other in side_by_side(rows):
-        if one and other and ratio(one[1], other[1]) >= _ALIKE:
-            yield Place(one[0], other[0], one[1] != other[1])
-            continue
-        if one:
-            yield Place(one[0], None, one[1] not in new.values())
-        if other:
-            yield Place(None, other[0], other[1] not in old.values())
+    for is_kept, run in groupby(align(before, after, [lambda line: line[1]]), key=all):
+        rows = list(run)
+        if is_kept:
+            yield from (Place(one[0], other[0]) for one, other in rows if one and other)
+        else:
+            yield from _iter_edits(dict(one for one, _ in rows if one), dict(b for _, b in rows if b), old, new)
+
+
+def _iter_edits(lost: Source, gained: dict[Location, str], old: Source, new: Source) -> Iterator[Place]:
+    """Between two lines that stayed, each is taken for an edit of the one most like it."""
+    for at, text in lost.items():
+        if match := extractOne(text, gained, scorer=ratio, score_cutoff=_ALIKE):
+            yield Place(at, match[2], gained.pop(match[2]) != text)
+        else:
+            yield Place(at, None, text not in new.values())
+    yield from (Place(None, at, text not in old.values()) for at, text in gained.items())

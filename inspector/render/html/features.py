@@ -9,6 +9,7 @@ from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Figure, Mark
 from inspector.render.views import VIEWS, View
 from inspector.render.views.findings import finding_figures, finding_marks
+from inspector.render.views.loops import loop_marks, loops_section, main_loop_figures
 from inspector.render.views.occupancy import occupancy_figures, occupancy_view
 from inspector.render.views.raw import raw_view
 from inspector.render.views.resources import register_figures, shared_figures, spill_figures
@@ -35,6 +36,7 @@ class Section:
 MARKS: list[Callable[[Inspection], Iterable[Mark]]] = [
     finding_marks,
     wait_marks,
+    loop_marks,
 ]
 
 COLUMNS = [
@@ -42,11 +44,13 @@ COLUMNS = [
     Column("Shared", shared_figures),
     Column("Occupancy", occupancy_figures),
     Column("Spills", spill_figures),
+    Column("Main loop", main_loop_figures),
     Column("Findings", finding_figures),
 ]
 
 SECTIONS = [
     Section("occupancy", "Occupancy", partial(occupancy_view, on_page=True), lambda i: i.kernels, "kernel"),
+    Section("loops", "Loops", loops_section, lambda i: i.kernels, "kernel"),
     Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, "kernel"),
     Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics),
     Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines),

@@ -1,13 +1,12 @@
 """The `loops` key of the JSON output."""
 
-from inspector.analysis.device.loops import LoopFinder
+from inspector.analysis.device.loops import find_code_loops
 from inspector.formats.names import parse_name
 from inspector.ir.mix import WORKS
 from inspector.model.program import Inspection
 
 
 def loops_json(inspection: Inspection) -> list[dict[str, object]]:
-    finder = LoopFinder(inspection)
     return [
         {
             "name": parse_name(function.symbol).base,
@@ -24,6 +23,6 @@ def loops_json(inspection: Inspection) -> list[dict[str, object]]:
             "fma": loop.multiply_adds,
         }
         for target in inspection.targets
-        for function in finder.iter_functions(target)
+        for function in find_code_loops(inspection, target)
         for loop in function.loops
     ]

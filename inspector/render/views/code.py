@@ -3,8 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, TypeVar
 
+from inspector.analysis.device.loops import FunctionLoops, loops_in
 from inspector.analysis.device.notes import annotate
 from inspector.analysis.device.notes.annotator import Annotation
 from inspector.formats.names import parse_name
@@ -17,15 +18,17 @@ from inspector.reference.instructions import explain
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import absent
 from inspector.render.views.arrows import branch_targets, draw_gutter
+from inspector.render.views.loop_words import loop_note
 from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
 
+_Routine = TypeVar("_Routine", bound=Routine)
 _LONGEST_DECLARATION = 400  # characters; an initialiser can take half a megabyte
 
 
 class Lister:
     def __init__(self, inspection: Inspection, target: Target) -> None:
-        self.target = target
+        self.inspection, self.target = inspection, target
         self.user_files = {file.name for file in inspection.files}
         self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
         self.short_names = short_names(inspection.kernels)
@@ -43,8 +46,8 @@ class Lister:
         if module is None:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
-        for function in sorted(module.functions, key=self._rank):
-            body = list(self._iter_body(function, "    "))
+        for function, loops in self._ranked(module.functions):
+            body = list(self._iter_body(function, loops, "    "))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
             listings.append(self._listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
@@ -52,8 +55,8 @@ class Lister:
 
     def sass(self) -> list[Listing]:
         listings = []
-        for function in sorted(self.target.sass or (), key=self._rank):
-            rows = list(self._iter_body(function, "  "))
+        for function, loops in self._ranked(self.target.sass or ()):
+            rows = list(self._iter_body(function, loops, "  "))
             if function.padding:
                 margin = " " * len(rows[0].flow) if rows else ""
                 rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding", flow=margin))
@@ -68,10 +71,20 @@ class Lister:
         title = self.short_names.get(routine.symbol) or parse_name(routine.symbol).title
         return Listing(language, title, routine.symbol, rows, tuple(mix.most_common()))
 
-    def _rank(self, routine: Routine) -> int:
-        return self.order.get(routine.symbol, len(self.order))
+    def _ranked(self, routines: tuple[_Routine, ...]) -> list[tuple[_Routine, FunctionLoops]]:
+        found = zip(routines, loops_in(self.inspection, routines), strict=True)
+        return sorted(found, key=lambda pair: self.order.get(pair[0].symbol, len(self.order)))
 
-    def _iter_body(self, routine: Routine, indent: str) -> Iterator[ListingRow]:
+    def _loop_notes(self, routine: Routine, loops: FunctionLoops) -> dict[int, str]:
+        """For the label that each loop starts at."""
+        notes: dict[int, list[str]] = {}
+        for loop in loops.loops:
+            labels = (at for at in range(loop.header, -1, -1) if isinstance(routine.body[at], Label))
+            notes.setdefault(next(labels, -1), []).append(loop_note(loop, self.inspection.name))
+        return {at: "; ".join(own) for at, own in notes.items()}
+
+    def _iter_body(self, routine: Routine, loops: FunctionLoops, indent: str) -> Iterator[ListingRow]:
+        loop_notes = self._loop_notes(routine, loops)
         function = Function(routine)
         annotations = annotate(function, self.kernels.get(routine.symbol), self.locals.get(routine.symbol, ()))
         operations = {operation.position: operation for operation in function.operations}
@@ -79,7 +92,8 @@ class Lister:
         for index, flow in enumerate(draw_gutter(targets, len(routine.body))):
             statement = routine.body[index]
             if not isinstance(statement, Instruction):
-                yield ListingRow(("" if isinstance(statement, Label) else indent) + str(statement), flow=flow)
+                text = ("" if isinstance(statement, Label) else indent) + str(statement)
+                yield ListingRow(text, note=loop_notes.get(index, ""), flow=flow)
                 continue
             note, params = annotations.get(index, Annotation())
             if targets.get(index, index) < index:

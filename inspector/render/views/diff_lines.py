@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from inspector.model.changes import CodeChange, LineChange, LoopChange, LoopShape, Replacement, Tally, Transition
 from inspector.model.record import Record
 from inspector.model.source import Location
-from inspector.render.words import count, join, quoted, sentence
+from inspector.render.words import count, join, quoted, sentence, times
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NAMED_AT_MOST = 4
@@ -28,7 +28,7 @@ def remarks(code: CodeChange, step: Transition) -> list[Remark]:
     telling = [line for line in lines if _is_telling(line) or line.is_edited]
     ranked = sorted(telling, key=lambda line: _weight(line, step), reverse=True)
     shown = ranked[:_MOST_LINES] or (lines if len(lines) <= _FEW_LINES else [])
-    found = [_remark(line, step) for line in lines if line in shown]
+    found = [_remark(line, step, any(each.at for each in lines)) for line in lines if line in shown]
     if where := _lines_in_words([line.at for line in lines if line.at and line not in shown]):
         if len(telling) > len(shown):
             text = f"There are more changes on {where}."
@@ -64,10 +64,11 @@ def _weight(line: LineChange, step: Transition) -> tuple[bool, bool, bool, int]:
     return line.is_edited, is_news, line.loop is not None, sum(abs(tally.change) for tally in tallies)
 
 
-def _remark(line: LineChange, step: Transition) -> Remark:
+def _remark(line: LineChange, step: Transition, has_lines: bool) -> Remark:
     old = step.old.source.get(line.old_at) if line.old_at else None
     new = step.new.source.get(line.new_at) if line.new_at else None
-    return Remark(line.at, old if old != new else None, new, sentence("; ".join(clauses(line, step))))
+    scope = "in code that has no source line, " * (has_lines and not line.at)
+    return Remark(line.at, old if old != new else None, new, sentence(scope + "; ".join(clauses(line, step))))
 
 
 def _lines_in_words(places: Sequence[Location]) -> str:
@@ -85,10 +86,10 @@ def _number(number: int) -> str:
 
 
 def _replacement_clause(replacement: Replacement) -> str:
-    times = f" in {_number(replacement.count)} places" if replacement.count > 1 else ""
+    places = f" in {_number(replacement.count)} places" if replacement.count > 1 else ""
     if replacement.within:
-        return f"the operand `{replacement.old}` of `{replacement.within}` became `{replacement.new}`{times}"
-    return f"`{replacement.old}` became `{replacement.new}`{times}"
+        return f"the operand `{replacement.old}` of `{replacement.within}` became `{replacement.new}`{places}"
+    return f"`{replacement.old}` became `{replacement.new}`{places}"
 
 
 def _novelty(tally: Tally, step: Transition) -> str:
@@ -127,11 +128,13 @@ def _loop_clause(change: LoopChange, has_line: bool) -> str:
 def _reshaped(old: LoopShape, new: LoopShape, has_line: bool) -> str:
     if old.unroll and new.unroll and old.unroll != new.unroll:
         subject = "the loop" if has_line else "its most unrolled loop"
-        now = f"is now unrolled {new.unroll} times" if new.unroll > 1 else "is no longer unrolled"
-        before = f", where it was {old.unroll} times" * (old.unroll > 1)
+        now = f"is now unrolled {times(new.unroll)}" if new.unroll > 1 else "is no longer unrolled"
+        before = f", where it was {times(old.unroll)}" * (old.unroll > 1)
         return f"{subject} {now}{before} ({old.instructions:,} → {new.instructions:,} instructions a turn)"
     if not has_line:
         return f"it has {count(new.copies, 'loop')}, and had {old.copies:,}"
     if old.copies - old.remainders == new.copies - new.remainders:
+        if not new.remainders:
+            return "the loop no longer has a remainder loop"
         return f"the loop has {count(new.remainders, 'remainder loop')}, and had {old.remainders:,}"
     return f"the code has {count(new.copies, 'copy', 'copies')} of this loop, and had {old.copies:,}"

@@ -1,119 +1,129 @@
 """Where the loops are, how far they were unrolled, and what one turn does."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from inspector.analysis.device.loops import CodeLoop, FunctionLoops, LoopFinder
+from inspector.analysis.device.loops import CodeLoop, FunctionLoops, find_code_loops
 from inspector.formats.names import parse_name
-from inspector.ir.mix import Work
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
-from inspector.render.blocks import Block, Cell, Group, Table, Text
+from inspector.render.blocks import Block, Cell, Figure, Group, Mark, Table, Text
 from inspector.render.views.absence import no_kernels
 from inspector.render.views.code import missing_sass
+from inspector.render.views.loop_words import line_words, loop_place, turn_words, unrolled_clause, unrolling_words
+from inspector.render.views.names import short_names
 from inspector.render.words import count, join
 
 _HEADERS = ("Loop", "Code", "Unrolled", "Instructions", "One turn has")
-_NOUNS: dict[Work, tuple[str, str]] = {
-    "global_load": ("global load", "global loads"),
-    "global_store": ("global store", "global stores"),
-    "shared_load": ("shared load", "shared loads"),
-    "shared_store": ("shared store", "shared stores"),
-    "generic_load": ("generic load", "generic loads"),
-    "generic_store": ("generic store", "generic stores"),
-    "local": ("access to local memory", "accesses to local memory"),
-    "async_copy": ("asynchronous copy", "asynchronous copies"),
-    "texture": ("texture access", "texture accesses"),
-    "atomic": ("atomic", "atomics"),
-    "tensor": ("tensor-core instruction", "tensor-core instructions"),
-    "barrier": ("barrier", "barriers"),
-    "warp": ("warp operation", "warp operations"),
-    "call": ("call", "calls"),
-}
-_PRECISIONS: dict[Work, str] = {"fp16": "half", "fp32": "float", "fp64": "double"}
+_TIMES = "\N{MULTIPLICATION SIGN}"
 _LEGEND = (
     "A turn is one pass through the code's loop, with each inner loop and both sides of each branch counted once. "
     "A remainder loop does the turns that the unrolled one leaves over. ptxas may unroll further than the PTX does."
 )
+_HIDDEN = "A loop “within” a line is not written there: it is a library function's, or the compiler made it."
 
 
 def loops_view(inspection: Inspection) -> list[Block]:
-    finder = LoopFinder(inspection)
     groups: list[Block] = [
-        Group(f"Loops on {target.arch}", tuple(_iter_target(inspection, target, finder)), target.arch)
+        Group(f"Loops on {target.arch}", tuple(_iter_target(inspection, target)), target.arch)
         for target in inspection.targets
         if target.kernels or (target.ptx and target.ptx.functions)
     ]
     return groups or [no_kernels(inspection)]
 
 
-def _iter_target(inspection: Inspection, target: Target, finder: LoopFinder) -> Iterator[Block]:
+def loops_section(inspection: Inspection) -> list[Block]:
+    """A page whose code has no loop does without."""
+    has_loops = any(function.loops for t in inspection.targets for function in find_code_loops(inspection, t))
+    return loops_view(inspection) if has_loops else []
+
+
+def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
     if not (target.ptx or target.sass):
         yield Text("No code was read. In a large file, `-k NAME` selects the kernels to read.", "muted")
         return
-    straight, has_loops = [], False
-    for symbol, group in groupby(finder.iter_functions(target), key=lambda function: function.symbol):
-        levels, title = list(group), f"`{parse_name(symbol).title}`"
-        rows = [row for level in levels for row in _iter_rows(level, inspection.name)]
-        remarks = list(_iter_vanished(levels, inspection.name))
-        has_loops |= bool(rows)
-        if rows or remarks:
-            yield Group(title, (Table(_HEADERS, tuple(rows)), *remarks) if rows else tuple(remarks))
-        else:
+    names, straight = short_names(inspection.kernels), []
+    loops: list[CodeLoop] = []
+    for symbol, levels in _iter_functions(inspection, target):
+        title = f"`{names.get(symbol) or parse_name(symbol).title}`"
+        own = [(level, loop) for level in levels for loop in level.loops]
+        loops += (loop for _, loop in own)
+        blocks: list[Block] = [_table(own, inspection)] if own else []
+        blocks += _iter_vanished(levels[-1], inspection)
+        if blocks:
+            yield Group(title, tuple(blocks), symbol=symbol if symbol in names else None)
+        elif symbol in names:
             straight.append(title)
     if straight:
         yield Text(f"No loop in {join(straight, limit=12)}.")
-    if has_loops:
-        yield Text(_LEGEND, "muted")
+    if loops:
+        yield Text(_LEGEND + f" {_HIDDEN}" * any(loop.origin.is_hidden for loop in loops), "muted")
+    if loops and not any(loop.origin.at for loop in loops):
+        yield Text("This code has no line table. Build it with `-lineinfo` to see each loop's line.", "muted")
     if target.sass is None:
         yield missing_sass(inspection, target)
 
 
-def _iter_rows(function: FunctionLoops, main_file: str) -> Iterator[tuple[Cell, ...]]:
-    for loop in function.loops:
-        place = "· " * (loop.depth - 1) + loop_place(loop, main_file)
-        yield place, function.level.upper(), unrolling_words(loop), len(loop.positions), turn_words(loop)
+def _iter_functions(inspection: Inspection, target: Target) -> Iterator[tuple[str, list[FunctionLoops]]]:
+    """Each one's PTX and SASS, as far as there are any. The last is what runs."""
+    found = groupby(find_code_loops(inspection, target), key=lambda function: function.symbol)
+    return ((symbol, list(levels)) for symbol, levels in found)
 
 
-def _iter_vanished(levels: list[FunctionLoops], main_file: str) -> Iterator[Text]:
-    """The last level is what runs."""
-    for is_repeated, fate in ((True, "Unrolled away"), (False, "No loop is left, and the body is there once")):
-        gone = [_line(each.written.at, main_file) for each in levels[-1].vanished if each.is_repeated == is_repeated]
-        if gone:
-            yield Text(f"{fate}: the {'loops' if len(gone) > 1 else 'loop'} on {join(gone, limit=12)}.")
+def _main_file(inspection: Inspection) -> str:
+    return inspection.files[0].name if inspection.files else ""
 
 
-def _line(at: Location, main_file: str) -> str:
-    return f"line {at.line}" if at.file == main_file else str(at)
+def _table(loops: Iterable[tuple[FunctionLoops, CodeLoop]], inspection: Inspection) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for function, loop in loops:
+        place = "· " * (loop.depth - 1) + loop_place(loop, _main_file(inspection))
+        rows.append((place, function.level.upper(), unrolling_words(loop), len(loop.positions), turn_words(loop)))
+    return Table(_HEADERS, tuple(rows))
 
 
-def loop_place(loop: CodeLoop, main_file: str) -> str:
-    origin = loop.origin
-    if origin.at is None:
-        return "unknown line"
-    return f"within {_line(origin.at, main_file)}" if origin.is_hidden else _line(origin.at, main_file)
+def _iter_vanished(function: FunctionLoops, inspection: Inspection) -> Iterator[Text]:
+    for is_repeated, fate in ((True, "Unrolled away"), (False, "No loop is left, and its code is there once")):
+        gone = [each.written.at for each in function.vanished if each.is_repeated == is_repeated]
+        if lines := [line_words(at, _main_file(inspection)) for at in gone]:
+            yield Text(f"{fate}: the {'loops' if len(lines) > 1 else 'loop'} on {join(lines, limit=12)}.")
 
 
-def unrolling_words(loop: CodeLoop) -> str:
-    times = "unknown" if loop.unroll is None else "no" if loop.unroll == 1 else f"{loop.unroll} times"
-    if loop.is_remainder:
-        return "remainder" if loop.unroll == 1 else f"remainder, {times}"
-    return times
+def loop_marks(inspection: Inspection) -> Iterator[Mark]:
+    files, kernels = {file.name for file in inspection.files}, {kernel.symbol for kernel in inspection.kernels}
+    for target in inspection.targets:
+        for symbol, levels in _iter_functions(inspection, target):
+            owner = symbol if symbol in kernels else None
+            by_line: defaultdict[Location, list[tuple[FunctionLoops, CodeLoop]]] = defaultdict(list)
+            for level, loop in ((each, loop) for each in levels for loop in each.loops):
+                if loop.origin.at and loop.origin.at.file in files and not loop.origin.is_hidden:
+                    by_line[loop.origin.at].append((level, loop))
+            for at, loops in by_line.items():
+                if running := [loop for level, loop in loops if level is levels[-1]]:
+                    widest = max(running, key=lambda loop: loop.unroll or 0)
+                    text, title = "loop" + _factor(widest, " "), _title(widest, levels[-1])
+                    yield Mark(at, text, title, "muted", (_table(loops, inspection),), owner, target.arch)
+            # A library has hundreds of these, and a mark would put each on the page.
+            for gone in levels[-1].vanished:
+                if gone.is_repeated and gone.written.at.file == _main_file(inspection):
+                    title = "This loop was unrolled away: its body is repeated, with no branch back."
+                    yield Mark(gone.written.at, "unrolled", title, "muted", (), owner, target.arch)
 
 
-def turn_words(loop: CodeLoop) -> str:
-    return join(_iter_work(loop.mix, loop.multiply_adds), limit=20) or "only integer work and branches"
+def _factor(loop: CodeLoop, before: str) -> str:
+    return f"{before}{_TIMES}{loop.unroll}" if (loop.unroll or 1) > 1 else ""
 
 
-def _iter_work(mix: Counter[Work], multiply_adds: int) -> Iterator[str]:
-    yield from (count(mix[work], *nouns) for work, nouns in _NOUNS.items() if mix[work])
-    precisions = [name for work, name in _PRECISIONS.items() if mix[work]]
-    others = sum(mix[work] for work in _PRECISIONS) - multiply_adds
-    if len(precisions) > 1:
-        yield from (count(mix[work], f"{name} operation") for work, name in _PRECISIONS.items() if mix[work])
-        return
-    if multiply_adds:
-        yield f"{multiply_adds:,} {precisions[0]} FMA"
-    if others:
-        yield count(others, f"{'other ' * bool(multiply_adds)}{precisions[0]} operation")
+def _title(loop: CodeLoop, function: FunctionLoops) -> str:
+    size = count(len(loop.positions), f"{function.level.upper()} instruction")
+    return f"A loop of {size}{unrolled_clause(loop)}. Each turn has {turn_words(loop)}."
+
+
+def main_loop_figures(inspection: Inspection, target: Target) -> dict[str, Figure]:
+    mains = {symbol: levels[-1].main for symbol, levels in _iter_functions(inspection, target)}
+    loops = {kernel.symbol: loop for kernel in target.kernels if (loop := mains.get(kernel.symbol))}
+    return {
+        symbol: Figure(f"{len(loop.positions):,} instr.{_factor(loop, ', ')}", len(loop.positions), at=loop.origin.at)
+        for symbol, loop in loops.items()
+    }

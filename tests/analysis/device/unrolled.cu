@@ -1,4 +1,4 @@
-// Each loop that matters starts with TURN, which the test counts in the code and then hides from the analysis.
+// Each loop starts with TURN, which the test counts in the code. The analysis takes no notice of it.
 #define TURN asm volatile("pmevent.mask %0;" ::"n"(__LINE__));
 
 __global__ void plain(const float *x, float *out, int n) {
@@ -118,8 +118,9 @@ __global__ void inlined_twice(const float *a, const float *b, float *out, int n)
 }
 
 __global__ void with_a_library_loop(float *x, int n) {
+    extern __shared__ float total[];
 #pragma unroll 1
     for (int i = 0; i < n; ++i) { TURN
-        x[i] = sinf(x[i]);
+        atomicAdd(total, x[i]);
     }
 }

@@ -1,7 +1,8 @@
 """The loops of the compiled code, in the terms of the source: which `for` each is, how far unrolled, doing what."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Literal
 
 from inspector.analysis.device.loops.origins import Origin, SourceLoops, Vanished
@@ -11,6 +12,7 @@ from inspector.ir.mix import Work, is_multiply_add, mix_of
 from inspector.model.code import PtxFunction, Routine
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
+from inspector.model.source import SourceLoop
 
 
 class CodeLoop(Record):
@@ -19,6 +21,7 @@ class CodeLoop(Record):
     unroll: int | None  # turns of the source's loop in one turn of the code
     is_remainder: bool  # it takes the turns that a wider copy of the same loop leaves over
     positions: tuple[int, ...]  # of its instructions in the function's body, with those of inner loops
+    header: int  # the position of the instruction that each turn starts with
     mix: Counter[Work]
     multiply_adds: int
 
@@ -39,16 +42,31 @@ class FunctionLoops(Record):
         )
 
 
-class LoopFinder:
-    def __init__(self, inspection: Inspection) -> None:
-        self._source = SourceLoops(inspection)
+def find_code_loops(inspection: Inspection, target: Target) -> list[FunctionLoops]:
+    """Kernels first. A function's PTX comes before its SASS."""
+    order = {kernel.symbol: index for index, kernel in enumerate(target.kernels)}
+    found = (
+        *loops_in(inspection, target.ptx.functions if target.ptx else ()),
+        *loops_in(inspection, target.sass or ()),
+    )
+    return sorted(found, key=lambda function: (order.get(function.symbol, len(order)), function.symbol))
 
-    def iter_functions(self, target: Target) -> Iterator[FunctionLoops]:
-        """Kernels first. A function's PTX comes before its SASS."""
-        order = {kernel.symbol: index for index, kernel in enumerate(target.kernels)}
-        routines: list[Routine] = [*(target.ptx.functions if target.ptx else ()), *(target.sass or ())]
-        for routine in sorted(routines, key=lambda routine: (order.get(routine.symbol, len(order)), routine.symbol)):
-            yield self.of(Function(routine))
+
+def loops_in(inspection: Inspection, routines: tuple[Routine, ...]) -> tuple[FunctionLoops, ...]:
+    return _loops_in(routines, inspection.source_loops, frozenset(file.name for file in inspection.files))
+
+
+@lru_cache(maxsize=16)  # a page asks for its margin, its table, its listings and its section
+def _loops_in(
+    routines: tuple[Routine, ...], written: tuple[SourceLoop, ...] | None, files: frozenset[str]
+) -> tuple[FunctionLoops, ...]:
+    finder = LoopFinder(written, files)
+    return tuple(finder.of(Function(routine)) for routine in routines)
+
+
+class LoopFinder:
+    def __init__(self, written: Iterable[SourceLoop] | None, files: Collection[str]) -> None:
+        self._source = SourceLoops(written, files)
 
     def of(self, function: Function) -> FunctionLoops:
         origins = self._source.origins(function)
@@ -63,6 +81,7 @@ class LoopFinder:
                     unroll=unrolling.factor(loop),
                     is_remainder=unrolling.is_remainder(loop),
                     positions=tuple(operation.position for operation in operations),
+                    header=loop.header.operations[0].position,
                     mix=mix_of(operations),
                     multiply_adds=sum(map(is_multiply_add, operations)),
                 )

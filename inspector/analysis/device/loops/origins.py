@@ -1,7 +1,7 @@
 """Which loop of the source a loop of the code comes from, by the lines of its branches."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from inspector.ir.flow import Block
@@ -9,7 +9,6 @@ from inspector.ir.function import Function
 from inspector.ir.loops import Loop, find_loops
 from inspector.ir.mix import work_of
 from inspector.ir.operations import Operation
-from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.source import Location, SourceLoop
 
@@ -35,10 +34,10 @@ def chain_of(operation: Operation) -> Chain:
 
 
 class SourceLoops:
-    def __init__(self, inspection: Inspection) -> None:
-        self._files = {file.name for file in inspection.files}
+    def __init__(self, written: Iterable[SourceLoop] | None, files: Collection[str]) -> None:
+        self._files, self._is_read = files, written is not None
         self._by_file: defaultdict[str, list[SourceLoop]] = defaultdict(list)
-        for loop in inspection.source_loops:
+        for loop in written or ():
             self._by_file[loop.at.file].append(loop)
         self._around: dict[Location, list[SourceLoop]] = {}
 
@@ -87,7 +86,7 @@ class SourceLoops:
             return max(candidates, key=lambda candidate: candidate[0])[1]
         own = [index for index, at in enumerate(chains[0]) if at.file in self._files]
         start = own[0] if own else 0
-        return Origin(chains[0][start], None, chains[0][start + 1 :], is_hidden=bool(own))
+        return Origin(chains[0][start], None, chains[0][start + 1 :], is_hidden=bool(own and self._is_read))
 
     def _iter_candidates(
         self, branch: Chain, lines: Counter[Chain], outer: list[Origin], inner_tests: set[Chain]
@@ -112,7 +111,7 @@ class SourceLoops:
                     yield fit, Origin(written.at, written, calls)
 
     def iter_vanished(self, function: Function, origins: dict[Loop, Origin]) -> Iterator[Vanished]:
-        if not all(map(function.dominators.is_only_way_in, function.flow.blocks)):
+        if not self._is_read or not all(map(function.dominators.is_only_way_in, function.flow.blocks)):
             return  # a cycle with two ways in is no natural loop, and may be any of them
         kept = {origin.written for origin in origins.values()}
         copies = Counter(
