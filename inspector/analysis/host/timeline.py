@@ -16,6 +16,7 @@ from inspector.model.timeline import Enclosure, Event, Timeline
 
 MOST_EVENTS = 500  # of one function: helpers that call helpers multiply them
 _DEEPEST = 12
+_QUERIES = ("cudaEventQuery", "cudaStreamQuery")
 
 
 def find_timelines(outline: Outline, origins: Origins) -> tuple[Timeline, ...]:
@@ -33,7 +34,11 @@ def find_timelines(outline: Outline, origins: Origins) -> tuple[Timeline, ...]:
 
 def _unwaited(events: tuple[Event, ...]) -> tuple[Event, ...]:
     last = max((index for index, event in enumerate(events) if event.kind == "launch"), default=len(events))
-    return () if any(event.waits for event in events[last:]) else events[last:]
+    return () if any(event.waits or _is_polling(event) for event in events[last:]) else events[last:]
+
+
+def _is_polling(event: Event) -> bool:
+    return event.call in _QUERIES and any(each.kind == "loop" for each in event.within)
 
 
 class _Walker:

@@ -6,6 +6,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from inspector.errors import InputError
+from inspector.model.probes import HostAssembly
 from inspector.model.program import Inspection
 from inspector.model.source import Location
 from inspector.model.timeline import Event, Timeline
@@ -46,6 +47,7 @@ class Excerpt:
             variables=tuple(variable for variable in whole.variables if self.has(variable.at)),
             launches=tuple(launch for launch in whole.launches if self.has(launch.at)),
             timelines=tuple(timeline for timeline in map(self._cut_timeline, whole.timelines) if timeline.events),
+            host_assembly=whole.host_assembly and self._cut_assembly(whole.host_assembly),
             diagnostics=tuple(diagnostic for diagnostic in whole.diagnostics if self.has(diagnostic.at)),
             findings=tuple(finding for finding in whole.findings if self.has(finding.at)),
         )
@@ -65,6 +67,9 @@ class Excerpt:
             return replace(block, rows=tuple(self._iter_with_source(rows) if with_source else rows))
 
         return _mapped(blocks, comment)
+
+    def _cut_assembly(self, assembly: HostAssembly) -> HostAssembly:
+        return replace(assembly, functions=tuple(f for f in assembly.functions if any(self.has(r.at) for r in f.rows)))
 
     def _cut_timeline(self, timeline: Timeline) -> Timeline:
         events = tuple(filter(self._has_event, timeline.events))

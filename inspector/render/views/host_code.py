@@ -13,7 +13,7 @@ from inspector.model.source import Function
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import not_probed
 from inspector.render.views.code import Lister
-from inspector.render.words import shorten
+from inspector.render.words import count, quoted, shorten
 
 _MANGLED = re.compile(r"\b_Z\w+")
 _STUB = "__device_stub_"
@@ -35,7 +35,12 @@ def host_view(inspection: Inspection) -> list[Block]:
     if assembly.failure:
         return [Text(f"The host's assembly is unknown: {assembly.failure}", "warning")]
     lister = _HostLister(inspection)
-    groups: list[Block] = [lister.group(f, folded=n > 0) for n, f in enumerate(lister.chosen(assembly.functions))]
+    libraries = [function for function in assembly.functions if lister.is_librarys(function)]
+    shown = lister.chosen([function for function in assembly.functions if not lister.is_librarys(function)])
+    groups: list[Block] = [lister.group(function, folded=index > 0) for index, function in enumerate(shown)]
+    if libraries:
+        headers = quoted(function.file.rpartition("/")[2] for function in libraries)
+        groups.append(Text(f"Left out: {count(len(libraries), 'function')} of {headers}.", "muted"))
     level = f"`{assembly.optimisation}`" if assembly.optimisation else "no optimisation, which `-- -O2` turns on"
     return [*groups, Text(f"Compiled by {assembly.compiler or 'the host compiler'}, with {level}.", "muted")]
 
@@ -47,7 +52,12 @@ class _HostLister:
         self.sources = {symbol: f for f in inspection.functions if f.host for symbol in f.host.symbols}
         self.stubs = {stub.name: stub.symbol for stub in inspection.host.stubs} if inspection.host else {}
 
-    def chosen(self, functions: tuple[HostFunction, ...]) -> list[HostFunction]:
+    def is_librarys(self, function: HostFunction) -> bool:
+        """It is host code of a header outside the source's folder."""
+        source = self.sources.get(function.symbol)
+        return function.file.startswith(("/", "~", "..")) and (source is None or source.space == "host")
+
+    def chosen(self, functions: list[HostFunction]) -> list[HostFunction]:
         """The main file's first, then the headers', then what nvcc wrote. With `-k`, no other kernel's stub."""
 
         def rank(function: HostFunction) -> int:

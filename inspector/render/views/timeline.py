@@ -76,7 +76,8 @@ def _ending(timeline: Timeline, inspection: Inspection) -> Text | None:
     if not (tail := timeline.unwaited):
         return None
     launch, perhaps = tail[0], [event.call for event in tail if event.waits is None]
-    said = f"The launch on line {launch.at.line} returns at once, and no later call here "
+    where = f"on line {launch.at.line}" if launch.at.file == timeline.at.file else f"at {launch.at}"
+    said = f"The launch {where} returns at once, and no later call here "
     said += f"is sure to wait for it: {quoted(perhaps)} may." if perhaps else "waits for it."
     if timeline.function != "main":
         return Text(f"{said} So `{timeline.function}` may return while the GPU is still at work.", "muted")

@@ -20,10 +20,12 @@ def types_view(inspection: Inspection) -> list[Block]:
         return [not_probed(inspection, "types")]
     blocks: list[Block] = [Text(f"Some figures are unknown. {types.failure}", "warning")] if types.failure else []
     passes = len({arch for found in types.crossing for arch in found.archs})
-    for found in sorted(types.crossing, key=lambda each: (each.difference is None, each.is_device_only)):
+    selected = {kernel.symbol for kernel in inspection.kernels}
+    shown = [found for found in types.crossing if not found.kernels or not selected.isdisjoint(found.kernels)]
+    for found in sorted(shown, key=lambda each: (each.difference is None, each.is_device_only)):
         title = f"`{shorten(found.name, _LONGEST_NAME)}`" + (f" at {found.at}" if found.at else "")
         blocks.append(Group(title, tuple(_iter_blocks(found, passes))))
-    if not types.crossing and not types.failure:
+    if not shown and not types.failure:
         blocks.append(Text("No type of yours crosses: parameters and variables are numbers, or a library's types."))
     if types.deductions:
         headers = ("Where", "Function", "Variable", "Type", "Bytes")

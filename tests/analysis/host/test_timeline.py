@@ -60,6 +60,7 @@ def test_a_program_that_ends_without_waiting_is_told_so(inspection):
     text = view(inspection, "timeline")
     assert text.count("what it prints may never appear") == 1
     assert "never duration" in text
+    assert {each.function for each in inspection.timelines if each.unwaited} == {"main", "wrong"}
 
 
 def test_pointers_on_the_wrong_side_are_found_and_no_others(inspection):
