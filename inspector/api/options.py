@@ -13,7 +13,7 @@ import click
 # Named here as well as in render.views, which is too slow to import for --help. A test keeps them equal.
 VIEW_NAMES = (
     "summary split launch stub params ptx sass fatbin elf resources occupancy "
-    "loops memory types timeline host steps diagnostics"
+    "loops memory threads types timeline host steps diagnostics"
 )
 OUTPUT_VIEW = "output"  # not a view of an Inspection: it takes a run
 

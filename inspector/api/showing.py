@@ -14,7 +14,7 @@ from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
 from inspector.toolchain.run.program import Run
 
-_BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory")
+_BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "threads")
 
 
 class Showing(Record):

@@ -12,6 +12,7 @@ from inspector.analysis.findings.launch_fails import iter_failures
 from inspector.analysis.findings.local_array import iter_arrays_in_memory
 from inspector.analysis.findings.local_copy import iter_local_copies
 from inspector.analysis.findings.narrowed_argument import iter_narrowings
+from inspector.analysis.findings.out_of_bounds import iter_overruns
 from inspector.analysis.findings.register_spill import iter_spills
 from inspector.analysis.findings.unused_kernel import iter_unused_kernels
 from inspector.analysis.host.origins import Origins
@@ -30,6 +31,7 @@ def collect_findings(
     targets = [(t, devices[t.ptx.arch]) for t in inspection.targets if t.ptx and t.ptx.arch in devices]
     findings = [
         *(finding for launch in inspection.launches for finding in iter_failures(launch)),
+        *sorted(iter_overruns(inspection), key=lambda finding: finding.at or ()),
         *iter_host_pointers(inspection, origins),
         *iter_bad_copies(outline, origins),
         *iter_device_pointers_on_host(outline, origins),

@@ -60,6 +60,10 @@ class ConcreteLaunch(Record):
     calls: tuple[Location, ...] = ()  # that lead to the site, the outermost first
 
     @property
+    def at(self) -> Location | None:
+        return self.site.at if self.site else None
+
+    @property
     def threads(self) -> int:
         """In one block."""
         return prod(self.block)

@@ -57,11 +57,14 @@ def read_invocation(
 
 
 def with_allocations(invocation: Invocation, site: Node, context: Context) -> Invocation:
-    """Only a launch whose every size is known is held against them."""
-    if not invocation.arguments or not invocation.geometry.blocks or not invocation.geometry.threads:
+    """Only a launch whose block is known is held against them."""
+    if not invocation.arguments or not invocation.geometry.threads:
         return invocation
     origins = (context.origins.of(node, context.calls) for node in arguments_of(site))
-    found = (Allocation(o.at, o.bytes, o.size_text) if o and o.bytes and o.is_at_start else None for o in origins)
+    found = (
+        Allocation(o.at, o.bytes, o.size_text) if o and o.bytes and o.is_at_start and o.memory != "pageable" else None
+        for o in origins
+    )
     return replace(invocation, allocations=tuple(found))
 
 

@@ -15,6 +15,7 @@ from inspector.render.views.raw import raw_view
 from inspector.render.views.resources import register_figures, shared_figures, spill_figures
 from inspector.render.views.runs_on import runs_on_view
 from inspector.render.views.split import functions_view
+from inspector.render.views.threads import MOST_KERNELS
 from inspector.render.views.timeline import wait_marks
 
 
@@ -51,6 +52,7 @@ COLUMNS = [
 SECTIONS = [
     Section("occupancy", "Occupancy", partial(occupancy_view, on_page=True), lambda i: i.kernels, "kernel"),
     Section("loops", "Loops", loops_section, lambda i: i.kernels, "kernel"),
+    Section("threads", "Threads", VIEWS["threads"], lambda i: i.launches and len(i.kernels) <= MOST_KERNELS, "kernel"),
     Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, "kernel"),
     Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics),
     Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines),

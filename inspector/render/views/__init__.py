@@ -33,6 +33,7 @@ VIEWS: dict[str, View] = {
     "occupancy": _view("occupancy.occupancy_view"),
     "loops": _view("loops.loops_view"),
     "memory": _view("memory.memory_view"),
+    "threads": _view("threads.threads_view"),
     "types": _view("types.types_view"),
     "timeline": _view("timeline.timeline_view"),
     "host": _view("host_code.host_view"),

@@ -26,6 +26,7 @@ _DEPTHS = {
     "ptx": Depth.PTX,
     "elf": Depth.PTX,
     "params": Depth.PTX,
+    "threads": Depth.PTX,
     "sass": Depth.SASS,
     "loops": Depth.SASS,
     "memory": Depth.SASS,

@@ -1,0 +1,67 @@
+"""A thread's place in a launch, and an instruction's in the source."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from inspector.analysis.launch.concrete import ConcreteLaunch
+from inspector.cxx.arithmetic import scalar_named
+from inspector.cxx.values import library_layout
+from inspector.formats.names import parse_name
+from inspector.ir.evaluator.trace import Access
+from inspector.ir.operations import Operation
+from inspector.model.assumptions import Sizes
+from inspector.model.program import Kernel
+from inspector.model.source import Location
+
+_PLAIN_ACCESSES = ("ld", "ldu", "st", "atom", "red")  # others may touch less than they name
+
+
+class Thread(NamedTuple):
+    block: Sizes
+    number: int  # within the block, x fastest
+
+    @classmethod
+    def at(cls, place: Sequence[int], launch: ConcreteLaunch) -> "Thread":
+        """`place` counts threads along each axis of the whole grid."""
+        (bx, x), (by, y), (bz, z) = map(divmod, place, launch.block)
+        return cls((bx, by, bz), x + launch.block[0] * (y + launch.block[1] * z))
+
+    def thread_index(self, launch: ConcreteLaunch) -> Sizes:
+        width, height, _ = launch.block
+        return self.number % width, self.number // width % height, self.number // (width * height)
+
+    def text(self, launch: ConcreteLaunch) -> str:
+        index = index_text(self.thread_index(launch), launch.block)
+        return f"thread {index} of block {index_text(self.block, launch.grid)}"
+
+
+def index_text(index: Sizes, sizes: Sizes) -> str:
+    """With as many axes as the sizes use."""
+    axes = 3 if sizes[2] > 1 else 2 if sizes[1] > 1 else 1
+    return f"{index[0]:,}" if axes == 1 else f"({', '.join(map(str, index[:axes]))})"
+
+
+def extents(launch: ConcreteLaunch) -> list[int]:
+    """The threads along each axis of the whole grid."""
+    return [blocks * threads for blocks, threads in zip(launch.grid, launch.block, strict=True)]
+
+
+def is_certain(access: Access) -> bool:
+    return not access.doubt and access.operation.opcode.base in _PLAIN_ACCESSES
+
+
+def element_bytes(kernel: Kernel, index: int) -> int | None:
+    """Of what a parameter points to, if that is a number or one of CUDA's vectors."""
+    types = parse_name(kernel.symbol).parameters or [param.type or "" for param in kernel.params]
+    pointee = (
+        re.sub(r"\b(?:const|volatile)\b", "", types[index].rpartition("*")[0]).strip() if index < len(types) else ""
+    )
+    scalar = scalar_named(pointee)
+    return scalar.bits // 8 if scalar else (library_layout(pointee) or (None,))[0]
+
+
+def source_line(operation: Operation, callers: Sequence[Operation], files: Collection[str]) -> Location | None:
+    """The innermost in the user's files. A built file may name lines and have no files."""
+    chain = [frame.at for each in (operation, *reversed(callers)) for frame in each.instruction.origin]
+    return next((at for at in chain if at.line and (at.file in files or not files)), None)

@@ -1,0 +1,37 @@
+"""The `threads` key of the JSON output."""
+
+from inspector.analysis.threads.launches import LaunchThreads, iter_launch_threads
+from inspector.model.program import Inspection
+from inspector.model.source import Location
+
+
+def threads_json(inspection: Inspection) -> list[dict[str, object]]:
+    return [
+        {"name": threads.kernel.name, "symbol": threads.kernel.symbol, "arch": str(target.arch), **_launch(threads)}
+        for target in inspection.targets
+        for threads in iter_launch_threads(inspection, target)
+    ]
+
+
+def _launch(threads: LaunchThreads) -> dict[str, object]:
+    launch, printed = threads.launch, threads.printed
+    return {
+        **_place(launch.at),
+        "grid": launch.grid,
+        "block": launch.block,
+        "threads": threads.total,
+        "guards": [{**_place(at), "passing": left} for at, left in threads.passing],
+        "splits": [
+            {**_place(split.at), "block": split.thread.block, "warp": split.thread.number // 32, "lanes": split.ways}
+            for split in threads.splits
+        ],
+        "followed_warps": threads.followed_warps,
+        "not_followed": threads.stopped,
+        "printed": printed
+        and [{"block": t.block, "thread": t.thread_index(launch), "text": text} for t, text in printed],
+        "assumed": launch.assumed,
+    }
+
+
+def _place(at: Location | None) -> dict[str, object]:
+    return {"file": at and at.file, "line": at and at.line}

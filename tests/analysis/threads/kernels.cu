@@ -1,0 +1,59 @@
+#include <cstdio>
+#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+__global__ void add(const float *a, float *c, int n) {
+    int i = INDEX;
+    if (i < n) c[i] = a[i] + 1;
+}
+__global__ void image(float *p, int w, int h) {
+    int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= w || y >= h) return;
+    p[y * w + x] = 0;
+}
+__global__ void interior(float *p, size_t n) {
+    size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (i > 2 && i < n - 1) p[i] = p[i - 1];
+}
+__global__ void triangle(float *p) {
+    int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < y) p[y * 64 + x] = 0;
+}
+__global__ void odd(float *p) {
+    if (threadIdx.x % 3) p[threadIdx.x] = sinf(p[0]);
+}
+__global__ void hello(int base) {
+    printf("%2d:%u %x %c %f%%\n", base - (int)INDEX, blockIdx.x, 250 + threadIdx.x, 'a' + threadIdx.x, 0.5f * threadIdx.x);
+}
+__global__ void endless(volatile int *p) { for (;;) p[threadIdx.x] = 1; }
+__global__ void strided(float *p, int n) {
+    for (int i = INDEX; i <= n; i += gridDim.x * blockDim.x) p[i] = 0;
+}
+__global__ void rows(float *p, int w, int h) {
+    int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < w && y <= h) p[y * w + x] = 0;
+}
+__global__ void pooled(float *p) {
+    extern __shared__ float pool[];
+    pool[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    *p = pool[0];
+}
+__global__ void optional(float *p, const float *extra) { if (extra) p[threadIdx.x + 100] = 1; }
+
+void run(float *any, int open) {
+    add<<<3907, 256>>>(any, any, 1000000);
+    image<<<dim3(7, 5), dim3(16, 16)>>>(any, 100, 70);
+    interior<<<9, 48>>>(any, 300);
+    triangle<<<dim3(2, 4), dim3(32, 16)>>>(any);
+    odd<<<1, 32>>>(any);
+    hello<<<2, 2>>>(1);
+    endless<<<dim3(2147483647, 65535), 1024>>>((int *)any);
+    float *p;
+    cudaMalloc(&p, 4000);
+    strided<<<2, 96>>>(p, 1000);  // thread 40 of block 0 writes `p[1000]`
+    rows<<<dim3(9, 9), dim3(16, 16)>>>(p, 50, 20);  // thread (0, 4) of block (0, 1) writes `p[1000]`
+    pooled<<<open, 64, 64>>>(any);  // thread 16 of block 0 writes bytes 64 to 67 of its dynamic shared memory
+    add<<<(open + 255) / 256, 256>>>(p, p, open);
+    add<<<8, 256>>>(p, p, open);
+    pooled<<<1, open, 64>>>(any);
+    optional<<<1, 1024>>>(p, nullptr);
+}

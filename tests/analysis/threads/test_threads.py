@@ -1,0 +1,72 @@
+import json
+from itertools import product
+from pathlib import Path
+
+import pytest
+from support import CASES, view
+
+import inspector
+
+SOURCE = Path(__file__).with_name("kernels.cu")
+
+
+@pytest.fixture(scope="module")
+def inspection():
+    return inspector.inspect(SOURCE, archs=["90"])
+
+
+@pytest.fixture(scope="module")
+def threads(inspection):
+    rows = json.loads(inspector.to_json(inspection, views=["threads"]))["threads"]
+    return {row["name"]: row for row in reversed(rows)}
+
+
+def overruns(inspection):
+    return {finding.at.line: finding.evidence for finding in inspection.findings if finding.kind == "out_of_bounds"}
+
+
+def test_a_launch_is_said_in_threads_that_pass_and_leave(inspection):
+    text = " ".join(view(inspection, "threads").split())
+    assert "3,907 blocks of 256 are 1,000,192 threads. 1,000,000 pass the test on line 5, and 192 leave." in text
+    assert "Thread 63 of block 3,906 stands at x = 3,906 \N{MULTIPLICATION SIGN} 256 + 63 = 999,999." in text
+    assert "reads a[999999], and writes c[999999]" in text.replace("`", "")
+
+
+def test_the_threads_that_pass_are_counted_exactly(threads):
+    passing = {name: [guard["passing"] for guard in row["guards"]][-1:] for name, row in threads.items()}
+    assert passing["image"] == [100 * 70]
+    assert passing["interior"] == [len(range(3, 299))]
+    assert passing["triangle"] == [sum(x < y for x, y in product(range(64), repeat=2))]
+    assert passing["odd"] == []  # no inequality says it
+
+
+def test_a_warp_splits_where_its_lanes_disagree(threads):
+    assert threads["add"]["splits"] == []  # 1,000,000 is a whole number of warps
+    assert sorted(threads["odd"]["splits"][0]["lanes"]) == [len(range(0, 32, 3)), 21]
+
+
+def test_a_small_launch_shows_what_each_thread_prints(threads):
+    texts = [row["text"] for row in threads["hello"]["printed"]]
+    assert texts == [" 1:0 fa a ?%\n", " 0:0 fb b ?%\n", "-1:1 fa a ?%\n", "-2:1 fb b ?%\n"]
+
+
+def test_an_endless_loop_in_a_huge_grid_is_not_followed(threads):
+    assert threads["endless"]["not_followed"]
+    assert threads["endless"]["threads"] == (2**31 - 1) * 65535 * 1024
+
+
+def test_overruns_are_found_behind_guards_and_in_loops_and_never_from_a_picked_value(inspection):
+    lines = enumerate(SOURCE.read_text().splitlines(), start=1)
+    expected = {number: line.partition("// ")[2] for number, line in lines if "// thread" in line}
+    found = overruns(inspection)
+    assert found.keys() == expected.keys()
+    assert [found[line] for line in expected if expected[line] not in found[line]] == []
+
+
+def test_the_overruns_are_those_that_a_gpu_reported():
+    source = CASES / "warp" / "bounds.cu"
+    lines = source.read_text().splitlines()
+    found = {lines[n - 1].split()[1]: text for n, text in overruns(inspector.inspect(source, archs=["90"])).items()}
+    cases = json.loads(source.with_suffix(".json").read_text())["cases"]
+    expected = {f"{case['function']}()": f"At bounds.cu:{case['line']}," for case in cases if case["line"]}
+    assert {name: " ".join(text.split()[:2]) for name, text in found.items()} == expected
