@@ -10,7 +10,27 @@ for (const card of document.querySelectorAll(".listing.compiled")) {
   });
 }
 
-// One fold of a listing is open at a time, as with tabs.
-document.querySelectorAll(".folds").forEach((folds, index) => {
+// One fold of a row is open at a time.
+document.querySelectorAll(".folds, .tabs").forEach((folds, index) => {
   for (const fold of folds.children) fold.name = `folds-${index}`;
 });
+
+for (const button of document.querySelectorAll(".copy")) {
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    const lines = [...button.closest(".card").querySelectorAll(".line > code")].map((code) => code.textContent);
+    try {
+      await navigator.clipboard.writeText(`${lines.join("\n")}\n`);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(button.closest(".card").querySelector(".source"));
+      button.textContent = "Selected: press Ctrl+C";
+    }
+  });
+  button.addEventListener("blur", () => {
+    button.textContent = "Copy";
+  });
+}
+
+// The contents are open where they have a column of their own.
+document.querySelector("#contents details")?.toggleAttribute("open", matchMedia("(min-width: 1151px)").matches);

@@ -7,7 +7,10 @@ PAGE_SUFFIXES = (".html", ".htm")
 
 _KINDS = {
     (*MARKDOWN_SUFFIXES, ".rst"): "is a document, not a CUDA source. For its listings, use `cuinspect annotate`.",
-    (".ipynb",): "is a notebook. In it, run `%load_ext inspector`, and begin a cell of CUDA with `%%cuinspect`.",
+    (".ipynb",): (
+        "is a notebook. For its listings, use `cuinspect annotate`. "
+        "Or in it, run `%load_ext inspector`, and begin a cell of CUDA with `%%cuinspect`."
+    ),
     (".py", ".pyi", ".pyw", ".pyx"): (
         "is Python, not CUDA. Save its kernel as a .cu file for `cuinspect show`, "
         "or give the kernel's text to `inspector.inspect_source`."

@@ -11,7 +11,7 @@ from inspector.cli.options import CompilingCommand, Settings, shared_options
 @click.command(cls=CompilingCommand)
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DOC...")
 @click.option("--check", is_flag=True, help="Write nothing, and say which blocks are stale.")
-@click.option("--run", "may_run", is_flag=True, help="Let `--view output` markers build their programs and run them.")
+@click.option("--run", "may_run", is_flag=True, help="Run programs, to fill or check their quoted output.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON. Markers are filled all the same.")
 @click.option(
     "-o",
@@ -27,12 +27,12 @@ def annotate(
 
     Exit status: 0 fine, 1 a stale block (with --check) or a listing that fails unannounced, 2 could not do the job.
     """
-    from inspector.cli.chapters import Annotation
+    from inspector.cli.chapters import run_annotation
+    from inspector.teach.annotation import Annotation
 
     if check and output:
         raise click.UsageError("--check writes nothing, so it takes no -o.")
     if settings.kernels:
         raise click.UsageError("-k belongs in a marker, where it chooses that block's kernel.")
-    annotation = Annotation(output, check=check, may_run=may_run, as_json=as_json)
-    annotation.run(paths, settings)
-    sys.exit(annotation.status)
+    annotation = Annotation(makes_pages=bool(output), check=check, may_run=may_run, as_json=as_json)
+    sys.exit(run_annotation(annotation, paths, output, settings))

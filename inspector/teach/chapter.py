@@ -11,11 +11,15 @@ from msgspec.structs import replace
 
 from inspector.errors import InputError
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler, Job
-from inspector.teach.listings.outcomes import Outcome, Survey
+from inspector.teach.listings.library import Library
+from inspector.teach.listings.outcomes import Outcome
+from inspector.teach.listings.pasted import Check, check_all_pasted
+from inspector.teach.listings.quoted_output import check_output
+from inspector.teach.listings.survey import Survey
 from inspector.teach.markers.freshness import Verdict, judge
 from inspector.teach.markers.requests import Order, read_order
 from inspector.teach.markers.rewriting import write_blocks
-from inspector.teach.read.document import Document
+from inspector.teach.read.document import Document, Snippet
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -33,10 +37,12 @@ class Chapter:
     orders: list[Order] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)  # one for each marker
     outcomes: list[Outcome] = field(default_factory=list)  # one for each listing
+    checks: dict[Snippet, Check] = field(default_factory=dict)  # of the compiler output that was pasted
 
     def iter_source_files(self) -> Iterator[Path]:
         """Those that its markers name, and the headers of its listings."""
         yield from (job.source for order in self.orders for job in order.jobs if isinstance(job.source, Path))
+        yield from (snippet.origin.path for snippet in self.document.snippets if snippet.origin)
         for inspection in filter(None, (outcome.inspection for outcome in self.outcomes)):
             yield from (self.document.folder / header.name for header in inspection.files[1:])
 
@@ -45,6 +51,8 @@ class Chapter:
         texts = {verdict.marker: verdict.new_text for verdict in self.verdicts if verdict.new_text}
         if texts and not any(verdict.cannot_be_filled for verdict in self.verdicts):
             write_blocks(self.document, texts)
+            for picture in filter(None, (verdict.picture for verdict in self.verdicts)):
+                picture.write()
             self.verdicts = [
                 replace(verdict, state="updated") if verdict.new_text else verdict for verdict in self.verdicts
             ]
@@ -70,14 +78,22 @@ def judge_markers(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunA
         chapter.verdicts.sort(key=lambda verdict: verdict.marker.line)
 
 
-def settle_listings(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunAll) -> None:
+def settle_listings(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunAll, *, may_run: bool) -> None:
+    library = Library([chapter.document for chapter in chapters])
+
+    def settle(document: Document, survey: Survey, listing: Snippet) -> Outcome:
+        outcome = survey.settle(listing)
+        remarks = check_output(document, outcome, compiler) if may_run else []
+        return replace(outcome, remarks=(*outcome.remarks, *remarks))
+
     tasks = []
     for chapter in chapters:
-        survey = Survey(chapter.document, compiler, chapter.orders)
-        tasks += [partial(survey.settle, listing) for listing in chapter.document.listings]
+        survey = Survey(chapter.document, library, compiler, chapter.orders)
+        tasks += [partial(settle, chapter.document, survey, listing) for listing in chapter.document.listings]
     outcomes = iter(run_all(lambda task: task(), tasks, "Compiling"))
     for chapter in chapters:
         chapter.outcomes = [next(outcomes) for _ in chapter.document.listings]
+        chapter.checks = check_all_pasted(chapter.document, chapter.outcomes, compiler.name)
 
 
 def _compile(compiler: Compiler, job: Job) -> None:

@@ -67,6 +67,8 @@ def _cell_blocks(line: str, cell: str) -> list[Block]:
     options, showing = words.options, words.showing
     if len(words.sources) > 1:
         raise InputError(f"The cell is the source, and has one name. `{words.sources[1]}` is one too many.")
+    if options["output"] or options["source_dir"]:
+        raise InputError("A cell's views are shown below it, so it takes neither -o nor --source-dir.")
     if options["compile_commands"]:
         raise InputError("A cell is no file of a project, so --compile-commands has no flags for it.")
     name = Path(words.sources[0] if words.sources else name_in_first_line(cell) or "cell.cu").with_suffix(".cu").name

@@ -23,7 +23,7 @@ from inspector.formats.ptx.module import parameter_offsets, parse_ptx
 from inspector.formats.sass import parse_sass
 from inspector.model.capture import Reading
 from inspector.render.views.stub import lay_out
-from inspector.teach.listings.pieces import split_pieces
+from inspector.teach.listings.form import Form
 from inspector.teach.markers.commands import read_words, show
 from inspector.teach.read.document import Document
 from inspector.toolchain.built.packages import zip_contents
@@ -117,7 +117,7 @@ def markers(data):
         for marker in document.markers:
             read_words(show, marker.arguments)
         for listing in document.listings:
-            split_pieces(listing.text)
+            assert Form(listing.text).obstacle != ""
 
 
 def files(*patterns):

@@ -66,7 +66,7 @@ from a __host__ function("main") is not allowed
 ```
 
 ```cpp
-fill<<<blocks, 4>>>(p);
+fill<<<...>>>(p);
 ```
 
 ## Markup
@@ -105,7 +105,9 @@ def test_json_gives_each_listing_its_status(site):
 
 def test_the_terminal_says_what_became_of_each_listing(site):
     assert site.result.returncode == 0  # the chapter announces its one failure
-    assert re.search(r"clamp.md:12: compiled for sm_86\..*LIMIT \(line 4\) and clamp_it \(line 5\)", site.result.stdout)
+    assert re.search(
+        r"clamp.md:12: compiled for sm_86\..*LIMIT and clamp_it from the listing on line 4", site.result.stdout
+    )
     assert "clamp.md:46: failed on line 48, as the chapter says: calling a __device__" in site.result.stdout
     assert "clamp.md:19: -ccbin=mine was left out" in site.result.stderr
 
@@ -131,8 +133,10 @@ def test_a_failure_that_the_chapter_does_not_announce_is_a_finding(site, tmp_pat
 def test_a_comment_that_denies_an_error_announces_none(tmp_path):
     listing = "// We will not get a compile error here.\nvoid f() { int *p = malloc(4); }"
     (tmp_path / "c.md").write_text(f"```c\n{listing}\n```\n")
-    assert cuinspect("annotate", "c.md", "-o", "c.html", cwd=tmp_path).returncode == 1
-    assert "refuses some valid C" in (tmp_path / "c.html").read_text()
+    result = cuinspect("annotate", "c.md", "-o", "c.html", cwd=tmp_path)
+    assert result.returncode == 1
+    assert "refuses some valid C" in result.stdout
+    assert "refuses some valid C" not in (tmp_path / "c.html").read_text()  # advice is for the author
 
 
 def test_footnotes_and_alerts_keep_their_text_and_a_lone_kernel_gets_no_reproach(tmp_path):
@@ -159,7 +163,7 @@ def test_a_listing_has_its_gutter_and_unfolds(site, open_page):
     assert card.locator(".mark").all_inner_texts() == ["D", "D", "D", "H→D"]
     for title, expected in (("Launch", "__cudaPushCallConfiguration(1, 4)"), ("SASS", "STG"), ("PTX", "st.global")):
         assert expected not in card.inner_text()
-        card.locator(".fold > summary", has_text=title).click()
+        card.locator(".fold > summary").get_by_text(title, exact=True).click()
         assert expected in card.inner_text()
     assert "unrelated" not in card.text_content()
     card.locator('.line[data-line="2"]').click()
@@ -169,12 +173,12 @@ def test_a_listing_has_its_gutter_and_unfolds(site, open_page):
 def test_an_error_stands_at_its_line_and_a_fragment_gives_its_reason_on_request(site, open_page):
     page = open_page(site.html, java_script_enabled=False)
     assert "half_of(int)" in page.inner_text('#line-46 .line[data-line="3"] + .said')
-    assert "cannot build sm_35" in page.inner_text("#line-46 .remarks")
+    assert "cannot build sm_35" in page.inner_text("#line-46 .assumed")
     fragment = page.locator("#line-59")
     assert fragment.locator(".mark").all_inner_texts() == [""]
-    assert "outside any function" not in fragment.inner_text()
+    assert "in place of some code" not in fragment.inner_text()
     fragment.locator("summary").click()
-    assert "outside any function" in fragment.inner_text()
+    assert "in place of some code" in fragment.inner_text()
 
 
 @pytest.mark.parametrize(
@@ -199,3 +203,26 @@ def test_the_page_is_accessible_and_fits(site, open_page, axe_violations, scheme
     page.locator("#line-12 .fold > summary", has_text="Launch").click()
     assert axe_violations(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_listing_says_first_where_it_runs_and_can_be_copied(site, open_page):
+    page = open_page(site.html, permissions=["clipboard-read", "clipboard-write"])
+    card = page.locator("#line-12")
+    assert "Line 4 launches fill with 1 block of 4: 4 threads" in card.locator(".lesson").inner_text()
+    assert "from listing 1" in card.locator(".assumed").inner_text()
+    assert card.locator(".fold > summary").first.inner_text() in ("Threads", "Timeline")
+    assert "fill.cu:" not in " ".join(card.locator(".group > summary").all_text_contents())
+    card.get_by_role("button", name="Copy").click()
+    card.get_by_role("button", name="Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()") == re.search(r"(?s)```C\n(.*?)```", CHAPTER)[1]
+
+
+def test_a_phone_has_the_contents_and_paper_has_no_controls(site, open_page):
+    page = open_page(site.html, viewport={"width": 380, "height": 800})
+    page.click("#contents summary")
+    page.click("#contents a >> text=A mistake")
+    assert page.url.endswith("#a-mistake")
+    assert page.get_attribute("[rel=next]", "href") == "index.txt.html"
+    page.emulate_media(media="print")
+    assert not any(control.is_visible() for control in page.locator("nav, .copy, .fold > summary").all())
+    assert page.locator("#line-12 .printed svg").first.is_visible()

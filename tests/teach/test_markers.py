@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from support import ROOT, cuinspect, tool
 import inspector.teach.compile.compiler
 from inspector.cli import cli
 from inspector.cli.show import show as show_command
+from inspector.model.capture import PROBED_VIEWS
 from inspector.teach.markers.commands import show as marker_command
 from inspector.toolchain.run import program
 
@@ -89,7 +91,7 @@ def test_every_view_and_a_diff_are_filled_from_one_compile(write, monkeypatch):
         inspector.teach.compile.compiler, "inspect_text", lambda *a, **k: compiles.append(a) or real(*a, **k)
     )
     views = next(param for param in show_command.params if param.name == "views").type.choices
-    markers = "\n".join(marker(f"show --view {view}") for view in views if view != "output")
+    markers = "\n".join(marker(f"show --view {view}") for view in views if view not in ("output", *PROBED_VIEWS))
     markers += marker("diff twice.cu twice.cu") + marker("diff --new-flags= --brief")
     document = write(f'```cuda title="twice.cu"\n{TWICE}```\n\n{markers}')
     result = annotate(document, "--json")
@@ -266,7 +268,7 @@ def test_a_diff_marker_names_namesakes_and_lines_as_the_reader_sees_them(write, 
     listing = f'```cuda title="twice.cu"\n{TWICE.replace("= 7", "= 8")}```\n'
     text = filled(write(set_up + listing + marker("diff v1/twice.cu twice.cu -k other")))
     assert "*From `v1/twice.cu` and `twice.cu`, by" in text
-    assert re.search(r"\+ mov\.u32 %r1, 8; +// twice.cu:5  __global__ void other", text)
+    assert "// twice.cu:5  __global__ void other(int *p) { *p = 8; }" in text
     assert "`twice`" not in text
 
 
@@ -301,3 +303,28 @@ def test_a_program_is_stopped_at_its_limits(write, monkeypatch, body, message):
     result = annotate(write(f"```c\n{source}\n```\n" + marker("show --view output")), "--run")
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_a_picture_gets_a_file_that_replaces_only_cuinspects_own(write, tmp_path):
+    document = write(marker("show twice.cu --view launch") + marker("show twice.cu --view launch --no-picture"))
+    picture = tmp_path / "doc-launch-1.svg"
+    assert filled(document).count("](doc-launch-") == 1
+    assert [path.name for path in tmp_path.glob("*.svg")] == [picture.name]
+    assert "The launch of twice" in ElementTree.parse(picture).getroot()[0].text
+    drawn = picture.read_text()
+    picture.write_text(drawn.replace("twice", "thrice"))
+    assert "doc-launch-1.svg is missing or out of date" in annotate(document, "--check").stdout
+    filled(document)
+    assert picture.read_text() == drawn
+
+    picture.write_text("<svg/>")
+    result = annotate(document)
+    assert (result.exit_code, picture.read_text()) == (2, "<svg/>")
+    assert "not a picture that cuinspect wrote" in result.stderr
+
+
+def test_a_summary_does_not_name_the_patch_release(write):
+    visible = filled(write(marker("show twice.cu"))).partition("<!-- made with")[0]
+    assert set(re.findall(r"nvcc \d+((?:\.\d+)+)", visible)) == {
+        re.search(r"release \d+(\.\d+)", tool("nvcc", "-V"))[1]
+    }

@@ -6,9 +6,8 @@ import pytest
 from support import CASES
 
 from inspector.errors import InputError
-from inspector.teach.listings.context import borrow
+from inspector.teach.listings.form import Form
 from inspector.teach.listings.nvcc_lines import commands_by_listing
-from inspector.teach.listings.pieces import split_pieces, why_incomplete
 from inspector.teach.read.document import MOST_LISTINGS, Document
 from inspector.teach.read.files import LARGEST_DOCUMENT, find_documents, read_document
 from inspector.teach.read.shapes import kind_of
@@ -70,7 +69,7 @@ def markdown(text):
 
 def test_fences_md_has_two_whole_listings_and_a_fragment():
     document = read_document(CASES / "traps" / "fences.md")
-    is_whole = {s.line: not why_incomplete(s.text, split_pieces(s.text)) for s in document.listings}
+    is_whole = {s.line: Form(s.text).is_whole for s in document.listings}
     assert is_whole == {4: True, 10: True, 19: False}
     assert [s.kind for s in document.snippets if s.kind != "listing"] == ["diagnostics", "other"]
 
@@ -144,28 +143,6 @@ def test_the_text_counts_for_more_than_the_tag(text, tag, kind):
 
 
 @pytest.mark.parametrize(
-    ("code", "reason"),
-    [
-        ("template <class... T> __global__ void k(T... t) { f(t...); }", None),
-        ("void f(const char *format, ...) { try {} catch (...) {} }", None),
-        ("__global__ void __launch_bounds__(64) k() { int x = 1 }", None),
-        ('extern "C" __global__ void k() { puts("}..."); }', None),
-        ("struct P { int x; };", None),
-        ("__constant__ float weights[4] = {1, 2};", None),
-        ("__global__ void k() {\n  ...\n}", "..."),
-        ("int main() { float *p = ...; }", "..."),
-        ("__global__ void k() {\n  int i = 0;", "braces"),
-        ("__global__ void k() {}\nk<<<1, 1>>>();", "statements"),
-        ("for (int i = 0; i < n; ++i) { s += i; }", "statements"),
-        ("int i = threadIdx.x;", "no function"),
-    ],
-)
-def test_a_fragment_is_told_by_its_shape(code, reason):
-    found = why_incomplete(code, split_pieces(code))
-    assert reason in found if reason else found is None
-
-
-@pytest.mark.parametrize(
     ("command", "flags", "refused"),
     [
         ("$ nvcc -O3 -arch sm_80 a.cu -o a && ./a -DX", ("-O3", "-arch", "sm_80"), ()),
@@ -192,16 +169,15 @@ def test_an_nvcc_line_belongs_to_the_listing_that_it_names_or_stands_beside():
     assert [commands[s].flags if s in commands else None for s in document.listings] == [("-DA",), None, ("-DC",)]
 
 
-def test_a_listing_borrows_the_latest_of_what_it_needs_and_nothing_else():
-    listings = [
-        "#ifdef _WIN32\n#include <windows.h>\n#endif\nconst int N = 1;\nint n = 0;\nvoid unused() {}",
-        "int f(int) { return N; }\nint f(float) { return 0; }\nstruct S { int g() { return f(1); } };",
-        "const int N = 2;\nint local = 3;\nrun(local);",
-        "int h(int n) { return S().g() + n + local; }",
-    ]
-    *earlier, last = markdown("".join(f"```cpp\n{text}\n```\n" for text in listings)).listings
-    loan = borrow(last, earlier, 'identifier "S" is undefined')
-    assert [row.text for row in loan.rows] == ["const int N = 2;", *listings[1].split("\n")]
+def test_an_nvcc_line_reaches_the_next_listing_across_a_heading_and_the_program_above_an_excerpt():
+    def flags(text):
+        document = markdown(text)
+        commands = commands_by_listing(document)
+        return [commands[s].flags if s in commands else None for s in document.listings]
+
+    command, program, excerpt = "```sh\nnvcc -G a.cu\n```\n", "```cuda\nint main() {}\n```\n", "```cuda\nf();\n```\n"
+    assert flags(f"{command}# Next\n{program}{program}") == [("-G",), None]
+    assert flags(f"{program}{excerpt}# Building\n{command}") == [("-G",), None]
 
 
 def test_a_quoted_marker_is_text():

@@ -5,16 +5,11 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
-from inspector.model.program import Inspection
 from inspector.model.source import SourceLine
-from inspector.render.blocks import Block, Code, Group, Listing, Text
+from inspector.render.blocks import Block, Code, Text
 from inspector.render.html.markup import coloured_lines, environment, render_page
-from inspector.render.views import VIEWS
-from inspector.render.views.diagnostics import diagnostics_view
 from inspector.render.views.excerpt import source_as_code
-from inspector.render.views.findings import tone_of
-from inspector.render.views.glossary import Terms, listing_terms
-from inspector.render.views.split import LEGEND, functions_view, gutter_mark
+from inspector.render.views.glossary import Terms
 
 
 @dataclass
@@ -37,6 +32,7 @@ class CodeRow:
     code: Markup
     line: SourceLine
     mark: str = ""
+    note: str = ""  # at its right end
     said: list[Said] = field(default_factory=list)
 
 
@@ -45,18 +41,23 @@ class Fold:
     title: str
     blocks: Sequence[Block]
     terms: Terms = field(default_factory=dict)
+    is_basic: bool = False  # a beginner wants it
+    is_new: bool = False  # and no listing above has the same
 
 
 @dataclass
 class ListingCard:
+    number: int
     line: int
     name: str | None
-    file: str  # as its instructions name it
     status: str
     verdict: str
     rows: list[CodeRow]
-    remarks: list[Block]
-    folds: list[Fold]
+    file: str = ""  # as its instructions name it
+    remarks: list[Block] = field(default_factory=list)
+    lesson: list[Text] = field(default_factory=list)
+    assumed: list[str] = field(default_factory=list)
+    folds: list[Fold] = field(default_factory=list)
 
 
 @dataclass
@@ -79,21 +80,41 @@ class Filled:
 Part = Markup | ListingCard | PastedCard | Filled
 
 
-def chapter_page(title: str, tally: str, headings: list[Heading], parts: list[Part], index_link: str | None) -> str:
-    levels = sorted({heading.level for heading in headings if heading.level > 1 or heading.title != title})[:2]
-    return render_page(
-        "chapter.html",
-        styles=["blocks.css", "chapter.css"],
-        scripts=["chapter.js"],
-        title=title,
-        has_title=any(heading.level == 1 for heading in headings),
-        tally=tally,
-        legend=LEGEND,
-        contents=[(h, levels.index(h.level)) for h in headings if h.level in levels and h.title != title],
-        parts=parts,
-        index_link=index_link,
-        source_as_code=source_as_code,
-    )
+@dataclass
+class Neighbours:
+    """Each is a link and its title."""
+
+    index: tuple[str, str] | None = None
+    previous: tuple[str, str] | None = None
+    next: tuple[str, str] | None = None
+
+
+@dataclass
+class ChapterPage:
+    title: str
+    has_own_title: bool
+    language: str
+    tally: str
+    headings: list[Heading]
+    parts: list[Part]
+    neighbours: Neighbours
+
+    @property
+    def contents(self) -> list[tuple[Heading, int]]:
+        """The two top levels below the title, each with its depth."""
+        sections = [heading for heading in self.headings if heading.title != self.title]
+        levels = sorted({heading.level for heading in sections})[:2]
+        return [(heading, levels.index(heading.level)) for heading in sections if heading.level in levels]
+
+    @property
+    def has_marks(self) -> bool:
+        return any(row.mark for part in self.parts if isinstance(part, ListingCard) for row in part.rows)
+
+    def to_html(self) -> str:
+        styles = ["blocks.css", "chapter.css", "chapter-cards.css"]
+        return render_page(
+            "chapter.html", styles=styles, scripts=["chapter.js"], page=self, source_as_code=source_as_code
+        )
 
 
 def cell_html(blocks: Sequence[Block]) -> str:
@@ -103,49 +124,3 @@ def cell_html(blocks: Sequence[Block]) -> str:
 
 def plain_rows(text: str) -> list[CodeRow]:
     return [CodeRow(code, SourceLine("")) for code in coloured_lines(text, "cuda")]
-
-
-def compiled_rows(text: str, inspection: Inspection) -> tuple[list[CodeRow], list[Block]]:
-    """The listing with its gutter and messages, and the messages that belong to none of its lines."""
-    rows = plain_rows(text)
-    launches = {launch.at.line for launch in inspection.launches if launch.at.file == inspection.name}
-    for number, (row, line) in enumerate(zip(rows, inspection.files[0].lines, strict=False), start=1):
-        row.line, row.mark = line, gutter_mark(line, number in launches)
-    findings = (finding for finding in inspection.findings if finding.kind != "unused_kernel")  # as in most listings
-    messages = [
-        *((d.at, Said(_tone(d.severity), d.severity, d.message, d.hint or "")) for d in inspection.diagnostics),
-        *((f.at, Said(tone_of(f), "note", f.message, f"{f.evidence} {f.advice}")) for f in findings),
-    ]
-    elsewhere: list[Block] = []
-    for at, said in messages:
-        if at and at.file == inspection.name and 0 < at.line <= len(rows):
-            rows[at.line - 1].said.append(said)
-        else:
-            elsewhere.append(Text(f"{said.label}: {said.text}", "error" if said.tone == "error" else "warning", at))
-    return rows, elsewhere
-
-
-def _tone(severity: str) -> str:
-    return "error" if severity == "error" else "warning"
-
-
-def listing_folds(inspection: Inspection) -> list[Fold]:
-    has_code = not inspection.failed and any(t.ptx and t.ptx.functions for t in inspection.targets)
-    has_kernels = not inspection.failed and inspection.kernels
-    table = [
-        ("Launch", VIEWS["launch"], not inspection.failed and inspection.launches),
-        ("Parameters", VIEWS["params"], has_kernels),
-        ("Stub", VIEWS["stub"], has_kernels),
-        ("PTX", VIEWS["ptx"], has_code),
-        ("SASS", VIEWS["sass"], has_code),
-        ("Resources", VIEWS["resources"], has_kernels),
-        ("Occupancy", VIEWS["occupancy"], has_kernels),
-        ("Functions", functions_view, not inspection.failed and (inspection.functions or inspection.variables)),
-        ("Messages in full", diagnostics_view, inspection.diagnostics),
-    ]
-    views = [(title, view(inspection)) for title, view, is_wanted in table if is_wanted]
-    return [Fold(title, blocks, listing_terms(_listings_in(blocks))) for title, blocks in views]
-
-
-def _listings_in(groups: Sequence[Block]) -> list[Listing]:
-    return [b for group in groups if isinstance(group, Group) for b in group.blocks if isinstance(b, Listing)]

@@ -13,7 +13,7 @@ _MARGIN, _TITLE_HEIGHT = 16, 24
 
 def to_svg(blocks: Iterable[Block]) -> str | None:
     """One below the other, each under its title. None if there is no picture."""
-    if not (pictures := list(_iter_pictures(blocks))):
+    if not (pictures := list(iter_pictures(blocks))):
         return None
     *tops, height = accumulate((_TITLE_HEIGHT + picture.height + _MARGIN for picture in pictures), initial=_MARGIN)
     width = max(max(picture.width, text_width(picture.title)) for picture in pictures) + 2 * _MARGIN
@@ -32,9 +32,9 @@ def to_svg(blocks: Iterable[Block]) -> str | None:
     return printable(svg) + "\n"  # XML admits no control codes
 
 
-def _iter_pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
+def iter_pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
     for block in blocks:
         if isinstance(block, Picture):
             yield block
         elif isinstance(block, Group):
-            yield from _iter_pictures(block.blocks)
+            yield from iter_pictures(block.blocks)

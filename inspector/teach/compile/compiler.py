@@ -1,5 +1,6 @@
 """Compiles for one run of `annotate`. Each is done once, whoever asks and however often."""
 
+import os
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from inspector.api.inspecting import inspect_request, inspect_text
-from inspector.api.running import run_program, run_program_source
+from inspector.api.running import run_program, run_program_source, undefined_at_link
 from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.nvcc.flags import from_folder, iter_named, make_flag, names_arch, words_of
 from inspector.formats.nvcc.source_options import parse_file_options
@@ -20,6 +21,7 @@ from inspector.reference.gpus import parse_archs
 from inspector.teach.compile.as_shown import with_paths_from, with_shown_lines
 from inspector.teach.compile.units import Unit
 from inspector.toolchain.process import Workspace
+from inspector.toolchain.run.plain_c import is_valid_c
 from inspector.toolchain.run.program import Run
 from inspector.toolchain.toolkit import find_toolkit
 
@@ -54,15 +56,21 @@ class Compiler:
     timeout: float
 
     def __post_init__(self) -> None:
+        toolkit = find_toolkit(self.toolkit)
         with Workspace(self.timeout) as workspace:  # at once, so that a missing toolkit is never a pass
-            self.version = find_toolkit(self.toolkit).version(workspace)
+            self.version = toolkit.version(workspace)
+        self.headers = toolkit.nvcc.parent.with_name("include")
         self._outcomes: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
     @property
+    def release(self) -> str:
+        """With no patch release, so that one which changes nothing else leaves every block as it is."""
+        return ".".join(self.version.split(".")[:2])
+
+    @property
     def name(self) -> str:
-        """With no patch release, so that one which changes nothing else leaves every caption as it is."""
-        return "nvcc " + ".".join(self.version.split(".")[:2])
+        return f"nvcc {self.release}"
 
     def inspect(self, job: Job) -> Inspection:
         source, archs, flags = job.source, self.archs_for(job), self._flags_for(job)
@@ -84,6 +92,15 @@ class Compiler:
         if isinstance(source, Path):
             return self._once(run_program, source, **given)
         return self._once(run_program_source, source.text, name=source.name, **given)
+
+    def undefined_at_link(self, job: Job) -> list[str]:
+        request = Request(Path(), parse_archs(self.archs_for(job)), self._flags_for(job), self.toolkit, self.timeout)
+        return undefined_at_link(job.source.text, job.source.name, request) if isinstance(job.source, Unit) else []
+
+    def accepts_as_c(self, job: Job) -> bool:
+        folders = [path for flag in iter_named(self._flags_for(job), "-I") for path in flag.paths(Path())]
+        folders = [*map(os.path.abspath, folders), str(self.headers)]
+        return isinstance(job.source, Unit) and is_valid_c(job.source.text, folders, self.timeout)
 
     def archs_for(self, job: Job) -> tuple[str, ...]:
         return job.archs if job.names_arch else self.archs

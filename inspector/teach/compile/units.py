@@ -2,14 +2,15 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from inspector.model.record import Record
 from inspector.model.source import Location
 from inspector.teach.read.document import Document, Snippet
 
-SET_UP = "set-up"
+SET_UP = "set-up"  # the file names of lines that the reader does not see
+ASSUMED = "assumed"
 _UNNAMED = "listing.cu"
 _INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 
@@ -30,7 +31,7 @@ class Unit(Record):
 
     @property
     def includes_own_headers(self) -> bool:
-        return any(_INCLUDE.match(row.text) for row in self.rows)
+        return any(own_header(row.text) for row in self.rows)
 
     def place(self, line: int) -> Location:
         """Where the reader finds this line of the compiled text."""
@@ -41,24 +42,37 @@ def rows_of(text: str, file: str, first: int = 1) -> list[Row]:
     return [Row(line, Location(file, number)) for number, line in enumerate(text.split("\n"), start=first)]
 
 
-def build_unit(document: Document, listing: Snippet, name: str | None = None, lent: Iterable[Row] = ()) -> Unit:
+def unit_name(name: str | None) -> str:
+    return Path(name or _UNNAMED).with_suffix(".cu").name
+
+
+def own_header(line: str) -> str | None:
+    include = _INCLUDE.match(line)
+    return include[1] if include else None
+
+
+def build_unit(document: Document, listing: Snippet, name: str | None = None) -> Unit:
     """The listing inside its set-up, with the chapter's own headers in place of their `#include`."""
-    name = Path(name or listing.name or _UNNAMED).with_suffix(".cu").name
+    name = unit_name(name or listing.name)
     rows = rows_of(listing.text, name)
     if listing.set_up:
         hidden = rows_of(textwrap.dedent(listing.set_up.text).strip(), SET_UP)
         gap = next((index for index, row in enumerate(hidden) if row.text.strip() == "..."), len(hidden))
         rows = [*hidden[:gap], *rows, *hidden[gap + 1 :]]
-    return Unit(name, tuple(_with_headers([*lent, *rows], document, listing, {listing})), listing.text)
+
+    def find(name: str) -> str | None:
+        header = None if listing.origin else document.listing_named(name, listing.line)
+        return header.file_text if header else None
+
+    return Unit(name, tuple(with_headers(rows, find, {listing.text})), listing.text)
 
 
-def _with_headers(rows: list[Row], document: Document, listing: Snippet, seen: set[Snippet]) -> Iterator[Row]:
+def with_headers(rows: Iterable[Row], find: Callable[[str], str | None], seen: set[str]) -> Iterator[Row]:
+    """`find` gives a header's text, or None for one that is left to the compiler. Each text goes in once."""
     for row in rows:
-        include = _INCLUDE.match(row.text)
-        header = document.listing_named(include[1], listing.line) if include else None
-        if include is None or header is None:
+        name = own_header(row.text)
+        if name is None or (text := find(name)) is None:
             yield row
-        elif header not in seen:
-            seen.add(header)
-            text = re.sub(r"(?m)^[ \t]*#[ \t]*pragma once.*", "", header.text)
-            yield from _with_headers(rows_of(text, include[1]), document, listing, seen)
+        elif text not in seen:
+            seen.add(text)
+            yield from with_headers(rows_of(re.sub(r"(?m)^[ \t]*#[ \t]*pragma once.*", "", text), name), find, seen)

@@ -7,6 +7,8 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from inspector.formats.nvcc.flags import parse_flags, words_of
 from inspector.model.record import Record
 from inspector.teach.read.document import Document, Snippet
@@ -16,6 +18,9 @@ from inspector.teach.read.tokens import first_line
 _COMMAND = re.compile(rf"^{NVCC}((?:.*\\\n)*.*)", re.M)
 _IN_COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*?\bnvcc[ \t]+((?:-|\S+\.cu\b).*?)(?:\*/)?$", re.M)
 _END = re.compile(r"\s(?:&&|\|\|?|\d?>|#|&\s*$)|;(?:\s|$)")
+_MAIN = re.compile(r"\bmain\s*\(")
+_MOST_EXCERPTS_BETWEEN = 3
+_NOT_A_PLAIN_LINK = re.compile(r"--?(?:c|d[cw]|E|M+|compile|device-c|ptx|cubin|fatbin|cuda|shared|l(?!ineinfo).*)")
 
 
 class NvccLine(Record):
@@ -23,6 +28,7 @@ class NvccLine(Record):
     source: str | None
     flags: tuple[str, ...]
     refused: tuple[str, ...]
+    links_alone: bool = False  # it makes a program of this one source, with no library
 
 
 def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
@@ -32,9 +38,21 @@ def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
             found[listing] = _read(comment[1], listing.line_at(comment.start()))
     # The best witness goes first: a line below its listing, then any other line, then a mention in a sentence.
     displayed = sorted(_iter_displayed(document), key=lambda command: not _names_the_listing_above(command, document))
-    for command in (*displayed, *_iter_mentioned(document)):
-        if (command.source or command.flags) and (owner := _owner(command, document, found)):
+    commands = [command for command in (*displayed, *_iter_mentioned(document)) if command.source or command.flags]
+    owners = {}
+    for command in commands:
+        if owner := _owner(command, document, found):
+            owners[command] = owner
             found.setdefault(owner, command)
+    # One that stands nearer to the next listing than to its own gives that its flags too.
+    for command in sorted(commands, key=lambda command: -command.line):
+        below = next((listing for listing in document.listings if listing.line > command.line), None)
+        owner = owners.get(command)
+        is_nearer = owner is None or (
+            below and _headings(document, below, command) < _headings(document, owner, command)
+        )
+        if below and is_nearer and not (below.name and command.source):
+            found.setdefault(below, replace(command, source=None, links_alone=False))
     return found
 
 
@@ -66,13 +84,23 @@ def _owner(command: NvccLine, document: Document, taken: dict[Snippet, NvccLine]
     named = document.listing_named(command.source, command.line) if command.source else None
     if named and (named in (above, below) or named not in taken):
         return named
+    recent = [listing for listing in document.listings if listing.line < command.line][-_MOST_EXCERPTS_BETWEEN - 1 :]
+    program = next((listing for listing in reversed(recent) if _MAIN.search(listing.text)), None)
+    is_next_one = below and _MAIN.search(below.text) and not _headings(document, below, command)
+    if command.links_alone and program and program not in (above, *taken) and not (program.name or is_next_one):
+        return program  # the listings since are no programs
     for listing in filter(None, (above, below)):
-        low, high = sorted((listing.line, command.line))
-        headings_between = sum(low < line < high for line in document.heading_lines)
-        is_beside = headings_between <= (1 if listing is above else 0)  # a heading such as "Compiling" may follow it
+        # A heading such as "Compiling" may follow a listing.
+        is_beside = _headings(document, listing, command) <= (1 if listing is above else 0)
         if is_beside and listing not in taken and not (listing.name and command.source):
             return listing
     return None
+
+
+def _headings(document: Document, listing: Snippet, command: NvccLine) -> int:
+    """Between the two."""
+    low, high = sorted((listing.line, command.line))
+    return sum(low < line < high for line in document.heading_lines)
 
 
 def _read(arguments: str, line: int) -> NvccLine:
@@ -89,4 +117,5 @@ def _read(arguments: str, line: int) -> NvccLine:
         source=min(sources, key=lambda name: not name.endswith(".cu"), default=None),
         flags=words_of(flag for flag in flags if flag.is_allowed_in_document),
         refused=tuple(str(flag) for flag in flags if not (flag.is_allowed_in_document or flag.is_operand)),
+        links_alone=sum(flag.is_operand for flag in flags) == 1 and not any(map(_NOT_A_PLAIN_LINK.fullmatch, words)),
     )

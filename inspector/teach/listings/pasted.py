@@ -7,12 +7,13 @@ from rapidfuzz import fuzz, process
 
 from inspector.formats.comments import blank_comments
 from inspector.formats.nvcc.diagnostics import parse_diagnostics
-from inspector.model.program import Inspection
+from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.render.words import count
 from inspector.teach.listings.outcomes import Outcome
+from inspector.teach.listings.quoted_ptx import first_misfit
 from inspector.teach.read.document import Document, Snippet
-from inspector.teach.read.shapes import is_diagnostic
+from inspector.teach.read.shapes import unwrapped_messages
 
 _MOST_DIFFERENCES = 8
 _CLOSE_ENOUGH = 72  # percent
@@ -40,7 +41,7 @@ def check_all_pasted(document: Document, outcomes: Sequence[Outcome], toolkit: s
 
 def _check(pasted: Snippet, outcomes: Sequence[Outcome], toolkit: str) -> Check:
     subject = _subject(pasted, outcomes)
-    if subject is None or subject.inspection is None:
+    if subject is None or subject.inspection is None or (subject.is_guess and subject.status == "compiled"):
         return Check(None)
     inspection = subject.inspection
     if pasted.kind == "diagnostics":
@@ -49,22 +50,13 @@ def _check(pasted: Snippet, outcomes: Sequence[Outcome], toolkit: str) -> Check:
     elif today := _todays_text(pasted, inspection):
         compare = _iter_fatbin_differences if pasted.kind == "fatbin" else _iter_code_differences
         differences = list(dict.fromkeys(compare(pasted, today, toolkit)))
+        if pasted.kind == "ptx" and not differences:
+            differences = list(_iter_dataflow_differences(pasted, inspection, toolkit))
     else:
         return Check(None)
     if len(differences) > _MOST_DIFFERENCES:
         differences[_MOST_DIFFERENCES - 1 :] = [f"and {len(differences) - _MOST_DIFFERENCES + 1} more"]
     return Check(subject, tuple(differences), today)
-
-
-def unwrapped_messages(text: str) -> str:
-    """Authors break long messages to fit the page."""
-    lines: list[str] = []
-    for line in text.split("\n"):
-        if lines and is_diagnostic(lines[-1]) and re.match(r"[a-z][^;]*$", line) and not is_diagnostic(line):
-            lines[-1] += f" {line}"
-        else:
-            lines.append(line.strip() if is_diagnostic(line) else line)
-    return "\n".join(lines)
 
 
 def _subject(pasted: Snippet, outcomes: Sequence[Outcome]) -> Outcome | None:
@@ -93,10 +85,20 @@ def _todays_text(pasted: Snippet, inspection: Inspection) -> str:
         return "\n".join(filter(None, texts))
     if not inspection.targets:
         return ""
-    target = next((target for target in inspection.targets if str(target.arch) in pasted.text), inspection.targets[0])
+    target = _target_of(pasted, inspection)
     if pasted.kind == "ptx":
         return target.ptx_text or ""
     return "\n".join(str(statement) for function in target.sass or () for statement in function.body)
+
+
+def _target_of(pasted: Snippet, inspection: Inspection) -> Target:
+    return next((target for target in inspection.targets if str(target.arch) in pasted.text), inspection.targets[0])
+
+
+def _iter_dataflow_differences(pasted: Snippet, inspection: Inspection, toolkit: str) -> Iterator[str]:
+    module = _target_of(pasted, inspection).ptx
+    if module and (misfit := first_misfit(statements(pasted.text, "ptx"), module)):
+        yield f"quoted `{_both_ends(misfit)}`; {toolkit} has such a line, but not on these values or in this order"
 
 
 def statements(text: str, kind: str) -> list[str]:

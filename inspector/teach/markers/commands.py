@@ -1,6 +1,7 @@
 """The words of a marker or of a magic, read by the command line's own option definitions."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 import click
@@ -24,6 +25,9 @@ from inspector.model.record import Record
 
 
 @click.command()
+@click.option("--no-picture", is_flag=True)
+@click.option("-o", "--output", type=click.Path(path_type=Path))  # these two are refused by name
+@click.option("--source-dir", type=click.Path(path_type=Path))
 @view_options
 @strict_option
 @compile_options

@@ -53,6 +53,8 @@ def _quote_show(order: Order, compiler: Compiler) -> Quotation:
     if whole.failed and not expects_error:
         raise InputError(f"{_first_error(whole, order)} If that is meant, add --expect-error to the marker.")
     require_assumed(job.assumptions, [whole])
+    if whole.compiler == compiler.version:
+        whole = replace(whole, compiler=compiler.release)
     inspection = select_kernels(whole, order.words.options["kernels"])
     _require_whole(inspection, order.words.showing.views)
     blocks = _show_blocks(order, inspection, compiler)

@@ -3,10 +3,12 @@
 import difflib
 from typing import Literal
 
+from inspector.errors import InputError
 from inspector.model.record import Record
 from inspector.render.words import count
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.markers.contents import NoLongerFailsError, Quotation, quote
+from inspector.teach.markers.pictures import PictureFile, picture_of
 from inspector.teach.markers.requests import Order
 from inspector.teach.markers.rewriting import block_text
 from inspector.teach.markers.stamps import Stamp, digest, split_stamp
@@ -25,6 +27,7 @@ class Verdict(Record):
     diff: str = ""
     quotation: Quotation | None = None  # what the block should say today
     new_text: str = ""  # that with its stamp, where the block says something else
+    picture: PictureFile | None = None  # to be written with it
 
     @property
     def cannot_be_filled(self) -> bool:
@@ -45,11 +48,24 @@ def judge(order: Order, document: Document, compiler: Compiler, *, may_run: bool
     except SOURCE_ERRORS as error:
         return Verdict(marker, "error", str(error))
     wanted = quotation.markdown
-    if wanted == present:
+    if wanted == present:  # also a block from before there were pictures, which gets its own when it next changes
         return Verdict(marker, "fresh", quotation=quotation)
+    picture = None if order.words.options.get("no_picture") else picture_of(quotation.blocks, marker, document)
+    if picture:
+        try:
+            picture.require_free()
+        except InputError as error:
+            return Verdict(marker, "error", str(error))
+        wanted = f"{picture.markdown}\n\n{wanted}"
+        if wanted == present and picture.is_written:
+            return Verdict(marker, "fresh", quotation=quotation)
     stamp = Stamp(compiler.version, quotation.source_digest, options)
-    cause = _cause(present, old_stamp, stamp)
-    return Verdict(marker, "stale", cause, _small_diff(present, wanted), quotation, f"{wanted}\n\n{stamp}")
+    cause = (
+        f"{picture.path.name} is missing or out of date."
+        if picture and wanted == present
+        else _cause(present, old_stamp, stamp)
+    )
+    return Verdict(marker, "stale", cause, _small_diff(present, wanted), quotation, f"{wanted}\n\n{stamp}", picture)
 
 
 def _cause(present: str, old_stamp: Stamp | None, stamp: Stamp) -> str:

@@ -8,8 +8,9 @@ from inspector.reference.glossary import refusal_hint
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.html.chapter import Fold
 from inspector.render.views.glossary import Terms, field_glossary, listing_terms, stub_glossary
-from inspector.teach.listings.pasted import statements, unwrapped_messages
+from inspector.teach.listings.pasted import statements
 from inspector.teach.read.document import Snippet
+from inspector.teach.read.shapes import unwrapped_messages
 
 _INSTRUCTION = re.compile(r"(?:@\S+ )?[A-Za-z][\w.:]*(?: .*)?;")
 

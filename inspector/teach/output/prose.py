@@ -5,10 +5,8 @@ import mimetypes
 import os.path
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from html.parser import HTMLParser
-from pathlib import Path
-from urllib.parse import unquote
 
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
@@ -16,6 +14,7 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
 from inspector.render.html.chapter import Heading
+from inspector.teach.output.links import Links, anchor_of, file_at, heading_text, label_anchor
 from inspector.teach.read.document import Document
 from inspector.teach.read.markdown import markdown_parser
 
@@ -25,17 +24,16 @@ _KEPT = re.compile(
     r"|details|summary|table|thead|tbody|t[rhd]|figure|figcaption"
 )
 _UNWRAPPED = {"div", "span", "center", "font", "section", "picture", "source"}
-_SAFE_SCHEMES = ("", "http", "https", "mailto")
 
 
 class Prose(RendererHTML):
     """Each method that is named after a kind of token renders it."""
 
-    def __init__(self, document: Document, pages: Mapping[Path, str]) -> None:
-        """`pages` has the page of each chapter of this run, for the links between them."""
+    def __init__(self, document: Document, links: Links) -> None:
         super().__init__()
         self._document = document
-        self._pages = pages
+        self._links = links
+        self._open_tabs = _first_tabs(document)
         self._anchors: Counter[str] = Counter()
         self.headings: list[Heading] = []
 
@@ -43,7 +41,7 @@ class Prose(RendererHTML):
         return Markup(self.render(tokens, markdown_parser().options, {}))
 
     def html_block(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        sanitiser = _Sanitiser(self._document, self._pages)
+        sanitiser = _Sanitiser(self._document, self._links)
         sanitiser.feed(tokens[idx].content)
         sanitiser.close()
         return "".join(sanitiser.pieces)
@@ -51,14 +49,14 @@ class Prose(RendererHTML):
     html_inline = html_block
 
     def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return _embedded_image(self._document, str(tokens[idx].attrs["src"]), tokens[idx].content)
+        return _embedded_image(self._document, self._links, str(tokens[idx].attrs["src"]), tokens[idx].content)
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return _opening_link(self._document, self._pages, str(tokens[idx].attrs["href"]))
+        return _opening_link(self._links.href(self._document, str(tokens[idx].attrs["href"])))
 
     def heading_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         title = heading_text(tokens[idx + 1])
-        anchor = re.sub(r"[^\w -]", "", title.lower()).strip().replace(" ", "-") or "section"  # as GitHub makes them
+        anchor = anchor_of(title)
         namesakes = self._anchors[anchor]
         self._anchors[anchor] += 1
         if namesakes:
@@ -67,32 +65,60 @@ class Prose(RendererHTML):
         return f'<{tokens[idx].tag} id="{anchor}">'
 
     def label(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return ""
+        return f'<span id="{label_anchor(tokens[idx])}"></span>'
+
+    def tab_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        row = '<div class="tabs">' if _is_first_tab(tokens, idx) else ""
+        state = " open" if id(tokens[idx]) in self._open_tabs else ""
+        return f'{row}<details class="fold"{state}><summary>{escape(tokens[idx].attrs["title"])}</summary><div>'
+
+    def tab_close(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return "</div></details>" + ("</div>" if _is_last_tab(tokens, idx) else "")
 
     def table_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return '<table tabindex="0">'
 
 
-def heading_text(inline: Token) -> str:
-    return "".join(child.content for child in inline.children or () if child.type in ("text", "code_inline"))
+def _opening_link(href: str | None) -> str:
+    return str(Markup('<a href="{}">').format(href)) if href else "<a>"
 
 
-def _opening_link(document: Document, pages: Mapping[Path, str], address: str) -> str:
-    path, hash_mark, fragment = address.partition("#")
-    scheme = re.match(r"[^/?#]*(?=:)", address)
-    if scheme and scheme[0].lower() not in _SAFE_SCHEMES:
-        return "<a>"
-    page = pages.get((document.folder / unquote(path).replace("\0", "")).resolve()) if path and not scheme else None
-    return str(Markup('<a href="{}">').format(page + hash_mark + fragment if page else address))
+def _first_tabs(document: Document) -> set[int]:
+    """Of each row of tabs, the `id` of the one to open: the first with a listing, or else the first."""
+    listings = {listing.token_index for listing in document.listings}
+    rows: list[list[Token]] = []  # that are open here, each with its tabs so far
+    chosen: dict[int, Token] = {}
+    settled = set()
+    for index, token in enumerate(document.tokens):
+        if token.type == "tab_open":
+            if _is_first_tab(document.tokens, index):
+                rows.append([])
+                chosen[id(token)] = token
+            rows[-1].append(token)
+        elif token.type == "tab_close" and _is_last_tab(document.tokens, index):
+            rows.pop()
+        for row in rows if index in listings else ():
+            if id(row[0]) not in settled:
+                settled.add(id(row[0]))
+                chosen[id(row[0])] = row[-1]
+    return set(map(id, chosen.values()))
 
 
-def _embedded_image(document: Document, address: str, description: str) -> str:
+def _is_first_tab(tokens: Sequence[Token], index: int) -> bool:
+    return index == 0 or tokens[index - 1].type != "tab_close"
+
+
+def _is_last_tab(tokens: Sequence[Token], index: int) -> bool:
+    return index + 1 == len(tokens) or tokens[index + 1].type != "tab_open"
+
+
+def _embedded_image(document: Document, links: Links, address: str, description: str) -> str:
     """A picture that is not at hand becomes a link, since the page makes no request."""
     if not address.startswith("data:image/"):
-        path = document.folder / unquote(address.partition("?")[0]).replace("\0", "")
-        kind = mimetypes.guess_type(os.path.realpath(path))[0] or ""
-        if not (kind.startswith("image/") and path.is_file() and path.stat().st_size <= _LARGEST_IMAGE):
-            return f"{_opening_link(document, {}, address)}[picture: {escape(description or address)}]</a>"
+        path = file_at(document, address)
+        kind = mimetypes.guess_type(path)[0] or ""
+        if not (kind.startswith("image/") and os.path.isfile(path) and path.stat().st_size <= _LARGEST_IMAGE):  # noqa: PTH113
+            return f"{_opening_link(links.href(document, address))}[picture: {escape(description or address)}]</a>"
         address = f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
     return str(Markup('<img src="{}" alt="{}">').format(address, description))
 
@@ -100,17 +126,19 @@ def _embedded_image(document: Document, address: str, description: str) -> str:
 class _Sanitiser(HTMLParser):
     """Tags that only format are kept, with no attribute. Any other is shown as the text that it is."""
 
-    def __init__(self, document: Document, pages: Mapping[Path, str]) -> None:
+    def __init__(self, document: Document, links: Links) -> None:
         super().__init__()
-        self.document, self.pages = document, pages
+        self.document, self.links = document, links
         self.pieces: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = {name: value or "" for name, value in attrs}
         if tag == "img":
-            self.pieces.append(_embedded_image(self.document, given.get("src", ""), given.get("alt", "")))
+            self.pieces.append(_embedded_image(self.document, self.links, given.get("src", ""), given.get("alt", "")))
         elif tag == "a":
-            self.pieces.append(_opening_link(self.document, self.pages, given["href"]) if "href" in given else "<a>")
+            self.pieces.append(_opening_link(given.get("href") and self.links.href(self.document, given["href"])))
+        elif tag == "ol" and given.get("start", "").isdecimal():
+            self.pieces.append(f'<ol start="{given["start"]}">')
         elif _KEPT.fullmatch(tag):
             self.pieces.append(f"<{tag}>")
         elif tag not in _UNWRAPPED:

@@ -7,9 +7,13 @@ from urllib.parse import quote
 
 from inspector.api.file_kinds import PAGE_SUFFIXES
 from inspector.errors import InputError
+from inspector.render.html.chapter import Neighbours
 from inspector.render.html.index import IndexEntry, index_page
 from inspector.teach.chapter import Chapter
-from inspector.teach.output.page import page_of, tally_of, title_of
+from inspector.teach.output.heading import title_of
+from inspector.teach.output.links import Links
+from inspector.teach.output.page import page_of, tally_of
+from inspector.teach.read.document import Document
 
 _INDEX = "index.html"
 
@@ -17,6 +21,7 @@ _INDEX = "index.html"
 class Site:
     def __init__(self, paths: Sequence[Path], files: Sequence[Path], output: Path) -> None:
         """`files` are the documents that the user's `paths` lead to."""
+        self.output = output
         self.title = paths[0].resolve().name if len(paths) == 1 else "Chapters"
         self.index = output / _INDEX if len(paths) > 1 or paths[0].is_dir() else None
         if output.suffix.lower() in PAGE_SUFFIXES:
@@ -31,10 +36,14 @@ class Site:
 
     def iter_pages(self, chapters: Sequence[Chapter], toolkit: str) -> Iterator[tuple[Path, str]]:
         """Each page's path and its HTML."""
-        for chapter in chapters:
-            target = self.targets[chapter.document.path]
-            links = {file.resolve(): _link(target, page) for file, page in self.targets.items()}
-            yield target, page_of(chapter, toolkit, links, _link(target, self.index) if self.index else None)
+        links = Links({chapter.document: self.targets[chapter.document.path] for chapter in chapters})
+        chapters = _in_reading_order(chapters, links)
+        places = [(self.targets[chapter.document.path], title_of(chapter.document)) for chapter in chapters]
+        index = (self.index, "All chapters") if self.index else None
+        for chapter, *around in zip(chapters, [None, *places], [*places[1:], None], strict=False):
+            document = chapter.document
+            neighbours = (place and (links.between(document, place[0]), place[1]) for place in (index, *around))
+            yield self.targets[document.path], page_of(chapter, toolkit, links, Neighbours(*neighbours))
         if self.index:
             entries = [self._entry(chapter) for chapter in chapters]
             yield self.index, index_page(self.title, "Each chapter, with its listings compiled and explained.", entries)
@@ -42,8 +51,21 @@ class Site:
     def _entry(self, chapter: Chapter) -> IndexEntry:
         path = chapter.document.path
         has_surprise = any(outcome.is_surprise for outcome in chapter.outcomes)
-        link = _link(self.front_page, self.targets[path])
-        return IndexEntry(path.name, title_of(chapter), "", tally_of(chapter), has_surprise, link)
+        link = quote(os.fsencode(os.path.relpath(self.targets[path], self.output)))
+        return IndexEntry(path.name, title_of(chapter.document), "", tally_of(chapter), has_surprise, link)
+
+
+def _in_reading_order(chapters: Sequence[Chapter], links: Links) -> list[Chapter]:
+    """As the course's table of contents has them, then the rest. That is mdBook's SUMMARY, or an index."""
+    documents = [chapter.document for chapter in chapters]
+    order: list[Document | None] = []
+    for contents in (document for document in documents if document.path.stem in ("SUMMARY", "index")):
+        spans = (span for token in contents.tokens for span in token.children or () if span.type == "link_open")
+        addresses = (str(span.attrs["href"]).partition("#")[0] for span in spans)
+        linked = [links.chapter_at(contents, address) for address in addresses if address and ":" not in address]
+        order += [contents, *linked] if sum(map(bool, linked)) > 1 else []
+    order += documents
+    return sorted(chapters, key=lambda chapter: order.index(chapter.document))
 
 
 def _name_pages(files: Sequence[Path], output: Path, reserved: set[str]) -> dict[Path, Path]:
@@ -59,7 +81,3 @@ def _name_pages(files: Sequence[Path], output: Path, reserved: set[str]) -> dict
         taken.add(name.lower())
         pages[file] = output / name
     return pages
-
-
-def _link(source: Path, target: Path) -> str:
-    return quote(os.fsencode(os.path.relpath(target, source.parent)))

@@ -1,5 +1,6 @@
-"""What `annotate` tells of its work: a line for each block and listing, a tally, or JSON."""
+"""What `annotate` tells the author: a line for each block and listing, a tally, or JSON."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -8,8 +9,8 @@ from inspector.render.json.inspection import dump
 from inspector.render.words import count, join
 from inspector.teach.chapter import Chapter
 from inspector.teach.listings.outcomes import Outcome
-from inspector.teach.listings.pasted import check_all_pasted
-from inspector.teach.output.page import describe
+
+_PAGE_NUMBER = re.compile(r"\blisting (\d+)(?=[.,])")
 
 
 def iter_block_problems(chapter: Chapter, *, check: bool) -> Iterator[str]:
@@ -19,41 +20,60 @@ def iter_block_problems(chapter: Chapter, *, check: bool) -> Iterator[str]:
             yield f"{chapter.document.path}:{verdict.marker.line}: {verdict.reason}"
 
 
-def iter_block_remarks(chapter: Chapter, *, check: bool) -> Iterator[list[Block]]:
+def iter_block_reports(chapter: Chapter, *, check: bool) -> Iterator[list[Block]]:
     for verdict in chapter.verdicts:
-        remark = f"{chapter.document.path}:{verdict.marker.line}: {verdict.state}. {verdict.reason}"
+        report = f"{chapter.document.path}:{verdict.marker.line}: {verdict.state}. {verdict.reason}"
         if verdict.state in ("updated", "skipped"):
-            yield [Text(remark)]
+            yield [Text(report)]
         elif verdict.state == "stale" and check:
-            yield [Text(remark, "error"), Code(verdict.diff)] if verdict.diff else [Text(remark, "error")]
+            yield [Text(report, "error"), Code(verdict.diff)] if verdict.diff else [Text(report, "error")]
 
 
-def iter_listing_remarks(chapter: Chapter, toolkit: str) -> Iterator[list[Block]]:
+def iter_listing_reports(chapter: Chapter) -> Iterator[list[Block]]:
     """What became of each listing, and where pasted output is out of date, in the chapter's order."""
     outcomes = {outcome.listing: outcome for outcome in chapter.outcomes}
-    checks = check_all_pasted(chapter.document, chapter.outcomes, toolkit)
     for snippet in chapter.document.snippets:
         where = f"{chapter.document.path}:{snippet.line}"
+        remarks: Sequence[str] = ()
         if outcome := outcomes.get(snippet):
             tone: Tone = "error" if outcome.is_surprise else "plain"
-            yield [Text(f"{where}: {_fate(outcome)}", tone)]
-        elif check := checks.get(snippet):
-            for difference in check.differences:
-                yield [Text(f"{where}: {difference}", "warning")]
+            assumed = _assumed(chapter, outcome) if outcome.status != "fragment" else []
+            yield [Text(" ".join([f"{where}: {_fate(outcome)}", *assumed]), tone)]
+            remarks = [remark for remark in outcome.remarks if remark != outcome.reason]
+        elif check := chapter.checks.get(snippet):
+            remarks = check.differences
+        for remark in remarks:
+            yield [Text(f"{where}: {remark}", "warning")]
 
 
 def _fate(outcome: Outcome) -> str:
     inspection = outcome.inspection
-    if outcome.status == "fragment" or inspection is None:
-        return f"fragment. {outcome.reason}"
+    if outcome.status == "fragment":
+        return " ".join(["fragment.", outcome.reason, *outcome.advice])
     if outcome.status == "compiled":
-        return " ".join([f"{describe(outcome)}.", *outcome.notes])
+        return " ".join([f"{outcome.verdict}.", *outcome.notes])
+    announced = ", as the chapter says" if outcome.is_expected else ""
+    if inspection is None or not inspection.errors:
+        return f"failed{announced}. {outcome.reason}"
     error = inspection.errors[0]
     line = outcome.listing.line_of(error.at, inspection.name)
     failure = f"failed on line {line}" if line else "failed"
-    if outcome.is_expected:
-        failure += ", as the chapter says"
-    return f"{failure}: {error.message}"
+    return " ".join([f"{failure}{announced}: {error.message}.", *filter(None, [error.hint]), *outcome.advice])
+
+
+def _assumed(chapter: Chapter, outcome: Outcome) -> list[str]:
+    """A page numbers its listings. The author finds them by their lines."""
+
+    def by_line(number: re.Match[str]) -> str:
+        return f"the listing on line {chapter.document.listings[int(number[1]) - 1].line}"
+
+    return [_PAGE_NUMBER.sub(by_line, sentence) for sentence in outcome.assumed]
+
+
+def _remarks(chapter: Chapter, outcome: Outcome) -> list[str]:
+    pasted = ((snippet, check) for snippet, check in chapter.checks.items() if check.against is outcome)
+    differences = (f"Line {snippet.line}: {text}." for snippet, check in pasted for text in check.differences)
+    return [*outcome.remarks, *differences]
 
 
 def block_tally(chapters: Sequence[Chapter]) -> str:
@@ -62,15 +82,28 @@ def block_tally(chapters: Sequence[Chapter]) -> str:
     return f"{count(states.total(), 'block')}: {tally}."
 
 
-def account_json(chapters: Sequence[Chapter]) -> str:
-    listings = []
-    blocks = []
-    for chapter in chapters:
-        file = str(chapter.document.path)
-        for outcome in chapter.outcomes:
-            facts = {"status": outcome.status, "announced": outcome.is_expected, "summary": _fate(outcome)}
-            listings.append({"file": file, "line": outcome.listing.line, **facts})
-        for verdict in chapter.verdicts:
-            line = verdict.marker.line
-            blocks.append({"file": file, "line": line, "status": verdict.state, "reason": verdict.reason or None})
+def summary_json(chapters: Sequence[Chapter]) -> str:
+    listings = [
+        {
+            "file": str(chapter.document.path),
+            "line": outcome.listing.line,
+            "status": outcome.status,
+            "announced": outcome.is_expected,
+            "summary": _fate(outcome),
+            "assumed": _assumed(chapter, outcome),
+            "remarks": _remarks(chapter, outcome),
+        }
+        for chapter in chapters
+        for outcome in chapter.outcomes
+    ]
+    blocks = [
+        {
+            "file": str(chapter.document.path),
+            "line": verdict.marker.line,
+            "status": verdict.state,
+            "reason": verdict.reason or None,
+        }
+        for chapter in chapters
+        for verdict in chapter.verdicts
+    ]
     return dump({"listings": listings, "blocks": blocks})

@@ -1,7 +1,7 @@
 """A chapter: its text, its tokens, and the verbatim blocks and markers among them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from inspector.teach.read.tokens import first_line
 MOST_LISTINGS = 500  # and as many markers
 
 _TITLE = re.compile(rf"""(?:\b(?:title|filename|file|name|caption)\s*=\s*["']?|^[\w+]+:)({FILE_NAME})""")
+_FROM_WEB_PAGES = str.maketrans("\N{NO-BREAK SPACE}", " ", "\N{ZERO WIDTH SPACE}")
 _MARKER = re.compile(r"<!--\s*cuinspect:?\s+(?:show|diff|setup)\b")
 _CAPTION = re.compile(rf"[*_`]*(?i:(?:file(?:name)?|listing[ \d.]*)[*_]*:[*_]*\s*)?[*_`]*({FILE_NAME})[*_`:]*")
 
@@ -40,6 +41,11 @@ class Snippet(Record):
     origin: Origin | None = None
     is_flat: bool = False  # all of it stands on one line of the document, as an include does
     dialect: str | None = None  # of C++ that is not for nvcc
+
+    @property
+    def file_text(self) -> str:
+        """With the lines that an include leaves out."""
+        return self.origin.text if self.origin else self.text
 
     def line_at(self, offset: int) -> int:
         """The document's line for a place in `text`."""
@@ -88,6 +94,16 @@ class Document:
     def listing_above(self, line: int) -> Snippet | None:
         return next((listing for listing in reversed(self._sources) if listing.line < line), None)
 
+    def paragraphs_around(self, snippet: Snippet) -> tuple[str, str]:
+        """The text just above it and just below it, unless another block comes first."""
+
+        def nearest(tokens: Iterable[Token]) -> str:
+            blocks = (token for token in tokens if token.type in ("inline", "fence", "code_block", "heading_open"))
+            token = next(blocks, None)
+            return token.content.strip() if token and token.type == "inline" else ""
+
+        return nearest(reversed(self.tokens[: snippet.token_index])), nearest(self.tokens[snippet.token_index + 1 :])
+
     def listing_named(self, name: str, line: int) -> Snippet | None:
         """The nearest one above, since chapters revise a file as they go, or else the first below."""
         name = name.removeprefix("./")
@@ -118,7 +134,7 @@ class Document:
 
     def _read_snippet(self, index: int, tab: str, has_set_up: bool) -> Snippet:
         token = self.tokens[index]
-        tag, text = fence_language(token), token.content.removesuffix("\n")
+        tag, text = fence_language(token), token.content.removesuffix("\n").translate(_FROM_WEB_PAGES)
         origin, is_flat = token.meta.get("origin"), bool(token.meta.get("is_flat"))
         line = first_line(token) + (token.type == "fence" and not is_flat)
         title = _TITLE.search(token.info)

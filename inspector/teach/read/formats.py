@@ -15,7 +15,8 @@ from inspector.teach.read.tokens import verbatim
 NOTEBOOK = ".ipynb"
 SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".rst", NOTEBOOK)
 
-_MARKUP = re.compile(r"^[ \t]*(?:```|<!--\s*cuinspect)", re.M)
+_MARKUP = re.compile(r"^[ \t]*(?:```|~~~$|<!--\s*cuinspect)", re.M)
+_RST_LISTING = re.compile(r"^[ \t]*\.\. +(?:code-block|literalinclude)::", re.M)
 _FILLED = "<!-- made with nvcc "  # the first release filled .rst files as Markdown, and those stay so
 
 
@@ -29,6 +30,7 @@ def parse_document(text: str, includer: Includer) -> list[Token]:
 
         return parse_notebook(text, includer)
     is_rst = suffix == ".rst" or (includer.chain[0].suffix.lower() == ".rst" and suffix not in MARKDOWN_SUFFIXES)
+    is_rst |= suffix not in MARKDOWN_SUFFIXES and bool(_RST_LISTING.search(text))
     if is_rst and _FILLED not in text:
         from inspector.teach.read.rst import parse_rst
 

@@ -17,7 +17,7 @@ _AFTER_DRAWING = re.compile(r"(?<=[─▶┘])(?=[A-Z][a-z]+ )")
 _UNDERLINE = re.compile(r"\s*([=~^-])\1{2,}\s*")
 _EDITOR_RULER = re.compile(r"x+")  # what CodeMirror's hidden measuring line leaves above code copied from a web page
 _COMPILER_CHATTER = re.compile(r"\s*(?:Fatbin \w+ code:|\d+ errors? detected|\S+: In (?:function|instantiation))")
-_SECTION_NUMBER = re.compile(r"\d+(?:\.\d+| [·—|]) ")
+_SECTION_NUMBER = re.compile(r"\d+(?:(?:\.\d+)+\.?|\.| [·—|]) ")
 _RUNS_ON = re.compile(r"\d+[.)] .*\?|[^\d—:]*, [^\d—:]* [a-z]+")  # an exercise, or a sentence that a listing ends
 _FULL_STOPS = tuple('.!?)"”。')
 _LONGEST_HEADING = 90
@@ -51,7 +51,9 @@ class _Reader:
         self.lines = lines
         self.tokens: list[Token] = []
         self.follows_command = False
-        self.has_numbers = False
+        self.level = 1  # of the last heading that showed its own
+        self.number_depths: list[int] = []
+        self.underlines: list[str] = []
 
     def read(self) -> list[Token]:
         row = 0
@@ -163,7 +165,7 @@ class _Reader:
         lines = self.lines[start:end]
         first = lines[0].strip()
         if len(lines) == 2 and _UNDERLINE.fullmatch(lines[1]):
-            self.tokens += element("heading", self._heading_tag(first), first, start)
+            self.tokens += element("heading", self._heading_tag(first, lines[1].strip()[0]), first, start)
         elif len(lines) > 1 and all("\t" in line.strip() for line in lines):
             self.tokens += _table(lines, "\t", start)
         elif len(lines) > 1 and _sort_of(first) == "table":
@@ -191,13 +193,18 @@ class _Reader:
         """The paragraph above leads up to this line."""
         return len(self.tokens) > 1 and self.tokens[-1].tag == "p" and not self.tokens[-2].content.endswith(_FULL_STOPS)
 
-    def _heading_tag(self, line: str) -> str:
-        """Where sections are numbered, the other headings are below them."""
-        is_numbered = bool(_SECTION_NUMBER.match(line))
-        self.has_numbers |= is_numbered
+    def _heading_tag(self, line: str, underline: str = "") -> str:
+        """By its number, or by when its kind of underline first came. Any other is one below the last of those."""
+        if (underline or not self.tokens) and underline not in self.underlines:
+            self.underlines.append(underline)
         if not self.tokens:
             return "h1"
-        return "h3" if self.has_numbers and not is_numbered else "h2"
+        if number := _SECTION_NUMBER.match(line):
+            self.number_depths.append(number[0].strip(". ").count("."))
+            self.level = 2 + max(0, self.number_depths[-1] - self.number_depths[0])
+        elif underline:
+            self.level = max(2, self.underlines.index(underline) + 1)
+        return f"h{min(6, self.level + (not number and not underline))}"
 
 
 def _is_from_compiler(line: str) -> bool:

@@ -97,3 +97,14 @@ def name_in_first_line(code: str) -> str | None:
     """Or in the second, below the top edge of a banner."""
     match = _FIRST_LINE_NAME.match(code)
     return match[1] if match else None
+
+
+def unwrapped_messages(text: str) -> str:
+    """Authors break long messages to fit the page."""
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if lines and is_diagnostic(lines[-1]) and re.match(r"[a-z][^;]*$", line) and not is_diagnostic(line):
+            lines[-1] += f" {line}"
+        else:
+            lines.append(line.strip() if is_diagnostic(line) else line)
+    return "\n".join(lines)

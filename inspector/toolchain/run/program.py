@@ -42,6 +42,11 @@ def build_and_run(request: Request) -> Run:
     return Run(result.output, int(result.errors), any(device.exists() for device in _GPU_DEVICES))
 
 
+def require_linking(request: Request) -> None:
+    with Workspace(request.timeout) as building:
+        _link(Build(request, prepare_flags(request), find_toolkit(request.toolkit), building))
+
+
 def _link(build: Build) -> None:
     """The object comes from nvcc's own steps, so macros and paths never pass through nvcc's shell."""
     if build.failed:

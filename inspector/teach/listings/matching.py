@@ -1,0 +1,64 @@
+"""Finding an excerpt in the whole that it quotes. Spaces and comments do not count, and `...` stands for anything."""
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+
+from inspector.formats.comments import blank_comments
+from inspector.teach.listings.form import DOTS
+
+_SHORTEST = 12  # characters of code, below which a match may be chance
+_MOST_STARTS = 50
+
+
+def may_hold(stream: str, excerpt_lines: list[str]) -> bool:
+    """A quick test, on `Entry.stream` and the lines of masked code."""
+    return all(part in stream for line in excerpt_lines for part in re.split(DOTS, "".join(line.split())))
+
+
+def find_excerpt(excerpt: str, whole: str) -> dict[int, int] | None:
+    """The excerpt's row for each row of the whole that it shows."""
+    lines = _squeezed(whole)
+    stream = "".join(lines)
+    starts = [0, *accumulate(map(len, lines))]
+    parts = [
+        (row, part, index > 0)
+        for row, line in enumerate(_squeezed(excerpt))
+        for index, part in enumerate(re.split(f"{DOTS};?", line) if line else ["", ""])
+    ]
+    # Code may be left out where the excerpt has dots, a comment or a blank line.
+    runs: list[list[tuple[int, str]]] = [[]]
+    for row, part, follows_gap in parts:
+        if follows_gap and runs[-1]:
+            runs.append([])
+        if part:
+            runs[-1].append((row, part))
+    runs = [run for run in runs if run]
+    texts = ["".join(part for _, part in run) for run in runs]
+    if sum(map(len, texts)) < _SHORTEST:
+        return None
+    firsts = [start for start in dict.fromkeys(starts) if stream.startswith(texts[0], start)][:_MOST_STARTS]
+    matches = list(filter(None, (_place(texts, stream, first) for first in firsts)))
+    if not matches:
+        return None
+    rows: dict[int, int] = {}
+    for run, offset in zip(runs, min(matches, key=lambda offsets: offsets[-1] - offsets[0]), strict=True):
+        for row, part in run:
+            for covered in range(bisect_right(starts, offset) - 1, bisect_right(starts, offset + len(part) - 1)):
+                rows.setdefault(covered, row)
+            offset += len(part)
+    return rows
+
+
+def _squeezed(code: str) -> list[str]:
+    return ["".join(line.split()) for line in blank_comments(code).split("\n")]
+
+
+def _place(texts: list[str], stream: str, offset: int) -> list[int] | None:
+    offsets = []
+    for text in texts:
+        if (offset := stream.find(text, offset)) < 0:
+            return None
+        offsets.append(offset)
+        offset += len(text)
+    return offsets

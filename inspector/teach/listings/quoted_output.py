@@ -1,0 +1,64 @@
+"""What a chapter says that a program prints, held against a run of it.
+
+$ nvcc -o sizes sizes.cu && ./sizes
+16
+"""
+
+import re
+
+from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
+from inspector.teach.listings.form import Form
+from inspector.teach.listings.outcomes import Outcome
+from inspector.teach.listings.standard import HOST_NAME
+from inspector.teach.read.document import Document
+from inspector.teach.read.shapes import SHELL_LINE, masked
+
+_RUN = re.compile(r"(?:^|[\s$>&;!])\./[\w.-]+\s*$")  # with no arguments
+_OUTPUT_TAGS = ("", "text", "txt", "output", "console", "none", "plaintext")
+_LEAD_IN = re.compile(r"(?i)\b(?:output|prints?|result)\b[^.]*$")
+_CHANGES_BY_RUN = re.compile(
+    r"(?i)\d\s*(?:[mnµu]?s|sec\w*|[GM]B/s|[GT]FLOP\S*)\b|\btime\b|elapsed|\b0x[\da-f]{6,}|\.\.\.|…"
+)
+
+
+def check_output(document: Document, outcome: Outcome, compiler: Compiler) -> list[str]:
+    """Remarks. The order of the lines does not count, since threads print in any."""
+    quoted = _quoted_lines(document, outcome)
+    if not (quoted and outcome.job and outcome.status == "compiled" and not outcome.is_guess):
+        return []
+    if not Form(outcome.listing.text).has_main:
+        return []
+    try:
+        run = compiler.run(outcome.job)
+    except SOURCE_ERRORS as error:
+        return [f"Its quoted output could not be checked. {error}"]
+    code = masked(outcome.listing.text)
+    if not run.had_gpu and ("<<<" in code or any(HOST_NAME.fullmatch(name) for name in re.findall(r"\bcu\w+", code))):
+        return []
+    printed = [" ".join(line.split()) for line in run.output.splitlines() if line.strip()]
+    wrong = [line for line in quoted if line not in printed and not _CHANGES_BY_RUN.search(line)]
+    if not wrong:
+        return []
+    instead = next((f"`{line}`" for line in printed if line not in quoted), "no such line")
+    return [f"The chapter quotes `{wrong[0]}` as its output, but the program prints {instead}."]
+
+
+def _quoted_lines(document: Document, outcome: Outcome) -> list[str]:
+    """Those after the command that runs it, or those of the block that the text introduces as its output."""
+    is_running = False
+    for snippet in document.snippets:
+        if snippet.kind != "other" or document.listing_above(snippet.line) != outcome.listing:
+            continue
+        lines = [" ".join(line.split()) for line in snippet.text.split("\n") if line.strip()]
+        commands = [index for index, line in enumerate(lines) if SHELL_LINE.match(line)]
+        if runs := [index for index in commands if _RUN.search(lines[index])]:
+            end = next((index for index in commands if index > runs[0]), len(lines))
+            if output := [line for line in lines[runs[0] + 1 : end] if not line.startswith("#")]:
+                return output
+            is_running = True
+        elif not commands and snippet.tag in _OUTPUT_TAGS:
+            is_announced = snippet.tag == "output" or _LEAD_IN.search(document.paragraphs_around(snippet)[0])
+            return lines if is_running or is_announced else []
+        elif any("./" in lines[index] and not lines[index].count("nvcc") for index in commands):
+            return []  # it is run with arguments, or under a profiler
+    return []

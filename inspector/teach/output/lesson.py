@@ -1,0 +1,163 @@
+"""What a listing's card says of it, in the order that a beginner asks: where it runs, on what threads, who waits."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from inspector.api.showing import Showing
+from inspector.errors import InputError
+from inspector.model.program import Inspection
+from inspector.model.source import Location
+from inspector.model.timeline import Event
+from inspector.render.blocks import Block, Cell, Group, Listing, Picture, Table, Text
+from inspector.render.html.chapter import Fold
+from inspector.render.html.svg import iter_pictures
+from inspector.render.views import VIEWS
+from inspector.render.views.excerpt import Excerpt
+from inspector.render.views.geometry import shape_text
+from inspector.render.views.glossary import listing_terms
+from inspector.render.views.split import functions_view
+from inspector.render.words import join, quoted
+from inspector.teach.compile.units import ASSUMED
+from inspector.teach.listings.outcomes import Outcome
+
+_RESTS_ON_GUESS = Text("This rests on what was assumed above, so the whole program's may differ.", "warning")
+_SPACES = {
+    "kernel": ("is a kernel: every thread of a launch runs it on the GPU", "are kernels, which run on the GPU"),
+    "device": ("runs on the GPU, when device code calls it", "run on the GPU, when device code calls them"),
+    "host_device": ("is compiled for both sides", "are compiled for both sides"),
+    "host": ("runs on the CPU", "run on the CPU"),
+}
+_MOST_LAUNCHES = 4
+
+
+class Lesson:
+    """Of a listing that compiled. It speaks only of the lines that the reader sees."""
+
+    def __init__(self, outcome: Outcome, inspection: Inspection) -> None:
+        self._outcome = outcome
+        self._whole = inspection
+        unit = outcome.job.source if outcome.job else None
+        is_part = any(row.at.file != inspection.name for row in getattr(unit, "rows", ()))
+        self._lines = (range(1, len(inspection.files[0].lines) + 1),) if is_part else ()
+        self.shown = Excerpt(inspection, self._lines).narrowed()
+
+    def sentences(self) -> list[Text]:
+        return [*self._iter_sides(), *self._iter_launches(), *self._iter_waits()]
+
+    def margin_notes(self) -> dict[int, str]:
+        """By line."""
+        return {
+            event.at.line: "the host waits" if event.waits else "returns at once"
+            for event in sorted(self._events(), key=lambda event: bool(event.waits))
+            if event.waits or (event.waits is False and event.stream)
+        }
+
+    def folds(self) -> list[Fold]:
+        whole, shown = self._whole, self.shown
+        device_rows = any(line.side in ("device", "both") and line.role == "code" for line in whole.files[0].lines)
+        has_code = device_rows and any(target.ptx and target.ptx.functions for target in whole.targets)
+        has_kernels = whole.kernels and any(function.space == "kernel" for function in shown.functions)
+        timelines = tuple(
+            timeline
+            for timeline in whole.timelines
+            if timeline.at.file in (whole.name, ASSUMED) and any(event.stream for event in timeline.events)
+        )
+        basic = [
+            (
+                "Threads",
+                self._view("threads") if has_kernels or (shown.launches and not self._outcome.is_guess) else [],
+            ),
+            ("Timeline", VIEWS["timeline"](replace(whole, timelines=timelines)) if timelines else []),
+        ]
+        further = [
+            ("Memory", "memory", has_code),
+            ("Launch", "launch", shown.launches),
+            ("Parameters", "params", has_kernels),
+            ("PTX", "ptx", has_code),
+            ("SASS", "sass", has_code),
+            ("Stub", "stub", has_kernels),
+            ("Resources", "resources", has_kernels),
+            ("Occupancy", "occupancy", has_kernels),
+        ]
+        views = [(title, self._view(name)) for title, name, is_wanted in further if is_wanted]
+        views.append(("Functions", functions_view(shown) if shown.functions or shown.variables else []))
+        return [
+            *(self._fold(title, blocks, is_basic=True) for title, blocks in basic if any(iter_pictures(blocks))),
+            *(self._fold(title, blocks) for title, blocks in views if blocks),
+        ]
+
+    def _view(self, name: str) -> list[Block]:
+        with contextlib.suppress(InputError):  # its lines neither define nor launch a kernel
+            return Showing((name,), self._lines).blocks(self._whole) if name in VIEWS else []
+        return []
+
+    def _fold(self, title: str, blocks: list[Block], is_basic: bool = False) -> Fold:
+        listings = [b for group in blocks if isinstance(group, Group) for b in group.blocks if isinstance(b, Listing)]
+        blocks = [with_reader_places(block, self._whole.name) for block in blocks]
+        warning = [_RESTS_ON_GUESS] if self._outcome.is_guess else []
+        return Fold(title, [*warning, *blocks], listing_terms(listings), is_basic)
+
+    def _events(self) -> list[Event]:
+        events = (event for timeline in self._whole.timelines for event in timeline.events)
+        return [event for event in events if event.at.file == self._whole.name]
+
+    def _iter_sides(self) -> Iterator[Text]:
+        clauses = []
+        for space, (one, many) in _SPACES.items():
+            functions = (
+                f for f in self.shown.functions if f.space == space and f.name and f.at.file == self._whole.name
+            )
+            if names := list(dict.fromkeys(function.title for function in functions)):
+                clauses.append(f"{quoted(names, 3)} {one if len(names) == 1 else many}.")
+        if clauses:
+            yield Text(" ".join(clauses))
+
+    def _iter_launches(self) -> Iterator[Text]:
+        launches = [launch for launch in self.shown.launches if launch.has_code and launch.at.file == self._whole.name]
+        for launch in launches[:_MOST_LAUNCHES]:
+            start = f"Line {launch.at.line} launches `{launch.kernel or launch.callee}`"
+            is_certain = not (self._outcome.is_guess and re.search(r"\b[A-Z][A-Z_]*\b", launch.typed))
+            if launch.verdict == "fails" and is_certain:
+                yield Text(f"{start}, and that fails. {launch.reason}", "error")
+            elif (shape := shape_text(launch.geometry)) and is_certain:
+                yield Text(f"{start} with {shape[0].lower()}{shape[1:]}")
+
+    def _iter_waits(self) -> Iterator[Text]:
+        events = self._events()
+        if any(event.kind == "launch" for event in events):
+            waits = list(dict.fromkeys(str(event.at.line) for event in events if event.waits))
+            where = f" It waits for the GPU on line{'s' * (len(waits) > 1)} {join(waits, 6)}." if waits else ""
+            yield Text(f"After a launch the host goes on at once.{where}")
+
+
+def with_reader_places(block: Block, file: str) -> Block:
+    """The page shows a listing's line numbers, and not the name that it was compiled under."""
+    place = re.compile(rf"(?P<at> at )?(?P<file>{re.escape(file)}|{ASSUMED}|listing \d+(?: of \S+)?):(?P<line>\d+)")
+
+    def spelled(found: re.Match[str]) -> str:
+        if found["file"] == ASSUMED:
+            return "" if found["at"] else "what was assumed"
+        line = f"line {found['line']}" + ("" if found["file"] == file else f" of {found['file']}")
+        return f" on {line}" if found["at"] else line
+
+    def reworded(cell: Cell) -> Cell:
+        return place.sub(spelled, str(cell)) if isinstance(cell, str | Location) else cell
+
+    def visit(block: Block) -> Block:
+        match block:
+            case Text():
+                text = place.sub(spelled, f"{block.at}: {block.text}" if block.at else block.text)
+                return Text(text[:1].upper() + text[1:] if block.at else text, block.tone)
+            case Table():
+                return replace(block, rows=tuple(tuple(map(reworded, row)) for row in block.rows))
+            case Group():
+                return replace(block, title=place.sub(spelled, block.title), blocks=tuple(map(visit, block.blocks)))
+            case Picture():
+                title, alternative = place.sub(spelled, block.title), tuple(map(visit, block.alternative))
+                return replace(block, title=title, alternative=alternative)
+        return block
+
+    return visit(block)

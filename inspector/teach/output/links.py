@@ -1,0 +1,95 @@
+"""Where a chapter's links lead. Authors name another chapter by its source, by its built page, or by a label."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from markdown_it.token import Token
+
+from inspector.teach.read.document import Document
+from inspector.teach.read.tokens import LABEL_LINK
+
+_SAFE_SCHEMES = ("http", "https", "mailto")
+_FRONT_PAGES = ("index", "readme")
+
+
+class Links:
+    def __init__(self, pages: Mapping[Document, Path]) -> None:
+        self._pages = pages
+        self._by_file = {document.path.resolve(): document for document in pages}
+        self._by_route = {_route(path): document for path, document in reversed(self._by_file.items())}
+        names = Counter(route.name for route in self._by_route)
+        self._by_name = {route.name: document for route, document in self._by_route.items() if names[route.name] == 1}
+        self._anchors = {document: dict(_iter_anchors(document)) for document in pages}
+
+    def between(self, document: Document, page: Path) -> str:
+        return quote(os.fsencode(os.path.relpath(page, self._pages[document].parent)))
+
+    def href(self, document: Document, address: str) -> str | None:
+        """None for an address that is not safe, or leads nowhere."""
+        if address.startswith(LABEL_LINK):
+            return self._to_label(document, address.removeprefix(LABEL_LINK))
+        if scheme := re.match(r"[^/?#]*(?=:)", address):
+            return address if scheme[0].lower() in _SAFE_SCHEMES else None
+        path, hash_mark, fragment = address.partition("#")
+        if not path:
+            return self._to_label(document, unquote(fragment)) or address
+        if chapter := self.chapter_at(document, path):
+            return self.between(document, self._pages[chapter]) + hash_mark + fragment
+        file = file_at(document, path)
+        if os.path.exists(file):  # noqa: PTH110 (it never raises)
+            return self.between(document, file) + hash_mark + fragment
+        return self._to_label(document, unquote(path)) or (address if "." in file.name else None)
+
+    def chapter_at(self, document: Document, path: str) -> Document | None:
+        file = file_at(document, path)
+        if file in self._by_file or file.suffix.lower() not in ("", ".html", ".htm", ".md", ".rst"):
+            return self._by_file.get(file) or self._by_route.get(file)
+        # A generator may serve `_episodes/02-memory.md` as `/02-memory/`.
+        return self._by_route.get(_route(file)) or (None if file.is_file() else self._by_name.get(_route(file).name))
+
+    def _to_label(self, document: Document, label: str) -> str | None:
+        chapter_name, _, title = label.rpartition(":")  # as Sphinx labels sections by itself
+        named = self._by_name.get(Path(chapter_name).name)
+        for chapter in [named] if named else [document, *self._pages]:
+            if anchor := self._anchors[chapter].get(anchor_of(title if named else label)):
+                return f"{'' if chapter is document else self.between(document, self._pages[chapter])}#{anchor}"
+        return None
+
+
+def heading_text(inline: Token) -> str:
+    return "".join(child.content for child in inline.children or () if child.type in ("text", "code_inline"))
+
+
+def anchor_of(title: str) -> str:
+    """As GitHub makes them."""
+    return re.sub(r"[^\w -]", "", title.lower()).strip().replace(" ", "-") or "section"
+
+
+def label_anchor(label: Token) -> str:
+    return f"label-{anchor_of(label.meta['label'])}"
+
+
+def _iter_anchors(document: Document) -> Iterator[tuple[str, str]]:
+    """Headings last, so that they overrule labels of the same name."""
+    for token in document.tokens:
+        if token.type == "label":
+            yield anchor_of(token.meta["label"]), label_anchor(token)
+    for token, inline in pairwise(document.tokens):
+        if token.type == "heading_open":
+            yield (anchor := anchor_of(heading_text(inline))), anchor
+
+
+def file_at(document: Document, path: str) -> Path:
+    course, name = document.course, unquote(path.partition("?")[0]).replace("\0", "")
+    folder = (course.site or course.root) if name.startswith("/") else document.folder
+    return Path(os.path.realpath(folder / name.lstrip("/")))
+
+
+def _route(file: Path) -> Path:
+    """What `a.md`, `a.html` and `a/index.md` have in common."""
+    return file.parent if file.stem.lower() in _FRONT_PAGES else file.parent / file.stem

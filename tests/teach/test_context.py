@@ -1,0 +1,119 @@
+"""What a listing lacks, and what it is given. Nothing here compiles."""
+
+from pathlib import Path
+
+import pytest
+from support import NVCC
+
+from inspector.teach.listings.context import Supplier
+from inspector.teach.listings.form import Form
+from inspector.teach.listings.library import Library
+from inspector.teach.listings.matching import find_excerpt
+from inspector.teach.listings.promises import promise_for
+from inspector.teach.read.document import Document
+
+
+def chapter(*listings):
+    return Document(Path("doc.md"), "".join(f"```cpp\n{text}\n```\n" for text in listings))
+
+
+def supplied(*listings, undefined=None):
+    """The text that the last listing is compiled as."""
+    document = chapter(*listings)
+    supplier = Supplier(document, document.listings[-1], Library([document]), NVCC.parent.with_name("include"))
+    return "\n".join(row.text for row in supplier.supply("listing.cu", undefined).rows)
+
+
+@pytest.mark.parametrize(
+    ("code", "form"),
+    [
+        ("template <class... T> __global__ void k(T... t) { f(t...); }", "whole"),
+        ("void f(const char *format, ...) { try {} catch (...) {} }", "whole"),
+        ("__global__ void __launch_bounds__(64) k() { int x = 1 }", "whole"),
+        ('extern "C" __global__ void k() { puts("}..."); }', "whole"),
+        ("void f() {};", "whole"),
+        ("struct P { int x; };", "whole"),
+        ("__constant__ float weights[4] = {1, 2};", "whole"),
+        ("int main() { float *p = ...; }", "excerpt"),
+        ("__global__ void k() {\n  int i = 0;", "excerpt"),
+        ("__global__ void k() {}\nk<<<1, 1>>>();", "excerpt"),
+        ("do { s += 1; } while (s < 3);", "excerpt"),
+        ("int i = threadIdx.x;", "excerpt"),
+        ("dim3 grid(n, m);", "excerpt"),
+        ("__global__ void k() {\n  ...\n}", "`...`"),
+        ("k<<<...>>>(p);", "`...`"),
+        ("  x = 1;\n}", "closes a brace"),
+        ("kernelName<<<grid, block>>>(parameterList);", "placeholders"),
+        ("cudaError_t cudaFree(void *p)", "function's head"),
+    ],
+)
+def test_a_listings_form_is_told_without_the_compiler(code, form):
+    found = Form(code)
+    assert form in (found.obstacle or ("whole" if found.is_whole else "excerpt"))
+
+
+def test_a_listing_borrows_the_latest_of_what_it_needs_and_nothing_else():
+    lender = "int f(int) { return N; }\nint f(float) { return 0; }\nstruct S { int g() { return f(1); } };"
+    last = "int h(int n) { return S().g() + n; }"
+    text = supplied("const int N = 1;\nint n = 0;\nvoid unused() {}", lender, "const int N = 2;\nrun(3);", last)
+    assert text == f"const int N = 2;\n{lender}\n{last}"
+
+
+@pytest.mark.parametrize(
+    ("code", "declarations"),
+    [
+        ("cudaMalloc((void **)&p, bytes);", ["float *p", "size_t bytes"]),
+        ("cudaStreamCreate(&streams[i]);", ["cudaStream_t *streams", "int i"]),
+        ("cudaEventElapsedTime(&ms, start, stop);", ["float ms", "cudaEvent_t start", "cudaEvent_t stop"]),
+        ("int blocks = (n + block.x - 1) / block.x;", ["int n", "dim3 block"]),
+        ("y[threadIdx.x] = 2.0f * a * x[index[threadIdx.x]];", ["__global__", "float *y", "float *x", "int *index"]),
+        ("__global__ void k(double *p) {}\nk<<<1, N>>>(q);", ["double *q", "constexpr int N"]),
+        ("__shared__ int s[size];", ["constexpr int size"]),
+        ("int i = threadIdx.x;\nint i = blockIdx.x;", ["threadIdx.x;\n{\nint i"]),
+        ("gpuErrchk(cudaFree(0));", ["#define gpuErrchk("]),
+    ],
+)
+def test_a_use_settles_a_type(code, declarations):
+    text = supplied(code, undefined={"gpuErrchk"})
+    assert [declaration for declaration in declarations if declaration not in text] == []
+
+
+def test_a_variable_has_the_type_that_another_listing_gives_it():
+    assert "double *data" in supplied("void f(double *data) {}", "data[0] = 1;")
+
+
+@pytest.mark.parametrize("code", ["x = queue.size();", "auto y = mystery;", "int i = treadIdx.x;"])
+def test_what_its_use_does_not_settle_is_not_declared(code):
+    head = supplied(code).partition("{")[0]
+    assert not any(name in head for name in ("queue", "mystery", "treadIdx"))
+
+
+@pytest.mark.parametrize(
+    ("excerpt", "rows"),
+    [
+        ("first(1,2); // another comment\nsecond(3);", {1: 0, 2: 0, 3: 1}),
+        ("first(...);\n...\nfourth(5);", {1: 0, 2: 0, 5: 2}),
+        ("first(1, 2);\nthird(4);", None),
+        ("third(4);\n...\nsecond(3);", None),
+        ("third(4);", None),
+    ],
+)
+def test_an_excerpt_is_found_in_its_whole(excerpt, rows):
+    whole = "void f() {\n  first(1,  /* one */\n        2);\n  second(3);\n  third(4);\n  fourth(5);\n}"
+    assert find_excerpt(excerpt, whole) == rows
+
+
+@pytest.mark.parametrize(
+    ("before", "code", "promise"),
+    [
+        ("This will not compile:", "f();", (True, True)),
+        ("The code above does not compile, so write:", "f();", (True, False)),
+        ("", "f(); // WRONG: a race", (True, False)),
+        ("", "f();\n// g();  // compile error", (True, False)),
+        ("", "f(); // no compile error here", (False, False)),
+    ],
+)
+def test_only_a_plain_claim_demands_an_error(before, code, promise):
+    document = Document(Path("doc.md"), f"{before}\n\n```cpp\n{code}\n```")
+    found = promise_for(document, document.listings[0], marker_expects_error=False)
+    assert (found.is_made, found.is_firm) == promise
