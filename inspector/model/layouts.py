@@ -73,3 +73,4 @@ class LayoutRisk(Record):
     advice: str
     kernels: frozenset[str]
     at: Location | None = None
+    holders: frozenset[str] | None = None  # the names whose declarations lead to it; None if it affects every type

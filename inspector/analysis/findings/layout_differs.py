@@ -1,5 +1,6 @@
 """A kernel's parameter, or what it points to, that the host and the device lay out differently."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from inspector.model.layouts import CrossingType, Difference, LayoutRisk, Member, Types
@@ -42,6 +43,13 @@ def _place(member: Member | None) -> str:
 
 
 def _likeliest(risks: list[LayoutRisk], found: CrossingType, difference: Difference) -> LayoutRisk:
-    """One that the differing member's type names, or else the type itself."""
-    member_types = " ".join(member.type for member in (difference.host, difference.device) if member)
-    return min(risks, key=lambda risk: (risk.name not in member_types.split(), risk.name not in found.name))
+    """A declaration that the differing member's type leads to, or the type itself; else what affects every type."""
+    member_types = (member.type for member in (difference.host, difference.device) if member)
+    of_member, of_type = (set(re.findall(r"\w+", text)) for text in (" ".join(member_types), found.name))
+
+    def distance(risk: LayoutRisk) -> int:
+        if risk.holders is None:
+            return 3
+        return 0 if risk.holders & of_member else 1 if risk.name in of_type else 2 if risk.holders & of_type else 4
+
+    return min(risks, key=distance)

@@ -36,10 +36,16 @@ class Layout(Record):
 def layouts(inspection: Inspection, target: Target) -> list[Layout]:
     stubs = {stub.symbol: stub for stub in inspection.host.stubs} if inspection.host else {}
     entries = {entry.symbol: entry for entry in target.ptx.entries} if target.ptx else {}
+    differing = {s: f.message for f in reversed(inspection.findings) if f.kind == "layout_differs" for s in f.symbols}
 
     def layout(kernel: Kernel) -> Layout:
         stub, entry = stubs.get(kernel.symbol), entries.get(kernel.symbol)
-        return Layout(kernel, tuple(_iter_rows(kernel, entry)), _verdict(kernel, target, stub, entry))
+        verdict = _verdict(kernel, target, stub, entry)
+        if message := differing.get(kernel.symbol):
+            verdict = Text(
+                f"These figures are the device compiler's, and the host compiler disagrees. {message}", "error"
+            )
+        return Layout(kernel, tuple(_iter_rows(kernel, entry)), verdict)
 
     return list(map(layout, target.kernels))
 

@@ -80,6 +80,18 @@ def test_a_host_flag_is_found_with_no_view_and_a_plain_file_is_not_probed():
     assert "-fshort-enums" in finding.evidence
 
 
+def test_each_type_of_a_kernel_gets_its_own_cause_and_the_params_view_claims_no_agreement():
+    inspection = inspector.inspect_source(
+        "#ifndef __CUDA_ARCH__\n#pragma pack(1)\nconstexpr int N = 2;\n#else\nconstexpr int N = 4;\n#endif\n"
+        "struct Packed { char c; int i; };\nstruct Sized { char text[N]; };\n"
+        'extern "C" __global__ void k(const Packed *p, Sized s, int *o) { *o = p->i + s.text[0]; }'
+    )
+    packed, sized = (finding.evidence for finding in inspection.findings)
+    assert "#pragma pack" in packed
+    assert "text for `N`" in sized
+    assert "the host compiler disagrees" in view(inspection, "params")
+
+
 def test_a_view_that_was_not_probed_says_how_to_get_it():
     assert "--view types" in view(inspector.inspect_source(ENUM), "types")
 

@@ -57,14 +57,17 @@ def texts_behind(written: str, outline: Outline) -> list[str]:
 def _iter_differing(takers: dict[str, set[str]], outlines: list[Outline]) -> Iterator[LayoutRisk]:
     host, *devices = [TypeClosure(outline.scopes) for outline in outlines]
     affected: defaultdict[str, set[str]] = defaultdict(set)
+    met: set[str] = set()
     for written, symbols in takers.items():
         for name in host.names_from(texts_behind(written, outlines[0])):
+            met.add(name)
             if any(device.text_of(name) != host.text_of(name) for device in devices):
                 affected[name] |= symbols
     for name, symbols in affected.items():
         at = host.syntax.locate(host.declarations(name)[0].name.start_byte)
+        holders = frozenset(other for other in met if name in host.names_from([other]))
         cause = f"the two passes see different text for `{name}` ({at}), as they do under `#ifdef __CUDA_ARCH__`"
-        yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols), at)
+        yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols), at, holders)
 
 
 def _iter_settings(capture: Capture, kernels: frozenset[str]) -> Iterator[LayoutRisk]:
