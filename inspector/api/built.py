@@ -16,7 +16,6 @@ from inspector.model.capture import Depth, Reading
 from inspector.model.program import BinaryFormat, Inspection
 from inspector.toolchain.built.binaries import FileBytes
 from inspector.toolchain.built.disassembler import disassemble
-from inspector.toolchain.built.packages import folder_contents, zip_contents
 
 _TEXTS = ("PTX file", "cuobjdump listing")
 
@@ -49,6 +48,12 @@ def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: f
 @contextmanager
 def _surveyed(path: Path, survey: Survey) -> Iterator[tuple[BinaryFormat, int]]:
     """Its format and size. Its images can be read as long as the context lasts."""
+    if not path.is_dir() and kind_of((file := FileBytes(path))[:HEAD]) != "zip":
+        yield survey.add_file(Reader(file, path.name), lambda member: FileBytes(path.parent / member)), len(file)
+        return
+
+    from inspector.toolchain.built.packages import folder_contents, zip_contents
+
     if path.is_dir():
         survey.add_package(folder_contents(path))
         if not (survey.holdings or survey.damage or survey.other_bytes.keys() - {"other files"}):
@@ -56,11 +61,9 @@ def _surveyed(path: Path, survey: Survey) -> Iterator[tuple[BinaryFormat, int]]:
                 f"{path} is a folder with no files kept by nvcc, and none that are built. "
                 "Name one file, or give the folder to `report`."
             )
-        yield "folder", sum(file.size for file in survey.files)
-    elif kind_of((file := FileBytes(path))[:HEAD]) == "zip":
-        with zip_contents(path) as contents:
-            survey.add_package(contents)
-            is_wheel = any(member.name.endswith(".dist-info/WHEEL") for member in survey.files)
-            yield "wheel" if is_wheel or path.suffix.lower() == ".whl" else "zip file", len(file)
-    else:
-        yield survey.add_file(Reader(file, path.name), lambda member: FileBytes(path.parent / member)), len(file)
+        yield "folder", sum(member.size for member in survey.files)
+        return
+    with zip_contents(path) as contents:
+        survey.add_package(contents)
+        is_wheel = any(member.name.endswith(".dist-info/WHEEL") for member in survey.files)
+        yield "wheel" if is_wheel or path.suffix.lower() == ".whl" else "zip file", path.stat().st_size

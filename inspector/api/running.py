@@ -4,6 +4,7 @@ import re
 import signal
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -12,10 +13,16 @@ from inspector.errors import InputError
 from inspector.model.capture import Request
 from inspector.reference.gpus import parse_archs
 from inspector.render.blocks import Block, Code, Text
-from inspector.toolchain.run.program import Run, build_and_run, require_linking
+
+if TYPE_CHECKING:
+    from inspector.toolchain.run.program import Run
 
 
-def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:
+def run_program(
+    path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float
+) -> "Run":
+    from inspector.toolchain.run.program import build_and_run  # which `show` on a library has no need of
+
     if not is_source(path):
         raise InputError(f"{path.name} is already built. Only a source is run, so that what runs can be read.")
     return build_and_run(with_file_options(Request(path, parse_archs(archs), tuple(flags), toolkit, timeout)))
@@ -23,13 +30,15 @@ def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolk
 
 def run_program_source(
     text: str, *, name: str, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float
-) -> Run:
+) -> "Run":
     with as_file(text, name) as path:
         return run_program(path, archs=archs, flags=flags, toolkit=toolkit, timeout=timeout)
 
 
 def undefined_at_link(text: str, name: str, request: Request) -> list[str]:
     """The symbols that keep the text from becoming a program."""
+    from inspector.toolchain.run.program import require_linking
+
     with as_file(text, name) as path:
         try:
             require_linking(with_file_options(replace(request, path=path)))
@@ -38,7 +47,7 @@ def undefined_at_link(text: str, name: str, request: Request) -> list[str]:
     return []
 
 
-def output_view(run: Run, *, launches_kernels: bool) -> list[Block]:
+def output_view(run: "Run", *, launches_kernels: bool) -> list[Block]:
     blocks: list[Block] = [Code(run.output) if run.output.strip() else Text("The program printed nothing.", "muted")]
     if run.status < 0:
         blocks.append(Text(f"It was ended by a signal: {signal.strsignal(-run.status)}.", "error"))

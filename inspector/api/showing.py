@@ -1,6 +1,7 @@
 """An Inspection and the options of `show` -> blocks."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from inspector.analysis.selection import select_kernels
 from inspector.api.options import OUTPUT_VIEW
@@ -12,7 +13,9 @@ from inspector.model.record import Record
 from inspector.render.blocks import Block
 from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
-from inspector.toolchain.run.program import Run
+
+if TYPE_CHECKING:
+    from inspector.toolchain.run.program import Run
 
 _BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "threads")
 
@@ -37,7 +40,7 @@ class Showing(Record):
 
         return max([Depth.KERNELS, *(depth_for(view) for view in self.views if view in VIEW_KEYS)])
 
-    def blocks(self, inspection: Inspection, run: Callable[[], Run] | None = None) -> list[Block]:
+    def blocks(self, inspection: Inspection, run: Callable[[], "Run"] | None = None) -> list[Block]:
         """`run` is given only where the user has allowed the program to be run."""
         excerpt = Excerpt(inspection, self.lines)
         blocks: list[Block] = []

@@ -82,7 +82,7 @@ def _examples(gpu: Arch) -> str:
 def _verdict(outcome: GpuOutcome) -> str:
     if outcome.others is None:
         return _words(outcome.load)
-    return f"{_extent(outcome)}: {_words(outcome.load)}; the rest: {_words(outcome.others)}"
+    return f"{_extent(outcome)}: {_words(outcome.load)}"
 
 
 def _extent(outcome: GpuOutcome) -> str:
@@ -159,11 +159,11 @@ def _gaps(outcomes: Sequence[GpuOutcome]) -> list[Block]:
 
 def _gap(words: str, kernels: Sequence[Kernel], in_full: bool) -> Block:
     title = f"{count(len(kernels), 'kernel')} {words}"
-    if not in_full or len(kernels) <= 4:
-        names = (
-            shorten(kernel.title if len(kernels) <= 4 else kernel.title.partition("<")[0], 60) for kernel in kernels
-        )
-        return Text(f"{title}: {quoted(names, 5)}.", "warning")
+    if len(kernels) <= 4:
+        return Text(f"{title}: {quoted(shorten(kernel.title, 60) for kernel in kernels)}.", "warning")
+    if not in_full:
+        families = quoted((shorten(kernel.title.partition("<")[0], 60) for kernel in kernels), 5)
+        return Text(f"{title}, by template: {families}. With just one `--gpu`, each is listed.", "warning")
     rows = tuple((f"`{kernel.title}`",) for kernel in kernels[:_KERNELS_NAMED])
     rest = [Text(f"And {len(kernels) - len(rows):,} more, which `--json` lists.")] if len(kernels) > len(rows) else []
     return Group(title, (Table(("Kernel",), rows), *rest))
@@ -185,7 +185,10 @@ def _iter_remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver
     if unlisted := join(str(o.gpu) for o in outcomes if o.gpu not in known and o.gpu > min(known)):
         yield f"Not in cuinspect's tables, and judged by the general rules: {unlisted}."
     if any(outcome.others for outcome in outcomes):
-        yield "Each fatbin is judged by itself. A library may well choose other kernels on a GPU that lacks some."
+        yield (
+            "Where only some kernels fail, “From” tells of the others. Each fatbin is judged by itself, "
+            "and a library may well choose other kernels on a GPU that lacks some."
+        )
     on_orin = [outcome.load.image for outcome in outcomes if outcome.gpu == _ORIN]
     if any(image and image.kind == "cubin" and image.arch != _ORIN for image in on_orin):
         yield f"Going by nvlink, an Orin takes another GPU's cubin only from CUDA 13.2 on. To be safe, build {_ORIN}."
