@@ -43,6 +43,7 @@ class Question(Record):
     level: Level = "ptx"
     raw: bool = False
     timeout: float = DEFAULT_TIMEOUT
+    most_trials: int | None = None  # in each step
     pairs: tuple[NamedPair, ...] = ()
     needs_figures: bool = False  # even of PTX that would have to be assembled for them
     is_one_of_many: bool = False  # so `kernels` may name those of another file
@@ -96,7 +97,7 @@ def compare_architectures(inspection: Inspection, question: Question = _PLAIN) -
         )
     _require_in_either(inspection, inspection, question)
     sides = (_side(inspection, target, question.kernels) for target in targets)
-    return compare_builds(list(pairwise(sides)), question.level, question.raw)
+    return compare_builds(list(pairwise(sides)), question.level, question.raw, most_trials=question.most_trials)
 
 
 def compare_inputs(old: Input, new: Input | None, question: Question = _PLAIN) -> Comparison:

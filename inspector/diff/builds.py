@@ -14,7 +14,7 @@ from inspector.diff.machine_text import machine_text
 from inspector.diff.machine_verdicts import judge_machine_code, spread_calls
 from inspector.diff.named_pairs import NamedPair, iter_paired_sides, joined
 from inspector.diff.pairing import pair_symbols
-from inspector.diff.prove.program import programs_of
+from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.prove.verdicts import Judgement, judge, spread
 from inspector.diff.side import Side, labels
@@ -39,12 +39,17 @@ from inspector.model.changes import (
 
 
 def compare_builds(
-    pairs: Sequence[tuple[Side, Side]], level: Level, raw: bool = False, named: Sequence[NamedPair] = ()
+    pairs: Sequence[tuple[Side, Side]],
+    level: Level,
+    raw: bool = False,
+    named: Sequence[NamedPair] = (),
+    most_trials: int | None = None,
 ) -> Comparison:
+    """`most_trials` is how many kernels of a step may be tried."""
     steps: list[_Step] = []
 
     def compare(old: Side, new: Side) -> Transition:
-        steps.append(_Step(old, new, level))
+        steps.append(_Step(old, new, level, most_trials))
         return steps[-1].transition(raw, name_arch=len(pairs) > 1)
 
     def with_named(old: Side, new: Side) -> Transition:
@@ -81,7 +86,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 class _Step:
-    def __init__(self, old: Side, new: Side, level: Level) -> None:
+    def __init__(self, old: Side, new: Side, level: Level, most_trials: int | None) -> None:
         self.old, self.new, self.asked = old, new, level
         self.level: Level = level if old.symbols and new.symbols else "sass"
         if self.level == "sass":
@@ -92,6 +97,7 @@ class _Step:
         self.judgements: dict[str, Judgement] = {}
         self.listings: dict[str, CodeChange] = {}
         self.trials: dict[str, Trial] = {}
+        self._trials_left = most_trials
 
     def transition(self, raw: bool, name_arch: bool) -> Transition:
         for before, after in self.pairs:
@@ -133,7 +139,7 @@ class _Step:
                     code = summarised(code, (self.old, self.new), (programs[0].ir, programs[1].ir))
                 self.listings[after] = code
             if judgement.verdict == "changed":  # while its IR is at hand
-                self.trials[after] = try_kernel((self.old, self.new), programs, self.user_files)
+                self.trials[after] = self._try(programs)
             for symbol in self.new.kernels_left_out(after):
                 judgement.add(Cause("left_out", parse_name(symbol).title))
             return judgement
@@ -175,8 +181,15 @@ class _Step:
         if after in self.trials:
             return self.trials[after]
         if self.level == "ptx" and (programs := programs_of(self.old.symbols, self.new.symbols, before, after)):
-            return try_kernel((self.old, self.new), programs, self.user_files)
+            return self._try(programs)
         return untried("machine code is not tried")
+
+    def _try(self, programs: tuple[Program, Program]) -> Trial:
+        if self._trials_left is not None and programs[1].function.kind == "entry":
+            if not self._trials_left:
+                return untried("a report tries only its first kernels, where `cuinspect diff` tries them all")
+            self._trials_left -= 1
+        return try_kernel((self.old, self.new), programs, self.user_files)
 
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import inspector
 
@@ -26,4 +27,10 @@ def compare_texts(old, new):
 
 
 def verdicts(old, new):
-    return {kernel.name: kernel.verdict for kernel in compare_texts(old, new).kernels}
+    """With no trials, which would take most of the time."""
+    with mock.patch("inspector.diff.builds.try_kernel", return_value=None):
+        return {kernel.name: kernel.verdict for kernel in compare_texts(old, new).kernels}
+
+
+def trials(old, new):
+    return {kernel.name: kernel.trial for kernel in compare_texts(old, new).kernels}

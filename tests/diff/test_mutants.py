@@ -1,12 +1,13 @@
 """Seeded edits to real nvcc output. ptxas and a GPU, and not the comparison, say which mutants are other programs."""
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from diff.edits import MUTANTS_A_KERNEL, MUTATIONS, Kernel, digest, mutants, rewritten, split_module
-from diff.ptx_pairs import verdicts
+from diff.ptx_pairs import trials, verdicts
 from elftools.elf.elffile import ELFFile
 from support import tool
 
@@ -56,3 +57,26 @@ def test_no_mutant_with_other_machine_code_is_the_same(module, tmp_path):
     proved = [case for index, case in enumerate(cases) if f"k{index}" in real and found[f"k{index}"] != "changed"]
     assert len(proved) <= 14
     assert [mutant for _, mutant, _ in proved if digest(mutant) not in GPU["same_output"]] == []
+
+
+def test_mutants_that_give_other_output_on_a_gpu_differ_in_a_trial(module):
+    """Of every fourth. Set EVERY_MUTANT=1 to try them all."""
+    arch, head, kernels = module
+    cases = [(text, mutant) for seed, text in enumerate(kernels) for mutant, _ in mutants(text, seed, MUTANTS_A_KERNEL)]
+    cases = [case for case in cases if digest(case[1]) in GPU["other_output"]][
+        :: 1 if os.environ.get("EVERY_MUTANT") else 4
+    ]
+    found = trials(*(head + numbered(side) for side in zip(*cases, strict=True)))
+    outcomes = Counter(trial.outcome for trial in found.values())
+    print(arch, outcomes)
+    assert len(cases) > 150
+    assert outcomes["differs"] >= 0.95 * len(cases)
+
+
+def test_no_rewrite_that_keeps_the_meaning_differs_in_a_trial(module):
+    """Another launch bound makes each `changed`, so that it is tried."""
+    _, head, kernels = module
+    originals = kernels * 2
+    rewrites = (rewritten(text, seed).replace("\n{", " .maxntid 512\n{", 1) for seed, text in enumerate(originals))
+    found = trials(head + numbered(originals), head + numbered(rewrites))
+    assert [trial.outcome for trial in found.values()] == ["agrees"] * len(originals)

@@ -34,7 +34,7 @@ _STYLES: list[tuple[Style, ...]] = [
     *(("positive",), ("small",), ("floats",), ("bits",), ("positive", "small")),
     *(("floats", "longs"), ("edges",), ("floats", "zeros", "edges"), ("bits", "small")),
 ]
-_TURNS = (1, 1, 1, 2, 5, 9, 17)  # a loop that is unrolled needs its step so many times
+_TURNS = (1, 2, 3, 4, 5, 8, 17)  # a loop that is unrolled needs its step so many times
 _SPECIAL_FLOATS = (0.0, 0.0, 1.0, 1.0, -1.0, 2.0, 1e-3, 300.0, 1e6, 1e9)
 
 
@@ -54,11 +54,18 @@ class Case(NamedTuple):
         return x + self.block[0] * (y + self.block[1] * z)
 
 
+class Aim(NamedTuple):
+    """At a branch that has gone only one way."""
+
+    case: Case  # that came to it
+    knobs: Sequence[Knob]  # that may turn it
+    constants: Sequence[int]  # that its condition is made with, nearest first
+
+
 class Limits(NamedTuple):
     """What the source, the user and the two sides' code allow."""
 
     specials: Collection[str]  # that either side reads
-    constants: Sequence[int]  # that either side compares with, or steps by
     blocks: Sequence[Dim3] = ()  # any, if there is none
     most_threads: int = 1024
     grid: Dim3 | None = None
@@ -85,10 +92,11 @@ class Picker:
         case = self._placed(self._shaped(case), is_near=sizes[0] is not _LARGE and count % 5 < 3)
         return self._hostile(case, count // 4 % 3 - (count > 4)) if count % 4 == 2 else case
 
-    def varied(self, case: Case, knobs: Sequence[Knob]) -> Case:
+    def varied(self, aim: Aim) -> Case:
         """With a few of the knobs turned."""
+        case, knobs, constants = aim
         rng, values = self.random, list(case.values)
-        for knob in rng.sample(knobs, min(len(knobs), rng.choice([1, 1, 2, 3]))):
+        for knob in rng.sample(knobs, min(len(knobs), rng.choice([1, 1, 2, 3, 5]))):
             if knob == "thread":
                 case = self._placed(case, is_near=rng.random() < 0.5)
             elif knob == "shape":
@@ -96,8 +104,16 @@ class Picker:
             elif knob == "data":
                 case = case._replace(styles=rng.choice(_STYLES), seed=rng.getrandbits(30))
             else:
-                values[knob] = self._other_value(self.arguments[knob], values[knob], values)
+                values[knob] = self._other_value(self.arguments[knob], values[knob], constants)
         return case._replace(values=tuple(values))
+
+    def between(self, short: Case, long: Case) -> Case | None:
+        """Where a case ran too long, one with its integers halfway back. None if they are close already."""
+        values = list(long.values)
+        for index, (argument, low, high) in enumerate(zip(self.arguments, short.values, long.values, strict=True)):
+            if argument.kind.endswith("signed") and isinstance(low, int) and isinstance(high, int):
+                values[index] = math.isqrt(max(low, 1) * high) if high > 3 * max(low, 1) else high
+        return None if tuple(values) == long.values else long._replace(values=tuple(values))
 
     def launch(self, case: Case) -> Launch:
         members: list[dict[int, Member]] = [
@@ -150,9 +166,7 @@ class Picker:
         number = rng.choice(rng.choice(sizes))
         return self._encoded(argument, number - number % 16 if number > 32 and rng.random() < 0.4 else number)
 
-    def _other_value(
-        self, argument: Argument, present: int | Pointer, values: Sequence[int | Pointer]
-    ) -> int | Pointer:
+    def _other_value(self, argument: Argument, present: int | Pointer, constants: Sequence[int]) -> int | Pointer:
         rng = self.random
         if argument.kind == "pointer":
             return 0 if present else Pointer(argument.name)
@@ -160,13 +174,12 @@ class Picker:
             return self._encoded(argument, int(not present))
         if argument.kind == "float" and rng.random() < 0.7:
             return self._encoded(argument, rng.choice(_SPECIAL_FLOATS))
-        if argument.kind != "float" and rng.random() < 0.5:
-            others = [
-                v for a, v in zip(self.arguments, values, strict=True) if a.kind == argument.kind and isinstance(v, int)
-            ]
-            near = rng.choice(rng.choice([others, self.limits.constants or others, [1 << rng.randrange(12)]]))
-            near *= rng.choice(_TURNS)
-            return self._encoded(argument, near + rng.choice([0, 0, 0, 1, -1]))
+        if argument.kind != "float" and isinstance(present, int) and rng.random() < 0.6:
+            if constants and rng.random() < 0.6:
+                near = constants[int(len(constants) * rng.random() ** 2)]
+                turns = rng.choice(_TURNS) if near > 16 and rng.random() < 0.7 else 1
+                return self._encoded(argument, near * turns + rng.choice([0, 0, 1, -1, 7]))
+            return self._encoded(argument, rng.choice([max(present, 1) * rng.choice(_TURNS), 1 << rng.randrange(12)]))
         return self._value(argument, [_NEGATIVE, _TINY, _TINY, _SMALL, _SMALL, _MEDIUM, _MEDIUM, _LARGE, _LARGE])
 
     def _encoded(self, argument: Argument, number: float) -> int:

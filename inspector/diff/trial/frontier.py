@@ -5,23 +5,26 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from inspector.diff.trial.arguments import Argument, parameter_place
-from inspector.diff.trial.cases import Case, Knob
+from inspector.diff.trial.cases import Aim, Case, Knob
 from inspector.diff.trial.subject import Subject
 from inspector.formats.graph import reachable
+from inspector.ir.evaluator import Trace
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
-from inspector.ir.operations import Operation, Special
+from inspector.ir.operations import Literal, Operation, Special
+from inspector.ir.ptx.literals import parse_integer
 from inspector.ir.ssa import Definition, Phi
 
+_LARGEST_CONSTANT = 1 << 20
 _FARTHEST = 200  # blocks or definitions that one walk looks at
 
 
 class Frontier:
     def __init__(self, subject: Subject, arguments: Sequence[Argument]) -> None:
         self._subject, self._arguments = subject, arguments
-        self._cases: dict[Operation, Case] = {}  # the latest that came to each branch
+        self._cases: dict[Operation, tuple[Case, int]] = {}  # a recent and short one that came to each, and its steps
         self._attempts: Counter[Operation] = Counter()
-        self._knobs: dict[Operation, list[Knob]] = {}
+        self._inputs: dict[Operation, tuple[list[Knob], list[int]]] = {}
         self._hidden: dict[Operation, int] | None = None  # how many instructions lie unreached behind each
         self._choices = {
             block.operations[-1]: (function, block)
@@ -30,17 +33,20 @@ class Frontier:
             if block.operations and len(block.successors) > 1
         }
 
-    def note(self, case: Case, reached: set[Operation]) -> bool:
+    def note(self, case: Case, trace: Trace) -> bool:
         """Returns whether it reached anything new."""
-        self._cases.update((branch, case) for branch in self._choices if branch in reached)
+        reached = trace.reached
+        for branch in self._choices:
+            if branch in reached and (branch not in self._cases or trace.steps <= 1.3 * self._cases[branch][1]):
+                self._cases[branch] = case, trace.steps
         if reached <= self._subject.reached:
             return False
         self._subject.reached |= reached
         self._hidden = None
         return True
 
-    def pick(self, rng: random.Random) -> tuple[Case, list[Knob]] | None:
-        """A case that came to a branch with much behind it, and the knobs that may turn that branch."""
+    def pick(self, rng: random.Random) -> Aim | None:
+        """Most often a branch with much behind it."""
         if self._hidden is None:
             self._hidden = {b: count for b in self._cases if (count := self._count_hidden(self._choices[b][1]))}
         if not self._hidden:
@@ -48,10 +54,11 @@ class Frontier:
         weights = [count / (3 + self._attempts[branch]) for branch, count in self._hidden.items()]
         (branch,) = rng.choices(list(self._hidden), weights)
         self._attempts[branch] += 1
-        if branch not in self._knobs:
-            self._knobs[branch] = self._find_knobs(self._choices[branch][0], branch)
-        is_stuck = self._attempts[branch] % 4 == 0 or not self._knobs[branch]
-        return self._cases[branch], self._all_knobs() if is_stuck else self._knobs[branch]
+        if branch not in self._inputs:
+            self._inputs[branch] = self._find_inputs(self._choices[branch][0], branch)
+        knobs, constants = self._inputs[branch]
+        is_stuck = self._attempts[branch] % 5 == 0 or not knobs
+        return Aim(self._cases[branch][0], self._all_knobs() if is_stuck else knobs, constants)
 
     def _count_hidden(self, block: Block) -> int:
         def unreached(source: Block) -> Iterable[Block]:
@@ -63,7 +70,7 @@ class Frontier:
         numbers = (index for index, argument in enumerate(self._arguments) if argument.kind != "pointer")
         return ["thread", "shape", "data", *numbers]
 
-    def _find_knobs(self, function: Function, branch: Operation) -> list[Knob]:
+    def _find_inputs(self, function: Function, branch: Operation) -> tuple[list[Knob], list[int]]:
         def inputs(definition: Definition) -> Iterable[Definition]:
             if isinstance(definition, Phi):
                 return definition.incoming
@@ -72,8 +79,9 @@ class Frontier:
             )
 
         if function is not self._subject.functions[0]:
-            return []
+            return [], []
         knobs: list[Knob] = []
+        constants: list[int] = []
         start: list[Definition] = [branch]
         for operation in reachable(start, inputs, _FARTHEST):
             if not isinstance(operation, Operation):
@@ -86,4 +94,6 @@ class Frontier:
             for source in operation.sources:
                 if isinstance(source, Special):
                     knobs.append("shape" if source.name.startswith("%n") else "thread")
-        return list(dict.fromkeys(knobs))
+                elif isinstance(source, Literal) and (number := parse_integer(source.text)) is not None:
+                    constants += [number] if abs(number) <= _LARGEST_CONSTANT else []
+        return list(dict.fromkeys(knobs)), list(dict.fromkeys(constants))

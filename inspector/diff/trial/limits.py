@@ -10,10 +10,7 @@ from inspector.diff.trial.cases import Limits
 from inspector.diff.trial.subject import Subject
 from inspector.formats.ptx.outline import nvvm_version
 from inspector.ir.evaluator.inputs import Dim3
-from inspector.ir.operations import Literal, Special
-from inspector.ir.ptx.literals import parse_integer
-
-_LARGEST_CONSTANT = 1 << 20
+from inspector.ir.operations import Special
 
 
 def is_other_compiler(old: Side, new: Side) -> bool:
@@ -25,8 +22,6 @@ def limits_of(sides: Sequence[Side], subjects: Sequence[Subject], arguments: Seq
     """None if no block suits both."""
     kernels = [side.kernels[subject.symbol] for side, subject in zip(sides, subjects, strict=True)]
     operations = [operation for subject in subjects for operation in subject.iter_operations()]
-    compared = (s for o in operations if o.opcode.base in ("setp", "add") for s in o.sources if isinstance(s, Literal))
-    numbers = {parse_integer(literal.text) for literal in compared}
     launches = [concrete_launches(side.inspection, kernel, None) for side, kernel in zip(sides, kernels, strict=True)]
     # A kernel may be right for no block but the one that it is launched with.
     settled: list[set[Dim3]] = [
@@ -47,7 +42,6 @@ def limits_of(sides: Sequence[Side], subjects: Sequence[Subject], arguments: Seq
     )
     return Limits(
         specials={source.name for o in operations for source in o.sources if isinstance(source, Special)},
-        constants=sorted(number for number in numbers if number and 2 < abs(number) <= _LARGEST_CONSTANT),
         blocks=blocks,
         most_threads=most_threads,
         grid=assumptions.grid,

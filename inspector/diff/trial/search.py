@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 from inspector.diff.prove.program import Program
 from inspector.diff.side import Side
 from inspector.diff.trial.arguments import kernel_arguments
-from inspector.diff.trial.cases import Case, Picker
+from inspector.diff.trial.cases import Aim, Case, Picker
 from inspector.diff.trial.effects import Parting, first_parting
 from inspector.diff.trial.frontier import Frontier
 from inspector.diff.trial.hazards import Replay
 from inspector.diff.trial.limits import is_other_compiler, limits_of
 from inspector.diff.trial.subject import Run, Subject
-from inspector.diff.trial.together import leave_the_same
+from inspector.diff.trial.together import is_settled_alone, leave_the_same
 from inspector.diff.trial.wording import difference_of
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.model.changes import Trial
@@ -86,12 +86,15 @@ class _Search:
     def run(self) -> tuple[Case, Parting] | None:
         seen: set[Case] = set()
         while not (self._is_done() or self.doubt):
-            case = self._next_case()
+            aim = self._aim()
+            case: Case | None = self._picker.varied(aim) if aim else self._picker.fresh()
             self._tries += 1
-            if case not in seen:
+            while case and case not in seen and self._left(_FULL_BUDGET) > 0:
                 seen.add(case)
-                if parting := self._try(case):
+                too_long = self._obstacles[_TOO_LONG]
+                if parting := self._try(case, is_aimed=aim is not None):
                     return case, parting
+                case = self._picker.between(aim.case, case) if aim and self._obstacles[_TOO_LONG] > too_long else None
         return None
 
     def _left(self, budget: tuple[int, int]) -> int:
@@ -106,34 +109,46 @@ class _Search:
         is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and self._left(_USUAL_BUDGET) <= 0)
         return is_enough and self.coverage >= _GOOD_COVERAGE
 
-    def _next_case(self) -> Case:
-        frontier = self._frontiers[self._subjects[1].coverage < self._subjects[0].coverage]
-        is_aimed = self._tries >= 3 and self._tries % (2 if self.coverage >= _GOOD_COVERAGE else 5)
-        aim = frontier.pick(self._picker.random) if is_aimed else None
-        return self._picker.varied(*aim) if aim else self._picker.fresh()
+    @property
+    def _laggard(self) -> int:
+        """The side with the lower coverage."""
+        return int(self._subjects[1].coverage < self._subjects[0].coverage)
 
-    def _try(self, case: Case) -> Parting | None:
-        runs: list[Run] = []
-        for subject in self._subjects:
-            runs.append(subject.run(self._picker, case, self._most_steps * (1 + len(runs))))
-            if stopped := runs[-1].effects.stopped:
-                is_long = runs[-1].trace.steps > self._most_steps
-                self._obstacles[_TOO_LONG if is_long else stopped] += 1
-                if is_long and not self.launches and self._tries > 1:  # its loops may be long in every launch
-                    self._most_steps = max(self._most_steps, min(2 * self._most_steps, _LONGEST_RUN))
-                return None
+    def _aim(self) -> Aim | None:
+        is_aimed = self._tries >= 3 and self._tries % (2 if self.coverage >= _GOOD_COVERAGE else 6)
+        return self._frontiers[self._laggard].pick(self._picker.random) if is_aimed else None
+
+    def _follow(self, side: int, case: Case, most_steps: int) -> Run | None:
+        run = self._subjects[side].run(self._picker, case, most_steps)
+        if run.effects.stopped is None:
+            return run
+        is_long = run.trace.steps > most_steps
+        self._obstacles[_TOO_LONG if is_long else run.effects.stopped] += 1
+        if is_long and not self.launches and self._tries > 1:  # its loops may be long in every launch
+            self._most_steps = max(self._most_steps, min(2 * self._most_steps, _LONGEST_RUN))
+        return None
+
+    def _try(self, case: Case, is_aimed: bool) -> Parting | None:
+        side = self._laggard
+        first = self._follow(side, case, self._most_steps)
+        is_miss = is_aimed and first and first.trace.reached <= self._subjects[side].reached
+        if not first or (is_miss and self.coverage < _GOOD_COVERAGE and self.launches >= _FEWEST_LAUNCHES):
+            return None
+        if not (second := self._follow(1 - side, case, 3 * self._most_steps)):
+            return None
+        runs = [second, first] if side else [first, second]
         parting = first_parting(runs[0].effects, runs[1].effects, runs[0].held)
-        if parting and not (is_real := self._is_real(case, runs)):
+        if parting and not (is_real := self._is_real(case, runs, parting)):
             if is_real is None:
                 return None
             parting = None
         self.launches += 1
         for frontier, run in zip(self._frontiers, runs, strict=True):
-            if frontier.note(case, run.trace.reached):
+            if frontier.note(case, run.trace):
                 self._last_gain = self._tries
         return parting
 
-    def _is_real(self, case: Case, runs: Sequence[Run]) -> bool | None:
+    def _is_real(self, case: Case, runs: Sequence[Run], parting: Parting) -> bool | None:
         """Whether the sides truly part on this case. None if it cannot count either way."""
         replay = Replay(self._subjects, self._picker, case, runs)
         if hazard := replay.hazard(self._is_other_compiler):
@@ -145,6 +160,8 @@ class _Search:
         if old != new:
             self.doubt = f"only one side runs `{min(old ^ new)}`, whose result cuinspect does not compute"
             return None
+        if is_settled_alone(runs, parting):
+            return True
         self._block_runs += 1
         is_same = leave_the_same(self._subjects, self._picker, case, runs)
         return None if is_same is None else not is_same

@@ -5,13 +5,23 @@ from collections.abc import Sequence
 from itertools import product
 
 from inspector.diff.trial.cases import Case, Picker
-from inspector.diff.trial.effects import Act, Effects, first_parting
+from inspector.diff.trial.effects import Act, Effects, Parting, first_parting
 from inspector.diff.trial.subject import Run, Subject
 from inspector.ir.evaluator.inputs import Dim3
 from inspector.ir.evaluator.trace import Access
 from inspector.ir.evaluator.values import WARP_SIZE
 
 _MOST_STEPS = 12_000  # of a warp, on one side
+_COLLECTIVES = frozenset({"shfl", "vote", "redux", "bar", "barrier", "activemask", "match"})
+
+
+def is_settled_alone(runs: Sequence[Run], parting: Parting) -> bool:
+    """Whether the thread stores other values in one place, with no help from other threads."""
+    old, new = parting
+    if not (old and new and old.kind == new.kind == "store" and old.address == new.address):
+        return False
+    uses_shared = any(access.space == "shared" for run in runs for access in run.trace.accesses)
+    return not uses_shared and _COLLECTIVES.isdisjoint(o.opcode.base for run in runs for o in run.trace.reached)
 
 
 def leave_the_same(subjects: Sequence[Subject], picker: Picker, case: Case, runs: Sequence[Run]) -> bool | None:
