@@ -21,18 +21,21 @@ _BLOCKS: dict[int, list[Dim3]] = {  # by the number of axes that the kernel read
 _SMALL, _MEDIUM, _LARGE = range(3, 10), range(33, 140), range(300, 6000)
 _NEGATIVE, _TINY = range(-9, 0), range(3)
 # A fresh case takes its integers from one row, and its memory from one of the next table.
-_SIZES = [
+_SIZES: list[list[range]] = [
     [_SMALL],
     [_MEDIUM],
+    [_SMALL, _MEDIUM],
+    [],
+    [_NEGATIVE],
     [_SMALL, _MEDIUM, _LARGE],
     [_NEGATIVE, _SMALL, _MEDIUM],
     [_TINY, _SMALL, _MEDIUM],
-    [_MEDIUM],
+    [],
     [_LARGE],
 ]
 _STYLES: list[tuple[Style, ...]] = [
-    *(("positive",), ("small",), ("floats",), ("bits",), ("positive", "small")),
-    *(("floats", "longs"), ("edges",), ("floats", "zeros", "edges"), ("bits", "small")),
+    *(("positive",), ("small",), ("floats",), ("bits",), ("positive", "small"), ("floats",)),
+    *(("floats", "longs"), ("edges",), ("floats", "zeros", "edges"), ("bits", "small"), ("positive",)),
 ]
 _TURNS = (1, 2, 3, 4, 5, 8, 17)  # a loop that is unrolled needs its step so many times
 _SPECIAL_FLOATS = (0.0, 0.0, 1.0, 1.0, -1.0, 2.0, 1e-3, 300.0, 1e6, 1e9)
@@ -66,6 +69,7 @@ class Limits(NamedTuple):
     """What the source, the user and the two sides' code allow."""
 
     specials: Collection[str]  # that either side reads
+    bounds: Sequence[int]  # the small constants that either side compares with
     blocks: Sequence[Dim3] = ()  # any, if there is none
     most_threads: int = 1024
     grid: Dim3 | None = None
@@ -85,12 +89,21 @@ class Picker:
         self._blocks = limits.blocks or allowed or [(limits.most_threads, 1, 1)]
 
     def fresh(self) -> Case:
-        count, self._count = self._count, self._count + 1
+        rng, count = self.random, self._count
+        self._count += 1
         sizes = _SIZES[count % len(_SIZES)]
-        values = tuple(self._value(argument, sizes) for argument in self.arguments)
-        case = Case((1, 1, 1), (1, 1, 1), (0, 0, 0), (0, 0, 0), values, _STYLES[count % len(_STYLES)], count)
-        case = self._placed(self._shaped(case), is_near=sizes[0] is not _LARGE and count % 5 < 3)
-        return self._hostile(case, count // 4 % 3 - (count > 4)) if count % 4 == 2 else case
+        case = Case((1, 1, 1), (1, 1, 1), (0, 0, 0), (0, 0, 0), (), _STYLES[count % len(_STYLES)], count)
+        case = self._placed(self._shaped(case), is_near=not count or (_LARGE not in sizes and rng.random() < 0.4))
+        if not sizes:  # at the edge of a guard, where `<` is not `<=`
+            index = case.block_index[0] * case.block[0] + case.thread_index[0]
+            sizes = [range(index, index + 1), range(index, index + 2)] * 2
+            sizes += (range(bound - 1, bound + 2) for bound in rng.choices(self.limits.bounds or [0], k=1))
+        case = case._replace(values=tuple(self._value(argument, sizes) for argument in self.arguments))
+        return self._hostile(case, rng.choice([0, 0, 1, -1]) * (count > 6)) if count % 7 in (2, 5) else case
+
+    def avoid(self, block: Dim3) -> None:
+        """It is too large for the kernel's arrays."""
+        self._blocks = [other for other in self._blocks if math.prod(other) < math.prod(block)] or self._blocks
 
     def varied(self, aim: Aim) -> Case:
         """With a few of the knobs turned."""
@@ -128,7 +141,10 @@ class Picker:
             self.random.randint(1, most) if f"%ctaid.{axis}" in self.limits.specials else 1
             for axis, most in zip("xyz", (3, 2, 2), strict=True)
         )
-        return case._replace(grid=self.limits.grid or (x, y, z), block=self.random.choice(self._blocks))
+        return case._replace(
+            grid=self.limits.grid or (x, y, z),
+            block=self.random.choice(self._blocks) if self._count > 1 else self._blocks[0],
+        )
 
     def _placed(self, case: Case, is_near: bool) -> Case:
         """A thread near the first passes most guards."""
@@ -140,6 +156,8 @@ class Picker:
             rng.choice([0, size - 1, *rng.choices(range(size), k=2), rng.randrange(min(size, 32))])
             for size in case.block
         )
+        if self.limits.bounds and rng.random() < 0.3:
+            x = (rng.choice(self.limits.bounds) + rng.choice([-1, 0, 0, 1])) % case.block[0]
         i, j, k = map(rng.randrange, case.grid)
         return case._replace(thread_index=(x, y, z), block_index=(i, j, k))
 
@@ -163,8 +181,9 @@ class Picker:
             )
         if argument.kind == "flag":
             return self._encoded(argument, rng.getrandbits(1))
-        number = rng.choice(rng.choice(sizes))
-        return self._encoded(argument, number - number % 16 if number > 32 and rng.random() < 0.4 else number)
+        choices = rng.choice(sizes)
+        number, is_roomy = rng.choice(choices), len(choices) > 32
+        return self._encoded(argument, number - number % 16 if is_roomy and rng.random() < 0.4 else number)
 
     def _other_value(self, argument: Argument, present: int | Pointer, constants: Sequence[int]) -> int | Pointer:
         rng = self.random

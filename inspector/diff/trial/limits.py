@@ -10,7 +10,10 @@ from inspector.diff.trial.cases import Limits
 from inspector.diff.trial.subject import Subject
 from inspector.formats.ptx.outline import nvvm_version
 from inspector.ir.evaluator.inputs import Dim3
-from inspector.ir.operations import Special
+from inspector.ir.operations import Literal, Special
+from inspector.ir.ptx.literals import parse_integer
+
+_LARGEST_BOUND = 4096
 
 
 def is_other_compiler(old: Side, new: Side) -> bool:
@@ -22,6 +25,8 @@ def limits_of(sides: Sequence[Side], subjects: Sequence[Subject], arguments: Seq
     """None if no block suits both."""
     kernels = [side.kernels[subject.symbol] for side, subject in zip(sides, subjects, strict=True)]
     operations = [operation for subject in subjects for operation in subject.iter_operations()]
+    tests = (operation for operation in operations if operation.opcode.base == "setp")
+    compared = (parse_integer(source.text) for test in tests for source in test.sources if isinstance(source, Literal))
     launches = [concrete_launches(side.inspection, kernel, None) for side, kernel in zip(sides, kernels, strict=True)]
     # A kernel may be right for no block but the one that it is launched with.
     settled: list[set[Dim3]] = [
@@ -42,6 +47,7 @@ def limits_of(sides: Sequence[Side], subjects: Sequence[Subject], arguments: Seq
     )
     return Limits(
         specials={source.name for o in operations for source in o.sources if isinstance(source, Special)},
+        bounds=sorted({number for number in compared if number is not None and abs(number) <= _LARGEST_BOUND}),
         blocks=blocks,
         most_threads=most_threads,
         grid=assumptions.grid,

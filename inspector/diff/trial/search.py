@@ -20,14 +20,15 @@ from inspector.model.changes import Trial
 
 _LEAST_COVERAGE = 0.5  # for an outcome
 _GOOD_COVERAGE = 0.85
-_LAUNCHES = 40
+_LAUNCHES = 60
 _FEWEST_LAUNCHES = 4
 # A budget is in steps of one thread: a fixed part, and a part for each instruction of the two sides.
-_USUAL_BUDGET = 5_000, 4
+_USUAL_BUDGET = 20_000, 4
+_LEAN_BUDGET = 2_000, 2  # between two compilers, where nearly every kernel changes and hardly any differs
 _FULL_BUDGET = 30_000, 8  # while the coverage is not good
 _LONGEST_RUN = 10_000
 _RUN_COST = 60  # of starting a run, in steps
-_MOST_BLOCK_RUNS = 6
+_MOST_BLOCK_RUNS = 10
 _PATIENCE = 120  # tries that reach nothing new
 _TOO_LONG = "a thread runs too long to be followed"
 
@@ -106,7 +107,8 @@ class _Search:
             return True
         if self._tries - self._last_gain > _PATIENCE or (not self.launches and self._obstacles[_TOO_LONG] >= 5):
             return True
-        is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and self._left(_USUAL_BUDGET) <= 0)
+        budget = _LEAN_BUDGET if self._is_other_compiler else _USUAL_BUDGET
+        is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and self._left(budget) <= 0)
         return is_enough and self.coverage >= _GOOD_COVERAGE
 
     @property
@@ -162,6 +164,8 @@ class _Search:
             return None
         if is_settled_alone(runs, parting):
             return True
-        self._block_runs += 1
         is_same = leave_the_same(self._subjects, self._picker, case, runs)
+        self._block_runs += 1
+        if is_same is None:
+            self._obstacles["its threads do other things, and no launch showed what a whole block leaves"] += 1
         return None if is_same is None else not is_same

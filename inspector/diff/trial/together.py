@@ -43,6 +43,7 @@ def leave_the_same(subjects: Sequence[Subject], picker: Picker, case: Case, runs
                 return False
             if first_parting(old, new, runs[0].held):
                 if all(any(run.is_out_of_bounds for run in own) for own in whole):
+                    picker.avoid(case.block)
                     return None
                 break
         else:
