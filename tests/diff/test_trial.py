@@ -13,6 +13,7 @@ from inspector.api.comparing import Question, compare_architectures
 SOURCE = Path(__file__).with_name("trial.cu")
 PAIRS = CASES / "diff" / "pairs"
 FLOATS = "ld.global.f32 %r3, [%d1]; ld.global.f32 %r4, [%d1+4]; ld.global.f32 %r5, [%d1+8];"
+LOOP = "mov.b32 %r8, 0; L: add.s32 %r8, %r8, {}; setp.lt.s32 %p2, %r8, 9; @%p2 bra L; st.u32 [%d1], 1;"
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +80,8 @@ OUTCOMES = {
     "an atomic done twice": ("differs", "red.add.u32 [%d1], 1;", "red.add.u32 [%d1], 1;" * 2),
     "a trap": ("differs", "", "@%p1 trap;"),
     "an instruction that is not computed": (None, "mov.b32 %r9, %r1;", "vadd.u32.u32.u32 %r9, %r1, 0;"),
+    "a loop that lost its step": ("differs", *(LOOP.format(step) for step in (1, 0))),
+    "a loop that is only long": (None, "st.u32 [%d1], 1;", LOOP.format(1).replace("%r8, 9;", "%r8, 99999;")),
     "a loop that never ends": (None, *(f"L: st.u32 [%d1], {n}; bra L;" for n in (1, 2))),
     "code behind a guard that nothing passes": (
         None,

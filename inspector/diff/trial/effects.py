@@ -19,7 +19,7 @@ UNSEEN = frozenset({"fence", "membar", "griddepcontrol", "prefetchu", "applyprio
 
 
 class Act(NamedTuple):
-    kind: Literal["store", "atomic", "call", "other", "trap"]
+    kind: Literal["store", "atomic", "call", "other", "trap", "stall"]
     name: str  # of an atomic, a callee or an instruction
     address: int
     size: int

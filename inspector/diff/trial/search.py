@@ -12,6 +12,7 @@ from inspector.diff.trial.effects import Parting, first_parting
 from inspector.diff.trial.frontier import Frontier
 from inspector.diff.trial.hazards import Replay
 from inspector.diff.trial.limits import is_other_compiler, limits_of
+from inspector.diff.trial.stalls import stall_of
 from inspector.diff.trial.subject import Run, Subject
 from inspector.diff.trial.together import is_settled_alone, leave_the_same
 from inspector.diff.trial.wording import difference_of
@@ -25,7 +26,7 @@ _FEWEST_LAUNCHES = 4
 # A budget is in steps of one thread: a fixed part, and a part for each instruction of the two sides.
 _USUAL_BUDGET = 20_000, 4
 _LEAN_BUDGET = 2_000, 2  # between two compilers, where nearly every kernel changes and hardly any differs
-_FULL_BUDGET = 30_000, 8  # while the coverage is not good
+_FULL_BUDGET = 40_000, 25  # while the coverage is not good
 _LONGEST_RUN = 10_000
 _RUN_COST = 60  # of starting a run, in steps
 _MOST_BLOCK_RUNS = 10
@@ -72,6 +73,7 @@ class _Search:
         self._size = sum(len(subject.operations) for subject in subjects)
         self._most_steps = 1000 + 2 * self._size  # of one run
         self._tries = self._last_gain = self._block_runs = 0
+        self._stall_checks = 3
         self._obstacles: Counter[str] = Counter()
 
     @property
@@ -126,18 +128,20 @@ class _Search:
             return run
         is_long = run.trace.steps > most_steps
         self._obstacles[_TOO_LONG if is_long else run.effects.stopped] += 1
-        if is_long and not self.launches and self._tries > 1:  # its loops may be long in every launch
-            self._most_steps = max(self._most_steps, min(2 * self._most_steps, _LONGEST_RUN))
+        if is_long and self._obstacles[_TOO_LONG] > 1 + self.launches:  # its loops may be long in every launch
+            self._most_steps = min(2 * self._most_steps, _LONGEST_RUN + 2 * self._size)
         return None
 
     def _try(self, case: Case, is_aimed: bool) -> Parting | None:
         side = self._laggard
         first = self._follow(side, case, self._most_steps)
         is_miss = is_aimed and first and first.trace.reached <= self._subjects[side].reached
-        if not first or (is_miss and self.coverage < _GOOD_COVERAGE and self.launches >= _FEWEST_LAUNCHES):
+        if not first:
+            return self._stall(side, case, other=None)
+        if is_miss and self.coverage < _GOOD_COVERAGE and self.launches >= _FEWEST_LAUNCHES:
             return None
         if not (second := self._follow(1 - side, case, 3 * self._most_steps)):
-            return None
+            return self._stall(1 - side, case, other=first)
         runs = [second, first] if side else [first, second]
         parting = first_parting(runs[0].effects, runs[1].effects, runs[0].held)
         if parting and not (is_real := self._is_real(case, runs, parting)):
@@ -149,6 +153,18 @@ class _Search:
             if frontier.note(case, run.trace):
                 self._last_gain = self._tries
         return parting
+
+    def _stall(self, side: int, case: Case, other: Run | None) -> Parting | None:
+        """Where one side did not come to its end. Between two compilers, that is put down to the launch."""
+        if self._is_other_compiler or not self._stall_checks:
+            return None
+        self._stall_checks -= 1
+        ends = other or self._subjects[1 - side].run(self._picker, case, self._most_steps)
+        stall = None if ends.effects.stopped else stall_of(self._subjects[side], self._picker, case)
+        if stall is None:
+            return None
+        self.launches += 1
+        return (None, stall) if side else (stall, None)
 
     def _is_real(self, case: Case, runs: Sequence[Run], parting: Parting) -> bool | None:
         """Whether the sides truly part on this case. None if it cannot count either way."""

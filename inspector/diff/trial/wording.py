@@ -46,6 +46,8 @@ def _effect(act: Act, subject: Subject, arguments: Sequence[Argument], files: Co
     at = next(filter(None, lines), None)
     if act.kind == "trap":
         return Effect("stops the kernel", at=at)
+    if act.kind == "stall":
+        return Effect("goes round a loop with no progress", at=at)
     if isinstance(event, Call):
         return Effect("calls", f"`{'printf' if event.name == 'vprintf' else parse_name(event.name).base}`", at=at)
     if act.kind == "other":
