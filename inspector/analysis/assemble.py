@@ -83,7 +83,7 @@ def analyse(capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS) -> Insp
     tile_code = {symbol for device in devices for symbol in device.tile_code}
     inspection = advise(inspection, outlines, host, tile_code)
     inspection = replace(inspection, layout_risks=find_layout_risks(capture, outlines, inspection.kernels))
-    notes = [*capture.notes, *iter_disagreements(inspection)]
+    notes = [*capture.notes, *inspection.notes, *iter_disagreements(inspection)]
     if tile_code:
         notes.append(_TILE_CODE)
     return replace(inspection, notes=tuple(notes))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from copy import copy
 
-from inspector.cxx.arithmetic import INT, SIZE, UNSIGNED, UNTYPED, Number, Scalar, convert
+from inspector.cxx.arithmetic import INT, SIZE, UNTYPED, Number, Scalar, convert
 from inspector.cxx.assignments import Assignments
 from inspector.cxx.expressions import ExpressionReader, OpaqueError
 from inspector.cxx.formulas import assumed_value, marked, named
@@ -130,27 +130,18 @@ class Constants:
             number = first
         else:
             value = self._assigned(definition)
-            value = (
-                value and getattr(construct_dim3([value]), member if _sets_whole(definition) else "x")
-                if member
-                else value
-            )
+            if member and _sets_whole(definition):
+                value = getattr(construct_dim3([value]), member)
             number = self.open(convert(value, first.type) if isinstance(value, Number) else Number(first.type), name)
         return marked(number, is_passing=True) if assignments.changes_after(variable, use) else number
 
     def _assigned(self, assignment: Node) -> Value | None:
         if assignment not in self._values:
             left, symbol, right = (text_of(assignment.child_by_field_name(f)) for f in ("left", "operator", "right"))
-            text = (
-                f"dim3{right}"
-                if right.startswith("{")
-                else right
-                if symbol == "="
-                else f"{left} {symbol[:-1]} ({right})"
+            right = f"dim3{right}" if right.startswith("{") else right
+            self._values[assignment] = self.read(
+                right if symbol == "=" else f"{left} {symbol[:-1]} ({right})", assignment
             )
-            value = self.read(text, assignment)
-            is_size = not _sets_whole(assignment) and isinstance(value, Number)
-            self._values[assignment] = convert(value, UNSIGNED) if is_size and isinstance(value, Number) else value
         return self._values[assignment]
 
     def _enumerator(self, enumerator: Node) -> Value | None:

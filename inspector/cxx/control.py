@@ -1,6 +1,8 @@
 """The loops and branches around a place in a function."""
 
+import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from inspector.cxx.scopes import LOOPS
@@ -39,7 +41,12 @@ def always_precedes(first: Node, second: Node) -> bool:
 
 def may_skip(block: Node, node: Node) -> bool:
     """Whether a jump stands before the node in this block."""
-    return any(jump.type in JUMPS and jump.end_byte <= node.start_byte for jump in iter_descendants(block))
+    return _end_of_first_jump(block) <= node.start_byte
+
+
+@lru_cache(maxsize=8)  # the places of a function come one after another
+def _end_of_first_jump(block: Node) -> float:
+    return min((jump.end_byte for jump in iter_descendants(block) if jump.type in JUMPS), default=math.inf)
 
 
 def heading_of(control: Control) -> str:

@@ -47,6 +47,14 @@ class Definitions:
             return None
         return last
 
+    def possible(self, variable: Binding, use: Node) -> list[Node]:
+        """Of a local: the one that reaches the use, or else all. Empty if any of them is not understood."""
+        if reaching := self.reaching(variable, use):
+            return [reaching]
+        changes = self._changes(variable)
+        is_plain = all(change.type == "assignment_expression" for change in changes)
+        return [variable.name, *changes] if is_plain and use.function and not use.function.has_error else []
+
     def _iter_changes(self, variable: Binding) -> Iterator[Node]:
         """In order. One that is not understood is given as the mention itself."""
         name, scope = text_of(variable.name), variable.scope

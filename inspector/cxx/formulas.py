@@ -32,7 +32,7 @@ def literal(value: float, *assumed: Premise) -> Number:
 
 
 def assumed_value(name: str, value: float, *, is_picked: bool = False) -> Number:
-    return literal(value, Premise(f"`{name}` = {value:,}", is_picked))
+    return literal(value, Premise(name, f"`{name}` = {value:,}", is_picked))
 
 
 def named(number: Number, text: str, operator: str = "name") -> Number:

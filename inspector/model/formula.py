@@ -6,6 +6,7 @@ from inspector.model.record import Record
 class Premise(Record):
     """A value that the source does not give."""
 
+    name: str  # of a variable, or of the option that gives a size
     text: str  # as in "`n` = 1,000"
     is_picked: bool = False  # by cuinspect, and not by the user
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from inspector.analysis.findings.collect import collect_findings
 from inspector.analysis.host.origins import Origins
 from inspector.analysis.host.timeline import find_timelines
-from inspector.analysis.launch.assumed_names import variable_names
+from inspector.analysis.launch.assumed_names import iter_unused_assumptions, variable_names
 from inspector.analysis.launch.callers import Callers
 from inspector.analysis.launch.verdicts import Judge
 from inspector.analysis.source.evidence import HostEvidence
@@ -36,4 +36,5 @@ def advise(inspection: Inspection, outlines: list[Outline], evidence: HostEviden
         functions=with_fixed_locals(inspection.functions, device_passes),
         timelines=find_timelines(outlines[0], origins),
     )
-    return replace(inspection, findings=collect_findings(inspection, outlines[0], origins, devices))
+    findings = collect_findings(inspection, outlines[0], origins, devices)
+    return replace(inspection, findings=findings, notes=tuple(iter_unused_assumptions(inspection, host)))

@@ -1,17 +1,19 @@
 """The names that `--assume` can give a value to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.cxx.arithmetic import UNTYPED
 from inspector.cxx.constants import Constants
 from inspector.cxx.formulas import iter_parts
 from inspector.errors import InputError
-from inspector.model.assumptions import Assumptions
+from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
+from inspector.model.capture import Note
 from inspector.model.program import Inspection
 from inspector.model.source import Launch
 
 _MOST_LISTED = 40
+_SIZE_OPTIONS = {"--grid", "--block", "--shared"}
 
 
 def variable_names(launches: Sequence[Launch], host: Constants) -> tuple[str, ...]:
@@ -28,6 +30,26 @@ def _is_variable(name: str, host: Constants) -> bool:
     return any(
         not binding.shape and host.scalar(binding.type_text, binding.owner) for binding in host.scopes.bindings(name)
     )
+
+
+def iter_unused_assumptions(inspection: Inspection, host: Constants) -> Iterator[Note]:
+    """An assumption fills in what is open, and overrules nothing."""
+    assumptions = inspection.assumptions
+    if assumptions == NO_ASSUMPTIONS:
+        return
+    invocations = [each for launch in inspection.launches if launch.is_resolved for each in launch.invocations]
+    launched = {symbol for each in invocations for symbol in each.symbols}
+    unlaunched = [kernel for kernel in inspection.kernels if kernel.symbol not in launched]
+    used = host.used | {parameter.name for kernel in unlaunched for parameter in kernel_parameters(kernel)}
+    used |= _SIZE_OPTIONS if unlaunched else set()
+    for each in (each for launch in inspection.launches for each in launch.invocations):
+        formulas = (*each.grid, *each.block, each.shared, *each.arguments)
+        used |= {premise.name for formula in formulas for premise in formula.assumed}
+    known = {*_assumable(inspection), *_SIZE_OPTIONS}
+    for words in assumptions.words:
+        name = words.removeprefix("--assume ").replace("=", " ").split()[0]
+        if name in known and name not in used:
+            yield Note(f"`{words}` changes nothing: no launch leaves that open.")
 
 
 def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:

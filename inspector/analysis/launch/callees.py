@@ -1,7 +1,7 @@
 """Where the host's call at a launch really leads: to which entries, or to none."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from inspector.analysis.source.evidence import HostEvidence
 from inspector.formats.graph import reachable
@@ -51,14 +51,17 @@ class CalleeFinder:
         followed = {caller: self.follow(called, is_shared=False) for caller, called in functions.items()}
         return tuple((caller, callees.symbols) for caller, callees in followed.items() if callees)
 
-    def by_spelling(self, name: str, written: str) -> Callees:
-        """For a kernel whose address is taken. Its template arguments tell only where they are written in full."""
-        arguments = written.partition("<")[2].replace(" ", "")
-        namesakes = self._namesakes.get(name, ())
-        same = [
-            s for s in namesakes if arguments and kernel_names(s).title.partition("<")[2].replace(" ", "") == arguments
-        ]
-        return Callees(tuple(same), (), True) if len(same) == 1 else self.by_name(name)
+    def by_spellings(self, written: Mapping[str, str]) -> Callees:
+        """For the kernels that a pointer may hold: each as it is written, with its bare name."""
+        symbols: list[str] = []
+        for text, name in written.items():
+            namesakes = self._namesakes.get(name, [])
+            same = [symbol for symbol in namesakes if _arguments(kernel_names(symbol).title) == _arguments(text)]
+            if not namesakes:
+                return Callees()
+            symbols += same if len(same) == 1 and _arguments(text) else namesakes
+        unique = tuple(dict.fromkeys(symbols))
+        return Callees(unique, (), len(unique) == 1)
 
     def by_name(self, name: str) -> Callees:
         symbols = tuple(self._namesakes.get(name, ()))
@@ -76,3 +79,8 @@ class CalleeFinder:
         if nulls and is_only_use and not is_in_template:  # nothing else can have instantiated it
             symbols = ()
         return Callees(symbols, nulls, len(symbols) + len(nulls) == 1)
+
+
+def _arguments(title: str) -> str:
+    """Template arguments tell instantiations apart only where they are written as the symbol has them."""
+    return title.partition("<")[2].replace(" ", "")

@@ -7,10 +7,8 @@ from functools import cache
 from typing import Literal
 
 from inspector.analysis.launch.callees import CalleeFinder, Callees
+from inspector.analysis.launch.pointers import KernelPointers, unwrap
 from inspector.analysis.source.evidence import HostEvidence
-from inspector.cxx.calls import variable_of
-from inspector.cxx.definitions import Definitions, assigned_value
-from inspector.cxx.mutation import Mutations
 from inspector.cxx.outline import Definition, Key, Outline
 from inspector.cxx.scopes import Scopes
 from inspector.cxx.syntax import chevrons_of, text_of, unqualified
@@ -29,7 +27,6 @@ _API_LAUNCHES = {
     "cudaLaunchKernelEx": 1,
     "cudaLaunchKernelExC": 1,
 }
-_LONGEST_POINTER_CHAIN = 4
 _LONGEST_STATEMENT = 60  # lines
 _LONGEST_SHARED_LINE = 1000  # characters: quoted for each of its launches, a longer one would swamp the page
 
@@ -59,7 +56,6 @@ class LaunchFinder:
         self.callees = callees
         self.host = host
         self._rewrites = cache(self._find_rewrites)
-        self._definitions = cache(lambda scopes: Definitions(Mutations(scopes), lambda call, argument: False))
         self._columns = cache(self._find_columns)
 
     def find(self, outlines: list[Outline]) -> tuple[Launch, ...]:
@@ -75,7 +71,7 @@ class LaunchFinder:
         return tuple(sorted(launches.values(), key=lambda launch: (order[launch.at.file], launch.at.line)))
 
     def _iter_launches(self, outline: Outline, names: set[str]) -> Iterator[Launch]:
-        syntax = outline.syntax
+        syntax, pointers = outline.syntax, KernelPointers(outline.scopes, names)
         sites = list(filter(None, map(_site, syntax.find("call_expression"))))
         starts = [syntax.locate(site.call.start_byte) for site in sites]
         neighbours = Counter(starts)
@@ -85,25 +81,21 @@ class LaunchFinder:
             if site.chevrons and outline.arch is None and not self._is_on_device(outline.enclosing(site.call)):
                 rewrite = next(iter(self._rewrites(start)[pushes[start] : pushes[start] + 1]), None)
                 pushes[start] += 1
-            yield self._launch(site, outline, names, rewrite, is_alone=neighbours[start] == 1)
+            yield self._launch(site, outline, pointers, rewrite, is_alone=neighbours[start] == 1)
 
     def _launch(
-        self, site: _Site, outline: Outline, names: set[str], rewrite: _Rewrite | None, *, is_alone: bool
+        self, site: _Site, outline: Outline, pointers: KernelPointers, rewrite: _Rewrite | None, *, is_alone: bool
     ) -> Launch:
         """`is_alone`: no other launch starts on its line."""
-        syntax, call, name = outline.syntax, site.call, unqualified(site.named)
-        is_variable = _is_variable(text_of(site.named).partition("<")[0], call, outline.scopes)
-        kernel = name if name in names and not is_variable else None
+        syntax, call = outline.syntax, site.call
+        kernel = pointers.named_kernel(site.named, call)
         # Only if the front end accepted it must what is no kernel be a pointer to one.
-        is_indirect = kernel is None and (is_variable or bool(self.host.rows))
-        pointee = self._pointee(site.named, outline.scopes, names) if is_indirect else None
+        is_indirect = kernel is None and (pointers.is_variable(site.named, call) or bool(self.host.rows))
+        targets = {text_of(node): unqualified(node) for node in pointers.targets(site.named)} if is_indirect else {}
+        pointed = set(targets.values())
         outer = outline.enclosing(call)
         start, end = syntax.locate(call.start_byte), syntax.locate(call.end_byte - 1)
-        callees = (
-            self.callees.by_spelling(unqualified(pointee), text_of(pointee))
-            if pointee
-            else self.callees.by_name(kernel or "")
-        )
+        callees = self.callees.by_spellings(targets) if targets else self.callees.by_name(kernel or "")
         is_made = None
         callers: tuple[tuple[str, tuple[str, ...]], ...] = ()
         if outline.arch is None and not self._is_on_device(outer):
@@ -124,7 +116,7 @@ class LaunchFinder:
         return Launch(
             at=syntax.locate((site.chevrons or call).start_byte),
             kind=_kind(site, on_device=self._is_on_device(outer), is_indirect=is_indirect),
-            kernel=unqualified(pointee) if pointee else kernel,
+            kernel=pointed.pop() if len(pointed) == 1 else kernel,
             callee=site.callee,
             configuration=syntax.configuration(call),
             arguments=tuple(map(text_of, site.arguments)),
@@ -136,21 +128,6 @@ class LaunchFinder:
             has_code=outer is None or _has_code(outer, self.functions[outer.key], is_made=is_made),
             callers=callers,
         )
-
-    def _pointee(self, pointer: Node, scopes: Scopes, names: set[str]) -> Node | None:
-        """The kernel's name that a pointer variable was last given."""
-        definitions = self._definitions(scopes)
-        for _ in range(_LONGEST_POINTER_CHAIN):
-            variable = variable_of(pointer, scopes)
-            if variable is None or variable.owner.type != "declaration" or "reference" in variable.shape:
-                return None
-            definition = definitions.reaching(variable, pointer)
-            if not (value := definition and assigned_value(definition, variable)):
-                return None
-            pointer = _unwrap(value)
-            if unqualified(pointer) in names and not _is_variable(text_of(pointer).partition("<")[0], pointer, scopes):
-                return pointer
-        return None
 
     def _is_on_device(self, outer: Definition | None) -> bool:
         return outer is not None and self.functions[outer.key].space in ("device", "kernel")
@@ -238,12 +215,12 @@ def _site(call: Node) -> _Site | None:
         return None
     arguments = argument_list.named_children
     if chevrons := chevrons_of(call):
-        return _Site(call, callee, text_of(callee), _unwrap(callee), chevrons, arguments)
+        return _Site(call, callee, text_of(callee), unwrap(callee), chevrons, arguments)
     function = unqualified(callee).removesuffix("_ptsz")
     place = _API_LAUNCHES.get(function)
     if place is None or place >= len(arguments):
         return None
-    return _Site(call, callee, function, _unwrap(arguments[place]), None, arguments)
+    return _Site(call, callee, function, unwrap(arguments[place]), None, arguments)
 
 
 def _kind(site: _Site, *, on_device: bool, is_indirect: bool) -> Literal["host", "device", "indirect", "api"]:
@@ -252,25 +229,3 @@ def _kind(site: _Site, *, on_device: bool, is_indirect: bool) -> Literal["host",
     if on_device:
         return "device"
     return "indirect" if is_indirect else "host"
-
-
-def _unwrap(node: Node) -> Node:
-    """The name under casts, parentheses, `&` and `*`."""
-    while True:
-        if node.type in ("parenthesized_expression", "pointer_expression", "cast_expression"):
-            node = node.named_children[-1]
-        elif node.type == "call_expression" and re.match(r"(?:reinterpret|static)_cast\b", text_of(node)):
-            node = (node.named_children[-1].named_children or node.named_children)[0]
-        else:
-            return node
-
-
-def _is_variable(name: str, use: Node, scopes: Scopes) -> bool:
-    """Whether a parameter, a local or a member hides the kernel of that name."""
-    return any(
-        binding.scope.type == "field_declaration_list" or (binding.is_local and binding.name.end_byte <= use.start_byte)
-        for binding in scopes.bindings(name)
-        if binding.scope.start_byte <= use.start_byte < binding.scope.end_byte
-        and binding.parameters is None
-        and binding.owner.type != "using_declaration"
-    )

@@ -130,9 +130,9 @@ class Judge:
     def _settings(
         self, launch: Launch, site: Node, context: Context, written: Invocation, attributes: Attributes
     ) -> set[Setting]:
-        if launch.kind == "device":
-            return {Setting(is_unknown=True)}
-        name, callee = launch.kernel or "", launch.arguments[0] if launch.kind == "api" else launch.callee
+        if launch.kind == "device" or launch.kernel is None:
+            return {Setting(is_unknown=bool(attributes.calls) or launch.kind == "device")}
+        name, callee = launch.kernel, launch.arguments[0] if launch.kind == "api" else launch.callee
         is_only_one = len(self.namesakes[name]) == 1
         return attributes.settings_at(site, callee, name, context.constants, written.shared, is_only_one=is_only_one)
 
@@ -154,7 +154,7 @@ class Judge:
             return
         if launch.kind != "device" and launch.is_resolved:
             yield from ((ruling, []) for ruling in self._iter_absences(invocation.symbols))
-        is_exposed = bool(geometry.shared_bytes) and attributes.may_be_set_elsewhere(name)
+        is_exposed = bool(geometry.shared_bytes) and (not name or attributes.may_be_set_elsewhere(name))
         is_linked = not self.is_relocatable
         for arch, kernel in kernels:
             outcome = check_kernel(geometry, kernel, arch, settings, is_exposed=is_exposed, is_linked=is_linked)

@@ -20,7 +20,7 @@ from inspector.model.source import Location
 
 MOST_PRINTING_THREADS = 128
 
-_MOST_LAUNCHES = 3  # of one kernel
+_MOST_LAUNCHES = 6  # of one kernel
 _MOST_WARPS = 32  # that are all followed
 _SAMPLE = Budget(steps=4_000, turns=12)
 _WHOLE = Budget(steps=8_000)
@@ -89,6 +89,18 @@ class LaunchThreads:
                     )
                     found.setdefault(number, {})[region.name, access.kind] = touch
         return {n: sorted(each.values(), key=lambda t: (t.kind, indices[t.name])) for n, each in found.items()}
+
+    @cached_property
+    def array(self) -> tuple[str, int] | None:
+        """The name and the length of a known allocation that the threads index by their place along x."""
+        start = self.chosen.block[0] * self.launch.block[0]
+        sizes = {argument.name: argument.allocation.bytes for argument in self.launch.arguments if argument.allocation}
+        for touch in self.touches.get(self.chosen.number, ()):
+            if touch.name in sizes and touch.element and self.chosen.number:
+                places = {n: touch._replace(offset=(start + n) * touch.element) for n in self.touches}
+                if all(places[n] in touches for n, touches in self.touches.items()):
+                    return touch.name, sizes[touch.name] // touch.element
+        return None
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -170,7 +182,8 @@ def iter_launch_threads(inspection: Inspection, target: Target) -> Iterator[Laun
     for kernel in (kernel for kernel in target.kernels if kernel.symbol in entries):
         distinct: dict[object, ConcreteLaunch] = {}
         for launch in concrete_launches(inspection, kernel, evaluator.function(kernel.symbol)):
-            distinct.setdefault((launch.grid, launch.block, *(each.value for each in launch.arguments)), launch)
+            sizes = (each.allocation.bytes if each.allocation else each.value for each in launch.arguments)
+            distinct.setdefault((launch.grid, launch.block, *sizes), launch)
         for launch in list(distinct.values())[:_MOST_LAUNCHES]:
             yield LaunchThreads(kernel, launch, evaluator, files)
 

@@ -70,7 +70,12 @@ def grid_picture(threads: LaunchThreads, name: str) -> Picture:
     shapes += _iter_blocks(threads, across, down, is_flat)
     bottom = down.end + 8
     if is_tested:
-        shapes += _iter_data(threads, across, down, is_flat)
+        shapes += _iter_data(across, down, is_flat)
+        bottom += 30
+    if is_flat and threads.array:
+        array, length = threads.array
+        label = f"{array}[0] to {array}[{length - 1}]"
+        shapes += _iter_bar(across._replace(span=Span(0, length - 1)), bottom, label, f"Its allocation holds {label}.")
         bottom += 30
     shapes += _iter_warp(threads, bottom + 20)
     return Picture(f"The grid of {name}", _WIDTH, int(bottom + 20 + 3 * LINE_HEIGHT + 10), tuple(shapes))
@@ -119,12 +124,16 @@ def _iter_blocks(threads: LaunchThreads, across: _Axis, down: _Axis, is_flat: bo
     yield from (Label(_LEFT + across.length / 2, y, "⋮", "muted", "middle") for y in down.gaps())
 
 
-def _iter_data(threads: LaunchThreads, across: _Axis, down: _Axis, is_flat: bool) -> Iterator[Shape]:
-    """The places that the tests let through, as a bar under the grid and a line beside it."""
-    start, end = _reach(across)
+def _iter_bar(axis: _Axis, top: float, label: str, hint: str) -> Iterator[Shape]:
+    start, end = _reach(axis)
     if end > start:
-        label = f"x = {across.span.first:,} to {across.last:,}"
-        yield Box(start, down.end + 8, end - start, 22, "host", "wash", label, f"The tests let {label} through.")
+        yield Box(start, top, end - start, 22, "host", "wash", label, hint)
+
+
+def _iter_data(across: _Axis, down: _Axis, is_flat: bool) -> Iterator[Shape]:
+    """The places that the tests let through, as a bar under the grid and a line beside it."""
+    label = f"x = {across.span.first:,} to {across.last:,}"
+    yield from _iter_bar(across, down.end + 8, f"passes: {label}", f"The tests let {label} through.")
     start, end = _reach(down)
     if not is_flat and end > start:
         x = across.end + 10

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from math import prod
 
+from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.analysis.threads.launches import MOST_PRINTING_THREADS, LaunchThreads, Split, iter_launch_threads
 from inspector.analysis.threads.places import extents, index_text
 from inspector.model.assumptions import sizes_text
@@ -37,8 +38,14 @@ def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
     else:
         names = short_names(inspection.kernels)
         for symbol, launches in groupby(iter_launch_threads(inspection, target), lambda each: each.kernel.symbol):
-            blocks = tuple(block for each in launches for block in _iter_launch(each, inspection.name, names[symbol]))
-            yield Group(f"`{names[symbol]}`", blocks, symbol=symbol)
+            parts = [(each.launch, tuple(_iter_launch(each, inspection.name, names[symbol]))) for each in launches]
+            groups = tuple(Group(_launch_title(launch, inspection.name), blocks) for launch, blocks in parts)
+            yield Group(f"`{names[symbol]}`", groups if len(parts) > 1 else parts[0][1], symbol=symbol)
+
+
+def _launch_title(launch: ConcreteLaunch, main_file: str) -> str:
+    called = f", called from {_line(launch.calls[-1], main_file)}" if launch.calls else ""
+    return f"The launch on {_line(launch.at, main_file)}{called}" if launch.at else "A launch"
 
 
 def _iter_launch(threads: LaunchThreads, main_file: str, name: str) -> Iterator[Block]:

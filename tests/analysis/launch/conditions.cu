@@ -9,6 +9,8 @@ __global__ void pooled(float *p) { extern __shared__ float pool[]; pool[threadId
 template <int N> __global__ void __launch_bounds__(N) sized() {}
 template <class T> T ceil_div(T a, T b) { return (a + b - 1) / b; }
 int up(int a, int b) { return (a % b != 0) ? (a / b + 1) : (a / b); }
+__global__ void other(float *p) {}
+void choose(void (**to)()) { *to = sized<256>; }
 void read(int *to) { *to = rand(); }
 
 void open(int n, int m, int block_size, size_t wide, dim3 whole, const std::vector<float> &v) {
@@ -35,6 +37,9 @@ void open(int n, int m, int block_size, size_t wide, dim3 whole, const std::vect
     k<<<1, sizeof(Tile) - 32>>>(n);  // ok
     k<<<1, sizeof(Tile) - 31>>>(n);  // fails
     k<<<1, sizeof(Padded)>>>(n);  // `sizeof(Padded)` is at least 1 and at most 1,024
+    { void (*f)(float *); if (m) f = pooled; else f = &other; f<<<n, 64>>>(0); }  // `n` is at least 1
+    { auto f = m ? bounded : sized<64>; f<<<1, 100>>>(); }  // unknown
+    { auto f = bounded; choose(&f); f<<<1, 256>>>(); }  // unknown
     { auto f = bounded; f<<<1, 256>>>(); }  // fails
     { const auto f = &sized<64>; f<<<1, 64>>>(); }  // ok
 }

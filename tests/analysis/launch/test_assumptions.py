@@ -82,3 +82,9 @@ def test_a_variable_is_picked_once_for_the_grid_and_the_arguments():
 def test_a_kernels_parameter_gives_its_value_to_the_variable_that_is_passed():
     launch = launches_of("scale", assume=["n=100"], block="32")[1]
     assert (launch.grid, launch.grid_origin) == ((4, 1, 1), "user")
+
+
+def test_an_assumption_that_the_source_overrules_is_said_to_change_nothing():
+    assumptions = parse_assumptions(["by=3", "count=5"])
+    notes = inspect_request(Request(SOURCE, assumptions=assumptions)).notes
+    assert [str(note) for note in notes] == ["`--assume by=3` changes nothing: no launch leaves that open."]
