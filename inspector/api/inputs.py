@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from inspector.api.file_kinds import why_not_cuda
 from inspector.errors import InputError
-from inspector.formats.nvcc.flags import from_folder, names_arch
+from inspector.formats.nvcc.flags import from_folder, iter_named, names_arch
 from inspector.formats.nvcc.source_options import FileOptions, parse_file_options
 from inspector.model.assumptions import Assumptions
 from inspector.model.capture import Request
@@ -106,6 +106,11 @@ def _sources_under(folder: Path) -> list[Path]:
 
 def own_headers(source: Path, inspection: Inspection) -> list[Path]:
     return [source.parent / file.name for file in inspection.files[1:]]
+
+
+def include_folders(source: Path, inspection: Inspection) -> list[Path]:
+    """Those of `-I`. An inspection has them as seen from the source's folder."""
+    return [source.parent / path for flag in iter_named(inspection.flags, "-I") for path in flag.paths(source.parent)]
 
 
 def input_stem(path: Path) -> str:

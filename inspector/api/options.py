@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import click
 
+from inspector.model.source import LineRange
+
 # Named here as well as in render.views, which is too slow to import for --help. A test keeps them equal.
 VIEW_NAMES = (
     "summary split launch stub params ptx sass fatbin elf resources occupancy "
@@ -33,13 +35,15 @@ def nvcc_flags(includes: Iterable[str], defines: Iterable[str], after_dashes: It
     return (*from_own_options(own), *after_dashes)
 
 
-def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[range, ...]:
-    ranges = []
+def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[LineRange, ...]:
+    """A file's name holds for the ranges that follow it."""
+    ranges, file = [], None
     for part in text.split(",") if text is not None else ():
-        match = re.fullmatch(r"\s*(\d{1,9})(?:[-–:](\d{1,9}))?\s*", part)
-        if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
-            raise click.BadParameter(f"{text!r} is not like 7, 7-9 or 3,7-9.")
-        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
+        match = re.fullmatch(r"\s*(?:(.+?):)??(\d{1,9})(?:[-–:](\d{1,9}))?\s*", part)
+        if not match or not 0 < int(match[2]) <= int(match[3] or match[2]):
+            raise click.BadParameter(f"{text!r} is not like 7, 7-9, 3,7-9 or tile.cuh:7-9.")
+        file = match[1] or file
+        ranges.append(LineRange(range(int(match[2]), int(match[3] or match[2]) + 1), file))
     return tuple(ranges)
 
 
@@ -111,7 +115,7 @@ view_options = _stacked(
         metavar="VIEW",
         help=f"What to show; repeatable. One of: {VIEW_NAMES.replace(' ', ', ')}, {OUTPUT_VIEW}.",
     ),
-    click.option("--lines", callback=_line_ranges, metavar="7-9", help="Only what these source lines became."),
+    click.option("--lines", callback=_line_ranges, metavar="[FILE:]7-9", help="Only what these source lines became."),
     click.option("--with-source", is_flag=True, help="Put the source lines into PTX and SASS, as comments."),
     click.option("--explain", is_flag=True, help="Say what each instruction does, in a comment."),
     click.option("--run", is_flag=True, help=f"Let --view {OUTPUT_VIEW} build the program and run it."),

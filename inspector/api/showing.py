@@ -10,6 +10,7 @@ from inspector.errors import InputError
 from inspector.model.capture import Depth
 from inspector.model.program import Inspection
 from inspector.model.record import Record
+from inspector.model.source import LineRange
 from inspector.render.blocks import Block
 from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
@@ -22,7 +23,7 @@ _BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "th
 
 class Showing(Record):
     views: tuple[str, ...]
-    lines: tuple[range, ...] = ()
+    lines: tuple[LineRange, ...] = ()
     with_source: bool = False
     explain: bool = False
 

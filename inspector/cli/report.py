@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from threading import Thread
 
 import click
 
@@ -21,7 +22,7 @@ from inspector.cli.options import CompilingCommand, Settings, assuming_options, 
     type=click.Path(path_type=Path),
     help="FILE.html for one input, or a folder. The default is the folder `reports`.",
 )
-@click.option("--open", "open_page", is_flag=True, help="Open the result in a browser.")
+@click.option("--open", "open_page", is_flag=True, help="Open the result in a browser; with --watch, it reloads.")
 @click.option("--watch", is_flag=True, help="Build again whenever a source or a header is saved.")
 @click.option(
     "--view",
@@ -57,13 +58,23 @@ def report(
     site = Site(paths, output, settings)
     status = site.write(strict)
     echo(site.front_page)
+    address, preview = site.front_page.resolve().as_uri(), None
+    if watch and open_page:
+        from inspector.cli.preview import Preview
+
+        preview = Preview(site.written)
+        address = preview.address_of(site.front_page)
+        echo(f"{address} reloads after each build.", err=True)
     if open_page:
         import webbrowser
 
-        webbrowser.open(site.front_page.resolve().as_uri())
+        # In a thread while watching, since some browsers' commands return only when the window closes.
+        Thread(target=webbrowser.open, args=[address], daemon=watch).start()
     if watch:
-        from inspector.cli.watch import rebuild_on_save
+        from inspector.cli.watch import iter_rebuilds
 
-        rebuild_on_save(site, lambda: Site(paths, output, settings), strict, started)
+        for rebuilt in iter_rebuilds(site, lambda: Site(paths, output, settings), strict, started):
+            if preview:
+                preview.publish(rebuilt.written)
     gc.freeze()
     sys.exit(status)

@@ -17,6 +17,7 @@ from inspector.cli.options import (
     input_options,
     shared_options,
 )
+from inspector.model.source import LineRange
 
 
 @click.command(cls=CompilingCommand)
@@ -37,7 +38,7 @@ from inspector.cli.options import (
 def show(
     path: Path,
     views: tuple[str, ...],
-    lines: tuple[range, ...],
+    lines: tuple[LineRange, ...],
     with_source: bool,
     explain: bool,
     run: bool,

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from inspector.analysis.selection import select_code, select_kernels
 from inspector.api.exporting import inspection_page, prepare_reports
 from inspector.api.file_kinds import PAGE_SUFFIXES
-from inspector.api.inputs import input_stem, inputs_under, is_source, own_headers, require_input
+from inspector.api.inputs import include_folders, input_stem, inputs_under, is_source, own_headers, require_input
 from inspector.cli.batch import run_all
 from inspector.cli.console import echo_blocks, echo_error, echo_notes
 from inspector.cli.options import COULD_NOT, Settings, exit_status
@@ -52,6 +52,7 @@ class Site:
     def __init__(self, paths: Sequence[Path], output: Path, settings: Settings) -> None:
         self.settings = settings
         self.headers: dict[Path, list[Path]] = {}  # of each source, as last built
+        self.include_folders: dict[Path, list[Path]] = {}
         self.output = Output(output)
         self.output.require_not_among([*paths, settings.compile_commands])
         sources = _sources(paths)
@@ -63,9 +64,13 @@ class Site:
         self.pages = [_Page(sources[0], paths[0].name, output)] if names_file else _name_pages(sources, output)
         self.front_page = output / INDEX if self.has_index else self.pages[0].target
 
+    @property
+    def written(self) -> list[Path]:
+        return list(dict.fromkeys([self.front_page, *(page.target for page in self.pages)]))
+
     def write(self, strict: bool = False) -> int:
         """Returns the exit status."""
-        self.output.require_free([self.front_page, *(page.target for page in self.pages)])
+        self.output.require_free(self.written)
         with ThreadPoolExecutor(1) as loader:
             loading = self._start_loading(loader)
             outcomes = run_all(lambda page: self._write_page(page, loading, strict), self.pages, "Compiling")
@@ -105,6 +110,7 @@ class Site:
             if not self.has_index:
                 self.settings.require_assumed([whole])
             self.headers[page.source] = own_headers(page.source, whole)
+            self.include_folders[page.source] = include_folders(page.source, whole)
             self.output.require_not_among([page.source, *self.headers[page.source]])
             inspection = (select_code if whole.binary else select_kernels)(whole, self.settings.kernels)
         except (InputError, FormatError, TimeLimitError) as error:  # one bad file does not cost the others their pages

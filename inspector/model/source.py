@@ -23,6 +23,13 @@ class Location(Record, order=True):
         return f"{self.file}:{self.line}"
 
 
+class LineRange(Record):
+    """What `--lines` names."""
+
+    lines: range
+    file: str | None = None  # as the user wrote it; None for the main source
+
+
 class SourceLine(Record):
     text: str
     side: Side = "neither"

@@ -44,6 +44,8 @@ class ListingRow(Record):
     flow: str = ""  # its slice of the branch arrows
     sets: tuple[str, ...] = ()  # the registers that it writes
     uses: tuple[str, ...] = ()  # and those that it reads
+    address: int | None = None  # of SASS, from the start of its function
+    live: int | None = None  # the general registers that are live at it
 
 
 class Listing(Record):
@@ -54,6 +56,8 @@ class Listing(Record):
     symbol: str | None
     rows: tuple[ListingRow, ...]
     mix: tuple[tuple[str, int], ...] = ()  # its instructions by kind, the commonest first
+    peak: int | None = None  # the most registers that are live at once
+    remark: str = ""  # a sentence on them: where the peak is, or why there is none
 
 
 class Source(Record):

@@ -18,6 +18,7 @@ from inspector.render.blocks import (
     Group,
     Language,
     Listing,
+    ListingRow,
     Picture,
     Source,
     Table,
@@ -116,11 +117,15 @@ class _Painter:
     def _listing(self, listing: Listing) -> Iterator[str]:
         if listing.symbol:
             yield style(printable(f"// {listing.title}"), bold=True)
+        if listing.language == "sass":
+            yield style(" line  address" + ("  live" if listing.peak else ""), dim=True)
         lines = self._code("\n".join(row.text for row in listing.rows), listing.language)
         for row, line in zip(listing.rows, lines, strict=False):
             gap = " " * max(1, _NOTE_COLUMN - len(row.text))
             note = style(printable(f"{gap}// {row.note}"), dim=True) if row.note else ""
-            yield style(f"{row.origin[0].line if row.origin else '':>5}  ", dim=True) + row.flow + line + note
+            yield style(_margin(row, listing), dim=True) + row.flow + line + note
+        if listing.remark:
+            yield style(printable(f"// {listing.remark}"), dim=True)
         if listing.mix:
             total = sum(uses for _, uses in listing.mix)
             mix = ", ".join(f"{uses:,} {kind}" for kind, uses in listing.mix)
@@ -135,6 +140,16 @@ class _Painter:
                 + style(f" {number:>4} ", dim=True)
                 + f" {text}".rstrip()
             )
+
+
+def _margin(row: ListingRow, listing: Listing) -> str:
+    """Its source line, and for SASS its address and its live registers."""
+    margin = f"{row.origin[0].line if row.origin else '':>5}  "
+    if listing.language == "sass":
+        margin += f"{'' if row.address is None else f'{row.address:04x}':>7} "
+    if listing.peak:
+        margin += f"{row.live or '':>4}{'▲' if row.live == listing.peak else ' '} "
+    return margin
 
 
 def _table(table: Table, width: int | None) -> Iterator[str]:

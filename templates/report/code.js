@@ -74,5 +74,6 @@ for (const listing of listings) {
   listing.pane.addEventListener("click", ({ target }) => {
     const node = target.closest(".row");
     if (node) selectRow(listing, node.row, target.closest("i.r")?.textContent);
+    else if (target.closest(".to-peak")) selectRow(listing, listing.peakRow, null);
   });
 }

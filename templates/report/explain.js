@@ -4,7 +4,7 @@ import { all, byId, element } from "../dom.js";
 import { current, touches } from "./code.js";
 import { linkTo } from "./links.js";
 import { placeText } from "./program.js";
-import { INSTRUCTION } from "./rows.js";
+import { addressText, INSTRUCTION, isPeak } from "./rows.js";
 import { onSelect } from "./selection.js";
 
 const TERM = /%\w+|\bSR_\w+|(?<!\w)\.[a-z_]+\b/g;
@@ -15,6 +15,12 @@ function describeRegister({ register }) {
   const [sets, uses] = ["sets", "uses"].map((role) => current.listing.rows.filter((row) => touches(row, role)).length);
   const counts = ` is set (◆) by ${sets} instruction${sets === 1 ? "" : "s"} and used (◇) by ${uses}. `;
   return [element("span", "", element("code", "", register), counts)];
+}
+
+function describePlace(row) {
+  if (row.address === undefined) return [];
+  const live = row.live ? `, with ${row.live} live register${row.live === 1 ? "" : "s"}${isPeak(row) ? ": the peak" : ""}` : "";
+  return [element("span", "muted", `At 0x${addressText(row)}${live}. `)];
 }
 
 function describeTerms(row) {
@@ -37,7 +43,7 @@ function describeCalls(row, { kernel, line, instruction }) {
 
 onSelect(["arch", "kernel", "line", "instruction", "register"], (selection) => {
   const { row } = current;
-  const parts = row ? [...describeRegister(selection), ...describeTerms(row), ...describeCalls(row, selection)] : [];
+  const parts = row ? [...describeRegister(selection), ...describeTerms(row), ...describePlace(row), ...describeCalls(row, selection)] : [];
   byId("explained").replaceChildren(...parts);
   byId("explained").hidden = !parts.length;
 });

@@ -1,7 +1,7 @@
 // One pane of PTX or SASS. It shows one kernel with the functions that it calls, which arrive as chunks of plain text.
 
 import { all } from "../dom.js";
-import { drawRow } from "./rows.js";
+import { drawRow, isPeak } from "./rows.js";
 import { Scroller } from "./scroller.js";
 
 const words = (text) => text.split(" ").filter(Boolean);
@@ -9,8 +9,10 @@ const words = (text) => text.split(" ").filter(Boolean);
 // The fields are those of `_row_data` in render/html/listings.py.
 function rowsOf(chunk) {
   const texts = chunk.textContent.split("\n");
-  chunk.rows ??= JSON.parse(chunk.dataset.rows).map(([isInstruction = 0, keys = [], sets = "", uses = "", flow = 0, note = "", params = []], index) => ({
+  chunk.rows ??= JSON.parse(chunk.dataset.rows).map(([isInstruction = 0, keys = [], sets = "", uses = "", flow = 0, machine = 0, note = "", params = []], index) => ({
     isInstruction, keys, note, params, index, chunk,
+    address: machine[0],
+    live: machine[1],
     sets: words(sets),
     uses: words(uses),
     flow: Number.isInteger(flow) ? " ".repeat(flow) : flow, // blanks are only counted
@@ -50,8 +52,14 @@ export class Listing {
     this.shown = ["", kernel?.symbol, ...(kernel?.callees ?? [])].map((symbol) => this.routines.get(symbol)).filter(Boolean);
     for (const node of this.shown) node.classList.add("shown");
     this.rows = this.shown.flatMap((routine) => all(".chunk", routine).flatMap(rowsOf));
+    const peak = this.own?.dataset.peak;
+    Object.assign(this.pane.querySelector(".to-peak"), { hidden: !peak, textContent: `▲ ${peak} live` });
     const caption = this.pane.querySelector(".pane-title span");
     caption.textContent = this.own?.dataset.caption ?? (kernel && this.routines.size ? `${kernel.name} has none for ${this.arch}` : "");
+  }
+
+  get peakRow() {
+    return this.rows.find((row) => row.routine === this.own && isPeak(row));
   }
 
   // Its declarations stay above the edge, under the heading.

@@ -22,6 +22,19 @@ function colour(text) {
 const FLOW_CLASSES = { "│": "up down", "╭": "down right", "╰": "up right", "├": "up down right", "─": "left right", "┼": "up down left right" };
 const flowCell = (mark) => element("i", FLOW_CLASSES[mark] ?? "", mark in FLOW_CLASSES ? "" : mark);
 
+export const isPeak = (row) => row.live === Number(row.routine.dataset.peak);
+export const addressText = (row) => row.address.toString(16).padStart(4, "0");
+
+// The address, and the live registers on a bar that is full at the peak.
+function machineCells(row) {
+  const address = element("span", "address", row.address === undefined ? "" : addressText(row));
+  if (!row.routine.dataset.peak) return [address];
+  const live = element("span", isPeak(row) ? "live peak" : "live", row.live || "");
+  live.style.setProperty("--share", (row.live ?? 0) / row.routine.dataset.peak);
+  if (row.live) live.title = `${row.live} live registers`;
+  return [address, live];
+}
+
 export function drawRow(row) {
   const [, guard, opcode, rest] = row.isInstruction ? row.text.match(INSTRUCTION) : [];
   const code = opcode ? [...colour(guard ?? ""), element("b", "", opcode), ...colour(rest)] : colour(row.text.trimStart());
@@ -31,5 +44,6 @@ export function drawRow(row) {
   flow.ariaHidden = true;
   const body = element("span", "body", element("span", "", ...code));
   if (row.note) body.append(element("span", "note", row.note));
-  return Object.assign(element("span", "row", at, flow, body), { row });
+  const machine = row.routine.closest(".listing").dataset.language === "SASS" ? machineCells(row) : [];
+  return Object.assign(element("span", "row", at, ...machine, flow, body), { row });
 }

@@ -102,6 +102,7 @@ def host_rows(text: str) -> dict[Location, str]:
     return seen
 
 
-def iter_quoted_includes(source: str) -> Iterator[str]:
-    """What each `#include "…"` of a source names."""
-    return (found[1] for found in re.finditer(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', source))
+def iter_includes(source: str) -> Iterator[tuple[str, bool]]:
+    """What each `#include` of a source names, and whether it does so in quotes."""
+    for found in re.finditer(r'(?m)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)', source):
+        yield found[2], found[1] == '"'

@@ -78,6 +78,7 @@ def _operation(position: int, instruction: Instruction) -> Operation:
     for text in texts:
         if "[" in text and text[0] != "c" and text[1] != "c":
             operands.append(_address(text, form.has_wide_address))
+            width = next(widths, width) if text.startswith("gdesc") else width  # it stands for a tile
         elif _PREDICATE.fullmatch(text):
             operands.append(_operand(text, 1))
         else:
@@ -108,6 +109,9 @@ def _operand(text: str, width: int) -> Operand:
         return Compound("{", tuple(register(text[:-1], number) for number in range(_PREDICATES)))
     match = _REGISTER.fullmatch(text)
     if not match:
+        first, _, rest = text.partition(" ")  # `RET R20 0x0`, or a remark such as `R12 (*"SpillRefill"*)`
+        if rest and _REGISTER.fullmatch(first) and not _ANY_REGISTER.search(rest):
+            return _operand(first, width)
         if text.startswith(("-c[", "~c[", "|")):
             return Compound("abs" if text[0] == "|" else text[0], (_operand(text[1:].strip("|"), width),))
         named = tuple(register(file, int(number)) for file, number in _ANY_REGISTER.findall(text))

@@ -70,7 +70,9 @@ def _conversion(result: re.Pattern[str], source: re.Pattern[str]) -> Callable[[l
     )
 
 
-def _matrices(modifiers: list[str]) -> Widths:
+def _matrices(modifiers: list[str]) -> Widths | None:
+    if any(modifier.endswith(("1616", "816", "832", "168")) for modifier in modifiers):  # tiles other than 8 by 8
+        return None
     return (int(modifiers[-1]) if modifiers[-1:] in (["2"], ["4"]) else 1,)
 
 
@@ -90,9 +92,12 @@ def _tile_product(base: str) -> Callable[[list[str]], Widths | None]:
 
 
 def _warpgroup_product(modifiers: list[str]) -> Widths | None:
-    """The sums, which it reads and writes."""
+    """The sums, the left tile in registers or by a descriptor, and the sums again."""
     shape = re.fullmatch(r"64x(\d+)x\d+", modifiers[0]) if modifiers else None
-    return (int(shape[1]) // (4 if modifiers[1:2] == ["F16"] else 2),) if shape else None
+    if not shape or "SP" in modifiers:
+        return None
+    sums = int(shape[1]) // (4 if modifiers[1:2] == ["F16"] else 2)
+    return sums, 4, sums
 
 
 _WIDTHS: dict[str, Callable[[list[str]], Widths | None]] = {
@@ -104,12 +109,13 @@ _WIDTHS: dict[str, Callable[[list[str]], Widths | None]] = {
     "F2F": _conversion(_FLOAT, _FLOAT),
     "F2I": _conversion(_INTEGER, _FLOAT),
     "I2F": _conversion(_FLOAT, _INTEGER),
+    "SYNCS": lambda modifiers: (2, 1) if "ARRIVE" in modifiers else (1,),  # a barrier's state has 64 bits
     "MATCH": lambda modifiers: (1, *_by_type(modifiers)),
     **dict.fromkeys(("RET", "CALL", "BRX", "BRXU", "JMX", "JMXU"), lambda _: (2,)),
     **dict.fromkeys(("LDSM", "STSM"), _matrices),
     **{base: _tile_product(base) for base in _ELEMENT_BITS},
     **dict.fromkeys(("HGMMA", "IGMMA", "QGMMA", "BGMMA"), _warpgroup_product),
-    **dict.fromkeys((*TEXTURES, "TXQ", "SULD", "SUST", "SUATOM", "SURED", "LDTM", "STTM"), lambda _: None),
+    **dict.fromkeys((*TEXTURES, "TXQ", "SULD", "SUST", "SUATOM", "SURED", "LDTM", "STTM", "LDGMC"), lambda _: None),
 }
 
 

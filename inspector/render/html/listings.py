@@ -64,7 +64,8 @@ def _routine(listing: Listing, arch: str, source: SourcePane) -> Routine:
 def _row_data(row: ListingRow, keys: list[int]) -> list[object]:
     """In the order that listing.js reads. Empty fields at the end are left off, to keep a long page small."""
     flow = row.flow if row.flow.strip() else len(row.flow)
-    data = [int(row.is_instruction), keys, " ".join(row.sets), " ".join(row.uses), flow, row.note, row.params]
+    machine = 0 if row.address is None else (row.address, row.live or 0)
+    data = [int(row.is_instruction), keys, " ".join(row.sets), " ".join(row.uses), flow, machine, row.note, row.params]
     while data and not data[-1]:
         data.pop()
     return data

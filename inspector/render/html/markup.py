@@ -30,17 +30,29 @@ _CLASSES = {Comment.Preproc: "k", Comment: "c", Keyword: "k", String: "s", Numbe
 def render_page(template: str, *, styles: list[str], scripts: list[str], **context: object) -> str:
     """A page that needs no other file. Its policy lets only its own script run, and no request leave."""
     script = _bundle(tuple(scripts))
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return (
         environment()
         .get_template(template)
         .render(
             style=stylesheet("palette.css", "base.css", "picture.css", *styles),
             script=Markup(script),
-            script_digest=digest,
+            script_digest=_digest(script),
             **context,
         )
     )
+
+
+def with_reloading(page: str, version: str) -> str:
+    """A page that asks its server for its version, and loads itself again when that is another."""
+    script = _bundle(("reload.js",))
+    head, _, rest = page.partition("script-src ")
+    body, end, tail = rest.rpartition("</body>")
+    element = Markup('<script data-version="{}">{}</script>').format(version, Markup(script))
+    return f"{head}connect-src 'self'; script-src 'sha256-{_digest(script)}' {body}{element}{end}{tail}"
+
+
+def _digest(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 def stylesheet(*names: str) -> Markup:

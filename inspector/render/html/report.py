@@ -18,6 +18,7 @@ from inspector.render.views.findings import shown_findings, tone_of
 from inspector.render.views.geometry import launch_text, picture
 from inspector.render.views.glossary import listing_terms, since_text
 from inspector.render.views.launch import call_cards, stub_cards
+from inspector.render.views.live import peak_marks
 from inspector.render.views.params import layouts
 from inspector.render.views.summary import build_line, headline, notes_view
 
@@ -40,6 +41,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
     source = SourcePane(inspection, (mark.at for mark in marks))
     code = {target.arch: code_panes(inspection, target, source) for target in inspection.targets}
     program = Program(inspection, source, code)
+    marks += (mark for arch, panes in code.items() for each in iter_listings(panes) for mark in peak_marks(each, arch))
     margin = Margin(marks, program)
     terms = listing_terms(iter_listings(pane for panes in code.values() for pane in panes))
     launches = [(index, launch) for index, launch in enumerate(inspection.launches) if source.key_of(launch.at)]

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
 from inspector.analysis.device.loops import FunctionLoops, loops_in
 from inspector.analysis.device.notes import annotate
 from inspector.analysis.device.notes.annotator import Annotation
@@ -18,6 +20,7 @@ from inspector.reference.instructions import explain
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import absent
 from inspector.render.views.arrows import branch_targets, draw_gutter
+from inspector.render.views.live import live_counts, live_sentence
 from inspector.render.views.loop_words import loop_note
 from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
@@ -30,6 +33,7 @@ class Lister:
     def __init__(self, inspection: Inspection, target: Target) -> None:
         self.inspection, self.target = inspection, target
         self.user_files = {file.name for file in inspection.files}
+        self.main = next((file.name for file in inspection.files), None)
         self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
         self.short_names = short_names(inspection.kernels)
         self.order = {symbol: index for index, symbol in enumerate(self.kernels)}
@@ -47,7 +51,7 @@ class Lister:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
         for function, loops in self._ranked(module.functions):
-            body = list(self._iter_body(function, loops, "    "))
+            body = list(self._iter_body(Function(function), loops, "    ", {}))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
             listings.append(self._listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
@@ -56,11 +60,15 @@ class Lister:
     def sass(self) -> list[Listing]:
         listings = []
         for function, loops in self._ranked(self.target.sass or ()):
-            rows = list(self._iter_body(function, loops, "  "))
+            decoded = Function(function)
+            live = live_counts(decoded, self.target)
+            rows = list(self._iter_body(decoded, loops, "  ", live))
             if function.padding:
                 margin = " " * len(rows[0].flow) if rows else ""
                 rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding", flow=margin))
-            listings.append(self._listing("sass", function, tuple(rows)))
+            listing = self._listing("sass", function, tuple(rows))
+            peak = max(live.values(), default=None)
+            listings.append(replace(listing, peak=peak, remark=live_sentence(decoded, rows, self.main)))
         return listings
 
     def _listing(self, language: Literal["ptx", "sass"], routine: Routine, rows: tuple[ListingRow, ...]) -> Listing:
@@ -83,9 +91,11 @@ class Lister:
             notes.setdefault(next(labels, -1), []).append(loop_note(loop, self.inspection.name))
         return {at: "; ".join(own) for at, own in notes.items()}
 
-    def _iter_body(self, routine: Routine, loops: FunctionLoops, indent: str) -> Iterator[ListingRow]:
+    def _iter_body(
+        self, function: Function, loops: FunctionLoops, indent: str, live: dict[int, int]
+    ) -> Iterator[ListingRow]:
+        routine = function.routine
         loop_notes = self._loop_notes(routine, loops)
-        function = Function(routine)
         annotations = annotate(function, self.kernels.get(routine.symbol), self.locals.get(routine.symbol, ()))
         operations = {operation.position: operation for operation in function.operations}
         targets = branch_targets(function)
@@ -103,7 +113,9 @@ class Lister:
             origin = tuple(frame.at for frame in statement.origin if frame.at.file in self.user_files)
             sets = tuple(register.name for register in operations[index].results if register)
             uses = tuple(register.name for register in operations[index].uses)
-            yield ListingRow(indent + str(statement), origin, note, params, True, flow, sets, uses)
+            address = None if isinstance(routine, PtxFunction) else statement.position
+            text = indent + str(statement)
+            yield ListingRow(text, origin, note, params, True, flow, sets, uses, address, live.get(index))
 
     def _inlined(self, instruction: Instruction) -> str:
         """The innermost function that the user wrote or called."""

@@ -1,35 +1,57 @@
 """Views cut down to some source lines, and listings with their source and explanations as comments."""
 
 from collections.abc import Callable, Iterator, Sequence
+from difflib import get_close_matches
 from itertools import groupby
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
 from inspector.errors import InputError
 from inspector.model.probes import HostAssembly
 from inspector.model.program import Inspection
-from inspector.model.source import Location
+from inspector.model.source import LineRange, Location
 from inspector.model.timeline import Event, Timeline
 from inspector.reference.instructions import explain as explain_opcode
 from inspector.render.blocks import Block, Code, Group, Listing, ListingRow, Source, Text
 from inspector.render.views.split import gutter_mark
+from inspector.render.words import join
 
 
 class Excerpt:
     """With no ranges, it keeps everything."""
 
-    def __init__(self, inspection: Inspection, ranges: Sequence[range]) -> None:
+    def __init__(self, inspection: Inspection, ranges: Sequence[LineRange]) -> None:
         self.inspection = inspection
-        self.ranges = ranges
         self.files = {file.name: file for file in inspection.files}
         self.main = next(iter(self.files), inspection.name)  # a built file's source has another name than it has
         if ranges and not inspection.files:
             raise InputError(f"--lines chooses source lines, and {inspection.name} has none.")
-        if ranges and (last := max(lines[-1] for lines in ranges)) > (length := len(inspection.files[0].lines)):
-            raise InputError(f"--lines names line {last}, but {self.main} ends at line {length}.")
+        self.ranges: dict[str, list[range]] = {}
+        for each in ranges:
+            name = self._file_named(each.file) if each.file else self.main
+            if each.lines[-1] > (length := len(self.files[name].lines)):
+                raise InputError(f"--lines names line {each.lines[-1]}, but {name} ends at line {length}.")
+            self.ranges.setdefault(name, []).append(each.lines)
+
+    def _file_named(self, written: str) -> str:
+        """The end of a path will do, and so will a longer path that ends in the file's."""
+        wanted = PurePath(written).parts
+        paths = {name: tuple(part for part in PurePath(name).parts if part != "..") for name in self.files}
+        found = (
+            [name for name in paths if PurePath(name).parts == wanted]
+            or [name for name, parts in paths.items() if parts[-len(wanted) :] == wanted]
+            or [name for name, parts in paths.items() if wanted[-len(parts) :] == parts]
+        )
+        if len(found) > 1:
+            raise InputError(f"--lines names {written}, which may be {join(found)}. Give more of its path.")
+        if not found:
+            known = join(get_close_matches(written, self.files) or self.files)
+            raise InputError(f"--lines names {written}, which is not among the files of {self.main}: {known}.")
+        return found[0]
 
     def has(self, at: Location | None) -> bool:
-        return at is not None and at.file == self.main and any(at.line in lines for lines in self.ranges)
+        return at is not None and any(at.line in lines for lines in self.ranges.get(at.file, ()))
 
     def narrowed(self) -> Inspection:
         """Only the functions, launches and messages of these lines."""
@@ -56,7 +78,7 @@ class Excerpt:
         if not self.ranges:
             return list(blocks)
         nothing = Text("These lines became no instruction.", "muted")
-        kept = _mapped(blocks, self._cut_block)
+        kept = _mapped([block for block in blocks if not self._is_other_file(block)], self._cut_block)
         return [replace(b, blocks=(nothing,)) if isinstance(b, Group) and not b.blocks else b for b in kept]
 
     def commented(self, blocks: Sequence[Block], *, with_source: bool, explain: bool) -> list[Block]:
@@ -80,10 +102,13 @@ class Excerpt:
         """Its own line, or that of the outermost call that leads to it."""
         return self.has(next((each.at for each in event.within if each.kind == "call"), event.at))
 
+    def _is_other_file(self, block: Block) -> bool:
+        inside = block.blocks if isinstance(block, Group) else ()
+        return any(isinstance(each, Source) and each.file.name not in self.ranges for each in inside)
+
     def _cut_block(self, block: Block) -> Block | None:
         if isinstance(block, Source):
-            is_main = block.file.name == self.main
-            return source_as_code(block, lambda line: self.has(Location(block.file.name, line))) if is_main else None
+            return source_as_code(block, lambda line: self.has(Location(block.file.name, line)))
         if not isinstance(block, Listing):
             return block
         rows: list[ListingRow] = []

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from inspector.formats.graph import reachable
-from inspector.formats.nvcc.preprocessed import iter_quoted_includes
+from inspector.formats.nvcc.preprocessed import iter_includes
 from inspector.model.program import Inspection
 from inspector.model.source import Location
 
@@ -57,7 +57,8 @@ def _own_files(inspection: Inspection) -> set[str]:
     files = {file.name: file for file in inspection.files}
 
     def beside(name: str) -> set[str]:
-        included = iter_quoted_includes("\n".join(line.text for line in files[name].lines))
+        text = "\n".join(line.text for line in files[name].lines)
+        included = (path for path, is_quoted in iter_includes(text) if is_quoted)
         return files.keys() & {posixpath.normpath(posixpath.join(posixpath.dirname(name), path)) for path in included}
 
     main = list(files)[:1]

@@ -1,6 +1,7 @@
 """The line under a filled block: where it comes from, and how it was tidied."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from inspector.model.changes import Comparison
 from inspector.model.program import Inspection
@@ -19,7 +20,10 @@ def show_caption(order: Order, inspection: Inspection, toolkit: str) -> str:
     showing = order.words.showing
     source = "the listing above" if order.listing and not order.listing.name else f"`{inspection.name}`"
     if showing.lines:
-        source = f"{_line_numbers(showing.lines)} of {source}"
+        source = _all_of(
+            f"{_line_numbers([each.lines for each in ranges])} of {f'`{file}`' if file else source}"
+            for file, ranges in groupby(showing.lines, key=lambda each: each.file)
+        )
     parts = [f"From {source}", _maker(inspection, toolkit)]
     if extras := _extras(order):
         parts.append(f"with {join(extras)}")

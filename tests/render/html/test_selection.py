@@ -204,14 +204,26 @@ def test_the_keyboard_goes_from_the_table_to_a_register_with_its_focus_in_view(o
     page.locator("#explained").get_by_role("link", name="tile.cuh:209").press("Enter")
     assert "twice(p[threadIdx.x])" in seen(page, "#source .lit")
     page.keyboard.press("]")
-    assert seen(page, ".routine h3") == "tile<2000> | tile<2000>"
+    assert seen(page, ".routine h3") == "tile<2100> | tile<2100>"
 
 
 def test_of_a_header_on_the_include_path_only_what_gave_instructions_is_shown(many):
-    assert "twice" in many
-    assert "unused" not in many.partition("<main")[2].partition('id="fatbin"')[0].replace("go unused", "")
+    assert "return x * x" in many
+    assert "return x - 1" not in many
+    assert "7 of 210 lines" in many
 
 
 def test_an_address_that_means_nothing_here_opens_the_page_as_it_starts(open_page, two):
     page = open_page(two, "#arch=sm_1&kernel=gone&launch=9&file=x.h&line=99&instruction=SASS.999&register=R1&section=(")
     assert seen(page, ".routine h3") == "scale | scale"
+
+
+@WIDTHS
+def test_the_peak_of_live_registers_leads_to_its_instruction_and_its_line(open_at, two, width):
+    page = open_at(two, width, "#arch=sm_75&kernel=_Z5shiftPdi")
+    page.get_by_role("button", name="▲ 5 live").click()  # R1, an address and a double
+    assert seen(page, ".row.current .live.peak") == "5"
+    assert seen(page, ".row.current .address") == "0080"
+    assert "LDG.E.64" in seen(page, ".row.current")
+    assert seen(page, "#source .lit .chip.device") == "▲ 5 live"
+    assert "y[i] += 1" in seen(page, "#source .lit")
