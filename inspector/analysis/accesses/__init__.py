@@ -102,7 +102,7 @@ class AccessFinder:
         sample, accesses = follow(evaluator)
         if sass and ptx and any(access.unknown == "computation" for access in accesses):
             accesses = _filled_in(accesses, follow(ptx)[1])
-        places = {sample.place_of(operation) for operation in sample.unreached} - {a.site.at for a in accesses}
+        places = sample.unreached - {access.site.at for access in accesses}
         accesses.sort(key=lambda access: (access.site.at or Location("", 0), access.site.kind != "load"))
         return LaunchAccesses(
             concrete, tuple(accesses), tuple(sorted(filter(None, places))), sample.stopped, sample.steps

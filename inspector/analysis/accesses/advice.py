@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from inspector.analysis.accesses.causes import spacing_of
-from inspector.analysis.accesses.costs import BANK_WIDTH, BANKS, SECTOR, Cost
+from inspector.analysis.accesses.costs import BANK_WIDTH, PERIOD, SECTOR, Cost
 from inspector.analysis.accesses.requests import Request
 from inspector.analysis.accesses.sampling import Sample, Warp
 from inspector.model.record import Record
@@ -52,7 +52,7 @@ class Adviser:
         widest = max(BANK_WIDTH, *(other.site.bytes for other in self._sample.counts if other.site.array == array))
         step, _, jump = spacing_of(request.places) or (0, 0, None)
         strides = [size for size in (abs(step), abs(jump or 0)) if size >= 2 * SECTOR and size % widest == 0]
-        for row in [array.row_bytes] if array.row_bytes else dict.fromkeys([*strides, BANKS * BANK_WIDTH]):
+        for row in [array.row_bytes] if array.row_bytes else dict.fromkeys([*strides, PERIOD]):
             for size in (widest, 2 * widest) if row % widest == 0 else ():
                 after = request.cost_at(_padded(request, row, size))
                 if after and after.actual < cost.actual and self._helps_array(array.name, row, size):

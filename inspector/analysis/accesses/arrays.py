@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from functools import cached_property
+from operator import itemgetter
 
 from inspector.analysis.accesses.requests import Array
 from inspector.analysis.launch.concrete import ConcreteLaunch
@@ -37,11 +38,13 @@ class Arrays:
         """The array, and the address where it starts."""
         region, _ = addresses.locate(address)
         if region is None:  # an address of machine code in shared memory
-            index = bisect_right([start for start, _ in self._layout], address) - 1
+            index = bisect_right(self._layout, address, key=itemgetter(0)) - 1
             return (self._variable(self._layout[index][1]), self._layout[index][0]) if index >= 0 else (NAMELESS, 0)
         if region.variable and region.space == "shared":
             return self._variable(region.variable), region.start
-        return self._pointed_to(region.name, launch), region.start
+        if region.name not in self._known:
+            self._known[region.name] = self._pointed_to(region.name, launch)
+        return self._known[region.name], region.start
 
     def _pointed_to(self, name: str, launch: ConcreteLaunch) -> Array:
         index = next((index for index, argument in enumerate(launch.arguments) if argument.name == name), None)

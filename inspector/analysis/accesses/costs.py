@@ -10,7 +10,7 @@ from inspector.ir.evaluator.values import WARP_SIZE
 SECTOR = 32  # bytes
 BANKS = 32
 BANK_WIDTH = 4  # bytes
-_WAVEFRONT = BANKS * BANK_WIDTH
+PERIOD = BANKS * BANK_WIDTH  # bytes of one wavefront. Moving a request by this many changes no cost
 _WIDEST = 16  # bytes
 
 Places = Sequence[int | None]  # each lane's address; None for a lane that takes no part
@@ -40,7 +40,8 @@ def global_cost(places: Places, size: int) -> Cost:
 def _depth(places: Places, lanes: range, size: int) -> int:
     """The most distinct words in any one bank."""
     words = units_of(places[lanes.start : lanes.stop], size, BANK_WIDTH)
-    return max(Counter(word % BANKS for word in words).values(), default=0)
+    banks = [word % BANKS for word in words]
+    return min(len(banks), 1) if len(set(banks)) == len(banks) else max(Counter(banks).values())
 
 
 def _pairs_up(places: Places, lanes: range) -> bool:
@@ -50,7 +51,7 @@ def _pairs_up(places: Places, lanes: range) -> bool:
 
 def lane_groups(places: Places, size: int, may_join: bool) -> list[range]:
     """The lanes that shared memory serves together. Groups of a plain load join where their lanes pair up."""
-    length = min(WARP_SIZE, _WAVEFRONT // size)
+    length = min(WARP_SIZE, PERIOD // size)
     if length == WARP_SIZE or not may_join:
         return [range(start, start + length) for start in range(0, WARP_SIZE, length)]
     groups = []
@@ -67,7 +68,7 @@ def shared_cost(places: Places, size: int, may_join: bool) -> Cost | None:
     if may_join and size == _WIDEST and active < WARP_SIZE and _might_join(places):
         return None
     depths = [_depth(places, lanes, size) for lanes in lane_groups(places, size, may_join)]
-    return Cost(sum(depths), min(sum(map(bool, depths)), -(-active * size // _WAVEFRONT)))
+    return Cost(sum(depths), min(sum(map(bool, depths)), -(-active * size // PERIOD)))
 
 
 def _might_join(places: Places) -> bool:

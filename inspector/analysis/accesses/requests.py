@@ -1,10 +1,19 @@
 """One warp's request, as the evaluator saw it, with its place in the source and in an array."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from inspector.analysis.accesses.costs import BANK_WIDTH, Cost, Places, global_cost, shared_atomic_cost, shared_cost
+from inspector.analysis.accesses.costs import (
+    BANK_WIDTH,
+    PERIOD,
+    Cost,
+    Places,
+    global_cost,
+    shared_atomic_cost,
+    shared_cost,
+)
 from inspector.ir.evaluator.trace import AccessKind
-from inspector.ir.operations import Operation
+from inspector.ir.operations import Opcode, Operation
 from inspector.model.source import Location
 
 Space = Literal["global", "shared", "generic"]
@@ -46,16 +55,26 @@ class Request(NamedTuple):
 
     @property
     def may_join(self) -> bool:
-        return self.site.kind == "load" and self.operation.opcode.base not in _MATRICES
+        return _may_join(self.site.kind, self.operation.opcode)
 
     def cost_at(self, places: Places) -> Cost | None:
         """None for an instruction whose rule was not measured, or fits none."""
-        site, opcode = self.site, self.operation.opcode
-        if site.space == "global":
-            return global_cost(places, site.bytes)
-        if site.space == "generic" or opcode.base in _COPIES:
-            return None
-        if site.kind == "atomic":
-            is_plain = site.bytes == BANK_WIDTH and _ODD_ATOMICS.isdisjoint((*opcode.modifiers, opcode.type))
-            return shared_atomic_cost(places) if is_plain else None
-        return shared_cost(places, site.bytes, self.may_join)
+        start = next(place for place in places if place is not None) // PERIOD * PERIOD
+        moved = tuple([place if place is None else place - start for place in places])
+        return _cost(self.site.space, self.site.kind, self.site.bytes, self.operation.opcode, moved)
+
+
+def _may_join(kind: AccessKind, opcode: Opcode) -> bool:
+    return kind == "load" and opcode.base not in _MATRICES
+
+
+@lru_cache(maxsize=4096)  # the copies of an unrolled access differ only in where they start
+def _cost(space: Space, kind: AccessKind, size: int, opcode: Opcode, places: Places) -> Cost | None:
+    if space == "global":
+        return global_cost(places, size)
+    if space == "generic" or opcode.base in _COPIES:
+        return None
+    if kind == "atomic":
+        is_plain = size == BANK_WIDTH and _ODD_ATOMICS.isdisjoint((*opcode.modifiers, opcode.type))
+        return shared_atomic_cost(places) if is_plain else None
+    return shared_cost(places, size, _may_join(kind, opcode))

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from inspector.analysis.accesses.arrays import NAMELESS, Arrays
-from inspector.analysis.accesses.costs import BANK_WIDTH, BANKS
+from inspector.analysis.accesses.costs import PERIOD
 from inspector.analysis.accesses.requests import Request, Site, Space, Unknown
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.ir.evaluator import Budget, Evaluator, Launch, Trace, lanes_of
@@ -20,17 +21,18 @@ from inspector.model.source import Location
 _SPACES: dict[str | None, Space] = {"global": "global", "shared": "shared", None: "generic"}
 _ACCESSING = {"global_load", "global_store", "shared_load", "shared_store", "atomic"}
 _REASONS: tuple[tuple[int, Unknown], ...] = ((DATA, "data"), (ARGUMENT, "argument"), (SKIPPED, "turns"))
-_PERIOD = BANKS * BANK_WIDTH  # moving a request by this many bytes changes no cost
 _FEWEST_TURNS = 2
 
 
 class Effort(NamedTuple):
-    warps: int  # that are always followed. More are, while some access has not been reached
+    warps: int  # more are followed while some line's accesses have not been reached
     turns: int  # of each loop
-    steps: int  # for one launch
+    steps: int  # after which no further warp is begun
+    longest: int  # steps for one warp
 
 
-THOROUGH = Effort(warps=8, turns=8, steps=40_000)
+THOROUGH = Effort(warps=8, turns=8, steps=20_000, longest=40_000)
+QUICK = Effort(warps=3, turns=_FEWEST_TURNS, steps=200, longest=3_000)
 
 
 class Warp(NamedTuple):
@@ -59,11 +61,12 @@ class Sample:
         self.steps = 0
         self._turns = effort.turns
         self._like: dict[object, Request] = {}
+        self._place_of = cache(self._find_place)
         operations = evaluator.function(concrete.symbol).operations
-        self.unreached = {operation for operation in operations if work_of(operation) in _ACCESSING}
+        self.unreached = {self._place_of(o) for o in operations if work_of(o) in _ACCESSING and not _is_padding(o)}
         self._follow()
 
-    def place_of(self, operation: Operation, callers: tuple[Operation, ...] = ()) -> Location | None:
+    def _find_place(self, operation: Operation, callers: tuple[Operation, ...] = ()) -> Location | None:
         """The innermost line in the user's files."""
         chain = [frame.at for each in (operation, *reversed(callers)) for frame in each.instruction.origin]
         own = (at for at in chain if (at.file in self._user_files if self._user_files else not at.file.startswith("$")))
@@ -71,7 +74,7 @@ class Sample:
 
     def variant(self, launch: Launch, warp: Warp) -> list[Request]:
         """One warp's requests under another launch."""
-        trace = self._run(launch, warp, self._turns, self._effort.steps // 4)
+        trace = self._run(launch, warp, self._turns, self._effort.longest // 4)
         return [] if trace.stopped else list(self._iter_requests(trace))
 
     def _follow(self) -> None:
@@ -79,10 +82,12 @@ class Sample:
         for number, warp in enumerate(dict.fromkeys(_iter_warps(self.launch))):
             if self.steps > effort.steps or (number >= effort.warps and not self.unreached):
                 break
-            trace = self._run(self.launch, warp, self._turns, effort.steps // effort.warps)
-            if trace.stopped:
+            trace = (
+                self._run(self.launch, warp, self._turns, effort.longest // 8) if self._turns > _FEWEST_TURNS else None
+            )
+            if not trace or trace.stopped:
                 self._turns = _FEWEST_TURNS
-                trace = self._run(self.launch, warp, self._turns, effort.steps)
+                trace = self._run(self.launch, warp, self._turns, effort.longest)
             requests = self._take(trace, warp)
             self.first = self.first or requests
             if trace.stopped:
@@ -94,7 +99,7 @@ class Sample:
         """What comes after a loop may depend on how it ends."""
         known = {request.site[:3] for request in self.counts if request.unknown != "turns"}
         if (lost := next((r for r in self.counts if r.site[:3] not in known), None)) and not self.stopped:
-            trace = self._run(self.launch, self.warps[lost], None, self._effort.steps)
+            trace = self._run(self.launch, self.warps[lost], None, self._effort.longest)
             if not trace.stopped:
                 self.counts = Counter({r: count for r, count in self.counts.items() if r.unknown != "turns"})
                 self._take(trace, self.warps[lost])
@@ -110,14 +115,14 @@ class Sample:
         for request in requests:
             self.warps.setdefault(like := self._first_like(request), warp)
             self.counts[like] += 1
-            self.unreached.discard(request.operation)
+            self.unreached.discard(request.site.at)
         return requests
 
     def _first_like(self, request: Request) -> Request:
         """Rows of shared arrays matter to padding, so only global requests are folded."""
         if request.site.space != "global" or not request.lanes:
             return request
-        start = next(place for place in request.places if place is not None) // _PERIOD * _PERIOD
+        start = next(place for place in request.places if place is not None) // PERIOD * PERIOD
         moved = tuple(place if place is None else place - start for place in request.places)
         return self._like.setdefault((request.site, request.operation, moved, request.unknown), request)
 
@@ -125,7 +130,7 @@ class Sample:
         return (self._request(access, _SPACES[access.space]) for access in trace.accesses if access.space in _SPACES)
 
     def _request(self, access: Access, space: Space) -> Request:
-        lanes, at = lanes_of(access.mask), self.place_of(access.operation, access.callers)
+        lanes, at = lanes_of(access.mask), self._place_of(access.operation, access.callers)
         bases = [access.base] * WARP_SIZE if isinstance(access.base, int) else access.base
         active = bases if access.mask == FULL_MASK else [bases[lane] for lane in lanes]
         if min(active) < 0:
@@ -146,6 +151,11 @@ class Sample:
         elif access.doubt == Doubt.WHICH and len(lanes) > 1:
             unknown = "lanes"
         return Request(Site(at, space, access.kind, access.size, array), access.operation, tuple(taken), unknown)
+
+
+def _is_padding(operation: Operation) -> bool:
+    """ptxas puts loads that never run before an asynchronous copy."""
+    return operation.instruction.guard == "!PT"
 
 
 def _reason(unknown: int) -> Unknown:

@@ -10,6 +10,7 @@ from inspector.render.blocks import Figure, Mark
 from inspector.render.views import VIEWS, View
 from inspector.render.views.findings import finding_figures, finding_marks
 from inspector.render.views.loops import loop_marks, loops_section, main_loop_figures
+from inspector.render.views.memory_marks import access_marks, memory_section, worst_access_figures
 from inspector.render.views.occupancy import occupancy_figures, occupancy_view
 from inspector.render.views.raw import raw_view
 from inspector.render.views.resources import register_figures, shared_figures, spill_figures
@@ -36,6 +37,7 @@ class Section:
 
 MARKS: list[Callable[[Inspection], Iterable[Mark]]] = [
     finding_marks,
+    access_marks,
     wait_marks,
     loop_marks,
 ]
@@ -46,10 +48,12 @@ COLUMNS = [
     Column("Occupancy", occupancy_figures),
     Column("Spills", spill_figures),
     Column("Main loop", main_loop_figures),
+    Column("Worst access", worst_access_figures),
     Column("Findings", finding_figures),
 ]
 
 SECTIONS = [
+    Section("memory", "Memory accesses", memory_section, lambda i: i.kernels, "kernel"),
     Section("occupancy", "Occupancy", partial(occupancy_view, on_page=True), lambda i: i.kernels, "kernel"),
     Section("loops", "Loops", loops_section, lambda i: i.kernels, "kernel"),
     Section("threads", "Threads", VIEWS["threads"], lambda i: i.launches and len(i.kernels) <= MOST_KERNELS, "kernel"),
