@@ -170,6 +170,7 @@ class Invocation(Record):
     shared: Formula
     arguments: tuple[Formula, ...] = ()
     allocations: tuple[Allocation | None, ...] = ()  # by argument
+    offsets: tuple[int | None, ...] = ()  # by argument: the bytes from an allocation's start to where it points
     calls: tuple[Location, ...] = ()  # that lead to it, the outermost first
     is_refused: bool = False
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from support import tool
 
+import inspector
 from inspector.formats.ptx.module import parse_ptx
 from inspector.ir.evaluator import Budget, Evaluator, Launch, Pointer, Policy, lanes_of
 from inspector.ir.evaluator.inputs import Member
@@ -14,6 +15,7 @@ from inspector.ir.evaluator.trace import Call, Doubt
 from inspector.ir.evaluator.values import ARGUMENT, DATA, SKIPPED, depends_on, in_lane, signed
 
 FUNCTIONS = 24
+SASS_FUNCTIONS = 10
 TYPES = ["int", "unsigned", "long long", "U", "short", "unsigned short", "signed char", "unsigned char"]
 # None has undefined behaviour, whatever the operands.
 FORMS = [
@@ -223,3 +225,37 @@ def test_with_hashes_equal_computations_give_equal_values(built):
     evaluator = Evaluator(built[0], MadeUp())
     ab, ba, other = (stored(evaluator.run(k, line(1, Pointer("p"))))[0] for k in ("sum_ab", "sum_ba", "quotient"))
     assert ab == ba != other and ab >= 0
+
+
+@pytest.fixture(scope="module")
+def machine_code():
+    """The same functions. SASS is followed for its addresses, so each kernel makes two of its result."""
+    rng = random.Random(14)
+    functions = HELPERS + "".join(random_function(rng, index) for index in range(SASS_FUNCTIONS))
+    callers = "".join(
+        f'extern "C" __global__ void k{index}(volatile char *p, int a, long long b) '
+        f"{{ U x = f{index}(threadIdx.x, a, b); p[x >> 32] = 1; p[(unsigned)x] = 1; }}\n"
+        for index in range(SASS_FUNCTIONS)
+    )
+    source = f"#define BOTH __device__\n{functions}\n{callers}"
+    return inspector.inspect_source(source, archs=["sm_75", "sm_90", "sm_120"], flags=["-w"]).targets
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", range(3))
+def test_addresses_in_machine_code_are_those_of_the_same_code_on_the_host(built, machine_code, target):
+    code = {function.symbol: function for function in machine_code[target].sass}
+    known = 0
+    for kernel in machine_code[target].kernels:
+        evaluator, witness = Evaluator((code[kernel.symbol], kernel)), built[1]["f" + kernel.symbol[1:]]
+        witness.argtypes, witness.restype = (ctypes.c_int, ctypes.c_int, ctypes.c_longlong), ctypes.c_ulonglong
+        for a, b in [(-1, -(2**63)), (1234567, 0x123456789ABCDEF)]:
+            found = dict.fromkeys(range(32), 0)
+            trace = evaluator.run(kernel.symbol, line(32, Pointer("p"), a, b))
+            for store in stores(trace):
+                for lane in lanes_of(store.mask):
+                    found[lane] = found[lane] << 32 | evaluator.addresses.locate(store.address(lane))[1]
+            if trace.is_complete and min(found.values()) >= 0:
+                assert found == {thread: witness(thread, a, b) for thread in range(32)}, kernel.symbol
+                known += 1
+    assert known >= SASS_FUNCTIONS  # half of the runs. A division of 16 bits goes through floats, and is unknown

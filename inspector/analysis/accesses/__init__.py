@@ -18,7 +18,7 @@ from inspector.analysis.accesses.widths import Unmerged, find_unmerged
 from inspector.analysis.launch.concrete import ConcreteLaunch, concrete_launches
 from inspector.analysis.launch.following import evaluator_launch
 from inspector.cxx.subscripts import references_on
-from inspector.ir.evaluator import Evaluator
+from inspector.ir.evaluator import Evaluator, Pointer
 from inspector.ir.ptx.references import References
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.record import Record
@@ -80,7 +80,7 @@ class AccessFinder:
         sass = Evaluator((self._sass[symbol], kernel)) if can_follow_sass else None
         code = ptx.function(symbol) if ptx else None
         launches = concrete_launches(self._inspection, kernel, code) if ptx or sass else []
-        distinct = {(c.grid, c.block, c.arguments): c for c in reversed(launches)}
+        distinct = {(c.grid, c.block, tuple((a.value, a.offset) for a in c.arguments)): c for c in reversed(launches)}
         arrays = Arrays(self._inspection, self._target, kernel, self._references)
         chosen = list(reversed(distinct.values()))[:_MOST_LAUNCHES]
         return [self._launch(concrete, sass, ptx, arrays, effort) for concrete in chosen]
@@ -91,6 +91,8 @@ class AccessFinder:
         has_struct = any(argument.kind == "other" for argument in concrete.arguments)
         code = ptx.function(concrete.symbol) if ptx and has_struct else None
         launch, picked = evaluator_launch(concrete, code, picks_members=True)
+        placed = zip(concrete.arguments, launch.arguments, strict=True)
+        launch = launch._replace(arguments=[Pointer(a.name, a.offset) if a.offset else given for a, given in placed])
         assumed = (*concrete.assumed, *picked, *([] if sass else [_FROM_PTX]))
 
         def follow(evaluator: Evaluator) -> tuple[Sample, list[Access]]:

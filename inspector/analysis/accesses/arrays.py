@@ -19,6 +19,7 @@ NAMELESS = Array(None)
 
 _RESERVED = 1024  # bytes at the start of shared memory, since sm_90
 _DYNAMIC_ALIGNMENT = 16
+_ALIGNED = ("Global arrays are taken to be aligned as `cudaMalloc` gives them.",)
 
 
 class Arrays:
@@ -27,6 +28,7 @@ class Arrays:
     def __init__(self, inspection: Inspection, target: Target, kernel: Kernel, references: References | None) -> None:
         self._inspection, self._target, self._kernel, self._references = inspection, target, kernel, references
         self._known: dict[str, Array] = {}
+        self._pointers: dict[tuple[str, int], Array] = {}
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -42,18 +44,17 @@ class Arrays:
             return (self._variable(self._layout[index][1]), self._layout[index][0]) if index >= 0 else (NAMELESS, 0)
         if region.variable and region.space == "shared":
             return self._variable(region.variable), region.start
-        if region.name not in self._known:
-            self._known[region.name] = self._pointed_to(region.name, launch)
-        return self._known[region.name], region.start
+        if (region.name, id(launch)) not in self._pointers:
+            self._pointers[region.name, id(launch)] = self._pointed_to(region.name, launch)
+        return self._pointers[region.name, id(launch)], region.start
 
     def _pointed_to(self, name: str, launch: ConcreteLaunch) -> Array:
         index = next((index for index, argument in enumerate(launch.arguments) if argument.name == name), None)
         if index is None:
-            return Array(None, assumed=("Arrays that no argument names are taken to start at a sector's start.",))
+            return Array(None, assumed=_ALIGNED)
         written = (parse_name(self._kernel.symbol).parameters or ())[index : index + 1]
         pointee = "".join(written or [self._kernel.params[index].type or ""]).partition("*")[0].strip()
-        assumed = ("Pointers are taken to be aligned as `cudaMalloc` gives them.",)
-        return _of_type(name, pointee)._replace(assumed=assumed)
+        return _of_type(name, pointee)._replace(assumed=_ALIGNED if launch.arguments[index].offset is None else ())
 
     def _variable(self, variable: PtxVariable) -> Array:
         if variable.name not in self._known:

@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from inspector.analysis.host.runtime_calls import runtime_call
-from inspector.cxx.arithmetic import SIZE
+from inspector.cxx.arithmetic import LONG, SIZE
 from inspector.cxx.calls import arguments_of, callee_of, library_callee, operand_of, passed_for, uncast, variable_of
 from inspector.cxx.constants import Constants
 from inspector.cxx.control import iter_controls, may_skip
@@ -33,7 +33,11 @@ class Origin(Record):
     at: Location
     bytes: int | None = None  # of the whole allocation
     size_text: str = ""  # as written
-    is_at_start: bool = True  # else it points to somewhere inside
+    offset: int | None = 0  # in bytes from the allocation's start
+
+    @property
+    def is_at_start(self) -> bool:
+        return self.offset == 0
 
     @property
     def is_symbol(self) -> bool:
@@ -172,7 +176,14 @@ class Origins:
 
     def _inside(self, base: Node | None, index: Node | None, calls: Calls) -> Origin | None:
         origin = self.of(base, calls) or self._container(base) if base else None
-        return origin and replace(origin, is_at_start=origin.is_at_start and text_of(index) == "0")
+        if not origin or not base or text_of(index) == "0":
+            return origin
+        variable, count = variable_of(base, self.scopes), self.constants.integer(text_of(index), base, LONG)
+        is_plain = variable and variable.shape == ["pointer"]
+        element = self.scopes.scalar(variable.type_text, variable.owner) if variable and is_plain else None
+        if not element or count is None or origin.offset is None:
+            return replace(origin, offset=None)
+        return replace(origin, offset=origin.offset + count * element.bits // 8)
 
     def _container(self, node: Node | None) -> Origin | None:
         """A second template argument is an allocator, which may give any memory."""

@@ -42,6 +42,7 @@ class Argument(Record):
     origin: Origin
     assumed: tuple[str, ...] = ()  # sentences
     allocation: Allocation | None = None  # where a pointer is known to point at the start of one
+    offset: int | None = None  # of a pointer, in bytes from the start of its allocation
 
 
 class ConcreteLaunch(Record):
@@ -126,13 +127,16 @@ def _concrete(
 ) -> ConcreteLaunch:
     grid, block, shared = invocation.grid, invocation.block, invocation.shared
     formulas, allocations = dict(enumerate(invocation.arguments)), dict(enumerate(invocation.allocations))
+    offsets = dict(enumerate(invocation.offsets))
     return ConcreteLaunch(
         kernel.symbol,
         site,
         _sizes(grid),
         _sizes(block),
         shared.integer or 0,
-        tuple(_argument(each, formulas.get(index), allocations.get(index)) for index, each in enumerate(parameters)),
+        tuple(
+            _argument(each, formulas.get(n), allocations.get(n), offsets.get(n)) for n, each in enumerate(parameters)
+        ),
         _origin(*grid),
         _origin(*block),
         _origin(shared),
@@ -143,10 +147,14 @@ def _concrete(
     )
 
 
-def _argument(parameter: KernelParameter, formula: Formula | None, allocation: Allocation | None) -> Argument:
+def _argument(
+    parameter: KernelParameter, formula: Formula | None, allocation: Allocation | None, offset: int | None
+) -> Argument:
     name, size, kind, scalar = parameter.name, parameter.size, parameter.kind, parameter.scalar
+    if kind == "pointer":
+        return Argument(name, size, kind, None, "source", allocation=allocation, offset=offset)
     if scalar is None:
-        return Argument(name, size, kind, None, "source", allocation=allocation if kind == "pointer" else None)
+        return Argument(name, size, kind, None, "source")
     if formula is None or formula.value is None:
         return Argument(name, size, kind, None, "picked")
     return Argument(name, size, kind, convert(number_of(formula), scalar).value, _origin(formula), _sentences(formula))

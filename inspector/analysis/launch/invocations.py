@@ -58,9 +58,10 @@ def read_invocation(
 
 def with_allocations(invocation: Invocation, site: Node, context: Context) -> Invocation:
     """Only a launch whose block is known is held against them."""
-    if not invocation.arguments or not invocation.geometry.threads:
+    origins = [context.origins.of(node, context.calls) for node in arguments_of(site)] if invocation.arguments else []
+    invocation = replace(invocation, offsets=tuple(origin.offset if origin else None for origin in origins))
+    if not origins or not invocation.geometry.threads:
         return invocation
-    origins = (context.origins.of(node, context.calls) for node in arguments_of(site))
     found = (
         Allocation(o.at, o.bytes, o.size_text) if o and o.bytes and o.is_at_start and o.memory != "pageable" else None
         for o in origins

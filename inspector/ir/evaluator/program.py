@@ -49,7 +49,7 @@ class Program:
             raise NotFollowedError(f"cuinspect cannot read {function.code.unread}")
         self.function, self._decoder, self.slots = function, decoder, decoder.slots
         self._detours: dict[tuple[int, ...], Detour] = {}
-        self._rests: dict[Loop, tuple[list[int], Detour]] = {}
+        self._rests: dict[Loop, tuple[list[tuple[Node, int]], Detour]] = {}
         self.nodes, self.indexes = _ordered_nodes(function)
         self.exit = len(self.nodes) - 1
 
@@ -72,12 +72,13 @@ class Program:
             self._detours[key] = self._writes(frontier[0] if frontier else self.exit, (node.block for node in passed))
         return self._detours[key]
 
-    def rest_of(self, loop: Loop) -> tuple[list[int], Detour]:
-        """Its exits, and what its turns may write."""
+    def rest_of(self, loop: Loop) -> tuple[list[tuple[Node, int]], Detour]:
+        """Its exits, each from a node to the next, and what its turns may write."""
         if loop not in self._rests:
             inside = {self.indexes[block] for block in loop.iter_blocks()}
             inside.update([way_back for index in inside if (way_back := self.nodes[index].way_back)])
-            exits = sorted({successor for index in inside for successor in self.nodes[index].successors} - inside)
+            nodes = (self.nodes[index] for index in sorted(inside))
+            exits = [(node, successor) for node in nodes for successor in node.successors if successor not in inside]
             self._rests[loop] = exits, self._writes(self.exit, loop.iter_blocks())
         return self._rests[loop]
 

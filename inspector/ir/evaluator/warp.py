@@ -107,6 +107,7 @@ class Warp:
         self._parameters: Mapping[Parameter, Lanes] = {}
         self._explored: set[Node] = set()  # since the outermost doubt began
         self._doubts = 0
+        self._leaving: dict[Node, int] = {}  # the only exit of each loop that is in its last turn, and where it leads
 
     @property
     def is_whole(self) -> bool:
@@ -289,7 +290,7 @@ class Warp:
                 ways = yield from self._branch(program, node, node.choice)
             elif node.loop and block.budget.turns is not None:
                 turns[index] = turns.get(index, 0) + 1
-                if turns[index] >= block.budget.turns:
+                if turns[index] >= block.budget.turns or self._leaving:
                     ways = yield from self._leave_loop(program, node, node.loop)
             if turns:  # a loop that is entered anew has all its turns again
                 turns = {back: count for back, count in turns.items() if _may_turn(nodes[back], back, ways, waiting)}
@@ -318,6 +319,8 @@ class Warp:
         self.record(Branch, operation, taken & ~unknown, unknown)
         if not unknown:
             return ways
+        if node in self._leaving:
+            return {self._leaving[node]: mask}
         is_uniform = isinstance(condition, int) and isinstance(target, int)
         return (yield from self._doubt(program, node, ways, reason, Doubt.WHETHER if is_uniform else Doubt.WHICH))
 
@@ -325,8 +328,21 @@ class Warp:
         self.block.trace.cut_short.update(loop.header.operations[:1])
         exits, rest = program.rest_of(loop)
         self._forget(program, rest, SKIPPED)
-        ways = dict.fromkeys(exits, self.mask)
-        return ways if len(exits) < 2 else (yield from self._doubt(program, node, ways, SKIPPED, Doubt.WHICH))
+        if len(exits) == 1 and exits[0][0] not in self._leaving:
+            yield from self._last_turn(program, node, *exits[0])
+        ways = dict.fromkeys((target for _, target in exits), self.mask)
+        return ways if len(ways) < 2 else (yield from self._doubt(program, node, ways, SKIPPED, Doubt.WHICH))
+
+    def _last_turn(self, program: Program, way_back: Node, source: Node, target: int) -> Iterator[None]:
+        """From a state where nothing that the loop writes is known. It brings back what each turn computes anew."""
+        mask, events = self.mask, self.block.trace.events
+        recorded = len(events)
+        self._leaving[source] = target
+        self._doubts += 1
+        yield from self._follow(program, {way_back.successors[0]: mask}, target)
+        self._doubts -= 1
+        del self._leaving[source], events[recorded:]
+        self.mask = mask
 
     def _doubt(
         self, program: Program, node: Node, ways: dict[int, int], reason: int, doubt: Doubt

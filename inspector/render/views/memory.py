@@ -46,9 +46,10 @@ def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
 def iter_launch(followed: LaunchAccesses, main_file: str, draws: bool) -> Iterator[Block]:
     launch, accesses = followed.launch, followed.accesses
     if accesses:
-        where = f"As launched on {_line(launch.site.at, main_file)}, in" if launch.site else "In"
         assumed = dict.fromkeys(sentence for access in accesses for sentence in access.assumed)
-        yield Text(" ".join((f"{where} blocks of {sizes_text(launch.block)}.", *assumed)), "muted")
+        blocks = f", in blocks of {sizes_text(launch.block)}" if launch.block_origin == "source" else ""
+        launched = [f"As launched on {_line(launch.site.at, main_file)}{blocks}."] if launch.site else []
+        yield Text(" ".join((*launched, *assumed)), "muted")
         yield Table(_HEADERS, tuple(dict.fromkeys(_row(access) for access in accesses)))
         yield from _iter_remarks(accesses, draws)
     elif not (followed.stopped or followed.unreached):

@@ -17,7 +17,7 @@ from inspector.render.views.names import short_names
 
 # Compiling takes longer for more code, and following threads may take a tenth of that.
 _STEPS_FOR_FILE = 5000
-_STEPS_FOR_INSTRUCTION = 2
+_STEPS_FOR_INSTRUCTION = 3
 _MOST_PICTURES = 2  # of one line
 
 _Found = dict[str, list[LaunchAccesses]]  # by symbol
@@ -35,7 +35,7 @@ def _iter_followed(inspection: Inspection, target: Target) -> Iterator[tuple[str
     finder = AccessFinder(inspection, target)
     routines = target.sass or (target.ptx.functions if target.ptx else ())
     allowance = _STEPS_FOR_FILE + _STEPS_FOR_INSTRUCTION * sum(len(routine.body) for routine in routines)
-    for kernel in target.kernels:
+    for kernel in sorted(target.kernels, key=lambda kernel: kernel.code_bytes or 0):
         if allowance > 0 and (launches := finder.of(kernel, QUICK)):
             allowance -= sum(followed.steps for followed in launches)
             yield kernel.symbol, launches
@@ -64,7 +64,7 @@ def access_marks(inspection: Inspection) -> Iterator[Mark]:
 def _mark(at: Location, accesses: list[Access], symbol: str, target: Target) -> Mark:
     ranked = sorted(accesses, key=lambda access: -(access.excess or 1.001))  # an unknown outranks the least
     worst = ranked[0]
-    text = "cost ?" if not worst.cost else "least" if worst.excess == 1 else f"{_ratio(worst)} cost"
+    text = "cost ?" if not worst.cost else f"{_ratio(worst)} cost"
     blocks: list[Block] = []
     for rank, access in enumerate(ranked):
         if sentences := list(access_sentences(access))[0 if rank else 1 :]:
@@ -78,14 +78,15 @@ def _mark(at: Location, accesses: list[Access], symbol: str, target: Target) -> 
 
 
 def worst_access_figures(inspection: Inspection, target: Target) -> dict[str, Figure]:
-    figures = {}
-    for symbol, launches in _found(inspection, target).items():
+    found = _found(inspection, target)
+    figures = {k.symbol: Figure("not followed", -1, "muted") for k in target.kernels if found and k.symbol not in found}
+    for symbol, launches in found.items():
         if accesses := launches[0].accesses:
             worst = max(accesses, key=lambda access: access.excess or 1.001)
             if not worst.cost:
                 figures[symbol] = Figure("unknown", 0, "muted", worst.site.at)
             elif worst.excess == 1:
-                figures[symbol] = Figure("the least", 1)
+                figures[symbol] = Figure("no waste", 1)
             else:
                 text = f"{units(worst.site, worst.cost.actual)}, {_ratio(worst)}"
                 figures[symbol] = Figure(text, worst.excess, "warning" if worst.excess >= 2 else "plain", worst.site.at)

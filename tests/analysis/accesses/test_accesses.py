@@ -2,20 +2,23 @@
 
 import json
 from functools import cache
+from pathlib import Path
 
 import pytest
-from support import CASES, view
+from support import CASES, cuinspect, tool, view
 
 import inspector
 from inspector.analysis.selection import select_kernels
 from inspector.render.json.accesses import accesses_json
+from inspector.render.views.memory_marks import worst_access_figures
 
+LAUNCHES = Path(__file__).with_name("launches.cu")
 KEYS = ("symbol", "line", "space", "kind", "bytes", "cost", "ideal")
 
 
 @cache
 def inspected(name):
-    return inspector.inspect(CASES / "warp" / f"{name}.cu", archs=["sm_90"])
+    return inspector.inspect(LAUNCHES if name == "launches" else CASES / "warp" / f"{name}.cu", archs=["sm_90"])
 
 
 @cache
@@ -34,6 +37,7 @@ def test_every_row_is_the_one_that_the_gpu_counted(name):
     stated = [row for row in rows_of(name) if "interleaved_sum" not in row["symbol"]]
     assert {tuple(map(row.get, KEYS)) for row in stated} == {tuple(map(row.get, KEYS)) for row in counted}
     assert len(stated) == len(counted)
+    assert [row["name"] for row in stated if row["assumed"]] == ["in_struct"] * (name == "tiles")
 
 
 def test_a_line_has_a_row_for_each_cost_of_its_full_warps():
@@ -85,3 +89,49 @@ def test_the_view_has_a_row_for_each_access_and_says_where_its_rules_come_from()
     text = view(select_kernels(inspected("access"), ["strided"]), "memory")
     assert "access.cu:17 in[i * stride] global load 4 16 sectors 4" in " ".join(text.split())
     assert "H100" in text
+
+
+def costs(rows, kernel):
+    return [(row["line"], row["kind"], row["cost"]) for row in rows if row["name"] == kernel]
+
+
+def test_a_pointer_into_an_allocation_keeps_its_offset():
+    assert costs(rows_of("launches"), "copy") == [(2, "load", 5), (2, "store", 4)]
+
+
+def test_an_endless_loop_in_a_huge_grid_gives_the_cost_of_its_first_turns():
+    assert costs(rows_of("launches"), "endless") == [(5, "store", 8)]
+
+
+def test_a_branch_on_data_leaves_the_cost_unknown_only_if_it_may_part_the_lanes():
+    assert [row for row in costs(rows_of("launches"), "positive") if row[1] == "store"] == [
+        (10, "store", None),
+        (12, "store", 12),
+    ]
+    assert said("launches", "positive", 10, "store").endswith("If all do, a request takes 4 sectors.")
+
+
+@pytest.mark.parametrize("form", ["ptx", "cubin"])
+def test_a_built_file_is_followed_with_what_the_user_assumes(form, tmp_path):
+    built = tmp_path / f"k.{form}"
+    tool("nvcc", f"-{form}", "-lineinfo", "-arch=sm_80", LAUNCHES, "-o", built)
+    assumed = ("--block", "8,4", "--assume", "param_2=64")
+    shown = cuinspect("show", built, "--view", "memory", "--json", *assumed, cwd=tmp_path)
+    rows = [row for row in json.loads(shown.stdout)["accesses"] if row["name"] == "open_rows"]
+    assert costs(rows, "open_rows") == [(16, "load", 8), (16, "store", 4)]
+    assert "You assumed `param_2` = 64." in rows[0]["assumed"]
+
+
+def test_a_page_follows_too_few_turns_to_finish_a_loop_and_still_knows_what_comes_after():
+    inspection = inspected("tiles")
+    worst = worst_access_figures(inspection, inspection.targets[0])
+    assert worst["_Z7squaresILi128ELi8ELi8EEvPKfS1_Pfi"].text == "32 sectors, 8×"
+
+
+def test_selecting_a_marked_line_draws_its_lanes_against_the_banks(open_page, axe_violations):
+    page = open_page(inspector.to_html(select_kernels(inspected("access"), ["transpose<0>", "strided"])))
+    page.get_by_text("32× cost").first.click()
+    details = page.locator("#details")
+    assert "With rows of 33 floats this takes 1 wavefront." in details.inner_text()
+    assert "and 24 more wavefronts" in details.locator("svg").first.text_content()
+    assert axe_violations(page) == []

@@ -117,6 +117,12 @@ def _extreme(form: Form) -> Compute | None:
     return lambda *row: (min if row[-1] else max)((value & mask) ^ sign for value in row[:-1]) ^ sign
 
 
+def _extreme_of_two(form: Form) -> Compute | None:
+    """For 64 bits it has one more predicate, which has only been seen false."""
+    extreme = _extreme(form)
+    return extreme and (lambda a, b, wants_least, other=0: OPAQUE if other else extreme(a, b, wants_least))
+
+
 def _add_extreme(form: Form) -> Compute | None:
     extreme = _extreme(form)
     return extreme and (lambda a, b, c, wants_least: extreme(a + b, c, wants_least))
@@ -168,7 +174,8 @@ def _plain(function: Compute, *allowed: str) -> Callable[[Form], Compute | None]
 
 RULES: dict[str, Callable[[Form], Compute | None]] = {
     **dict.fromkeys(("IADD", "IADD3", "IADD32I"), _add),
-    **dict.fromkeys(("IMNMX", "VIMNMX", "VIMNMX3"), _extreme),
+    **dict.fromkeys(("VIMNMX", "VIMNMX3"), _extreme),
+    "IMNMX": _extreme_of_two,
     "VIADD": _plain(lambda a, b: a + b & WORD, "U32", "S32"),
     "VIADDMNMX": _add_extreme,
     "IMAD": _multiply_add,

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _LOWEST_REGION = 1 << 19
 _SAMPLERS = ("TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD")
+_ANYTHING = varying(OPAQUE)
 _STACK_POINTER = register("R", 1)
 
 
@@ -118,10 +119,12 @@ class SassDecoder:
 
     def _opaque(self, operation: Operation) -> Step:
         results = [self.slots.of(written) for written in self.registers_written(operation)]
-        is_uniform = all(written.name.startswith("U") for written in self.registers_written(operation))
-        value: Lanes = OPAQUE if is_uniform else varying(OPAQUE)
+        read = [self.slots.of(source) for source in operation.uses]
+        may_agree = operation.role == "pure" and bool(read)
 
         def step(warp: "Warp") -> None:
+            registers = warp.registers
+            value: Lanes = OPAQUE if may_agree and list not in [type(registers[slot]) for slot in read] else _ANYTHING
             for result in results:
                 warp.write(result, value)
 
