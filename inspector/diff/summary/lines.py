@@ -4,13 +4,14 @@
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from inspector.analysis.device.notes.expressions import float_literal
 from inspector.diff.listing.lines import OPCODE, parts_of
 from inspector.diff.summary.families import Family, family_of
-from inspector.diff.summary.places import Place, Places
+from inspector.diff.summary.places import WHOLE_FUNCTION, Place, Places
 from inspector.ir.ptx.literals import is_number, literal_bits
+from inspector.model.architecture import Arch
 from inspector.model.changes import CodeChange, LineChange, LoopChange, Replacement, Row, Tally
 from inspector.model.code import Instruction
 from inspector.reference.instructions import explain
@@ -45,16 +46,45 @@ def line_changes(
                 changes.counts[side][family] += 1
                 if line.marks and (side or family not in changes.marked):
                     changes.marked[family] = line.instruction
-    whole = _Changes()
-    for changes in found.values():
-        for total, own in zip(whole.counts, changes.counts, strict=True):
-            total.update(own)
-    lines = []
-    for place, changes in found.items():
-        tallies = _iter_tallies(changes, changes if place.is_edited else whole, place in recounted)
-        if changes.marked or changes.replaced or place in loops:
-            lines.append(_line_change(place, changes, dict(tallies), loops.get(place), place in recounted))
+    tallies = _count(found, recounted)
+    lines = (
+        _line_change(place, found[place], tallies[place], loops.get(place))
+        for place in list(found | tallies)
+        if found[place].replaced or tallies[place] or place in loops or (found[place].marked and place not in recounted)
+    )
     return tuple(sorted(lines, key=lambda line: (line.at is None, line.at or ())))
+
+
+def _count(found: Mapping[Place, _Changes], recounted: set[Place]) -> defaultdict[Place, list[Tally]]:
+    """Compilers differ on which line an instruction is from.
+
+    So where one line has more of an operation and another has less, only the function's total is told, unless the
+    user edited the line. Of what a loop's new shape multiplies, it is told only that it is new or gone.
+    """
+    tallies: defaultdict[Place, list[Tally]] = defaultdict(list)
+    examples = {family: example for changes in found.values() for family, example in changes.marked.items()}
+    for family, example in examples.items():
+        counts = {place: (changes.counts[0][family], changes.counts[1][family]) for place, changes in found.items()}
+        growth = {place: new - old for place, (old, new) in counts.items() if old != new}
+        totals = sum(old for old, _ in counts.values()), sum(new for _, new in counts.values())
+        told = {place: change for place, change in growth.items() if family in found[place].marked}
+        unedited = [change for place, change in growth.items() if not place.is_edited]
+        is_multiplied = all(totals) and not recounted.isdisjoint(growth)
+        if WHOLE_FUNCTION in growth or min(unedited, default=0) < 0 < max(unedited, default=0):
+            told = {place: change for place, change in told.items() if place.is_edited}
+            if not is_multiplied and sum(unedited) != 0:
+                told[WHOLE_FUNCTION] = totals[1] - totals[0]
+        for place, change in told.items():
+            is_news = not all(counts[place] if place.is_edited else totals) and not family.is_plain
+            if change and (place not in recounted or is_news):
+                since = _since(found[place].marked.get(family, example) if place in found else example)
+                tallies[place].append(Tally(family.name, family.size, change, since, family.is_plain))
+    return tallies
+
+
+def _since(instruction: Instruction) -> Arch | None:
+    is_ptx = instruction.opcode[0].islower()
+    return explain(instruction.opcode, "ptx", len(instruction.operands)).since if is_ptx else None
 
 
 def _find_replacements(code: CodeChange, places: Places) -> dict[int, tuple[Place, _Swap]]:
@@ -98,27 +128,14 @@ def _readable(number: str) -> str:
     return float_literal(bits).text if bits else number
 
 
-def _iter_tallies(changes: _Changes, witness: _Changes, is_recounted: bool) -> Iterator[tuple[Family, Tally]]:
-    """Compilers differ on which line an instruction is from, so the whole function must bear a count out."""
-    for family, example in changes.marked.items():
-        change = changes.counts[1][family] - changes.counts[0][family]
-        old, new = (counts[family] for counts in witness.counts)
-        if change * (new - old) > 0 and not (is_recounted and (family.is_plain or (old and new))):
-            is_ptx = example.opcode[0].islower()
-            since = explain(example.opcode, "ptx", len(example.operands)).since if is_ptx else None
-            yield family, Tally(family.name, family.size, change, since, family.is_plain)
-
-
-def _line_change(
-    place: Place, changes: _Changes, tallies: dict[Family, Tally], loop: LoopChange | None, is_recounted: bool
-) -> LineChange:
-    others = () if is_recounted else (family for family in changes.marked if family not in tallies)
+def _line_change(place: Place, changes: _Changes, tallies: list[Tally], loop: LoopChange | None) -> LineChange:
+    others = (family for family in changes.marked if changes.counts[0][family] == changes.counts[1][family])
     return LineChange(
         old_at=place.old,
         new_at=place.new,
         is_edited=place.is_edited,
         loop=loop,
         replaced=tuple(Replacement(old, new, count, within) for (old, new, within), count in changes.replaced.items()),
-        tallies=tuple(sorted(tallies.values(), key=lambda tally: (tally.is_plain, -abs(tally.change)))),
+        tallies=tuple(sorted(tallies, key=lambda tally: (tally.is_plain, -abs(tally.change)))),
         reworked=tuple(dict.fromkeys(family.name for family in sorted(others, key=lambda family: family.is_plain))),
     )

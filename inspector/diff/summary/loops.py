@@ -34,7 +34,7 @@ def _shapes(function: FunctionLoops, places: Places, side: int) -> dict[Place, L
         shapes[place] = LoopShape(
             copies=len(loops),
             remainders=sum(loop.is_remainder for loop in loops),
-            unroll=widest.unroll,
+            unroll=widest.unroll if all(loop.unroll for loop in loops) else None,
             instructions=len(widest.positions),
             is_inner=all(loop.depth > 1 for loop in loops),
             is_hidden=widest.origin.is_hidden,

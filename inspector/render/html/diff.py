@@ -90,7 +90,7 @@ def comparison_page(comparison: Comparison) -> str:
 
 def comparison_section(comparison: Comparison, heading_level: int = 3) -> Markup:
     """For any page that carries diff.css and diff.js beside blocks.css."""
-    cards = _Cards()
+    comparison, cards = changes.with_short_titles(comparison), _Cards()
     steps = [
         PageStep(
             anchor=f"step-{index}",
@@ -183,7 +183,7 @@ class _Cards:
 
     def _iter_runs(self, code: CodeChange, step: Transition) -> Iterator[Run]:
         headings = SourceHeadings(step)
-        for is_shown, rows in iter_runs(code.rows, spelling=False):
+        for is_shown, rows in iter_runs(code, step, spelling=False):
             kept = rows if is_shown or len(rows) <= self.room else []
             self.room -= len(kept)
             page_rows = [

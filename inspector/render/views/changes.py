@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from inspector.model.changes import CodeChange, Comparison, Figures, KernelChange, Line, Row, Transition
+from inspector.model.program import Kernel
 from inspector.render.blocks import Block, Code, Group, Table, Text
 from inspector.render.views.consequences import consequences_view, front_ends, title_of
 from inspector.render.views.diff_lines import Remark
 from inspector.render.views.diff_rows import SourceHeadings, fold_label, iter_runs, tally
 from inspector.render.views.diff_words import headline, kernel_remarks, kernel_sentences
+from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
 
 Position = tuple[int, int]  # of a step, and of a kernel in it
@@ -33,6 +37,7 @@ def changes_view(comparison: Comparison, *, spelling: bool = False, listings: bo
     """All that `cuinspect diff` prints."""
     if listings and any(step.raw is not None for step in comparison.steps):
         return [Code(step.raw) if step.raw else Text("The texts are equal.") for step in comparison.steps]
+    comparison = with_short_titles(comparison)
     blocks: list[Block] = [*(Text(text, "muted") for text in front_ends(comparison)), *overview(comparison)]
     for step in filter(is_worth_a_section, comparison.steps):
         listed = [kernel for kernel in step.kernels if is_listed(kernel, step)]
@@ -45,6 +50,12 @@ def changes_view(comparison: Comparison, *, spelling: bool = False, listings: bo
             own.append(Text(f"{lines}; `--spelling` lists them.", "muted"))
         blocks.append(Group(step.title, tuple(own)))
     return blocks
+
+
+def with_short_titles(comparison: Comparison) -> Comparison:
+    names = short_names(Kernel(kernel.title, kernel.name, kernel.title, ()) for kernel in comparison.kernels)
+    steps = (replace(s, kernels=tuple(replace(k, title=names[k.title]) for k in s.kernels)) for s in comparison.steps)
+    return replace(comparison, steps=tuple(steps))
 
 
 def is_worth_a_section(step: Transition) -> bool:
@@ -147,7 +158,7 @@ def _iter_listings(step: Transition, spelling: bool) -> Iterator[Block]:
 
 def _iter_lines(code: CodeChange, step: Transition, spelling: bool) -> Iterator[str]:
     headings = SourceHeadings(step)
-    for is_shown, rows in iter_runs(code.rows, spelling):
+    for is_shown, rows in iter_runs(code, step, spelling):
         if not is_shown:
             yield f"  ... {fold_label(rows)}"
             continue

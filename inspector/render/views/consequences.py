@@ -33,7 +33,9 @@ def consequences_view(step: Transition) -> list[Text]:
     """The gravest first."""
     worse = [kernel for kernel in step.kernels if kernel.worse]
     better = [kernel for kernel in step.kernels if kernel.better and not kernel.worse]
-    return [*_iter_ranked(worse, is_worse=True), *_iter_ranked(better, is_worse=False)]
+    differing = join((title_of(kernel) for kernel in step.kernels if "differs" in kernel.consequences), _MOST_KERNELS)
+    tried = [Text(f"Differs in a trial: {differing}.", "error")] if differing else []
+    return [*tried, *_iter_ranked(worse, is_worse=True), *_iter_ranked(better, is_worse=False)]
 
 
 def _iter_ranked(kernels: Sequence[KernelChange], is_worse: bool) -> Iterator[Text]:
@@ -77,16 +79,19 @@ def iter_costs(kernel: KernelChange) -> Iterator[str]:
 
 
 def _loses_or_gains_blocks(kernel: KernelChange) -> bool:
-    """Also at a block size that was picked."""
+    """Also at a block size that was picked, unless that only shows how the two GPUs differ."""
     old, new = kernel.old, kernel.new
     if not (old and new) or None in (old.blocks_per_sm, new.blocks_per_sm):
         return False
-    return old.threads == new.threads and old.blocks_per_sm != new.blocks_per_sm
+    fewer = min(old, new, key=lambda side: side.blocks_per_sm or 0)
+    is_its_own = {"warps", "blocks"}.isdisjoint(fewer.limited_by)
+    return is_its_own and old.threads == new.threads and old.blocks_per_sm != new.blocks_per_sm
 
 
 def _occupancy(old: Figures, new: Figures) -> str:
     if old.threads == new.threads:
-        figures = f"{old.blocks_per_sm} → {new.blocks_per_sm}, at {count(new.threads or 0, 'thread')} a block"
+        figures = f"{old.blocks_per_sm} → {new.blocks_per_sm}"
+        figures += f", at {count(new.threads or 0, 'thread')} a block" * (not new.is_block_picked)
     else:
         figures = f"{old.blocks_per_sm} of {old.threads:,} threads → {new.blocks_per_sm} of {new.threads:,}"
     assumed = (text[0].lower() + text[1:].removesuffix(".") for text in dict.fromkeys((*old.assumed, *new.assumed)))

@@ -24,11 +24,13 @@ class Remark(Record):
 
 def remarks(code: CodeChange, step: Transition) -> list[Remark]:
     """The lines that tell most, in the order of the source. The others are only listed."""
-    lines = [line for line in code.lines if line.loop or line.replaced or line.tallies or line.reworked]
-    telling = [line for line in lines if _is_telling(line) or line.is_edited]
+    has_lines = any(line.at for line in code.lines)
+    lines = [line for line in code.lines if line.at or _is_telling(line) or not has_lines]
+    worded = [line for line in lines if clauses(line, step)]
+    telling = [line for line in worded if _is_telling(line) or line.is_edited]
     ranked = sorted(telling, key=lambda line: _weight(line, step), reverse=True)
-    shown = ranked[:_MOST_LINES] or (lines if len(lines) <= _FEW_LINES else [])
-    found = [_remark(line, step, any(each.at for each in lines)) for line in lines if line in shown]
+    shown = ranked[:_MOST_LINES] or (worded if len(lines) <= _FEW_LINES else [])
+    found = [_remark(line, step, has_lines) for line in lines if line in shown]
     if where := _lines_in_words([line.at for line in lines if line.at and line not in shown]):
         if len(telling) > len(shown):
             text = f"There are more changes on {where}."
@@ -67,7 +69,7 @@ def _weight(line: LineChange, step: Transition) -> tuple[bool, bool, bool, int]:
 def _remark(line: LineChange, step: Transition, has_lines: bool) -> Remark:
     old = step.old.source.get(line.old_at) if line.old_at else None
     new = step.new.source.get(line.new_at) if line.new_at else None
-    scope = "in code that has no source line, " * (has_lines and not line.at)
+    scope = "over the whole function, " * (has_lines and not line.at)
     return Remark(line.at, old if old != new else None, new, sentence(scope + "; ".join(clauses(line, step))))
 
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from inspector.model.changes import Comparison, Transition
 from inspector.render.blocks import Block, Group, Table, Text
-from inspector.render.views.changes import figures_view, file_row, is_news, iter_summaries, lead_view
+from inspector.render.views.changes import figures_view, file_row, is_news, iter_summaries, lead_view, with_short_titles
 from inspector.render.views.consequences import front_ends
 from inspector.render.words import count
 
@@ -14,13 +14,14 @@ _MOST_SUMMARIES = 6  # over all steps
 
 
 def pull_request_view(comparison: Comparison) -> list[Block]:
+    comparison = with_short_titles(comparison)
     blocks: list[Block] = [Text(text) for text in front_ends(comparison)]
     failed = [step for step in comparison.steps if step.error]
     steps = [step for step in comparison.steps if not step.error and (not step.file or any(map(is_news, step.kernels)))]
     if failed:
         blocks.append(Table(("File", "Could not be compared"), tuple(file_row(s)[::2] for s in failed[:_MOST_ROWS])))
     shown = sorted(steps, key=lambda step: not any(kernel.worse for kernel in step.kernels))[:_MOST_STEPS]
-    blocks += (_section(step, max(1, _MOST_SUMMARIES // len(shown))) for step in steps if step in shown)
+    blocks += (_section(step, max(1, _MOST_SUMMARIES // len(shown))) for step in shown)
     if left_out := len(steps) - len(shown) + max(0, len(failed) - _MOST_ROWS):
         blocks.append(Text(f"{count(left_out, 'more comparison')} with news can be read with `cuinspect diff`."))
     eventful = {step.file for step in (*steps, *failed)}

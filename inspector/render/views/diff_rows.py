@@ -13,8 +13,9 @@ _WIDEST_LINE = 110
 Heading = tuple[Location, str]
 
 
-def iter_runs(rows: Sequence[Row], spelling: bool) -> Iterator[tuple[bool, list[Row]]]:
+def iter_runs(code: CodeChange, step: Transition, spelling: bool) -> Iterator[tuple[bool, list[Row]]]:
     """The rows in runs, each with whether it is shown. The others are folded."""
+    rows = list(_iter_parted(code.rows, step))
     shown = [False] * (len(rows) + _CONTEXT)
     for index, row in enumerate(rows):
         if row.kind == "changed" or (spelling and row.kind == "spelling"):
@@ -23,6 +24,27 @@ def iter_runs(rows: Sequence[Row], spelling: bool) -> Iterator[tuple[bool, list[
     for is_shown, run in groupby(zip(shown, rows, strict=False), key=lambda pair: pair[0]):
         members = [row for _, row in run]
         yield is_shown or len(members) == 1, members
+
+
+def _iter_parted(rows: Sequence[Row], step: Transition) -> Iterator[Row]:
+    """What one line lost and another gained does not stand side by side, since each goes under its own line."""
+
+    def are_unrelated(row: Row) -> bool:
+        old, new = row.old, row.new
+        if not (row.kind == "changed" and old and new and old.at and new.at) or old.marked_parts or new.marked_parts:
+            return False
+        return not _is_edited(old.at, step) and step.old.source.get(old.at) != step.new.source.get(new.at)
+
+    for is_parted, run in groupby(rows, key=are_unrelated):
+        own = list(run)
+        if is_parted:
+            own = [*(Row(row.kind, row.old, None) for row in own), *(Row(row.kind, None, row.new) for row in own)]
+        yield from own
+
+
+def _is_edited(at: Location, step: Transition) -> bool:
+    text = step.old.source.get(at)
+    return text != step.new.source.get(at) and text not in step.new.source.values()
 
 
 def fold_label(rows: Sequence[Row]) -> str:
@@ -37,19 +59,19 @@ def tally(code: CodeChange) -> str:
 
 
 class SourceHeadings:
-    """The source lines to print above a changed row: the old side's, then the new side's, each once for a run."""
+    """The source line to print above a run of changed rows. One that was edited has its old text first."""
 
     def __init__(self, step: Transition) -> None:
-        self._sources = step.old.source, step.new.source
+        self._step = step
         self._last: list[Heading] = []
 
     def above(self, row: Row) -> list[Heading]:
         if row.kind != "changed":
             return []
-        sides = zip((row.old, row.new), self._sources, strict=True)
-        own = [(line.at, shorten(source.get(line.at, ""), _WIDEST_LINE)) for line, source in sides if line and line.at]
-        if len(own) == 2 and own[0][1] == own[1][1] and (own[0][1] or own[0] == own[1]):
-            own = own[1:]  # an edit above it has only moved the line
+        old, new = (line.at if line else None for line in (row.old, row.new))
+        shown = (old if old and (not new or _is_edited(old, self._step)) else None), new
+        sides = zip(shown, (self._step.old, self._step.new), strict=True)
+        own = [(at, shorten(build.source.get(at, ""), _WIDEST_LINE)) for at, build in sides if at]
         if all(heading in self._last for heading in own):
             return []
         self._last = own
