@@ -29,8 +29,13 @@ def arguments_of(call: Node) -> Sequence[Node]:
 def library_callee(call: Node, scopes: Scopes) -> str:
     """The callee's name, unless the user defines one like it."""
     name = callee_of(call).removeprefix("std::")
-    is_own = any(binding.owner.type != "using_declaration" for binding in scopes.bindings(name.rpartition("::")[2]))
-    return "" if is_own else name
+    return name if all(map(_only_declares, scopes.bindings(name.rpartition("::")[2]))) else ""
+
+
+def _only_declares(binding: Binding) -> bool:
+    """As a library's header does, if it is found through `-I`."""
+    is_prototype = binding.owner.type == "declaration" and binding.parameters is not None
+    return is_prototype or binding.owner.type == "using_declaration"
 
 
 def uncast(node: Node) -> Node:

@@ -20,6 +20,7 @@ _STREAM_WORK = {
     "cudaStreamAddCallback": "call {} on the host",
     "cudaStreamBeginCapture": "from here: recorded, not run",
     "cudaStreamBeginCaptureToGraph": "from here: recorded, not run",
+    "cudaStreamAttachMemAsync": "attach {}",
     "cudaStreamEndCapture": "end of recording",
 }
 
@@ -64,7 +65,7 @@ def _named_only(pieces: list[list[Event]], depth: int) -> Row:
 
 
 def _row(event: Event, depth: int) -> Row:
-    size = count(event.bytes, "byte") if event.bytes is not None else event.size_text and f"{event.size_text} bytes"
+    size = _size(event)
     what = f"{event.source} → {event.subject}" if event.source else event.subject
     if event.stream is None or event.kind in ("allocate", "free", "sync", "other"):
         detail = ", ".join(filter(None, (what, size)))
@@ -78,6 +79,13 @@ def _row(event: Event, depth: int) -> Row:
         _work(event, direction, size),
         event,
     )
+
+
+def _size(event: Event) -> str:
+    if event.bytes is not None:
+        return count(event.bytes, "byte")
+    text = event.size_text
+    return text if not text or text.lower().endswith("bytes") else f"{text} bytes"
 
 
 def _work(event: Event, direction: str, size: str) -> str:

@@ -48,5 +48,7 @@ void wrong() {
     cudaMemcpy(h, d, 16, cudaMemcpyHostToDevice);  // bad_copy
     fill<<<1, 4>>>(h + 2);                         // host_pointer
 }
+int cublasSscal(float *);
+void library(float *d) { cublasSscal(d); }
 void polls(cudaEvent_t done) { tell<<<1, 1>>>(nullptr); while (cudaEventQuery(done)) {} }
 int main() { tell<<<1, 1>>>(nullptr); }

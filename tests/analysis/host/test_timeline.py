@@ -56,6 +56,10 @@ def test_recursion_is_not_followed(timelines):
     assert [(e["kind"], e["waits"]) for e in timelines["recursive"]] == [("other", None), ("sync", True)]
 
 
+def test_a_librarys_call_may_wait(timelines):
+    assert [(e["call"], e["waits"]) for e in timelines["library"]] == [("cublasSscal", None)]
+
+
 def test_a_program_that_ends_without_waiting_is_told_so(inspection):
     text = view(inspection, "timeline")
     assert text.count("what it prints may never appear") == 1
