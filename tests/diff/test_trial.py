@@ -108,3 +108,10 @@ def test_a_report_tries_only_its_first_kernels():
     for step in compare_architectures(inspection, Question(most_trials=1)).steps:
         found = [each.trial.launches > 0 for each in step.kernels if each.trial]
         assert found == [index == 0 for index in range(len(found))]
+
+
+@pytest.mark.parametrize(
+    "malformed", ["add.s32 %r9, %r1;", "fma.rn.f32 %r9, %r1;", "shfl.sync %r9;", "mov.b64 {}, %d1;"]
+)
+def test_a_malformed_instruction_is_no_crash(malformed):
+    assert trials(kernel(malformed), kernel("st.u32 [%d1+4], 1;" + malformed))["k"].outcome != "agrees"

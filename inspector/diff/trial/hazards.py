@@ -15,7 +15,7 @@ from inspector.ir.evaluator import Pointer
 from inspector.ir.evaluator.floats import FORMATS, ROUNDINGS, float_rule
 from inspector.ir.evaluator.integers import Compute
 from inspector.ir.evaluator.values import signed
-from inspector.ir.operations import Opcode
+from inspector.ir.operations import Opcode, Operation
 from inspector.ir.ptx.opcodes import is_integer, parse_opcode
 
 _LARGE = 1 << 12  # a smaller value is too common to be known by
@@ -70,6 +70,14 @@ class Overflows(MadeUp):
 
 class Uninitialised(MadeUp):
     undefined = 1
+
+
+class Booleans(MadeUp):
+    """A byte may be a `bool`, which one compiler compares with 0 and another masks with 1."""
+
+    def load(self, operation: Operation, address: int, size: int, epoch: int) -> int:
+        bits = super().load(operation, address, size, epoch)
+        return bits & 1 if size == 1 and bits > 0 else bits
 
 
 class FusingFirst(MadeUp):
@@ -127,6 +135,9 @@ class Replay:
             return "an access is out of bounds"
         if sides(map(_part, self._runs, self._again(Uninitialised))):
             return "a variable is read before it is set"
+        reads_bytes = any(access.size == 1 for run in self._runs for access in run.trace.accesses)
+        if is_other_compiler and reads_bytes and not _part(*self._again(Booleans)):
+            return "a `bool` may hold neither 0 nor 1"
         if self._case.is_hostile and any(map(self._writes_read_only, self._subjects, self._runs)):
             return "a buffer that is declared read-only is written"
         return None

@@ -68,6 +68,8 @@ class ThreadBlock:
                 running = [warp for warp in running if next(warp, True) is None]
         except NotFollowedError as error:
             self.trace.stopped = str(error)
+        except (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError):  # no assembler has checked a .ptx
+            self.trace.stopped = "an instruction has operands that do not fit it"
         self.trace.reached.update(*(node.block.operations for node in self.passed if node.block))
         return self.trace
 

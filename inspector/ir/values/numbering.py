@@ -341,7 +341,7 @@ class Numbering:
 
 def _is_plain_vector(detail: object) -> bool:
     """Whether an operation's results stand in braces, with no pragma before it."""
-    return isinstance(detail, tuple) and detail[0] == "{" and not any(detail[1:])
+    return isinstance(detail, tuple) and detail[0] == "{" and set(detail[1:]) == {None}
 
 
 def _moves_plain_bytes(operation: Operation) -> bool:

@@ -14,6 +14,7 @@ from inspector.ir.values.comparisons import compare
 from inspector.ir.values.ranges import possible_ones
 
 _MOST_FIELDS = 4
+_TYPED_SOURCES = {"cvt": 0, "shl": 1, "shr": 1, "bfe": 1}  # how many must be as wide as the opcode's type, if not two
 _COMMUTING = {"add", "mul", "mad", "fma", "min", "max", "and", "or", "xor", "mul24", "mad24", "addc", "madc", "sad"}
 _SYMMETRIC_TESTS = {"eq", "ne", "equ", "neu", "num", "nan"}
 
@@ -25,8 +26,9 @@ def simplified(graph: BitGraph, opcode: Opcode, sources: Sequence[int]) -> int |
     rule = _RULES.get((opcode.base, len(sources)))
     if rule is None or not opcode.bits or (len(opcode.types) != 1 and opcode.base != "cvt"):
         return None
-    # One that has no width, such as a constant expression, is no number to the rules.
-    return rule(graph, opcode, opcode.bits, sources) if all(map(graph.width, sources)) else None
+    widths = [graph.width(source) for source in sources]
+    typed = widths[: _TYPED_SOURCES.get(opcode.base, 2)]
+    return rule(graph, opcode, opcode.bits, sources) if all(widths) and set(typed) <= {opcode.bits} else None
 
 
 def commuted(graph: BitGraph, opcode: Opcode, sources: Sequence[int]) -> tuple[int, ...]:
