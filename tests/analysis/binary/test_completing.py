@@ -164,7 +164,8 @@ def test_a_cubin_has_the_source_from_source_dir_beside_its_sass_and_the_ptx_that
 
 
 def loops_and_parameters(inspection):
-    loops = next(LoopFinder(inspection).iter_functions(inspection.targets[0])).loops
+    finder = LoopFinder(inspection.source_loops, [file.name for file in inspection.files])
+    loops = finder.of(Function(inspection.targets[0].ptx.entries[0])).loops
     return [(loop.origin.written.at.line, loop.unroll) for loop in loops], [
         p.name for p in inspection.kernels[0].params
     ]
