@@ -115,6 +115,7 @@ def test_pages_follow_their_documents_and_link_to_each_other(tmp_path, open_page
         "zuerst.rst": "Eins\n####\n\nSiehe :ref:`dort <ziel>` und :doc:`dann`.\n\nTeil\n----\n\n"
         "#. Ein Schritt::\n\n      ls\n\n#. Noch einer\n",
         "dann.md": "---\ntitle: Zwei\nlang: de\n---\n(ziel)=\n## Ziel des Kapitels\n\n[zurück](zuerst.html#teil)\n",
+        "steps.md": "1. Look:\n\n```sh\nls\n```\n\n1. Stop.\n",
         "plain.txt": "Notes\n\n1. First, list the files.\n\n$ ls\n\n2. Then stop.\n",
     }
     for name, text in files.items():
@@ -129,3 +130,4 @@ def test_pages_follow_their_documents_and_link_to_each_other(tmp_path, open_page
     for html in ('<html lang="de">', "<title>Zwei ·", "<h1>Zwei</h1>", 'id="label-ziel"', 'href="zuerst.html#teil"'):
         assert html in second
     assert '<ol start="2"' in plain
+    assert '<ol start="2"' in (tmp_path / "out" / "steps.html").read_text()

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,10 +21,10 @@ from inspector.teach.compile.units import Row, Unit, build_unit, own_header, row
 from inspector.teach.listings import switches
 from inspector.teach.listings.context import Context, Supplier
 from inspector.teach.listings.library import Entry, Library
-from inspector.teach.listings.matching import find_excerpt, may_hold
+from inspector.teach.listings.matching import find_excerpt
 from inspector.teach.listings.nvcc_lines import NvccLine
+from inspector.teach.read.dialects import dialect_of
 from inspector.teach.read.document import Document, Snippet
-from inspector.teach.read.shapes import masked
 
 _UNDEFINED = re.compile(r"""identifier "(\w+)" is undefined$|'(\w+)' was not declared""")
 _MISSING_NAME = re.compile(
@@ -96,17 +97,21 @@ class Attempts:
 
     def iter_in_wholes(self) -> Iterator[Attempt]:
         """The listings and source files that it is a part of."""
-        library, document, text = self._library, self.document, self.listing.text
-        lines, found = masked(text).split("\n"), 0
-        sources = (library.in_chapter(document, self.listing), library.in_other_chapters(document))
-        for whole in (*sources[0], *sources[1], *library.files(document)):
-            is_candidate = (
-                may_hold(whole.stream, lines) and whole.stream != library.entry_of(document, self.listing).stream
-            )
-            if is_candidate and whole.form.is_whole and (rows := find_excerpt(text, whole.text)):
-                yield self._in_whole(whole, rows)
-                if (found := found + 1) == _MOST_WHOLES:
-                    return
+        library, document, listing = self._library, self.document, self.listing
+        own = library.entry_of(document, listing)
+        wholes = (
+            *library.in_chapter(document, listing),
+            *library.in_other_chapters(document),
+            *library.files(document),
+        )
+        matches = (
+            (whole, rows)
+            for whole in wholes
+            if (rows := find_excerpt(listing.text, whole.text))
+            if whole.code != own.code and whole.form.is_whole and not dialect_of(whole.text)
+        )
+        for whole, rows in islice(matches, _MOST_WHOLES):
+            yield self._in_whole(whole, rows)
 
     def foreseen_context(self) -> Context:
         """What it plainly lacks, with no compile."""

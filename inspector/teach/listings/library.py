@@ -9,7 +9,6 @@ from pathlib import Path
 from inspector.errors import InputError
 from inspector.teach.listings.form import Form
 from inspector.teach.read.course import Course
-from inspector.teach.read.dialects import dialect_of
 from inspector.teach.read.document import Document, Snippet
 from inspector.teach.read.shapes import masked
 from inspector.toolchain.sources import read_source
@@ -35,8 +34,8 @@ class Entry:
         return Form(self.text)
 
     @cached_property
-    def stream(self) -> str:
-        """Its code with no space or comment, for finding an excerpt in it."""
+    def code(self) -> str:
+        """With no space or comment."""
         return re.sub(r"\s+", "", masked(self.text))
 
     def label(self, reader: Document) -> str:
@@ -84,6 +83,5 @@ def _read_files(course: Course) -> list[Entry]:
             text = read_source(path)
         except InputError:  # nobody asked for this file
             continue
-        if not dialect_of(text):
-            entries.append(Entry(text, None, None, path))
+        entries.append(Entry(text, None, None, path))
     return entries

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from itertools import accumulate
 
 from inspector.formats.comments import blank_comments
@@ -11,13 +12,10 @@ _SHORTEST = 12  # characters of code, below which a match may be chance
 _MOST_STARTS = 50
 
 
-def may_hold(stream: str, excerpt_lines: list[str]) -> bool:
-    """A quick test, on `Entry.stream` and the lines of masked code."""
-    return all(part in stream for line in excerpt_lines for part in re.split(DOTS, "".join(line.split())))
-
-
 def find_excerpt(excerpt: str, whole: str) -> dict[int, int] | None:
     """The excerpt's row for each row of the whole that it shows."""
+    if not all(word in whole for word in _words(excerpt)):
+        return None
     lines = _squeezed(whole)
     stream = "".join(lines)
     starts = [0, *accumulate(map(len, lines))]
@@ -48,6 +46,12 @@ def find_excerpt(excerpt: str, whole: str) -> dict[int, int] | None:
                 rows.setdefault(covered, row)
             offset += len(part)
     return rows
+
+
+@lru_cache(maxsize=16)
+def _words(code: str) -> list[str]:
+    """The longest first, since most files of a course lack it."""
+    return sorted(set(re.findall(r"\w+", blank_comments(code))), key=len, reverse=True)
 
 
 def _squeezed(code: str) -> list[str]:

@@ -91,7 +91,7 @@ class Lesson:
 
     def _view(self, name: str) -> list[Block]:
         with contextlib.suppress(InputError):  # its lines neither define nor launch a kernel
-            return Showing((name,), self._lines).blocks(self._whole) if name in VIEWS else []
+            return Showing((name,), self._lines).blocks(self._whole)
         return []
 
     def _fold(self, title: str, blocks: list[Block], is_basic: bool = False) -> Fold:

@@ -39,6 +39,8 @@ def tag_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if state.is_code_block(start):
         return False
     attributes, opening = _ATTRIBUTES.fullmatch(line(start)), _HIGHLIGHT.fullmatch(line(start))
+    if opening and not _END.search(state.src, state.eMarks[start]):
+        return False
     last = next((row for row in range(start + 1, end) if _END.match(line(row))), None) if opening else start
     if last is None or not (opening or attributes or _RAW.fullmatch(line(start).strip())):
         return False

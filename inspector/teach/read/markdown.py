@@ -46,7 +46,9 @@ def front_matter(text: str) -> str:
 
 def parse_markdown(text: str, includer: Includer) -> list[Token]:
     settings = front_matter(text)
-    return _parse("\n" * settings.count("\n") + text.removeprefix(settings), includer, {}, depth=0)
+    tokens = _parse("\n" * settings.count("\n") + text.removeprefix(settings), includer, {}, depth=0)
+    _continue_numbering(tokens)
+    return tokens
 
 
 def fence_language(token: Token) -> str:
@@ -71,6 +73,22 @@ def _parse(text: str, includer: Includer, links: dict[str, object], depth: int) 
             token.children = token.children and list(myst.iter_with_roles(token.children))
             read.append(token)
     return read
+
+
+def _continue_numbering(tokens: list[Token]) -> None:
+    """A listing that is not indented ends its list, though its author, who wrote `1.` for each step, meant none to."""
+    numbers: list[int] = []  # the next of each open list
+    interrupted = 1
+    for token in tokens:
+        if token.type == "ordered_list_open":
+            numbers.append(int(token.attrs.get("start", interrupted)))
+            token.attrs |= {"start": numbers[-1]} if numbers[-1] != 1 else {}
+        elif token.type == "list_item_open" and token.info and numbers:
+            numbers[-1] += 1
+        if token.type == "ordered_list_close":
+            interrupted = numbers.pop()
+        elif token.type not in ("fence", "code_block"):
+            interrupted = 1
 
 
 def _read_include(line: str) -> Include | None:

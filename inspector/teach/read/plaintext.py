@@ -66,7 +66,7 @@ class _Reader:
                 self.tokens.append(verbatim(unglued.code, "", row, is_flat=True))
                 self.lines[row] = unglued.rest
                 continue
-            if line.lstrip().startswith("1") and (code := without_numbers(self.lines[row:])):
+            if code := without_numbers(map(self._line, range(row, len(self.lines)))):
                 end = row + len(code)
                 self.tokens.append(verbatim(textwrap.dedent("\n".join(code)), "", row))
             elif self._starts_drawing(row):

@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterable
 
 from inspector.model.record import Record
 
@@ -45,7 +46,7 @@ def unglue(line: str) -> Unglued | None:
     return Unglued("\n".join(text.rstrip() for text in (*lines, last)), "".join(rest))
 
 
-def without_numbers(lines: list[str]) -> list[str]:
+def without_numbers(lines: Iterable[str]) -> list[str]:
     """The leading lines that are numbered 1, 2, 3, without those numbers. A numbered list has a stop after each."""
     code = []
     for number, line in enumerate(lines, start=1):
