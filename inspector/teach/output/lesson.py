@@ -64,6 +64,7 @@ class Lesson:
             timeline
             for timeline in whole.timelines
             if timeline.at.file in (whole.name, ASSUMED) and any(event.stream for event in timeline.events)
+            if all(event.at.file == whole.name for event in timeline.events)
         )
         basic = [
             (
@@ -79,23 +80,24 @@ class Lesson:
             ("PTX", "ptx", has_code),
             ("SASS", "sass", has_code),
             ("Stub", "stub", has_kernels),
-            ("Resources", "resources", has_kernels),
-            ("Occupancy", "occupancy", has_kernels),
+            ("Resources", "resources occupancy", has_kernels),
         ]
-        views = [(title, self._view(name)) for title, name, is_wanted in further if is_wanted]
+        views = [(title, self._view(names)) for title, names, is_wanted in further if is_wanted]
         views.append(("Functions", functions_view(shown) if shown.functions or shown.variables else []))
         return [
             *(self._fold(title, blocks, is_basic=True) for title, blocks in basic if any(iter_pictures(blocks))),
             *(self._fold(title, blocks) for title, blocks in views if blocks),
         ]
 
-    def _view(self, name: str) -> list[Block]:
+    def _view(self, names: str) -> list[Block]:
         with contextlib.suppress(InputError):  # its lines neither define nor launch a kernel
-            return Showing((name,), self._lines).blocks(self._whole)
+            return Showing(tuple(names.split()), self._lines).blocks(self._whole)
         return []
 
     def _fold(self, title: str, blocks: list[Block], is_basic: bool = False) -> Fold:
         listings = [b for group in blocks if isinstance(group, Group) for b in group.blocks if isinstance(b, Listing)]
+        while is_basic and isinstance(first := blocks[0], Group) and sum(isinstance(b, Group) for b in blocks) == 1:
+            blocks = [*first.blocks, *blocks[1:]]  # the title of the only kernel or function says nothing new
         blocks = [with_reader_places(block, self._whole.name) for block in blocks]
         warning = [_RESTS_ON_GUESS] if self._outcome.is_guess else []
         return Fold(title, [*warning, *blocks], listing_terms(listings), is_basic)
@@ -135,12 +137,14 @@ class Lesson:
 
 def with_reader_places(block: Block, file: str) -> Block:
     """The page shows a listing's line numbers, and not the name that it was compiled under."""
-    place = re.compile(rf"(?P<at> at )?(?P<file>{re.escape(file)}|{ASSUMED}|listing \d+(?: of \S+)?):(?P<line>\d+)")
+    files = rf"\./[^:\n]+|{re.escape(file)}|{ASSUMED}|[Ll]isting \d+(?: of \S+)?"
+    place = re.compile(rf"(?P<at> at )?(?P<file>{files}):(?P<line>\d+)")
 
     def spelled(found: re.Match[str]) -> str:
         if found["file"] == ASSUMED:
             return "" if found["at"] else "what was assumed"
-        line = f"line {found['line']}" + ("" if found["file"] == file else f" of {found['file']}")
+        elsewhere = found["file"].removeprefix("./").replace("Listing ", "listing ")
+        line = f"line {found['line']}" + ("" if found["file"] == file else f" of {elsewhere}")
         return f" on {line}" if found["at"] else line
 
     def reworded(cell: Cell) -> Cell:
@@ -150,7 +154,7 @@ def with_reader_places(block: Block, file: str) -> Block:
         match block:
             case Text():
                 text = place.sub(spelled, f"{block.at}: {block.text}" if block.at else block.text)
-                return Text(text[:1].upper() + text[1:] if block.at else text, block.tone)
+                return Text(re.sub(r"^line ", "Line ", text), block.tone)
             case Table():
                 return replace(block, rows=tuple(tuple(map(reworded, row)) for row in block.rows))
             case Group():
