@@ -17,11 +17,14 @@ def chapter(*listings):
     return Document(Path("doc.md"), "".join(f"```cpp\n{text}\n```\n" for text in listings))
 
 
+def supplier_of(*listings):
+    document = chapter(*listings)
+    return Supplier(document, document.listings[-1], Library([document]), NVCC.parent.with_name("include"))
+
+
 def supplied(*listings, undefined=None):
     """The text that the last listing is compiled as."""
-    document = chapter(*listings)
-    supplier = Supplier(document, document.listings[-1], Library([document]), NVCC.parent.with_name("include"))
-    return "\n".join(row.text for row in supplier.supply("listing.cu", undefined).rows)
+    return "\n".join(row.text for row in supplier_of(*listings).supply("listing.cu", undefined).rows)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +89,23 @@ def test_a_variable_has_the_type_that_another_listing_gives_it():
 def test_what_its_use_does_not_settle_is_not_declared(code):
     head = supplied(code).partition("{")[0]
     assert not any(name in head for name in ("queue", "mystery", "treadIdx"))
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("treadIdx", "threadIdx"),
+        ("cudaMaloc", "cudaMalloc"),
+        ("h_dtaa", "h_data"),
+        ("threadId", None),
+        ("block_mm", None),
+        ("block_t", None),
+        ("h_idata", None),
+        ("d_data", None),
+    ],
+)
+def test_a_misspelling_is_told_from_another_name(name, meant):
+    assert supplier_of("float *h_data;").meant_by(name) == meant
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Declarations for the names that no listing defines. Each is a guess, which the reader is told of."""
 
+import os.path
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -54,14 +55,13 @@ class Guesser:
         return self._value(name, uses) if kinds == {"value"} else None
 
     def meant_by(self, name: str) -> str | None:
-        """The name that this is a misspelling of. `block` and `blocks`, or `d_in` and `h_in`, are two names."""
+        """The name that this is a misspelling of."""
         built_in = [*_BUILT_IN.split(), *self._runtime]
         if name in built_in or name in self._own or len(name) < _SHORTEST_MISSPELT:
             return None
-        for other, distance, _ in process.extract(name, [*built_in, *self._own], scorer=OSA.distance, score_cutoff=2):
-            is_variant = name[0] != other[0] or name[:-1] in (other, other[:-1]) or other[:-1] == name
-            is_slip = len(name) != len(other) or sorted(name) == sorted(other)
-            if other in built_in or (distance == 1 and is_slip and not is_variant):
+        is_reserved = name.startswith(("cuda", "__")) or name.endswith("_t")
+        for other, _, _ in process.extract(name, [*built_in, *self._own], scorer=OSA.distance, score_cutoff=2):
+            if name[0] == other[0] and (_is_slip(name, other) or (is_reserved and other in built_in)):
                 return other
         return None
 
@@ -106,6 +106,16 @@ class Guesser:
             return self._runtime.get(name)
         stars = (len(re.findall(r"[*\[]", text_of(node.child_by_field_name("declarator")))) for node in parameters)
         return [f"{text_of(p.child_by_field_name('type'))} {'*' * n}" for p, n in zip(parameters, stars, strict=True)]
+
+
+def _is_slip(name: str, other: str) -> bool:
+    """Two letters swapped, or one lost inside a word. `block` and `blocks`, or `h_data` and `h_idata`, are two names."""
+    shorter, longer = sorted((name, other), key=len)
+    index = len(os.path.commonprefix([shorter, longer]))
+    is_inside_word = index < len(shorter) and longer[index - 1 : index + 1].isalpha() and longer[index].islower()
+    return (
+        OSA.distance(name, other) == 1 and is_inside_word and (len(name) != len(other) or sorted(name) == sorted(other))
+    )
 
 
 def _checks_status(call: Node) -> bool:

@@ -20,7 +20,7 @@ from inspector.render.views.geometry import shape_text
 from inspector.render.views.glossary import listing_terms
 from inspector.render.views.split import functions_view
 from inspector.render.words import join, quoted
-from inspector.teach.compile.units import ASSUMED
+from inspector.teach.compile.units import ASSUMED, Unit
 from inspector.teach.listings.outcomes import Outcome
 
 _RESTS_ON_GUESS = Text("This rests on what was assumed above, so the whole program's may differ.", "warning")
@@ -40,7 +40,7 @@ class Lesson:
         self._outcome = outcome
         self._whole = inspection
         unit = outcome.job.source if outcome.job else None
-        is_part = any(row.at.file != inspection.name for row in getattr(unit, "rows", ()))
+        is_part = isinstance(unit, Unit) and any(row.at.file != inspection.name for row in unit.rows)
         self._lines = (range(1, len(inspection.files[0].lines) + 1),) if is_part else ()
         self.shown = Excerpt(inspection, self._lines).narrowed()
 
