@@ -86,7 +86,7 @@ class Piece:
             case kind if kind in _TYPES:
                 return "type"
         # A head that the grammar cannot read, as when a macro writes it.
-        has_body = re.fullmatch(r"(?!(?:if|for|while|switch|do|else|try)\b)[^={};]+\{.*\}", self._code, re.S)
+        has_body = re.fullmatch(r"(?!(?:if|for|while|switch|do|else|try)\b)\w[^={};]*\)[\w\s]*\{.*\}", self._code, re.S)
         return "function" if has_body else "statement"
 
     @cached_property

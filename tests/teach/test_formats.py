@@ -34,6 +34,7 @@ DOCUMENTS = {
     "write.ipynb": notebook("x = 1", f"%%writefile k.cu\n{KERNEL}", "%%writefile a.py\nf();"),
     "magic.ipynb": notebook(f"%%cuda -c '-O3'\n{KERNEL}"),
     "string.ipynb": notebook(f"source = r'''\n{KERNEL}\n'''\nload(source)"),
+    "jekyll.txt": f"---\ntitle: T\n---\n> Mind.\n{{: .note}}\n\n{{% include theme.md %}}\n\n    {KERNEL}",
     "hip.md": f"```cpp\nhipMalloc(&p, 4);\n```\n```cpp\n{KERNEL}\n```",
 }
 
@@ -54,7 +55,9 @@ def read(tmp_path):
 def test_each_format_gives_its_one_listing_at_its_line_however_it_is_saved(read, name):
     text = DOCUMENTS[name]
     for saved in (text, "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r")):
-        (listing,) = read(name, saved).listings
+        document = read(name, saved)
+        (listing,) = document.listings
+        assert document.include_problems == []
         assert listing.text.strip() == KERNEL
         assert re.search(r"__global__|k\.cu", text.split("\n")[listing.line - 1])
 

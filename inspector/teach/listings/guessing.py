@@ -1,11 +1,10 @@
 """Declarations for the names that no listing defines. Each is a guess, which the reader is told of."""
 
-import os.path
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
 from inspector.cxx.calls import arguments_of, call_taking, callee_of
 from inspector.cxx.excerpts import Mention, Piece
@@ -109,9 +108,9 @@ class Guesser:
 
 
 def _is_slip(name: str, other: str) -> bool:
-    """Two letters swapped, or one lost inside a word. `block` and `blocks`, or `h_data` and `h_idata`, are two names."""
+    """Two letters swapped, or one lost inside a word. `block` and `blocks`, or `h_in` and `h_bin`, are two names."""
     shorter, longer = sorted((name, other), key=len)
-    index = len(os.path.commonprefix([shorter, longer]))
+    index = Prefix.similarity(shorter, longer)
     is_inside_word = index < len(shorter) and longer[index - 1 : index + 1].isalpha() and longer[index].islower()
     return (
         OSA.distance(name, other) == 1 and is_inside_word and (len(name) != len(other) or sorted(name) == sorted(other))

@@ -20,6 +20,10 @@ _MOST_ENTRIES = 20_000  # a chapter may lie in a home folder
 _LARGEST_SOURCE = 256 * 1024
 
 
+class NoSuchFileError(InputError):
+    pass
+
+
 class Course:
     def __init__(self, folder: Path) -> None:
         """`folder` was named by the user, or holds the document that was."""
@@ -40,7 +44,7 @@ class Course:
             return found
         if paths[0] not in inside:
             raise InputError(f"{name} is outside the course's folder, so it is not included.")
-        raise InputError(f"{name} cannot be included: there is no such file.")
+        raise NoSuchFileError(f"{name} cannot be included: there is no such file.")
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

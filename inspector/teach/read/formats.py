@@ -8,7 +8,7 @@ from inspector.api.file_kinds import MARKDOWN_SUFFIXES
 from inspector.errors import InputError
 from inspector.teach.read.course import SOURCE_SUFFIXES
 from inspector.teach.read.includes import Includer
-from inspector.teach.read.markdown import parse_markdown
+from inspector.teach.read.markdown import front_matter, parse_markdown
 from inspector.teach.read.plaintext import parse_plain_text
 from inspector.teach.read.tokens import verbatim
 
@@ -38,6 +38,6 @@ def parse_document(text: str, includer: Includer) -> list[Token]:
             return parse_rst(text, includer)
         except RecursionError:
             raise InputError(f"{path} is indented too deeply to be read.") from None
-    if suffix in MARKDOWN_SUFFIXES or _MARKUP.search(text):
+    if suffix in MARKDOWN_SUFFIXES or _MARKUP.search(text) or front_matter(text):
         return parse_markdown(text, includer)
     return parse_plain_text(text)

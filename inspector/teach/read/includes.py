@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from inspector.errors import InputError
 from inspector.model.record import Record
-from inspector.teach.read.course import Course
+from inspector.teach.read.course import Course, NoSuchFileError
 from inspector.teach.read.tokens import as_quoted, aside, element, verbatim
 from inspector.toolchain.sources import read_source
 
@@ -27,6 +27,7 @@ class Include(Record):
     keeps_first: bool = False  # the line that `after` matches
     keeps_last: bool = False
     elsewhere: tuple[str, ...] = ()  # the folders of the course that it may count from, besides the document's
+    may_be_absent: bool = False  # a site's theme may have it
 
 
 class Origin(Record):
@@ -75,7 +76,7 @@ class Includer:
             if len(self.chain) > _DEEPEST:
                 raise InputError(f"{include.name} is not included: the limit is {_DEEPEST} includes deep.")
         except InputError as error:
-            return self._complain(error, row)
+            return [] if include.may_be_absent and isinstance(error, NoSuchFileError) else self._complain(error, row)
         tokens = as_quoted(self.parse(text, replace(self, chain=(*self.chain, origin.path))))
         for token in tokens:
             token.map = token.map and [row, row + 1]

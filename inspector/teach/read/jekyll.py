@@ -21,11 +21,10 @@ _LINK = re.compile(r"(?<=\]\()(?:\{\{[^{}]*\}\})?(?:\{%\s*(?:link|post_url)\s+(\
 
 
 def read_include(line: str) -> Include | None:
-    """Without the theme's own parts, which are not among the course's files."""
     found = _INCLUDE.fullmatch(line)
-    if not found or (not found[1] and found[2].endswith((".html", "links.md"))):
+    if not found or found[2].endswith(".html"):
         return None
-    return Include(found[2], elsewhere=("_includes", "docs"))
+    return Include(found[2], elsewhere=("_includes", "docs"), may_be_absent=not found[1] and found[2].endswith(".md"))
 
 
 def with_plain_links(text: str) -> str:
