@@ -51,9 +51,14 @@ class Question(Record):
     @classmethod
     def of(cls, options: Mapping[str, Any], archs: tuple[str, ...], timeout: float) -> Self:
         """From the options of `diff`, as click gives them."""
-        needs_figures = bool(set(options.get("fail_on", ())) - {"changed", "differs"})
         return cls(
-            archs, options["kernels"], options["level"], options["raw"], timeout, options["pairs"], needs_figures
+            archs=archs,
+            kernels=options["kernels"],
+            level=options["level"],
+            raw=options["raw"],
+            timeout=timeout,
+            pairs=options["pairs"],
+            needs_figures=bool(set(options.get("fail_on", ())) - {"changed", "differs"}),
         )
 
     @property

@@ -50,6 +50,11 @@ class DiffSide:
 
         return comparable(files_at(self._revision, self.path))
 
+    def ignored(self, folder: Path, files: set[Path]) -> set[Path]:
+        top = folder.resolve()
+        ignored = self._revision.ignored(top / file for file in files) if self._revision else set()
+        return {file for file in files if top / file in ignored}
+
     def input(self, path: Path) -> Input:
         is_built = path.exists() and not is_source(path)
         return Input(self.name(path), partial(self._inspect, path), is_built, self._arch, self._settings.toolkit)
@@ -91,6 +96,7 @@ def _compare_folders(old: DiffSide, new: DiffSide | None, question: Question) ->
         raise InputError(f"There is nothing to compare {old.path} with. Name a second folder, two -a, or --base.")
     other = new or old
     olds, news = old.files(), other.files()
+    news -= old.ignored(other.path, news - olds)
     if not (files := sorted(olds | news)):
         raise InputError(f"There is no .cu, .ptx, .cubin or .fatbin file under {other.path}.")
     lenient = msgspec.structs.replace(question, is_one_of_many=True)

@@ -57,7 +57,13 @@ def joined(pairs: Sequence[Transition], others: Transition | None) -> Transition
         lone = {_symbols(kernel) for kernel in others.kernels}
         kernels = {symbols: kernel for symbols, kernel in kernels.items() if all(symbols) or symbols in lone}
     raw = None if pairs[0].raw is None else "".join(step.raw or "" for step in pairs)
-    return replace(others or pairs[0], kernels=tuple(kernels.values()), raw=raw)
+    step = replace(others or pairs[0], kernels=tuple(kernels.values()), raw=raw)
+    if others or len(pairs) > 1 or step.old.label != "old":
+        return step
+    only = step.kernels[0]
+    return replace(
+        step, old=replace(step.old, label=only.old_title or only.title), new=replace(step.new, label=only.title)
+    )
 
 
 def _symbols(kernel: KernelChange) -> tuple[str | None, str | None]:

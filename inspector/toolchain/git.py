@@ -1,14 +1,14 @@
 """Files as a git revision holds them.
 
-Only objects are read. The work tree and the index play no part, and git runs no program that the repository names:
-`rev-parse`, `ls-tree` and `cat-file` know no hooks or filters, and the rest is turned off below.
+Nothing is written, the index plays no part, and git runs no program that the repository names: the four commands
+that are used know no hooks or filters, and the rest is turned off below.
 """
 
 import io
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -72,6 +72,12 @@ class Revision:
                     name = blob.path.relative_to(self.root)
                     raise InputError(f"--base {self.name}: this clone lacks {name} of that revision. Fetch it first.")
                 yield blob, answers.read(int(head[2]) + 1)[:-1]
+
+    def ignored(self, paths: Iterable[Path]) -> set[Path]:
+        """Those of the work tree that git is told to ignore, such as a build's."""
+        asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        answer = self._git(self.root, "check-ignore", "--no-index", "-z", "--stdin", given=asked).stdout
+        return {Path(os.fsdecode(name)) for name in answer.split(b"\0") if name}
 
     def _git(self, folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         if not (git := shutil.which("git")):

@@ -163,7 +163,7 @@ def configure_programs(repository, trace):
 def test_base_runs_no_program_of_the_repository_and_touches_nothing(diff, tmp_path):
     repository, trace = tmp_path / "repository", tmp_path / "trace"
     commit(repository, {"k.ptx": stores(1), "gone.ptx": stores(1)})
-    write(repository, {"k.ptx": stores(2)})
+    write(repository, {"k.ptx": stores(2), ".gitignore": "build", "build/made.ptx": stores(3)})
     (repository / "gone.ptx").unlink()
     configure_programs(repository, trace)
 
