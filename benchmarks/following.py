@@ -19,7 +19,15 @@ from benchmarks.measure import print_row
 
 ROOT = Path(__file__).parent.parent
 SOURCES = ("tests/cases/split/template_reduce.cu", "tests/cases/warp/tiles.cu", "benchmarks/heavy.cu")
-PARTS = {"loops": "loops", "memory_marks": "memory", "threads": "threads", "out_of_bounds": "bounds"}  # by module
+# By a module's name, or a section's anchor.
+PARTS = {
+    "loops": "loops",
+    "memory": "memory",
+    "memory_marks": "memory",
+    "threads": "threads",
+    "out_of_bounds": "bounds",
+}
+NAMES = ("loops", "memory", "threads", "bounds")
 
 
 def timed_report(source: str) -> dict[str, float]:
@@ -31,8 +39,8 @@ def timed_report(source: str) -> dict[str, float]:
 
     spent: Counter[str] = Counter()
 
-    def timed(function: Callable, gather: Callable = list) -> Callable:
-        part = PARTS.get(getattr(function, "__module__", "").rpartition(".")[2])
+    def timed(function: Callable, gather: Callable = list, name: str = "") -> Callable:
+        part = PARTS.get(name or function.__module__.rpartition(".")[2])
 
         def call(*arguments):
             before = time.thread_time()
@@ -45,7 +53,7 @@ def timed_report(source: str) -> dict[str, float]:
     collect.iter_overruns = timed(collect.iter_overruns)
     features.MARKS[:] = map(timed, features.MARKS)
     features.COLUMNS[:] = (replace(column, figures=timed(column.figures, dict)) for column in features.COLUMNS)
-    features.SECTIONS[:] = (replace(section, view=timed(section.view)) for section in features.SECTIONS)
+    features.SECTIONS[:] = (replace(s, view=timed(s.view, name=s.anchor)) for s in features.SECTIONS)
     inspector.to_html(inspector.inspect(ROOT / source, archs=["sm_90"]))
     return {**spent, "wall": time.perf_counter() - start, "cpu": sum(os.times()[:4])}
 
@@ -59,9 +67,9 @@ def in_new_process(source: str) -> dict[str, float]:
 def main() -> None:
     for source in SOURCES:
         runs = [in_new_process(source) for _ in range(3)]
-        median = {key: statistics.median(run.get(key, 0) for run in runs) for key in (*PARTS.values(), "wall", "cpu")}
-        added = sum(median[part] for part in PARTS.values())
-        detail = ", ".join(f"{part} {median[part]:.2f} s" for part in PARTS.values())
+        median = {key: statistics.median(run.get(key, 0) for run in runs) for key in (*NAMES, "wall", "cpu")}
+        added = sum(median[part] for part in NAMES)
+        detail = ", ".join(f"{part} {median[part]:.2f} s" for part in NAMES)
         for clock in ("wall", "cpu"):
             print_row(f"{Path(source).name}: added {clock} time", added / (median[clock] - added), 0.1, detail)
 

@@ -3,5 +3,5 @@
 statements -> `operations` -> `flow` -> `dominators` -> `loops`
                                                      -> `ssa` -> `values`
 
-Start from `function.Function`, which works out each of these when it is first asked for.
+Start from `function.function_of`. A `Function` works out each of these when it is first asked for.
 """

@@ -113,7 +113,7 @@ class AccessFinder:
     def _iter_accesses(self, sample: Sample, arrays: Arrays, assumed: tuple[str, ...]) -> Iterator[Access]:
         causes, adviser, unmerged = Causes(sample), Adviser(sample), find_unmerged(sample)
         for site, requests in _by_site(sample).items():
-            expression = self._expression(site, arrays)
+            expression = self._expression(requests[0], arrays)
             for (cost, unknown), request in _by_cost(requests).items():
                 is_costly = bool(cost and cost.actual > cost.ideal)
                 yield Access(
@@ -127,13 +127,15 @@ class AccessFinder:
                     unmerged.pop(site, None),
                 )
 
-    def _expression(self, site: Site, arrays: Arrays) -> str | None:
+    def _expression(self, request: Request, arrays: Arrays) -> str | None:
         """As the line spells it, where only one of its expressions can be meant."""
+        site, frames = request.site, request.operation.instruction.origin
         name, file = site.array.name, self._files.get(site.at.file) if site.at else None
         lines = file.lines[site.at.line - 1 : site.at.line] if file and site.at else ()
         fitting = [r for line in lines for r in references_on(line.text) if site.kind in r.kinds]
         meant = [r for r in fitting if r.root == name]
-        if not meant:
+        # Another name may point into the array. But what a library's function is given may be anything.
+        if not meant and (site.kind == "atomic" or (frames and frames[0].at == site.at)):
             spaces = arrays.names
             meant = [r for r in fitting if r.root not in spaces or (not name and spaces[r.root] == site.space)]
         return meant[0].text if len({reference.text for reference in meant}) == 1 else name
@@ -154,8 +156,11 @@ def _by_cost(requests: list[Request]) -> dict[tuple[Cost | None, Unknown | None]
     fullest = max(request.lanes for request in requests)
     found: dict[tuple[Cost | None, Unknown | None], Request] = {}
     for request in {(r.places, r.unknown, r.may_join): r for r in reversed(requests) if r.lanes == fullest}.values():
-        cost = None if request.unknown else request.cost_at(request.places)
-        found[cost, request.unknown or (None if cost else "rule")] = request
+        cost = request.cost_at(request.places) if request.unknown in (None, "lanes") else None
+        if cost and (cost.actual == 1 or not request.unknown):  # fewer lanes cannot cost less than 1
+            found[cost, None] = request
+        else:
+            found[None, request.unknown or "rule"] = request
     return dict(sorted(found.items(), key=lambda item: item[0][0] or (0, 0)))
 
 

@@ -10,7 +10,7 @@ from inspector.cxx.constants import Constants
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
 from inspector.formats.names import parse_name
-from inspector.ir.function import Function
+from inspector.ir.function import function_of
 from inspector.ir.operations import Literal, Opcode, Operation
 from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
@@ -45,7 +45,7 @@ def _promoted_arithmetic(routine: PtxFunction) -> dict[Location, list[str]]:
     found: defaultdict[Location, list[str]] = defaultdict(list)
     if not any(set(parse_opcode(i.opcode).types) == {"f32", "f64"} for i in routine.instructions):
         return found
-    ssa = Function(routine).ssa
+    ssa = function_of(routine).ssa
     promoted: set[Operation] = set()
     for operation, reads in ssa.reads.items():
         opcode, origin = operation.opcode, operation.instruction.origin

@@ -7,7 +7,7 @@ from inspector.analysis.launch.verdicts import launch_sites
 from inspector.cxx.calls import arguments_of
 from inspector.cxx.reachability import Reachability
 from inspector.ir.addressing import is_dereferenced
-from inspector.ir.function import Function
+from inspector.ir.function import function_of
 from inspector.model.program import Inspection
 from inspector.model.source import Finding, Launch
 
@@ -29,7 +29,7 @@ def iter_host_pointers(inspection: Inspection, origins: Origins) -> Iterator[Fin
             origin = origins.of(argument)
             if origin and origin.memory == "pageable" and not flow.is_never_reached(site):
                 holds = any if launch.is_resolved else all
-                if holds(is_dereferenced(Function(entry), index) for entry in launched):
+                if holds(is_dereferenced(function_of(entry), index) for entry in launched):
                     yield _finding(launch, launch.arguments[index], origin)
 
 

@@ -8,7 +8,7 @@ from inspector.cxx.local_arrays import iter_local_arrays
 from inspector.cxx.scopes import Scopes
 from inspector.cxx.syntax import declared_name, text_of
 from inspector.formats.graph import reachable
-from inspector.ir.function import Function
+from inspector.ir.function import function_of
 from inspector.ir.operations import Operation, Parameter, iter_leaves
 from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
@@ -41,7 +41,7 @@ def _copied_parameters(entry: PtxFunction) -> dict[int, Operation]:
     is_object = [parameter.declaration.endswith("]") for parameter in entry.parameters]
     if not any(is_object) or not any(parse_opcode(i.opcode).space == "local" for i in entry.instructions):
         return {}
-    function = Function(entry)
+    function = function_of(entry)
     ssa = function.ssa
 
     def writers(operation: Operation) -> list[Operation]:

@@ -17,7 +17,7 @@ from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.steps import Choice, Decoder, PtxDecoder, Step
 from inspector.ir.evaluator.trace import NotFollowedError
 from inspector.ir.flow import Block
-from inspector.ir.function import Function
+from inspector.ir.function import Function, function_of
 from inspector.ir.loops import Loop
 from inspector.ir.ptx.references import References
 
@@ -141,7 +141,7 @@ class PtxPrograms:
 
     def function(self, symbol: str) -> Function:
         if symbol not in self._functions:
-            self._functions[symbol] = Function(self.references.functions[symbol])
+            self._functions[symbol] = function_of(self.references.functions[symbol])
         return self._functions[symbol]
 
     def defines(self, symbol: str) -> bool:

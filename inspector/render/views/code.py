@@ -11,7 +11,7 @@ from inspector.analysis.device.loops import FunctionLoops, loops_in
 from inspector.analysis.device.notes import annotate
 from inspector.analysis.device.notes.annotator import Annotation
 from inspector.formats.names import parse_name
-from inspector.ir.function import Function
+from inspector.ir.function import Function, function_of
 from inspector.ir.sass.constants import disguised_constant
 from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine
 from inspector.model.program import Inspection, Target
@@ -51,7 +51,7 @@ class Lister:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
         for function, loops in self._ranked(module.functions):
-            body = list(self._iter_body(Function(function), loops, "    ", {}))
+            body = list(self._iter_body(function_of(function), loops, "    ", {}))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
             listings.append(self._listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
@@ -60,7 +60,7 @@ class Lister:
     def sass(self) -> list[Listing]:
         listings = []
         for function, loops in self._ranked(self.target.sass or ()):
-            decoded = Function(function)
+            decoded = function_of(function)
             live = live_counts(decoded, self.target)
             rows = list(self._iter_body(decoded, loops, "  ", live))
             if function.padding:

@@ -25,10 +25,12 @@ _latest: list[tuple[Target, _Found]] = []  # a page asks three times, and a Targ
 
 
 def _found(inspection: Inspection, target: Target) -> _Found:
-    _latest[:] = [(known, found) for known, found in _latest if any(known is own for own in inspection.targets)]
-    if not any(known is target for known, _ in _latest):
-        _latest.append((target, dict(_iter_followed(inspection, target))))
-    return next(found for known, found in _latest if known is target)
+    kept = [(known, found) for known, found in _latest if any(known is own for own in inspection.targets)]
+    found = next((found for known, found in kept if known is target), None)
+    if found is None:
+        found = dict(_iter_followed(inspection, target))
+        _latest[:] = [*kept, (target, found)]
+    return found
 
 
 def _iter_followed(inspection: Inspection, target: Target) -> Iterator[tuple[str, list[LaunchAccesses]]]:

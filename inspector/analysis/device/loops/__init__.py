@@ -7,7 +7,7 @@ from typing import Literal
 
 from inspector.analysis.device.loops.origins import Origin, SourceLoops, Vanished
 from inspector.analysis.device.loops.unrolling import Unrolling
-from inspector.ir.function import Function
+from inspector.ir.function import Function, function_of
 from inspector.ir.mix import Work, is_multiply_add, mix_of
 from inspector.model.code import PtxFunction, Routine
 from inspector.model.program import Inspection, Target
@@ -61,7 +61,7 @@ def _loops_in(
     routines: tuple[Routine, ...], written: tuple[SourceLoop, ...] | None, files: frozenset[str]
 ) -> tuple[FunctionLoops, ...]:
     finder = LoopFinder(written, files)
-    return tuple(finder.of(Function(routine)) for routine in routines)
+    return tuple(finder.of(function_of(routine)) for routine in routines)
 
 
 class LoopFinder:

@@ -18,7 +18,7 @@ from inspector.ir.evaluator.steps import WRITABLE, Choice, Step, applying, guard
 from inspector.ir.evaluator.transfers import sign_extended
 from inspector.ir.evaluator.values import OPAQUE, Lanes, in_lane, lanes_of, lanewise, unknown_among, varying
 from inspector.ir.flow import Block
-from inspector.ir.function import Function
+from inspector.ir.function import Function, function_of
 from inspector.ir.operations import Compound, Literal, Operand, Operation, Register, iter_registers
 from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.ir.sass.constants import constant_place, disguised_constant
@@ -47,7 +47,7 @@ class SassPrograms:
     def __init__(self, code: SassFunction, kernel: Kernel) -> None:
         self.policy = Policy()
         self.addresses: AddressSpace = SassAddresses()
-        self._function, self._kernel = Function(code), kernel
+        self._function, self._kernel = function_of(code), kernel
 
     def function(self, symbol: str) -> Function:
         return self._function
