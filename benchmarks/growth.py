@@ -57,6 +57,16 @@ SOURCES: dict[str, tuple[int, Callable[[int], str]]] = {
         100,
         lambda n: KERNEL + repeated("void go@(int *p, int n) { int b = 32; k<<<n, b, 64>>>(p, n); }\n", n),
     ),
+    "calls of a launching function": (
+        100,
+        lambda n: on_host(
+            repeated("one(p, ^);\n", n), KERNEL + "static void one(int *p, int n) { k<<<n, 32>>>(p, n); }\n"
+        ),
+    ),
+    "allocations with a launch each": (
+        100,
+        lambda n: on_host(repeated("int *p@; cudaMalloc(&p@, 128); k<<<^, 32>>>(p@, @);\n", n)),
+    ),
     "instantiations": (50, lambda n: on_host(repeated("k<@><<<1, 32>>>(p, n);\n", n), TEMPLATE)),
 }
 

@@ -56,7 +56,9 @@ def _inverted(formula: Formula, limit: int, *, is_lower: bool) -> Bounds:
             return solve(count, (limit - 1) * step.integer + 1 if is_lower else limit * step.integer)
         return all_of([solve(count), at_least(step, 1)]) if is_lower and limit == 1 else None
     operator, operands = _extreme(formula) or formula.operator, formula.operands[-2:]
-    if operator in ("name", "cast", "ceil", "floor") and operands:
+    if operator == "?:":
+        return all_of(map(solve, operands))
+    if operator in ("name", "cast", "ceil", "floor") and operands and number_of(formula).type.bits >= INT.bits:
         inner = operands[0]
         is_whole = not number_of(inner).type.is_float or inner.plain.operator in ("ceil", "floor")
         return solve(inner) if is_whole or not number_of(inner.plain).type.is_float else None

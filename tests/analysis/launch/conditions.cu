@@ -25,6 +25,8 @@ void open(int n, int m, int block_size, size_t wide, dim3 whole, const std::vect
     k<<<1, whole>>>(n);  // `whole` has 1 to 1,024 threads, at most 64 along z
     k<<<(v.size() + 31) / 32, 32>>>(n);  // `v.size()` is at least 1
     k<<<n < 64 ? n : 64, 32>>>(n);  // `n` is at least 1
+    k<<<1, m ? 128 : 256>>>(n);  // ok
+    { short s = n; k<<<s, 32>>>(n); }  // `s` is at least 1
     k<<<max(n, 1), 32>>>(n);  // ok
     bounded<<<1, 2 * n>>>();  // `n` is at least 1 and at most 64
     pooled<<<1, 32, n * sizeof(float)>>>(0);  // `n` is at least 0 and at most 12,288
