@@ -23,7 +23,8 @@ _MOST_CONTEXTS = 32  # for one function; with more, its parameters stay open
 class Context:
     """What the names of a function mean in one call of it."""
 
-    def __init__(self, constants: Constants, calls: tuple[Node, ...] = ()) -> None:
+    def __init__(self, constants: Constants, calls: tuple[Node, ...] = (), any_call: "Context | None" = None) -> None:
+        self.any_call = any_call or self  # the same instantiation, with its parameters open
         self.constants = constants
         self.calls = calls  # that lead here, the outermost first
         self.flow = Reachability(constants)
@@ -47,19 +48,21 @@ class Callers:
             return [self.any_call]
         if (function, instance) not in self._contexts:
             given = dict(self._iter_template_arguments(function, instance)) if instance else {}
-            any_call = [Context(self.constants.within(given))] if given else [self.any_call]
-            self._contexts[function, instance] = any_call  # for a function that calls itself
+            any_call = Context(self.constants.within(given)) if given else self.any_call
+            self._contexts[function, instance] = [any_call]  # for a function that calls itself
             self._depth += 1
-            called = self._called(function, instance, given) if self._depth <= _DEEPEST else None
+            called = self._called(function, instance, given, any_call) if self._depth <= _DEEPEST else None
             self._depth -= 1
-            self._contexts[function, instance] = called or any_call
+            self._contexts[function, instance] = called or [any_call]
         return self._contexts[function, instance]
 
     @cached_property
     def is_whole_program(self) -> bool:
         return is_whole_program(self.scopes)
 
-    def _called(self, function: Node, instance: str | None, given: dict[Binding, Value | str]) -> list[Context] | None:
+    def _called(
+        self, function: Node, instance: str | None, given: dict[Binding, Value | str], any_call: Context
+    ) -> list[Context] | None:
         """None unless every call is in sight."""
         parameters = _parameters(function)
         if not parameters or (is_template(function) and instance is None):
@@ -74,7 +77,7 @@ class Callers:
                     continue
                 passed = zip(parameters, arguments_of(call), strict=False)
                 values = {p: value for p, a in passed if p and (value := outer.constants.read(text_of(a), a))}
-                contexts.append(Context(outer.constants.within(given | values), (*outer.calls, call)))
+                contexts.append(Context(outer.constants.within(given | values), (*outer.calls, call), any_call))
                 if len(contexts) > _MOST_CONTEXTS:
                     return None
         return contexts

@@ -103,6 +103,11 @@ class Judge:
         if not self.special.isdisjoint(launch.symbols):
             return replace(launch, reason="The kernel's own attributes change what its configuration means.")
         reached = [way for way in ways if not way[0].flow.is_never_reached(site)]
+        if not reached and any(context.calls for context, _ in ways):
+            # Only today's callers keep it from running. That is no reason to withhold an answer, nor to raise an alarm.
+            for_any_call = self._judged(launch, site, list(dict.fromkeys((c.any_call, s) for c, s in ways)), attributes)
+            if all(ruling.verdict != "fails" for ruling in for_any_call.rulings):
+                return replace(for_any_call, invocations=())
         if not reached or not launch.has_code:
             geometry = _common([read_invocation(launch, texts, site, *way).geometry for way in ways])
             return replace(launch, geometry=geometry, reason=_NO_CODE if reached else _NEVER_REACHED)

@@ -48,6 +48,8 @@ void open(int n, int m, int block_size, size_t wide, dim3 whole, const std::vect
 static void small(int threads) { k<<<1, threads>>>(0); }  // ok
 static void mixed(int threads) { k<<<1, threads>>>(0); }  // unknown
 static void guarded(int blocks) { if (blocks > 0) k<<<blocks, 1>>>(0); }  // ok
+static void idle(int big) { if (big) k<<<1, 64>>>(0); }  // ok
+static void spared(int big) { if (big) k<<<1, 2048>>>(0); }  // unknown
 static void escapes(int threads) { k<<<1, threads>>>(0); }  // `threads` is at least 1 and at most 1,024
 static void once(int threads) { static int first = threads; k<<<1, first>>>(0); }  // `threads` is at least 1 and at most 1,024
 static void relay(int threads) { small(2 * threads); }
@@ -59,6 +61,7 @@ int main() {
     small(32), relay(512);
     mixed(32);
     mixed(2048);
+    idle(0), spared(0);
     guarded(0);
     guarded(4);
     escapes(32);
