@@ -8,18 +8,18 @@
             region, offset = evaluator.addresses.locate(access.address(lane))
 
 `values` says how a register's 32 lanes are held, `inputs` what the caller chooses, and `trace` what comes back.
-`program` decodes a function once, into the closures of `steps`, and `warp` runs them.
+`program` decodes a function once, into the closures of `steps`, and `block` and `warp` run them.
 """
 
 from collections.abc import Iterable
 
+from inspector.ir.evaluator.block import ThreadBlock
 from inspector.ir.evaluator.inputs import Budget, Dim3, Launch, Pointer, Policy
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.ir.evaluator.program import Programs, PtxPrograms
 from inspector.ir.evaluator.sass.decoder import SassPrograms
 from inspector.ir.evaluator.trace import Trace
 from inspector.ir.evaluator.values import lanes_of
-from inspector.ir.evaluator.warp import ThreadBlock
 from inspector.ir.function import Function
 from inspector.ir.ptx.references import References
 from inspector.model.code import PtxModule, SassFunction

@@ -103,10 +103,11 @@ def _advice(site: Site, advice: Advice) -> str:
 
 def _unmerged(site: Site, unmerged: Unmerged) -> str:
     size, name = unmerged.bytes, f"`{site.array.name}`" if site.array.name else "the array"
-    apart = f"A thread's {unmerged.count} adjacent {site.kind}s did not become one of {size} bytes"
+    apart = f"A thread's {unmerged.count} adjacent {site.kind}s"
     if unmerged.wide_cost is None:
-        return f"{apart}, because their address is not a multiple of {size} in every thread."
+        return f"{apart} cannot be one of {size} bytes, because their address is not always a multiple of {size}."
     return (
-        f"{apart}, because the type of {name} does not promise that alignment. It does hold here, so as one vector "
-        f"they would touch {units(site, unmerged.wide_cost)} in place of {unmerged.cost}."
+        f"{apart} did not become one of {size} bytes, because the type of {name} does not promise that alignment. "
+        f"It does hold here, so as one vector they would touch {units(site, unmerged.wide_cost)} "
+        f"in place of {unmerged.cost}."
     )

@@ -73,7 +73,7 @@ def test_swapping_the_axes_is_advised_only_where_the_kernel_gains_as_a_whole():
 
 def test_it_says_why_adjacent_loads_stayed_apart():
     assert "the type of `a` does not promise that alignment" in said("tiles", "across_lines", 112)
-    assert "not a multiple of 16 in every thread" in said("tiles", "crossedILi1", 39)
+    assert "not always a multiple of 16" in said("tiles", "crossedILi1", 39)
 
 
 def test_an_address_from_loaded_data_is_unknown_and_says_so():
@@ -135,3 +135,13 @@ def test_selecting_a_marked_line_draws_its_lanes_against_the_banks(open_page, ax
     assert "With rows of 33 floats this takes 1 wavefront." in details.inner_text()
     assert "and 24 more wavefronts" in details.locator("svg").first.text_content()
     assert axe_violations(page) == []
+
+
+def test_a_marker_shows_the_view_for_a_listing_with_no_launch(tmp_path):
+    chapter = tmp_path / "chapter.md"
+    chapter.write_text(
+        "```cuda\n__global__ void k(float *p, int n) { p[threadIdx.x * n] = 1; }\n```\n\n"
+        "<!-- cuinspect show --view memory --block 64 --assume n=3 -->\n<!-- /cuinspect -->\n"
+    )
+    assert cuinspect("annotate", chapter).returncode == 0
+    assert "are `n` floats apart, so a request touches 12 sectors where 4 would do" in chapter.read_text()
