@@ -1,4 +1,4 @@
-"""Two SASS functions side by side, with addresses and the numbers of labels set aside."""
+"""Two SASS functions side by side, whatever their addresses and the numbers of their labels."""
 
 import re
 from collections.abc import Collection, Iterator

@@ -28,6 +28,7 @@ class _Changes:
         self.counts: tuple[Counter[Family], Counter[Family]] = Counter(), Counter()
         self.marked: dict[Family, Instruction] = {}  # with an example, from the new side if it has one
         self.replaced: Counter[_Swap] = Counter()
+        self.swapped: Counter[Family] = Counter()  # what those add to the counts
 
 
 def line_changes(
@@ -39,10 +40,12 @@ def line_changes(
     for row in code.rows:
         if told := replacements.get(id(row)):
             found[told[0]].replaced[told[1]] += 1
-            continue
         for side, line in enumerate((row.old, row.new)):
             if line and line.instruction:
                 changes, family = found[places.of(side, line.at)], family_of(line.instruction)
+                if told:
+                    changes.swapped[family] += 1 if side else -1
+                    continue
                 changes.counts[side][family] += 1
                 if line.marks and (side or family not in changes.marked):
                     changes.marked[family] = line.instruction
@@ -73,7 +76,8 @@ def _count(found: Mapping[Place, _Changes], recounted: set[Place]) -> defaultdic
         if WHOLE_FUNCTION in growth or min(unedited, default=0) < 0 < max(unedited, default=0):
             told = {place: change for place, change in told.items() if place.is_edited}
             if not is_multiplied and sum(unedited) != 0:
-                told[WHOLE_FUNCTION] = totals[1] - totals[0]
+                swapped = sum(changes.swapped[family] for place, changes in found.items() if place != WHOLE_FUNCTION)
+                told[WHOLE_FUNCTION] = totals[1] - totals[0] + swapped
         for place, change in told.items():
             is_news = not all(counts[place] if place.is_edited else totals) and not family.is_plain
             if change and (place not in recounted or is_news):

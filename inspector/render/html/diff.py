@@ -10,7 +10,7 @@ from inspector.model.changes import CodeChange, Comparison, KernelChange, Line, 
 from inspector.render.blocks import Block, Code, Table, Text
 from inspector.render.html.markup import environment, render_page
 from inspector.render.views import changes
-from inspector.render.views.consequences import front_ends, iter_costs, title_of
+from inspector.render.views.consequences import costs, front_ends, title_of
 from inspector.render.views.diff_rows import Heading, SourceHeadings, fold_label, iter_runs, tally
 from inspector.render.views.diff_words import kernel_remarks, kernel_sentences
 from inspector.render.words import sentence
@@ -165,12 +165,12 @@ class _Cards:
         is_change = kernel.differs or (kernel.machine is not None and not step.changed)
         is_open = is_change and self.open_room > 0
         self.open_room -= sum(len(run.rows) for run in runs if is_open and not run.fold)
-        costs = "; ".join(iter_costs(kernel))
+        changed_costs = costs(kernel)
         return Card(
             anchor=anchor,
             title=title_of(kernel),
             verdict=kernel.verdict,
-            sentences=[*([sentence(costs)] if costs else []), *kernel_sentences(kernel, step)],
+            sentences=[*([sentence(changed_costs)] if changed_costs else []), *kernel_sentences(kernel, step)],
             remarks=[
                 (str(remark.at or ""), changes.quoted_line(remark) if remark.at else "", remark.sentence)
                 for remark in kernel_remarks(kernel, step)
@@ -182,7 +182,7 @@ class _Cards:
         )
 
     def _iter_runs(self, code: CodeChange, step: Transition) -> Iterator[Run]:
-        headings = SourceHeadings(step)
+        headings = SourceHeadings(code, step)
         for is_shown, rows in iter_runs(code, step, spelling=False):
             kept = rows if is_shown or len(rows) <= self.room else []
             self.room -= len(kept)

@@ -157,7 +157,7 @@ def _iter_listings(step: Transition, spelling: bool) -> Iterator[Block]:
 
 
 def _iter_lines(code: CodeChange, step: Transition, spelling: bool) -> Iterator[str]:
-    headings = SourceHeadings(step)
+    headings = SourceHeadings(code, step)
     for is_shown, rows in iter_runs(code, step, spelling):
         if not is_shown:
             yield f"  ... {fold_label(rows)}"

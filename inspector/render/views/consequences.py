@@ -49,33 +49,46 @@ def _iter_ranked(kernels: Sequence[KernelChange], is_worse: bool) -> Iterator[Te
     grave = sum(gravity(kernel)[:2] != (_GRAVEST_FIRST.index("registers"), True) for kernel in ranked)
     named = min(max(grave, _FEW_KERNELS), _MOST_KERNELS)
     for kernel in ranked[:named]:
-        yield Text(f"{label}: {title_of(kernel)}: {'; '.join(iter_costs(kernel))}.", tone)
+        yield Text(f"{label}: {title_of(kernel)}: {costs(kernel)}.", tone)
     if others := ranked[named:]:
         most = max(abs(kernel.growth("registers")) for kernel in others)
         how = f"registers {verb} by at most {most}" if grave <= named else "the table has their figures"
         yield Text(f"{label}: {count(len(others), 'more kernel')}; {how}.", tone)
 
 
-def iter_costs(kernel: KernelChange) -> Iterator[str]:
-    old, new = kernel.old, kernel.new
-    if not (old and new):
+def costs(kernel: KernelChange) -> str:
+    """What got worse, and then what got better."""
+    clauses = list(_iter_costs(kernel))
+    worse = "; ".join(text for is_worse, text in clauses if is_worse)
+    better = "; ".join(text for is_worse, text in clauses if not is_worse)
+    return f"{worse}. Better: {better}" if worse and better else worse or better
+
+
+def _iter_costs(kernel: KernelChange) -> Iterator[tuple[bool, str]]:
+    old, new, worse = kernel.old, kernel.new, kernel.worse
+    changed = (*worse, *kernel.better)
+    if not (old and new and changed):
         return
-    changed = (*kernel.worse, *kernel.better)
     if "spills" in changed:
-        if not old.spill_bytes:
-            yield f"it now spills {new.spill_bytes:,} bytes"
-        elif not new.spill_bytes:
-            yield f"it no longer spills {old.spill_bytes:,} bytes"
-        else:
-            yield f"spills {old.spill_bytes:,} → {new.spill_bytes:,} bytes"
+        yield "spills" in worse, _spills(old, new)
     if "local_memory" in changed:
-        yield f"local memory {old.stack_bytes:,} → {new.stack_bytes:,} bytes"
+        yield "local_memory" in worse, f"local memory {old.stack_bytes:,} → {new.stack_bytes:,} bytes"
     if "registers" in changed:
-        yield f"registers {old.registers} → {new.registers}"
+        yield "registers" in worse, f"registers {old.registers} → {new.registers}"
     if "shared" in changed:
-        yield f"shared memory {old.all_shared_bytes:,} → {new.all_shared_bytes:,} bytes"
-    if "occupancy" in changed or (changed and _loses_or_gains_blocks(kernel)):
-        yield _occupancy(old, new)
+        yield "shared" in worse, f"shared memory {old.all_shared_bytes:,} → {new.all_shared_bytes:,} bytes"
+    if "occupancy" in changed:
+        yield "occupancy" in worse, _occupancy(old, new)
+    elif _loses_or_gains_blocks(kernel):
+        yield (new.blocks_per_sm or 0) < (old.blocks_per_sm or 0), _occupancy(old, new)
+
+
+def _spills(old: Figures, new: Figures) -> str:
+    if not old.spill_bytes:
+        return f"it now spills {new.spill_bytes:,} bytes"
+    if not new.spill_bytes:
+        return f"it no longer spills {old.spill_bytes:,} bytes"
+    return f"spills {old.spill_bytes:,} → {new.spill_bytes:,} bytes"
 
 
 def _loses_or_gains_blocks(kernel: KernelChange) -> bool:

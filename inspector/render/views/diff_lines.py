@@ -122,7 +122,9 @@ def _loop_clause(change: LoopChange, has_line: bool) -> str:
         return "a loop within it is gone" if old and old.is_hidden else "the loop is gone"
     if not (old and old.copies):
         if old and old.is_unrolled_away:
-            return "the loop is no longer unrolled away"
+            return "the loop is no longer unrolled away" + (
+                f", but {times(new.unroll)}" if new.unroll and new.unroll > 1 else ""
+            )
         return f"it gained {'an inner' if new.is_inner else 'a'} loop of {count(new.instructions, 'instruction')}"
     return _reshaped(old, new, has_line)
 

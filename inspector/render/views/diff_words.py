@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from inspector.model.changes import Cause, KernelChange, Transition, Verdict
-from inspector.render.views.consequences import iter_costs
+from inspector.render.views.consequences import costs
 from inspector.render.views.diff_lines import Remark, clauses, remarks
 from inspector.render.views.trial_words import trial_sentences
 from inspector.render.words import count, join, quoted, sentence
@@ -74,12 +74,12 @@ def kernel_remarks(kernel: KernelChange, step: Transition) -> list[Remark]:
 
 def summary(kernel: KernelChange, step: Transition) -> str:
     """All that is said of it, on one line."""
-    costs = "; ".join(iter_costs(kernel))
+    changed_costs = costs(kernel)
     lines = (
         f"Line {remark.at.line} of {remark.at.file}: {remark.sentence}" if remark.at else remark.sentence
         for remark in kernel_remarks(kernel, step)
     )
-    return " ".join([*([sentence(costs)] if costs else []), *kernel_sentences(kernel, step), *lines])
+    return " ".join([*([sentence(changed_costs)] if changed_costs else []), *kernel_sentences(kernel, step), *lines])
 
 
 def _cause_clauses(causes: tuple[Cause, ...]) -> list[str]:

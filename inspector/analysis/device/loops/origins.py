@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from statistics import median_high
 
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
@@ -76,7 +77,7 @@ class SourceLoops:
         latches = [block.operations[-1] for block in loop.latches if block.operations]
         # A branch that decides nothing has the line of whatever stands before it.
         branches = sorted({*loop.exits, *latches}, key=lambda o: (o.is_jump, o not in latches, -o.position))
-        chains = list(filter(None, map(chain_of, branches)))
+        chains = list(dict.fromkeys(filter(None, map(chain_of, branches))))
         if not chains:
             return Origin(None)
         lines = Counter(filter(None, map(chain_of, loop.operations)))
@@ -119,9 +120,9 @@ class SourceLoops:
             for operation in function.operations
             if work_of(operation) not in ("move", "branch", "constant_load")
         )
-        found: dict[SourceLoop, bool] = {}
+        found: defaultdict[SourceLoop, list[int]] = defaultdict(list)
         for (chain, _), count in copies.items():
             for written in (written for at in chain for written in self.around(at) if written not in kept):
-                found[written] = found.get(written, False) or count > 1
+                found[written].append(count)
         for written in sorted(found, key=lambda written: written.at):
-            yield Vanished(written, found[written])
+            yield Vanished(written, median_high(found[written]) > 1)

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from math import gcd
+from statistics import median_low
 
 from inspector.analysis.device.loops.origins import Chain, Origin, chain_of
 from inspector.ir.flow import Block
@@ -64,9 +65,9 @@ class Unrolling:
                 return _largest_divisor(turns, bound)
         # Turning a loop round also copies its test, but not its other lines.
         if has_remainder and len(copies) > 1:
-            shares = Counter({key: count // gcd(count, self._all_copies[key]) for key, count in copies.items()})
-            if _fewest(shares) > 1:
-                return _largest_divisor(common_step, _fewest(shares))
+            share = median_low(count // gcd(count, self._all_copies[key]) for key, count in copies.items())
+            if share > 1:
+                return _largest_divisor(common_step, share)
         tests = max(Counter(map(chain_of, loop.exits)).values(), default=1)
         if bound and tests % bound == 0:
             return bound
