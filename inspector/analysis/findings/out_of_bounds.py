@@ -24,7 +24,7 @@ def iter_overruns(inspection: Inspection) -> Iterator[Finding]:
     references, steps = References(target.ptx), _STEPS_FOR_A_FILE
     evaluator = Evaluator(references)
     sites: dict[str, list[Launch]] = {}
-    for site in inspection.launches:
+    for site in (site for site in inspection.launches if site.is_resolved):
         for symbol in {s for each in site.invocations if each.geometry.threads for s in each.symbols}:
             sites.setdefault(symbol, []).append(site)
     for kernel in (
@@ -35,7 +35,7 @@ def iter_overruns(inspection: Inspection) -> Iterator[Finding]:
         code = evaluator.function(kernel.symbol)
         steps -= _STEPS_TO_DECODE * len(code.routine.body)
         for launch in concrete_launches(inspection, kernel, code):
-            if launch.site and steps > 0 and can_be_searched(launch, code):
+            if launch.site and launch.site.is_resolved and steps > 0 and can_be_searched(launch, code):
                 search = Search(evaluator, launch, _STEPS_FOR_A_LAUNCH)
                 if overruns := search.run():
                     yield _finding(inspection, kernel, launch, min(overruns, key=lambda each: each.distance))

@@ -87,7 +87,7 @@ def concrete_launches(
     found: list[tuple[Launch | None, Invocation]] = [
         (launch, invocation)
         for launch in inspection.launches
-        if launch.is_resolved and kernel.symbol in launch.symbols
+        if (launch.is_resolved or launch.kind == "indirect") and kernel.symbol in launch.symbols
         for invocation in launch.invocations
         if kernel.symbol in invocation.symbols and not invocation.is_refused
     ]

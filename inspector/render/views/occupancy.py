@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from inspector.analysis.device.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, Occupancy, limits_of, occupancy_of
-from inspector.analysis.launch.invocations import absent_invocation, with_assumptions
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Invocation, Location
 from inspector.render.blocks import Block, Cell, Chart, Figure, Group, Segment, Table, Text
@@ -63,6 +62,8 @@ def _uses(inspection: Inspection) -> dict[str, list[_Use]]:
             for symbol in () if invocation.is_refused else invocation.symbols:
                 uses[symbol].append(_Use(invocation, launch.at))
     for kernel in inspection.kernels if inspection.assumptions.block else ():
+        from inspector.analysis.launch.invocations import absent_invocation, with_assumptions  # it loads the C++ parser
+
         absent = with_assumptions(absent_invocation(kernel.symbol), inspection.assumptions, None)
         uses.setdefault(kernel.symbol, [_Use(absent, None)])
     return uses

@@ -52,11 +52,19 @@ def _iter_launch(threads: LaunchThreads, main_file: str, name: str) -> Iterator[
     launch = threads.launch
     yield Text(" ".join([_size(threads), *_iter_tests(threads, main_file)]), at=launch.at)
     if launch.assumed:
-        yield Text(" ".join(launch.assumed), "muted")
+        yield Text(_merged(launch.assumed), "muted")
     yield grid_picture(threads, name)
     yield Text(_chosen(threads))
     yield from _iter_splits(threads, main_file)
     yield from _iter_printed(threads)
+
+
+def _merged(sentences: tuple[str, ...]) -> str:
+    """Those that start with the same two words become one."""
+    values: dict[str, list[str]] = {}
+    for who, verb, value in (each.removesuffix(".").split(" ", 2) for each in sentences):
+        values.setdefault(f"{who} {verb}", []).append(value)
+    return " ".join(f"{start} {join(each, limit=len(each))}." for start, each in values.items())
 
 
 def _size(threads: LaunchThreads) -> str:
@@ -91,7 +99,7 @@ def _chosen(threads: LaunchThreads) -> str:
         if extent > 1 or axis == "x"
     ]
     touches = touches_text(threads.touches.get(thread.number, []))
-    start = "It first" if threads.has_loops else "It"
+    start = "Among its accesses, it" if threads.has_loops else "It"
     return sentence(f"{thread.text(launch)} stands at {join(sums)}") + (f" {start} {touches}." if touches else "")
 
 
