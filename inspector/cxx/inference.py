@@ -13,6 +13,7 @@ from inspector.cxx.tree import Node, iter_ancestors
 from inspector.model.record import Record
 
 _ELEMENT = "float"  # of an array whose use does not say
+_DECLARED = 4  # the firmness of a type that some declaration gives
 _CONFIGURATION = ("int", "int", "size_t", "cudaStream_t")
 _INTEGER_OPERATORS = ("%", "<<", ">>", "&", "|", "^", "%=", "<<=", ">>=", "&=", "|=", "^=")
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -37,10 +38,11 @@ class Inference:
         self._parameters_of = parameters_of
 
     def type_for(self, uses: Sequence[Node]) -> str | None:
-        """None if no use settles it, or one needs a class."""
-        if any(_member_of(use) not in (None, "x", "y", "z") for use in uses):
-            return None
-        demands = list(filter(None, map(self._demand, uses)))
+        """None if no use settles it. Only a parameter's type can say what class it has."""
+        plain = [use for use in uses if _member_of(use) in (None, "x", "y", "z")]
+        demands = list(filter(None, map(self._demand, plain)))
+        if len(plain) < len(uses):
+            demands = [demand for demand in demands if demand.firmness == _DECLARED]
         return max(demands, key=lambda demand: ("*" in demand.type, demand)).type if demands else None
 
     def _demand(self, node: Node) -> Demand | None:
@@ -61,7 +63,7 @@ class Inference:
             case "condition_clause" | "parameter_declaration" | "type_descriptor" | "pointer_declarator":
                 return Demand(1, "int")
             case "field_expression":
-                return Demand(4, "dim3")
+                return Demand(_DECLARED, "dim3")
             case "kernel_call_syntax":
                 return Demand(2, _CONFIGURATION[min(parent.named_children.index(node), 3)])
             case "cast_expression":
@@ -81,7 +83,7 @@ class Inference:
             return Demand(1, "int")  # of a constructor, which in an excerpt is mostly that of dim3
         callee = callee_of(call)
         if parameters := self._parameters_of(callee):
-            return _value_of(parameters[index], firmness=4) if index < len(parameters) else None
+            return _value_of(parameters[index], firmness=_DECLARED) if index < len(parameters) else None
         if callee == "printf" and index:
             return Demand(0, "int")
         if _MATH.fullmatch(callee) or callee.startswith("__shfl"):

@@ -71,6 +71,7 @@ def test_a_listing_borrows_the_latest_of_what_it_needs_and_nothing_else():
         ("int blocks = (n + block.x - 1) / block.x;", ["int n", "dim3 block"]),
         ("y[threadIdx.x] = 2.0f * a * x[index[threadIdx.x]];", ["__global__", "float *y", "float *x", "int *index"]),
         ("__global__ void k(double *p) {}\nk<<<1, N>>>(q);", ["double *q", "constexpr int N"]),
+        ("cudaGetDeviceProperties(&prop, 0);\nint n = prop.warpSize;", ["cudaDeviceProp prop"]),
         ("__shared__ int s[size];", ["constexpr int size"]),
         ("int i = threadIdx.x;\nint i = blockIdx.x;", ["threadIdx.x;\n{\nint i"]),
         ("gpuErrchk(cudaFree(0));", ["#define gpuErrchk("]),

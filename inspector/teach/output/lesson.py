@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from inspector.analysis.selection import select_kernels
 from inspector.api.showing import Showing
 from inspector.errors import InputError
 from inspector.model.program import Inspection
@@ -14,7 +15,7 @@ from inspector.model.timeline import Event
 from inspector.render.blocks import Block, Cell, Group, Listing, Picture, Table, Text
 from inspector.render.html.chapter import Fold
 from inspector.render.html.svg import iter_pictures
-from inspector.render.views import VIEWS
+from inspector.render.views.choice import view_blocks
 from inspector.render.views.excerpt import Excerpt
 from inspector.render.views.geometry import shape_text
 from inspector.render.views.glossary import listing_terms
@@ -66,15 +67,13 @@ class Lesson:
             if timeline.at.file in (whole.name, ASSUMED) and any(event.stream for event in timeline.events)
             if all(event.at.file == whole.name for event in timeline.events)
         )
+        running = self._kernels_of_its_lines()
+        is_launched = shown.launches and not self._outcome.is_guess
         basic = [
-            (
-                "Threads",
-                self._view("threads") if has_kernels or (shown.launches and not self._outcome.is_guess) else [],
-            ),
-            ("Timeline", VIEWS["timeline"](replace(whole, timelines=timelines)) if timelines else []),
+            ("Threads", view_blocks("threads", running) if running else self._view("threads") if is_launched else []),
+            ("Timeline", view_blocks("timeline", replace(whole, timelines=timelines)) if timelines else []),
         ]
         further = [
-            ("Memory", "memory", has_code),
             ("Launch", "launch", shown.launches),
             ("Parameters", "params", has_kernels),
             ("PTX", "ptx", has_code),
@@ -82,12 +81,22 @@ class Lesson:
             ("Stub", "stub", has_kernels),
             ("Resources", "resources occupancy", has_kernels),
         ]
-        views = [(title, self._view(names)) for title, names, is_wanted in further if is_wanted]
+        views = [("Memory", view_blocks("memory", running) if running else [])]
+        views += [(title, self._view(names)) for title, names, is_wanted in further if is_wanted]
         views.append(("Functions", functions_view(shown) if shown.functions or shown.variables else []))
         return [
             *(self._fold(title, blocks, is_basic=True) for title, blocks in basic if any(iter_pictures(blocks))),
             *(self._fold(title, blocks) for title, blocks in views if blocks),
         ]
+
+    def _kernels_of_its_lines(self) -> Inspection | None:
+        """Those that they define, or gave instructions to. An excerpt may be the middle of one."""
+        whole = self._whole
+        symbols = {kernel.symbol for kernel in whole.kernels if kernel.at and kernel.at.file == whole.name}
+        for entry in (entry for target in whole.targets if target.ptx for entry in target.ptx.entries):
+            if any(frame.at.file == whole.name for instruction in entry.instructions for frame in instruction.origin):
+                symbols.add(entry.symbol)
+        return select_kernels(whole, sorted(symbols)) if symbols else None
 
     def _view(self, names: str) -> list[Block]:
         with contextlib.suppress(InputError):  # its lines neither define nor launch a kernel
