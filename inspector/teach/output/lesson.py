@@ -10,7 +10,7 @@ from inspector.analysis.selection import select_kernels
 from inspector.api.showing import Showing
 from inspector.errors import InputError
 from inspector.model.program import Inspection
-from inspector.model.source import Location
+from inspector.model.source import LineRange, Location
 from inspector.model.timeline import Event
 from inspector.render.blocks import Block, Cell, Group, Listing, Picture, Table, Text
 from inspector.render.html.chapter import Fold
@@ -42,7 +42,7 @@ class Lesson:
         self._whole = inspection
         unit = outcome.job.source if outcome.job else None
         is_part = isinstance(unit, Unit) and any(row.at.file != inspection.name for row in unit.rows)
-        self._lines = (range(1, len(inspection.files[0].lines) + 1),) if is_part else ()
+        self._lines = (LineRange(range(1, len(inspection.files[0].lines) + 1)),) if is_part else ()
         self.shown = Excerpt(inspection, self._lines).narrowed()
 
     def sentences(self) -> list[Text]:
