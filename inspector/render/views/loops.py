@@ -84,7 +84,7 @@ def _table(loops: Iterable[tuple[FunctionLoops, CodeLoop]], inspection: Inspecti
 
 
 def _iter_vanished(function: FunctionLoops, inspection: Inspection) -> Iterator[Text]:
-    for is_repeated, fate in ((True, "Unrolled away"), (False, "No loop is left, and its code is there once")):
+    for is_repeated, fate in ((True, "Unrolled away"), (False, "No longer a loop")):
         gone = [each.written.at for each in function.vanished if each.is_repeated == is_repeated]
         if lines := [line_words(at, _main_file(inspection)) for at in gone]:
             yield Text(f"{fate}: the {'loops' if len(lines) > 1 else 'loop'} on {join(lines, limit=12)}.")

@@ -77,6 +77,11 @@ def test_a_librarys_loop_is_not_taken_for_the_one_around_it(counted):
     assert "atomicAdd" in counted.files[0].lines[loop.origin.at.line - 1].text
 
 
+def test_a_loop_that_runs_once_at_most_was_not_unrolled(counted):
+    (found,) = (each for each in loops_in(counted, counted.targets[1].sass) if "vanishing" in each.symbol)
+    assert (found.loops, [gone.is_repeated for gone in found.vanished]) == ((), [True, False])
+
+
 def test_the_view_tells_remainders_and_loops_that_were_unrolled_away(known):
     text = " ".join(view(known, "loops").split())
     assert "line 13 SASS 4 times 16 4 global loads and 4 float FMA line 13 SASS remainder" in text

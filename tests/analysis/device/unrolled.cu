@@ -124,3 +124,11 @@ __global__ void with_a_library_loop(float *x, int n) {
         atomicAdd(total, x[i]);
     }
 }
+
+__global__ void vanishing(double *x) {
+    double sum = x[threadIdx.x];
+    for (int offset = 16; offset > 0; offset /= 2)
+        sum += __shfl_down_sync(~0u, sum, offset);
+    for (unsigned k = threadIdx.x % 8; k < 4; k += 8)
+        x[k % 3 + k % 5] = sum;
+}

@@ -3,17 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from statistics import median_high
 
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.loops import Loop, find_loops
-from inspector.ir.mix import work_of
+from inspector.ir.mix import Work, work_of
 from inspector.ir.operations import Operation
 from inspector.model.record import Record
 from inspector.model.source import Location, SourceLoop
 
 Chain = tuple[Location, ...]  # a line, and the calls through which it was inlined
+
+# The compiler shares, moves and adds these at will, so their number says nothing of a loop.
+NO_WITNESS = ("integer", "move", "branch", "constant_load", "local", "other")
 
 
 class Origin(Record):
@@ -115,14 +117,16 @@ class SourceLoops:
         if not self._is_read or not all(map(function.dominators.is_only_way_in, function.flow.blocks)):
             return  # a cycle with two ways in is no natural loop, and may be any of them
         kept = {origin.written for origin in origins.values()}
-        copies = Counter(
-            (chain_of(operation), operation.opcode.label)
-            for operation in function.operations
-            if work_of(operation) not in ("move", "branch", "constant_load")
-        )
-        found: defaultdict[SourceLoop, list[int]] = defaultdict(list)
-        for (chain, _), count in copies.items():
+        copies = Counter((chain_of(o), o.opcode.label, work_of(o)) for o in function.operations)
+        found: defaultdict[SourceLoop, list[tuple[Work, int]]] = defaultdict(list)
+        for (chain, _, work), count in copies.items():
             for written in (written for at in chain for written in self.around(at) if written not in kept):
-                found[written].append(count)
-        for written in sorted(found, key=lambda written: written.at):
-            yield Vanished(written, median_high(found[written]) > 1)
+                found[written] += [(work, count)] * (work == "integer" or work not in NO_WITNESS)
+        for written in sorted(filter(found.get, found), key=lambda written: written.at):
+            yield Vanished(written, _is_repeated(found[written]))
+
+
+def _is_repeated(copies: list[tuple[Work, int]]) -> bool:
+    """Whether most instructions have a twin. Integer arithmetic decides only where there is nothing else."""
+    counts = [count for work, count in copies if work != "integer"] or [count for _, count in copies]
+    return sum(counts) > 2 * counts.count(1)

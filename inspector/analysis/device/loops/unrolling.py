@@ -12,7 +12,7 @@ from functools import cached_property
 from math import gcd
 from statistics import median_low
 
-from inspector.analysis.device.loops.origins import Chain, Origin, chain_of
+from inspector.analysis.device.loops.origins import NO_WITNESS, Chain, Origin, chain_of
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.induction import Induction
@@ -21,9 +21,6 @@ from inspector.ir.mix import Work, work_of
 from inspector.ir.operations import Operation
 
 Copies = Counter[tuple[Chain, Work]]
-
-# The compiler shares, moves and adds these at will.
-_NO_WITNESS = ("integer", "move", "branch", "constant_load", "local", "other")
 
 
 class Unrolling:
@@ -88,7 +85,7 @@ def _copies(operations: Iterable[Operation]) -> Copies:
     """How often each line does each sort of work. A wide access may stand for several narrow ones."""
     copies: Copies = Counter()
     for operation in operations:
-        if (work := work_of(operation)) not in _NO_WITNESS:
+        if (work := work_of(operation)) not in NO_WITNESS:
             is_access = work.endswith(("load", "store"))
             copies[chain_of(operation), work] += _words_moved(operation) if is_access else 1
     return copies
