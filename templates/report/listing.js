@@ -7,18 +7,25 @@ import { Scroller } from "./scroller.js";
 const words = (text) => text.split(" ").filter(Boolean);
 
 // The fields are those of `_row_data` in render/html/listings.py.
-function rowsOf(chunk) {
+function parseRows(chunk) {
+  const routine = chunk.parentElement;
   const texts = chunk.textContent.split("\n");
-  chunk.rows ??= JSON.parse(chunk.dataset.rows).map(([isInstruction = 0, keys = [], sets = "", uses = "", flow = 0, machine = 0, note = "", params = []], index) => ({
-    isInstruction, keys, note, params, index, chunk,
-    address: machine[0],
-    live: machine[1],
+  routine.repeated ??= JSON.parse(routine.dataset.repeated);
+  return JSON.parse(chunk.dataset.rows).map(([isInstruction, keys = 0, flow = 0, sets = "", uses = "", machine = 0, note = 0, params = []], index) => ({
+    isInstruction, params, index, chunk, routine,
+    text: texts[index],
+    keys: routine.repeated[keys] || [],
+    flow: routine.repeated[flow],
+    note: routine.repeated[note],
     sets: words(sets),
     uses: words(uses),
-    flow: Number.isInteger(flow) ? " ".repeat(flow) : flow, // blanks are only counted
-    text: texts[index],
-    routine: chunk.parentElement,
+    address: machine[0],
+    live: machine[1],
   }));
+}
+
+function rowsOf(chunk) {
+  chunk.rows ??= parseRows(chunk);
   return chunk.rows;
 }
 

@@ -32,7 +32,7 @@ function describeSelection(selection) {
     return [
       bold(fileOf(line) === program.files[0] ? `Line ${lineNumber(line)}` : placeText(line)), " · ",
       bold("Device: "), ...(instructions ? [instructions, ...inKernel, ". "] : ["no instruction is attributed to it. "]),
-      bold("Host compiler gets: "), hostText(selection),
+      ...(lineAt(line).closest(".cut") ? [] : [bold("Host compiler gets: "), hostText(selection)]),
     ];
   }
   if (argument !== null) {

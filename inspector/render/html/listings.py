@@ -1,7 +1,7 @@
 """The PTX and SASS panes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from inspector.model.program import Inspection, Target
@@ -23,6 +23,7 @@ class Routine:
     listing: Listing
     caption: str
     chunks: list[Chunk]
+    repeated: list[object]  # the lines, arrows and notes of its rows, which name them by index
     weights: Counter[int]  # how many of its instructions come from each line, inlined ones too
 
 
@@ -51,21 +52,34 @@ def iter_listings(panes: Iterable[CodePane]) -> Iterator[Listing]:
 
 
 def _routine(listing: Listing, arch: str, source: SourcePane) -> Routine:
-    keys = {origin: source.keys_of(origin) for origin in {row.origin for row in listing.rows}}
+    keys = {origin: tuple(source.keys_of(origin)) for origin in {row.origin for row in listing.rows}}
+    repeated: dict[object, int] = {"": 0}
+
+    def held_once(value: object) -> int:
+        return repeated.setdefault(value, len(repeated))
+
     chunks = []
     for start in range(0, len(listing.rows), CHUNK_ROWS):
         rows = listing.rows[start : start + CHUNK_ROWS]
         text = "\n".join(row.text for row in rows).replace(f"{listing.symbol}_param_", "…param_")
-        chunks.append(Chunk(text, [_row_data(row, keys[row.origin]) for row in rows]))
+        chunks.append(Chunk(text, [_row_data(row, keys[row.origin], held_once) for row in rows]))
     caption = f"{arch}, {count(sum(row.is_instruction for row in listing.rows), 'instruction')}"
-    return Routine(listing, caption, chunks, Counter(key for row in listing.rows for key in set(keys[row.origin])))
+    weights = Counter(key for row in listing.rows for key in set(keys[row.origin]))
+    return Routine(listing, caption, chunks, list(repeated), weights)
 
 
-def _row_data(row: ListingRow, keys: list[int]) -> list[object]:
+def _row_data(row: ListingRow, keys: tuple[int, ...], held_once: Callable[[object], int]) -> list[object]:
     """In the order that listing.js reads. Empty fields at the end are left off, to keep a long page small."""
-    flow = row.flow if row.flow.strip() else len(row.flow)
-    machine = 0 if row.address is None else (row.address, row.live or 0)
-    data = [int(row.is_instruction), keys, " ".join(row.sets), " ".join(row.uses), flow, machine, row.note, row.params]
+    data = [
+        int(row.is_instruction),
+        held_once(keys or ""),
+        held_once(row.flow),
+        " ".join(row.sets),
+        " ".join(row.uses),
+        0 if row.address is None else (row.address, row.live or 0),
+        held_once(row.note),
+        row.params,
+    ]
     while data and not data[-1]:
         data.pop()
     return data

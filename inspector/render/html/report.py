@@ -40,6 +40,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
     marks = [mark for marker in MARKS for mark in marker(inspection)]
     source = SourcePane(inspection, (mark.at for mark in marks))
     code = {target.arch: code_panes(inspection, target, source) for target in inspection.targets}
+    shown = _narrowed(inspection, source)
     program = Program(inspection, source, code)
     marks += (mark for arch, panes in code.items() for each in iter_listings(panes) for mark in peak_marks(each, arch))
     margin = Margin(marks, program)
@@ -52,7 +53,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         inspection=inspection,
         index_link=index_link,
         build_line=build_line(inspection),
-        headline=headline(inspection),
+        headline=headline(shown),
         notes=notes_view(inspection),
         findings=[(finding, tone_of(finding), program.address_of(finding)) for finding in shown_findings(inspection)],
         has_many=len(inspection.kernels) > _FEW_KERNELS,
@@ -69,7 +70,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         call_cards={index: call_cards(launch, inspection) for index, launch in launches},
         stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},
-        sections=_sections(_narrowed(inspection, source)),
+        sections=_sections(shown),
     )
 
 

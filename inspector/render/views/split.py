@@ -1,11 +1,14 @@
 """The host/device split: the source with its gutter, then each function and variable."""
 
+import re
+
 from inspector.model.program import Inspection
 from inspector.model.source import SourceLine
 from inspector.render.blocks import Block, Group, Source, Table, Text
 from inspector.render.views.fates import SPACES, device_fate, host_fate, variable_home
 
 LEGEND = "H host · D device · H+D both · H→D launch · lower case: a declaration · - compiled for neither"
+_LONG_SYMBOL = re.compile(r"`(\w{50})\w+(\w{50})`")
 _MARKS = {"host": "H", "device": "D", "both": "H+D", "neither": ""}
 
 
@@ -30,7 +33,12 @@ def split_view(inspection: Inspection) -> list[Block]:
 
 def functions_view(inspection: Inspection) -> list[Block]:
     functions = tuple(
-        (f"`{f.title}`" if f.name else "a lambda", f.at, SPACES[f.space], device_fate(f), host_fate(f))
+        (
+            f"`{f.title}`" if f.name else "a lambda",
+            f.at,
+            SPACES[f.space],
+            *map(_abridged, (device_fate(f), host_fate(f))),
+        )
         for f in inspection.functions
     )
     variables = tuple(
@@ -48,3 +56,8 @@ def functions_view(inspection: Inspection) -> list[Block]:
     if variables:
         blocks.append(Table(("Variable", "Where", "Declared", "Bytes", "Lives in"), variables))
     return blocks
+
+
+def _abridged(fate: str | None) -> str | None:
+    """A long symbol loses its middle, since the instantiations of a template start alike."""
+    return fate and _LONG_SYMBOL.sub(r"`\1…\2`", fate)

@@ -159,3 +159,17 @@ def test_a_report_for_two_architectures_compares_them_and_says_where_it_runs(ope
     page = open_page(two_archs)
     expect(page.locator("#changes")).to_contain_text("redux.sync")
     expect(page.locator("#runs-on")).to_contain_text("sm_90")
+
+
+def test_a_library_on_the_include_path_adds_only_the_function_that_is_called(tmp_path):
+    def page(functions):
+        folder = tmp_path / str(functions)
+        folder.mkdir()
+        lines = (f"__device__ inline int f{n}(int x) {{ return x * x + {n}; }}\n" for n in range(functions))
+        (folder / "library.h").write_text("".join(lines))
+        (folder / "k.cu").write_text("#include <library.h>\n__global__ void k(int *p) { *p = f70(*p); }\n")
+        return inspector.to_html(inspector.inspect(folder / "k.cu", flags=[f"-I{folder}"]))
+
+    small, large = page(200), page(1000)
+    assert "1 of 1,000 lines" in large
+    assert len(large) - len(small) < 100
