@@ -9,7 +9,7 @@ const marksByLine = Map.groupBy(program.marks, ({ key }) => key);
 const busiest = new Map();
 
 // A mark with no architectures, or no kernels, is for all.
-function marksOf(key, kernel) {
+export function marksOf(key, kernel) {
   const isFor = (list, item) => !list.length || list.includes(item);
   return (marksByLine.get(key) ?? []).filter(({ archs, kernels }) => isFor(archs, selection.arch) && isFor(kernels, kernel));
 }
@@ -21,7 +21,7 @@ function shareOf(key, kernel) {
   return weights[key] / busiest.get(weights);
 }
 
-const chipOf = ({ text, title, tone }) => Object.assign(element("span", `chip ${tone}`, text), { title });
+export const chipOf = ({ text, title, tone }) => Object.assign(element("span", `chip ${tone}`, text), { title });
 
 function drawMargins(root) {
   for (const line of all(".line", root)) {

@@ -40,9 +40,9 @@ function paintAll(next) {
   }
 }
 
-// Brings a section to the top, or else the panes on to the screen.
+// Brings a section to the top, or else the panes on to the screen. A line's details are best seen with the line.
 function showResult() {
-  if (selection.section) byId(selection.section)?.scrollIntoView();
+  if (selection.section) byId(selection.section)?.scrollIntoView({ block: selection.section === "details" ? "nearest" : "start" });
   else for (const id of ["workspace", "split"]) byId(id).scrollIntoView({ block: "nearest" });
 }
 

@@ -54,9 +54,7 @@ export function toggleSides() {
 
 sourcePane.addEventListener("click", ({ target }) => {
   const line = target.closest(".line");
-  const isOnMark = target.closest(".chip");
-  if (line) select({ line: Number(line.id.slice(1)) });
-  if (isOnMark) byId("details").scrollIntoView({ block: "nearest" });
+  if (line) select({ line: Number(line.id.slice(1)), section: target.closest(".chip") ? "details" : null });
 });
 byId("show-sides").addEventListener("click", toggleSides);
 window.addEventListener("beforeprint", () => all(".file[open] > .chunk", sourcePane).forEach(parseDeferred));

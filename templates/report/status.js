@@ -2,6 +2,8 @@
 
 import { byId, element } from "../dom.js";
 import { isLit, shownListings } from "./code.js";
+import { linkTo } from "./links.js";
+import { chipOf, marksOf } from "./margin.js";
 import { fileOf, launchesOn, lineNumber, placeText, program } from "./program.js";
 import { onSelect } from "./selection.js";
 import { lineAt } from "./source.js";
@@ -30,6 +32,7 @@ function describeSelection(selection) {
   if (line) {
     const inKernel = program.kernels.length > 1 ? [" in ", element("code", "", program.kernels[kernel].name)] : [];
     return [
+      element("span", "marks", ...marksOf(line, kernel).flatMap((mark) => [linkTo({ section: "details" }, chipOf(mark)), " "])),
       bold(fileOf(line) === program.files[0] ? `Line ${lineNumber(line)}` : placeText(line)), " · ",
       bold("Device: "), ...(instructions ? [instructions, ...inKernel, ". "] : ["no instruction is attributed to it. "]),
       ...(lineAt(line).closest(".cut") ? [] : [bold("Host compiler gets: "), hostText(selection)]),
