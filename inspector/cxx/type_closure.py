@@ -18,12 +18,14 @@ class TypeClosure:
     def __init__(self, scopes: Scopes) -> None:
         self.scopes, self.syntax = scopes, scopes.syntax
         self.text_of = cache(self._text_of)
+        self.declarations = cache(self._declarations)
+        self._names_in = cache(self._find_names)  # a library's kernels lead to the same types again and again
 
     def names_from(self, texts: Iterable[str]) -> list[str]:
         """Names are not looked up, so this errs towards more."""
         return reachable(self._names_in(" ".join(texts)), lambda name: self._names_in(self.text_of(name)))
 
-    def declarations(self, name: str) -> list[Binding]:
+    def _declarations(self, name: str) -> list[Binding]:
         return list(filter(_can_shape_a_type, self.scopes.bindings(name)))
 
     def aliases_in(self, written: str) -> list[Binding]:
@@ -32,7 +34,7 @@ class TypeClosure:
         bindings = (self.scopes.bindings(name) for name in names)
         return [only for only, *others in bindings if not others and only.owner.type in _ALIASES]
 
-    def _names_in(self, text: str) -> list[str]:
+    def _find_names(self, text: str) -> list[str]:
         return [word for word in dict.fromkeys(_WORD.findall(text)) if self.declarations(word)]
 
     def _text_of(self, name: str) -> str:
