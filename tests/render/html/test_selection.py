@@ -208,8 +208,8 @@ def test_the_keyboard_goes_from_the_table_to_a_register_with_its_focus_in_view(o
 
 
 def test_of_a_header_on_the_include_path_only_what_gave_instructions_is_shown(many):
-    assert "return x * x" in many
-    assert "return x - 1" not in many
+    assert "x * x;" in many
+    assert "unused" not in many.partition('id="workspace"')[2].partition('id="details"')[0]
     assert "7 of 210 lines" in many
 
 
