@@ -24,7 +24,7 @@ from inspector.render.words import join, quoted
 from inspector.teach.compile.units import ASSUMED, Unit
 from inspector.teach.listings.outcomes import Outcome
 
-_RESTS_ON_GUESS = Text("This rests on what was assumed above, so the whole program's may differ.", "warning")
+_RESTS_ON_GUESS = Text("This rests on the guesses above. In the whole program it may differ.", "warning")
 _SPACES = {
     "kernel": ("is a kernel: every thread of a launch runs it on the GPU", "are kernels, which run on the GPU"),
     "device": ("runs on the GPU, when device code calls it", "run on the GPU, when device code calls them"),
