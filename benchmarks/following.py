@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,8 +34,8 @@ NAMES = ("loops", "memory", "threads", "bounds")
 def timed_report(source: str) -> dict[str, float]:
     """Seconds of CPU for each part, and the whole report's wall and CPU time."""
     start = time.perf_counter()
-    import inspector
     from inspector.analysis.findings import collect
+    from inspector.cli import cli
     from inspector.render.html import features
 
     spent: Counter[str] = Counter()
@@ -54,14 +55,15 @@ def timed_report(source: str) -> dict[str, float]:
     features.MARKS[:] = map(timed, features.MARKS)
     features.COLUMNS[:] = (replace(column, figures=timed(column.figures, dict)) for column in features.COLUMNS)
     features.SECTIONS[:] = (replace(s, view=timed(s.view, name=s.anchor)) for s in features.SECTIONS)
-    inspector.to_html(inspector.inspect(ROOT / source, archs=["sm_90"]))
+    with tempfile.TemporaryDirectory() as folder, suppress(SystemExit):
+        cli(["report", str(ROOT / source), "-a", "sm_90", "-o", f"{folder}/page.html"])
     return {**spent, "wall": time.perf_counter() - start, "cpu": sum(os.times()[:4])}
 
 
 def in_new_process(source: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as cache:
         argv, env = [sys.executable, "-m", "benchmarks.following", source], {"CUINSPECT_CACHE_DIR": cache}
-        return json.loads(subprocess.check_output(argv, cwd=ROOT, env={**os.environ, **env}))
+        return json.loads(subprocess.check_output(argv, cwd=ROOT, env={**os.environ, **env}).splitlines()[-1])
 
 
 def main() -> None:

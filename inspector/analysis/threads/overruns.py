@@ -15,7 +15,7 @@ from inspector.analysis.threads.places import Thread, extents, is_certain
 from inspector.ir.evaluator import Budget, Evaluator, Launch, Pointer, Trace, lanes_of
 from inspector.ir.evaluator.memory import Region
 from inspector.ir.evaluator.trace import Access
-from inspector.ir.evaluator.values import WARP_SIZE
+from inspector.ir.evaluator.values import WARP_SIZE, spread
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, Special
 
@@ -121,11 +121,18 @@ class Search:
         trace = self.evaluator.run(self.launch.symbol, self._input, block, threads, budget)
         self.steps -= trace.steps
         for access in filter(is_certain, trace.accesses):
-            for lane in lanes_of(access.mask):
+            for lane in () if self._has_both_ends_inside(block, access) else lanes_of(access.mask):
                 if overrun := self._overrun(Thread(block, WARP_SIZE * access.warp + lane), access):
                     known = self.found.get(access.operation, overrun)
                     self.found[access.operation] = min(known, overrun, key=lambda each: each.distance)
         return trace
+
+    def _has_both_ends_inside(self, block: tuple[int, int, int], access: Access) -> bool:
+        """Of one array. Then so is every lane between them."""
+        lanes, base = lanes_of(access.mask), spread(access.base)
+        ends = min(lanes, key=base.__getitem__), max(lanes, key=base.__getitem__)
+        low, high = (self.evaluator.addresses.locate(access.address(lane))[0] for lane in ends)
+        return low is not None and low is high and not any(self._overrun(Thread(block, n), access) for n in ends)
 
     def _overrun(self, thread: Thread, access: Access) -> Overrun | None:
         address = access.address(thread.number % WARP_SIZE)

@@ -11,7 +11,7 @@ from inspector.ir.evaluator.inputs import Policy
 from inspector.ir.evaluator.integers import PARTIAL, Compute, carry_rule
 from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.trace import Doubt, Effect
-from inspector.ir.evaluator.values import OPAQUE, Lanes, lanewise, signed, varying
+from inspector.ir.evaluator.values import OPAQUE, lanewise, signed, varying
 from inspector.ir.operations import SINK, Address, Compound, Operand, Operation, Register, Special, iter_leaves
 from inspector.ir.ptx.decode import CARRY
 from inspector.ir.ptx.opcodes import is_signed, width_of
@@ -190,13 +190,14 @@ def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
     results = [slots.of(register) for register in written]
     spaces = spaces_written(operation)
 
+    anything, first = varying(OPAQUE), sources[0] if sources else slots.constant(0)
+    may_agree = operation.role == "pure"
+
     def unknown(warp: "Warp") -> None:
         registers = warp.registers
-        value: Lanes = varying(OPAQUE)
-        if operation.role == "pure" and all(isinstance(registers[source], int) for source in sources):
-            value = OPAQUE
+        is_uniform = may_agree and type(registers[first]) is int and all(type(registers[s]) is int for s in sources)
         for result in results:
-            warp.write(result, value)
+            warp.write(result, OPAQUE if is_uniform else anything)
 
     compute: Step = unknown
     if policy.hashes:
