@@ -14,12 +14,12 @@ from inspector.render.blocks import Picture
 from inspector.render.shapes import LINE_HEIGHT, Box, Label, Line, Shape, text_width
 from inspector.render.words import join, sentence
 
-_WIDTH, _LEFT, _TOP = 600, 64, 42
-_ROOM = 448  # for the blocks of one row; what is left takes data that lies past the grid
+_WIDTH, _LEFT, _TOP = 432, 48, 42
+_ROOM = 300  # for the blocks of one row; what is left takes data that lies past the grid
 _GAP = 22  # where blocks are left out
-_MOST_COLUMNS, _MOST_ROWS = 8, 5
+_MOST_COLUMNS, _MOST_ROWS = 6, 5
 _ROW_HEIGHT = 36
-_LANE = 16
+_LANE = 11
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
@@ -62,9 +62,7 @@ def grid_picture(threads: LaunchThreads, name: str) -> Picture:
     layer = f", at z = {threads.chosen.block[2]}" if launch.grid[2] > 1 else ""
     is_tested = bool(threads.guards.passing and threads.guards.spans)
     legend = (
-        "; shaded threads pass, dashed ones leave"
-        if is_tested and threads.guards.passing[-1][1] < threads.total
-        else ""
+        ": shaded threads pass, dashed leave" if is_tested and threads.guards.passing[-1][1] < threads.total else ""
     )
     shapes: list[Shape] = [Label(_LEFT, 10, f"Blocks{layer}{legend}", is_bold=True)]
     shapes += _iter_blocks(threads, across, down, is_flat)
@@ -161,7 +159,7 @@ def _iter_warp(threads: LaunchThreads, top: float) -> Iterator[Shape]:
         passes = all(span.first <= at <= (at if span.last is None else span.last) for at, span in spans)
         does = touches_text(threads.touches.get(number, [])).replace("`", "") if passes else "leaves"
         x, hint = _LEFT + (number - first) * _LANE, sentence(f"{thread.text(launch)} {does}".strip())
-        box = Box(x, top + 12, _LANE - 2, _LANE, "device", "solid" if number == chosen else "wash", hint=hint)
+        box = Box(x, top + 12, _LANE - 2, LINE_HEIGHT, "device", "solid" if number == chosen else "wash", hint=hint)
         yield box if passes else replace(box, tone="muted", fill="empty")
         if number == chosen:
             text = f"thread {index_text(thread.thread_index(launch), launch.block)}"

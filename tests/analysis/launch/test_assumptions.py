@@ -13,6 +13,7 @@ from inspector.ir.function import Function
 from inspector.model.capture import Request
 
 SOURCE = Path(__file__).with_name("open_launches.cu")
+END = "<!-- /cuinspect -->\n"
 
 
 def launches_of(name, path=SOURCE, **assumed):
@@ -88,3 +89,12 @@ def test_an_assumption_that_the_source_overrules_is_said_to_change_nothing():
     assumptions = parse_assumptions(["by=3", "count=5"])
     notes = inspect_request(Request(SOURCE, assumptions=assumptions)).notes
     assert [str(note) for note in notes] == ["`--assume by=3` changes nothing: no launch leaves that open."]
+
+
+def test_a_marker_takes_assumptions_and_its_caption_names_them(tmp_path):
+    chapter = tmp_path / "chapter.md"
+    (tmp_path / SOURCE.name).write_text(SOURCE.read_text())
+    chapter.write_text(f"<!-- cuinspect show {SOURCE.name} -k bounded --view threads --grid 3 --block 64 -->\n{END}")
+    assert cuinspect("annotate", chapter).returncode == 0
+    assert "3 blocks of 64 are 192 threads." in chapter.read_text()
+    assert "`--grid 3 --block 64`" in chapter.read_text()
