@@ -51,7 +51,7 @@ class Cells(dict[int, int]):
     """Bytes by their address, so that one wide load equals several narrow ones."""
 
     def read(self, address: int, size: int, unwritten: Callable[[int, int], int]) -> int:
-        found = [self.get(place) for place in range(address, address + size)]
+        found = list(map(self.get, range(address, address + size)))
         if found.count(None) == size:
             return unwritten(address, size)
         parts = [unwritten(address + index, 1) if byte is None else byte for index, byte in enumerate(found)]
