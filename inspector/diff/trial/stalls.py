@@ -43,4 +43,4 @@ def stall_of(subject: Subject, picker: Picker, case: Case) -> Act | None:
     if trace.steps <= _STEPS or not is_alone or 8 * policy.last_new > policy.count:
         return None
     branch = next((event for event in reversed(trace.events) if isinstance(event, Branch)), None)
-    return branch and Act("stall", "", 0, 0, (), branch)
+    return Act("stall", "", 0, 0, (), branch) if branch else None
