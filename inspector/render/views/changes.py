@@ -69,7 +69,7 @@ def overview(comparison: Comparison) -> list[Block]:
     if any(step.file for step in steps):
         return [Table(FILE_HEADERS, tuple(map(file_row, steps)))]
     rows = tuple(
-        (title, *(verdict_words(steps[at[0]].kernels[at[1]]) if at else "-" for at in cells))
+        (title, *(steps[at[0]].kernels[at[1]].verdict if at else "-" for at in cells))
         for title, cells in matrix(comparison)
     )
     return [Table(("Kernel", *(step.title for step in steps)), rows)] if rows else []
