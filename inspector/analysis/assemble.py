@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from inspector.analysis.binary.images import fatbin_images
+from inspector.analysis.conclusions import advise
 from inspector.analysis.device.targets import KernelNamer, build_targets
-from inspector.analysis.findings.advice import advise
 from inspector.analysis.host.types.risks import find_layout_risks
 from inspector.analysis.launch.callees import CalleeFinder
 from inspector.analysis.launch.checks import iter_disagreements

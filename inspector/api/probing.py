@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from inspector.analysis.findings.layout_differs import iter_layout_differences
-from inspector.analysis.host.types.survey import TypeSurvey
+from inspector.analysis.host.types.probing import TypeSurvey
 from inspector.errors import FormatError, TimeLimitError, ToolkitError
 from inspector.model.capture import Capture, Note, Request
 from inspector.model.layouts import Types

@@ -72,7 +72,7 @@ def _print(comparison: "Comparison", given: dict[str, Any], listings: bool) -> N
     from inspector.api.exporting import to_json
     from inspector.render.diff_terminal import comparison_text
     from inspector.render.markdown import to_markdown
-    from inspector.render.views.diff_markdown import pull_request_view
+    from inspector.render.views.diff.pull_request import pull_request_view
 
     if given["as_json"]:
         echo_json(to_json(comparison))
@@ -84,7 +84,7 @@ def _print(comparison: "Comparison", given: dict[str, Any], listings: bool) -> N
 
 
 def _exit_status(comparison: "Comparison", kinds: tuple[str, ...]) -> int:
-    from inspector.render.views.guard import iter_failures, iter_unchecked
+    from inspector.render.views.diff.guard import iter_failures, iter_unchecked
 
     echo_notes(iter_unchecked(comparison, kinds))
     failures = list(iter_failures(comparison, kinds))

@@ -17,7 +17,7 @@ from inspector.model.program import Inspection
 from inspector.render.html.sizes import sizes_page
 from inspector.render.json.sizes import sizes_json
 from inspector.render.markdown import to_markdown
-from inspector.render.views.size_changes import size_changes_view
+from inspector.render.views.binary.size_changes import size_changes_view
 
 
 def diff_sizes(

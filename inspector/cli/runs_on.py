@@ -34,8 +34,8 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
     from inspector.api.inputs import is_source
     from inspector.api.remedies import with_tried_remedies
     from inspector.model.capture import Depth
-    from inspector.render.views.diagnostics import diagnostics_view
-    from inspector.render.views.runs_on import outcome_blocks
+    from inspector.render.views.binary.runs_on import outcome_blocks
+    from inspector.render.views.source.diagnostics import diagnostics_view
 
     named, release, notes = choose_gpus(gpus, driver)
     inspection = settings.inspect(path, Depth.FIGURES)

@@ -119,8 +119,8 @@ class Site:
             return _Outcome(COULD_NOT, str(error))
         if loading:
             loading.result()
-        from inspector.render.views.diagnostics import diagnostics_view
         from inspector.render.views.findings import shown_findings
+        from inspector.render.views.source.diagnostics import diagnostics_view
         from inspector.render.views.summary import headline
 
         self.output.write(page.target, inspection_page(inspection, INDEX if self.has_index else None))

@@ -7,7 +7,7 @@ from click import style
 from inspector.model.changes import Comparison
 from inspector.render.blocks import Code
 from inspector.render.terminal import to_terminal
-from inspector.render.views.changes import changes_view
+from inspector.render.views.diff.changes import changes_view
 
 _LISTING_ROW = re.compile(r"^( {4})([-+<>~]|  \.\.\.| +\^|//)(.*)$", re.M)
 _VERDICT = re.compile(r"(?<=  )(?:changed|added|removed)(?=,|  |$)", re.M)

@@ -29,7 +29,7 @@ from inspector.render.blocks import (
 from inspector.render.lexers import lexer_for
 from inspector.render.printable import printable
 from inspector.render.views.glossary import listing_glossary
-from inspector.render.views.split import gutter_mark
+from inspector.render.views.source.split import gutter_mark
 from inspector.render.words import count
 
 _COLOURS: dict[Tone | str, str] = {

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from inspector.errors import InputError
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler, Job
+from inspector.teach.listings.chapter_verdicts import Survey
 from inspector.teach.listings.library import Library
 from inspector.teach.listings.outcomes import Outcome
 from inspector.teach.listings.pasted import Check, check_all_pasted
 from inspector.teach.listings.quoted_output import check_output
-from inspector.teach.listings.survey import Survey
 from inspector.teach.markers.freshness import Verdict, judge
 from inspector.teach.markers.requests import Order, read_order
 from inspector.teach.markers.rewriting import write_blocks

@@ -7,7 +7,7 @@ from diff.ptx_pairs import compare_texts, kernel
 
 import inspector
 from inspector.api.comparing import Input, Question, compare_inputs
-from inspector.render.views.diff_words import kernel_remarks
+from inspector.render.views.diff.verdicts import kernel_remarks
 
 SOURCE = """__global__ void waits(float *a, const float *b, volatile int *flag, int n) {
     float s = 0;

@@ -22,7 +22,7 @@ from inspector.formats.nvcc.stub import parse_stub_file
 from inspector.formats.ptx.module import parameter_offsets, parse_ptx
 from inspector.formats.sass import parse_sass
 from inspector.model.capture import Reading
-from inspector.render.views.stub import lay_out
+from inspector.render.views.launch.stub import lay_out
 from inspector.teach.listings.form import Form
 from inspector.teach.markers.commands import read_words, show
 from inspector.teach.read.document import Document

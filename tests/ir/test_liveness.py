@@ -5,7 +5,7 @@ import pytest
 from support import tool, view
 
 import inspector
-from inspector.render.views.code import Lister
+from inspector.render.views.device.code import Lister
 
 SOURCE = Path(__file__).with_name("liveness.cu")
 

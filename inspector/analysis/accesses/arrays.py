@@ -8,7 +8,7 @@ from inspector.analysis.accesses.requests import Array
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.cxx.arithmetic import scalar_named
 from inspector.cxx.subscripts import ArrayShape, array_shape
-from inspector.formats.binary.reader import round_up
+from inspector.formats.alignment import round_up
 from inspector.formats.names import parse_name
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.ir.ptx.references import References

@@ -12,9 +12,10 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from inspector.formats.alignment import round_up
 from inspector.formats.binary import nv_info
 from inspector.formats.binary.elf import CUDA_MACHINE, FUNCTION, OBJECT, Elf, ElfSection, ElfSymbol
-from inspector.formats.binary.reader import Bytes, round_up
+from inspector.formats.binary.reader import Bytes
 from inspector.formats.graph import reachable
 from inspector.formats.kernel_names import kernel_names
 from inspector.model.architecture import Arch

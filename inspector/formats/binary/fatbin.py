@@ -10,7 +10,8 @@ import struct
 from collections.abc import Iterator
 from typing import Literal
 
-from inspector.formats.binary.reader import Reader, round_up
+from inspector.formats.alignment import round_up
+from inspector.formats.binary.reader import Reader
 from inspector.model.architecture import Arch
 from inspector.model.program import ImageKind
 from inspector.model.record import Record

@@ -14,10 +14,6 @@ _SEARCH_STEP = MEBIBYTE
 _LONGEST_MATCH = 256
 
 
-def round_up(size: int, alignment: int) -> int:
-    return size + -size % alignment
-
-
 class Bytes(Protocol):
     """Bytes in memory, or a file that is read only where it is sliced."""
 

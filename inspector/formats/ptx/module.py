@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from inspector.errors import FormatError
-from inspector.formats.binary.reader import round_up
+from inspector.formats.alignment import round_up
 from inspector.formats.brackets import bracket_end, split_commas
 from inspector.formats.nvcc.preprocessed import normalise_path, unescape_path
 from inspector.model.architecture import Arch

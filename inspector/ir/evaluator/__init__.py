@@ -8,18 +8,19 @@
             region, offset = evaluator.addresses.locate(access.address(lane))
 
 `values` says how a register's 32 lanes are held, `inputs` what the caller chooses, and `trace` what comes back.
-`program` decodes a function once, into the closures of `steps`, and `block` and `warp` run them.
+`program` decodes a function once, into the closures of `steps`, which act on a `warp`, and `control` runs them.
 """
 
 from collections.abc import Iterable
 
 from inspector.ir.evaluator.block import ThreadBlock
+from inspector.ir.evaluator.control import RunningWarp
 from inspector.ir.evaluator.inputs import Budget, Dim3, Launch, Pointer, Policy
 from inspector.ir.evaluator.memory import AddressSpace
-from inspector.ir.evaluator.program import Programs, PtxPrograms
+from inspector.ir.evaluator.program import Node, Programs, PtxPrograms
 from inspector.ir.evaluator.sass.decoder import SassPrograms
-from inspector.ir.evaluator.trace import Trace
-from inspector.ir.evaluator.values import lanes_of
+from inspector.ir.evaluator.trace import NotFollowedError, Trace
+from inspector.ir.evaluator.values import WARP_SIZE, lanes_of
 from inspector.ir.function import Function
 from inspector.ir.ptx.references import References
 from inspector.model.code import PtxModule, SassFunction
@@ -63,4 +64,24 @@ class Evaluator:
         budget: Budget | None = None,
     ) -> Trace:
         """`threads` are numbered within the block, x fastest. By default all of them run."""
-        return ThreadBlock(self._programs, launch, block, budget or Budget()).run(symbol, threads)
+        state = ThreadBlock(self._programs, launch, block, budget or Budget())
+        masks: dict[int, int] = {}
+        for thread in range(launch.block_size) if threads is None else threads:
+            masks[thread // WARP_SIZE] = masks.get(thread // WARP_SIZE, 0) | 1 << thread % WARP_SIZE
+        state.is_whole = sum(mask.bit_count() for mask in masks.values()) == launch.block_size
+        warps: list[RunningWarp] = []
+        try:
+            parameters = state.pass_arguments(self._programs.parameters(symbol))
+            program = self._programs.get(symbol)
+            warps = [RunningWarp(state, index, mask, self._programs, program) for index, mask in masks.items()]
+            running = [warp.run(program, parameters) for warp in warps]
+            while running:  # each from one barrier to the next
+                state.votes = []
+                running = [warp for warp in running if next(warp, True) is None]
+        except NotFollowedError as error:
+            state.trace.stopped = str(error)
+        except (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError):  # no assembler has checked a .ptx
+            state.trace.stopped = "an instruction has operands that do not fit it"
+        passed = set[Node]().union(*(warp.passed for warp in warps))
+        state.trace.reached.update(*(node.block.operations for node in passed if node.block))
+        return state.trace

@@ -3,18 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from functools import reduce as fold
-from typing import TYPE_CHECKING
 
 from inspector.ir.evaluator.integers import integer_rule
 from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.trace import Barrier
 from inspector.ir.evaluator.values import in_lane, lanes_of, lanewise, unknown_among
+from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import Operation
 from inspector.ir.ptx.opcodes import parse_opcode
-
-if TYPE_CHECKING:
-    from inspector.ir.evaluator.steps import Step
-    from inspector.ir.evaluator.warp import Warp
 
 # From the lanes that say yes and those that are asked.
 _VOTES: dict[str, Callable[[int, int], int]] = {
@@ -28,17 +24,17 @@ _VOTES: dict[str, Callable[[int, int], int]] = {
 }
 
 
-def barrier(operation: Operation, slots: Slots) -> "Step":
+def barrier(operation: Operation, slots: Slots) -> Step:
     modifiers = operation.opcode.modifiers
     count = next((_VOTES[name] for name in modifiers if name in _VOTES), None)
     is_for_all = "cluster" not in modifiers and "arrive" not in modifiers and len(operation.sources) == 1 + bool(count)
 
-    def of_warp(warp: "Warp") -> None:
+    def of_warp(warp: Warp) -> None:
         warp.record(Barrier, operation)
         if not warp.is_whole:
             warp.block.forget(("global", "shared"))
 
-    def of_block(warp: "Warp") -> Iterator[None]:
+    def of_block(warp: Warp) -> Iterator[None]:
         warp.record(Barrier, operation)
         if warp.doubt or not is_for_all:
             warp.block.is_whole = False
@@ -51,7 +47,7 @@ def barrier(operation: Operation, slots: Slots) -> "Step":
         return of_warp if "warp" in modifiers else of_block
     (source, is_negated), result = slots.predicate(operation.sources[-1]), slots.of(operation.results[0])
 
-    def counting(warp: "Warp") -> Iterator[None]:
+    def counting(warp: Warp) -> Iterator[None]:
         yes, unknown, reason = warp.test(warp.registers[source], is_negated)
         votes = warp.block.votes
         votes.append((yes << 32 * warp.index, warp.mask << 32 * warp.index, reason if unknown else 0))
@@ -71,7 +67,7 @@ def wait(operation: Operation, slots: Slots) -> "Step | None":
         return None
     result = slots.of(operation.results[0])
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         warp.record(Barrier, operation)
         warp.block.is_whole = False
         warp.block.forget(("global", "shared"))
@@ -91,12 +87,12 @@ def source_lane(mode: str, lane: int, distance: int, clamp: int) -> int | None:
     return source if source <= last else None
 
 
-def shuffle(operation: Operation, slots: Slots) -> "Step":
+def shuffle(operation: Operation, slots: Slots) -> Step:
     mode = next(name for name in operation.opcode.modifiers if name in ("up", "down", "bfly", "idx"))
     sources = slots.sources(operation.sources[:3], operation.opcode)
     results = [slots.of(register) for register in operation.results]
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         value, distance, clamp = (warp.registers[source] for source in sources)
 
         def shuffled(wants_value: bool, lane: int) -> int:
@@ -119,13 +115,13 @@ def shuffle(operation: Operation, slots: Slots) -> "Step":
     return step
 
 
-def vote(operation: Operation, slots: Slots) -> "Step":
+def vote(operation: Operation, slots: Slots) -> Step:
     count = _VOTES[next((name for name in operation.opcode.modifiers if name in _VOTES), "ballot")]
     source, is_negated = slots.predicate(operation.sources[0]) if operation.sources else (slots.constant(1), False)
     members = slots.of(operation.sources[1], "u32") if operation.sources[1:] else slots.constant(0xFFFFFFFF)
     result = slots.of(operation.results[0])
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         yes, unknown, reason = warp.test(warp.registers[source], is_negated)
         asked = warp.registers[members]
         if unknown:
@@ -145,7 +141,7 @@ def reduce(operation: Operation, slots: Slots) -> "Step | None":
     source, members = slots.sources(operation.sources, operation.opcode)
     result = slots.of(operation.results[0])
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         def total(asked: int) -> int:
             values = [in_lane(warp.registers[source], lane) for lane in lanes_of(warp.mask & asked or warp.mask)]
             if min(values) < 0:

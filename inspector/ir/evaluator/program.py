@@ -11,11 +11,13 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct, field
 
 from inspector.formats.ptx.module import parameter_offsets
+from inspector.ir.evaluator.block import Module
 from inspector.ir.evaluator.inputs import Policy
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.ir.evaluator.slots import Slots
-from inspector.ir.evaluator.steps import Choice, Decoder, PtxDecoder, Step
+from inspector.ir.evaluator.steps import Choice, Decoder, PtxDecoder
 from inspector.ir.evaluator.trace import NotFollowedError
+from inspector.ir.evaluator.warp import Step
 from inspector.ir.flow import Block
 from inspector.ir.function import Function, function_of
 from inspector.ir.loops import Loop
@@ -112,15 +114,10 @@ def _ordered_nodes(function: Function) -> tuple[list[Node], dict[Block, int]]:
     return nodes, indexes
 
 
-class Programs(Protocol):
+class Programs(Module, Protocol):
     """Those of one module, or of one kernel's machine code."""
 
-    policy: Policy
-    addresses: AddressSpace
-
     def function(self, symbol: str) -> Function: ...
-
-    def defines(self, symbol: str) -> bool: ...
 
     def parameters(self, symbol: str) -> list[tuple[int, int]]:
         """The offset and the size of each."""

@@ -2,21 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from inspector.formats.binary.reader import round_up
+from inspector.formats.alignment import round_up
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.ir.evaluator.trace import NotFollowedError
 from inspector.ir.evaluator.values import OPAQUE, Lanes
+from inspector.ir.evaluator.warp import Warp
 from inspector.ir.operations import Address, Compound, Literal, Opcode, Operand, Parameter, Register, Special, Symbol
 from inspector.ir.ptx.literals import literal_bits, parse_integer
 from inspector.ir.ptx.opcodes import width_of
 from inspector.model.code import PtxVariable
 
-if TYPE_CHECKING:
-    from inspector.ir.evaluator.warp import Warp
-
-Initial = int | Special | Parameter | Callable[["Warp"], Lanes]  # all but the first are known once there is a warp
+Initial = int | Special | Parameter | Callable[[Warp], Lanes]  # all but the first are known once there is a warp
 
 
 class Slots:

@@ -4,7 +4,7 @@ import operator
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from inspector.ir.evaluator import collectives, transfers
 from inspector.ir.evaluator.inputs import Policy
@@ -12,16 +12,12 @@ from inspector.ir.evaluator.integers import PARTIAL, Compute, carry_rule
 from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.trace import Doubt, Effect
 from inspector.ir.evaluator.values import OPAQUE, lanewise, signed, varying
+from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import SINK, Address, Compound, Operand, Operation, Register, Special, iter_leaves
 from inspector.ir.ptx.decode import CARRY
 from inspector.ir.ptx.opcodes import is_signed, width_of
 from inspector.ir.values.simplify import commutes
 
-if TYPE_CHECKING:
-    from inspector.ir.evaluator.warp import Warp
-
-# One that has to wait for other warps returns an iterator, which yields at each wait.
-Step = Callable[["Warp"], Iterator[None] | None]
 WRITABLE = ("global", "shared", "local")
 _HARMLESS = {"shfl", "vote", "match", "redux", "activemask", "elect", "mov", "cvt", "ld", "nanosleep", "prefetch"}
 
@@ -86,7 +82,7 @@ def spaces_written(operation: Operation) -> Sequence[str]:
 
 
 def guarded(step: Step, guard: int, is_negated: bool, results: Sequence[int]) -> Step:
-    def where_guard_holds(warp: "Warp") -> Iterator[None]:
+    def where_guard_holds(warp: Warp) -> Iterator[None]:
         mask, doubt, condition = warp.mask, (warp.doubt, warp.cause), warp.registers[guard]
         passing, unknown, reason = warp.test(condition, is_negated)
         if passing | unknown:
@@ -146,7 +142,7 @@ def _extended(function: Compute, bits: int, width: int) -> Compute:
 
 
 def applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequence[int]) -> Step:
-    def several(warp: "Warp") -> None:
+    def several(warp: Warp) -> None:
         operands = [warp.registers[source] for source in sources]
         for function, result in zip(functions, results, strict=True):
             warp.write(result, lanewise(function, operands))
@@ -155,7 +151,7 @@ def applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequ
         return several
     function, result, is_partial = functions[0], results[0], functions[0] in PARTIAL
 
-    def one(warp: "Warp") -> None:
+    def one(warp: Warp) -> None:
         registers = warp.registers
         value = lanewise(function, [registers[source] for source in sources], is_partial)
         if warp.mask == warp.alive:
@@ -168,7 +164,7 @@ def applying(functions: Sequence[Compute], sources: Sequence[int], results: Sequ
     first, second, last = sources[0], sources[1], sources[-1]
     has_three = len(sources) == 3
 
-    def uniform(warp: "Warp") -> None:
+    def uniform(warp: Warp) -> None:
         """A short cut for known numbers, which is all that a single thread has."""
         registers = warp.registers
         a, b, c = registers[first], registers[second], registers[last]
@@ -193,7 +189,7 @@ def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
     anything, first = varying(OPAQUE), sources[0] if sources else slots.constant(0)
     may_agree = operation.role == "pure"
 
-    def unknown(warp: "Warp") -> None:
+    def unknown(warp: Warp) -> None:
         registers = warp.registers
         is_uniform = may_agree and type(registers[first]) is int and all(type(registers[s]) is int for s in sources)
         for result in results:
@@ -206,7 +202,7 @@ def _opaque(operation: Operation, slots: Slots, policy: Policy) -> Step:
     if not spaces:
         return compute
 
-    def effect(warp: "Warp") -> None:
+    def effect(warp: Warp) -> None:
         values = zip((warp.registers[source] for source in sources), offsets, strict=True)
         warp.record(Effect, operation, tuple(lanewise(by.__add__, [v]) if by else v for v, by in values))
         warp.block.forget(spaces)
@@ -236,7 +232,7 @@ def _hashing(
         # A float stays modest, since an infinity or a NaN would swallow whatever it meets.
         return bits & ~(1 << width - 2) | 0x3F << width - 8 if is_float and width >= 16 else bits
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         seed = lanewise(whole, [warp.registers[source] for source in sources])
         for index, (register, result) in enumerate(zip(written, results, strict=True)):
             warp.write(result, lanewise(partial(part, index, register.width), [seed]))

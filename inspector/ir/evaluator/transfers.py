@@ -3,20 +3,16 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.trace import Access, AccessKind, Call, NotFollowedError
 from inspector.ir.evaluator.values import DATA, OPAQUE, Lanes, in_lane, lanes_of, lanewise, signed
+from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import Address, Compound, Literal, Opcode, Operand, Operation, Register
 from inspector.ir.ptx.literals import parse_integer
 from inspector.ir.ptx.opcodes import is_signed, parse_opcode
-
-if TYPE_CHECKING:
-    from inspector.ir.evaluator.steps import Step
-    from inspector.ir.evaluator.warp import Warp
 
 CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([diouxXcpsfFeEgGaA%])")
 _PACKED_BITS = {"f16x2": 32, "bf16x2": 32, "bf16": 16}
@@ -29,7 +25,7 @@ _UPDATES: dict[str, Callable[..., int]] = {
 }
 _SEEN_BY_OTHERS = {"volatile", "relaxed", "acquire", "mmio"}
 
-Request = Callable[["Warp", tuple[Lanes, ...]], Access]
+Request = Callable[[Warp, tuple[Lanes, ...]], Access]
 
 
 def _request(
@@ -43,7 +39,7 @@ def _request(
 def requesting(operation: Operation, base: int, offset: int, kind: AccessKind, size: int, named: str | None) -> Request:
     """What makes and records the access."""
 
-    def request(warp: "Warp", values: tuple[Lanes, ...]) -> Access:
+    def request(warp: Warp, values: tuple[Lanes, ...]) -> Access:
         address, mask = warp.registers[base], warp.mask
         space = named or warp.block.addresses.space_of(in_lane(address, lanes_of(mask)[0]))
         event = operation, warp.index, mask, warp.doubt, warp.callers
@@ -75,7 +71,7 @@ def load(operation: Operation, slots: Slots) -> "Step | None":
         if register
     ]
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         access = request(warp, ())
         is_open = is_volatile and warp.block.policy.is_racy and access.space != "local"
         if is_open and not (access.space == "shared" and warp.block.is_whole):
@@ -100,7 +96,7 @@ def store(operation: Operation, slots: Slots) -> "Step | None":
     sources = [slots.of(element, opcode.type) for element in _elements(operation.sources[1])]
     request = _request(operation, slots, operation.sources[0], "store", size * len(sources))
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         access = request(warp, tuple(warp.registers[source] for source in sources))
         for index, value in enumerate(access.values):
             warp.store(access, index * size, size, value)
@@ -118,7 +114,7 @@ def atomic(operation: Operation, slots: Slots) -> "Step | None":
     request = _request(operation, slots, operation.sources[0], "atomic", size * opcode.lanes)
     results = [slots.of(register) for register in operation.results]
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         access = request(warp, tuple(warp.registers[source] for source in sources))
         if not warp.block.policy.is_racy and opcode.lanes == 1:
             found = _in_turn(warp, access)
@@ -132,7 +128,7 @@ def atomic(operation: Operation, slots: Slots) -> "Step | None":
     return step
 
 
-def _in_turn(warp: "Warp", access: Access) -> Lanes:
+def _in_turn(warp: Warp, access: Access) -> Lanes:
     """Does an atomic for one lane after another, and returns what each found."""
     name, type_name = atomic_name(access.operation.opcode), access.operation.opcode.type
     update = _UPDATES.get(name) or warp.block.policy.rule(parse_opcode(f"{name}.{type_name}"))
@@ -166,7 +162,7 @@ def copy(operation: Operation, slots: Slots) -> "Step | None":
     is_switch = isinstance(limit, Register) and limit.width == 1  # true for "copy nothing"
     wanted = slots.of(limit, "u32")
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         count = lanewise(lambda n: size * (1 - n) if is_switch else min(n, size), [warp.registers[wanted]])
         mask = warp.mask
         reading, unknown, _ = warp.test(count, False)
@@ -196,7 +192,7 @@ def load_matrix(operation: Operation, slots: Slots) -> "Step | None":
         halves = [rows[row] >> 16 * column & 0xFFFF for row, column in places]
         return halves[0] | halves[1] << 16
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         mask = warp.mask
         warp.mask = mask & (1 << 8 * len(results)) - 1 or mask
         loaded = warp.load(request(warp, ()), 0, 16)
@@ -208,24 +204,24 @@ def load_matrix(operation: Operation, slots: Slots) -> "Step | None":
     return step
 
 
-def is_space(operation: Operation, slots: Slots) -> "Step":
+def is_space(operation: Operation, slots: Slots) -> Step:
     source, result = slots.of(operation.sources[0], "u64"), slots.of(operation.results[0])
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         space_of = warp.block.addresses.space_of
         warp.write(result, lanewise(lambda at: int(space_of(at) == operation.opcode.space), [warp.registers[source]]))
 
     return step
 
 
-def call(operation: Operation, slots: Slots) -> "Step":
+def call(operation: Operation, slots: Slots) -> Step:
     """The callee's parameters are given the addresses of the caller's, so nothing is copied."""
     target, *rest = operation.sources
     passed = rest[0].parts if rest and isinstance(rest[0], Compound) else ()
     callee, arguments = slots.of(target, "u64"), [slots.of(operand) for operand in passed]
     results = [slots.of(register) for register in operation.results]
 
-    def step(warp: "Warp") -> Iterator[None]:
+    def step(warp: Warp) -> Iterator[None]:
         registers, mask, groups = warp.registers, warp.mask, dict[int, int]()
         for lane in lanes_of(mask):
             address = in_lane(registers[callee], lane)
@@ -247,18 +243,18 @@ def call(operation: Operation, slots: Slots) -> "Step":
     return step
 
 
-def _passed(warp: "Warp", operation: Operation, operand: Operand, slot: int) -> Lanes:
+def _passed(warp: Warp, operation: Operation, operand: Operand, slot: int) -> Lanes:
     if isinstance(operand, Register) and isinstance(operand.start, tuple):
         return _read_local(warp, operation, warp.registers[slot], 0, operand.start[1] or 1)
     return warp.registers[slot]
 
 
-def _read_local(warp: "Warp", operation: Operation, base: Lanes, offset: int, size: int) -> Lanes:
+def _read_local(warp: Warp, operation: Operation, base: Lanes, offset: int, size: int) -> Lanes:
     access = Access(operation, warp.index, warp.mask, warp.doubt, warp.callers, "local", "load", size, base, offset)
     return warp.load(access, 0, size)
 
 
-def _call_external(warp: "Warp", operation: Operation, name: str, values: list[Lanes]) -> None:
+def _call_external(warp: Warp, operation: Operation, name: str, values: list[Lanes]) -> None:
     text = None
     if name == "vprintf" and len(values) == 2:
         region, offset = warp.block.addresses.locate(in_lane(values[0], lanes_of(warp.mask)[0]))

@@ -13,13 +13,13 @@ from inspector.render.blocks import Block, Cell, Code, Group, Listing, Text
 from inspector.render.html.long_tables import Ledger, ledger
 from inspector.render.html.markup import render_page
 from inspector.render.html.treemap import Box, lay_out
-from inspector.render.views import built, sizes
+from inspector.render.views.binary import built, sizes
+from inspector.render.views.binary.images import KINDS
+from inspector.render.views.binary.runs_on import runs_on_view
 from inspector.render.views.choice import view_blocks
+from inspector.render.views.device.occupancy import occupancy_view
+from inspector.render.views.device.resources import resources_view
 from inspector.render.views.excerpt import Excerpt
-from inspector.render.views.images import KINDS
-from inspector.render.views.occupancy import occupancy_view
-from inspector.render.views.resources import resources_view
-from inspector.render.views.runs_on import runs_on_view
 from inspector.render.words import count, quoted, shorten
 
 _KERNEL_HEADERS = ("Kernel", "Architecture", "Code", "Registers", "Shared", "Stack", "Parameters")

@@ -9,10 +9,10 @@ from markupsafe import Markup
 from inspector.model.changes import CodeChange, Comparison, KernelChange, Line, Transition
 from inspector.render.blocks import Block, Code, Table, Text
 from inspector.render.html.markup import environment, render_page
-from inspector.render.views import changes
-from inspector.render.views.consequences import costs, front_ends, title_of
-from inspector.render.views.diff_rows import Heading, SourceHeadings, fold_label, iter_runs, tally
-from inspector.render.views.diff_words import kernel_remarks, kernel_sentences
+from inspector.render.views.diff import changes
+from inspector.render.views.diff.consequences import costs, front_ends, title_of
+from inspector.render.views.diff.rows import Heading, SourceHeadings, fold_label, iter_runs, tally
+from inspector.render.views.diff.verdicts import kernel_remarks, kernel_sentences
 from inspector.render.words import sentence
 
 _MOST_ROWS = 20_000  # on one page; past that, folded rows are only counted

@@ -8,16 +8,16 @@ from typing import Literal
 from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Figure, Mark
 from inspector.render.views import VIEWS, View
+from inspector.render.views.binary.runs_on import runs_on_view
+from inspector.render.views.device.loops import loop_marks, loops_section, main_loop_figures
+from inspector.render.views.device.memory_marks import access_marks, memory_section, worst_access_figures
+from inspector.render.views.device.occupancy import occupancy_figures, occupancy_view
+from inspector.render.views.device.resources import register_figures, shared_figures, spill_figures
 from inspector.render.views.findings import finding_figures, finding_marks
-from inspector.render.views.loops import loop_marks, loops_section, main_loop_figures
-from inspector.render.views.memory_marks import access_marks, memory_section, worst_access_figures
-from inspector.render.views.occupancy import occupancy_figures, occupancy_view
-from inspector.render.views.raw import raw_view
-from inspector.render.views.resources import register_figures, shared_figures, spill_figures
-from inspector.render.views.runs_on import runs_on_view
-from inspector.render.views.split import functions_view
-from inspector.render.views.threads import MOST_KERNELS
-from inspector.render.views.timeline import wait_marks
+from inspector.render.views.host.timeline import wait_marks
+from inspector.render.views.launch.threads import MOST_KERNELS
+from inspector.render.views.source.raw import raw_view
+from inspector.render.views.source.split import functions_view
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Listing, ListingRow, Text
 from inspector.render.html.source import CHUNK_ROWS, SourcePane
 from inspector.render.views.absence import absent
-from inspector.render.views.code import Lister, missing_sass
+from inspector.render.views.device.code import Lister, missing_sass
 from inspector.render.words import count
 
 

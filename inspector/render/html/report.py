@@ -14,12 +14,12 @@ from inspector.render.html.margin import Margin
 from inspector.render.html.markup import environment, render_page
 from inspector.render.html.program import Program
 from inspector.render.html.source import SourcePane
+from inspector.render.views.device.live import peak_marks
 from inspector.render.views.findings import shown_findings, tone_of
-from inspector.render.views.geometry import launch_text, picture
 from inspector.render.views.glossary import listing_terms, since_text
-from inspector.render.views.launch import call_cards, stub_cards
-from inspector.render.views.live import peak_marks
-from inspector.render.views.params import layouts
+from inspector.render.views.launch.chain import call_cards, stub_cards
+from inspector.render.views.launch.geometry import launch_text, picture
+from inspector.render.views.launch.params import layouts
 from inspector.render.views.summary import build_line, headline, notes_view
 
 _STYLES = ["blocks.css", *(f"report/{name}.css" for name in ("layout", "source", "code", "launch"))]

@@ -13,8 +13,8 @@ from inspector.model.source import Diagnostic, Location, SourceLine
 from inspector.render.blocks import Source
 from inspector.render.html.markup import coloured_lines
 from inspector.render.lexers import language_of
-from inspector.render.views.shown_lines import shown_lines
-from inspector.render.views.split import gutter_mark, sources
+from inspector.render.views.source.shown_lines import shown_lines
+from inspector.render.views.source.split import gutter_mark, sources
 
 CHUNK_ROWS = 50  # the script draws only the chunks near the view
 _LINES_AHEAD = 300  # of the first file; the browser parses the rest when it comes into view

@@ -2,7 +2,7 @@
 
 from inspector.analysis.accesses import AccessFinder
 from inspector.model.program import Inspection
-from inspector.render.views.memory_words import access_sentences
+from inspector.render.views.device.memory_words import access_sentences
 
 
 def accesses_json(inspection: Inspection) -> list[dict[str, object]]:

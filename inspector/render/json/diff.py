@@ -2,8 +2,8 @@
 
 from inspector.model.changes import Build, CodeChange, Comparison, Figures, KernelChange, Line, Transition, Trial
 from inspector.render.json.inspection import Json, dump
-from inspector.render.views.consequences import front_ends
-from inspector.render.views.diff_words import kernel_remarks, summary
+from inspector.render.views.diff.consequences import front_ends
+from inspector.render.views.diff.verdicts import kernel_remarks, summary
 
 
 def comparison_json(comparison: Comparison) -> str:

@@ -14,8 +14,8 @@ from inspector.render.json.loops import loops_json
 from inspector.render.json.threads import threads_json
 from inspector.render.json.timeline import timeline_json
 from inspector.render.json.types import types_json
-from inspector.render.views.fates import device_fate, host_fate
 from inspector.render.views.findings import shown_findings
+from inspector.render.views.source.fates import device_fate, host_fate
 
 SCHEMA = 1
 

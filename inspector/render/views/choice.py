@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from inspector.model.capture import Depth
 from inspector.model.program import Binary, Inspection, Target
 from inspector.render.blocks import Block, Text
-from inspector.render.views import VIEWS, built
+from inspector.render.views import VIEWS
+from inspector.render.views.binary import built
 
 _BUILT: dict[str, Callable[[Inspection, Binary], list[Block]]] = {
     "summary": built.built_summary,

@@ -14,7 +14,7 @@ from inspector.model.source import LineRange, Location
 from inspector.model.timeline import Event, Timeline
 from inspector.reference.instructions import explain as explain_opcode
 from inspector.render.blocks import Block, Code, Group, Listing, ListingRow, Source, Text
-from inspector.render.views.split import gutter_mark
+from inspector.render.views.source.split import gutter_mark
 from inspector.render.words import join
 
 

@@ -5,13 +5,13 @@ import shlex
 from inspector.model.program import Inspection
 from inspector.model.source import Space
 from inspector.render.blocks import Block, Text
-from inspector.render.views.built import assembly_remark, built_headline, built_summary, file_line
-from inspector.render.views.diagnostics import diagnostics_view
+from inspector.render.views.binary.built import assembly_remark, built_headline, built_summary, file_line
+from inspector.render.views.binary.runs_on import runs_on_sentence
+from inspector.render.views.device.resources import resources_view
 from inspector.render.views.findings import findings_view
-from inspector.render.views.launch import launch_table
-from inspector.render.views.resources import resources_view
-from inspector.render.views.runs_on import runs_on_sentence
-from inspector.render.views.split import functions_view
+from inspector.render.views.launch.chain import launch_table
+from inspector.render.views.source.diagnostics import diagnostics_view
+from inspector.render.views.source.split import functions_view
 from inspector.render.words import count, quoted
 
 

@@ -12,9 +12,9 @@ from inspector.cxx.syntax import text_of
 from inspector.model.record import Record
 from inspector.render.words import quoted
 from inspector.teach.compile.units import ASSUMED, Row, rows_of
+from inspector.teach.listings.definitions import Loan, Need, borrow, iter_preamble
 from inspector.teach.listings.form import Form, is_global
 from inspector.teach.listings.guessing import Guess, Guesser
-from inspector.teach.listings.lending import Loan, Need, borrow, iter_preamble
 from inspector.teach.listings.library import Entry, Library
 from inspector.teach.listings.standard import is_installed, is_standard, lines_needed, runtime_functions
 from inspector.teach.listings.wrapping import Wrapping, side_of

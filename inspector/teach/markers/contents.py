@@ -14,7 +14,7 @@ from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.render.blocks import Block, Code, Group, Listing, Table, Text
 from inspector.render.markdown import inline, to_markdown
-from inspector.render.views.changes import changes_view
+from inspector.render.views.diff.changes import changes_view
 from inspector.teach.compile.compiler import Compiler, Job
 from inspector.teach.markers.captions import diff_caption, show_caption
 from inspector.teach.markers.requests import Order

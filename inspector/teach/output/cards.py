@@ -6,9 +6,9 @@ from inspector.model.program import Inspection
 from inspector.model.source import Diagnostic, Location
 from inspector.render.blocks import Block, Code, Language, Text
 from inspector.render.html.chapter import CodeRow, Filled, Fold, ListingCard, Part, PastedCard, Said, plain_rows
-from inspector.render.views.diagnostics import diagnostics_view
 from inspector.render.views.findings import tone_of
-from inspector.render.views.split import gutter_mark
+from inspector.render.views.source.diagnostics import diagnostics_view
+from inspector.render.views.source.split import gutter_mark
 from inspector.teach.chapter import Chapter
 from inspector.teach.listings.outcomes import Outcome
 from inspector.teach.listings.pasted import Check

@@ -17,9 +17,9 @@ from inspector.render.html.chapter import Fold
 from inspector.render.html.svg import iter_pictures
 from inspector.render.views.choice import view_blocks
 from inspector.render.views.excerpt import Excerpt
-from inspector.render.views.geometry import shape_text
 from inspector.render.views.glossary import listing_terms
-from inspector.render.views.split import functions_view
+from inspector.render.views.launch.geometry import shape_text
+from inspector.render.views.source.split import functions_view
 from inspector.render.words import join, quoted
 from inspector.teach.compile.units import ASSUMED, Unit
 from inspector.teach.listings.outcomes import Outcome

@@ -10,7 +10,7 @@ from support import CASES, cuinspect, tool, view
 import inspector
 from inspector.analysis.selection import select_kernels
 from inspector.render.json.accesses import accesses_json
-from inspector.render.views.memory_marks import worst_access_figures
+from inspector.render.views.device.memory_marks import worst_access_figures
 
 LAUNCHES = Path(__file__).with_name("launches.cu")
 KEYS = ("symbol", "line", "space", "kind", "bytes", "cost", "ideal")

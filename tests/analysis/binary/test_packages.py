@@ -17,9 +17,9 @@ from inspector.api.inputs import inputs_under
 from inspector.errors import InputError
 from inspector.model.architecture import Arch
 from inspector.render.terminal import to_terminal
+from inspector.render.views.binary.runs_on import outcome_blocks
+from inspector.render.views.binary.size_changes import size_changes_view
 from inspector.render.views.choice import view_blocks
-from inspector.render.views.runs_on import outcome_blocks
-from inspector.render.views.size_changes import size_changes_view
 from inspector.toolchain.built import packages
 
 

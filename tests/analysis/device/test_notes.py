@@ -12,8 +12,8 @@ from inspector.analysis.device.notes.expressions import float_literal
 from inspector.formats.ptx.module import parse_ptx
 from inspector.ir.function import Function
 from inspector.ir.ptx.literals import Bits, literal_bits
-from inspector.render.views.arrows import branch_targets, draw_gutter
-from inspector.render.views.code import Lister
+from inspector.render.views.device.arrows import branch_targets, draw_gutter
+from inspector.render.views.device.code import Lister
 
 ARCHS = ["sm_80", "sm_90", "sm_120"]
 

@@ -4,7 +4,7 @@ import pytest
 from support import CASES, SAMPLES, view
 
 import inspector
-from inspector.render.views.fates import device_fate, host_fate
+from inspector.render.views.source.fates import device_fate, host_fate
 
 
 @pytest.fixture(scope="module")

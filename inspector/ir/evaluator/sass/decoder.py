@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from inspector.formats.graph import reachable
 from inspector.ir.evaluator.collectives import source_lane
@@ -14,9 +13,10 @@ from inspector.ir.evaluator.sass import transfers
 from inspector.ir.evaluator.sass.arithmetic import FLAG, RULES, WORD, Form, comparison, predicate_logic, shift_add
 from inspector.ir.evaluator.sass.operands import Sources, read_constant, sign_change
 from inspector.ir.evaluator.slots import Slots
-from inspector.ir.evaluator.steps import WRITABLE, Choice, Step, applying, guarded
+from inspector.ir.evaluator.steps import WRITABLE, Choice, applying, guarded
 from inspector.ir.evaluator.transfers import sign_extended
 from inspector.ir.evaluator.values import OPAQUE, Lanes, in_lane, lanes_of, lanewise, unknown_among, varying
+from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.flow import Block
 from inspector.ir.function import Function, function_of
 from inspector.ir.operations import Compound, Literal, Operand, Operation, Register, iter_registers
@@ -26,9 +26,6 @@ from inspector.ir.sass.decode import register
 from inspector.ir.sass.opcodes import form_of
 from inspector.model.code import Label, SassFunction
 from inspector.model.program import Kernel
-
-if TYPE_CHECKING:
-    from inspector.ir.evaluator.warp import Warp
 
 _LOWEST_REGION = 1 << 19
 _SAMPLERS = ("TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD")
@@ -122,7 +119,7 @@ class SassDecoder:
         read = [self.slots.of(source) for source in operation.uses]
         may_agree = operation.role == "pure" and bool(read)
 
-        def step(warp: "Warp") -> None:
+        def step(warp: Warp) -> None:
             registers = warp.registers
             value: Lanes = OPAQUE if may_agree and list not in [type(registers[slot]) for slot in read] else _ANYTHING
             for result in results:
@@ -227,7 +224,7 @@ class SassDecoder:
         extends = not {"S8", "S16"}.isdisjoint(operation.opcode.modifiers)
         slots = [self.slots.of(written) for written in results]
 
-        def step(warp: "Warp") -> None:
+        def step(warp: Warp) -> None:
             def word(offset: int, index: int) -> int:
                 value = in_lane(read_constant(self._param_base, place.bank, offset + index & 0xFFFF, size, warp), 0)
                 return sign_extended(8 * size, 32, value) if extends and value >= 0 else value
@@ -250,7 +247,7 @@ class SassDecoder:
         read, result = self._read(operation, sources), self.slots.of(operation.results[0])
         mode = operation.opcode.modifiers[0].lower()
 
-        def step(warp: "Warp") -> None:
+        def step(warp: Warp) -> None:
             value, distance, clamp = (warp.registers[source] for source in read)
 
             def shuffled(lane: int) -> int:
@@ -266,7 +263,7 @@ class SassDecoder:
         entry = self._callee(operation)
         if not entry:
             return None
-        return lambda warp: warp.call_within(operation, self.program, self.program.indexes[entry])
+        return lambda warp: warp.call_within(operation, self.program.indexes[entry])
 
     def _callee(self, operation: Operation) -> Block | None:
         if operation.opcode.base != "CALL" or operation.targets:
@@ -311,7 +308,7 @@ def _field(shift: int, mask: int) -> Compute:
 
 
 def _in_turn(first: Sequence[Step], last: Step) -> Step:
-    def step(warp: "Warp") -> Iterator[None] | None:
+    def step(warp: Warp) -> Iterator[None] | None:
         for each in first:
             each(warp)
         return last(warp)

@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from inspector.ir.evaluator.integers import Compute
 from inspector.ir.evaluator.sass.arithmetic import negated
 from inspector.ir.evaluator.slots import Slots
-from inspector.ir.evaluator.steps import Step
 from inspector.ir.evaluator.values import ARGUMENT, DATA, OPAQUE, Lanes, lanewise
+from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import Compound, Literal, Operand, Register
 from inspector.ir.sass.constants import constant_place
-
-if TYPE_CHECKING:
-    from inspector.ir.evaluator.warp import Warp
 
 # The shared and local windows of generic addresses are put at 0, and the block is the only one of its cluster.
 _FIXED = {"RZ": 0, "URZ": 0, "SRZ": 0, "PT": 1, "UPT": 1, "!PT": 0, "!UPT": 0, "SR_CgaCtaId": 0, "SR_SWINHI": 0}
@@ -26,7 +22,7 @@ _LATER_LAYOUT = 0x380  # where parameters start since sm_100
 _STACK = 1 << 18
 
 
-def _driver_constant(warp: "Warp", offset: int, is_later: bool) -> Lanes:
+def _driver_constant(warp: Warp, offset: int, is_later: bool) -> Lanes:
     """One word of what comes before the parameters in bank 0."""
     block, grid, stack, windows = (
         (0x360, 0x370, 0x37C, (0x2F8, 0x2FC)) if is_later else (0, 0xC, 0x28, range(0x18, 0x28))
@@ -39,7 +35,7 @@ def _driver_constant(warp: "Warp", offset: int, is_later: bool) -> Lanes:
     return 0 if offset in windows else OPAQUE
 
 
-def read_constant(param_base: int, bank: int, offset: int, size: int, warp: "Warp") -> Lanes:
+def read_constant(param_base: int, bank: int, offset: int, size: int, warp: Warp) -> Lanes:
     addresses = warp.block.addresses
     if bank == 4:  # the addresses of the module's variables
         return addresses.region("global", f"c[4][{offset & ~7}]").start >> 8 * (offset & 7) & (1 << 8 * size) - 1
@@ -87,7 +83,7 @@ class Sources:
     def computed(self, function: Compute, sources: Sequence[int], is_partial: bool = False) -> int:
         result = self._slots.place(("scratch", len(self.steps)), OPAQUE)
 
-        def step(warp: "Warp") -> None:
+        def step(warp: Warp) -> None:
             registers = warp.registers
             registers[result] = lanewise(function, [registers[source] for source in sources], is_partial)
 

@@ -1,17 +1,12 @@
 """SASS loads, stores and atomics. What is stored is kept only for local memory, where registers spill to."""
 
-from typing import TYPE_CHECKING
-
 from inspector.ir.evaluator.sass.operands import Sources
 from inspector.ir.evaluator.slots import Slots
-from inspector.ir.evaluator.steps import Step
 from inspector.ir.evaluator.trace import AccessKind
 from inspector.ir.evaluator.transfers import Request, requesting
 from inspector.ir.evaluator.values import DATA
+from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import Address, Compound, Operand, Operation
-
-if TYPE_CHECKING:
-    from inspector.ir.evaluator.warp import Warp
 
 # For each of its addresses, in the order of its operands. No space means a generic address.
 ACCESSES: dict[str, tuple[tuple[str | None, AccessKind], ...]] = {
@@ -75,7 +70,7 @@ def access(operation: Operation, slots: Slots, sources: Sources) -> Step | None:
     stored = [sources.of(word) for word in words] if operation.opcode.base in ("ST", "STL") else []
     is_plain = kind == "load" and not {"S8", "S16"} & set(operation.opcode.modifiers)
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         event = requests[0](warp, ())
         is_local = event.space == "local"
         for index, source in enumerate(stored if is_local else ()):
@@ -94,7 +89,7 @@ def _copy(operation: Operation, sources: Sources, write: Request, read: Request)
     last = operation.sources[-1]
     reads = None if _address_in(last) else sources.of(last)
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         mask = warp.mask
         write(warp, ())
         reading, unknown, _ = warp.test(1 if reads is None else warp.registers[reads], False)
@@ -110,7 +105,7 @@ def _matrices(operation: Operation, request: Request, results: list[int]) -> Ste
     """Each group of eight lanes gives the addresses of the rows of one matrix."""
     count = int(operation.opcode.modifiers[-1]) if operation.opcode.modifiers[-1] in ("2", "4") else 1
 
-    def step(warp: "Warp") -> None:
+    def step(warp: Warp) -> None:
         mask = warp.mask
         warp.mask = mask & (1 << 8 * count) - 1 or mask
         request(warp, ())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from inspector.analysis.binary.sizes import amount, by_architecture, by_label, libraries
 from inspector.model.program import Binary, Image, Inspection
 from inspector.render.blocks import Block, Cell, Group, Table, Text
-from inspector.render.views.images import KINDS
+from inspector.render.views.binary.images import KINDS
 from inspector.render.words import count, join, quoted
 
 _LIBRARIES_LISTED = 40

@@ -19,9 +19,9 @@ from inspector.model.source import Location
 from inspector.reference.instructions import explain
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import absent
-from inspector.render.views.arrows import branch_targets, draw_gutter
-from inspector.render.views.live import live_counts, live_sentence
-from inspector.render.views.loop_words import loop_note
+from inspector.render.views.device.arrows import branch_targets, draw_gutter
+from inspector.render.views.device.live import live_counts, live_sentence
+from inspector.render.views.device.loop_words import loop_note
 from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
 

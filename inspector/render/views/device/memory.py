@@ -8,8 +8,8 @@ from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Cell, Group, Picture, Table, Text
 from inspector.render.views.absence import no_kernels
-from inspector.render.views.lanes import request_picture
-from inspector.render.views.memory_words import access_sentences, subject, units
+from inspector.render.views.device.lanes import request_picture
+from inspector.render.views.device.memory_words import access_sentences, subject, units
 from inspector.render.views.names import short_names
 from inspector.render.words import join
 

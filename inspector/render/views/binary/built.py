@@ -8,9 +8,9 @@ from inspector.analysis.binary.sizes import by_family
 from inspector.model.architecture import Arch
 from inspector.model.program import Binary, HostKernel, HostSymbols, Image, Inspection, Kernel, Place
 from inspector.render.blocks import Block, Cell, Code, Group, Table, Text, cell_text
-from inspector.render.views.images import KINDS
-from inspector.render.views.runs_on import runs_on_view
-from inspector.render.views.sizes import (
+from inspector.render.views.binary.images import KINDS
+from inspector.render.views.binary.runs_on import runs_on_view
+from inspector.render.views.binary.sizes import (
     apart_blocks,
     bytes_blocks,
     libraries_blocks,

@@ -6,8 +6,8 @@ from typing import TypeVar
 from inspector.analysis.binary.sizes import amount
 from inspector.model.sizes import SizeChange, SizeComparison
 from inspector.render.blocks import Block, Cell, Group, Table, Text
-from inspector.render.views.images import KINDS
-from inspector.render.views.sizes import MUCH_DATA, built_for, share, without_column
+from inspector.render.views.binary.images import KINDS
+from inspector.render.views.binary.sizes import MUCH_DATA, built_for, share, without_column
 from inspector.render.words import shorten
 
 _LISTED, _NOTABLE_PERCENT = 10, 40

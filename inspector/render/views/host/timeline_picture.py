@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from inspector.render.blocks import Block, Picture
 from inspector.render.shapes import PADDING, Box, Label, Line, Shape, fit, text_width
-from inspector.render.views.timeline_rows import Row
+from inspector.render.views.host.timeline_rows import Row
 
 _ROW, _BOX, _INSET, _NUMBERS = 28, 22, 6, 40
 _WIDEST_HOST, _WIDEST_STREAM, _ARROW, _GAP = 380, 290, 76, 10

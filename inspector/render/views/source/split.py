@@ -5,7 +5,7 @@ import re
 from inspector.model.program import Inspection
 from inspector.model.source import SourceLine
 from inspector.render.blocks import Block, Group, Source, Table, Text
-from inspector.render.views.fates import SPACES, device_fate, host_fate, variable_home
+from inspector.render.views.source.fates import SPACES, device_fate, host_fate, variable_home
 
 LEGEND = "H host · D device · H+D both · H→D launch · lower case: a declaration · - compiled for neither"
 _LONG_SYMBOL = re.compile(r"`(\w{50})\w+(\w{50})`")

@@ -10,8 +10,14 @@ from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Cell, Figure, Group, Mark, Table, Text
 from inspector.render.views.absence import no_kernels
-from inspector.render.views.code import missing_sass
-from inspector.render.views.loop_words import line_words, loop_place, turn_words, unrolled_clause, unrolling_words
+from inspector.render.views.device.code import missing_sass
+from inspector.render.views.device.loop_words import (
+    line_words,
+    loop_place,
+    turn_words,
+    unrolled_clause,
+    unrolling_words,
+)
 from inspector.render.views.names import short_names
 from inspector.render.words import count, join
 

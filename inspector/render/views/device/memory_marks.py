@@ -11,8 +11,8 @@ from inspector.analysis.accesses.sampling import QUICK
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Figure, Group, Mark, Text, Tone
-from inspector.render.views.memory import LEGEND, iter_launch, picture_of
-from inspector.render.views.memory_words import access_sentences, cost_clause, subject, units
+from inspector.render.views.device.memory import LEGEND, iter_launch, picture_of
+from inspector.render.views.device.memory_words import access_sentences, cost_clause, subject, units
 from inspector.render.views.names import short_names
 
 # Compiling takes longer for more code, and following threads may take a tenth of that.

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from inspector.model.changes import CodeChange, Comparison, Figures, KernelChange, Line, Row, Transition
 from inspector.model.program import Kernel
 from inspector.render.blocks import Block, Code, Group, Table, Text
-from inspector.render.views.consequences import consequences_view, front_ends, title_of
-from inspector.render.views.diff_lines import Remark
-from inspector.render.views.diff_rows import SourceHeadings, fold_label, iter_runs, tally
-from inspector.render.views.diff_words import headline, kernel_remarks, kernel_sentences
+from inspector.render.views.diff.consequences import consequences_view, front_ends, title_of
+from inspector.render.views.diff.lines import Remark
+from inspector.render.views.diff.rows import SourceHeadings, fold_label, iter_runs, tally
+from inspector.render.views.diff.verdicts import headline, kernel_remarks, kernel_sentences
 from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
 

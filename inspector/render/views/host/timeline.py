@@ -6,8 +6,8 @@ from inspector.model.program import Inspection
 from inspector.model.timeline import DEFAULT_STREAM, Timeline
 from inspector.render.blocks import Block, Cell, Group, Mark, Table, Text
 from inspector.render.views.absence import absent
-from inspector.render.views.timeline_picture import timeline_picture
-from inspector.render.views.timeline_rows import Row, iter_rows
+from inspector.render.views.host.timeline_picture import timeline_picture
+from inspector.render.views.host.timeline_rows import Row, iter_rows
 from inspector.render.words import join, quoted, shorten
 
 _WIDEST_CELL = 48

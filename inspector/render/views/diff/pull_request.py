@@ -4,8 +4,15 @@ from msgspec.structs import replace
 
 from inspector.model.changes import Comparison, Transition
 from inspector.render.blocks import Block, Group, Table, Text
-from inspector.render.views.changes import figures_view, file_row, is_news, iter_summaries, lead_view, with_short_titles
-from inspector.render.views.consequences import front_ends
+from inspector.render.views.diff.changes import (
+    figures_view,
+    file_row,
+    is_news,
+    iter_summaries,
+    lead_view,
+    with_short_titles,
+)
+from inspector.render.views.diff.consequences import front_ends
 from inspector.render.words import count
 
 _MOST_STEPS = 10

@@ -8,10 +8,10 @@ from inspector.model.record import Record
 from inspector.model.source import Launch, NullLaunch
 from inspector.render.blocks import Block, Code, Group, Picture, Table, Text, Tone
 from inspector.render.views.absence import absent
-from inspector.render.views.flowchart import Stage, flowchart
-from inspector.render.views.geometry import verdict_text
-from inspector.render.views.params import Layout, layout_blocks, layouts
-from inspector.render.views.stub import lay_out
+from inspector.render.views.launch.flowchart import Stage, flowchart
+from inspector.render.views.launch.geometry import verdict_text
+from inspector.render.views.launch.params import Layout, layout_blocks, layouts
+from inspector.render.views.launch.stub import lay_out
 from inspector.render.words import quoted
 
 _KINDS = {

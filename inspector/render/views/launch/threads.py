@@ -12,7 +12,7 @@ from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Code, Group, Text
 from inspector.render.views.absence import no_kernels
-from inspector.render.views.grid_picture import grid_picture, touches_text
+from inspector.render.views.launch.grid_picture import grid_picture, touches_text
 from inspector.render.views.names import short_names
 from inspector.render.words import count, join, sentence
 

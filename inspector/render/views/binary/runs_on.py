@@ -12,7 +12,7 @@ from inspector.reference.gpus import products
 from inspector.reference.releases import known_gpus, newest_release
 from inspector.render.blocks import Block, Cell, Group, Table, Text
 from inspector.render.views.absence import absent
-from inspector.render.views.sizes import share
+from inspector.render.views.binary.sizes import share
 from inspector.render.words import count, join, quoted, shorten
 
 _VERDICTS = {

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from inspector.model.changes import Cause, KernelChange, Transition, Verdict
-from inspector.render.views.consequences import costs
-from inspector.render.views.diff_lines import Remark, clauses, remarks
-from inspector.render.views.trial_words import trial_sentences
+from inspector.render.views.diff.consequences import costs
+from inspector.render.views.diff.lines import Remark, clauses, remarks
+from inspector.render.views.diff.trial import trial_sentences
 from inspector.render.words import count, join, quoted, sentence
 
 _VERDICTS: tuple[Verdict, ...] = ("changed", "added", "removed", "same", "identical")

@@ -1,0 +1,5 @@
+"""Sizes and offsets at an alignment."""
+
+
+def round_up(size: int, alignment: int) -> int:
+    return size + -size % alignment

@@ -1,0 +1,1 @@
+"""Views of built files and of their images."""

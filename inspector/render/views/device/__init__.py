@@ -1,0 +1,1 @@
+"""Views of a kernel's code, and of what it costs."""

@@ -1,0 +1,1 @@
+"""Views of a launch: its stub, its parameters and its threads."""
