@@ -106,6 +106,14 @@ def test_the_host_view_has_cpu_code_by_line_beside_gpu_code_and_a_launchs_calls(
     assert " _Z5twicef" not in text
 
 
+def test_a_helper_that_nvcc_writes_into_the_source_is_not_shown_as_the_users():
+    as_before_13_4 = "void __nv_helper(void **) {}\nvoid mine() {}\n"
+    text = view(inspector.inspect_source(as_before_13_4, views=["host"]), "host")
+    assert text.startswith("mine()")
+    assert "__nv_helper" not in text
+    assert "__nv_cudaEntityRegisterCallback" in text
+
+
 def test_a_marker_quotes_the_views_that_take_another_compile(tmp_path):
     chapter = tmp_path / "chapter.md"
     marker = "<!-- cuinspect show --view types --view timeline -->\n<!-- /cuinspect -->\n"
