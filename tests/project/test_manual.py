@@ -1,5 +1,7 @@
-"""Every command and Python example in the manual runs, and every link leads somewhere."""
+"""Every example in the manual runs, every link leads somewhere, and the reference leaves nothing out."""
 
+import ast
+import inspect
 import os
 import re
 import shutil
@@ -11,6 +13,8 @@ import pytest
 from support import CASES, NVCC, ROOT, cuinspect, tool
 
 import inspector
+from inspector.api.options import VIEW_NAMES
+from inspector.cli import cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCE = """__global__ void add(float *p) {
@@ -81,11 +85,54 @@ def test_the_python_examples_run(project, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]+\.(?:md|png))(?:#([\w-]+))?\)", page.read_text()):
-        assert (page.parent / target).is_file(), target
+    for name, anchor in re.findall(r"\]\(([\w./-]+\.(?:md|png|svg))?(?:#([\w-]+))?\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.is_file(), name
         if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def nodes_in(*patterns):
+    paths = [path for pattern in patterns for path in (ROOT / "inspector").glob(pattern)]
+    return [node for path in paths for node in ast.walk(ast.parse(path.read_text()))]
+
+
+def options():
+    commands = [cli, *(cli.get_command(None, name) for name in cli.list_commands(None))]
+    return [name for command in commands for param in command.params for name in param.opts if name.startswith("-")]
+
+
+def findings():
+    calls = [node for node in nodes_in("analysis/findings/*.py") if isinstance(node, ast.Call)]
+    return [call.args[0].value for call in calls if ast.unparse(call.func) == "Finding"]
+
+
+def json_keys():
+    tables = [node for node in nodes_in("render/json/*.py", "teach/output/summary.py") if isinstance(node, ast.Dict)]
+    return [key.value for table in tables for key in table.keys if isinstance(key, ast.Constant)]
+
+
+def python_names():
+    functions = filter(inspect.isfunction, (getattr(inspector, name) for name in inspector.__all__))
+    return [*inspector.__all__, *(name for function in functions for name in inspect.signature(function).parameters)]
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        ("Options", options),
+        ("Views", VIEW_NAMES.split),
+        ("Findings", findings),
+        ("JSON", json_keys),
+        ("Python", python_names),
+    ],
+)
+def test_the_reference_names_all_that_exists(heading, names):
+    section = (ROOT / "docs" / "reference.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    spans = re.findall(r"`([^`\n]+)`", section)
+    assert names()
+    assert set(names()) - set(re.findall(r"[\w-]+", " ".join(spans))) == set()
 
 
 def test_a_document_stored_by_the_first_release_is_still_filled_and_loses_nothing(tmp_path):
