@@ -22,7 +22,9 @@ def tried():
     return {found["name"]: found for found in json.loads(inspector.to_json(inspector.compare(old, new)))["kernels"]}
 
 
-@pytest.mark.parametrize("name", ["unrolled", "padded", "dealt_otherwise", "widened", "restricted"])
+@pytest.mark.parametrize(
+    "name", ["unrolled", "padded", "dealt_otherwise", "widened", "restricted", "summed_first", "racing"]
+)
 def test_a_rewrite_that_keeps_the_meaning_agrees(tried, name):
     found = tried[f"keeps_{name}"]
     assert (found["verdict"], found["trial"]["outcome"]) == ("changed", "agrees")
@@ -38,6 +40,7 @@ def test_a_rewrite_that_keeps_the_meaning_agrees(tried, name):
         ("negative", "n / 2", "`n = -"),
         ("unguarded", "stage[63 -", "block 64,"),
         ("tabled", "table[threadIdx.x & 3]", "stores to `out[0]`"),
+        ("summed_in_part", "atomicAdd(sum, in[", "does an atomic `add` on `sum[0]`"),
         ("calling", "out[5]", "with other values: 7 in"),
     ],
 )
@@ -46,6 +49,12 @@ def test_a_difference_names_its_launch_and_its_line(tried, name, line, words):
     trial = tried[name]["trial"]
     assert (trial["outcome"], trial["line"]) == ("differs", text[: text.index(line)].count("\n") + 1)
     assert words in tried[name]["summary"]
+
+
+def test_another_use_of_shared_memory_is_no_difference_where_the_block_is_too_long_to_follow(tried):
+    trial = tried["padded_and_long"]["trial"]
+    assert trial["outcome"] is None
+    assert "no launch showed what a whole block leaves" in trial["reason"]
 
 
 def test_only_a_changed_kernel_has_an_outcome(tried):

@@ -37,6 +37,39 @@ __global__ void keeps_restricted(const int *__restrict__ in, int *__restrict__ o
     out[2] = PICK(early, in[1]);
 }
 
+__global__ void keeps_summed_first(const int *__restrict__ in, int *__restrict__ count, float *__restrict__ sum) {
+    int n = in[threadIdx.x];
+    float x = sum[1 + threadIdx.x];
+#ifdef NEW
+    n += __shfl_xor_sync(~0u, n, 1), x += __shfl_xor_sync(~0u, x, 1);
+    if (threadIdx.x % 2 == 0)
+#endif
+        atomicAdd(count, n), atomicAdd(sum, x);
+}
+
+// Where `in` overlaps `out` its threads race, on both sides.
+__global__ void keeps_racing(const int *in, int *out) {
+    for (int k = 0; k < 2; ++k) {
+        int i = PICK(2 * threadIdx.x + k, threadIdx.x + k * blockDim.x);
+        out[i] = in[i] + 1;
+    }
+}
+
+__global__ void padded_and_long(const unsigned *in, unsigned *out) {
+    __shared__ unsigned tile[32][PICK(32, 33)];
+    unsigned x = in[threadIdx.y * 32 + threadIdx.x];
+#pragma unroll 1
+    for (int k = 0; k < 100; ++k) x = x * x + k;
+    tile[threadIdx.y][threadIdx.x] = x;
+    __syncthreads();
+    out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+
+__global__ void summed_in_part(const float *__restrict__ in, float *__restrict__ sum) {
+    if (PICK(true, threadIdx.x % 32 != 2))
+        atomicAdd(sum, in[threadIdx.x]);
+}
+
 __global__ void overlapped(const int *in, int *out) {
     int early = PICK(in[1], 0);
     out[1] = 1;
@@ -66,5 +99,6 @@ __global__ void calling(int *out) { mark(out); }
 
 void launch(float *x, int *y) {
     keeps_padded<<<1, dim3(16, 16)>>>(x, x);
+    padded_and_long<<<1, dim3(32, 32)>>>(nullptr, nullptr);
     unguarded<<<1, 64>>>(y, y);
 }

@@ -14,7 +14,7 @@ from inspector.diff.trial.hazards import Replay
 from inspector.diff.trial.limits import is_other_compiler, limits_of
 from inspector.diff.trial.stalls import stall_of
 from inspector.diff.trial.subject import Run, Subject
-from inspector.diff.trial.together import is_settled_alone, leave_the_same
+from inspector.diff.trial.together import Together, compare_together, is_settled_alone, use_shared_memory_alike
 from inspector.diff.trial.wording import difference_of
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.model.changes import Trial
@@ -32,6 +32,7 @@ _RUN_COST = 60  # of starting a run, in steps
 _MOST_BLOCK_RUNS = 10
 _PATIENCE = 120  # tries that reach nothing new
 _TOO_LONG = "a thread runs too long to be followed"
+_NO_WHOLE_BLOCK = "its threads do other things, and no launch showed what a whole block leaves"
 
 
 def try_kernel(sides: Sequence[Side], programs: Sequence[Program], files: Collection[str] | None) -> Trial:
@@ -56,7 +57,7 @@ def try_kernel(sides: Sequence[Side], programs: Sequence[Program], files: Collec
         return Trial(
             "differs", coverage, search.launches, difference_of(found[0], arguments, subjects, found[1], files)
         )
-    reason = search.doubt or (search.obstacle() if coverage < _LEAST_COVERAGE else None)
+    reason = search.doubt or search.open_question or (search.obstacle() if coverage < _LEAST_COVERAGE else None)
     return Trial(None if reason else "agrees", coverage, search.launches, reason=reason)
 
 
@@ -72,13 +73,18 @@ class _Search:
         self._frontiers = [Frontier(subject, picker.arguments) for subject in subjects]
         self._size = sum(len(subject.operations) for subject in subjects)
         self._most_steps = 1000 + 2 * self._size  # of one run
-        self._tries = self._last_gain = self._block_runs = 0
+        self._tries = self._last_gain = 0
+        self._block_runs: Counter[Together] = Counter()
         self._stall_checks = 3
         self._obstacles: Counter[str] = Counter()
 
     @property
     def coverage(self) -> float:
         return min(subject.coverage for subject in self._subjects)
+
+    @property
+    def open_question(self) -> str | None:
+        return _NO_WHOLE_BLOCK if self._block_runs["not followed"] and not self._block_runs["same"] else None
 
     def obstacle(self) -> str:
         """The commonest reason why a launch did not count."""
@@ -105,7 +111,7 @@ class _Search:
         return budget[0] + budget[1] * self._size - spent
 
     def _is_done(self) -> bool:
-        if self._left(_FULL_BUDGET) <= 0 or self._block_runs >= _MOST_BLOCK_RUNS:
+        if self._left(_FULL_BUDGET) <= 0 or self._block_runs.total() >= _MOST_BLOCK_RUNS:
             return True
         if self._tries - self._last_gain > _PATIENCE or (not self.launches and self._obstacles[_TOO_LONG] >= 5):
             return True
@@ -180,8 +186,10 @@ class _Search:
             return None
         if is_settled_alone(runs, parting):
             return True
-        is_same = leave_the_same(self._subjects, self._picker, case, runs)
-        self._block_runs += 1
-        if is_same is None:
-            self._obstacles["its threads do other things, and no launch showed what a whole block leaves"] += 1
-        return None if is_same is None else not is_same
+        together = compare_together(self._subjects, self._picker, case, runs)
+        self._block_runs[together] += 1
+        # One thread's shared memory is made up by address, so another layout of it shows nothing.
+        if together == "nothing shown" or (together == "not followed" and not use_shared_memory_alike(runs)):
+            self._obstacles[_NO_WHOLE_BLOCK] += 1
+            return None
+        return together != "same"

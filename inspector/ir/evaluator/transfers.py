@@ -16,7 +16,7 @@ from inspector.ir.ptx.opcodes import is_signed, parse_opcode
 
 CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([diouxXcpsfFeEgGaA%])")
 _PACKED_BITS = {"f16x2": 32, "bf16x2": 32, "bf16": 16}
-_COMBINATIONS = {"add", "min", "max", "and", "or", "xor"}
+COMBINATIONS = {"add", "min", "max", "and", "or", "xor"}
 _UPDATES: dict[str, Callable[..., int]] = {
     "exch": lambda found, new: new,
     "cas": lambda found, expected, new: new if found == expected else found,
@@ -145,7 +145,7 @@ def _in_turn(warp: Warp, access: Access) -> Lanes:
 
 def atomic_name(opcode: Opcode) -> str:
     """What it does: "add", "cas" and so on."""
-    return next((name for name in opcode.modifiers if name in _UPDATES or name in _COMBINATIONS), "")
+    return next((name for name in opcode.modifiers if name in _UPDATES or name in COMBINATIONS), "")
 
 
 def copy(operation: Operation, slots: Slots) -> "Step | None":
