@@ -5,12 +5,13 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from support import CASES, cuinspect, tool, view
+from support import CASES, SAMPLES, cuinspect, tool, view
 
 import inspector
 from inspector.analysis.selection import select_kernels
+from inspector.render.blocks import Picture
 from inspector.render.json.accesses import accesses_json
-from inspector.render.views.device.memory_marks import worst_access_figures
+from inspector.render.views.device.memory_marks import access_marks, worst_access_figures
 
 LAUNCHES = Path(__file__).with_name("launches.cu")
 KEYS = ("symbol", "line", "space", "kind", "bytes", "cost", "ideal")
@@ -145,3 +146,9 @@ def test_a_marker_shows_the_view_for_a_listing_with_no_launch(tmp_path):
     )
     assert cuinspect("annotate", chapter).returncode == 0
     assert "are `n` floats apart, so a request touches 12 sectors where 4 would do" in chapter.read_text()
+
+
+def test_a_load_and_a_store_that_cost_the_same_share_a_marks_words_and_picture():
+    marks = access_marks(inspector.inspect(SAMPLES / "20_strided_access.cu"))
+    (mark,) = (mark for mark in marks if mark.at.line == 11)
+    assert [isinstance(block, Picture) for block in mark.blocks] == [False, True]

@@ -68,8 +68,9 @@ def _mark(at: Location, accesses: list[Access], symbol: str, target: Target) -> 
     worst = ranked[0]
     text = "cost ?" if not worst.cost else f"{_ratio(worst)} cost"
     blocks: list[Block] = []
-    for rank, access in enumerate(ranked):
-        if sentences := list(access_sentences(access))[0 if rank else 1 :]:
+    distinct = {tuple(access_sentences(access)): access for access in ranked}  # `a[i] += 1` loads and stores alike
+    for rank, (said, access) in enumerate(distinct.items()):
+        if sentences := said[0 if rank else 1 :]:
             blocks.append(Text(" ".join(sentences)))
         if access.cost and rank < (_MOST_PICTURES if access.excess > 1 else 1):
             blocks.append(picture_of(access))
