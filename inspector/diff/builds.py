@@ -18,7 +18,7 @@ from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.prove.verdicts import Judgement, judge, spread
 from inspector.diff.side import Side, labels
-from inspector.diff.summary import summarised, summarised_whole
+from inspector.diff.summary.summarise import summarised, summarised_whole
 from inspector.diff.trial.search import try_kernel, untried
 from inspector.errors import InputError
 from inspector.formats.names import parse_name

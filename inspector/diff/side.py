@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from inspector.analysis.device.loops import LoopFinder
+from inspector.analysis.device.loops.finder import LoopFinder
 from inspector.analysis.device.occupancy import occupancy_of
 from inspector.analysis.launch.concrete import concrete_launches
 from inspector.diff.machine_text import outside_names

@@ -9,10 +9,10 @@ from support import tool
 
 import inspector
 from inspector.formats.ptx.module import parse_ptx
-from inspector.ir.evaluator import Budget, Evaluator, Launch, Pointer, Policy, lanes_of
-from inspector.ir.evaluator.inputs import Member
+from inspector.ir.evaluator.evaluator import Evaluator
+from inspector.ir.evaluator.inputs import Budget, Launch, Member, Pointer, Policy
 from inspector.ir.evaluator.trace import Call, Doubt
-from inspector.ir.evaluator.values import ARGUMENT, DATA, SKIPPED, depends_on, in_lane, signed
+from inspector.ir.evaluator.values import ARGUMENT, DATA, SKIPPED, depends_on, in_lane, lanes_of, signed
 
 FUNCTIONS = 24
 SASS_FUNCTIONS = 10

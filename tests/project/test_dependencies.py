@@ -29,3 +29,12 @@ def test_the_packages_imported_are_those_declared_each_with_its_lowest_version()
     imported = set(iter_imported()) - sys.stdlib_module_names - HOSTS - {"inspector"}
     providers = packages_distributions()
     assert {normalised(providers[module][0]) for module in imported} == set(map(normalised, declared))
+
+
+def test_no_package_that_loads_late_imports_its_own_modules():
+    """Python locks a module before its package, so two threads that enter such a package by different modules fail."""
+    loaded_before_any_thread = {"inspector", "inspector.cli"}
+    for path in (ROOT / "inspector").rglob("__init__.py"):
+        package = ".".join(path.parent.relative_to(ROOT).parts)
+        imported = [node.module for node in ast.parse(path.read_text()).body if isinstance(node, ast.ImportFrom)]
+        assert package in loaded_before_any_thread or not any(name.startswith(package) for name in imported), package

@@ -10,10 +10,19 @@ from inspector.analysis.accesses.arrays import NAMELESS, Arrays
 from inspector.analysis.accesses.costs import PERIOD
 from inspector.analysis.accesses.requests import Request, Site, Space, Unknown
 from inspector.analysis.launch.concrete import ConcreteLaunch
-from inspector.ir.evaluator import Budget, Evaluator, Launch, Trace, lanes_of
-from inspector.ir.evaluator.inputs import Dim3
-from inspector.ir.evaluator.trace import Access, Doubt
-from inspector.ir.evaluator.values import ARGUMENT, DATA, FULL_MASK, SKIPPED, WARP_SIZE, depends_on, unknown_among
+from inspector.ir.evaluator.evaluator import Evaluator
+from inspector.ir.evaluator.inputs import Budget, Dim3, Launch
+from inspector.ir.evaluator.trace import Access, Doubt, Trace
+from inspector.ir.evaluator.values import (
+    ARGUMENT,
+    DATA,
+    FULL_MASK,
+    SKIPPED,
+    WARP_SIZE,
+    depends_on,
+    lanes_of,
+    unknown_among,
+)
 from inspector.ir.mix import work_of
 from inspector.ir.operations import Operation
 from inspector.model.source import Location

@@ -11,9 +11,10 @@ from inspector.analysis.launch.following import evaluator_launch
 from inspector.analysis.threads.guards import Guards, find_guards
 from inspector.analysis.threads.places import Thread, element_bytes, extents, is_certain, source_line
 from inspector.analysis.threads.printing import printed_text
-from inspector.ir.evaluator import Budget, Evaluator, Trace, lanes_of
-from inspector.ir.evaluator.trace import AccessKind, Call, Event
-from inspector.ir.evaluator.values import WARP_SIZE
+from inspector.ir.evaluator.evaluator import Evaluator
+from inspector.ir.evaluator.inputs import Budget
+from inspector.ir.evaluator.trace import AccessKind, Call, Event, Trace
+from inspector.ir.evaluator.values import WARP_SIZE, lanes_of
 from inspector.model.assumptions import Sizes
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Location

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.analysis.threads.places import Thread, extents, is_certain
-from inspector.ir.evaluator import Budget, Evaluator, Launch, Pointer, Trace, lanes_of
+from inspector.ir.evaluator.evaluator import Evaluator
+from inspector.ir.evaluator.inputs import Budget, Launch, Pointer
 from inspector.ir.evaluator.memory import Region
-from inspector.ir.evaluator.trace import Access
-from inspector.ir.evaluator.values import WARP_SIZE, spread
+from inspector.ir.evaluator.trace import Access, Trace
+from inspector.ir.evaluator.values import WARP_SIZE, lanes_of, spread
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, Special
 

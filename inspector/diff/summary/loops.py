@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from inspector.analysis.device.loops import CodeLoop, FunctionLoops
+from inspector.analysis.device.loops.finder import CodeLoop, FunctionLoops
 from inspector.diff.summary.places import Place, Places
 from inspector.model.changes import LoopChange, LoopShape
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from inspector.diff.prove.program import Program
 from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.trial.cases import Case, Style
-from inspector.ir.evaluator import Policy
 from inspector.ir.evaluator.floats import float_rule
+from inspector.ir.evaluator.inputs import Policy
 from inspector.ir.evaluator.integers import Compute, integer_rule
 from inspector.ir.evaluator.memory import AddressSpace, Region
 from inspector.ir.evaluator.values import DATA

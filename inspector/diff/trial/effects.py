@@ -8,10 +8,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from inspector.ir.evaluator import Trace, lanes_of
-from inspector.ir.evaluator.trace import Access, Barrier, Branch, Call, Effect, Event
+from inspector.ir.evaluator.trace import Access, Barrier, Branch, Call, Effect, Event, Trace
 from inspector.ir.evaluator.transfers import atomic_name
-from inspector.ir.evaluator.values import in_lane
+from inspector.ir.evaluator.values import in_lane, lanes_of
 from inspector.ir.operations import Opcode
 
 # These order or time what others do, and a single thread cannot show that.

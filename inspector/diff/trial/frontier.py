@@ -8,7 +8,7 @@ from inspector.diff.trial.arguments import Argument, parameter_place
 from inspector.diff.trial.cases import Aim, Case, Knob
 from inspector.diff.trial.subject import Subject
 from inspector.formats.graph import reachable
-from inspector.ir.evaluator import Trace
+from inspector.ir.evaluator.trace import Trace
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.operations import Literal, Operation, Special

@@ -11,8 +11,8 @@ from inspector.diff.trial.cases import Case, Picker
 from inspector.diff.trial.data import MadeUp
 from inspector.diff.trial.effects import first_parting
 from inspector.diff.trial.subject import Run, Subject
-from inspector.ir.evaluator import Pointer
 from inspector.ir.evaluator.floats import FORMATS, ROUNDINGS, float_rule
+from inspector.ir.evaluator.inputs import Pointer
 from inspector.ir.evaluator.integers import Compute
 from inspector.ir.evaluator.values import signed
 from inspector.ir.operations import Opcode, Operation

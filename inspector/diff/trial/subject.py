@@ -7,9 +7,11 @@ from inspector.diff.prove.program import Program
 from inspector.diff.trial.cases import Case, Picker
 from inspector.diff.trial.data import MadeUp, SideAddresses
 from inspector.diff.trial.effects import UNSEEN, Act, Effects, effects_of
-from inspector.ir.evaluator import Budget, Evaluator, Trace, lanes_of
-from inspector.ir.evaluator.inputs import Dim3
+from inspector.ir.evaluator.evaluator import Evaluator
+from inspector.ir.evaluator.inputs import Budget, Dim3
 from inspector.ir.evaluator.memory import AddressSpace
+from inspector.ir.evaluator.trace import Trace
+from inspector.ir.evaluator.values import lanes_of
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation
 

@@ -9,8 +9,8 @@ from inspector.diff.trial.cases import Case
 from inspector.diff.trial.effects import Act, Parting
 from inspector.diff.trial.subject import Subject
 from inspector.formats.names import parse_name
-from inspector.ir.evaluator import Pointer
 from inspector.ir.evaluator.floats import FORMATS, reader
+from inspector.ir.evaluator.inputs import Pointer
 from inspector.ir.evaluator.trace import Call
 from inspector.model.changes import Difference, Effect, TrialLaunch
 

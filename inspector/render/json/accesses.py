@@ -1,6 +1,6 @@
 """The `accesses` key of the JSON output."""
 
-from inspector.analysis.accesses import AccessFinder
+from inspector.analysis.accesses.finder import AccessFinder
 from inspector.model.program import Inspection
 from inspector.render.views.device.memory_words import access_sentences
 

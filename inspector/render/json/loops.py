@@ -1,6 +1,6 @@
 """The `loops` key of the JSON output."""
 
-from inspector.analysis.device.loops import find_code_loops
+from inspector.analysis.device.loops.finder import find_code_loops
 from inspector.formats.names import parse_name
 from inspector.ir.mix import WORKS
 from inspector.model.program import Inspection

@@ -9,7 +9,7 @@ from support import CASES, NVCC, tool
 
 from inspector.analysis.binary.loading import judge
 from inspector.analysis.binary.named_sources import PythonSource
-from inspector.analysis.device.loops import LoopFinder
+from inspector.analysis.device.loops.finder import LoopFinder
 from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.ptx.module import parse_ptx

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from support import CASES, tool, view
 
 import inspector
-from inspector.analysis.device.loops import loops_in
+from inspector.analysis.device.loops.finder import loops_in
 
 KNOWN = json.loads((CASES / "warp" / "loops.json").read_text())["kernels"]
 

@@ -7,9 +7,9 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from inspector.analysis.device.loops import FunctionLoops, loops_in
-from inspector.analysis.device.notes import annotate
+from inspector.analysis.device.loops.finder import FunctionLoops, loops_in
 from inspector.analysis.device.notes.annotator import Annotation
+from inspector.analysis.device.notes.margin import annotate
 from inspector.formats.names import parse_name
 from inspector.ir.function import Function, function_of
 from inspector.ir.sass.constants import disguised_constant

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis.device.loops import CodeLoop
+from inspector.analysis.device.loops.finder import CodeLoop
 from inspector.ir.mix import Work
 from inspector.model.source import Location
 from inspector.render.words import count, join, times

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from inspector.analysis.device.loops import CodeLoop, FunctionLoops, find_code_loops
+from inspector.analysis.device.loops.finder import CodeLoop, FunctionLoops, find_code_loops
 from inspector.formats.names import parse_name
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspector.analysis.accesses import Access, AccessFinder, LaunchAccesses
+from inspector.analysis.accesses.finder import Access, AccessFinder, LaunchAccesses
 from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location

@@ -6,7 +6,7 @@ A page has all kernels at once, so it follows fewer warps than `--view memory`, 
 from collections.abc import Iterator
 from itertools import groupby
 
-from inspector.analysis.accesses import Access, AccessFinder, LaunchAccesses
+from inspector.analysis.accesses.finder import Access, AccessFinder, LaunchAccesses
 from inspector.analysis.accesses.sampling import QUICK
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location

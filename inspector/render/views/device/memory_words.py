@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.accesses import Access
 from inspector.analysis.accesses.advice import Advice, Padding, Realigned
 from inspector.analysis.accesses.causes import Distance, Spacing
+from inspector.analysis.accesses.finder import Access
 from inspector.analysis.accesses.requests import Array, Site, Unknown
 from inspector.analysis.accesses.widths import Unmerged
 from inspector.ir.evaluator.values import WARP_SIZE
