@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from inspector.toolchain.run.program import Run
 
 _BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "threads")
+_BY_LINE = ("memory",)
 
 
 class Showing(Record):
@@ -48,6 +49,7 @@ class Showing(Record):
         for name in self.views:
             if name != OUTPUT_VIEW:
                 view = excerpt.cut(view_blocks(name, _subject(excerpt, name)))
+                view = excerpt.rows(view) if name in _BY_LINE else view
                 blocks += excerpt.commented(view, with_source=self.with_source, explain=self.explain)
             elif run is None:
                 raise InputError(f"--view {OUTPUT_VIEW} runs the program. Add --run if you trust it.")

@@ -4,12 +4,11 @@ The evaluator follows a few threads. This speaks of all of them at once, where t
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from inspector.ir.evaluator.inputs import Launch
 from inspector.ir.evaluator.values import signed
-from inspector.ir.function import Function
 from inspector.ir.operations import Address, Compound, Literal, Operand, Operation, Parameter, Register, Special
 from inspector.ir.ptx.literals import parse_integer
 from inspector.ir.ptx.opcodes import is_integer
@@ -22,16 +21,18 @@ _LONGEST_CHAIN = 64  # definitions
 
 
 class AffineForms:
-    def __init__(self, function: Function, launch: Launch) -> None:
+    """Of operations that run once, one after another."""
+
+    def __init__(self, operations: Sequence[Operation], launch: Launch) -> None:
         self.launch = launch
         self.extents = {
             f"{stem}.{axis}": size
             for stem, sizes in (("%tid", launch.block), ("%ctaid", launch.grid))
             for axis, size in zip("xyz", sizes, strict=True)
         }
-        writes = Counter(register for operation in function.operations for register in operation.results)
+        writes = Counter(register for operation in operations for register in operation.results)
         self._definitions = {
-            o.results[0]: o for o in function.operations if len(o.results) == 1 == writes[o.results[0]] and not o.guard
+            o.results[0]: o for o in operations if len(o.results) == 1 == writes[o.results[0]] and not o.guard
         }
         self._computed = cache(self._compute)
         self._depth = 0

@@ -154,7 +154,7 @@ def _product(sizes: tuple[int | None, ...]) -> int | None:
 
 
 class Allocation(Record):
-    """The memory at whose start a pointer argument points."""
+    """The memory into which a pointer argument points."""
 
     at: Location
     bytes: int

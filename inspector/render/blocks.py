@@ -102,6 +102,7 @@ class Picture(Record):
     height: int
     shapes: tuple[Shape, ...]
     alternative: tuple["Block", ...] = ()
+    at: Location | None = None  # the one line that it is about
 
 
 class Group(Record):

@@ -27,10 +27,21 @@ def iter_host_pointers(inspection: Inspection, origins: Origins) -> Iterator[Fin
             continue
         for index, argument in enumerate(arguments_of(site)):
             origin = origins.of(argument)
-            if origin and origin.memory == "pageable" and not flow.is_never_reached(site):
+            if origin and (origin.memory == "pageable" or origin.is_symbol) and not flow.is_never_reached(site):
                 holds = any if launch.is_resolved else all
                 if holds(is_dereferenced(function_of(entry), index) for entry in launched):
-                    yield _finding(launch, launch.arguments[index], origin)
+                    yield (_symbol_finding if origin.is_symbol else _finding)(launch, launch.arguments[index], origin)
+
+
+def _symbol_finding(launch: Launch, argument: str, origin: Origin) -> Finding:
+    return Finding(
+        "host_pointer",
+        launch.at,
+        f"In host code `{argument}` is no address on the GPU, and the kernel `{launch.kernel}` uses it as one.",
+        f"It is {origin.described}. The host has only a stand-in for that, in its own memory.",
+        "Let the kernel name the variable itself, or pass what `cudaGetSymbolAddress` gives.",
+        launch.symbols,
+    )
 
 
 def _finding(launch: Launch, argument: str, origin: Origin) -> Finding:

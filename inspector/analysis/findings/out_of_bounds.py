@@ -58,7 +58,11 @@ def _finding(inspection: Inspection, kernel: Kernel, launch: ConcreteLaunch, ove
     array = "its dynamic shared memory" if is_dynamic else f"`{name}`"
     element = None if index is None else element_bytes(kernel, index)
     span = f"bytes {offset:,} to {offset + access.size - 1:,}" if access.size > 1 else f"byte {offset:,}"
-    what = f"`{name}[{offset // element}]`, {span}" if element == access.size else f"{span} of {array}"
+    start = 0 if index is None else launch.arguments[index].offset or 0
+    whole = "the allocation" if start else array
+    what = f"{span} of {whole}"
+    if element == access.size:
+        what = f"`{name}[{(offset - start) // element}]`, {what if start else span}"
     at, verb = source_line(access.operation, access.callers, files), _VERBS[access.kind]
     holder = "The launch gives it" if is_dynamic else f"The array `{name}` has"
     if index is not None and (allocation := launch.arguments[index].allocation):
@@ -66,7 +70,7 @@ def _finding(inspection: Inspection, kernel: Kernel, launch: ConcreteLaunch, ove
         holder += "" if allocation.size_text.isdigit() else f" `{allocation.size_text}` ="
     evidence = [
         f"{f'At {at}, ' if at else 'Its '}{overrun.thread.text(launch)} {verb} {what}.",
-        f"{holder} {overrun.size:,} bytes.",
+        f"{holder} {overrun.size:,} bytes" + (f", and `{name}` points to its byte {start:,}." if start else "."),
         *([f"That is in the call at {launch.calls[-1]}."] if launch.calls else []),
         *([f"You gave `{' '.join(assumed)}`."] if assumed else []),
     ]

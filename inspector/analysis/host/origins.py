@@ -36,10 +36,6 @@ class Origin(Record):
     offset: int | None = 0  # in bytes from the allocation's start
 
     @property
-    def is_at_start(self) -> bool:
-        return self.offset == 0
-
-    @property
     def is_symbol(self) -> bool:
         """A `__device__` variable, whose name gives the host no address of the GPU's."""
         return self.memory == "device" and self.maker in ("array", "variable")

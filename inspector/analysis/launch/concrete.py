@@ -41,7 +41,7 @@ class Argument(Record):
     value: int | float | None  # None for a pointer or a structure, and for a float that is open
     origin: Origin
     assumed: tuple[str, ...] = ()  # sentences
-    allocation: Allocation | None = None  # where a pointer is known to point at the start of one
+    allocation: Allocation | None = None  # where a pointer is known to point into one, at `offset`
     offset: int | None = None  # of a pointer, in bytes from the start of its allocation
 
 
@@ -59,6 +59,7 @@ class ConcreteLaunch(Record):
     block_assumed: tuple[str, ...] = ()
     shared_assumed: tuple[str, ...] = ()
     calls: tuple[Location, ...] = ()  # that lead to the site, the outermost first
+    refused: Location | None = None  # the launch that a made-up one stands in for
 
     @property
     def at(self) -> Location | None:
@@ -73,7 +74,9 @@ class ConcreteLaunch(Record):
     def assumed(self) -> tuple[str, ...]:
         """Empty if the source settles everything."""
         of_arguments = (sentence for argument in self.arguments for sentence in argument.assumed)
-        return tuple(dict.fromkeys((*self.block_assumed, *self.grid_assumed, *self.shared_assumed, *of_arguments)))
+        sizes = (*self.block_assumed, *self.grid_assumed, *self.shared_assumed)
+        made_up = [f"The launch at {self.refused} will fail, so this one is made up."] if self.refused else []
+        return tuple(dict.fromkeys((*made_up, *sizes, *of_arguments)))
 
 
 def concrete_launches(
@@ -84,14 +87,17 @@ def concrete_launches(
     `code` is the kernel's PTX, which guides the picks. `size` is what an open count or length is taken to be.
     """
     picks, parameters = Picks(kernel, code, size), kernel_parameters(kernel, code)
-    found: list[tuple[Launch | None, Invocation]] = [
+    written = [
         (launch, invocation)
         for launch in inspection.launches
         if (launch.is_resolved or launch.kind == "indirect") and kernel.symbol in launch.symbols
         for invocation in launch.invocations
-        if kernel.symbol in invocation.symbols and not invocation.is_refused
+        if kernel.symbol in invocation.symbols
     ]
-    found = found or [(None, with_assumptions(absent_invocation(kernel.symbol), inspection.assumptions, kernel))]
+    if not (found := [(site, each) for site, each in written if not each.is_refused]):
+        absent = with_assumptions(absent_invocation(kernel.symbol), inspection.assumptions, kernel)
+        made_up = _concrete(kernel, None, _with_picks(absent, parameters, picks), parameters)
+        return [replace(made_up, refused=written[0][0].at if written else None)]
     launches = [_concrete(kernel, site, _with_picks(each, parameters, picks), parameters) for site, each in found]
     return list({(id(launch.site), replace(launch, site=None, calls=())): launch for launch in launches}.values())
 

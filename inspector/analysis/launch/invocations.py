@@ -63,7 +63,9 @@ def with_allocations(invocation: Invocation, site: Node, context: Context) -> In
     if not origins or not invocation.geometry.threads:
         return invocation
     found = (
-        Allocation(o.at, o.bytes, o.size_text) if o and o.bytes and o.is_at_start and o.memory != "pageable" else None
+        Allocation(o.at, o.bytes, o.size_text)
+        if o and o.bytes and o.offset is not None and o.memory != "pageable"
+        else None
         for o in origins
     )
     return replace(invocation, allocations=tuple(found))

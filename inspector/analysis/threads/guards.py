@@ -27,10 +27,12 @@ class Guards(NamedTuple):
 
 
 def find_guards(function: Function, launch: Launch) -> Guards:
-    forms = AffineForms(function, launch)
+    start = list(_iter_start(function))
+    forms = AffineForms([operation for block, _ in start for operation in block.operations], launch)
     passing: list[tuple[Operation, int]] = []
     needed: list[Affine] = []
-    for branch, is_taken in _iter_exits(function):
+    for block, staying in (step for step in start if len(step[0].successors) == 2):
+        branch, is_taken = block.operations[-1], staying is block.successors[0]
         more = forms.inequalities(branch.guard, is_taken) if branch.guard else None
         count = None if more is None else _count([*needed, *more], forms.extents)
         if more is None or count is None:
@@ -40,16 +42,15 @@ def find_guards(function: Function, launch: Launch) -> Guards:
     return Guards(passing, _spans(needed, launch))
 
 
-def _iter_exits(function: Function) -> Iterator[tuple[Operation, bool]]:
-    """The branches from the entry on, for as long as one way only returns; and whether those that stay take it."""
+def _iter_start(function: Function) -> Iterator[tuple[Block, Block]]:
+    """The blocks from the entry on, for as long as all ways but one only return; each with that one."""
     block, seen = function.flow.blocks[0], set()
     while block not in seen and block.successors and not block.back_edges:
         seen.add(block)
         staying = [successor for successor in block.successors if not _only_returns(successor, function)]
         if len(staying) != 1 or len(block.successors) > 2 or any(o.opcode.base == "call" for o in block.operations):
             return
-        if len(block.successors) == 2:
-            yield block.operations[-1], staying[0] is block.successors[0]
+        yield block, staying[0]
         block = staying[0]
 
 

@@ -1,10 +1,11 @@
 """What one launch means for its threads."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import groupby, product
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from inspector.analysis.launch.concrete import ConcreteLaunch, concrete_launches
 from inspector.analysis.launch.following import evaluator_launch
@@ -13,8 +14,9 @@ from inspector.analysis.threads.places import Thread, element_bytes, extents, is
 from inspector.analysis.threads.printing import printed_text
 from inspector.ir.evaluator.evaluator import Evaluator
 from inspector.ir.evaluator.inputs import Budget
-from inspector.ir.evaluator.trace import AccessKind, Call, Event, Trace
+from inspector.ir.evaluator.trace import Access, AccessKind, Call, Event, Trace
 from inspector.ir.evaluator.values import WARP_SIZE, lanes_of
+from inspector.ir.operations import Operation
 from inspector.model.assumptions import Sizes
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Location
@@ -22,18 +24,19 @@ from inspector.model.source import Location
 MOST_PRINTING_THREADS = 128
 
 _MOST_LAUNCHES = 6  # of one kernel
+_MOST_TOUCHES = 5  # of one array, as in a stencil. Of more, the first stands for all
 _MOST_WARPS = 32  # that are all followed
 _SAMPLE = Budget(steps=4_000, turns=12)
 _WHOLE = Budget(steps=8_000)
 
 
 class Touch(NamedTuple):
-    """A thread's first access of one kind through a pointer argument."""
+    """A thread's first access by one instruction, through a pointer argument."""
 
     name: str
     kind: AccessKind
     offset: int  # in bytes
-    element: int | None  # the bytes of one, if the offset is a whole number of them
+    element: int | None  # the bytes of one, if they are known. The offset is then that of its start
 
 
 class Split(NamedTuple):
@@ -53,6 +56,7 @@ class LaunchThreads:
         self.kernel, self.launch, self._evaluator, self._files = kernel, launch, evaluator, files
         self._code = evaluator.function(kernel.symbol)
         self._input = evaluator_launch(launch, self._code).launch
+        self._indices = {argument.name: index for index, argument in enumerate(launch.arguments)}
         self.total = prod(launch.grid) * launch.threads
         self.warps = prod(launch.grid) * -(-launch.threads // WARP_SIZE)
         self.has_loops = bool(self._code.loops)
@@ -68,34 +72,45 @@ class LaunchThreads:
 
     @cached_property
     def chosen(self) -> Thread:
-        """The last thread that passes, where that is known."""
-        lasts = [extent - 1 for extent in extents(self.launch)]
-        spans = zip(lasts, self.guards.spans or (), strict=False)
-        place = [last if span.last is None else max(0, min(last, span.last)) for last, span in spans]
-        return Thread.at(place or (0, 0, 0), self.launch)
+        """One that has something to show."""
+        work = Counter(
+            Thread(block, number)
+            for block, trace in self._traces.items()
+            for _, number in {(a.operation, n) for a in filter(_is_shown, trace.accesses) for n in a.threads}
+        )
+        if work[self._last_passing] or not work:
+            return self._last_passing
+        return max(work, key=lambda thread: (work[thread], thread.block[::-1], thread.number))
 
     @cached_property
     def touches(self) -> dict[int, list[Touch]]:
         """For the threads of the chosen one's warp, by their number."""
-        found: dict[int, dict[tuple[str, str], Touch]] = {}
-        indices = {argument.name: index for index, argument in enumerate(self.launch.arguments)}
-        accesses = (a for a in self._traces[self.chosen.block].accesses if a.warp == self.chosen.number // WARP_SIZE)
-        for access in {access.operation: access for access in reversed(list(filter(is_certain, accesses)))}.values():
+        found: defaultdict[int, dict[Operation, Touch]] = defaultdict(dict)
+        for access in filter(_is_shown, self._chosen_accesses):
             for lane, number in zip(lanes_of(access.mask), access.threads, strict=True):
-                region, offset = self._evaluator.addresses.locate(access.address(lane))
-                if region and region.name in indices and access.address(lane) >= 0:
-                    element = element_bytes(self.kernel, indices[region.name])
-                    touch = Touch(
-                        region.name, access.kind, offset, element if element and not offset % element else None
-                    )
-                    found.setdefault(number, {})[region.name, access.kind] = touch
-        return {n: sorted(each.values(), key=lambda t: (t.kind, indices[t.name])) for n, each in found.items()}
+                if access.operation not in found[number] and (touch := self._touch(access, lane)):
+                    found[number][access.operation] = touch
+        return {number: self._first_few(each.values()) for number, each in found.items() if each}
+
+    @property
+    def touches_more(self) -> bool:
+        """Whether the chosen thread may access more of global memory than its `touches` say."""
+        number = self.chosen.number
+        for access in (a for a in self._chosen_accesses if number in a.threads and a.space in ("global", None)):
+            touch = self._touch(access, number % WARP_SIZE) if _is_shown(access) else None
+            if not touch or touch not in self.touches.get(number, ()) or access.size > (touch.element or access.size):
+                return True
+        return self.has_loops
 
     @cached_property
     def array(self) -> tuple[str, int] | None:
         """The name and the length of a known allocation that the threads index by their place along x."""
         start = self.chosen.block[0] * self.launch.block[0]
-        sizes = {argument.name: argument.allocation.bytes for argument in self.launch.arguments if argument.allocation}
+        sizes = {
+            argument.name: argument.allocation.bytes
+            for argument in self.launch.arguments
+            if argument.allocation and not argument.offset
+        }
         for touch in self.touches.get(self.chosen.number, ()):
             if touch.name in sizes and touch.element and self.chosen.number:
                 places = {n: touch._replace(offset=(start + n) * touch.element) for n in self.touches}
@@ -151,6 +166,35 @@ class LaunchThreads:
             Printed(*each) for each in sorted(texts.items(), key=lambda each: (each[0].block[::-1], each[0].number))
         ]
 
+    @cached_property
+    def _last_passing(self) -> Thread:
+        """The first thread, where that is not known."""
+        lasts = [extent - 1 for extent in extents(self.launch)]
+        spans = zip(lasts, self.guards.spans or (), strict=False)
+        place = [last if span.last is None else max(0, min(last, span.last)) for last, span in spans]
+        return Thread.at(place or (0, 0, 0), self.launch)
+
+    @property
+    def _chosen_accesses(self) -> list[Access]:
+        return [a for a in self._traces[self.chosen.block].accesses if a.warp == self.chosen.number // WARP_SIZE]
+
+    def _touch(self, access: Access, lane: int) -> Touch | None:
+        region, offset = self._evaluator.addresses.locate(access.address(lane))
+        if not region or region.name not in self._indices or access.address(lane) < 0:
+            return None
+        element = element_bytes(self.kernel, self._indices[region.name])
+        return Touch(region.name, access.kind, offset - offset % (element or 1), element)
+
+    def _first_few(self, touches: Iterable[Touch]) -> list[Touch]:
+        """Of each kind and array, in the order of the parameters. The copies in an unrolled loop would be noise."""
+
+        def group(touch: Touch) -> tuple[int, int]:
+            return get_args(AccessKind).index(touch.kind), self._indices[touch.name]
+
+        most = 1 if self.has_loops else _MOST_TOUCHES
+        groups = (list(each) for _, each in groupby(sorted(dict.fromkeys(touches), key=group), group))
+        return [touch for each in groups for touch in (sorted(each) if len(each) <= most else each[:1])]
+
     @property
     def _is_small(self) -> bool:
         return self.total <= MOST_PRINTING_THREADS and self.warps <= _MOST_WARPS
@@ -158,7 +202,7 @@ class LaunchThreads:
     @cached_property
     def _sampled_warps(self) -> list[Thread]:
         last = Thread.at([extent - 1 for extent in extents(self.launch)], self.launch)
-        threads = (Thread((0, 0, 0), 0), self.chosen, last)
+        threads = (Thread((0, 0, 0), 0), self._last_passing, last)
         return list(dict.fromkeys(Thread(block, number - number % WARP_SIZE) for block, number in threads))
 
     @cached_property
@@ -187,6 +231,10 @@ def iter_launch_threads(inspection: Inspection, target: Target) -> Iterator[Laun
             distinct.setdefault((launch.grid, launch.block, *sizes), launch)
         for launch in list(distinct.values())[:_MOST_LAUNCHES]:
             yield LaunchThreads(kernel, launch, evaluator, files)
+
+
+def _is_shown(access: Access) -> bool:
+    return access.space == "global" and is_certain(access)
 
 
 def _is_printf(event: Event) -> bool:

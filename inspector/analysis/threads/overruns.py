@@ -84,7 +84,7 @@ class Search:
         for index, argument in enumerate(self.launch.arguments):
             if argument.allocation:
                 self._pointers.setdefault(written[index], index)
-                yield Pointer(written[index])
+                yield Pointer(written[index], argument.offset or 0)
             else:
                 yield argument.value if isinstance(argument.value, int) and argument.origin != "picked" else None
 

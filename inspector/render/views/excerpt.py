@@ -13,7 +13,7 @@ from inspector.model.program import Inspection
 from inspector.model.source import LineRange, Location
 from inspector.model.timeline import Event, Timeline
 from inspector.reference.instructions import explain as explain_opcode
-from inspector.render.blocks import Block, Code, Group, Listing, ListingRow, Source, Text
+from inspector.render.blocks import Block, Code, Group, Listing, ListingRow, Picture, Source, Table, Text
 from inspector.render.views.source.split import gutter_mark
 from inspector.render.words import join
 
@@ -81,6 +81,11 @@ class Excerpt:
         kept = _mapped([block for block in blocks if not self._is_other_file(block)], self._cut_block)
         return [replace(b, blocks=(nothing,)) if isinstance(b, Group) and not b.blocks else b for b in kept]
 
+    def rows(self, blocks: Sequence[Block]) -> list[Block]:
+        """Of a view whose rows, remarks and pictures are each about one line. Whole, if none is about these."""
+        kept = _mapped(blocks, self._cut_rows) if self.ranges else []
+        return kept if _has_table(kept) else list(blocks)
+
     def commented(self, blocks: Sequence[Block], *, with_source: bool, explain: bool) -> list[Block]:
         def comment(block: Block) -> Block:
             if not isinstance(block, Listing):
@@ -119,6 +124,12 @@ class Excerpt:
                     rows.append(ListingRow(f"{_indent(members[0])}// ..."))
                 rows += members
         return replace(block, rows=tuple(rows), mix=()) if rows else None
+
+    def _cut_rows(self, block: Block) -> Block | None:
+        if isinstance(block, Table):
+            rows = tuple(row for row in block.rows if isinstance(row[0], Location) and self.has(row[0]))
+            return replace(block, rows=rows) if rows else None
+        return None if isinstance(block, Text | Picture) and block.at and not self.has(block.at) else block
 
     def _iter_with_source(self, rows: Sequence[ListingRow]) -> Iterator[ListingRow]:
         last, flow = None, ""
@@ -165,6 +176,10 @@ def _flow_below(row: ListingRow) -> str:
 
 def _indent(row: ListingRow) -> str:
     return row.text[: len(row.text) - len(row.text.lstrip())]
+
+
+def _has_table(blocks: Sequence[Block]) -> bool:
+    return any(_has_table(b.blocks) if isinstance(b, Group) else isinstance(b, Table) for b in blocks)
 
 
 def _mapped(blocks: Sequence[Block], change: Callable[[Block], Block | None]) -> list[Block]:

@@ -12,9 +12,9 @@ from inspector.render.views.names import short_names, with_short_names
 
 
 def shown_findings(inspection: Inspection) -> list[Finding]:
-    """With `-k`, those about other kernels are left out."""
+    """With `-k`, those about other kernels are left out. One about no kernel, such as a bad copy, may harm any."""
     kernels = {kernel.symbol: kernel for kernel in inspection.kernels}
-    shown = [f for f in inspection.findings if not inspection.selection or not kernels.keys().isdisjoint(f.symbols)]
+    shown = [f for f in inspection.findings if not (inspection.selection and f.symbols) or kernels.keys() & f.symbols]
     names = short_names(kernels.values()) if shown else {}
     return [
         replace(f, message=with_short_names(f.message, filter(None, map(kernels.get, f.symbols)), names)) for f in shown

@@ -9,6 +9,8 @@ from support import CASES, SAMPLES, cuinspect, tool, view
 
 import inspector
 from inspector.analysis.selection import select_kernels
+from inspector.api.showing import Showing
+from inspector.model.source import LineRange
 from inspector.render.blocks import Picture
 from inspector.render.json.accesses import accesses_json
 from inspector.render.views.device.memory_marks import access_marks, worst_access_figures
@@ -136,6 +138,12 @@ def test_selecting_a_marked_line_draws_its_lanes_against_the_banks(open_page, ax
     assert "With rows of 33 floats this takes 1 wavefront." in details.inner_text()
     assert "and 24 more wavefronts" in details.locator("svg").first.text_content()
     assert axe_violations(page) == []
+
+
+def test_lines_keep_their_own_rows_and_remarks():
+    (target,) = Showing(("memory",), (LineRange(range(10, 11)),)).blocks(inspected("tiles"))
+    _, table, *remarks = target.blocks[0].blocks
+    assert {row[0].line for row in table.rows} == {remark.at.line for remark in remarks} == {10}
 
 
 def test_a_marker_shows_the_view_for_a_listing_with_no_launch(tmp_path):

@@ -1,8 +1,11 @@
 import json
+from pathlib import Path
 
 from support import CASES
 
 import inspector
+from inspector.analysis.selection import select_kernels
+from inspector.render.views.findings import shown_findings
 
 KINDS = {
     "cudaErrorIllegalAddress": ["host_pointer"],
@@ -19,3 +22,9 @@ def test_findings_are_what_an_h100_did():
     found = {c["function"]: [f.kind for f in inspection.findings if f.at.line == lines[c["function"]]] for c in cases}
     assert found == {case["function"]: KINDS[case["result"]] for case in cases}
     assert all("HMM or ATS" in f.message for f in inspection.findings if f.kind == "host_pointer")
+
+
+def test_a_device_variable_is_no_address_on_the_host_and_a_bad_copy_belongs_to_no_kernel():
+    inspection = inspector.inspect(Path(__file__).with_name("symbols.cu"))
+    assert [(f.kind, f.at.line) for f in inspection.findings] == [("host_pointer", 7), ("bad_copy", 12)]
+    assert [f.kind for f in shown_findings(select_kernels(inspection, ["named"]))] == ["bad_copy"]

@@ -38,6 +38,13 @@ __global__ void pooled(float *p) {
     *p = pool[0];
 }
 __global__ void optional(float *p, const float *extra) { if (extra) p[threadIdx.x + 100] = 1; }
+__global__ void blur(const float *in, float *out) { out[INDEX] = in[INDEX] + in[INDEX + 1] + in[INDEX + 2]; }
+__global__ void gather(const int *at, float *p) { p[INDEX] = p[at[INDEX]]; }
+__global__ void late_guard(char3 *pixels, int n) {
+    if (INDEX < n) pixels[INDEX] = make_char3(1, 2, 3);
+    __syncthreads();
+}
+__global__ void crowded(float *p) { p[INDEX] = 0; }
 
 void run(float *any, int open) {
     add<<<3907, 256>>>(any, any, 1000000);
@@ -55,5 +62,11 @@ void run(float *any, int open) {
     add<<<(open + 255) / 256, 256>>>(p, p, open);
     add<<<8, 256>>>(p, p, open);
     pooled<<<1, open, 64>>>(any);
+    add<<<2, 256>>>(p, p + 500, 501);  // thread 244 of block 1 writes `c[500]`, bytes 4,000 to 4,003 of the allocation
+    add<<<2, 256>>>(p + 500, &p[500], 500);
+    blur<<<1, 32>>>(any, any);
+    gather<<<1, 32>>>((int *)any, any);
+    late_guard<<<1, 64>>>((char3 *)any, 50);
+    crowded<<<1, 2048>>>(any);
     optional<<<1, 1024>>>(p, nullptr);
 }

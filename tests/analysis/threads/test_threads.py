@@ -32,11 +32,27 @@ def test_a_launch_is_said_in_threads_that_pass_and_leave(inspection):
     assert "reads a[999999], and writes c[999999]" in text.replace("`", "")
 
 
+def test_a_thread_is_said_to_do_only_this_if_it_does_no_more(inspection):
+    text = " ".join(view(inspection, "threads").replace("`", "").split())
+    assert "It reads in[31], in[32] and in[33], and writes out[31]." in text
+    assert "Among its accesses, it reads at[31], and writes p[31]." in text
+
+
+def test_the_thread_that_is_shown_does_something(inspection):
+    assert "+ 49 = 49. It writes pixels[49]." in " ".join(view(inspection, "threads").replace("`", "").split())
+
+
+def test_a_made_up_launch_says_that_the_written_one_fails(inspection):
+    (refused,) = (launch.at for launch in inspection.launches if launch.kernel == "crowded")
+    assert f"{refused} will fail, so this one is made up." in " ".join(view(inspection, "threads").split())
+
+
 def test_the_threads_that_pass_are_counted_exactly(threads):
     passing = {name: [guard["passing"] for guard in row["guards"]][-1:] for name, row in threads.items()}
     assert passing["image"] == [100 * 70]
     assert passing["interior"] == [len(range(3, 299))]
     assert passing["triangle"] == [sum(x < y for x, y in product(range(64), repeat=2))]
+    assert passing["strided"] == [2 * 96]
     assert passing["odd"] == []  # no inequality says it
 
 

@@ -24,7 +24,7 @@ _TARGETS_TOP = _LANES_BOTTOM + _DROP
 def request_picture(title: str, request: Request) -> Picture:
     shapes = [*_iter_lanes(request), *(_iter_sectors if request.site.space == "global" else _iter_banks)(request)]
     bottom = max(shape.y for shape in shapes if isinstance(shape, Label)) + LINE_HEIGHT / 2
-    return Picture(title, _WIDTH + 1, round(bottom), tuple(shapes))
+    return Picture(title, _WIDTH + 1, round(bottom), tuple(shapes), at=request.site.at)
 
 
 def _iter_lanes(request: Request) -> Iterator[Shape]:

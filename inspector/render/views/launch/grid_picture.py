@@ -87,7 +87,10 @@ def touches_text(touches: Sequence[Touch]) -> str:
             else f"byte {touch.offset:,} of `{touch.name}`"
         )
 
-    by_kind = [f"{_VERBS[kind]} {join(map(place, each))}" for kind, each in groupby(touches, lambda touch: touch.kind)]
+    by_kind = [
+        f"{_VERBS[kind]} {join(map(place, each), limit=len(touches))}"
+        for kind, each in groupby(touches, lambda touch: touch.kind)
+    ]
     return ", and ".join(by_kind)
 
 

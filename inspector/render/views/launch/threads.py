@@ -99,7 +99,7 @@ def _chosen(threads: LaunchThreads) -> str:
         if extent > 1 or axis == "x"
     ]
     touches = touches_text(threads.touches.get(thread.number, []))
-    start = "Among its accesses, it" if threads.has_loops else "It"
+    start = "Among its accesses, it" if threads.touches_more else "It"
     return sentence(f"{thread.text(launch)} stands at {join(sums)}") + (f" {start} {touches}." if touches else "")
 
 
