@@ -41,6 +41,9 @@ def test_a_rewrite_that_keeps_the_meaning_agrees(tried, name):
         ("unguarded", "stage[63 -", "block 64,"),
         ("tabled", "table[threadIdx.x & 3]", "stores to `out[0]`"),
         ("summed_in_part", "atomicAdd(sum, in[", "does an atomic `add` on `sum[0]`"),
+        ("over_int", "out[6]", "with other values: 0 in"),
+        ("over_float", "out[7]", "with other values: 0 in"),
+        ("over_byte", "out[8]", "with other values: 0 in"),
         ("calling", "out[5]", "with other values: 7 in"),
     ],
 )

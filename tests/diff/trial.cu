@@ -82,6 +82,10 @@ __global__ void off_by_one(float *out, int n) {
         out[i] = 1;
 }
 
+__global__ void over_int(const int *in, int *out) { out[6] = PICK(in[0] > 1000, in[0] >= 1000); }
+__global__ void over_float(const float *in, int *out) { out[7] = PICK(in[0] > 0.7f, in[0] >= 0.7f); }
+__global__ void over_byte(const unsigned char *in, int *out) { out[8] = PICK(in[1] > 200, in[1] >= 200); }
+
 __global__ void negative(int *out, int n) { out[3] = PICK(n / 2, n >> 1); }
 
 __global__ void unguarded(const int *in, int *out) {

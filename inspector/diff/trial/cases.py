@@ -50,6 +50,7 @@ class Case(NamedTuple):
     styles: tuple[Style, ...]  # each allocation gets one of them
     seed: int  # of what memory holds
     is_hostile: bool = False  # pointers overlap, and other threads write global memory at each barrier
+    filling: bytes = b""  # which memory holds over and over, in place of the styles
 
     @property
     def thread(self) -> int:

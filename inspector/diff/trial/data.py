@@ -87,6 +87,8 @@ class MadeUp(Policy):
                 self._initial[start] = self._initial_bytes(variable)
             known = self._initial[start]
             return DATA if known is None or offset < 0 else int.from_bytes(known[offset : offset + size], "little")
+        if (filling := self._case.filling) and space != "param":
+            return int.from_bytes((filling[at % len(filling)] for at in range(address, address + size)), "little")
         seed, styles = self._case.seed, self._case.styles
         word = _WORDS["longs" if space == "param" else styles[hash((seed, start)) % len(styles)]]
         bits = 0

@@ -14,6 +14,7 @@ from inspector.diff.trial.hazards import Replay
 from inspector.diff.trial.limits import is_other_compiler, limits_of
 from inspector.diff.trial.stalls import stall_of
 from inspector.diff.trial.subject import Run, Subject
+from inspector.diff.trial.thresholds import fillings
 from inspector.diff.trial.together import Together, compare_together, is_settled_alone, use_shared_memory_alike
 from inspector.diff.trial.wording import difference_of
 from inspector.ir.evaluator.memory import AddressSpace
@@ -76,6 +77,7 @@ class _Search:
         self._tries = self._last_gain = 0
         self._block_runs: Counter[Together] = Counter()
         self._stall_checks = 3
+        self._reaches: dict[Case, int] = {}  # the instructions that each counted launch reached
         self._obstacles: Counter[str] = Counter()
 
     @property
@@ -104,6 +106,14 @@ class _Search:
                 if parting := self._try(case, is_aimed=aim is not None):
                     return case, parting
                 case = self._picker.between(aim.case, case) if aim and self._obstacles[_TOO_LONG] > too_long else None
+        return None if self.doubt or self._is_other_compiler else self._try_thresholds()
+
+    def _try_thresholds(self) -> tuple[Case, Parting] | None:
+        """On the launch that reached most."""
+        widest = max(self._reaches, key=self._reaches.__getitem__, default=None)
+        for case in (widest._replace(filling=each) for each in fillings(self._subjects)) if widest else ():
+            if parting := self._try(case, is_aimed=False):
+                return case, parting
         return None
 
     def _left(self, budget: tuple[int, int]) -> int:
@@ -155,6 +165,7 @@ class _Search:
                 return None
             parting = None
         self.launches += 1
+        self._reaches[case] = len(first.trace.reached)
         for frontier, run in zip(self._frontiers, runs, strict=True):
             if frontier.note(case, run.trace):
                 self._last_gain = self._tries

@@ -52,7 +52,7 @@ def clauses(line: LineChange, step: Transition) -> list[str]:
     found += [f"{'the line' if line.loop and line.at else 'it'} {', and '.join(trades)}"] * bool(trades)
     if line.reworked and not _is_telling(line):
         names = quoted(line.reworked, _NAMED_AT_MOST)
-        found.append(f"the operands or the order of {names} differ")
+        found.append(f"the operands, modifiers or order of {names} differ")
     return found
 
 
