@@ -72,11 +72,11 @@ def heading_of(control: Control) -> str:
     return " ".join(statement.text[: body.start_byte - statement.start_byte].decode(errors="replace").split())
 
 
-def ends_the_program(block: Node) -> bool:
-    """Its last statement is a call of `exit` or the like."""
+def gives_up(block: Node) -> bool:
+    """Its last statement is a `throw`, or a call of `exit` or the like."""
     while block.type in ("compound_statement", "else_clause") and block.named_children:
         block = block.named_children[-1]
-    return is_exit(block)
+    return block.type == "throw_statement" or is_exit(block)
 
 
 def is_exit(statement: Node) -> bool:

@@ -3,11 +3,14 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 
 from inspector.cxx.calls import arguments_of, callee_of, variable_of
+from inspector.cxx.control import iter_controls
 from inspector.cxx.outline import Definition, Outline
-from inspector.cxx.syntax import chevrons_of, unqualified
+from inspector.cxx.scopes import binding_at
+from inspector.cxx.syntax import chevrons_of, declared_name, unqualified
 from inspector.cxx.tree import Node
 
 
@@ -24,10 +27,22 @@ class Helpers:
         self.callees = cache(self._callees)
 
     def _calls_in(self, function: Node) -> list[Node]:
-        """In the order in which they are made: a call after those in its arguments."""
+        """In the order in which they are made: a call after those in its arguments, a loop's step after its body."""
         span = (function.start_byte, function.end_byte)
         low, high = (bisect_left(self._calls, offset, key=lambda call: call.start_byte) for offset in span)
-        return sorted((c for c in self._calls[low:high] if self._runs_in(c, function)), key=lambda c: c.end_byte)
+        return sorted((c for c in self._calls[low:high] if self._runs_in(c, function)), key=_turn)
+
+    def iter_objects(self, function: Node) -> Iterator[tuple[Node, str]]:
+        """The name and the class of each variable that ends with the function, in the order of their ends."""
+        body = function.child_by_field_name("body")
+        for declaration in (
+            each for each in reversed(body.named_children if body else ()) if each.type == "declaration"
+        ):
+            for declarator in reversed(declaration.children_by_field_name("declarator")):
+                name = declared_name(declarator)
+                variable = name and binding_at(name)
+                if name and variable and not {"pointer", "reference"} & set(variable.shape):
+                    yield name, _class_name(variable.type_text)
 
     def _runs_in(self, call: Node, function: Node) -> bool:
         """A lambda with a name is followed where it is called. Any other is shown where it stands."""
@@ -62,13 +77,24 @@ class Helpers:
         field, holder = callee.child_by_field_name("field"), callee.child_by_field_name("argument")
         if field is None or holder is None or (variable := variable_of(holder, self.scopes)) is None:
             return []
-        owner = re.sub(r"<.*", "", variable.type_text).rpartition("::")[2].strip()
+        owner = _class_name(variable.type_text)
         return [each for each in self._by_name.get(unqualified(field), []) if each.function.scope[-1:] == (owner,)]
 
     def _takes(self, definition: Definition, count: int) -> bool:
         parameters = definition.function.parameters
         has_namesakes = len(self._by_name[definition.function.name]) > 1
         return not has_namesakes or count <= len(parameters) or any(each.is_pack for each in parameters)
+
+
+def _turn(call: Node) -> tuple[int, ...]:
+    for control in iter_controls(call):
+        if control.part == control.statement.child_by_field_name("update"):
+            return control.statement.end_byte, -control.statement.start_byte, call.end_byte
+    return (call.end_byte,)
+
+
+def _class_name(type_text: str) -> str:
+    return re.sub(r"<.*", "", type_text).rpartition("::")[2].strip()
 
 
 def _is_named(function: Node) -> bool:

@@ -7,7 +7,7 @@ from inspector.analysis.host.events import EventReader
 from inspector.analysis.host.helpers import Helpers
 from inspector.analysis.host.origins import Calls, Origins
 from inspector.analysis.host.runtime_calls import runtime_call
-from inspector.cxx.control import Control, contains, ends_the_program, heading_of, iter_controls
+from inspector.cxx.control import Control, contains, gives_up, heading_of, iter_controls
 from inspector.cxx.outline import Outline
 from inspector.cxx.syntax import chevrons_of, text_of
 from inspector.cxx.tree import Node
@@ -17,6 +17,7 @@ from inspector.model.timeline import Enclosure, Event, Timeline
 MOST_EVENTS = 500  # of one function: helpers that call helpers multiply them
 _DEEPEST = 12
 _QUERIES = ("cudaEventQuery", "cudaStreamQuery")
+_LIBRARY_OWNERS = ("device_vector", "universal_vector")  # of the GPU's memory, which their destructors free
 
 
 def find_timelines(outline: Outline, origins: Origins) -> tuple[Timeline, ...]:
@@ -47,6 +48,8 @@ class _Walker:
         self.helpers = Helpers(outline)
         self.reader = EventReader(origins)
         self.gpu_users = self._find_gpu_users()
+        names = (each.function.name or "" for each in self.helpers.definitions if each.node in self.gpu_users)
+        self._owners = {*_LIBRARY_OWNERS, *(name[1:] for name in names if name.startswith("~"))}
 
     def _find_gpu_users(self) -> set[Node]:
         direct, callers = [], dict[Node, list[Node]]()
@@ -59,11 +62,11 @@ class _Walker:
         return set(reachable(direct, lambda function: callers.get(function, ())))
 
     def _is_event(self, call: Node) -> bool:
-        """What a check does on its way to `exit`, such as a reset, would follow every call that it checks."""
+        """What a check does on its way to `exit` or `throw`, such as a reset, would follow every checked call."""
         if (known := runtime_call(call, self.scopes)) is None:
             return chevrons_of(call) is not None
         return known.function.kind != "other" or not any(
-            control.kind == "branch" and ends_the_program(control.part) for control in iter_controls(call)
+            control.kind == "branch" and gives_up(control.part) for control in iter_controls(call)
         )
 
     def iter_events(self, function: Node, calls: Calls, around: tuple[Enclosure, ...]) -> Iterator[Event]:
@@ -83,6 +86,10 @@ class _Walker:
                 name = text_of(call.child_by_field_name("function"))
                 entry = Enclosure("call", self.syntax.locate(call.start_byte), f"{name}()", call.end_byte)
                 yield from self.iter_events(callees[0], (*calls, call), (*within, entry))
+        for variable, owner in self.helpers.iter_objects(function):
+            if owner in self._owners:
+                at, name = self.syntax.locate(function.end_byte - 1), f"{text_of(variable)}.~{owner}"
+                yield Event(at, "other", name, None, "may wait: a destructor is not followed", around)
 
     def _enclosure(self, control: Control) -> Enclosure:
         start = control.statement.start_byte

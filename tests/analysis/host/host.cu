@@ -52,3 +52,7 @@ int cublasSscal(float *);
 void library(float *d) { cublasSscal(d); }
 void polls(cudaEvent_t done) { tell<<<1, 1>>>(nullptr); while (cudaEventQuery(done)) {} }
 int main() { tell<<<1, 1>>>(nullptr); }
+void steps() { for (int i = 0; i < 3; cudaDeviceSynchronize(), i++) tell<<<1, 1>>>(nullptr); }
+void verify(cudaError_t status) { if (status) { cudaDeviceReset(); throw status; } }
+template <class T> struct Fence { Fence(int) {} ~Fence() { cudaDeviceSynchronize(); } };
+void fenced(int n) { Fence<int> first(n), *none, second{2}; verify(cudaSetDevice(0)); tell<<<1, 1>>>(nullptr); }

@@ -56,6 +56,16 @@ def test_recursion_is_not_followed(timelines):
     assert [(e["kind"], e["waits"]) for e in timelines["recursive"]] == [("other", None), ("sync", True)]
 
 
+def test_a_loops_step_comes_after_its_body(timelines):
+    assert [event["kind"] for event in timelines["steps"]] == ["launch", "sync"]
+
+
+def test_a_destructor_may_wait_and_a_check_that_throws_is_left_out(timelines):
+    _, launch, *ends = timelines["fenced"]
+    assert launch["kind"] == "launch"
+    assert [(e["call"], e["waits"]) for e in ends] == [("second.~Fence", None), ("first.~Fence", None)]
+
+
 def test_a_librarys_call_may_wait(timelines):
     assert [(e["call"], e["waits"]) for e in timelines["library"]] == [("cublasSscal", None)]
 
@@ -64,7 +74,7 @@ def test_a_program_that_ends_without_waiting_is_told_so(inspection):
     text = view(inspection, "timeline")
     assert text.count("what it prints may never appear") == 1
     assert "never duration" in text
-    assert {each.function for each in inspection.timelines if each.unwaited} == {"main", "wrong"}
+    assert {each.function for each in inspection.timelines if each.unwaited} == {"main", "wrong", "fenced"}
 
 
 def test_pointers_on_the_wrong_side_are_found_and_no_others(inspection):
