@@ -67,6 +67,7 @@ def test_the_commands_run(page, project):
     path = os.pathsep.join([os.path.dirname(sys.executable), str(NVCC.parent), os.environ["PATH"]])  # noqa: PTH120
     for command in commands_of(page):
         line = re.sub(r"/opt/cuda\S+", str(NVCC.parent.parent), command)
+        line = line.replace(" --watch --open", "")  # which would never end
         result = subprocess.run(
             line, shell=True, cwd=project, env={**os.environ, "PATH": path}, capture_output=True, text=True, check=False
         )
