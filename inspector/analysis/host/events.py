@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from inspector.analysis.host.origins import Calls, Origins
 from inspector.analysis.host.runtime_calls import DIRECTIONS, RuntimeCall, runtime_call
-from inspector.cxx.arithmetic import SIZE, Number, convert
-from inspector.cxx.calls import is_null, operand_of, passed_for, uncast, variable_of
+from inspector.cxx.arithmetic import SIZE
+from inspector.cxx.calls import is_null, operand_of, uncast, variable_of
 from inspector.cxx.syntax import chevrons_of, declared_name, text_of
-from inspector.cxx.tree import Node, iter_descendants
-from inspector.cxx.values import Value, to_integer
+from inspector.cxx.tree import Node
+from inspector.cxx.values import to_integer
 from inspector.model.timeline import DEFAULT_STREAM, Direction, Enclosure, Event
 from inspector.reference.runtime import Placement, Rule, copy_rule, rule_named, set_rule
 
@@ -64,7 +64,7 @@ class EventReader:
             event = replace(event, stream=self._stream(arguments.get("stream"), calls))
         if factors := [arguments[role] for role in ("bytes", "width", "height") if role in arguments]:
             text = " * ".join(f"({text_of(factor)})" for factor in factors)
-            size = to_integer(self.constants.evaluate(text, call.node, self._values(call.node, calls)), SIZE)
+            size = to_integer(self.constants.evaluate(text, call.node, self.origins.values(call.node, calls)), SIZE)
             event = replace(event, bytes=size, size_text=" × ".join(self._name(each, calls) for each in factors))
         return event
 
@@ -113,25 +113,6 @@ class EventReader:
 
     def _resolved(self, node: Node, calls: Calls) -> Node:
         node = uncast(node)
-        while calls and (passed := self._passed(node, calls[-1])):
+        while calls and (passed := self.origins.passed(node, calls[-1])):
             node, calls = uncast(passed), calls[:-1]
         return node
-
-    def _passed(self, node: Node, call: Node) -> Node | None:
-        """What the call gives for the parameter that this names, if that is still its value."""
-        variable = variable_of(node, self.scopes)
-        if variable is None or (passed := passed_for(variable, call)) is None:
-            return None
-        is_kept = "reference" in variable.shape or self.origins.definitions.reaching(variable, node) == variable.name
-        return passed if is_kept else None
-
-    def _values(self, expression: Node, calls: Calls) -> dict[str, Value]:
-        """Of the parameters that it names."""
-        values: dict[str, Value] = {}
-        for node in iter_descendants(expression) if calls else ():
-            variable = variable_of(node, self.scopes)
-            scalar = variable and not variable.shape and self.scopes.scalar(variable.type_text, variable.owner)
-            if scalar and (passed := self._passed(node, calls[-1])):
-                value = self.constants.evaluate(text_of(passed), passed, self._values(passed, calls[:-1]))
-                values[text_of(node)] = convert(value, scalar) if isinstance(value, Number) else Number(scalar)
-        return values

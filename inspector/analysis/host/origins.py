@@ -6,14 +6,15 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from inspector.analysis.host.runtime_calls import runtime_call
-from inspector.cxx.arithmetic import LONG, SIZE
+from inspector.cxx.arithmetic import LONG, SIZE, Number, convert
 from inspector.cxx.calls import arguments_of, callee_of, library_callee, operand_of, passed_for, uncast, variable_of
 from inspector.cxx.constants import Constants
 from inspector.cxx.control import iter_controls, may_skip
 from inspector.cxx.definitions import Definitions, assigned_value
 from inspector.cxx.scopes import Binding, binding_at
 from inspector.cxx.syntax import CLASSES, child_of_kind, declared_name, iter_declarators, text_of
-from inspector.cxx.tree import Node, iter_ancestors
+from inspector.cxx.tree import Node, iter_ancestors, iter_descendants
+from inspector.cxx.values import Value, to_integer
 from inspector.formats.brackets import split_commas
 from inspector.model.record import Record
 from inspector.model.source import Location
@@ -65,6 +66,25 @@ class Origins:
             self._depth -= 1
         return None if origin and origin.memory == "pageable" and self._pins_later else origin
 
+    def passed(self, node: Node, call: Node) -> Node | None:
+        """What the call gives for the parameter that this names, if that is still its value."""
+        variable = variable_of(node, self.scopes)
+        if variable is None or (passed := passed_for(variable, call)) is None:
+            return None
+        is_kept = "reference" in variable.shape or self.definitions.reaching(variable, node) == variable.name
+        return passed if is_kept else None
+
+    def values(self, expression: Node, calls: Calls) -> dict[str, Value]:
+        """Of the parameters that it names."""
+        values: dict[str, Value] = {}
+        for node in iter_descendants(expression) if calls else ():
+            variable = variable_of(node, self.scopes)
+            scalar = variable and not variable.shape and self.scopes.scalar(variable.type_text, variable.owner)
+            if scalar and (passed := self.passed(node, calls[-1])):
+                value = self.constants.evaluate(text_of(passed), passed, self.values(passed, calls[:-1]))
+                values[text_of(node)] = convert(value, scalar) if isinstance(value, Number) else Number(scalar)
+        return values
+
     @cached_property
     def _pins_later(self) -> bool:
         return any(map(self.scopes.mentions, _PINNING))
@@ -105,7 +125,7 @@ class Origins:
             return self._parameter(variable, use, calls)
         if call := runtime_call(definition, self.scopes):
             memory, size = call.function.memory, text_of(call.arguments.get("bytes"))
-            return memory and self._origin(memory, call.name, definition, size)
+            return memory and self._origin(memory, call.name, definition, size, calls)
         value = assigned_value(definition, variable)
         return self.of(value, calls) if value else None
 
@@ -132,13 +152,25 @@ class Origins:
         name, arguments = library_callee(call, self.scopes), arguments_of(call)
         if name in ("malloc", "calloc"):
             size = " * ".join(f"({text_of(each)})" for each in arguments) if name == "calloc" else text_of(arguments[0])
-            return self._origin("pageable", name, call, size)
+            return self._origin("pageable", name, call, size, calls)
         if name == "thrust::raw_pointer_cast" and arguments:
             return self.of(arguments[0], calls)
         member = call.child_by_field_name("function")
         if member and member.type == "field_expression" and text_of(member.child_by_field_name("field")) == "data":
             return self._container(member.child_by_field_name("argument"))
-        return None
+        return self._returned(call, calls)
+
+    def _returned(self, call: Node, calls: Calls) -> Origin | None:
+        """By a function of the user's that has one `return`, no namesake, and no class that could override it."""
+        callee = call.child_by_field_name("function")
+        function = callee and variable_of(callee, self.scopes)
+        if not function or function.owner.type != "function_definition":
+            return None
+        if len(self.scopes.bindings(text_of(callee))) > 1 or function.scope.type == "field_declaration_list":
+            return None
+        returns = [node for node in iter_descendants(function.owner) if node.type == "return_statement"]
+        is_one = len(returns) == 1 and returns[0].function == function.owner and returns[0].named_children
+        return self.of(returns[0].named_children[0], (*calls, call)) if is_one else None
 
     def _new(self, node: Node) -> Origin | None:
         """A class can have an `operator new` of its own, which is how managed objects are made."""
@@ -205,6 +237,8 @@ class Origins:
         words = syntax.qualifiers(syntax.start_with_attributes(variable.owner), variable.owner.end_byte)
         return next((memory for word, memory in _QUALIFIERS.items() if word in words), None)
 
-    def _origin(self, memory: Placement, maker: str, node: Node, size: str) -> Origin:
+    def _origin(self, memory: Placement, maker: str, node: Node, size: str, calls: Calls = ()) -> Origin:
         size_bytes = self.constants.integer(size, node, SIZE) if size else None
+        if size and size_bytes is None and calls:
+            size_bytes = to_integer(self.constants.evaluate(size, node, self.values(node, calls)), SIZE)
         return Origin(memory, maker, self.scopes.syntax.locate(node.start_byte), size_bytes, size)

@@ -60,8 +60,9 @@ class Search:
     def run(self) -> list[Overrun]:
         """For each instruction, the overrun nearest to its array."""
         first, last = (0, 0, 0), tuple(extent - 1 for extent in self.extents)
-        for block, number in dict.fromkeys(Thread.at(place, self.launch) for place in (first, last)):
-            start = number - number % WARP_SIZE
+        ends = [Thread.at(place, self.launch) for place in (first, last)]
+        # A block's first thread often writes its result, by the block's index.
+        for block, start in dict.fromkeys((b, n - n % WARP_SIZE) for b, n in (*ends, (ends[1].block, 0))):
             self._follow(block, range(start, min(start + WARP_SIZE, self.launch.threads)), _GLANCE)
         middle = [extent // 2 for extent in self.extents]
         centre = max((middle, list(first)), key=lambda place: len(self._glance(tuple(place)).accesses))

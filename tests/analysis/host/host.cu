@@ -46,6 +46,9 @@ void wrong() {
     memset(d, 0, 16);                              // device_pointer_on_host
     cudaMemcpyToSymbol(table, h, 32);              // bad_copy
     cudaMemcpy(h, d, 16, cudaMemcpyHostToDevice);  // bad_copy
+    cudaMemset(d + 1, 0, 12);
+    cudaMemset(d + 2, 0, 12);                      // bad_copy
+    cudaMemcpy(&d, h, 8, cudaMemcpyHostToDevice);  // bad_copy
     fill<<<1, 4>>>(h + 2);                         // host_pointer
 }
 int cublasSscal(float *);

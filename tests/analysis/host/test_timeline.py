@@ -81,3 +81,4 @@ def test_pointers_on_the_wrong_side_are_found_and_no_others(inspection):
     lines = enumerate(SOURCE.read_text().splitlines(), start=1)
     expected = {(number, line.partition("// ")[2]) for number, line in lines if "// " in line}
     assert {(finding.at.line, finding.kind) for finding in inspection.findings} == expected
+    assert sum("Give `d` itself, without the `&`" in finding.advice for finding in inspection.findings) == 1

@@ -45,6 +45,7 @@ __global__ void late_guard(char3 *pixels, int n) {
     __syncthreads();
 }
 __global__ void crowded(float *p) { p[INDEX] = 0; }
+__global__ void per_block(float *p) { if (threadIdx.x == 0) p[blockIdx.x] = 0; }
 
 void run(float *any, int open) {
     add<<<3907, 256>>>(any, any, 1000000);
@@ -68,5 +69,6 @@ void run(float *any, int open) {
     gather<<<1, 32>>>((int *)any, any);
     late_guard<<<1, 64>>>((char3 *)any, 50);
     crowded<<<1, 2048>>>(any);
+    per_block<<<1001, 256>>>(p);  // thread 0 of block 1,000 writes `p[1000]`
     optional<<<1, 1024>>>(p, nullptr);
 }
