@@ -21,14 +21,15 @@ from inspector.model.source import Location
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _NOISE = re.compile(
-    rf"{RAW_STRING}|{LITERAL}|(?P<attribute>\b__attribute(?:__)?\s*(?=\())"
+    r"(?=[RLUu\"'_\[ne<>=]|\s*\{)"  # how each form starts, which spares trying them all everywhere
+    rf"(?:{RAW_STRING}|{LITERAL}|(?P<attribute>\b__attribute(?:__)?\s*(?=\())"
     r"|(?P<word>\b(?:__noinline__|__extension__|__inline_hint__)\b|\[\[[\w:, ]+\]\]"
     r"|(?:(?<=const )|(?<=&)|(?<=& ))__restrict\b|(?:(?<=&)|(?<=& ))__restrict__\b)"
     r"|(?P<new_pointers>\bnew\b[\w:<>, ]+\*[* ]*(?=\[))"
     r"|(?P<condition>\benable_if(?:_t)?\s*<[^,;(){}]*>=)"
     r"|(?P<chevrons>(?<!operator)(?<!operator )<<\s*<|>>\s*>(?=\s*\())"
     r"|(?P<default>(?<![=!<>])=\s*(?=\{[^;{}]*\}\s*[,)]))"
-    r"|(?P<braces>(?:(?<=[<,])|(?<=[<,]\s))\s*\{(?!\s*\}))"
+    r"|(?P<braces>(?:(?<=[<,])|(?<=[<,]\s))\s*\{(?!\s*\})))"
 )
 _LATE_FRIEND = re.compile(rb"\b((?:(?:(?:__)?inline(?:__)?|constexpr|consteval)\s+)+)friend\b")
 _LONGEST_PARAMETER_LIST = 2000  # characters

@@ -1,6 +1,7 @@
 """The user's declarations that can decide a type's layout: its own, and those that it names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -23,7 +24,18 @@ class TypeClosure:
 
     def names_from(self, texts: Iterable[str]) -> list[str]:
         """Names are not looked up, so this errs towards more."""
-        return reachable(self._names_in(" ".join(texts)), lambda name: self._names_in(self.text_of(name)))
+        return reachable(self.names_in(texts), lambda name: self._names_in(self.text_of(name)))
+
+    def names_in(self, texts: Iterable[str]) -> list[str]:
+        return self._names_in(" ".join(texts))
+
+    def holders_of(self, names: Iterable[str], among: Iterable[str]) -> dict[str, frozenset[str]]:
+        """For each name, itself and those that lead to it."""
+        users: defaultdict[str, list[str]] = defaultdict(list)
+        for user in among:
+            for used in self._names_in(self.text_of(user)):
+                users[used].append(user)
+        return {name: frozenset(reachable([name], users.__getitem__)) for name in names}
 
     def _declarations(self, name: str) -> list[Binding]:
         return list(filter(_can_shape_a_type, self.scopes.bindings(name)))

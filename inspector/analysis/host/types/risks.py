@@ -56,16 +56,12 @@ def texts_behind(written: str, outline: Outline) -> list[str]:
 
 def _iter_differing(takers: dict[str, set[str]], outlines: list[Outline]) -> Iterator[LayoutRisk]:
     host, *devices = [TypeClosure(outline.scopes) for outline in outlines]
-    affected: defaultdict[str, set[str]] = defaultdict(set)
-    met: set[str] = set()
-    for written, symbols in takers.items():
-        for name in host.names_from(texts_behind(written, outlines[0])):
-            met.add(name)
-            if any(device.text_of(name) != host.text_of(name) for device in devices):
-                affected[name] |= symbols
-    for name, symbols in affected.items():
+    texts = {written: texts_behind(written, outlines[0]) for written in takers}
+    met = host.names_from(text for behind in texts.values() for text in behind)
+    differing = [name for name in met if any(device.text_of(name) != host.text_of(name) for device in devices)]
+    for name, holders in host.holders_of(differing, met).items():
+        symbols = (symbol for w in takers if not holders.isdisjoint(host.names_in(texts[w])) for symbol in takers[w])
         at = host.syntax.locate(host.declarations(name)[0].name.start_byte)
-        holders = frozenset(other for other in met if name in host.names_from([other]))
         cause = f"the two passes see different text for `{name}` ({at}), as they do under `#ifdef __CUDA_ARCH__`"
         yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols), at, holders)
 
