@@ -45,7 +45,7 @@ function hideOtherRows(rows, search) {
   }
 }
 
-for (const table of all(":not(.ledger, #runs-on) > .table table")) {
+for (const table of all(":not(.long-table, #runs-on) > .table table")) {
   const rows = [...table.tBodies[0].rows];
   if (rows.length <= 8 && !table.matches(".sortable")) continue;
   const headers = all("th", table.tHead);

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from inspector.analysis.binary.sizes import Family, amount, by_architecture, by_family, by_label
 from inspector.model.program import Binary, Image, Inspection, Kernel, Param
 from inspector.render.blocks import Block, Cell, Code, Group, Listing, Text
-from inspector.render.html.long_tables import Ledger, ledger
+from inspector.render.html.long_tables import LongTable, long_table
 from inspector.render.html.markup import render_page
 from inspector.render.html.treemap import Box, lay_out
 from inspector.render.views.binary import built, sizes
@@ -62,7 +62,7 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
     return render_page(
         "built.html",
         styles=["blocks.css", "built.css"],
-        scripts=["tables.js", "ledger.js"],
+        scripts=["tables.js", "long_tables.js"],
         name=inspection.name,
         index_link=index_link,
         file_line=built.file_line(binary),
@@ -93,10 +93,10 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
         resources=_resources(inspection, binary),
         code_remark=_code_remark(inspection, binary),
         code=_code(inspection) if binary.has_code else [],
-        images=ledger("image", built.IMAGE_HEADERS, (built.image_row(image, binary) for image in images)),
+        images=long_table("image", built.IMAGE_HEADERS, (built.image_row(image, binary) for image in images)),
         image_remarks=built.image_remarks(images),
         host_sentence=built.host_sentence(binary) if binary.host else None,
-        host=ledger("kernel", built.HOST_HEADERS, host_rows, (0, 1, 2, 3)),
+        host=long_table("kernel", built.HOST_HEADERS, host_rows, (0, 1, 2, 3)),
         host_remarks=built.host_remarks(binary),
     )
 
@@ -162,13 +162,13 @@ def _resources(inspection: Inspection, binary: Binary) -> list[Block]:
     return [replace(b, arch=None, folded=not binary.assembler) if isinstance(b, Group) else b for b in blocks]
 
 
-def _kernels(inspection: Inspection, binary: Binary, numbers: dict[str, int]) -> Ledger:
+def _kernels(inspection: Inspection, binary: Binary, numbers: dict[str, int]) -> LongTable:
     copies = [(image, kernel) for image in built.listed_images(inspection.images) for kernel in image.kernels]
     copies.sort(key=lambda copy: -(copy[1].code_bytes or 0))
     holders = [place.library.rpartition("/")[2] if place.library else n for n, place in enumerate(binary.places, 1)]
     headers = (*_KERNEL_HEADERS, "Library" if binary.files else "Fatbin")
     rows = (_kernel_row(image, kernel, holders[image.fatbin]) for image, kernel in copies)
-    return ledger("kernel", headers, rows, (0,), [numbers.get(kernel.title, -1) for _, kernel in copies])
+    return long_table("kernel", headers, rows, (0,), [numbers.get(kernel.title, -1) for _, kernel in copies])
 
 
 def _kernel_row(image: Image, kernel: Kernel, holder: Cell) -> tuple[Cell, ...]:

@@ -12,7 +12,7 @@ FIRST_ROWS = 100
 
 
 @dataclass
-class Ledger:
+class LongTable:
     noun: str
     table: Table  # of the first rows; cells are plain text here, with no backticks
     details: list[Sequence[str]]  # for each of those, what opening its first cell shows
@@ -21,19 +21,19 @@ class Ledger:
     data: Markup
 
 
-def ledger(
+def long_table(
     noun: str,
     headers: Sequence[str],
     rows: Iterable[Sequence[Cell]],
     code_columns: tuple[int, ...] = (),
     keys: Sequence[int] = (),
-) -> Ledger:
+) -> LongTable:
     """Cells beyond the headers are a row's details. `keys` has a number for each row, by which a tile selects it."""
     rows, width = list(rows), len(headers)
     first = rows[:FIRST_ROWS]
     table = Table(tuple(headers), tuple(tuple(row[:width]) for row in first))
     details: list[Sequence[str]] = [[cell_text(cell) for cell in row[width:]] for row in first]
-    return Ledger(noun, table, details, len(rows), code_columns, _encoded(rows, keys))
+    return LongTable(noun, table, details, len(rows), code_columns, _encoded(rows, keys))
 
 
 def _encoded(rows: list[Sequence[Cell]], keys: Sequence[int]) -> Markup:

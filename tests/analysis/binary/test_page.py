@@ -103,7 +103,7 @@ def test_on_a_phone_tiles_fit_a_finger_and_no_table_scrolls_sideways(namesakes, 
     page = open_page(namesakes, viewport={"width": 390, "height": 800})
     assert min(page.eval_on_selector_all(".treemap button", "all => all.map(b => b.offsetHeight)")) >= 32
     overflow = "all => all.map(table => table.scrollWidth - table.clientWidth)"
-    assert set(page.eval_on_selector_all(":is(.ledger, #runs-on) .table", overflow)) == {0}
+    assert set(page.eval_on_selector_all(":is(.long-table, #runs-on) .table", overflow)) == {0}
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])

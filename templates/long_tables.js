@@ -1,11 +1,11 @@
-// A ledger holds its rows as data, and draws only the first of those that the search leaves.
+// A long table holds its rows as data, and draws only the first of those that the search leaves.
 
 import { all, element } from "./dom.js";
 import { COLLATOR, makeSortable, searchBox } from "./tables.js";
 
-const LEDGER_STEP = 100;
+const ROWS_AT_ONCE = 100;
 
-class Ledger {
+class LongTable {
   constructor(root) {
     this.root = root;
     this.noun = root.dataset.noun;
@@ -60,7 +60,7 @@ class Ledger {
 
   draw() {
     const drawn = this.body.rows.length;
-    this.body.append(...this.found.slice(drawn, drawn + LEDGER_STEP).map((row) => this.drawRow(row)));
+    this.body.append(...this.found.slice(drawn, drawn + ROWS_AT_ONCE).map((row) => this.drawRow(row)));
     this.report();
   }
 
@@ -96,21 +96,21 @@ function withHeaders(row, headers) {
 }
 
 // The choice lives in the address, so that it can be sent to someone, and Back undoes it.
-function connectTiles(ledger) {
+function connectTiles(longTable) {
   const marks = all("[data-kernels]");
   let origin = null;
   const follow = () => {
     const wanted = location.hash.match(/^#kernels=(.*)/)?.[1];
-    if (!wanted && (!ledger.chosen || location.hash.length > 1)) return;
+    if (!wanted && (!longTable.chosen || location.hash.length > 1)) return;
     const mark = marks.find((mark) => mark.dataset.kernels === wanted) ?? null;
     for (const other of marks) {
       if (other.matches("i")) other.classList.toggle("chosen", other === mark);
       else if (other.closest(".treemap")) other.ariaPressed = other === mark;
     }
-    ledger.choose(mark);
+    longTable.choose(mark);
     if (mark) {
-      ledger.root.closest("section").scrollIntoView();
-      ledger.chip.focus({ preventScroll: true });
+      longTable.root.closest("section").scrollIntoView();
+      longTable.chip.focus({ preventScroll: true });
     } else if (wanted) origin?.focus();
   };
   const choose = (wanted) => {
@@ -119,12 +119,12 @@ function connectTiles(ledger) {
   };
   for (const mark of marks) {
     mark.addEventListener("click", () => {
-      origin = mark.matches("button") ? mark : ledger.search;
+      origin = mark.matches("button") ? mark : longTable.search;
       choose(mark.dataset.kernels);
     });
   }
-  ledger.chip.addEventListener("click", () => choose("all"));
-  ledger.root.addEventListener("keydown", ({ key }) => key === "Escape" && ledger.chosen && choose("all"));
+  longTable.chip.addEventListener("click", () => choose("all"));
+  longTable.root.addEventListener("keydown", ({ key }) => key === "Escape" && longTable.chosen && choose("all"));
   addEventListener("hashchange", follow);
   follow();
 }
@@ -146,10 +146,10 @@ function walkByArrows(buttons) {
   });
 }
 
-for (const table of all(":is(.ledger, #runs-on, #libraries) table")) {
+for (const table of all(":is(.long-table, #runs-on, #libraries) table")) {
   table.classList.add("cards");
   for (const row of table.tBodies[0].rows) withHeaders(row, all("th", table));
 }
-const kernelLedger = all(".ledger").map((root) => new Ledger(root)).find(({ root }) => root.closest("#kernels"));
-if (kernelLedger) connectTiles(kernelLedger);
+const kernelLongTable = all(".long-table").map((root) => new LongTable(root)).find(({ root }) => root.closest("#kernels"));
+if (kernelLongTable) connectTiles(kernelLongTable);
 walkByArrows(all(".treemap button"));
