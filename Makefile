@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FUZZ_TARGETS ?= ptx cubin fatbin windows dump package stub sass listings markers
 FUZZ_SECONDS ?= 300
-QUICK := -n auto -rfE --ignore tests/toolchain
+QUICK := -n auto --dist loadfile -rfE --ignore tests/toolchain
 
 .PHONY: report test quick record lint bench fuzz clean
 
@@ -10,7 +10,7 @@ report: .venv/.installed
 	$(BIN)/cuinspect report samples -o reports
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 quick: .venv/.installed-dev
 	$(BIN)/pytest $(QUICK) --recorded

@@ -6,11 +6,12 @@ This module imports only click, so that `--help` stays quick.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from inspector.model.source import LineRange
+if TYPE_CHECKING:
+    from inspector.model.source import LineRange
 
 # Named here as well as in render.views, which is too slow to import for --help. A test keeps them equal.
 VIEW_NAMES = (
@@ -35,8 +36,10 @@ def nvcc_flags(includes: Iterable[str], defines: Iterable[str], after_dashes: It
     return (*from_own_options(own), *after_dashes)
 
 
-def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[LineRange, ...]:
+def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple["LineRange", ...]:
     """A file's name holds for the ranges that follow it."""
+    from inspector.model.source import LineRange
+
     ranges, file = [], None
     for part in text.split(",") if text is not None else ():
         match = re.fullmatch(r"\s*(?:(.+?):)??(\d{1,9})(?:[-–:](\d{1,9}))?\s*", part)

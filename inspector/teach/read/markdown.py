@@ -18,7 +18,7 @@ from inspector.teach.read.tokens import first_line, label
 
 # Settings only, so that a chapter which opens with a rule keeps its text.
 _FRONT_MATTER = re.compile(
-    r"---[ \t]*\n(?:#.*\n)*+[\w\"'][\w\"' .-]*:(?:[ \t].*)?\n(?:(?!```|~~~).*\n)*?(?:---|\.\.\.)[ \t]*$"
+    r"---[ \t]*\n(?>(?:#.*\n)*)[\w\"'][\w\"' .-]*:(?:[ \t].*)?\n(?:(?!```|~~~).*\n)*?(?:---|\.\.\.)[ \t]*$"
     r"|\+\+\+[ \t]*\n(?:.*\n)*?\+\+\+[ \t]*$",
     re.M,
 )
