@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from inspector.analysis.selection import select_kernels
 from inspector.api.options import OUTPUT_VIEW
 from inspector.api.running import output_view
@@ -64,7 +66,10 @@ def _subject(excerpt: Excerpt, view: str) -> Inspection:
     if not excerpt.ranges or view not in _BY_KERNEL or narrowed.failed:
         return narrowed
     named = {symbol for function in narrowed.functions for fate in function.device for symbol in fate.symbols}
-    named |= {symbol for launch in narrowed.launches for symbol in launch.symbols}
-    if not (symbols := [kernel.symbol for kernel in narrowed.kernels if kernel.symbol in named]):
+    launched = {symbol for launch in narrowed.launches for symbol in launch.symbols}
+    if not (symbols := [kernel.symbol for kernel in narrowed.kernels if kernel.symbol in named | launched]):
         raise InputError(f"--view {view} is about kernels, and those --lines neither define nor launch one.")
-    return select_kernels(narrowed, symbols)
+    # A kernel's figures rest on its launches, wherever those stand.
+    whole = excerpt.inspection
+    launches = tuple(each for each in whole.launches if excerpt.has(each.at) or launched.isdisjoint(each.symbols))
+    return select_kernels(replace(whole, launches=launches), symbols)

@@ -140,9 +140,10 @@ def test_selecting_a_marked_line_draws_its_lanes_against_the_banks(open_page, ax
     assert axe_violations(page) == []
 
 
-def test_lines_keep_their_own_rows_and_remarks():
+def test_lines_keep_their_own_rows_and_the_kernels_launch():
     (target,) = Showing(("memory",), (LineRange(range(10, 11)),)).blocks(inspected("tiles"))
-    _, table, *remarks = target.blocks[0].blocks
+    launch, table, *remarks = target.blocks[0].blocks
+    assert launch.text.startswith("As launched on line")
     assert {row[0].line for row in table.rows} == {remark.at.line for remark in remarks} == {10}
 
 
