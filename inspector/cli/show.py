@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,7 +18,9 @@ from inspector.cli.options import (
     input_options,
     shared_options,
 )
-from inspector.model.source import LineRange
+
+if TYPE_CHECKING:
+    from inspector.model.source import LineRange
 
 
 @click.command(cls=CompilingCommand)
@@ -38,7 +41,7 @@ from inspector.model.source import LineRange
 def show(
     path: Path,
     views: tuple[str, ...],
-    lines: tuple[LineRange, ...],
+    lines: tuple["LineRange", ...],
     with_source: bool,
     explain: bool,
     run: bool,
