@@ -58,11 +58,12 @@ def with_file_options(request: Request) -> Request:
 
 
 def require_assumed(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
-    """Refuses a name that means nothing in any of the inputs."""
-    if assumptions.values:
-        from inspector.analysis.launch.assumed_names import require_assumed_names
+    """Refuses a name that means nothing in any of the inputs, and a size that no GPU accepts."""
+    if assumptions.words:
+        from inspector.analysis.launch.assumed_names import require_assumed_names, require_possible_sizes
 
         require_assumed_names(assumptions, inspections)
+        require_possible_sizes(assumptions, inspections)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Whether a kernel uses a parameter as an address."""
+"""Where a kernel uses a parameter as an address."""
 
 from collections import defaultdict
 
@@ -9,8 +9,8 @@ from inspector.ir.operations import Address, Operation, Parameter, Register, ite
 _KEEP_THE_BASE = ("cvta", "mov", "add", "mad", "selp")  # after a `sub`, it may be a distance
 
 
-def is_dereferenced(function: Function, parameter: int) -> bool:
-    """By some instruction of its PTX. What a function that it calls does is not seen."""
+def dereferences(function: Function, parameter: int) -> set[Operation]:
+    """Of its own PTX. What a function that it calls does is not seen."""
     users: defaultdict[Register, list[Operation]] = defaultdict(list)
     loaded: list[Register] = []
     for operation in function.operations:
@@ -23,10 +23,11 @@ def is_dereferenced(function: Function, parameter: int) -> bool:
         keeping = (user for user in users[register] if user.opcode.base in _KEEP_THE_BASE)
         return [result for user in keeping for result in user.results if result]
 
-    return any(
-        isinstance(source, Address) and source.in_brackets and source.base is register
+    return {
+        user
         for register in reachable(loaded, derived)
         for user in users[register]
         if user.opcode.space != "param"
         for source in user.sources
-    )
+        if isinstance(source, Address) and source.in_brackets and source.base is register
+    }

@@ -19,6 +19,7 @@ class Member(Record):
     size: int | None
     bits: tuple[int, int] | None = None  # a bit-field's first bit, from the start of the class, and its width
     parts: tuple["Member", ...] = ()  # if it is a class: its members, with offsets from its own start
+    meaning: str = ""  # of its bytes, as in "signed integer", if both compilers are sure to say it alike
 
 
 class Layout(Record):
@@ -34,6 +35,7 @@ class Difference(Record):
     path: str
     host: Member | None = None  # with its offset in the whole type
     device: Member | None = None
+    is_of_meaning: bool = False  # it has the same bytes on both sides, which read them differently
 
 
 class CrossingType(Record):

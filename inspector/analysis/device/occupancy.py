@@ -89,6 +89,11 @@ def limits_of(arch: Arch) -> Limits | None:
     return Limits(arch.number, **row) if row else None
 
 
+def most_block_shared() -> int:
+    """On any architecture."""
+    return max(Limits(int(number), **row).block_shared for number, row in load_table("limits")["architectures"].items())
+
+
 def occupancy_of(kernel: Kernel, arch: Arch) -> Occupancy | None:
     """None without a cubin's figures, and for an architecture whose limits are not known."""
     limits = limits_of(arch)

@@ -15,7 +15,8 @@ def iter_layout_differences(types: Types, risks: Sequence[LayoutRisk]) -> Iterat
             risk = _likeliest(own, found, found.difference)
             sizes = f"has {found.host.size:,} bytes on the host and {found.device.size:,} on the device"
             if found.host.size == found.device.size:
-                sizes = "has its members in other places on the host than on the device"
+                what = "a member of another type" if found.difference.is_of_meaning else "its members in other places"
+                sizes = f"has {what} on the host than on the device"
             archs = ", ".join(map(str, found.archs))
             yield Finding(
                 "layout_differs",
@@ -30,7 +31,11 @@ def iter_layout_differences(types: Types, risks: Sequence[LayoutRisk]) -> Iterat
 def first_difference_sentence(difference: Difference) -> str:
     if not difference.path:
         return ""
-    places = f"{_place(difference.host)} on the host, and {_place(difference.device)} on the device"
+    host, device = (
+        member.meaning if member and difference.is_of_meaning else _place(member)
+        for member in (difference.host, difference.device)
+    )
+    places = f"{host} on the host, and {device} on the device"
     return f"The first member that differs is `{difference.path}`: {places}."
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from inspector.analysis.launch.limits import impossible_sizes
 from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.cxx.arithmetic import UNTYPED
 from inspector.cxx.constants import Constants
@@ -42,9 +43,7 @@ def iter_unused_assumptions(inspection: Inspection, host: Constants) -> Iterator
     unlaunched = [kernel for kernel in inspection.kernels if kernel.symbol not in launched]
     used = host.used | {parameter.name for kernel in unlaunched for parameter in kernel_parameters(kernel)}
     used |= _SIZE_OPTIONS if unlaunched else set()
-    for each in (each for launch in inspection.launches for each in launch.invocations):
-        formulas = (*each.grid, *each.block, each.shared, *each.arguments)
-        used |= {premise.name for formula in formulas for premise in formula.assumed}
+    used |= _filling_in(inspection)
     known = {*_assumable(inspection), *_SIZE_OPTIONS}
     for words in assumptions.words:
         name = words.removeprefix("--assume ").replace("=", " ").split()[0]
@@ -62,6 +61,22 @@ def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspec
             listed = ", ".join(list(names)[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
             where = " or ".join(dict.fromkeys(inspection.name for inspection in inspections))
             raise InputError(f"--assume {name} names no number in {where}. These would: {listed or 'none'}.")
+
+
+def require_possible_sizes(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
+    """A size that fills in a launch of the source has that launch's verdict for an answer."""
+    if not inspections or any(inspection.failed for inspection in inspections):
+        return
+    for option, reason in impossible_sizes(assumptions).items():
+        if not any(option in _filling_in(inspection) for inspection in inspections):
+            raise InputError(f"No GPU runs a launch with this {option}. {reason}")
+
+
+def _filling_in(inspection: Inspection) -> set[str]:
+    """The names and options that some launch of the source rests on."""
+    invocations = (each for launch in inspection.launches for each in launch.invocations)
+    formulas = (f for each in invocations for f in (*each.grid, *each.block, each.shared, *each.arguments))
+    return {premise.name for formula in formulas for premise in formula.assumed}
 
 
 def _assumable(inspection: Inspection) -> list[str]:

@@ -17,7 +17,7 @@ from inspector.analysis.launch.invocations import (
     with_sizes,
     with_values,
 )
-from inspector.analysis.launch.limits import check_shape
+from inspector.analysis.launch.limits import check_shape, runnable
 from inspector.analysis.launch.parameters import KernelParameter, Kind, kernel_parameters
 from inspector.analysis.launch.picks import USUAL_SIZE, Picks
 from inspector.cxx.arithmetic import convert
@@ -43,6 +43,11 @@ class Argument(Record):
     assumed: tuple[str, ...] = ()  # sentences
     allocation: Allocation | None = None  # where a pointer is known to point into one, at `offset`
     offset: int | None = None  # of a pointer, in bytes from the start of its allocation
+
+    @property
+    def known_integer(self) -> int | None:
+        """Not one that was picked."""
+        return self.value if isinstance(self.value, int) and self.origin != "picked" else None
 
 
 class ConcreteLaunch(Record):
@@ -95,7 +100,7 @@ def concrete_launches(
         if kernel.symbol in invocation.symbols
     ]
     if not (found := [(site, each) for site, each in written if not each.is_refused]):
-        absent = with_assumptions(absent_invocation(kernel.symbol), inspection.assumptions, kernel)
+        absent = with_assumptions(absent_invocation(kernel.symbol), runnable(inspection.assumptions), kernel)
         made_up = _concrete(kernel, None, _with_picks(absent, parameters, picks), parameters)
         return [replace(made_up, refused=written[0][0].at if written else None)]
     launches = [_concrete(kernel, site, _with_picks(each, parameters, picks), parameters) for site, each in found]

@@ -32,7 +32,10 @@ def evaluator_launch(concrete: ConcreteLaunch, code: Function | None, picks_memb
             arguments.append(Pointer(argument.name))
         else:
             arguments.append(argument.value if isinstance(argument.value, int) else None)
-    return Followed(Launch(concrete.grid, concrete.block, arguments, concrete.shared_bytes), tuple(assumed))
+    made_at = [argument.allocation.at for argument in concrete.arguments if argument.allocation]
+    may_overlap = len(set(made_at)) < len(made_at)
+    launch = Launch(concrete.grid, concrete.block, arguments, concrete.shared_bytes, may_overlap=may_overlap)
+    return Followed(launch, tuple(assumed))
 
 
 def _iter_members(argument: Argument, index: int, code: Function, picks: bool) -> Iterator[tuple[int, Member]]:

@@ -3,6 +3,8 @@
 from math import prod
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from inspector.analysis.device.occupancy import (
     DEFAULT_SHARED,
     MAX_BLOCK,
@@ -10,10 +12,12 @@ from inspector.analysis.device.occupancy import (
     MAX_THREADS,
     Limits,
     limits_of,
+    most_block_shared,
     occupancy_of,
 )
 from inspector.analysis.launch.attributes import Setting
 from inspector.model.architecture import Arch
+from inspector.model.assumptions import Assumptions
 from inspector.model.program import Kernel
 from inspector.model.source import Geometry
 
@@ -49,6 +53,25 @@ def check_shape(geometry: Geometry) -> Refusal | None:
                     "Let each thread loop over several elements." if axis == "x" else "Put the long dimension in x.",
                 )
     return None
+
+
+def impossible_sizes(assumptions: Assumptions) -> dict[str, str]:
+    """By option, why no GPU accepts what it gives."""
+    one = (1, 1, 1)
+    refusals = {
+        "--grid": check_shape(Geometry(assumptions.grid or one, one, 0)),
+        "--block": check_shape(Geometry(one, assumptions.block or one, 0)),
+    }
+    reasons = {option: refusal.reason for option, refusal in refusals.items() if refusal}
+    if (assumptions.shared_bytes or 0) > (most := most_block_shared()):
+        reasons["--shared"] = f"A block can have at most {most:,} bytes of shared memory."
+    return reasons
+
+
+def runnable(assumptions: Assumptions) -> Assumptions:
+    """For a launch that is made up: without the sizes that no GPU accepts."""
+    fields = {"--grid": "grid", "--block": "block", "--shared": "shared_bytes"}
+    return replace(assumptions, **{fields[option]: None for option in impossible_sizes(assumptions)})
 
 
 def check_kernel(

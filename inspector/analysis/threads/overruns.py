@@ -53,7 +53,7 @@ class Search:
         self.found: dict[Operation, Overrun] = {}
         self._pointers: dict[str, int] = {}
         arguments = list(self._iter_arguments())
-        self._input = Launch(launch.grid, launch.block, arguments, self._dynamic_bytes)
+        self._input = Launch(launch.grid, launch.block, arguments, self._dynamic_bytes, may_overlap=True)
         self._work = cache(self._find_work)
         self._glances: dict[tuple[int, ...], Trace] = {}
 
@@ -87,7 +87,7 @@ class Search:
                 self._pointers.setdefault(written[index], index)
                 yield Pointer(written[index], argument.offset or 0)
             else:
-                yield argument.value if isinstance(argument.value, int) and argument.origin != "picked" else None
+                yield argument.known_integer
 
     def _edges(self, axis: int, centre: list[int]) -> list[int]:
         """The ends of the axis, and the places between which the work of a thread changes."""

@@ -33,6 +33,7 @@ class Launch(NamedTuple):
     arguments: Sequence[Argument] = ()
     shared_bytes: int | None = None  # dynamic
     is_y_first: bool = False  # as if the kernel's threads were dealt to warps with y fastest, which no GPU does
+    may_overlap: bool = False  # two bases may be one allocation, so what is stored in global memory is not remembered
 
     @property
     def block_size(self) -> int:

@@ -123,7 +123,7 @@ class Warp(ABC):
     def store(self, access: Access, offset: int, size: int, value: Lanes) -> None:
         block, space = self.block, self._space(access)
         shared = block.memory.get(space or "")
-        if self.doubt and space != "local":
+        if (self.doubt and space != "local") or (space == "global" and block.launch.may_overlap):
             value = DATA
         if space and not (block.local if shared is None else shared) and max(spread(value)) < 0:
             return

@@ -25,6 +25,10 @@ def test_findings_are_what_an_h100_did():
 
 
 def test_a_device_variable_is_no_address_on_the_host_and_a_bad_copy_belongs_to_no_kernel():
-    inspection = inspector.inspect(Path(__file__).with_name("symbols.cu"))
-    assert [(f.kind, f.at.line) for f in inspection.findings] == [("host_pointer", 7), ("bad_copy", 12)]
-    assert [f.kind for f in shown_findings(select_kernels(inspection, ["named"]))] == ["bad_copy"]
+    source = Path(__file__).with_name("symbols.cu")
+    inspection = inspector.inspect(source)
+    lines = enumerate(source.read_text().splitlines(), start=1)
+    marked = [(number, line.partition("// ")[2]) for number, line in lines if "// " in line]
+    assert sorted((f.at.line, f.kind) for f in inspection.findings) == [(7, "host_pointer"), (12, "bad_copy"), *marked]
+    shown = shown_findings(select_kernels(inspection, ["named"]))
+    assert {f.kind for f in shown} == {"bad_copy", "device_pointer_on_host"}

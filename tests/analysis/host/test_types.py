@@ -121,3 +121,15 @@ def test_a_marker_quotes_the_views_that_take_another_compile(tmp_path):
     assert cuinspect("annotate", chapter).returncode == 0
     assert "| `mode` | `Mode` | 4 bytes at 4 | 4 bytes at 4 |" in chapter.read_text()
     assert "| run k | returns at once |" in chapter.read_text()
+
+
+def test_a_member_whose_bytes_each_side_reads_differently_is_a_difference():
+    inspection = inspector.inspect_source(
+        "#ifdef __CUDA_ARCH__\ntypedef int word;\n#else\ntypedef float word;\n#endif\n"
+        "struct Same { bool b; wchar_t w; char16_t c; size_t n; long long l; short s; int &r; int Same::*m; };\n"
+        "struct Held { Same same; word w; };\n__global__ void k(Held *held) { held->w = 1; }"
+    )
+    (finding,) = (each for each in inspection.findings if each.kind == "layout_differs")
+    assert "a member of another type" in finding.message
+    assert "`w`: floating point on the host, and signed integer on the device" in finding.evidence
+    assert {name: each["differs"] for name, each in types_of(inspection).items()} == {"Held": True, "Same": False}

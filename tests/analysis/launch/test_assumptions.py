@@ -6,6 +6,7 @@ from support import cuinspect
 
 import inspector
 from inspector.analysis.launch.concrete import concrete_launches
+from inspector.api.inputs import require_assumed
 from inspector.api.inspecting import inspect_request
 from inspector.errors import InputError
 from inspector.formats.assumptions import parse_assumptions
@@ -98,3 +99,15 @@ def test_a_marker_takes_assumptions_and_its_caption_names_them(tmp_path):
     assert cuinspect("annotate", chapter).returncode == 0
     assert "3 blocks of 64 are 192 threads." in chapter.read_text()
     assert "`--grid 3 --block 64`" in chapter.read_text()
+
+
+@pytest.mark.parametrize("given", [{"block": "2048"}, {"block": "1,1,65"}, {"grid": "1,65536"}, {"shared": "999999"}])
+def test_a_size_that_no_gpu_accepts_is_refused_where_it_fills_in_no_launch(given):
+    with pytest.raises(InputError, match=f"No GPU runs a launch with this --{next(iter(given))}"):
+        require_assumed(parse_assumptions(**given), [inspector.inspect(SOURCE)])
+
+
+def test_such_a_size_fails_the_launch_that_it_fills_in_and_is_in_no_made_up_one():
+    shown = cuinspect("show", SOURCE, "--json", "--block", "2048")
+    assert [launch["verdict"] for launch in json.loads(shown.stdout)["launches"]] == ["ok", "fails", "ok"]
+    assert launches_of("bounded", block="2048")[0].block == (128, 1, 1)

@@ -46,6 +46,7 @@ __global__ void late_guard(char3 *pixels, int n) {
 }
 __global__ void crowded(float *p) { p[INDEX] = 0; }
 __global__ void per_block(float *p) { if (threadIdx.x == 0) p[blockIdx.x] = 0; }
+__global__ void aliased(int *a, int *b, float *p) { *a = 5000; *b = 1; p[*a] = 1; }
 
 void run(float *any, int open) {
     add<<<3907, 256>>>(any, any, 1000000);
@@ -71,4 +72,6 @@ void run(float *any, int open) {
     crowded<<<1, 2048>>>(any);
     per_block<<<1001, 256>>>(p);  // thread 0 of block 1,000 writes `p[1000]`
     optional<<<1, 1024>>>(p, nullptr);
+    int *first = (int *)p, *second = first;
+    aliased<<<1, 1>>>(first, second, p);
 }

@@ -36,6 +36,8 @@ def _iter_differences(
         yield from inner
         if (ours.size, ours.bits) != (theirs.size, theirs.bits) and None not in (ours.size, theirs.size):
             yield Difference(path, ours, theirs)
+        elif ours.meaning and theirs.meaning and ours.meaning != theirs.meaning:
+            yield Difference(path, ours, theirs, is_of_meaning=True)
 
 
 def _by_name(members: Sequence[Member], start: int) -> dict[tuple[str, int], Member]:

@@ -12,6 +12,7 @@ _CLOSURE = re.compile(r"_ZZ?.*Ul.*E\d*_E?")  # the device's name for a lambda's 
 _MADE_UP = re.compile(r"__C\d+|_Z.*Ut\d*_E?")  # and for a class with no name
 _NOISE = re.compile(r"_GLOBAL__N_\w+::|\b(?:struct|class|union|enum) |(?<=>) (?=>)")
 _GCC_INTEGER = re.compile(r"\b(short|long long|long)( unsigned)? int\b")
+_INTEGER = re.compile(r"(unsigned )?(?:short|int|long|long long)")
 
 
 class Side:
@@ -97,7 +98,16 @@ class Side:
             )
         inner = self.layout(self._past(member.type, "alias", "qualifier", "array"))
         parts = inner.members if inner else ()
-        return Member(member.name or UNNAMED, self.spelling(member.type), offset, self.size(member.type), parts=parts)
+        name, size = member.name or UNNAMED, self.size(member.type)
+        return Member(name, self.spelling(member.type), offset, size, parts=parts, meaning=self._meaning(member.type))
+
+    def _meaning(self, key: int | None) -> str:
+        found = self[self._past(key, "alias", "qualifier", "array")]
+        if found.kind != "number":
+            return "pointer" if found.kind == "pointer" else ""
+        if integer := _INTEGER.fullmatch(_as_written(found.name)):
+            return "unsigned integer" if integer[1] else "signed integer"
+        return "floating point" if found.name in ("float", "double") else ""
 
     def _past(self, key: int | None, *kinds: str) -> int | None:
         while self[key].kind in kinds:

@@ -63,9 +63,11 @@ def _uses(inspection: Inspection) -> dict[str, list[_Use]]:
                 uses[symbol].append(_Use(invocation, launch.at))
     for kernel in inspection.kernels if inspection.assumptions.block else ():
         from inspector.analysis.launch.invocations import absent_invocation, with_assumptions  # it loads the C++ parser
+        from inspector.analysis.launch.limits import runnable
 
-        absent = with_assumptions(absent_invocation(kernel.symbol), inspection.assumptions, None)
-        uses.setdefault(kernel.symbol, [_Use(absent, None)])
+        if (assumptions := runnable(inspection.assumptions)).block:
+            absent = with_assumptions(absent_invocation(kernel.symbol), assumptions, None)
+            uses.setdefault(kernel.symbol, [_Use(absent, None)])
     return uses
 
 
