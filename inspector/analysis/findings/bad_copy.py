@@ -23,11 +23,11 @@ _REORDER = (
 def iter_bad_copies(outline: Outline, origins: Origins) -> Iterator[Finding]:
     flow = Reachability(origins.constants)
     for call in iter_runtime_calls(outline):
-        if call.function.kind in ("copy", "set"):
+        if call.function.kind in ("copy", "set") and (moved := _bytes_moved(call, origins)) != 0:
             roles = (role for role in _ENDS if role in call.arguments)
             ends = {role: origin for role in roles if (origin := origins.of(call.arguments[role]))}
             at = outline.syntax.locate(call.node.start_byte)
-            finding = _wrong_direction(call, ends, at, origins) or _too_long(call, ends, at, origins)
+            finding = _wrong_direction(call, ends, at, origins) or _too_long(call, moved, ends, at, origins)
             if finding and not flow.is_never_reached(call.node):
                 yield finding
 
@@ -63,9 +63,14 @@ def _pointer_under(argument: Node, origins: Origins) -> str | None:
     return text_of(pointer) if variable and variable.shape[-1:] == ["pointer"] else None
 
 
-def _too_long(call: RuntimeCall, ends: dict[str, Origin], at: Location, origins: Origins) -> Finding | None:
+def _bytes_moved(call: RuntimeCall, origins: Origins) -> int | None:
     count = call.arguments.get("bytes")
-    moved = origins.constants.integer(text_of(count), count, SIZE) if count and ends else None
+    return origins.constants.integer(text_of(count), count, SIZE) if count else None
+
+
+def _too_long(
+    call: RuntimeCall, moved: int | None, ends: dict[str, Origin], at: Location, origins: Origins
+) -> Finding | None:
     for role, origin in ends.items():
         room = None if origin.bytes is None else origin.bytes - (origin.offset or 0)
         if moved and room is not None and moved > room:

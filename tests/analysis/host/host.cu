@@ -46,7 +46,7 @@ void wrong() {
     memset(d, 0, 16);                              // device_pointer_on_host
     cudaMemcpyToSymbol(table, h, 32);              // bad_copy
     cudaMemcpy(h, d, 16, cudaMemcpyHostToDevice);  // bad_copy
-    cudaMemset(d + 1, 0, 12);
+    cudaMemset(d + 1, 0, 12); cudaMemcpy(h, d, 0, cudaMemcpyHostToDevice);
     cudaMemset(d + 2, 0, 12);                      // bad_copy
     cudaMemcpy(&d, h, 8, cudaMemcpyHostToDevice);  // bad_copy
     fill<<<1, 4>>>(h + 2);                         // host_pointer
