@@ -35,6 +35,11 @@ def pytest_configure(config):
     global is_on
     config.addinivalue_line("markers", "full: left out of `make quick`, as slow or in need of NVIDIA's header text")
     is_on = config.getoption("recorded") or config.getoption("record")
+
+
+def pytest_collection_finish(session):
+    """Not earlier, since xdist starts its workers as programs."""
+    config = session.config
     if is_on:
         player, patch = _Player(config.getoption("record")), pytest.MonkeyPatch()
         patch.setattr("inspector.api.compiling.capture", player.capture)
@@ -89,7 +94,7 @@ class _Player:
         quotes_header = any(OUTSIDE.search(step.messages) for step in whole.steps)
         if not quotes_header and not any(name.startswith(("/", "..", "~")) for name in whole.sources):
             RECORDINGS.mkdir(exist_ok=True)
-            path.write_bytes(lzma.compress(msgspec.msgpack.encode(_without_header_text(whole), order="deterministic")))
+            path.write_bytes(lzma.compress(msgspec.msgpack.encode(_without_header_text(whole))))
 
 
 def _has_same_headers(recording, folder):

@@ -6,6 +6,7 @@ They are full of dead and redundant code, so many edits change nothing. Each `sa
 import random
 from collections import Counter
 
+import pytest
 from diff.ptx_pairs import HEAD, verdicts
 
 MASK = 2**32 - 1
@@ -141,6 +142,7 @@ def check(seed, count):
     return outcomes
 
 
+@pytest.mark.full
 def test_programs_that_are_called_the_same_store_the_same():
     outcomes = check(seed=1, count=2000)
     print(outcomes)
