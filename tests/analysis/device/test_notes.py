@@ -61,13 +61,13 @@ def test_a_value_read_before_a_store_is_no_longer_called_by_its_element(notes):
 
 
 def test_a_loops_index_is_not_given_its_first_value(notes):
-    assert notes("stride", STORE) in (["to a[…]"], [""])
+    assert notes("stride", STORE) == ["to a[…]"]
     assert any(note.startswith("back") for note in notes("stride", "bra|BRA"))
 
 
 def test_reinterpreted_bits_and_members_get_no_exact_note(notes):
     assert not any("+" in note for note in notes("punned"))
-    assert set(notes("punned", STORE)) <= {"a[0] = …", "to p[…]", "to a[…]", ""}
+    assert notes("punned", STORE)[1] == "to p[…]"
 
 
 def test_signedness_that_differs_from_the_declaration_shows_as_a_cast(listings):
@@ -86,8 +86,9 @@ def test_an_operand_is_not_passed_off_as_the_result(listings):
     assert [row.note for row in rows if "IABS" in row.text and "c[0x0]" in row.text] == ["uses n"]
 
 
-def test_two_volatile_reads_are_not_one_value(notes):
-    assert notes("reread", r"st\.|STG") in (["a[0] = …"], [""])
+@pytest.mark.parametrize("arch", ARCHS)
+def test_two_volatile_reads_are_not_one_value(listings, arch):
+    assert [row.note for row in listings[arch, "ptx", "reread"].rows if "st." in row.text] == ["a[0] = …"]
 
 
 def test_constant_bank_addresses_are_named_on_each_layout(listings):
