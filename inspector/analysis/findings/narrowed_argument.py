@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from inspector.analysis.launch.verdicts import launch_sites
+from inspector.analysis.signatures import parameter_types
 from inspector.cxx.arithmetic import BOOL, Number, Scalar, convert, scalar_named
 from inspector.cxx.constants import Constants
-from inspector.formats.names import parse_name
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Finding, Launch
 
@@ -43,8 +43,7 @@ def _narrowing(launch: Launch, kernel: Kernel, index: int, value: Number, to: Sc
 
 
 def _parameter_type(kernel: Kernel, index: int) -> Scalar | None:
-    """The symbol has the real types, with no alias. An `extern "C"` one has none."""
-    types = parse_name(kernel.symbol).parameters or [param.type or "" for param in kernel.params]
+    types = parameter_types(kernel)
     return scalar_named(types[index]) if index < len(types) == len(kernel.params) else None
 
 

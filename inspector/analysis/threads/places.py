@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from inspector.analysis.launch.concrete import ConcreteLaunch
+from inspector.analysis.signatures import parameter_types
 from inspector.cxx.arithmetic import scalar_named
 from inspector.cxx.values import library_layout
-from inspector.formats.names import parse_name
 from inspector.ir.evaluator.trace import Access
 from inspector.ir.operations import Operation
 from inspector.model.assumptions import Sizes
@@ -53,7 +53,7 @@ def is_certain(access: Access) -> bool:
 
 def element_bytes(kernel: Kernel, index: int) -> int | None:
     """Of what a parameter points to, if that is a number or one of CUDA's vectors."""
-    types = parse_name(kernel.symbol).parameters or [param.type or "" for param in kernel.params]
+    types = parameter_types(kernel)
     pointee = (
         re.sub(r"\b(?:const|volatile)\b", "", types[index].rpartition("*")[0]).strip() if index < len(types) else ""
     )

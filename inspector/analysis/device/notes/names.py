@@ -13,6 +13,7 @@ from inspector.analysis.device.notes.expressions import (
     is_small,
     opaque_integer,
 )
+from inspector.analysis.signatures import parameter_types
 from inspector.cxx.arithmetic import scalar_named
 from inspector.formats.brackets import split_commas
 from inspector.formats.names import parse_name
@@ -85,7 +86,7 @@ def _template_arguments(kernel: Kernel) -> dict[str, Terms]:
 
 
 def _parameter_values(kernel: Kernel) -> list[Expression | None]:
-    types = parse_name(kernel.symbol).parameters or [param.type or "" for param in kernel.params]
+    types = parameter_types(kernel)
     if len(types) != len(kernel.params):
         return [None] * len(kernel.params)
     return [_parameter_value(param, written) for param, written in zip(kernel.params, types, strict=True)]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from inspector.analysis.host.types.crossings import Crossing, CrossingTypes
-from inspector.analysis.host.types.risks import is_fundamental, parameter_types, texts_behind
+from inspector.analysis.host.types.risks import is_fundamental, texts_behind
 from inspector.analysis.host.types.side import Side
+from inspector.analysis.signatures import parameter_types
 from inspector.cxx.outline import Outline
 from inspector.cxx.syntax import Syntax, declared_name, text_of
 from inspector.cxx.type_closure import TypeClosure, global_spelling, is_type
@@ -50,7 +51,7 @@ class TypeSurvey:
     def _iter_subjects(self) -> Iterator[_Subject]:
         closure, texts = TypeClosure(self.outline.scopes), []
         for kernel in self.inspection.kernels:
-            for index, written in enumerate(parameter_types(kernel)):
+            for index, written in enumerate(filter(None, parameter_types(kernel))):
                 if not is_fundamental(written):
                     texts += texts_behind(written, self.outline)
                     if spelling := _spelling(written):

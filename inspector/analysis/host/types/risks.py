@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from inspector.analysis.signatures import parameter_types
 from inspector.cxx.arithmetic import scalar_named
 from inspector.cxx.outline import Outline
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import iter_descendants
 from inspector.cxx.type_closure import TypeClosure
-from inspector.formats.names import parse_name
 from inspector.model.capture import Capture
 from inspector.model.layouts import LayoutRisk
 from inspector.model.program import Kernel
@@ -27,16 +27,11 @@ def find_layout_risks(capture: Capture, outlines: list[Outline], kernels: Iterab
         return ()
     takers: defaultdict[str, set[str]] = defaultdict(set)
     for kernel in kernels:
-        for written in (*parameter_types(kernel), *(param.type for param in kernel.params if param.type)):
+        for written in filter(None, (*parameter_types(kernel), *(param.type for param in kernel.params))):
             if not is_fundamental(written):
                 takers[written].add(kernel.symbol)
     everyone = frozenset().union(*takers.values())
     return (*_iter_differing(takers, outlines), *_iter_settings(capture, everyone)) if takers else ()
-
-
-def parameter_types(kernel: Kernel) -> tuple[str, ...]:
-    """The symbol has the real types, with no alias. An `extern "C"` one has none."""
-    return parse_name(kernel.symbol).parameters or tuple(param.type for param in kernel.params if param.type)
 
 
 @lru_cache(maxsize=1024)
