@@ -7,10 +7,10 @@ from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Cell, Group, Picture, Table, Text
-from inspector.render.views.absence import no_kernels
 from inspector.render.views.device.lanes import request_picture
 from inspector.render.views.device.memory_words import access_sentences, subject, units
 from inspector.render.views.names import short_names
+from inspector.render.views.targets import for_each_target
 from inspector.render.words import join
 
 _HEADERS = ("Line", "Access", "Kind", "Bytes", "Cost", "Least")
@@ -22,12 +22,7 @@ LEGEND = (
 
 
 def memory_view(inspection: Inspection) -> list[Block]:
-    groups: list[Block] = [
-        Group(f"Memory accesses on {target.arch}", tuple(_iter_target(inspection, target)), target.arch)
-        for target in inspection.targets
-        if target.kernels
-    ]
-    return groups or [no_kernels(inspection)]
+    return for_each_target(inspection, "Memory accesses", lambda target: _iter_target(inspection, target))
 
 
 def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:

@@ -8,8 +8,8 @@ from inspector.analysis.device.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, 
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Invocation, Location
 from inspector.render.blocks import Block, Cell, Chart, Figure, Group, Segment, Table, Text
-from inspector.render.views.absence import no_kernels
 from inspector.render.views.names import short_names
+from inspector.render.views.targets import for_each_target
 from inspector.render.words import count, join
 
 _MOST_CHARTS = 24  # kernels; with more, one table compares them all
@@ -32,12 +32,7 @@ class _Use(NamedTuple):
 def occupancy_view(inspection: Inspection, *, on_page: bool = False) -> list[Block]:
     """A page has each kernel's table folded behind its chart."""
     launches, names = _uses(inspection), short_names(inspection.kernels)
-    groups: list[Block] = [
-        Group(f"Occupancy on {target.arch}", _target_blocks(target, launches, names, on_page), target.arch)
-        for target in inspection.targets
-        if target.kernels
-    ]
-    return groups or [no_kernels(inspection)]
+    return for_each_target(inspection, "Occupancy", lambda target: _target_blocks(target, launches, names, on_page))
 
 
 def occupancy_figures(inspection: Inspection, target: Target) -> dict[str, Figure]:

@@ -1,9 +1,9 @@
 """What each kernel takes of the GPU."""
 
 from inspector.model.program import Inspection, Kernel, Target
-from inspector.render.blocks import Block, Cell, Figure, Group, Table, Text
-from inspector.render.views.absence import no_kernels
+from inspector.render.blocks import Block, Cell, Figure, Table, Text
 from inspector.render.views.names import short_names
+from inspector.render.views.targets import for_each_target
 
 _HEADERS = (
     "Kernel",
@@ -20,12 +20,7 @@ _HEADERS = (
 
 def resources_view(inspection: Inspection) -> list[Block]:
     names = short_names(inspection.kernels)
-    groups: list[Block] = [
-        Group(f"Resources on {target.arch}", _resources(target, names), target.arch)
-        for target in inspection.targets
-        if target.kernels
-    ]
-    return groups or [no_kernels(inspection)]
+    return for_each_target(inspection, "Resources", lambda target: _resources(target, names))
 
 
 def _resources(target: Target, names: dict[str, str]) -> tuple[Block, ...]:

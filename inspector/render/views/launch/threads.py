@@ -11,9 +11,9 @@ from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Code, Group, Text
-from inspector.render.views.absence import no_kernels
 from inspector.render.views.launch.grid_picture import grid_picture, touches_text
 from inspector.render.views.names import short_names
+from inspector.render.views.targets import for_each_target
 from inspector.render.words import count, join, sentence
 
 MOST_KERNELS = 24
@@ -22,12 +22,7 @@ _MOST_PRINTED_LINES = 256
 
 
 def threads_view(inspection: Inspection) -> list[Block]:
-    groups: list[Block] = [
-        Group(f"Threads on {target.arch}", tuple(_iter_target(inspection, target)), target.arch)
-        for target in inspection.targets
-        if target.kernels
-    ]
-    return groups or [no_kernels(inspection)]
+    return for_each_target(inspection, "Threads", lambda target: _iter_target(inspection, target))
 
 
 def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
