@@ -20,6 +20,7 @@ from inspector.diff.prove.verdicts import Judgement, judge, spread
 from inspector.diff.side import Side, labels
 from inspector.diff.summary.summarise import summarised, summarised_whole
 from inspector.diff.trial.search import try_kernel, untried
+from inspector.diff.trial.siblings import Siblings
 from inspector.errors import InputError
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.outline import nvvm_version
@@ -98,6 +99,7 @@ class _Step:
         self.listings: dict[str, CodeChange] = {}
         self.trials: dict[str, Trial] = {}
         self._trials_left = most_trials
+        self._siblings = Siblings()
 
     def transition(self, raw: bool, name_arch: bool) -> Transition:
         for before, after in self.pairs:
@@ -189,7 +191,7 @@ class _Step:
             if not self._trials_left:
                 return untried("a report tries only its first kernels, where `cuinspect diff` tries them all")
             self._trials_left -= 1
-        return try_kernel((self.old, self.new), programs, self.user_files)
+        return try_kernel((self.old, self.new), programs, self.user_files, self._siblings)
 
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from diff.ptx_pairs import kernel, trials
+from diff.ptx_pairs import HEAD, compare_texts, kernel, trials
 from support import CASES
 
 import inspector
@@ -127,3 +127,25 @@ def test_a_report_tries_only_its_first_kernels():
 )
 def test_a_malformed_instruction_is_no_crash(malformed):
     assert trials(kernel(malformed), kernel("st.u32 [%d1+4], 1;" + malformed))["k"].outcome != "agrees"
+
+
+def instantiations(arch, *bodies):
+    """Of one template, each with a block of its own."""
+    entries = (
+        kernel(body, directives=f".reqntid {32 << n}").removeprefix(HEAD).replace(" k(", f" _Z1kILi{n}EEvPiii(")
+        for n, body in enumerate(bodies)
+    )
+    return HEAD.replace("sm_90a", arch) + "".join(entries)
+
+
+def test_an_instantiation_starts_from_the_launches_of_the_one_before():
+    guard = "setp.ne.s32 %p2, %r1, 77; @%p2 ret;"
+    old = instantiations("sm_90", *[guard + "st.u32 [%d1+4], %r2; st.u32 [%d1], %r1;"] * 3)
+    same, other = (guard + f"st.u32 [%d1], 0; st.u32 [%d1+4], %r2; st.u32 [%d1], {n};" for n in (77, 78))
+    first, second, third = (
+        each.trial for each in compare_texts(old, instantiations("sm_100", same, same, other)).kernels
+    )
+    assert (first.outcome, second.outcome, third.outcome) == ("agrees", "agrees", "differs")
+    assert first.coverage == second.coverage == 1
+    assert second.launches < first.launches
+    assert third.difference.launch.block == (128, 1, 1)

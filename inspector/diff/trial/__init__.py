@@ -2,5 +2,5 @@
 
 `arguments` says what a kernel takes, `cases` picks launches, and `data` makes memory up. A `subject` is one side, whose
 runs `effects` compares. `hazards` and `together` keep a difference from counting where it need not be one. `search`
-runs it all, and `wording` puts the result in the user's names.
+runs it all, with leads from `siblings`, and `wording` puts the result in the user's names.
 """

@@ -53,6 +53,10 @@ class Case(NamedTuple):
     filling: bytes = b""  # which memory holds over and over, in place of the styles
 
     @property
+    def has_negatives(self) -> bool:
+        return any(isinstance(value, int) and value < 0 for value in self.values)
+
+    @property
     def thread(self) -> int:
         x, y, z = self.thread_index
         return x + self.block[0] * (y + self.block[1] * z)
@@ -101,6 +105,15 @@ class Picker:
             sizes += (range(bound - 1, bound + 2) for bound in rng.choices(self.limits.bounds or [0], k=1))
         case = case._replace(values=tuple(self._value(argument, sizes) for argument in self.arguments))
         return self._hostile(case, rng.choice([0, 0, 1, -1]) * (count > 6)) if count % 7 in (2, 5) else case
+
+    def adopted(self, case: Case) -> Case:
+        """Another instantiation's, made to keep to this one's limits."""
+        if case.block not in self._blocks:
+            case = self._placed(self._shaped(case), is_near=True)
+        pairs = zip(self.arguments, case.values, strict=True)
+        values = tuple(Pointer(argument.name) if isinstance(value, Pointer) else value for argument, value in pairs)
+        apart = case._replace(values=values, is_hostile=False)
+        return self._hostile(apart, 0) if case.is_hostile else apart
 
     def avoid(self, block: Dim3) -> None:
         """It is too large for the kernel's arrays."""

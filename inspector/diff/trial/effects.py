@@ -44,6 +44,8 @@ def effects_of(trace: Trace, ordered_spaces: frozenset[str]) -> Effects:
     for event in trace.events:
         if event.doubt or (isinstance(event, Branch) and event.unknown):
             return effects._replace(stopped="it branches on a value that cuinspect does not compute")
+        if isinstance(event, Branch) or (isinstance(event, Access) and event.kind == "load"):  # most events
+            continue
         if isinstance(event, Barrier):
             effects.stretches.append([])
         for act in _iter_acts(event):
@@ -60,7 +62,7 @@ def effects_of(trace: Trace, ordered_spaces: frozenset[str]) -> Effects:
 
 def _iter_acts(event: Event) -> Iterator[Act]:
     opcode = event.operation.opcode
-    if isinstance(event, Access) and event.kind != "load" and event.space != "local":
+    if isinstance(event, Access) and event.space != "local":
         size = event.size // len(event.values) if event.kind == "store" else event.size
         for lane in lanes_of(event.mask):
             address, values = event.address(lane), [_low(in_lane(value, lane), size) for value in event.values]

@@ -12,6 +12,7 @@ from inspector.diff.trial.effects import Parting, first_parting
 from inspector.diff.trial.frontier import Frontier
 from inspector.diff.trial.hazards import Replay
 from inspector.diff.trial.limits import is_other_compiler, limits_of
+from inspector.diff.trial.siblings import Lead, Siblings
 from inspector.diff.trial.stalls import stall_of
 from inspector.diff.trial.subject import Run, Subject
 from inspector.diff.trial.thresholds import fillings
@@ -36,7 +37,9 @@ _TOO_LONG = "a thread runs too long to be followed"
 _NO_WHOLE_BLOCK = "its threads do other things, and no launch showed what a whole block leaves"
 
 
-def try_kernel(sides: Sequence[Side], programs: Sequence[Program], files: Collection[str] | None) -> Trial:
+def try_kernel(
+    sides: Sequence[Side], programs: Sequence[Program], files: Collection[str] | None, siblings: Siblings
+) -> Trial:
     """`files` are the user's."""
     kernels = [side.kernels.get(program.function.symbol) for side, program in zip(sides, programs, strict=True)]
     if not (kernels[0] and kernels[1]):
@@ -51,7 +54,9 @@ def try_kernel(sides: Sequence[Side], programs: Sequence[Program], files: Collec
     limits = limits_of(sides, subjects, arguments)
     if limits is None:
         return untried("the two sides are launched with other blocks")
-    search = _Search(subjects, Picker(arguments, limits), is_other_compiler(*sides))
+    picker, is_other = Picker(arguments, limits), is_other_compiler(*sides)
+    lead = siblings.lead_for(kernels[1].name, picker) if is_other else Lead()
+    search = _Search(subjects, picker, is_other, lead)
     found = search.run()
     coverage = math.floor(1000 * search.coverage) / 1000
     if found:
@@ -67,13 +72,16 @@ def untried(reason: str) -> Trial:
 
 
 class _Search:
-    def __init__(self, subjects: Sequence[Subject], picker: Picker, is_other_compiler: bool) -> None:
+    def __init__(self, subjects: Sequence[Subject], picker: Picker, is_other_compiler: bool, lead: Lead) -> None:
         self.launches = 0  # that were followed to the end on both sides, and counted
         self.doubt: str | None = None  # why a difference that showed could be neither confirmed nor set aside
         self._subjects, self._picker, self._is_other_compiler = subjects, picker, is_other_compiler
         self._frontiers = [Frontier(subject, picker.arguments) for subject in subjects]
         self._size = sum(len(subject.operations) for subject in subjects)
         self._most_steps = 1000 + 2 * self._size  # of one run
+        self._lead = lead
+        self._inherited = list(map(picker.adopted, reversed(lead.cases)))
+        self._telling: dict[object, Case] = {}  # by what each was the first to show
         self._tries = self._last_gain = 0
         self._block_runs: Counter[Together] = Counter()
         self._stall_checks = 3
@@ -97,16 +105,23 @@ class _Search:
     def run(self) -> tuple[Case, Parting] | None:
         seen: set[Case] = set()
         while not (self._is_done() or self.doubt):
-            aim = self._aim()
-            case: Case | None = self._picker.varied(aim) if aim else self._picker.fresh()
+            aim = None if self._inherited else self._aim()
+            case: Case | None = self._next_case(aim)
             self._tries += 1
-            while case and case not in seen and self._left(_FULL_BUDGET) > 0:
+            while case and case not in seen and not self._is_exhausted:
                 seen.add(case)
                 too_long = self._obstacles[_TOO_LONG]
                 if parting := self._try(case, is_aimed=aim is not None):
                     return case, parting
                 case = self._picker.between(aim.case, case) if aim and self._obstacles[_TOO_LONG] > too_long else None
+        self._lead.cases = list(dict.fromkeys(self._telling.values())) or self._lead.cases
+        self._lead.failures = 0 if self.coverage >= _GOOD_COVERAGE else self._lead.failures + 1
         return None if self.doubt or self._is_other_compiler else self._try_thresholds()
+
+    def _next_case(self, aim: Aim | None) -> Case:
+        if self._inherited:
+            return self._inherited.pop()
+        return self._picker.varied(aim) if aim else self._picker.fresh()
 
     def _try_thresholds(self) -> tuple[Case, Parting] | None:
         """On the launch that reached most."""
@@ -116,17 +131,23 @@ class _Search:
                 return case, parting
         return None
 
-    def _left(self, budget: tuple[int, int]) -> int:
+    def _used(self, budget: tuple[int, int]) -> float:
         spent = sum(subject.steps for subject in self._subjects) + 2 * _RUN_COST * self._tries
-        return budget[0] + budget[1] * self._size - spent
+        return spent / (budget[0] + budget[1] * self._size)
+
+    @property
+    def _is_exhausted(self) -> bool:
+        """Each failure on a sibling halves the budget, as far as a quarter."""
+        return not self._inherited and self._used(_FULL_BUDGET) >= 0.5 ** min(self._lead.failures, 2)
 
     def _is_done(self) -> bool:
-        if self._left(_FULL_BUDGET) <= 0 or self._block_runs.total() >= _MOST_BLOCK_RUNS:
+        if self._is_exhausted or self._block_runs.total() >= _MOST_BLOCK_RUNS:
             return True
         if self._tries - self._last_gain > _PATIENCE or (not self.launches and self._obstacles[_TOO_LONG] >= 5):
             return True
         budget = _LEAN_BUDGET if self._is_other_compiler else _USUAL_BUDGET
-        is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and self._left(budget) <= 0)
+        is_spent = not self._inherited if self._lead.cases else self._used(budget) >= 1
+        is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and is_spent)
         return is_enough and self.coverage >= _GOOD_COVERAGE
 
     @property
@@ -169,6 +190,9 @@ class _Search:
         for frontier, run in zip(self._frontiers, runs, strict=True):
             if frontier.note(case, run.trace):
                 self._last_gain = self._tries
+                self._telling[case] = case
+        for trait in ("overlap",) * case.is_hostile + ("negative",) * case.has_negatives:
+            self._telling.setdefault(trait, case)
         return parting
 
     def _stall(self, side: int, case: Case, other: Run | None) -> Parting | None:

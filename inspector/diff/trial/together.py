@@ -22,11 +22,15 @@ _COLLECTIVES = frozenset({"shfl", "vote", "redux", "bar", "barrier", "activemask
 
 def is_settled_alone(runs: Sequence[Run], parting: Parting) -> bool:
     """Whether the thread stores other values in one place, with no help from other threads."""
-    old, new = parting
-    if not (old and new and old.kind == new.kind == "store" and old.address == new.address):
+    if not _is_clash(parting):
         return False
     uses_shared = any(access.space == "shared" for run in runs for access in run.trace.accesses)
     return not uses_shared and _COLLECTIVES.isdisjoint(o.opcode.base for run in runs for o in run.trace.reached)
+
+
+def _is_clash(parting: Parting) -> bool:
+    old, new = parting
+    return bool(old and new and old.kind == new.kind == "store" and old.address == new.address)
 
 
 def use_shared_memory_alike(runs: Sequence[Run]) -> bool:
@@ -62,12 +66,14 @@ def compare_together(subjects: Sequence[Subject], picker: Picker, case: Case, ru
             if old.stopped or new.stopped:
                 return "not followed"
             rests = (Effects([], acts, None) for acts in without_equal_totals(old.free, new.free, held))
-            if first_parting(next(rests), next(rests), held):
+            if parting := first_parting(next(rests), next(rests), held):
                 if all(any(run.is_out_of_bounds for run in own) for own in whole):
                     picker.avoid(case.block)
                     return "nothing shown"
                 if may_overlap and all(map(_has_race, whole)):
                     return "nothing shown"
+                if _is_clash(parting) and not may_overlap:  # which no other block can make up for
+                    return "other"
                 break
         else:
             return "same" if old.free else "nothing shown"
