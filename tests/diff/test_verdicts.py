@@ -355,3 +355,9 @@ def test_a_lone_kernel_is_paired_though_renamed():
 def test_thousands_of_branches_need_no_deep_stack():
     steps = "".join(f"setp.eq.u32 %p2, %r1, {n}; @%p2 bra L{n}; mov.b32 %r9, {n}; L{n}:\n" for n in range(3000))
     assert verdicts(kernel(steps), kernel(steps.replace("%p2", "%p3"))) == {"k": "same"}
+
+
+@pytest.mark.parametrize("load", ["ld.global.b32 %r9, [%d1];", "ld.global.v2.b32 {%r8, %r9}, [%d1];"])
+def test_a_mask_of_used_bytes_changes_its_load_and_not_the_kernels_attributes(load):
+    (found,) = compare_texts(kernel(load), kernel(f'.pragma "used_bytes_mask 0x7"; {load}')).kernels
+    assert (found.verdict, found.causes) == ("changed", ())

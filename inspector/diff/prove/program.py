@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.diff.prove.shapes import declaration_shape, directive_shape, directive_shapes, prototype_shape
@@ -87,7 +88,8 @@ class Program:
     @property
     def attributes(self) -> Hashable:
         """Its linkage, its directives, and the pragmas of its body, which may bear on all of it."""
-        texts = (statement.text for statement in self.function.body if isinstance(statement, Directive))
+        pairs = pairwise((*self.function.body, None))
+        texts = (own.text for own, after in pairs if isinstance(own, Directive) and not _belongs_to(own, after))
         pragmas = (text for text in texts if text.startswith(".pragma"))
         return self.function.linkage, *directive_shapes(self.function.directives), None, *directive_shapes(pragmas)
 
@@ -160,6 +162,12 @@ def _identify(symbols: Symbols, own: Mapping[int, Hashable], symbol: Symbol) -> 
     if symbol.name not in symbols.stable:
         raise UnreadableError(f"the operand {symbol.name}")
     return symbols.identity(symbol.name)
+
+
+def _belongs_to(directive: Directive, statement: Statement | None) -> bool:
+    """The mask of the bytes that are used is compared as a part of its load."""
+    is_load = isinstance(statement, Instruction) and statement.opcode.startswith("ld.")
+    return is_load and "used_bytes_mask" in directive.text
 
 
 def _iter_variables(function: PtxFunction) -> Iterator[PtxVariable]:
