@@ -24,3 +24,12 @@ void run(int *p) {
     endless<<<2147483647, 1024>>>(p);
     positive<<<1, 32>>>(a, b);
 }
+
+__global__ void with_literal(float *p, int i) {  // for sm_80, ptxas takes the 4 of `p + 4` from a bank of its own
+    float x = 0;
+#pragma unroll
+    for (int n = 1; n < 16; ++n) {
+        x = x * p[i + n] + n;
+        if (x > 9) p[n] = x;
+    }
+}

@@ -106,6 +106,12 @@ def test_an_endless_loop_in_a_huge_grid_gives_the_cost_of_its_first_turns():
     assert costs(rows_of("launches"), "endless") == [(5, "store", 8)]
 
 
+def test_a_literal_that_ptxas_keeps_in_constant_memory_is_no_data():
+    inspection = inspector.inspect(LAUNCHES, archs=["sm_80"])
+    assert any("c[0x2]" in str(each) for function in inspection.targets[0].sass for each in function.instructions)
+    assert [cost for _, _, cost in costs(accesses_json(inspection), "with_literal")] == [1, 1]
+
+
 def test_a_branch_on_data_leaves_the_cost_unknown_only_if_it_may_part_the_lanes():
     assert [row for row in costs(rows_of("launches"), "positive") if row[1] == "store"] == [
         (10, "store", None),

@@ -39,8 +39,8 @@ def read_constant(param_base: int, bank: int, offset: int, size: int, warp: Warp
     addresses = warp.block.addresses
     if bank == 4:  # the addresses of the module's variables
         return addresses.region("global", f"c[4][{offset & ~7}]").start >> 8 * (offset & 7) & (1 << 8 * size) - 1
-    if bank:
-        return DATA
+    if bank:  # bank 2 has the compiler's own literals, which the PTX spells out
+        return OPAQUE if bank == 2 else DATA
     if offset >= param_base:
         place = addresses.region("param", "").start + offset - param_base
         return warp.block.memory["param"].read(place, size, lambda address, size: ARGUMENT)
