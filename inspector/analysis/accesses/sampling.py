@@ -10,6 +10,7 @@ from inspector.analysis.accesses.arrays import NAMELESS, Arrays
 from inspector.analysis.accesses.costs import PERIOD
 from inspector.analysis.accesses.requests import Request, Site, Space, Unknown
 from inspector.analysis.launch.concrete import ConcreteLaunch
+from inspector.analysis.threads.places import source_line
 from inspector.ir.evaluator.evaluator import Evaluator
 from inspector.ir.evaluator.inputs import Budget, Dim3, Launch
 from inspector.ir.evaluator.trace import Access, Doubt, Trace
@@ -76,10 +77,9 @@ class Sample:
         self._follow()
 
     def _find_place(self, operation: Operation, callers: tuple[Operation, ...] = ()) -> Location | None:
-        """The innermost line in the user's files."""
-        chain = [frame.at for each in (operation, *reversed(callers)) for frame in each.instruction.origin]
-        own = (at for at in chain if (at.file in self._user_files if self._user_files else not at.file.startswith("$")))
-        return next(own, chain[-1] if chain else None)
+        """Where no line is the user's, the outermost one."""
+        outermost = next(iter(callers), operation).instruction.origin[-1:]
+        return source_line(operation, callers, self._user_files) or next((frame.at for frame in outermost), None)
 
     def variant(self, launch: Launch, warp: Warp) -> list[Request]:
         """One warp's requests under another launch."""

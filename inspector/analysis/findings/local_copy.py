@@ -20,10 +20,9 @@ def iter_local_copies(target: Target, device: Constants) -> Iterator[Finding]:
     if target.ptx is None or target.is_debug_build:
         return
     kernels = {kernel.symbol: kernel for kernel in target.kernels if kernel.stack_bytes != 0}
-    for entry in target.ptx.entries:
-        kernel = kernels.get(entry.symbol)
-        for index, store in _copied_parameters(entry).items() if kernel else ():
-            if kernel and (name := kernel.params[index].name) and not _fills_an_array(name, kernel, device.scopes):
+    for entry, kernel in ((entry, kernels[entry.symbol]) for entry in target.ptx.entries if entry.symbol in kernels):
+        for index, store in _copied_parameters(entry).items():
+            if (name := kernel.params[index].name) and not _fills_an_array(name, kernel, device.scopes):
                 stack = f", and the kernel has a stack of {kernel.stack_bytes:,} bytes" if kernel.stack_bytes else ""
                 yield Finding(
                     "local_copy",

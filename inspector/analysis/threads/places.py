@@ -63,5 +63,5 @@ def element_bytes(kernel: Kernel, index: int) -> int | None:
 
 def source_line(operation: Operation, callers: Sequence[Operation], files: Collection[str]) -> Location | None:
     """The innermost in the user's files. A built file may name lines and have no files."""
-    chain = [frame.at for each in (operation, *reversed(callers)) for frame in each.instruction.origin]
-    return next((at for at in chain if at.line and (at.file in files or not files)), None)
+    chain = (frame.at for each in (operation, *reversed(callers)) for frame in each.instruction.origin)
+    return next((at for at in chain if at.line and (at.file in files if files else not at.file.startswith("$"))), None)
