@@ -43,8 +43,8 @@ onSelect(["arch", "kernel", "line", "argument", "instruction", "register"], (now
   markLines("caller", current.row?.keys.filter((key) => key !== now.line) ?? []);
   for (const listing of shownListings()) {
     listing.redecorate();
-    if (isAnotherKernel) listing.scrollToKernel();
     const rows = listing === current.listing ? [current.row] : listing.rows.filter(isLit);
+    if (isAnotherKernel) listing.scrollToKernel(rows[0]);
     if (rows.length) listing.reveal(rows[0], rows.at(-1));
   }
 });

@@ -14,17 +14,21 @@ function reachOf({ launch, kernel }) {
 }
 
 function follow(root) {
-  const wanted = Object.entries({
+  const wanted = {
     pass: program.archs.find(({ name }) => name === selection.arch)?.pass,
     symbol: program.kernels[selection.kernel]?.symbol,
     launch: String(selection.launch),
     reach: reachOf(selection),
-  });
+  };
+  // Of a long page's thousands, all others are hidden and stay so.
+  const ofSelection = `[data-symbol~="${CSS.escape(wanted.symbol)}"], [data-launch~="${wanted.launch}"]`;
+  const mayChange = `.follows:is(:not([hidden]), :not([data-symbol], [data-launch]), ${ofSelection})`;
   // An image may be for an architecture that cannot be chosen, and is then always shown.
   const otherArchs = program.archs.map(({ name }) => name).filter((name) => name !== selection.arch);
-  for (const node of all(".follows", root)) {
+  for (const node of all(mayChange, root)) {
     const own = node.dataset;
-    node.hidden = otherArchs.includes(own.arch) || wanted.some(([name, value]) => name in own && !own[name].split(" ").includes(value));
+    const isForAnother = ([name, value]) => name in own && !own[name].split(" ").includes(value);
+    node.hidden = otherArchs.includes(own.arch) || Object.entries(wanted).some(isForAnother);
     if (!node.hidden && !node.matches("details:not([open])")) parseDeferred(node);
   }
 }
@@ -32,8 +36,8 @@ function follow(root) {
 onSelect(["arch", "kernel", "launch"], () => {
   follow(document);
   for (const note of all(".nothing")) {
-    const parts = all("[data-symbol]", note.parentElement);
-    note.hidden = !parts.length || parts.some((part) => !part.closest("[hidden]"));
+    const has = (selector) => Boolean(note.parentElement.querySelector(selector));
+    note.hidden = !has("[data-symbol]") || has("[data-symbol]:not([hidden], [hidden] *)");
   }
 });
 

@@ -4,6 +4,8 @@ import { all } from "../dom.js";
 import { drawRow, isPeak } from "./rows.js";
 import { Scroller } from "./scroller.js";
 
+const SCREENFUL = 40; // rows
+
 const words = (text) => text.split(" ").filter(Boolean);
 
 // The fields are those of `_row_data` in render/html/listings.py.
@@ -69,9 +71,10 @@ export class Listing {
     return this.rows.find((row) => row.routine === this.own && isPeak(row));
   }
 
-  // Its declarations stay above the edge, under the heading.
-  scrollToKernel() {
+  // Its declarations stay above the edge, under the heading. The start is not drawn only to be left for a row far below.
+  scrollToKernel(wanted) {
     const first = this.rows.find((row) => row.isInstruction && row.routine === this.own);
+    if (wanted && this.rows.indexOf(wanted) - this.rows.indexOf(first) > SCREENFUL) return;
     if (first) this.scroller.place(this.nodeOf(first));
     else this.scroller.fill();
   }

@@ -23,13 +23,19 @@ function shareOf(key, kernel) {
 
 export const chipOf = ({ text, title, tone }) => Object.assign(element("span", `chip ${tone}`, text), { title });
 
+const drawnFor = new WeakMap();
+
+// A line is touched only if it changes, since each that is costs a layout.
 function drawMargins(root) {
   for (const line of all(".line", root)) {
     const key = Number(line.id.slice(1));
     const kernel = kernelFor(key, selection.kernel);
+    line.classList.toggle("of-another", kernel !== selection.kernel);
+    const subject = `${selection.arch} ${kernel}`;
+    if (drawnFor.get(line) === subject) continue;
+    drawnFor.set(line, subject);
     const [share, marks] = [shareOf(key, kernel), marksOf(key, kernel)];
     line.classList.toggle("weighed", share > 0);
-    line.classList.toggle("of-another", kernel !== selection.kernel);
     if (share) line.style.setProperty("--share", share);
     if (marksByLine.has(key)) {
       line.querySelector(".chips")?.remove();

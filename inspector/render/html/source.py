@@ -16,8 +16,7 @@ from inspector.render.lexers import language_of
 from inspector.render.views.source.shown_lines import shown_lines
 from inspector.render.views.source.split import gutter_mark, sources
 
-CHUNK_ROWS = 50  # the script draws only the chunks near the view
-_LINES_AHEAD = 300  # of the first file; the browser parses the rest when it comes into view
+CHUNK_ROWS = 16  # the script draws only the chunks near the view
 
 
 @dataclass
@@ -34,10 +33,6 @@ class SourceRow:
 class SourceChunk:
     rows: list[SourceRow]
     follows_gap: bool
-
-    @property
-    def is_deferred(self) -> bool:
-        return self.rows[0].key > _LINES_AHEAD
 
 
 @dataclass
