@@ -58,7 +58,7 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
 
         sys.exit(diff_sizes(before, after if has_two_sides else None, settings.kernels, page, given))
     question = Question.of({**given, "kernels": settings.kernels}, settings.archs, settings.timeout)
-    gc.set_threshold(100_000)  # nearly all that is made lives to the end
+    gc.disable()  # nearly all that is made lives to the end
     comparison = compare_sides(before, after if has_two_sides else None, question)
     settings.require_assumed([*before.inspected, *after.inspected])
     gc.freeze()

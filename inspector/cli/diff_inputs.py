@@ -1,5 +1,6 @@
 """What `cuinspect diff` is given: two files or two folders, either of them in the work tree or at a revision."""
 
+import gc
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -109,6 +110,8 @@ def _compare_folders(old: DiffSide, new: DiffSide | None, question: Question) ->
             return compare_alone(before, after, lenient, is_added=file in news)
         except (InputError, FormatError, TimeLimitError) as error:
             return failed_file(before.name, after.name, question.level, str(error))
+        finally:
+            gc.collect(0)  # the command has turned the collector off
 
     name = " → ".join(dict.fromkeys((old.name(old.path), other.name(other.path))))
     comparison = gathered(name, dict(zip(map(str, files), run_all(compare, files, "Comparing"), strict=True)))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 # An unclosed string ends with its line. Were it no match, the search would start again at each quote inside it.
 LITERAL = r'"(?>(?:[^"\\\n]++|\\.)*)"?|(?<![0-9A-Fa-f])\'(?:[^\'\\\n]|\\.){1,16}\''
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}},;]")
+_BRACKET = re.compile(rf"{LITERAL}|[][(){{}}]")
 # No literal, and no bracket around a comma or another bracket: nearly every list of operands.
 _FLAT = re.compile(r"""(?>(?:[^][(){}"']++|\[[^][(){}"',]*+\])*)""")
 
@@ -13,8 +14,8 @@ _FLAT = re.compile(r"""(?>(?:[^][(){}"']++|\[[^][(){}"',]*+\])*)""")
 def iter_top_level(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
     """Each comma, semicolon and closing bracket at the depth of `start`, up to the bracket that leaves it."""
     depth = 0
-    for match in _PUNCTUATION.finditer(text, start):
-        mark = match[0]
+    while match := (_BRACKET if depth else _PUNCTUATION).search(text, start):
+        mark, start = match[0], match.end()
         if mark in "([{":
             depth += 1
         elif mark in ")]}":
@@ -23,7 +24,7 @@ def iter_top_level(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
                 yield match.start(), mark
             if depth < 0:
                 return
-        elif depth == 0 and mark in ",;":
+        elif mark in ",;":
             yield match.start(), mark
 
 

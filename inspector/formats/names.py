@@ -110,17 +110,18 @@ def _is_group(token: str, openers: str) -> bool:
 
 def _group(text: str) -> list[str]:
     """Tokens, with each outermost `(...)` and `<...>` as one."""
-    tokens: list[str] = []
+    groups: list[list[str]] = []
     parentheses = angles = 0
     for token in _TOKEN.findall(text):
         if parentheses or angles:
-            tokens[-1] += token
+            groups[-1].append(token)
         else:
-            tokens.append(token)
-        parentheses += (token == "(") - (token == ")")
-        if not parentheses:  # inside parentheses, < and > may compare
-            angles = max(0, angles + (token == "<") - (token == ">"))
-    return tokens
+            groups.append([token])
+        if token in "()":
+            parentheses += 1 if token == "(" else -1
+        elif token in "<>" and not parentheses:  # inside parentheses, < and > may compare
+            angles = max(0, angles + (1 if token == "<" else -1))
+    return list(map("".join, groups))
 
 
 def _split_list(group: str) -> tuple[str, ...]:

@@ -31,16 +31,16 @@ def _function(symbol: str, code: str) -> SassFunction:
     body: list[Statement] = []
     origin: tuple[Frame, ...] = ()
     chain_continues = False
-    for row in _ROW.finditer(code):
-        if row["opcode"]:
-            operands = tuple(split_commas(" ".join(row["operands"].rstrip(" }").split())))
-            body.append(Instruction(row["opcode"], operands, row["guard"], origin, int(row["address"], 16)))
-        elif row["line"]:
-            frame = Frame(Location(normalise_path(row["file"]), int(row["line"])))
+    for file, line, inlined, address, guard, opcode, written, label in _ROW.findall(code):
+        if opcode:
+            operands = tuple(split_commas(" ".join(written.rstrip(" }").split())))
+            body.append(Instruction(opcode, operands, guard or None, origin, int(address, 16)))
+        elif line:
+            frame = Frame(Location(normalise_path(file), int(line)))
             origin = (*origin, frame) if chain_continues else (frame,)
-            chain_continues = bool(row["inlined"])
-        elif row["label"] not in (symbol, f".text.{symbol}"):
-            body.append(Label(row["label"]))
+            chain_continues = bool(inlined)
+        elif label not in (symbol, f".text.{symbol}"):
+            body.append(Label(label))
     end = _end_of_code(body)
     return SassFunction(symbol, tuple(body[:end]), sum(isinstance(item, Instruction) for item in body[end:]))
 

@@ -70,7 +70,8 @@ def _sass_entries() -> list[_Entry]:
 def _look_up(parts: list[str], entries: list[_Entry]) -> tuple[_Entry, list[str]] | None:
     """The entry whose name covers most of the opcode, and the modifiers that are left."""
     stems = {*parts[1:], *(part.partition("::")[0] for part in parts[1:])}
-    fitting = [(words, e) for e in entries if (words := e.name.split("."))[0] == parts[0] and stems >= set(words[1:])]
+    named = ((entry.name.split("."), entry) for entry in entries if entry.name.startswith(parts[0]))
+    fitting = [(words, entry) for words, entry in named if words[0] == parts[0] and stems >= set(words[1:])]
     if not fitting:
         return None
     words, entry = max(fitting, key=lambda pair: len(pair[0]))
@@ -169,7 +170,7 @@ def _explain_ptx(opcode: str, operands: int = 0) -> Explanation:
         kind, anchor = "float", f"{'half-precision-' * is_half}floating-point-instructions-{entry.name}"
     if kind == "float" and "f64" in types:
         kind = "double"
-    needs = [name for name, patterns in table["since"].items() if any(re.search(p, opcode) for p in patterns)]
+    needs = [name for name, patterns in table["since"].items() if re.search("|".join(patterns), opcode)]
     for form in table["longer_forms"]:
         if operands >= form["operands"] and re.search(form["pattern"], opcode):
             needs.append(form["since"])

@@ -115,6 +115,6 @@ class _Collector:
 
 def _after_includes(expanded: str, stub_name: str) -> str:
     """The stub file's own code: what follows the last of the headers that it includes."""
-    returns = re.finditer(rf'^# \d+ "(?:\./)?{re.escape(stub_name)}" 2.*$', expanded, re.M)
+    returns = re.finditer(rf'#(?<![^\n]#) \d+ "(?:\./)?{re.escape(stub_name)}" 2.*$', expanded, re.M)
     end = expanded.rfind("__cudaRegister")
     return expanded[max((marker.start() for marker in returns if marker.start() < end), default=len(expanded)) :]

@@ -17,8 +17,8 @@ from inspector.model.source import Location
 _FUNCTION = re.compile(r"(?:^|\s)(?P<qualifier>___(?:device|tile)__(?=\()|__(?:tile_)?global__(?=\s))")
 _VARIABLE = re.compile(r'[^"]*?(?<!\S)__(?:device|constant|shared|managed)__\s')
 _DECORATION = re.compile(r"\b___?\w+__\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
-_FUNCTION_NAME = re.compile(r"\b(_Z\w+)\(|(\w+)\(")
-_VARIABLE_NAME = re.compile(r"(\w+)\s*(?:[\[=;]|\)+\s*[(\[])")
+_FUNCTION_NAME = re.compile(r"\b(\w++)\(")
+_VARIABLE_NAME = re.compile(r"\b(\w++)\s*(?:[\[=;]|\)+\s*[(\[])")
 
 
 class Kept(Record):
@@ -62,4 +62,4 @@ def _defined_symbol(head: str, *, is_function: bool) -> str | None:
     plain = _DECORATION.sub("", head)
     is_prototype = is_function and "{" not in plain and plain.rstrip().endswith(";")
     name = (_FUNCTION_NAME if is_function else _VARIABLE_NAME).search(plain)
-    return name[name.lastindex or 0] if name and not is_prototype else None
+    return name[1] if name and not is_prototype else None

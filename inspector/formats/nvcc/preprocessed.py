@@ -8,6 +8,7 @@ int main() {
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from inspector.model.record import Record
 from inspector.model.source import Location
@@ -17,7 +18,7 @@ BUILD_DIRECTORY = "/proc/self/cwd"
 
 _MARKER = re.compile(r'#(?:line)? (\d{1,9})(?: "((?:[^"\\]|\\.)*)"([ \d]*))?\s*$')
 # It starts with a literal and not with ^, which makes the search of megabytes several times faster.
-_FILE_MARKER = re.compile(r'#(?<![^\n]#)(?:line)? \d+ "((?>(?:[^"\\\n]++|\\.)*))"([ \d]*)$', re.M)
+_FILE_MARKER = re.compile(r'#(?<![^\n]#)(?:line)? \d+ "(.*)"([ \d]*+)$', re.M)
 _ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 
 
@@ -34,6 +35,7 @@ def unescape_bytes(quoted: bytes) -> bytes:
     return _ESCAPE.sub(lambda escape: escape[2] or bytes([int(escape[1], 8)]), quoted)
 
 
+@lru_cache(maxsize=4096)
 def normalise_path(path: str) -> str:
     return posixpath.normpath(path.removeprefix(BUILD_DIRECTORY + "/"))
 

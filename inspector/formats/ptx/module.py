@@ -81,7 +81,7 @@ _DECLARATOR = re.compile(rf"(?<![.\w$%])({_NAME})\s*+((?>(?:\[\s*{_INTEGER}?\s*\
 _NUMBERED = re.compile(rf"({_NAME})\s*<\s*(\d{{1,4}})\s*>$")
 _FUNCTION_DIRECTIVE = re.compile(rf'\.(?:[^."]++|{_STRING})+')
 _BITS = re.compile(r"\.(?:bf|[bsuf])(\d{1,3})(?:x(\d))?\b")
-_DEBUG_STRING = re.compile(r"(?<![\w$])(\$?\w*info_string\d+):((?:\s*\.b8\s+[\d, ]+)+)")
+_DEBUG_STRING = re.compile(r"info_string(\d+):((?:\s*\.b8\s+[\d, ]+)+)")
 
 
 def parse_ptx(text: str, artifact: str = "PTX") -> PtxModule:
@@ -115,10 +115,10 @@ def _integer(text: str) -> int:
 
 
 def _c_string(initializer: str) -> str | None:
-    values = [value.strip() for value in initializer.strip("{}").split(",")]
-    if not all(value.isascii() and value.isdigit() and len(value) < 4 and int(value) < 256 for value in values):
+    try:
+        return bytes(map(int, initializer.strip("{}").split(","))).rstrip(b"\0").decode(errors="replace")
+    except ValueError:
         return None
-    return bytes(map(int, values)).rstrip(b"\0").decode(errors="replace")
 
 
 def _variable(declaration: str, declarator: re.Match[str], space: str, initializer: str) -> PtxVariable:
@@ -164,9 +164,8 @@ def _files(text: str) -> dict[int, str]:
 
 
 def _debug_strings(text: str) -> dict[str, str | None]:
-    """The symbols of inlined functions, by the labels that `.loc` gives them."""
-    labelled = _DEBUG_STRING.findall(text) if "info_string" in text else []  # the search is slow
-    return {label: _c_string(",".join(re.findall(r"(?<![\w.])\d+", data))) for label, data in labelled}
+    """The symbols of inlined functions, by the number in the label that `.loc` gives them."""
+    return {label: _c_string(data.replace(".b8", ",").lstrip()[1:]) for label, data in _DEBUG_STRING.findall(text)}
 
 
 class _Parser:
@@ -279,7 +278,8 @@ class _Parser:
                 )
             elif match["position"]:
                 position = tuple(match["position"].split())
-                origin = self._frames(position, self.debug_strings.get(match["function"]))
+                _, _, number = (match["function"] or "").rpartition("info_string")
+                origin = self._frames(position, self.debug_strings.get(number))
                 if match["caller"]:
                     caller = tuple(match["caller"].split())
                     origin += chains.get(caller) or self._frames(caller, None)

@@ -65,17 +65,21 @@ class RunningWarp(Warp):
         return self.registers[slot]
 
     def _fill_registers(self, program: Program) -> None:
-        for initial in program.slots.initial[len(self.registers) :]:
+        registers, filled = self.registers, len(self.registers)
+        registers += program.slots.initial[filled:]
+        for slot, initial in reversed(program.slots.deferred):
+            if slot < filled:
+                break
             if isinstance(initial, Special):
-                self.registers.append(self.special(initial.name))
+                registers[slot] = self.special(initial.name)
             elif isinstance(initial, Parameter):
-                self.registers.append(self._parameters.get(initial, OPAQUE))
+                registers[slot] = self._parameters.get(initial, OPAQUE)
             else:
-                self.registers.append(initial if isinstance(initial, int) else initial(self))
+                registers[slot] = initial(self)
 
     def _follow(self, program: Program, waiting: dict[int, int], end: int) -> Iterator[None]:
         """Runs the lanes that wait at each node, until all have come to `end` or have left."""
-        block, trace, nodes = self.block, self.block.trace, program.nodes
+        trace, budget, nodes, initial = self.block.trace, self.block.budget, program.nodes, program.slots.initial
         turns: dict[int, int] = {}
         while waiting:
             index = min(waiting)
@@ -83,29 +87,40 @@ class RunningWarp(Warp):
             if index in (end, program.exit):
                 continue
             if not self.callers and not self._doubts:
-                self.alive = self.mask | sum(waiting.values())
+                self.alive = self.mask | sum(waiting.values()) if waiting else self.mask
             steps = program.decode(node) if node.steps is None else node.steps
-            if len(self.registers) < len(program.slots.initial):
+            if len(self.registers) < len(initial):
                 self._fill_registers(program)
             self.passed.add(node)
             trace.steps += len(steps) + 1
-            if trace.steps > block.budget.steps:
-                raise NotFollowedError(f"it takes more than {block.budget.steps:,} steps")
+            if trace.steps > budget.steps:
+                raise NotFollowedError(f"it takes more than {budget.steps:,} steps")
             for step in steps:
                 if (pause := step(self)) is not None:
                     yield from pause
             ways = {node.successors[0]: self.mask} if node.successors else {}
             if node.choice:
-                ways = yield from self._branch(program, node, node.choice)
-            elif node.loop and block.budget.turns is not None:
+                ways = self._common_way(node, node.choice) or (yield from self._branch(program, node, node.choice))
+            elif node.loop and budget.turns is not None:
                 turns[index] = turns.get(index, 0) + 1
-                if turns[index] >= block.budget.turns or self._leaving:
+                if turns[index] >= budget.turns or self._leaving:
                     ways = yield from self._leave_loop(program, node, node.loop)
             if turns:  # a loop that is entered anew has all its turns again
                 turns = {back: count for back, count in turns.items() if _may_turn(nodes[back], back, ways, waiting)}
             for successor, lanes in ways.items():
                 if lanes and successor != program.exit:
                     waiting[successor] = waiting.get(successor, 0) | lanes
+
+    def _common_way(self, node: Node, choice: Choice) -> dict[int, int] | None:
+        """A short cut for a known condition that all lanes share, which is all that a single thread has."""
+        condition, mask = self.registers[choice.condition], self.mask
+        if type(condition) is not int or condition < 0 or self.registers[choice.target] != 0:
+            return None
+        is_taken = bool(condition) != choice.is_negated
+        self.block.trace.events.append(
+            Branch(choice.operation, self.index, mask, self.doubt, self.callers, mask * is_taken)
+        )
+        return {node.successors[0 if is_taken else -1]: mask}
 
     def _branch(self, program: Program, node: Node, choice: Choice) -> Generator[None, None, dict[int, int]]:
         """Returns the lanes that go on to each node."""

@@ -51,10 +51,10 @@ class Cells(dict[int, int]):
     """Bytes by their address, so that one wide load equals several narrow ones."""
 
     def read(self, address: int, size: int, unwritten: Callable[[int, int], int]) -> int:
-        found = list(map(self.get, range(address, address + size)))
-        if found.count(None) == size:
+        places = range(address, address + size)
+        if self.keys().isdisjoint(places):
             return unwritten(address, size)
-        parts = [unwritten(address + index, 1) if byte is None else byte for index, byte in enumerate(found)]
+        parts = [self[place] if place in self else unwritten(place, 1) for place in places]
         return int.from_bytes(parts, "little") if min(parts) >= 0 else unknown_among(parts)
 
     def write(self, address: int, size: int, value: int) -> None:

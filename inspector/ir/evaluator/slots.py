@@ -13,7 +13,7 @@ from inspector.ir.ptx.literals import literal_bits, parse_integer
 from inspector.ir.ptx.opcodes import width_of
 from inspector.model.code import PtxVariable
 
-Initial = int | Special | Parameter | Callable[[Warp], Lanes]  # all but the first are known once there is a warp
+Deferred = Special | Parameter | Callable[[Warp], Lanes]  # known once there is a warp
 
 
 class Slots:
@@ -28,7 +28,8 @@ class Slots:
         self._depth = depth
         self._places: defaultdict[object, int] = defaultdict(lambda: len(self._places))
         self._frame_size = 0
-        self.initial: list[Initial] = []
+        self.initial: list[int] = []
+        self.deferred: list[tuple[int, Deferred]] = []  # the slots for which `initial` only holds the place
 
     def of(self, operand: Operand | None, type_name: str = "?") -> int:
         """None is for a result that is thrown away."""
@@ -55,10 +56,12 @@ class Slots:
     def constant(self, value: int) -> int:
         return self.place(value, value)
 
-    def place(self, key: object, initial: Initial) -> int:
+    def place(self, key: object, initial: int | Deferred) -> int:
         place = self._places[key]
         if place == len(self.initial):
-            self.initial.append(initial)
+            self.initial.append(initial if isinstance(initial, int) else OPAQUE)
+            if not isinstance(initial, int):
+                self.deferred.append((place, initial))
         return place
 
     def _start_of(self, register: Register) -> int | Parameter:

@@ -42,8 +42,10 @@ def requesting(operation: Operation, base: int, offset: int, kind: AccessKind, s
     def request(warp: Warp, values: tuple[Lanes, ...]) -> Access:
         address, mask = warp.registers[base], warp.mask
         space = named or warp.block.addresses.space_of(in_lane(address, lanes_of(mask)[0]))
-        event = operation, warp.index, mask, warp.doubt, warp.callers
-        access = Access(*event, space, kind, size, address, offset, values, warp.cause)
+        doubt, cause = warp.doubt, warp.cause
+        access = Access(
+            operation, warp.index, mask, doubt, warp.callers, space, kind, size, address, offset, values, cause
+        )
         if space != "param":
             warp.block.trace.events.append(access)
         return access

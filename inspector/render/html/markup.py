@@ -149,7 +149,7 @@ def script_data(value: object) -> Markup:
 
 def _json(value: object) -> Markup:
     """For an attribute in single quotes, so that the many double ones stay one byte each."""
-    return Markup(escape(msgspec.json.encode(value).decode()).replace(Markup("&#34;"), Markup('"')))
+    return Markup(html.escape(msgspec.json.encode(value).decode(), quote=False).replace("'", "&#39;"))
 
 
 def _kind(block: object) -> str:

@@ -12,7 +12,7 @@ from inspector.formats.nvcc.preprocessed import unescape_bytes
 
 _ODD_MARKER = re.compile(rb'(# \d+ ")((?=[ !#-\[\]-~]*+[^ -\[\]-~\n])(?:[^"\\\n]|\\.)*)')
 _ODD_BYTE = re.compile(rb"[^ !#-\[\]-~]")
-_ALIAS_RUN = re.compile(r"(?:~x[0-9A-F]{2}~)+")
+_ALIAS_RUN = re.compile(r"~x[0-9A-F]{2}~(?:~x[0-9A-F]{2}~)*")  # a literal start makes the search of megabytes fast
 
 
 def plain_markers(preprocessed: Path) -> None:
