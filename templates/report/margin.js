@@ -45,9 +45,8 @@ function drawMargins(root) {
 }
 
 function detailOf(mark) {
-  const detail = byId(`detail-${mark.detail}`)?.cloneNode(true) ?? element("div");
-  detail.removeAttribute("id");
-  detail.prepend(element("p", "", chipOf(mark), " ", mark.title));
+  const detail = element("div", "", element("p", "", chipOf(mark), " ", mark.title));
+  detail.append(element("noscript", "", ...mark.details.map((number) => byId(`detail-${number}`).textContent)));
   return detail;
 }
 

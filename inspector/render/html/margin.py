@@ -19,7 +19,7 @@ class Margin:
         for mark, numbers in kernels.items():
             archs[replace(mark, arch=None), frozenset(numbers)] += [str(mark.arch)] if mark.arch else []
 
-        self.details: dict[tuple[Block, ...], int] = {}
+        self.details: dict[Block, int] = {}  # many lines have the same picture
         self.marks = [
             {
                 "key": program.source.key_of(mark.at),
@@ -28,7 +28,7 @@ class Margin:
                 "tone": mark.tone,
                 "kernels": sorted(numbers),
                 "archs": names,
-                "detail": self.details.setdefault(mark.blocks, len(self.details)),
+                "details": [self.details.setdefault(block, len(self.details)) for block in mark.blocks],
             }
             for (mark, numbers), names in archs.items()
         ]

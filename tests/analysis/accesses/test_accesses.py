@@ -167,3 +167,10 @@ def test_a_load_and_a_store_that_cost_the_same_share_a_marks_words_and_picture()
     marks = access_marks(inspector.inspect(SAMPLES / "20_strided_access.cu"))
     (mark,) = (mark for mark in marks if mark.at.line == 11)
     assert [isinstance(block, Picture) for block in mark.blocks] == [False, True]
+
+
+def test_a_page_holds_a_picture_once_however_many_lines_have_its_pattern():
+    inspection = inspected("access")
+    pictures = [block for mark in access_marks(inspection) for block in mark.blocks if isinstance(block, Picture)]
+    drawn = inspector.to_html(inspection).count('aria-label="The lanes of one warp')
+    assert drawn == len({picture.shapes for picture in pictures}) < len(pictures)

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from inspector.analysis.accesses.costs import BANK_WIDTH, BANKS, SECTOR, lane_groups, units_of
 from inspector.analysis.accesses.requests import Request
@@ -21,13 +23,33 @@ _LANES_BOTTOM = LINE_HEIGHT + _CELL
 _TARGETS_TOP = _LANES_BOTTOM + _DROP
 
 
-def request_picture(title: str, request: Request) -> Picture:
-    shapes = [*_iter_lanes(request), *(_iter_sectors if request.site.space == "global" else _iter_banks)(request)]
+class _Pattern(NamedTuple):
+    """All of a request that its picture shows."""
+
+    is_global: bool
+    is_atomic: bool
+    may_join: bool
+    bytes: int
+    places: tuple[int | None, ...]
+
+
+def request_picture(request: Request) -> Picture:
+    """It names no line, so that all the lines of a page that have one pattern can share it."""
+    site = request.site
+    return _picture(
+        _Pattern(site.space == "global", site.kind == "atomic", request.may_join, site.bytes, request.places)
+    )
+
+
+@lru_cache(maxsize=256)
+def _picture(request: _Pattern) -> Picture:
+    shapes = [*_iter_lanes(request), *(_iter_sectors if request.is_global else _iter_banks)(request)]
     bottom = max(shape.y for shape in shapes if isinstance(shape, Label)) + LINE_HEIGHT / 2
-    return Picture(title, _WIDTH + 1, round(bottom), tuple(shapes), at=request.site.at)
+    title = f"The lanes of one warp, and the {'sectors' if request.is_global else 'banks'} that they touch"
+    return Picture(title, _WIDTH + 1, round(bottom), tuple(shapes))
 
 
-def _iter_lanes(request: Request) -> Iterator[Shape]:
+def _iter_lanes(request: _Pattern) -> Iterator[Shape]:
     yield Label(0, LINE_HEIGHT / 2 - 1, "the 32 lanes of one warp", "muted")
     for lane, place in enumerate(request.places):
         if place is None:
@@ -40,8 +62,8 @@ def _drop(lane: int, x: float) -> Line:
     return Line((((lane + 0.5) * _CELL, _LANES_BOTTOM), (round(x, 1), _TARGETS_TOP)))
 
 
-def _iter_sectors(request: Request) -> Iterator[Shape]:
-    size = request.site.bytes
+def _iter_sectors(request: _Pattern) -> Iterator[Shape]:
+    size = request.bytes
     sectors = sorted(units_of(request.places, size, SECTOR))
     lefts = [0.0]
     for before, sector in pairwise(sectors):
@@ -61,22 +83,22 @@ def _iter_sectors(request: Request) -> Iterator[Shape]:
     yield Label(0, _TARGETS_TOP + _CELL + LINE_HEIGHT * 0.75, caption, "muted")
 
 
-def _iter_wavefronts(request: Request) -> Iterator[tuple[dict[int, list[int]], bool]]:
+def _iter_wavefronts(request: _Pattern) -> Iterator[tuple[dict[int, list[int]], bool]]:
     """The lanes that each bank serves, and whether they had to wait for it."""
-    size = request.site.bytes
+    size = request.bytes
     for group in lane_groups(request.places, size, request.may_join):
         queues: defaultdict[int, dict[object, list[int]]] = defaultdict(dict)
         for lane in group:
             for word in units_of([request.places[lane]], size, BANK_WIDTH):
-                queues[word % BANKS].setdefault(lane if request.site.kind == "atomic" else word, []).append(lane)
+                queues[word % BANKS].setdefault(lane if request.is_atomic else word, []).append(lane)
         for turn in range(max(map(len, queues.values()), default=0)):
             yield {bank: list(queue.values())[turn] for bank, queue in queues.items() if turn < len(queue)}, turn > 0
 
 
-def _iter_banks(request: Request) -> Iterator[Shape]:
+def _iter_banks(request: _Pattern) -> Iterator[Shape]:
     for lane, place in enumerate(request.places):
         if place is not None:
-            yield _drop(lane, (place // BANK_WIDTH % BANKS + max(1, request.site.bytes / BANK_WIDTH) / 2) * _CELL)
+            yield _drop(lane, (place // BANK_WIDTH % BANKS + max(1, request.bytes / BANK_WIDTH) / 2) * _CELL)
     for bank in range(BANKS):
         yield Box(bank * _CELL + 1, _TARGETS_TOP, _CELL - 1, _CELL, "muted", "none", str(bank), f"bank {bank}")
     wavefronts = list(_iter_wavefronts(request))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from inspector.analysis.accesses.finder import Access, AccessFinder, LaunchAccesses
 from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
@@ -83,12 +85,13 @@ def _iter_remarks(accesses: Sequence[Access], draws: bool) -> Iterator[Block]:
         if text not in said:
             said.add(text)
             yield text
-            yield from [picture_of(access)] if draws and access.excess > 1 else []
+            yield from [_picture_of(access)] if draws and access.excess > 1 else []
     if draws and all(access.excess <= 1 for access in accesses):
-        yield from [picture_of(access) for access in accesses if access.cost][:1]
+        yield from [_picture_of(access) for access in accesses if access.cost][:1]
 
 
-def picture_of(access: Access) -> Picture:
+def _picture_of(access: Access) -> Picture:
     site = access.site
     line = f"line {site.at.line}, " if site.at else ""
-    return request_picture(f"{line}{site.space} {site.kind} {access.expression or ''}".strip(), access.request)
+    title = f"{line}{site.space} {site.kind} {access.expression or ''}".strip()
+    return replace(request_picture(access.request), title=title, at=site.at)

@@ -11,7 +11,8 @@ from inspector.analysis.accesses.sampling import QUICK
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Figure, Group, Mark, Text, Tone
-from inspector.render.views.device.memory import LEGEND, iter_launch, picture_of
+from inspector.render.views.device.lanes import request_picture
+from inspector.render.views.device.memory import LEGEND, iter_launch
 from inspector.render.views.device.memory_words import access_sentences, cost_clause, subject, units
 from inspector.render.views.names import short_names
 
@@ -73,7 +74,7 @@ def _mark(at: Location, accesses: list[Access], symbol: str, target: Target) -> 
         if sentences := said[0 if rank else 1 :]:
             blocks.append(Text(" ".join(sentences)))
         if access.cost and rank < (_MOST_PICTURES if access.excess > 1 else 1):
-            blocks.append(picture_of(access))
+            blocks.append(request_picture(access.request))
     if assumed := " ".join(dict.fromkeys(sentence for access in accesses for sentence in access.assumed)):
         blocks.append(Text(assumed, "muted"))
     title = f"{subject(worst)}: {cost_clause(worst)}.".replace("`", "")
