@@ -35,12 +35,20 @@ _TILE_CODE = Note(
 )
 
 
-def analyse(capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS) -> Inspection:
-    modules = _parse_modules(capture)
+def read_outlines(capture: Capture) -> list[Outline]:
+    """The host's pass first. With a large library on the include path, this is most of the analysis."""
     passes = [(capture.host_preprocessed, None), *((p.preprocessed, p.arch) for p in capture.passes)]
     # Kept files have no flags, but their stub registers the tile code.
     reads_tiles = any(iter_named(capture.flags, "--enable-tile")) or "BinaryAlt(" in (capture.stub or "")
-    outlines = [Outline(text, arch, reads_tiles=reads_tiles) for text, arch in passes if text is not None]
+    return [Outline(text, arch, reads_tiles=reads_tiles) for text, arch in passes if text is not None]
+
+
+def analyse(
+    capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS, outlines: list[Outline] | None = None
+) -> Inspection:
+    """`outlines` are the capture's, where the caller needs them too."""
+    modules = _parse_modules(capture)
+    outlines = outlines or read_outlines(capture)
     host = HostEvidence(capture)
     devices = [
         DeviceEvidence(p.arch, p.front_end, modules[p.arch], capture.sources)

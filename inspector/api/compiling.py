@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from inspector.api.inputs import file_options, require_assumed, with_file_options
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import names_arch
-from inspector.model.assumptions import Assumptions
-from inspector.model.capture import Capture, Note, Request
+from inspector.model.capture import Note, Request
 from inspector.model.program import Inspection
 from inspector.toolchain.built.kept import capture_kept, kept_units
 from inspector.toolchain.capture import capture
@@ -24,19 +23,16 @@ def inspect_by_compiling(request: Request, cache: bool, compile_commands: Path |
     own = file_options(request.path).assumptions
     request = with_file_options(request)
     captured = capture(request, use_cache=cache)
-    inspection = _analyse(captured, request.assumptions)
+    from inspector.analysis.assemble import analyse, read_outlines  # not before the compilers have been started
+
+    outlines = read_outlines(captured)
+    inspection = analyse(captured, request.assumptions, outlines)
     require_assumed(own, [inspection])
     if (request.views or inspection.layout_risks) and not inspection.failed:
         from inspector.api.probing import with_probes
 
-        inspection = with_probes(inspection, captured, request, use_cache=cache)
+        inspection = with_probes(inspection, captured, outlines, request, use_cache=cache)
     return replace(inspection, notes=(*notes, *inspection.notes))
-
-
-def _analyse(captured: Capture, assumptions: Assumptions) -> Inspection:
-    from inspector.analysis.assemble import analyse  # not before the compilers have been started
-
-    return analyse(captured, assumptions)
 
 
 def with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[Note, ...]]:
@@ -52,8 +48,10 @@ def with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[N
 
 def inspect_kept(request: Request) -> Inspection:
     """The path is a folder with one compile's files, or that compile's `.cpp4.ii`."""
+    from inspector.analysis.assemble import analyse
+
     path = request.path
     units = kept_units(path) if path.is_dir() else [path]
     if len(units) > 1:
         raise InputError(f"{path} holds {len(units)} compiles. Name one: {', '.join(map(str, units[:8]))}.")
-    return _analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout), request.assumptions)
+    return analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout), request.assumptions)

@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from inspector.analysis.findings.layout_differs import iter_layout_differences
-from inspector.analysis.host.types.probing import TypeSurvey
+from inspector.analysis.host.types.probing import TypeProbe
+from inspector.cxx.outline import Outline
 from inspector.errors import FormatError, TimeLimitError, ToolkitError
 from inspector.model.capture import Capture, Note, Request
 from inspector.model.layouts import Types
@@ -15,9 +16,11 @@ from inspector.toolchain.probes.types import probe_types
 _FAILURES = (FormatError, TimeLimitError, ToolkitError)  # of a probe alone: the rest of the report stands
 
 
-def with_probes(inspection: Inspection, captured: Capture, request: Request, *, use_cache: bool) -> Inspection:
+def with_probes(
+    inspection: Inspection, captured: Capture, outlines: list[Outline], request: Request, *, use_cache: bool
+) -> Inspection:
     if "types" in request.views or inspection.layout_risks:
-        inspection = _with_types(inspection, _types(inspection, captured, request, use_cache))
+        inspection = _with_types(inspection, _types(TypeProbe(captured, outlines, inspection), request, use_cache))
     if "host" in request.views:
         try:
             assembly = probe_assembly(request, captured.sources, use_cache=use_cache)
@@ -27,10 +30,9 @@ def with_probes(inspection: Inspection, captured: Capture, request: Request, *, 
     return inspection
 
 
-def _types(inspection: Inspection, captured: Capture, request: Request, use_cache: bool) -> Types:
-    survey = TypeSurvey(captured, inspection)
+def _types(probe: TypeProbe, request: Request, use_cache: bool) -> Types:
     try:
-        return survey.read(probe_types(request, survey.spellings, captured.sources, use_cache=use_cache))
+        return probe.read(probe_types(request, probe.spellings, probe.capture.sources, use_cache=use_cache))
     except _FAILURES as error:
         return Types(failure=str(error))
 

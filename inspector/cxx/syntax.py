@@ -8,10 +8,10 @@ then blanked to the same length. What else the grammar lacks is respelled at the
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from inspector.cxx.tree import Node, parse_tree
 from inspector.formats.brackets import LITERAL, bracket_end, iter_top_level, split_commas
@@ -21,7 +21,7 @@ from inspector.model.source import Location
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _NOISE = re.compile(
-    r"(?=[RLUu\"'_\[ne<>=]|\s*\{)"  # how each form starts, which spares trying them all everywhere
+    r"(?=[\"'\[<>=]|\b[RLUu_ne]|(?<=[<,])\s*+\{)"  # how each form starts, which spares trying them all everywhere
     rf"(?:{RAW_STRING}|{LITERAL}|(?P<attribute>\b__attribute(?:__)?\s*(?=\())"
     r"|(?P<word>\b(?:__noinline__|__extension__|__inline_hint__)\b|\[\[[\w:, ]+\]\]"
     r"|(?:(?<=const )|(?<=&)|(?<=& ))__restrict\b|(?:(?<=&)|(?<=& ))__restrict__\b)"
@@ -29,7 +29,7 @@ _NOISE = re.compile(
     r"|(?P<condition>\benable_if(?:_t)?\s*<[^,;(){}]*>=)"
     r"|(?P<chevrons>(?<!operator)(?<!operator )<<\s*<|>>\s*>(?=\s*\())"
     r"|(?P<default>(?<![=!<>])=\s*(?=\{[^;{}]*\}\s*[,)]))"
-    r"|(?P<braces>(?:(?<=[<,])|(?<=[<,]\s))\s*\{(?!\s*\})))"
+    r"|(?P<braces>(?<=[<,])\s*\{(?!\s*\})))"
 )
 _LATE_FRIEND = re.compile(rb"\b((?:(?:(?:__)?inline(?:__)?|constexpr|consteval)\s+)+)friend\b")
 _LONGEST_PARAMETER_LIST = 2000  # characters
@@ -46,6 +46,9 @@ class Syntax:
         self.parsed = self._without_noise()
         self._nodes = parse_tree(self.parsed)
         self.root = self._nodes[0]
+        self._places: defaultdict[str, list[int]] = defaultdict(list)  # among the nodes, by kind
+        for place, node in enumerate(self._nodes):
+            self._places[node.type].append(place)
 
     def locate(self, offset: int) -> Location:
         return self.rows[min(bisect_right(self.row_starts, offset), len(self.rows)) - 1].at
@@ -76,7 +79,7 @@ class Syntax:
 
     def find(self, *kinds: str) -> list[Node]:
         """Every node of these kinds, outer ones first."""
-        return [node for node in self._nodes if node.type in kinds]
+        return [self._nodes[place] for place in sorted(chain.from_iterable(self._places[kind] for kind in kinds))]
 
     @cached_property
     def word_counts(self) -> Counter[str]:
@@ -155,8 +158,8 @@ def iter_declarators(node: Node | None) -> Iterator[Node]:
 
 
 def declared_name(declarator: Node | None) -> Node | None:
-    chain = list(iter_declarators(declarator))
-    return chain[-1] if chain and text_of(chain[-1]) and not chain[-1].type.endswith("declarator") else None
+    links = list(iter_declarators(declarator))
+    return links[-1] if links and text_of(links[-1]) and not links[-1].type.endswith("declarator") else None
 
 
 def split_qualified(node: Node) -> tuple[tuple[str, ...], Node]:

@@ -5,7 +5,7 @@ import re
 from inspector.formats.brackets import LITERAL
 
 RAW_STRING = r'\b(?:u8|[uUL])?R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
-_NOT_CODE = re.compile(rf"{RAW_STRING}|{LITERAL}|(?P<comment>//(?:\\\n|.)*|/\*(?s:.*?)(?:\*/|\Z))")
+_NOT_CODE = re.compile(rf"(?=[\"'/RLUu])(?:{RAW_STRING}|{LITERAL}|(?P<comment>//(?:\\\n|.)*|/\*(?s:.*?)(?:\*/|\Z)))")
 
 
 def blank_comments(code: str, *, literal_fill: str | None = None) -> str:
@@ -13,6 +13,6 @@ def blank_comments(code: str, *, literal_fill: str | None = None) -> str:
 
     def blanked(match: re.Match[str]) -> str:
         fill = " " if match["comment"] else literal_fill
-        return re.sub(".", fill, match[0]) if fill else match[0]
+        return "\n".join([fill * len(line) for line in match[0].split("\n")]) if fill else match[0]
 
     return _NOT_CODE.sub(blanked, code)

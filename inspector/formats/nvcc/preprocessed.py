@@ -65,7 +65,7 @@ def iter_rows(text: str, *, reprinted: bool = False) -> Iterator[Row]:
     """
     file, line = "", 1
     for row in text.split("\n"):
-        if marker := _MARKER.match(row):
+        if row[:1] == "#" and (marker := _MARKER.match(row)):
             line = int(marker[1])
             if marker[2] is not None:
                 file = normalise_path(unescape_path(marker[2]))

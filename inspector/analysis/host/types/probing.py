@@ -11,7 +11,7 @@ from inspector.analysis.host.types.risks import is_fundamental, texts_behind
 from inspector.analysis.host.types.side import Side
 from inspector.analysis.signatures import parameter_types
 from inspector.cxx.outline import Outline
-from inspector.cxx.syntax import Syntax, declared_name, text_of
+from inspector.cxx.syntax import declared_name, text_of
 from inspector.cxx.type_closure import TypeClosure, global_spelling, is_type
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
@@ -30,10 +30,10 @@ class _Subject(NamedTuple):
     kernel: str | None = None
 
 
-class TypeSurvey:
-    def __init__(self, capture: Capture, inspection: Inspection) -> None:
+class TypeProbe:
+    def __init__(self, capture: Capture, outlines: list[Outline], inspection: Inspection) -> None:
         self.capture, self.inspection = capture, inspection
-        self.outline = Outline(capture.host_preprocessed or "", None, reads_tiles=False)
+        self.outline, *self._device_outlines = outlines
         self._subjects = list(self._iter_subjects())
         self.spellings = tuple(dict.fromkeys(subject.spelling for subject in self._subjects))
 
@@ -111,10 +111,9 @@ class TypeSurvey:
 
     @cached_property
     def _autos(self) -> set[tuple[str, Location]]:
-        syntaxes = [Syntax(each.preprocessed) for each in self.capture.passes if each.preprocessed]
         return {
             (text_of(name), syntax.locate(name.start_byte))
-            for syntax in syntaxes
+            for syntax in (outline.syntax for outline in self._device_outlines)
             for placeholder in syntax.find("placeholder_type_specifier")
             for declarator in (placeholder.parent.children_by_field_name("declarator") if placeholder.parent else ())
             if (name := declared_name(declarator))
