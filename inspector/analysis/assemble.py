@@ -1,5 +1,7 @@
 """The order in which the analyses feed each other."""
 
+from functools import cache, partial
+
 from msgspec.structs import replace
 
 from inspector.analysis.binary.images import fatbin_images
@@ -40,7 +42,8 @@ def read_outlines(capture: Capture) -> list[Outline]:
     passes = [(capture.host_preprocessed, None), *((p.preprocessed, p.arch) for p in capture.passes)]
     # Kept files have no flags, but their stub registers the tile code.
     reads_tiles = any(iter_named(capture.flags, "--enable-tile")) or "BinaryAlt(" in (capture.stub or "")
-    return [Outline(text, arch, reads_tiles=reads_tiles) for text, arch in passes if text is not None]
+    read = cache(partial(Outline, arch=None, reads_tiles=reads_tiles))  # the passes often have the same text
+    return [read(text).of_pass(arch) for text, arch in passes if text is not None]
 
 
 def analyse(

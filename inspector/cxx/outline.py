@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
+from copy import copy
 
 from inspector.cxx.scopes import Scopes
 from inspector.cxx.syntax import (
@@ -76,6 +77,12 @@ class Outline:
             for declarator in node.children_by_field_name("declarator")
             if (declaration := self._declaration(node, declarator))
         ]
+
+    def of_pass(self, arch: Arch | None) -> "Outline":
+        """For another pass with the same text."""
+        other = copy(self)
+        other.arch = arch
+        return other
 
     def enclosing(self, node: Node) -> Definition | None:
         index = bisect_right(self.definitions, node.start_byte, key=lambda definition: definition.node.start_byte)

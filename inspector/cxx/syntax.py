@@ -22,7 +22,8 @@ from inspector.model.source import Location
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _NOISE = re.compile(
     r"(?=[\"'\[<>=]|\b[RLUu_ne]|(?<=[<,])\s*+\{)"  # how each form starts, which spares trying them all everywhere
-    rf"(?:{RAW_STRING}|{LITERAL}|(?P<attribute>\b__attribute(?:__)?\s*(?=\())"
+    rf"(?:{RAW_STRING}|{LITERAL}|\b__attribute__\(\((?P<single>\w+)\)\)"
+    r"|(?P<attribute>\b__attribute(?:__)?\s*(?=\())"
     r"|(?P<word>\b(?:__noinline__|__extension__|__inline_hint__)\b|\[\[[\w:, ]+\]\]"
     r"|(?:(?<=const )|(?<=&)|(?<=& ))__restrict\b|(?:(?<=&)|(?<=& ))__restrict__\b)"
     r"|(?P<new_pointers>\bnew\b[\w:<>, ]+\*[* ]*(?=\[))"
@@ -99,7 +100,9 @@ class Syntax:
                 end = bracket_end(text, end)
                 attributes = split_commas(text[match.end() : end].strip("() "))
                 self._qualifiers += [(start, word) for word in attributes if word in _QUALIFIERS]
-            if match["attribute"] or match["word"]:
+            elif match["single"] in _QUALIFIERS:
+                self._qualifiers.append((start, match["single"]))
+            if match["attribute"] or match["single"] or match["word"]:
                 parsed[start:end] = b" " * (end - start)
             elif match["new_pointers"] or match["condition"]:  # `new float *[n]` and `enable_if<N >= 4>`
                 parsed[start:end] = parsed[start:end].replace(b"*", b" ").replace(b">=", b"==")
@@ -134,13 +137,13 @@ def child_of_kind(node: Node, kind: str) -> Node | None:
 
 
 def chevrons_of(call: Node) -> Node | None:
-    return child_of_kind(call, "kernel_call_syntax")
+    return next((child for child in call.named_children if child.type == "kernel_call_syntax"), None)
 
 
 def specifiers_of(declaration: Node) -> set[str]:
     """`const`, `static` and the like."""
     kinds = ("type_qualifier", "storage_class_specifier")
-    return {text_of(child) for child in declaration.children if child.type in kinds}
+    return {text_of(child) for child in declaration.named_children if child.type in kinds}
 
 
 def iter_declarators(node: Node | None) -> Iterator[Node]:

@@ -4,7 +4,9 @@ tree-sitter finds a node's parent by coming down from the root, so a walk to the
 """
 
 import sys
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 import tree_sitter
 import tree_sitter_cuda
@@ -12,6 +14,7 @@ import tree_sitter_cuda
 FUNCTIONS = ("function_definition", "lambda_expression")
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_cuda.language())
+_START = attrgetter("start_byte")
 _OPERATIONS = {"binary_expression", "comma_expression", "conditional_expression", "parenthesized_expression"}
 
 
@@ -41,18 +44,21 @@ class Node:
 
     @property
     def children(self) -> list["Node"]:
-        return self._own(self._raw.children)
+        return list(map(self._own, self._raw.children))
 
     def child_by_field_name(self, name: str) -> "Node | None":
         raw = self._raw.child_by_field_name(name)
-        return raw and self._own([raw])[0]
+        return raw and self._own(raw)
 
     def children_by_field_name(self, name: str) -> list["Node"]:
-        return self._own(self._raw.children_by_field_name(name))
+        return list(map(self._own, self._raw.children_by_field_name(name)))
 
-    def _own(self, children: list[tree_sitter.Node]) -> list["Node"]:
-        named = {child._raw.id: child for child in self.named_children} if children else {}
-        return [named.get(raw.id) or Node(raw, self) for raw in children]
+    def _own(self, raw: tree_sitter.Node) -> "Node":
+        named = self.named_children
+        for index in range(bisect_left(named, raw.start_byte, key=_START), len(named) if raw.is_named else 0):
+            if named[index]._raw == raw:
+                return named[index]
+        return Node(raw, self)
 
 
 def parse_tree(source: bytes) -> list[Node]:
@@ -61,8 +67,8 @@ def parse_tree(source: bytes) -> list[Node]:
     while pending:
         node = pending.pop()
         nodes.append(node)
-        if node._raw.named_child_count:
-            node.named_children = tuple(Node(raw, node) for raw in node._raw.named_children)
+        if raws := node._raw.named_children:
+            node.named_children = [Node(raw, node) for raw in raws]
             pending += reversed(node.named_children)
     return nodes
 

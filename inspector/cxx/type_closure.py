@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.syntax import CLASSES, iter_declarators, specifiers_of, text_of
-from inspector.cxx.tree import Node, iter_ancestors
+from inspector.cxx.syntax import CLASSES, declared_name, iter_declarators, specifiers_of, text_of, unqualified
+from inspector.cxx.tree import Node, iter_ancestors, iter_holders
 from inspector.formats.graph import reachable
 
 TYPES = (*CLASSES, "enum_specifier")
@@ -16,42 +16,57 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 
 class TypeClosure:
-    def __init__(self, scopes: Scopes) -> None:
+    """Of the types that `texts` spell. Names are not looked up, so it errs towards more.
+
+    But what a class or a function declares counts only once that is named too, since a library has a `Params` in every
+    class. And a specialisation counts only once the classes that it is for are named.
+    """
+
+    def __init__(self, scopes: Scopes, texts: Iterable[str]) -> None:
         self.scopes, self.syntax = scopes, scopes.syntax
-        self.text_of = cache(self._text_of)
-        self.declarations = cache(self._declarations)
-        self._names_in = cache(self._find_names)  # a library's kernels lead to the same types again and again
+        self.declarations: dict[str, list[Binding]] = {}
+        self._texts: dict[Binding, str] = {}
+        self._named: set[str] = set()
+        self._is_class = cache(self._names_only_classes)
+        self._waiting: defaultdict[str, list[Binding]] = defaultdict(list)  # for a name
+        reachable(_WORD.findall(" ".join(texts)), self._iter_words_behind)
 
-    def names_from(self, texts: Iterable[str]) -> list[str]:
-        """Names are not looked up, so this errs towards more."""
-        return reachable(self.names_in(texts), lambda name: self._names_in(self.text_of(name)))
+    def text_of(self, name: str) -> str:
+        """Of all that the name declares, without what takes no room in a class."""
+        in_order = sorted(self.declarations.get(name, ()), key=lambda binding: binding.name.start_byte)
+        return " ".join(map(self._texts.__getitem__, in_order))
 
-    def names_in(self, texts: Iterable[str]) -> list[str]:
-        return self._names_in(" ".join(texts))
-
-    def holders_of(self, names: Iterable[str], among: Iterable[str]) -> dict[str, frozenset[str]]:
+    def holders_of(self, names: Iterable[str]) -> dict[str, frozenset[str]]:
         """For each name, itself and those that lead to it."""
         users: defaultdict[str, list[str]] = defaultdict(list)
-        for user in among:
-            for used in self._names_in(self.text_of(user)):
+        for user in self.declarations:
+            for used in words_in([self.text_of(user)]):
                 users[used].append(user)
         return {name: frozenset(reachable([name], users.__getitem__)) for name in names}
 
-    def _declarations(self, name: str) -> list[Binding]:
-        return list(filter(_can_shape_a_type, self.scopes.bindings(name)))
+    def _iter_words_behind(self, word: str) -> Iterator[str]:
+        self._named.add(word)
+        declared = filter(_can_shape_a_type, self.scopes.bindings(word))
+        specialised = filter(None, map(_specialisation_at, self.scopes.mentions(word)))
+        for binding in (*declared, *specialised, *self._waiting.pop(word, ())):
+            if missing := next((name for name in self._iter_prerequisites(binding) if name not in self._named), None):
+                self._waiting[missing].append(binding)
+                continue
+            self.declarations.setdefault(text_of(binding.name), []).append(binding)
+            self._texts[binding] = " ".join(self._iter_parts(binding.owner))
+            yield from _WORD.findall(self._texts[binding])
 
-    def aliases_in(self, written: str) -> list[Binding]:
-        """Of a type as plain as `const real *`, where no other declaration has the alias's name."""
-        names = [] if "<" in written or "::" in written else self._names_in(written)
-        bindings = (self.scopes.bindings(name) for name in names)
-        return [only for only, *others in bindings if not others and only.owner.type in _ALIASES]
+    def _iter_prerequisites(self, binding: Binding) -> Iterator[str]:
+        for outer in (binding.owner, *iter_holders(binding.owner)):
+            if outer.type in (*CLASSES, "function_definition"):
+                head = outer.child_by_field_name("name") or declared_name(outer.child_by_field_name("declarator"))
+                if head and unqualified(head).isidentifier():
+                    yield unqualified(head)
+                    yield from filter(self._is_class, _WORD.findall(text_of(head).partition("<")[2]))
 
-    def _find_names(self, text: str) -> list[str]:
-        return [word for word in dict.fromkeys(_WORD.findall(text)) if self.declarations(word)]
-
-    def _text_of(self, name: str) -> str:
-        """Of all that the name declares, without what takes no room in a class."""
-        return " ".join(part for binding in self.declarations(name) for part in self._iter_parts(binding.owner))
+    def _names_only_classes(self, name: str) -> bool:
+        """Nowhere a template's parameter or an alias."""
+        return {binding.owner.type in CLASSES for binding in self.scopes.bindings(name)} == {True}
 
     def _iter_parts(self, owner: Node) -> Iterator[str]:
         body = owner.child_by_field_name("body") if owner.type in CLASSES else None
@@ -70,6 +85,16 @@ class TypeClosure:
         return " ".join(self.syntax.source[start:end].decode(errors="replace").split())
 
 
+def words_in(texts: Iterable[str]) -> set[str]:
+    return set(_WORD.findall(" ".join(texts)))
+
+
+def aliases_in(written: str, scopes: Scopes) -> list[Binding]:
+    """Of a type as plain as `const real *`, where no other declaration has the alias's name."""
+    names = [] if "<" in written or "::" in written else _WORD.findall(written)
+    return [own[0] for own in map(scopes.bindings, names) if len(own) == 1 and own[0].owner.type in _ALIASES]
+
+
 def is_type(binding: Binding) -> bool:
     return binding.owner.type in (*TYPES, *_ALIASES)
 
@@ -83,13 +108,23 @@ def global_spelling(binding: Binding) -> str | None:
     return "::".join([*reversed(list(filter(None, scopes))), text_of(binding.name)])
 
 
+def _specialisation_at(name: Node) -> Binding | None:
+    """Of a class, where it has data members of its own."""
+    head = name.parent
+    owner = head.parent if head and head.type == "template_type" else None
+    body = owner.child_by_field_name("body") if owner and owner.type in CLASSES else None
+    has_data = body and any(map(_takes_room, body.named_children))
+    return Binding(name, head, owner, owner) if head and owner and has_data else None
+
+
 def _can_shape_a_type(binding: Binding) -> bool:
     owner = binding.owner
     if is_type(binding) or owner.type == "enumerator":
         return True
     is_constant = "constexpr" in binding.specifiers or ("const" in binding.specifiers and not binding.shape)
     is_member = owner.type == "field_declaration" and "static" not in binding.specifiers
-    return is_constant and not is_member and not binding.is_local
+    has_value = binding.declarator.type == "init_declarator" or owner.child_by_field_name("default_value") is not None
+    return is_constant and has_value and not is_member and not binding.is_local
 
 
 def _takes_room(member: Node) -> bool:

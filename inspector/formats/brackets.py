@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 # An unclosed string ends with its line. Were it no match, the search would start again at each quote inside it.
-LITERAL = r'"(?>(?:[^"\\\n]++|\\.)*)"?|(?<![0-9A-Fa-f])\'(?:[^\'\\\n]|\\.){1,16}\''
+LITERAL = r'"(?>(?:[^"\\\n]++|\\.)*)"?|\'(?<![0-9A-Fa-f]\')(?:[^\'\\\n]|\\.){1,16}\''
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}},;]")
 _BRACKET = re.compile(rf"{LITERAL}|[][(){{}}]")
 # No literal, and no bracket around a comma or another bracket: nearly every list of operands.

@@ -13,7 +13,7 @@ def iter_layout_differences(types: Types, risks: Sequence[LayoutRisk]) -> Iterat
         own = [risk for risk in risks if not risk.kernels.isdisjoint(found.kernels)]
         if own and found.difference and found.host and found.device:
             risk = _likeliest(own, found, found.difference)
-            sizes = f"has {found.host.size:,} bytes on the host and {found.device.size:,} on the device"
+            sizes = f"has {_bytes(found.host.size)} on the host and {found.device.size:,} on the device"
             if found.host.size == found.device.size:
                 what = "a member of another type" if found.difference.is_of_meaning else "its members in other places"
                 sizes = f"has {what} on the host than on the device"
@@ -44,7 +44,12 @@ def _place(member: Member | None) -> str:
         return "absent"
     if member.bits:
         return f"{member.bits[1]} bits from bit {member.bits[0]}"
-    return f"{member.size} {'byte' if member.size == 1 else 'bytes'} at offset {member.offset:,}"
+    at = f"at offset {member.offset:,}"
+    return at if member.size is None else f"{_bytes(member.size)} {at}"
+
+
+def _bytes(size: int) -> str:
+    return "1 byte" if size == 1 else f"{size:,} bytes"
 
 
 def _likeliest(risks: list[LayoutRisk], found: CrossingType, difference: Difference) -> LayoutRisk:

@@ -92,6 +92,37 @@ def test_each_type_of_a_kernel_gets_its_own_cause_and_the_params_view_claims_no_
     assert "the host compiler disagrees" in view(inspection, "params")
 
 
+LIBRARY = """
+struct Wide {}; struct Unused {};
+template <class T> struct Traits { using type = char; };
+template <class T> struct Box { char c; };
+template <> struct Box<int> {
+#ifdef __CUDA_ARCH__
+    int padding;
+#endif
+    char c;
+};
+#ifdef __CUDA_ARCH__
+template <> struct Traits<Wide> { using type = double; };
+template <> struct Traits<Unused> { using type = double; };
+struct Other { struct Params { int i; }; };
+#endif
+struct Own { struct Params { Traits<float>::type c; }; };
+struct Chosen { Traits<Wide>::type c; };
+"""
+
+
+def test_a_specialisation_that_differs_is_found():
+    inspection = inspector.inspect_source(LIBRARY + "__global__ void a(Box<int>) {}\n__global__ void b(Chosen) {}")
+    messages = sorted(each.message for each in inspection.findings if each.kind == "layout_differs")
+    assert len(messages) == 2
+    assert all("1 byte on the host and 8 on the device" in message for message in messages)
+
+
+def test_namesakes_in_classes_that_a_parameter_does_not_name_cost_no_probe():
+    assert inspector.inspect_source(LIBRARY + "__global__ void k(Own::Params) {}").types is None
+
+
 def test_a_view_that_was_not_probed_says_how_to_get_it():
     assert "--view types" in view(inspector.inspect_source(ENUM), "types")
 

@@ -12,7 +12,7 @@ from inspector.analysis.host.types.side import Side
 from inspector.analysis.signatures import parameter_types
 from inspector.cxx.outline import Outline
 from inspector.cxx.syntax import declared_name, text_of
-from inspector.cxx.type_closure import TypeClosure, global_spelling, is_type
+from inspector.cxx.type_closure import TypeClosure, aliases_in, global_spelling, is_type
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture
@@ -49,7 +49,7 @@ class TypeProbe:
         return Types(crossing, tuple(sorted(deductions, key=lambda each: each.at)), build.failure)
 
     def _iter_subjects(self) -> Iterator[_Subject]:
-        closure, texts = TypeClosure(self.outline.scopes), []
+        scopes, texts = self.outline.scopes, []
         for kernel in self.inspection.kernels:
             for index, written in enumerate(filter(None, parameter_types(kernel))):
                 if not is_fundamental(written):
@@ -57,15 +57,15 @@ class TypeProbe:
                     if spelling := _spelling(written):
                         yield _Subject(spelling, _parameter_use(kernel, index), kernel.symbol)
             for index, param in enumerate(kernel.params):  # the symbol has only what the device takes an alias for
-                for alias in filter(None, map(global_spelling, closure.aliases_in(param.type or ""))):
+                for alias in filter(None, map(global_spelling, aliases_in(param.type or "", scopes))):
                     yield _Subject(alias, _parameter_use(kernel, index), kernel.symbol)
         for variable in self.inspection.variables:
-            for binding in self.outline.scopes.bindings(variable.name) if variable.memory != "shared" else ():
+            for binding in scopes.bindings(variable.name) if variable.memory != "shared" else ():
                 is_it = self.outline.syntax.locate(binding.name.start_byte) == variable.at
                 if is_it and not is_fundamental(binding.type_text) and (name := global_spelling(binding)):
                     texts.append(binding.type_text)
                     yield _Subject(f"decltype({name})", f"the `__{variable.memory}__` variable `{variable.name}`")
-        named = (binding for name in closure.names_from(texts) for binding in closure.declarations(name))
+        named = (binding for own in TypeClosure(scopes, texts).declarations.values() for binding in own)
         yield from map(_Subject, filter(None, (global_spelling(each) for each in named if is_type(each))))
 
     def _crossing_types(self, host: Side, device: Side, arch: Arch) -> CrossingTypes:

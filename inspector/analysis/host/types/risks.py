@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 from inspector.analysis.signatures import parameter_types
 from inspector.cxx.arithmetic import scalar_named
 from inspector.cxx.outline import Outline
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import iter_descendants
-from inspector.cxx.type_closure import TypeClosure
+from inspector.cxx.type_closure import TypeClosure, words_in
 from inspector.model.capture import Capture
 from inspector.model.layouts import LayoutRisk
 from inspector.model.program import Kernel
@@ -50,13 +51,13 @@ def texts_behind(written: str, outline: Outline) -> list[str]:
 
 
 def _iter_differing(takers: dict[str, set[str]], outlines: list[Outline]) -> Iterator[LayoutRisk]:
-    host, *devices = [TypeClosure(outline.scopes) for outline in outlines]
     texts = {written: texts_behind(written, outlines[0]) for written in takers}
-    met = host.names_from(text for behind in texts.values() for text in behind)
-    differing = [name for name in met if any(device.text_of(name) != host.text_of(name) for device in devices)]
-    for name, holders in host.holders_of(differing, met).items():
-        symbols = (symbol for w in takers if not holders.isdisjoint(host.names_in(texts[w])) for symbol in takers[w])
-        at = host.syntax.locate(host.declarations(name)[0].name.start_byte)
+    host, *devices = [TypeClosure(outline.scopes, chain.from_iterable(texts.values())) for outline in outlines]
+    differing = [n for n in host.declarations if any(device.text_of(n) != host.text_of(n) for device in devices)]
+    words = {written: words_in(behind) for written, behind in texts.items()}
+    for name, holders in host.holders_of(differing).items():
+        symbols = (symbol for w in takers if not holders.isdisjoint(words[w]) for symbol in takers[w])
+        at = host.syntax.locate(host.declarations[name][0].name.start_byte)
         cause = f"the two passes see different text for `{name}` ({at}), as they do under `#ifdef __CUDA_ARCH__`"
         yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols), at, holders)
 
