@@ -10,7 +10,7 @@ from operator import or_
 
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, Register
-from inspector.ir.sass.opcodes import form_of
+from inspector.ir.sass.opcodes import whole_form
 
 _STACK_POINTER = 1 << 1
 _READ_BY_CALL = 1 << 0 | _STACK_POINTER
@@ -23,10 +23,12 @@ _Effect = tuple[Operation, int, int]  # with what it reads, and what it writes
 
 def unknown_opcodes(function: Function) -> list[str]:
     """Those whose registers are not all known, or that jump by a table. With any, there is no count."""
-    opcodes = {operation.opcode for operation in function.operations}
-    # A load of 256 bits has a mask that may leave out some.
-    partly_known = {o for o in opcodes if form_of(o.label).widths is None or "256" in o.modifiers}
-    return sorted({o.base for o in opcodes if o in partly_known or o.base in _INDIRECT_JUMPS})
+    return sorted({o.opcode.base for o in function.operations if o.opcode.base in _INDIRECT_JUMPS or _is_vague(o)})
+
+
+def _is_vague(operation: Operation) -> bool:
+    """A load of 256 bits has a mask that may leave out some."""
+    return whole_form(operation.instruction).widths is None or "256" in operation.opcode.modifiers
 
 
 def live_registers(function: Function, registers: int, most_registers: int) -> dict[int, int]:

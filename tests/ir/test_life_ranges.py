@@ -20,7 +20,19 @@ __global__ void wide(double *d, float4 *v, long long *l, int n) {
     l[i] = (l[n] << n) * i + (long long)d[n] + __shfl_down_sync(~0u, n, 1) + __umulhi(i, n);
     atomicAdd((unsigned long long *)l, (float)d[2] > 0);
 }
-__global__ void fetch(cudaTextureObject_t t, float4 *v) { v[threadIdx.x] = tex2D<float4>(t, v->x, v->y); }
+__device__ void sample(cudaTextureObject_t t, float4 *v, int *n) {
+    v[threadIdx.x] = tex2D<float4>(t, v->x, v->y);
+    v[1].x = tex1Dfetch<float>(t, *n) + tex3D<float4>(t, v->x, v->y, v->z).z + tex1DLayered<float2>(t, v->x, *n).y;
+    v[2].x = texCubemapLayered<float>(t, v->x, v->y, v->z, *n) + tex2DLod<float>(t, v->x, v->y, v->z);
+    v[3].x = tex2DGrad<float>(t, v->x, v->y, {v->z, v->w}, {v[1].z, v[1].w});
+    v[4] = tex2Dgather<float4>(t, v->x, v->y, 2);
+    surf3Dwrite(float2{v->x, v->y}, t, n[0], n[1], n[2]);
+    v[5] = surf2DLayeredread<float4>(t, n[0], n[1], n[2]);
+}
+__global__ void fetch(cudaTextureObject_t t, cudaTextureObject_t *own, float4 *v, int *n) {
+    sample(t, v, n);
+    sample(own[threadIdx.x], v + 8, n);
+}
 __global__ void product(unsigned *p, float *f) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
         : "+f"(f[0]), "+f"(f[1]), "+f"(f[2]), "+f"(f[3]) : "r"(p[0]), "r"(p[1]), "r"(p[2]));
@@ -45,9 +57,7 @@ def test_each_instruction_reads_and_writes_what_nvdisasm_says(tmp_path, arch):
         assert len(rows) >= len(operations)
         for operation, row in zip(operations, rows, strict=False):
             written, read, both = ({n for n, mark in enumerate(row) if mark == wanted} for wanted in "^vx")
-            if operation.opcode.base in TEXTURES:
-                assert written | both <= general(operation.results + operation.clobbers)
-                assert len(operation.clobbers) == 2
-            else:
-                assert written | both == general(operation.results), operation.instruction
-                assert read <= general(operation.uses) <= read | both, operation.instruction
+            if arch == "sm_120" and operation.opcode.base in TEXTURES and len(written | both) == 3:
+                written.add(int(operation.instruction.operands[0][1:]) + 1)  # nvdisasm forgets the fourth channel
+            assert written | both == general(operation.results), operation.instruction
+            assert read <= general(operation.uses) <= read | both, operation.instruction

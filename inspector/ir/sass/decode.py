@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 
 from inspector.ir.operations import Address, Code, Compound, Literal, Operand, Operation, Register, iter_registers
-from inspector.ir.sass.opcodes import TEXTURES, Form, form_of
+from inspector.ir.sass.opcodes import TEXTURES, Form, whole_form
 from inspector.model.code import Instruction, Label, Routine
 
 _REGISTER = re.compile(r"(?P<sign>[-~!]?)(?P<bars>\|?)(?P<file>U?[RP])(?P<number>\d+)\|?(?P<selectors>(?:\.\w+)*)\|?")
@@ -57,7 +57,7 @@ def _link_branch(branch: Operation, labels: dict[str, int], end: int) -> None:
 def _link_clobbers(operations: list[Operation], calls: list[Operation], labels: dict[str, int]) -> None:
     """A call within the section changes what the subroutines write. Of others, nothing is known."""
     inner = {call: targets for call in calls if (targets := _named(call, labels)) and not call.uses}
-    opaque = [o for o in operations if (o.results and form_of(o.opcode.label).widths is None) or o.role == "unknown"]
+    opaque = [o for o in operations if (o.results and whole_form(o.instruction).widths is None) or o.role == "unknown"]
     for fetch in (o for o in opaque if o.opcode.base in TEXTURES):
         fetch.clobbers = tuple(register("R", int(r.name[1:]) + 1) for r in fetch.results if r and r.name[0] == "R")
     if opaque := [*(o for o in opaque if not o.clobbers), *(call for call in calls if call not in inner)]:
@@ -72,12 +72,12 @@ def _link_clobbers(operations: list[Operation], calls: list[Operation], labels: 
 
 
 def _operation(position: int, instruction: Instruction) -> Operation:
-    form, texts = form_of(instruction.opcode), instruction.operands
+    form, texts = whole_form(instruction), instruction.operands
     widths = iter(form.widths or ())
     width, operands = 1, []
     for text in texts:
         if "[" in text and text[0] != "c" and text[1] != "c":
-            operands.append(_address(text, form.has_wide_address))
+            operands.append(_address(text, form.address_width))
             width = next(widths, width) if text.startswith("gdesc") else width  # it stands for a tile
         elif _PREDICATE.fullmatch(text):
             operands.append(_operand(text, 1))
@@ -126,13 +126,13 @@ def _operand(text: str, width: int) -> Operand:
 
 
 @lru_cache(maxsize=16384)
-def _address(text: str, is_wide: bool) -> Operand:
+def _address(text: str, width: int) -> Operand:
     """`desc[UR4][R2.64+0x10]` is a `[` of the descriptor and the address."""
     match = _ADDRESS.fullmatch(text)
     if not match:
         return _operand(text, 1)
     terms = match["terms"].split("+")
-    parts = tuple(_operand(term, 2 if is_wide else 1) for term in terms if not _HEX.fullmatch(term))
+    parts = tuple(_operand(term, width) for term in terms if not _HEX.fullmatch(term))
     offset = sum(int(term, 16) for term in terms if _HEX.fullmatch(term))
     address = Address(parts[0] if len(parts) == 1 else Compound("+", parts), offset)
     return Compound("[", (_operand(match["held"], 2), address)) if match["descriptor"] else address

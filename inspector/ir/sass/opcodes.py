@@ -10,6 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.ir.operations import Opcode, Role
+from inspector.ir.sass.textures import coordinate_count, texture_widths
+from inspector.model.code import Instruction
 
 Widths = tuple[int, ...]  # registers in each result or source that is neither predicate nor address; the last repeats
 
@@ -18,7 +20,7 @@ class Form(NamedTuple):
     opcode: Opcode
     results: int  # leading operands that are not predicates; the predicates among and after them are results too
     widths: Widths | None  # None where more registers take part than are known
-    has_wide_address: bool
+    address_width: int  # registers
     writes_after_predicate: bool  # as in `SHFL PT, R3, …`
 
 
@@ -100,6 +102,11 @@ def _warpgroup_product(modifiers: list[str]) -> Widths | None:
     return sums, 4, sums
 
 
+def _surface(modifiers: list[str]) -> Widths | None:
+    """The data, and the handle. Formatted data has a mask of channels in place of a type."""
+    return (*_by_type(modifiers), 1) if "D" in modifiers else None
+
+
 _WIDTHS: dict[str, Callable[[list[str]], Widths | None]] = {
     **dict.fromkeys(("DADD", "DMUL", "DFMA", "DMNMX", "DSETP", "LEPC"), lambda _: (2,)),
     **dict.fromkeys(("FADD2", "FMUL2", "FFMA2"), lambda _: (2,)),
@@ -115,7 +122,8 @@ _WIDTHS: dict[str, Callable[[list[str]], Widths | None]] = {
     **dict.fromkeys(("LDSM", "STSM"), _matrices),
     **{base: _tile_product(base) for base in _ELEMENT_BITS},
     **dict.fromkeys(("HGMMA", "IGMMA", "QGMMA", "BGMMA"), _warpgroup_product),
-    **dict.fromkeys((*TEXTURES, "TXQ", "SULD", "SUST", "SUATOM", "SURED", "LDTM", "STTM", "LDGMC"), lambda _: None),
+    **dict.fromkeys(("SULD", "SUST"), _surface),
+    **dict.fromkeys((*TEXTURES, "TXQ", "SUATOM", "SURED", "LDTM", "STTM", "LDGMC"), lambda _: None),
 }
 
 
@@ -129,9 +137,23 @@ def form_of(text: str) -> Form:
         Opcode(base, tuple(modifiers), role, text, has_result=has_result),
         results=2 if base in TEXTURES or (base == "LDG" and "256" in modifiers) else int(has_result),
         widths=None if role == "unknown" else _WIDTHS.get(base, _by_type)(modifiers),
-        has_wide_address="E" in modifiers and base != "LDGSTS",
+        address_width=_address_width(base, modifiers),
         writes_after_predicate=base in _PREDICATE_FIRST,
     )
+
+
+def whole_form(instruction: Instruction) -> Form:
+    """With the widths that only the operands tell."""
+    form = form_of(instruction.opcode)
+    if form.opcode.base in TEXTURES and instruction.operands:
+        return form._replace(widths=texture_widths(form.opcode, instruction.operands))
+    return form
+
+
+def _address_width(base: str, modifiers: list[str]) -> int:
+    if base.startswith("SU"):
+        return next(filter(None, map(coordinate_count, modifiers)), 1)
+    return 2 if "E" in modifiers and base != "LDGSTS" else 1
 
 
 def _role(base: str, modifiers: list[str]) -> Role:

@@ -28,7 +28,6 @@ from inspector.model.code import Label, SassFunction
 from inspector.model.program import Kernel
 
 _LOWEST_REGION = 1 << 19
-_SAMPLERS = ("TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD")
 _ANYTHING = varying(OPAQUE)
 _STACK_POINTER = register("R", 1)
 
@@ -98,12 +97,9 @@ class SassDecoder:
         base, results = operation.opcode.base, list(filter(None, operation.results))
         if entry := self._callee(operation):
             return self._written_from(entry)
-        if base in _SAMPLERS:
-            return _sampled(operation, results)
         if base == "P2R":
             return results[:1]
-        clobbers = () if base in ("SUST", "SURED") else operation.clobbers
-        return [*results, *(clobbered for clobbered in clobbers if clobbered is not _STACK_POINTER)]
+        return [*results, *(clobbered for clobbered in operation.clobbers if clobbered is not _STACK_POINTER)]
 
     def spaces_written(self, operation: Operation) -> Sequence[str]:
         """Only local memory is kept, since that is where registers spill to."""
@@ -290,13 +286,6 @@ class SassDecoder:
                     written.update(list(self.registers_written(operation)))
             written.discard(_STACK_POINTER)
         return self._subroutine_writes[entry]
-
-
-def _sampled(operation: Operation, results: list[Register]) -> list[Register]:
-    """Each result of a texture or a surface starts a run of registers. A last operand of one bit picks one channel."""
-    is_single = operation.instruction.operands[-1] in ("0x1", "0x2", "0x4", "0x8")
-    length = 4 if operation.opcode.base == "SULD" else 1 if is_single else 2
-    return [*results, *(register("R", int(r.name[1:]) + n) for r in results if r.width > 1 for n in range(length))]
 
 
 def _has_only_first_flag(operation: Operation) -> bool:
