@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.binary.built_file import analyse_binary
 from inspector.analysis.binary.code_limit import MOST_BYTES
-from inspector.analysis.binary.locate import Survey
+from inspector.analysis.binary.locate import Inventory
 from inspector.errors import InputError
 from inspector.formats.binary.kinds import HEAD, kind_of
 from inspector.formats.binary.reader import Reader
@@ -21,14 +21,16 @@ _TEXTS = ("PTX file", "cuobjdump listing")
 
 
 def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: float) -> Inspection:
-    survey = Survey(reading.everywhere)
+    inventory = Inventory(reading.everywhere)
     name = path.resolve().name if path.is_dir() else path.name
-    with _surveyed(path, survey) as (format, size):
+    with _inventoried(path, inventory) as (format, size):
         assembles = reading.assembles and format in _TEXTS
         own = replace(reading, depth=max(reading.depth, Depth.PTX)) if assembles else reading
         if assembles and format == "PTX file":  # there, -a chooses what it is assembled for
             own = replace(own, archs=())
-        inspection = analyse_binary(name, format, size, survey, own, lambda parts: disassemble(parts, toolkit, timeout))
+        inspection = analyse_binary(
+            name, format, size, inventory, own, lambda parts: disassemble(parts, toolkit, timeout)
+        )
     if not (inspection.binary and inspection.binary.has_code and inspection.targets):
         return inspection
 
@@ -40,30 +42,30 @@ def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: f
     if reading.source_dirs is None:
         return inspection
     if format == "cubin" and size <= MOST_BYTES:
-        cubin = FileBytes(path)[survey.holdings[0].place.offset :]
+        cubin = FileBytes(path)[inventory.holdings[0].place.offset :]
         inspection = completing.with_kept_ptx(inspection, cubin, toolkit, timeout)
     return completing.with_named_sources(inspection, path, reading.source_dirs)
 
 
 @contextmanager
-def _surveyed(path: Path, survey: Survey) -> Iterator[tuple[BinaryFormat, int]]:
+def _inventoried(path: Path, inventory: Inventory) -> Iterator[tuple[BinaryFormat, int]]:
     """Its format and size. Its images can be read as long as the context lasts."""
     if not path.is_dir() and kind_of((file := FileBytes(path))[:HEAD]) != "zip":
-        yield survey.add_file(Reader(file, path.name), lambda member: FileBytes(path.parent / member)), len(file)
+        yield inventory.add_file(Reader(file, path.name), lambda member: FileBytes(path.parent / member)), len(file)
         return
 
     from inspector.toolchain.built.packages import folder_contents, zip_contents
 
     if path.is_dir():
-        survey.add_package(folder_contents(path))
-        if not (survey.holdings or survey.damage or survey.other_bytes.keys() - {"other files"}):
+        inventory.add_package(folder_contents(path))
+        if not (inventory.holdings or inventory.damage or inventory.other_bytes.keys() - {"other files"}):
             raise InputError(
                 f"{path} is a folder with no files kept by nvcc, and none that are built. "
                 "Name one file, or give the folder to `report`."
             )
-        yield "folder", sum(member.size for member in survey.files)
+        yield "folder", sum(member.size for member in inventory.files)
         return
     with zip_contents(path) as contents:
-        survey.add_package(contents)
-        is_wheel = any(member.name.endswith(".dist-info/WHEEL") for member in survey.files)
+        inventory.add_package(contents)
+        is_wheel = any(member.name.endswith(".dist-info/WHEEL") for member in inventory.files)
         yield "wheel" if is_wheel or path.suffix.lower() == ".whl" else "zip file", path.stat().st_size

@@ -36,3 +36,8 @@ def annotate(
         raise click.UsageError("-k belongs in a marker, where it chooses that block's kernel.")
     annotation = Annotation(makes_pages=bool(output), check=check, may_run=may_run, as_json=as_json)
     sys.exit(run_annotation(annotation, paths, output, settings))
+
+
+for _option in annotate.params:
+    if isinstance(_option, click.Option) and _option.name == "kernels":
+        _option.hidden = True  # it is taken only to say where it belongs

@@ -24,7 +24,7 @@ from inspector.diff.trial.siblings import Siblings
 from inspector.errors import InputError
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.outline import nvvm_version
-from inspector.ir.function import Function
+from inspector.ir.function import function_of
 from inspector.model.capture import Note
 from inspector.model.changes import (
     Build,
@@ -147,7 +147,7 @@ class _Step:
             return judgement
         judgement = judge_machine_code(self.old, self.new, before, after)
         if judgement.code_differs:
-            functions = Function(self.old.sass[before]), Function(self.new.sass[after])
+            functions = function_of(self.old.sass[before]), function_of(self.new.sass[after])
             code = sass_listing(*functions, self.user_files)
             self.listings[after] = summarised(code, (self.old, self.new), functions)
         return judgement
@@ -196,7 +196,7 @@ class _Step:
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)
         if old and new and machine_text(old) != machine_text(new):
-            return summarised_whole(sass_listing(Function(old), Function(new), self.user_files))
+            return summarised_whole(sass_listing(function_of(old), function_of(new), self.user_files))
         return None
 
 

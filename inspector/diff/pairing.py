@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from inspector.diff.listing.align import Pair
 from inspector.diff.prove.symbols import stable_names
+from inspector.diff.sequences import Pair
 from inspector.formats.names import parse_name
 
 

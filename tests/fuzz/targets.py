@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 from inspector.analysis.binary.built_file import analyse_binary
-from inspector.analysis.binary.locate import Survey
+from inspector.analysis.binary.locate import Inventory
 from inspector.errors import InspectorError
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.fatbin import iter_entries, parse_listing
@@ -60,9 +60,9 @@ def fatbin(data):
 
 def built(data):
     """A whole file, whose bytes must add up however it is damaged."""
-    survey = Survey(everywhere=True)
-    kind = survey.add_file(Reader(data, "file"), lambda _: b"")
-    inspection = analyse_binary("file", kind, len(data), survey, Reading(), lambda parts: [""] * len(parts))
+    inventory = Inventory(everywhere=True)
+    kind = inventory.add_file(Reader(data, "file"), lambda _: b"")
+    inspection = analyse_binary("file", kind, len(data), inventory, Reading(), lambda parts: [""] * len(parts))
     assert inspection.binary.unpacked_size == len(data)
 
 
@@ -79,7 +79,7 @@ def package(data):
         file.write(data)
         file.flush()
         with zip_contents(Path(file.name)) as contents:
-            Survey(everywhere=False).add_package(contents)
+            Inventory(everywhere=False).add_package(contents)
 
 
 def zipped(*patterns):

@@ -10,7 +10,7 @@ from inspector.analysis.binary.code import CodeCollector, Disassembler
 from inspector.analysis.binary.code_limit import require_within_limit
 from inspector.analysis.binary.host_symbols import host_symbols
 from inspector.analysis.binary.images import unread_image, with_kernels
-from inspector.analysis.binary.locate import Holding, Survey
+from inspector.analysis.binary.locate import Holding, Inventory
 from inspector.errors import FormatError, InputError, InspectorError
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.dump import Listing
@@ -31,33 +31,33 @@ _TILE_IR = Note("It holds Tile IR, which is not read. A driver may compile that 
 
 
 def analyse_binary(
-    name: str, format: BinaryFormat, size: int, survey: Survey, reading: Reading, disassemble: Disassembler
+    name: str, format: BinaryFormat, size: int, inventory: Inventory, reading: Reading, disassemble: Disassembler
 ) -> Inspection:
-    _require_archs(name, survey, reading.archs)
-    reader = _ImageReader(survey, reading, is_one_text=format == "PTX file")
+    _require_archs(name, inventory, reading.archs)
+    reader = _ImageReader(inventory, reading, is_one_text=format == "PTX file")
     reader.require_room(name)
     images, apart = reader.read_all(apart=False), reader.read_all(apart=True)
-    host = reader.host(images) if survey.hosts and reader.depth >= Depth.KERNELS else None
-    damage = [*survey.damage, *reader.damage]
+    host = reader.host(images) if inventory.hosts and reader.depth >= Depth.KERNELS else None
+    damage = [*inventory.damage, *reader.damage]
     if damage and all(image.damage for image in images):
         raise damage[0]
     targets = reader.code.targets(images, disassemble)
-    entries = [entry for holding in survey.holdings for entry in holding.entries]
+    entries = [entry for holding in inventory.holdings for entry in holding.entries]
     binary = Binary(
         format=format,
         size=size,
-        places=tuple(holding.place for holding in survey.holdings),
-        device_bytes=survey.device_bytes,
-        overhead=tuple((survey.overhead + reader.passed_over).items()),
-        other_bytes=tuple((+survey.other_bytes).most_common()),
-        files=tuple(survey.files),
-        is_searched=survey.everywhere,
+        places=tuple(holding.place for holding in inventory.holdings),
+        device_bytes=inventory.device_bytes,
+        overhead=tuple((inventory.overhead + reader.passed_over).items()),
+        other_bytes=tuple((+inventory.other_bytes).most_common()),
+        files=tuple(inventory.files),
+        is_searched=inventory.everywhere,
         apart=apart,
         host=host,
         archs=reading.archs,
         has_code=reader.has_code,
         has_parameters=reader.depth >= Depth.KERNELS,
-        is_cut_short=bool(survey.damage),
+        is_cut_short=bool(inventory.damage),
         has_tile_ir=any(entry.is_tile_ir for entry in entries),
     )
     notes = (*_damage_notes(damage), *reader.code.notes)
@@ -79,8 +79,8 @@ def _why_passed_over(entry: Entry) -> str:
     return "other architectures" if entry.kind else "entries of unknown kinds"
 
 
-def _require_archs(name: str, survey: Survey, wanted: tuple[Arch, ...]) -> None:
-    present = sorted({entry.arch for holding in survey.holdings for entry in holding.entries if entry.kind})
+def _require_archs(name: str, inventory: Inventory, wanted: tuple[Arch, ...]) -> None:
+    present = sorted({entry.arch for holding in inventory.holdings for entry in holding.entries if entry.kind})
     for arch in wanted:
         if present and not any(other.is_among((arch,)) for other in present):
             raise InputError(
@@ -96,14 +96,14 @@ def _damage_notes(damage: list[InspectorError]) -> list[Note]:
 
 
 class _ImageReader:
-    def __init__(self, survey: Survey, reading: Reading, is_one_text: bool) -> None:
-        self.survey = survey
+    def __init__(self, inventory: Inventory, reading: Reading, is_one_text: bool) -> None:
+        self.inventory = inventory
         self.archs = reading.archs
         self.damage: list[InspectorError] = []
         self.passed_over: Counter[str] = Counter()
         self._with_code = [
             (holding.reader, entry)
-            for holding in survey.holdings
+            for holding in inventory.holdings
             for entry in holding.entries
             if _gives_code(holding, entry) and entry.arch.is_among(reading.archs)
         ]
@@ -123,7 +123,7 @@ class _ImageReader:
 
     def read_all(self, *, apart: bool) -> tuple[Image, ...]:
         listed: list[tuple[Image, Holding, Entry]] = []
-        for index, holding in enumerate(self.survey.holdings):
+        for index, holding in enumerate(self.inventory.holdings):
             for entry in holding.entries if holding.place.is_apart == apart else ():
                 image = unread_image(entry, index)
                 if image and entry.arch.is_among(self.archs):
@@ -139,7 +139,7 @@ class _ImageReader:
 
     def host(self, images: tuple[Image, ...]) -> HostSymbols | None:
         try:
-            return host_symbols(self.survey.hosts, images)
+            return host_symbols(self.inventory.hosts, images)
         except FormatError as error:
             self.damage.append(error)
             return None

@@ -17,13 +17,13 @@ _PTX_START = re.compile(rb"\.version \d+\.\d+\s+\.target sm_")
 _NUL = re.compile(rb"\0")
 
 
-class Stray(Record):
+class EmbeddedCode(Record):
     offset: int
     size: int
     entries: tuple[Entry, ...]
 
 
-def iter_strays(section: Reader) -> Iterator[Stray]:
+def iter_embedded(section: Reader) -> Iterator[EmbeddedCode]:
     """Bytes that only begin like device code are passed over."""
     kinds = {fatbin.FATBIN_START: _fatbin, _CUBIN_START: _cubin, _PTX_START: _ptx}
     readers = {offset: read for start, read in kinds.items() for offset in section.iter_matches(start, section.start)}
@@ -31,22 +31,22 @@ def iter_strays(section: Reader) -> Iterator[Stray]:
     for offset in sorted(readers):
         if offset >= done:
             with suppress(FormatError):
-                stray = readers[offset](section, offset)
-                done = offset + stray.size
-                yield stray
+                code = readers[offset](section, offset)
+                done = offset + code.size
+                yield code
 
 
-def _fatbin(section: Reader, offset: int) -> Stray:
-    return Stray(offset, fatbin.read_header(section, offset).size, tuple(fatbin.iter_entries(section, offset)))
+def _fatbin(section: Reader, offset: int) -> EmbeddedCode:
+    return EmbeddedCode(offset, fatbin.read_header(section, offset).size, tuple(fatbin.iter_entries(section, offset)))
 
 
-def _cubin(section: Reader, offset: int) -> Stray:
+def _cubin(section: Reader, offset: int) -> EmbeddedCode:
     size = elf.Elf(section.data, section.artifact, offset, section.end).extent
     cubin = Cubin(section.slice(offset, size, "cubin"))
-    return Stray(offset, size, (Entry.bare("cubin", cubin.arch, cubin.version, offset, size),))
+    return EmbeddedCode(offset, size, (Entry.bare("cubin", cubin.arch, cubin.version, offset, size),))
 
 
-def _ptx(section: Reader, offset: int) -> Stray:
+def _ptx(section: Reader, offset: int) -> EmbeddedCode:
     size = next(section.iter_matches(_NUL, offset), section.end) - offset
     module = parse_outline(decode_ptx(section.slice(offset, size, "PTX")), section.artifact)
-    return Stray(offset, size, (Entry.bare("ptx", module.arch, module.version, offset, size),))
+    return EmbeddedCode(offset, size, (Entry.bare("ptx", module.arch, module.version, offset, size),))

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from inspector.analysis.binary.dumps import iter_fatbins
-from inspector.analysis.binary.embedded import iter_strays
+from inspector.analysis.binary.embedded import iter_embedded
 from inspector.errors import FormatError, InputError, InspectorError
 from inspector.formats.binary import archive, dump, fatbin, kinds
 from inspector.formats.binary.cubin import Cubin
@@ -40,7 +40,7 @@ class Holding(Record):
     entries: tuple[Entry, ...]
 
 
-class Survey:
+class Inventory:
     """Each byte is counted once: in `device_bytes`, or under a label in `other_bytes`."""
 
     def __init__(self, everywhere: bool) -> None:
@@ -149,10 +149,10 @@ class Survey:
             self._fatbins(window, replace(place, role="prelinked" if is_linked else "relocatable"))
         else:
             with self._accounting_for(len(window), section.content):
-                for stray in iter_strays(window) if self.everywhere and section.name else ():
-                    elsewhere = replace(place, offset=stray.offset, size=stray.size, role="elsewhere")
-                    self.holdings.append(Holding(elsewhere, window, stray.entries))
-                    self.other_bytes["device code among the data"] += stray.size
+                for code in iter_embedded(window) if self.everywhere and section.name else ():
+                    elsewhere = replace(place, offset=code.offset, size=code.size, role="elsewhere")
+                    self.holdings.append(Holding(elsewhere, window, code.entries))
+                    self.other_bytes["device code among the data"] += code.size
 
     def _fatbins(self, reader: Reader, place: Place) -> None:
         """Fatbins one after another, with at most zeros between them."""

@@ -8,9 +8,9 @@ from itertools import takewhile
 
 from msgspec import Struct, field
 
-from inspector.diff.listing.align import Key, Pair, align
 from inspector.diff.prove.congruence import Palette, loose_colours
 from inspector.diff.prove.program import Program
+from inspector.diff.sequences import Key, Pair, align
 from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.ir.values.numbering import Numbered
 from inspector.model.code import Directive, Instruction, Label, Statement
@@ -33,7 +33,7 @@ class Item(Struct, eq=False):
 _FLOATING = ("pure", "load")
 
 
-class Lineup:
+class Alignment:
     def __init__(self, old: Program, new: Program) -> None:
         self.numberings = (old.numbering, new.numbering) if old.numbering and new.numbering else ()
         self.items = [dict(self._iter_items(side, program)) for side, program in enumerate((old, new))]

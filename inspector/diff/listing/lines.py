@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from typing import Protocol
 
-from inspector.diff.listing.align import Pair, side_by_side
+from inspector.diff.sequences import Pair, side_by_side
 from inspector.model.changes import Line, OpcodeCount, Row, Span
 from inspector.model.code import Instruction, Statement
 from inspector.model.source import Location

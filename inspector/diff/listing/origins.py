@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 
-from inspector.diff.listing.alignment import Item, Lineup
+from inspector.diff.listing.alignment import Alignment, Item
 from inspector.diff.listing.lines import GUARD, OPCODE, WHOLE, differing_text, parts_of
 from inspector.formats.graph import reachable
 from inspector.ir.operations import Operand, Operation, iter_registers
@@ -17,17 +17,17 @@ _MOST_DEFINITIONS = 64  # followed from one operand
 _REGROUPED = {"add", "sub", "mul", "mad", "shl", "neg", "not", "or", "xor", "cvt", "mov"}
 
 
-class Blame:
-    def __init__(self, lineup: Lineup) -> None:
-        self.lineup = lineup
-        self.numberings, self.items = lineup.numberings, lineup.items
+class ChangeMarker:
+    def __init__(self, alignment: Alignment) -> None:
+        self.alignment = alignment
+        self.numberings, self.items = alignment.numberings, alignment.items
         self.all_items = [item for items in self.items for item in items.values()]
 
     def mark_changes(self) -> None:
         if self.numberings:
             self._find_needed()
-            self.lineup.adopt()
-            self._blame([item for item in self.all_items if self._is_suspect(item)])
+            self.alignment.adopt()
+            self._trace_back([item for item in self.all_items if self._is_suspect(item)])
         if not any(item.marks for item in self.all_items):
             self._mark_structure()
 
@@ -48,7 +48,7 @@ class Blame:
         effects = (n.operation for n in numbering.numbered.values() if n.operation.role != "pure")
         used = set(reachable([*effects, *ssa.returned.values()], inputs))
         # A loop's step may show in nothing but the next round.
-        colours, other_colours = self.lineup.colours[side], self.lineup.colours[1 - side]
+        colours, other_colours = self.alignment.colours[side], self.alignment.colours[1 - side]
         other_steps = {other_colours[step.node] for step in self.numberings[1 - side].phis.loop_steps}
         for step in numbering.phis.loop_steps:
             writer = step.definition
@@ -60,11 +60,11 @@ class Blame:
         if not (item.numbered and item.is_needed):
             return False
         if item.partner and item.partner.colour == item.colour:
-            is_adopted = item.side == 1 and item.numbered.value in self.lineup.adopted
+            is_adopted = item.side == 1 and item.numbered.value in self.alignment.adopted
             return is_adopted and bool(self._differing_parts(item.partner, item))
         return item.is_ordered or not item.has_twin
 
-    def _blame(self, suspects: list[Item]) -> None:
+    def _trace_back(self, suspects: list[Item]) -> None:
         """Follows each difference back through the arithmetic that leads to it."""
         seen: set[Item] = set()
         while suspects:
@@ -94,7 +94,7 @@ class Blame:
     def _part_colours(self, item: Item) -> dict[int, Hashable]:
         parts: dict[int, Hashable] = {OPCODE: item.operation}
         if numbered := item.numbered:
-            colours = self.lineup.colours[item.side]
+            colours = self.alignment.colours[item.side]
             parts[GUARD] = None if numbered.guard is None else colours[numbered.guard]
             for index, value in enumerate(numbered.sources[: len(numbered.operation.sources)], _first_source(item)):
                 parts[index] = colours[value]
@@ -112,7 +112,7 @@ class Blame:
 
     def _mark_structure(self) -> None:
         """Both sides hold the same values, so what differs is where they stand, or which register takes which."""
-        for before, after in self.lineup.rows:
+        for before, after in self.alignment.rows:
             for item in filter(None, (before, after)):
                 if item.partner is None:
                     item.marks.add(WHOLE)

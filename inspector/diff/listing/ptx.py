@@ -2,20 +2,20 @@
 
 from collections.abc import Collection, Iterator
 
-from inspector.diff.listing.align import align
-from inspector.diff.listing.alignment import Lineup
+from inspector.diff.listing.alignment import Alignment
 from inspector.diff.listing.lines import count_opcodes, iter_rows, plain_line, row_of
-from inspector.diff.listing.origins import Blame
+from inspector.diff.listing.origins import ChangeMarker
 from inspector.diff.prove.program import Program
+from inspector.diff.sequences import align
 from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.model.changes import CodeChange, Row
 
 
 def ptx_listing(old: Program, new: Program, code_differs: bool, user_files: Collection[str] | None) -> CodeChange:
-    lineup = Lineup(old, new)
+    alignment = Alignment(old, new)
     if code_differs:
-        Blame(lineup).mark_changes()
-    rows = (*_iter_header_rows(old, new), *iter_rows(lineup.rows, user_files))
+        ChangeMarker(alignment).mark_changes()
+    rows = (*_iter_header_rows(old, new), *iter_rows(alignment.rows, user_files))
     if not code_differs:
         return CodeChange("ptx", rows)
     counts = count_opcodes(_iter_opcodes(old), _iter_opcodes(new))

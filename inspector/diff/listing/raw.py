@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from inspector.diff.listing.align import align
+from inspector.diff.sequences import align
 from inspector.diff.side import Side
 from inspector.errors import InputError
 from inspector.model.changes import Level

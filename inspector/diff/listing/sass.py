@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from inspector.diff.listing.align import align
 from inspector.diff.listing.lines import (
     GUARD,
     WHOLE,
@@ -15,6 +14,7 @@ from inspector.diff.listing.lines import (
     parts_of,
 )
 from inspector.diff.machine_text import NUMBERED_NAME
+from inspector.diff.sequences import align
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, iter_registers
 from inspector.model.changes import CodeChange

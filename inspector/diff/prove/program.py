@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inspector.diff.prove.shapes import declaration_shape, directive_shape, directive_shapes, prototype_shape
 from inspector.diff.prove.symbols import Symbols, stable_names, without_hashes
-from inspector.ir.function import Function
+from inspector.ir.function import Function, function_of
 from inspector.ir.operations import Compound, Literal, Symbol, UnreadableError
 from inspector.ir.ptx.references import WORD
 from inspector.ir.values.if_conversion import if_converted
@@ -28,7 +28,7 @@ class Program:
     def __init__(self, function: PtxFunction, symbols: Symbols, other: PtxFunction) -> None:
         self.function = function
         self.symbols = symbols
-        self.ir = Function(function)
+        self.ir = function_of(function)
         self.unread: str | None = None  # why there is no numbering
         self._other_linkage = other.linkage
         self._own_variables = list(_iter_variables(function))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import extractOne
 
-from inspector.diff.listing.align import align
+from inspector.diff.sequences import align
 from inspector.model.source import Location
 
 _ALIKE = 60  # per cent of their characters, for one line to count as an edit of the other

@@ -12,7 +12,7 @@ from inspector.ir.evaluator.inputs import Budget, Dim3
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.ir.evaluator.trace import Trace
 from inspector.ir.evaluator.values import lanes_of
-from inspector.ir.function import Function
+from inspector.ir.function import function_of
 from inspector.ir.operations import Operation
 
 _NULL_PAGE = 1 << 19
@@ -53,7 +53,7 @@ class Subject:
         self.addresses = SideAddresses(common, program)
         symbols = program.symbols
         callees = (symbols.functions.get(name) for name in sorted(symbols.reached_from([self.symbol])))
-        self.functions = [program.ir, *(Function(callee) for callee in callees if callee and callee.kind == "func")]
+        self.functions = [program.ir, *(function_of(callee) for callee in callees if callee and callee.kind == "func")]
         self.operations = {o for function in self.functions for block in function.flow.blocks for o in block.operations}
         self.reached: set[Operation] = set()
         self.steps = 0

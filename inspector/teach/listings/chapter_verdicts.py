@@ -17,18 +17,20 @@ from inspector.teach.listings.nvcc_lines import commands_by_listing
 from inspector.teach.listings.outcomes import Outcome
 from inspector.teach.listings.promises import Promise, promise_for
 from inspector.teach.listings.standard import DEVICE_NAME
-from inspector.teach.markers.requests import Order
+from inspector.teach.markers.requests import MarkerRequest
 from inspector.teach.read.document import Document, Snippet
 
 _SUPPLY = "Show a definition in some listing, or give one in a hidden `setup` comment."
 
 
-class Survey:
-    def __init__(self, document: Document, library: Library, compiler: Compiler, orders: Sequence[Order]) -> None:
+class ChapterVerdicts:
+    def __init__(
+        self, document: Document, library: Library, compiler: Compiler, requests: Sequence[MarkerRequest]
+    ) -> None:
         self._document = document
         self._library = library
         self._compiler = compiler
-        self._first_orders = {order.listing: order for order in reversed(orders)}
+        self._first_requests = {request.listing: request for request in reversed(requests)}
         self._commands = commands_by_listing(document)
 
     def settle(self, listing: Snippet) -> Outcome:
@@ -46,8 +48,8 @@ class Survey:
 
     def _judge(self, attempts: Attempts) -> Outcome:
         listing, form = attempts.listing, attempts.form
-        order = self._first_orders.get(listing)
-        promise = promise_for(self._document, listing, marker_expects_error=bool(order and order.expects_error))
+        request = self._first_requests.get(listing)
+        promise = promise_for(self._document, listing, marker_expects_error=bool(request and request.expects_error))
         refusals: list[Attempt] = []
         for attempt in self._iter_attempts(attempts, promise, refusals):
             if attempt.failed and not promise.is_kept_by(attempt.errors):
@@ -70,9 +72,9 @@ class Survey:
             if in_origin.missing_header:
                 return
         written = None
-        order = self._first_orders.get(listing)
+        request = self._first_requests.get(listing)
         if listing.set_up or (form.is_whole and (form.has_includes or not attempts.foreseen_context().assumed)):
-            yield attempts.of_job(order.jobs[0]) if order and not attempts.command else attempts.as_written()
+            yield attempts.of_job(request.jobs[0]) if request and not attempts.command else attempts.as_written()
             written = refusals[-1]
             if listing.set_up or written.missing_header or not written.lacks_names:
                 return

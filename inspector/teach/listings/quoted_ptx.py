@@ -7,7 +7,7 @@ Instructions may change places only where no value or effect depends on their or
 import re
 from collections.abc import Iterator, Sequence
 
-from inspector.ir.function import Function
+from inspector.ir.function import function_of
 from inspector.ir.operations import Operation
 from inspector.ir.values.simplify import commutes
 from inspector.model.code import PtxModule
@@ -27,7 +27,7 @@ def spelling(statement: str) -> str:
 
 def first_misfit(statements: Sequence[str], module: PtxModule) -> str | None:
     """The first statement that cannot follow those before it. What the compiler does not have at all is passed over."""
-    searches = [_Search(Function(function).operations, statements) for function in module.functions]
+    searches = [_Search(function_of(function).operations, statements) for function in module.functions]
     most = max((len(search.quoted) for search in searches), default=0)
     if sum(line.lstrip(". ").startswith(("visible", "entry", "func")) for line in statements) > 1:
         return None  # several functions, each with registers of its own

@@ -6,7 +6,7 @@ from itertools import groupby
 from inspector.model.changes import Comparison
 from inspector.model.program import Inspection
 from inspector.render.words import join
-from inspector.teach.markers.requests import Order
+from inspector.teach.markers.requests import MarkerRequest
 
 _TIDYING = {
     "ptx": ("laid out anew", "commented"),
@@ -16,27 +16,27 @@ _TIDYING = {
 }
 
 
-def show_caption(order: Order, inspection: Inspection, toolkit: str) -> str:
-    showing = order.words.showing
-    source = "the listing above" if order.listing and not order.listing.name else f"`{inspection.name}`"
+def show_caption(request: MarkerRequest, inspection: Inspection, toolkit: str) -> str:
+    showing = request.words.showing
+    source = "the listing above" if request.listing and not request.listing.name else f"`{inspection.name}`"
     if showing.lines:
         source = _all_of(
             f"{_line_numbers([each.lines for each in ranges])} of {f'`{file}`' if file else source}"
             for file, ranges in groupby(showing.lines, key=lambda each: each.file)
         )
     parts = [f"From {source}", _maker(inspection, toolkit)]
-    if extras := _extras(order):
+    if extras := _extras(request):
         parts.append(f"with {join(extras)}")
     caption = ", ".join(parts) + "."
     tidied = [way for view in showing.views for way in _TIDYING.get(view, ())]
-    return f"{caption} Tidied: {join(tidied)}." if tidied and not order.words.options["as_json"] else caption
+    return f"{caption} Tidied: {join(tidied)}." if tidied and not request.words.options["as_json"] else caption
 
 
-def diff_caption(order: Order, comparison: Comparison, toolkit: str) -> str:
+def diff_caption(request: MarkerRequest, comparison: Comparison, toolkit: str) -> str:
     builds = [build for step in comparison.steps for build in (step.old, step.new)]
     names, archs = _all_of(f"`{build.name}`" for build in builds), _all_of(build.arch for build in builds)
     caption = f"From {names}, by {toolkit} for {archs}."
-    if order.words.options["raw"]:
+    if request.words.options["raw"]:
         return caption
     return f"{caption} Tidied: the sides are aligned, and what did not change is folded."
 
@@ -57,13 +57,13 @@ def _maker(inspection: Inspection, toolkit: str) -> str:
     return f"read with the tools of {toolkit}, for {archs}" if archs else f"read with the tools of {toolkit}"
 
 
-def _extras(order: Order) -> list[str]:
+def _extras(request: MarkerRequest) -> list[str]:
     extras = []
-    if order.words.flags:
-        extras.append(f"`{' '.join(order.words.flags)}`")
-    if assumed := order.words.assumptions.words:
+    if request.words.flags:
+        extras.append(f"`{' '.join(request.words.flags)}`")
+    if assumed := request.words.assumptions.words:
         extras.append(f"`{' '.join(assumed)}`")
-    if order.listing and order.listing.set_up:
+    if request.listing and request.listing.set_up:
         extras.append("hidden set-up lines")
     return extras
 

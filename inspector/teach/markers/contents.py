@@ -17,7 +17,7 @@ from inspector.render.markdown import inline, to_markdown
 from inspector.render.views.diff.changes import changes_view
 from inspector.teach.compile.compiler import Compiler, Job
 from inspector.teach.markers.captions import diff_caption, show_caption
-from inspector.teach.markers.requests import Order
+from inspector.teach.markers.requests import MarkerRequest
 from inspector.teach.markers.stamps import digest, source_digest
 
 
@@ -39,26 +39,26 @@ class NoLongerFailsError(InputError):
         self.source_digest = source_digest
 
 
-def quote(order: Order, compiler: Compiler) -> Quotation:
-    return _quote_show(order, compiler) if order.marker.verb == "show" else _quote_diff(order, compiler)
+def quote(request: MarkerRequest, compiler: Compiler) -> Quotation:
+    return _quote_show(request, compiler) if request.marker.verb == "show" else _quote_diff(request, compiler)
 
 
-def _quote_show(order: Order, compiler: Compiler) -> Quotation:
-    (job,) = order.jobs
+def _quote_show(request: MarkerRequest, compiler: Compiler) -> Quotation:
+    (job,) = request.jobs
     whole = compiler.inspect(job)
     made_from = source_digest(job.source, whole)
-    expects_error = order.expects_error or _says_that_it_fails(whole)
+    expects_error = request.expects_error or _says_that_it_fails(whole)
     if expects_error and not whole.failed:
         raise NoLongerFailsError(whole.name, made_from)
     if whole.failed and not expects_error:
-        raise InputError(f"{_first_error(whole, order)} If that is meant, add --expect-error to the marker.")
+        raise InputError(f"{_first_error(whole, request)} If that is meant, add --expect-error to the marker.")
     require_assumed(job.assumptions, [whole])
     if whole.compiler == compiler.version:
         whole = replace(whole, compiler=compiler.release)
-    inspection = select_kernels(whole, order.words.options["kernels"])
-    _require_whole(inspection, order.words.showing.views)
-    blocks = _show_blocks(order, inspection, compiler)
-    return Quotation(tuple(blocks), show_caption(order, inspection, compiler.name), made_from)
+    inspection = select_kernels(whole, request.words.options["kernels"])
+    _require_whole(inspection, request.words.showing.views)
+    blocks = _show_blocks(request, inspection, compiler)
+    return Quotation(tuple(blocks), show_caption(request, inspection, compiler.name), made_from)
 
 
 def _says_that_it_fails(inspection: Inspection) -> bool:
@@ -66,9 +66,9 @@ def _says_that_it_fails(inspection: Inspection) -> bool:
     return parse_file_options(source, inspection.name).expect_error
 
 
-def _first_error(inspection: Inspection, order: Order) -> str:
+def _first_error(inspection: Inspection, request: MarkerRequest) -> str:
     error = inspection.errors[0]
-    line = order.listing and order.listing.line_of(error.at, inspection.name)
+    line = request.listing and request.listing.line_of(error.at, inspection.name)
     where = f"line {line}" if line else error.at or error.tool
     return f"{inspection.name} does not compile: {where}: {error.message}."
 
@@ -84,11 +84,11 @@ def _require_whole(inspection: Inspection, views: tuple[str, ...]) -> None:
         raise InputError(" ".join([f"The SASS of {inspection.name} cannot be had.", *map(str, inspection.notes)]))
 
 
-def _show_blocks(order: Order, inspection: Inspection, compiler: Compiler) -> list[Block]:
-    if order.words.options["as_json"]:
-        return [Code(to_json(inspection, views=order.words.showing.views))]
-    showing = order.words.showing
-    blocks = showing.blocks(inspection, lambda: compiler.run(order.jobs[0]))
+def _show_blocks(request: MarkerRequest, inspection: Inspection, compiler: Compiler) -> list[Block]:
+    if request.words.options["as_json"]:
+        return [Code(to_json(inspection, views=request.words.showing.views))]
+    showing = request.words.showing
+    blocks = showing.blocks(inspection, lambda: compiler.run(request.jobs[0]))
     if inspection.failed and showing.views == ("diagnostics",):  # the messages say where and what themselves
         blocks = [block for block in blocks if not (isinstance(block, Text) and block.at)]
     if not showing.explain:
@@ -103,10 +103,10 @@ def _is_glossary(block: Block) -> bool:
     return isinstance(block, Group) and any(isinstance(b, Table) and "Meaning" in b.headers for b in block.blocks)
 
 
-def _quote_diff(order: Order, compiler: Compiler) -> Quotation:
+def _quote_diff(request: MarkerRequest, compiler: Compiler) -> Quotation:
     from inspector.api.comparing import Input, Question, compare_inputs  # most documents have no diff
 
-    options = order.words.options
+    options = request.words.options
     digests, inspected = [], []
 
     def side(job: Job, name: str, own: SideOptions) -> Input:
@@ -119,17 +119,17 @@ def _quote_diff(order: Order, compiler: Compiler) -> Quotation:
         is_built = isinstance(job.source, Path) and not is_source(job.source)
         return Input(name, inspect, is_built, own.arch, compiler.toolkit)
 
-    names = order.words.sources or ("",)
+    names = request.words.sources or ("",)
     old, new = side_options(options, "old"), side_options(options, "new")
-    has_two_sides = len(order.jobs) == 2 or old.is_given or new.is_given
+    has_two_sides = len(request.jobs) == 2 or old.is_given or new.is_given
     comparison = compare_inputs(
-        side(order.jobs[0], names[0], old),
-        side(order.jobs[-1], names[-1], new) if has_two_sides else None,
-        Question.of(options, compiler.archs_for(order.jobs[0]), compiler.timeout),
+        side(request.jobs[0], names[0], old),
+        side(request.jobs[-1], names[-1], new) if has_two_sides else None,
+        Question.of(options, compiler.archs_for(request.jobs[0]), compiler.timeout),
     )
-    require_assumed(order.words.assumptions, inspected)
+    require_assumed(request.words.assumptions, inspected)
     if options["as_json"]:
         blocks: list[Block] = [Code(to_json(comparison))]
     else:
         blocks = changes_view(comparison, spelling=options["spelling"], listings=not options["brief"])
-    return Quotation(tuple(blocks), diff_caption(order, comparison, compiler.name), digest(digests))
+    return Quotation(tuple(blocks), diff_caption(request, comparison, compiler.name), digest(digests))

@@ -9,7 +9,7 @@ from inspector.render.words import count
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.markers.contents import NoLongerFailsError, Quotation, quote
 from inspector.teach.markers.pictures import PictureFile, picture_of
-from inspector.teach.markers.requests import Order
+from inspector.teach.markers.requests import MarkerRequest
 from inspector.teach.markers.rewriting import block_text
 from inspector.teach.markers.stamps import Stamp, digest, split_stamp
 from inspector.teach.read.document import Document
@@ -34,14 +34,14 @@ class Verdict(Record):
         return self.quotation is None and self.state != "skipped"
 
 
-def judge(order: Order, document: Document, compiler: Compiler, *, may_run: bool) -> Verdict:
-    marker = order.marker
-    if order.needs_run and not may_run:
+def judge(request: MarkerRequest, document: Document, compiler: Compiler, *, may_run: bool) -> Verdict:
+    marker = request.marker
+    if request.needs_run and not may_run:
         return Verdict(marker, "skipped", "It runs the program, which takes --run on the command line.")
     present, old_stamp = split_stamp(block_text(document, marker))
     options = digest([*marker.arguments.split(), *compiler.archs, *compiler.flags])
     try:
-        quotation = quote(order, compiler)
+        quotation = quote(request, compiler)
     except NoLongerFailsError as error:
         stamp = Stamp(compiler.version, error.source_digest, options)
         return Verdict(marker, "stale", f"{error} {_cause(present, old_stamp, stamp)}")
@@ -50,7 +50,7 @@ def judge(order: Order, document: Document, compiler: Compiler, *, may_run: bool
     wanted = quotation.markdown
     if wanted == present:  # also a block from before there were pictures, which gets its own when it next changes
         return Verdict(marker, "fresh", quotation=quotation)
-    picture = None if order.words.options.get("no_picture") else picture_of(quotation.blocks, marker, document)
+    picture = None if request.words.options.get("no_picture") else picture_of(quotation.blocks, marker, document)
     if picture:
         try:
             picture.require_free()

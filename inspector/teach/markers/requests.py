@@ -19,7 +19,7 @@ from inspector.teach.read.document import Document, Snippet
 from inspector.teach.read.markers import Marker
 
 
-class Order(Record):
+class MarkerRequest(Record):
     marker: Marker
     words: Words
     jobs: tuple[Job, ...]  # one for each source
@@ -34,7 +34,7 @@ class Order(Record):
         return bool(self.words.options.get("expect_error"))
 
 
-def read_order(marker: Marker, document: Document) -> Order:
+def read_request(marker: Marker, document: Document) -> MarkerRequest:
     command, most_sources = (diff, 2) if marker.verb == "diff" else (show, 1)
     words = read_words(command, marker.arguments)
     _require_harmless(command, words)
@@ -42,7 +42,7 @@ def read_order(marker: Marker, document: Document) -> Order:
         raise InputError(f"`{words.sources[most_sources]}` is one source too many. Flags for nvcc go after `--`.")
     sources = [_find_source(name, document, marker.line) for name in words.sources] or [_nearest(document, marker.line)]
     jobs = tuple(_job(source, command, words, document) for source in sources)
-    return Order(marker, words, jobs, sources[0] if isinstance(sources[0], Snippet) else None)
+    return MarkerRequest(marker, words, jobs, sources[0] if isinstance(sources[0], Snippet) else None)
 
 
 def _require_harmless(command: click.Command, words: Words) -> None:

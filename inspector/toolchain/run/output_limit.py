@@ -1,6 +1,6 @@
 """A script: runs a program and passes on the first bytes that it prints. One byte too many ends it.
 
-python relay.py LIMIT PROGRAM
+python output_limit.py LIMIT PROGRAM
 """
 
 import os

@@ -13,7 +13,7 @@ from inspector.toolchain.toolkit import find_toolkit
 
 RUN_SECONDS = 10.0
 MOST_OUTPUT = 64 * 1024
-_RELAY = Path(__file__).with_name("output_limit.py")
+_LIMITER = Path(__file__).with_name("output_limit.py")
 _PROGRAM = "program"
 _GPU_DEVICES = [Path("/dev", name) for name in ("nvidiactl", "dxg", "nvgpu", "nvhost-gpu")]  # also WSL and Jetson
 
@@ -32,7 +32,7 @@ def build_and_run(request: Request) -> Run:
         with Workspace(seconds) as running:  # an empty folder, for whatever the program writes
             (building.path / _PROGRAM).rename(running.path / _PROGRAM)
             try:
-                result = running.run([sys.executable, "-I", "-S", _RELAY, str(MOST_OUTPUT), f"./{_PROGRAM}"])
+                result = running.run([sys.executable, "-I", "-S", _LIMITER, str(MOST_OUTPUT), f"./{_PROGRAM}"])
             except TimeLimitError:
                 raise TimeLimitError(f"The program of {name} did not finish within {seconds:g} s.") from None
     if not result.errors:
