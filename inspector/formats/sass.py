@@ -24,10 +24,10 @@ _ROW = re.compile(
 
 def parse_sass(text: str) -> tuple[SassFunction, ...]:
     pieces = _SECTION.split(text)
-    return tuple(_function(symbol, code) for symbol, code in zip(pieces[1::2], pieces[2::2], strict=True))
+    return tuple(map(parse_sass_function, pieces[1::2], pieces[2::2]))
 
 
-def _function(symbol: str, code: str) -> SassFunction:
+def parse_sass_function(symbol: str, code: str) -> SassFunction:
     body: list[Statement] = []
     origin: tuple[Frame, ...] = ()
     chain_continues = False

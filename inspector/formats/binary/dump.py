@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from inspector.formats.binary.fatbin import Entry, EntryForm, Payload
 from inspector.formats.binary.reader import Reader
 from inspector.formats.kernel_names import kernel_names
-from inspector.formats.sass import parse_sass
+from inspector.formats.sass import parse_sass_function
 from inspector.model.architecture import Arch
 from inspector.model.code import SassFunction
 from inspector.model.program import ImageKind, Kernel
@@ -98,7 +98,7 @@ class Listing:
                 yield self._kernel(symbol, code, usage)
 
     def function(self, symbol: str) -> SassFunction:
-        return parse_sass(f".section .text.{symbol}\n{_with_labels(symbol, self.code[symbol])}")[0]
+        return parse_sass_function(symbol, _with_labels(symbol, self.code[symbol]))
 
     def _kernel(self, symbol: str, code: str, usage: re.Match[str] | None) -> Kernel:
         width = 16 if self._arch.number >= _FIRST_WITH_WIDE_INSTRUCTIONS else 8

@@ -119,3 +119,12 @@ def test_a_lone_cubins_sass_claims_no_registers_or_parameters(read, tmp_path):
     (tmp_path / "k.sass").write_text(text[text.index("\tcode for") : text.index("Fatbin ptx")])
     (kernel,) = read(tmp_path / "k.sass").kernels
     assert (kernel.title, kernel.registers, kernel.has_params) == ("twice", None, False)
+
+
+@pytest.mark.parametrize("symbol", [",twice", "twice,again"])
+def test_a_dumped_function_keeps_its_code_under_any_name(read, tmp_path, symbol):
+    (tmp_path / "k.sass").write_text((BUILT / "twice.sass").read_text().replace("_Z5twicePfi", symbol))
+    (renamed,), (plain,) = (
+        read(path, Depth.SASS).targets[0].sass for path in (tmp_path / "k.sass", BUILT / "twice.sass")
+    )
+    assert (renamed.symbol, len(renamed.instructions)) == (symbol, len(plain.instructions))
