@@ -5,7 +5,8 @@ import re
 # Control codes other than tab and line feed, and those that reorder the text around them.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _ANY_CONTROL = re.compile(_CONTROL)
-_CONTROL_BUT_STYLE = re.compile(rf"(?!\x1b\[[\d;]*m){_CONTROL}")
+# The class comes first, so that `re` can skip to it: a library's listing has many megabytes.
+_CONTROL_BUT_STYLE = re.compile(rf"{_CONTROL}(?!(?<=\x1b)\[[\d;]*m)")
 
 
 def printable(text: str, *, styled: bool = False) -> str:
