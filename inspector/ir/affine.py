@@ -136,7 +136,7 @@ def _is_constant(form: Affine) -> bool:
 
 
 def _sum(left: Affine, right: Affine, factor: int = 1) -> Affine:
-    terms = {name: left.get(name, 0) + factor * right.get(name, 0) for name in {"", *left, *right}}
+    terms = {name: left.get(name, 0) + factor * right.get(name, 0) for name in ("", *left, *right)}
     return {name: value for name, value in terms.items() if value or not name}
 
 

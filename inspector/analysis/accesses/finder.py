@@ -167,9 +167,7 @@ def _filled_in(accesses: list[Access], from_ptx: list[Access]) -> list[Access]:
     def on_line(rows: list[Access], site: Site) -> list[Access]:
         return [row for row in rows if row.site[:3] == site[:3]]
 
-    for site in {
-        access.site for access in accesses if access.unknown == "computation" and access.site.array == NAMELESS
-    }:
+    for site in dict.fromkeys(a.site for a in accesses if a.unknown == "computation" and a.site.array == NAMELESS):
         own, others = on_line(accesses, site), on_line(from_ptx, site)
         if {row.site.bytes for row in own} == {row.site.bytes for row in others}:
             accesses = [row for row in accesses if row.site[:3] != site[:3]] + others

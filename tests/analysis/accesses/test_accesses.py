@@ -174,3 +174,18 @@ def test_a_page_holds_a_picture_once_however_many_lines_have_its_pattern():
     pictures = [block for mark in access_marks(inspection) for block in mark.blocks if isinstance(block, Picture)]
     drawn = inspector.to_html(inspection).count('aria-label="The lanes of one warp')
     assert drawn == len({picture.shapes for picture in pictures}) < len(pictures)
+
+
+def test_the_rows_of_a_line_have_one_order_in_every_run(tmp_path):
+    """Else a document that quotes them would go stale by itself. The PTX answers for these three kinds of access."""
+    source = tmp_path / "sum.cu"
+    source.write_text(
+        "#include <cooperative_groups.h>\n#include <cooperative_groups/reduce.h>\nnamespace cg = cooperative_groups;\n"
+        "__global__ void sum(int *p) {\n    __shared__ cg::block_tile_memory<128> scratch;\n"
+        "    auto tile = cg::tiled_partition<64>(cg::this_thread_block(scratch));\n"
+        "    p[threadIdx.x] = cg::reduce(tile, p[threadIdx.x], cg::plus<int>());\n}\n"
+        "void run(int *p) { sum<<<1, 128>>>(p); }\n"
+    )
+    runs = [cuinspect("show", source, "-a90", "--view", "memory", env={"PYTHONHASHSEED": seed}) for seed in "123456"]
+    (printed,) = {run.stdout for run in runs}
+    assert all(f"sum.cu:7: generic {kind}" in printed for kind in ("load", "store", "atomic"))
