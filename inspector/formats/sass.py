@@ -6,6 +6,7 @@
 """
 
 import re
+from functools import lru_cache
 
 from inspector.formats.brackets import split_commas
 from inspector.formats.nvcc.preprocessed import normalise_path
@@ -33,8 +34,7 @@ def parse_sass_function(symbol: str, code: str) -> SassFunction:
     chain_continues = False
     for file, line, inlined, address, guard, opcode, written, label in _ROW.findall(code):
         if opcode:
-            operands = tuple(split_commas(" ".join(written.rstrip(" }").split())))
-            body.append(Instruction(opcode, operands, guard or None, origin, int(address, 16)))
+            body.append(Instruction(opcode, _operands(written), guard or None, origin, int(address, 16)))
         elif line:
             frame = Frame(Location(normalise_path(file), int(line)))
             origin = (*origin, frame) if chain_continues else (frame,)
@@ -43,6 +43,11 @@ def parse_sass_function(symbol: str, code: str) -> SassFunction:
             body.append(Label(label))
     end = _end_of_code(body)
     return SassFunction(symbol, tuple(body[:end]), sum(isinstance(item, Instruction) for item in body[end:]))
+
+
+@lru_cache(maxsize=16384)  # the instantiations of a template share most of their instructions
+def _operands(written: str) -> tuple[str, ...]:
+    return tuple(split_commas(" ".join(written.rstrip(" }").split())))
 
 
 def _end_of_code(body: list[Statement]) -> int:

@@ -12,7 +12,7 @@ from inspector.ir.sass.decode import decode_sass
 from inspector.ir.ssa import Ssa
 from inspector.model.code import PtxFunction, Routine
 
-_MOST_KEPT = 120_000  # statements
+_MOST_KEPT = 400_000  # statements. A file with more is decoded again by each that asks
 
 
 class Function:

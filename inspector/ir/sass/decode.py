@@ -3,7 +3,17 @@
 import re
 from functools import cache, lru_cache
 
-from inspector.ir.operations import Address, Code, Compound, Literal, Operand, Operation, Register, iter_registers
+from inspector.ir.operations import (
+    Address,
+    Code,
+    Compound,
+    Literal,
+    Opcode,
+    Operand,
+    Operation,
+    Register,
+    iter_registers,
+)
 from inspector.ir.sass.opcodes import TEXTURES, Form, whole_form
 from inspector.model.code import Instruction, Label, Routine
 
@@ -72,7 +82,15 @@ def _link_clobbers(operations: list[Operation], calls: list[Operation], labels: 
 
 
 def _operation(position: int, instruction: Instruction) -> Operation:
-    form, texts = whole_form(instruction), instruction.operands
+    opcode, sources, results = _decoded(instruction.opcode, instruction.operands)
+    guard = _operand(instruction.guard, 1) if instruction.guard else None
+    return Operation(position, instruction, opcode, opcode.role, guard, sources, results)
+
+
+@lru_cache(maxsize=16384)  # the instantiations of a template share most of their instructions
+def _decoded(opcode: str, texts: tuple[str, ...]) -> tuple[Opcode, tuple[Operand, ...], tuple[Register, ...]]:
+    """The opcode, the sources and the results."""
+    form = whole_form(Instruction(opcode, texts))
     widths = iter(form.widths or ())
     width, operands = 1, []
     for text in texts:
@@ -86,8 +104,7 @@ def _operation(position: int, instruction: Instruction) -> Operation:
             operands.append(_operand(text, width))
     count = _result_count(form, texts)
     results = tuple(r for result in operands[:count] for r in iter_registers(result))
-    guard = _operand(instruction.guard, 1) if instruction.guard else None
-    return Operation(position, instruction, form.opcode, form.opcode.role, guard, tuple(operands[count:]), results)
+    return form.opcode, tuple(operands[count:]), results
 
 
 def _result_count(form: Form, texts: tuple[str, ...]) -> int:

@@ -24,20 +24,25 @@ def listing_terms(listings: Iterable[Listing]) -> Terms:
     """Instructions, then special registers, then directives."""
     most_operands: dict[tuple[Literal["ptx", "sass"], str], int] = {}
     code, declarations = [], []
-    for listing in listings:
-        for row in listing.rows:
-            if row.is_instruction and (match := _OPCODE.match(row.text)):
-                language: Literal["ptx", "sass"] = "sass" if listing.language == "sass" else "ptx"
-                operands = len(split_commas(match[2])) if language == "ptx" else 0
-                most_operands[language, match[1]] = max(operands, most_operands.get((language, match[1]), 0))
-                code.append(row.text)
-            else:
-                declarations.append(row.text.partition("=")[0])
-    names = {name: explain_register(name) for name in sorted(set(_REGISTER.findall("\n".join(code))))}
-    names |= {name: explain_directive(name) for name in sorted(set(_DIRECTIVE.findall("\n".join(declarations))))}
+    rows = {(each.language == "sass", row.is_instruction, row.text) for each in listings for row in each.rows}
+    for is_sass, is_instruction, text in rows:
+        if is_instruction and (match := _OPCODE.match(text)):
+            language: Literal["ptx", "sass"] = "sass" if is_sass else "ptx"
+            operands = 0 if is_sass else len(split_commas(match[2]))
+            most_operands[language, match[1]] = max(operands, most_operands.get((language, match[1]), 0))
+            code.append(text)
+        else:
+            declarations.append(text.partition("=")[0])
+    names = {name: explain_register(name) for name in _found(_REGISTER, code)}
+    names |= {name: explain_directive(name) for name in _found(_DIRECTIVE, declarations)}
     terms = {opcode: explain(opcode, language, most) for (language, opcode), most in sorted(most_operands.items())}
     # Inline assembly names registers as it likes, but only the hardware's start with SR_.
     return terms | {name: said for name, said in names.items() if said.is_known or name.startswith("SR_")}
+
+
+def _found(pattern: re.Pattern[str], rows: Iterable[str]) -> list[str]:
+    """Each word is searched once, however many rows have it."""
+    return sorted(set(pattern.findall(" ".join(set(" ".join(rows).split())))))
 
 
 def since_text(explanation: Explanation, term: str) -> str:

@@ -11,6 +11,7 @@ from inspector.render.views.glossary import host_code, stub_glossary
 from inspector.render.views.names import short_names
 
 _PIECE = re.compile(rf"{LITERAL}|[(){{}};]|[^(){{}};\"']+|.")
+_PADDING = re.compile(r"(?<=\[) | (?=[\],])")
 
 
 def lay_out(code: str) -> str:
@@ -20,7 +21,7 @@ def lay_out(code: str) -> str:
     for piece in _PIECE.findall(code):
         parentheses += (piece == "(") - (piece == ")")
         if not piece.startswith(('"', "'")):
-            piece = re.sub(r"(?<=\[) | (?=[\],])", "", piece.lstrip() if line.endswith("(") else piece)
+            piece = _PADDING.sub("", piece.lstrip() if line.endswith("(") else piece)
         if piece == ";" and not line.strip() and lines:
             lines[-1] += piece
             continue
