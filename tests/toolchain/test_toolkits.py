@@ -105,7 +105,8 @@ def test_a_timeout_or_a_signal_leaves_no_compiler_and_no_folder(tmp_path, ending
     os.mkfifo(tmp_path / "pipe")
     for name in "abc":
         (tmp_path / f"{name}.cu").write_text(ENDLESS)
-    argv = [*COMMAND, "report", ".", "-o", "out", "--timeout", "60" if ending else "2"]
+    # A shell's background job ignores SIGINT, and so would the command.
+    argv = ["env", "--default-signal=INT", *COMMAND, "report", ".", "-o", "out", "--timeout", "60" if ending else "2"]
     environment = {**os.environ, "TMPDIR": str(scratch)}
     with subprocess.Popen(argv, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as process:
         while ending and process.poll() is None and not compilers_in(scratch):
