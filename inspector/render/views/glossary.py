@@ -33,16 +33,11 @@ def listing_terms(listings: Iterable[Listing]) -> Terms:
             code.append(text)
         else:
             declarations.append(text.partition("=")[0])
-    names = {name: explain_register(name) for name in _found(_REGISTER, code)}
-    names |= {name: explain_directive(name) for name in _found(_DIRECTIVE, declarations)}
+    names = {name: explain_register(name) for name in sorted(set(_REGISTER.findall("\n".join(code))))}
+    names |= {name: explain_directive(name) for name in sorted(set(_DIRECTIVE.findall("\n".join(declarations))))}
     terms = {opcode: explain(opcode, language, most) for (language, opcode), most in sorted(most_operands.items())}
     # Inline assembly names registers as it likes, but only the hardware's start with SR_.
     return terms | {name: said for name, said in names.items() if said.is_known or name.startswith("SR_")}
-
-
-def _found(pattern: re.Pattern[str], rows: Iterable[str]) -> list[str]:
-    """Each word is searched once, however many rows have it."""
-    return sorted(set(pattern.findall(" ".join(set(" ".join(rows).split())))))
 
 
 def since_text(explanation: Explanation, term: str) -> str:
