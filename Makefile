@@ -4,7 +4,7 @@ FUZZ_TARGETS ?= ptx cubin fatbin windows dump package stub sass listings markers
 FUZZ_SECONDS ?= 300
 QUICK := -n auto --dist loadfile -rfE --ignore tests/toolchain
 
-.PHONY: report test quick record lint bench fuzz clean
+.PHONY: report test quick lint bench fuzz clean
 
 report: .venv/.installed
 	$(BIN)/cuinspect report samples -o reports
@@ -14,10 +14,6 @@ test: .venv/.installed-dev
 
 quick: .venv/.installed-dev
 	$(BIN)/pytest $(QUICK) --recorded
-
-record: .venv/.installed-dev
-	rm -rf tests/recordings
-	$(BIN)/pytest $(QUICK) --record --ignore tests/project/test_recordings.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -35,7 +31,7 @@ fuzz: .venv/.installed-dev
 	for name in $(FUZZ_TARGETS); do $(BIN)/python tests/fuzz/run.py $$name -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 clean:
-	rm -rf .venv reports build *.egg-info
+	rm -rf .venv reports tests/recordings build *.egg-info
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,47 +1,44 @@
 """`pytest --recorded`: everything after the toolchain, on recorded `Capture`s, with no program started.
 
-A test is skipped when it starts one, or compiles what has no recording. `--record` makes the missing recordings.
+`tests/recordings` is an untracked cache, filled on first use. A test that starts any other program is skipped.
 """
 
 import contextlib
 import hashlib
-import lzma
-import re
+import os
 import subprocess
 import threading
 from pathlib import Path
 
+import cramjam
 import msgspec
 import pytest
 from click.testing import CliRunner
-from msgspec.structs import replace
 
-from inspector.formats.nvcc.preprocessed import keep_regions
 from inspector.model.capture import Capture
 from inspector.toolchain.capture import capture
 from inspector.toolchain.sources import read_source
 
 RECORDINGS = Path(__file__).with_name("recordings")
-OUTSIDE = re.compile(r"\$CUDA/|/usr/")
+CAPTURE_SCHEMA = msgspec.json.schema(Capture)  # part of the key, so that a new field makes new recordings
 is_on = False
 
 
 def pytest_addoption(parser):
-    parser.addoption("--recorded", action="store_true", help="use recorded compiles, and start no program")
-    parser.addoption("--record", action="store_true", help="the same, but record the compiles that are missing")
+    parser.addoption("--recorded", action="store_true", help="replay each compile after its first run")
 
 
 def pytest_configure(config):
     global is_on
-    config.addinivalue_line("markers", "full: left out of `make quick`, as slow or in need of NVIDIA's header text")
-    is_on = config.getoption("recorded") or config.getoption("record")
+    config.addinivalue_line("markers", "full: left out of `make quick` because it is slow")
+    is_on = config.getoption("recorded")
 
 
 def pytest_collection_finish(session):
     """Not earlier, since xdist starts its workers as programs."""
     config = session.config
     if is_on:
-        player, patch = _Player(config.getoption("record")), pytest.MonkeyPatch()
+        player, patch = _Player(), pytest.MonkeyPatch()
         patch.setattr("inspector.api.compiling.capture", player.capture)
         patch.setattr(subprocess.Popen, "_execute_child", player.guard(subprocess.Popen._execute_child))
         config.add_cleanup(patch.undo)
@@ -60,13 +57,8 @@ def run_in_process(arguments, cwd):
     return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
 
 
-def read_recording(path):
-    return msgspec.msgpack.decode(lzma.decompress(path.read_bytes()), type=Capture)
-
-
 class _Player:
-    def __init__(self, may_record):
-        self.may_record = may_record
+    def __init__(self):
         self.recording = threading.Lock()
 
     def guard(self, start):
@@ -78,33 +70,23 @@ class _Player:
         return guarded
 
     def capture(self, request, *, use_cache=True):
-        given = (request.path.name, read_source(request.path), request.archs, request.flags)
-        path = RECORDINGS / f"{hashlib.sha256(ascii(given).encode()).hexdigest()[:16]}.xz"
-        is_portable = not request.toolkit and not any("/" in flag for flag in request.flags)
-        if self.may_record and is_portable and not path.exists():
-            self._record(request, path)
-        recording = read_recording(path) if is_portable and path.exists() else None
-        if recording and _has_same_headers(recording, request.path.parent):
-            return recording
-        return capture(request, use_cache=False)  # which refuses the request, or starts nvcc
-
-    def _record(self, request, path):
+        if request.toolkit or any("/" in flag for flag in request.flags):
+            return capture(request, use_cache=False)  # which refuses the request, or skips the test
+        given = (CAPTURE_SCHEMA, request.path.name, read_source(request.path), request.archs, request.flags)
+        path = RECORDINGS / f"{hashlib.sha256(ascii(given).encode()).hexdigest()[:16]}.zst"
+        if path.exists():
+            recording = msgspec.msgpack.decode(cramjam.zstd.decompress(path.read_bytes()), type=Capture)
+            if _has_same_headers(recording, request.path.parent):
+                return recording
         with self.recording:
-            whole = capture(request)
-        quotes_header = any(OUTSIDE.search(step.messages) for step in whole.steps)
-        if not quotes_header and not any(name.startswith(("/", "..", "~")) for name in whole.sources):
-            RECORDINGS.mkdir(exist_ok=True)
-            path.write_bytes(lzma.compress(msgspec.msgpack.encode(_without_header_text(whole))))
+            recording = capture(request, use_cache=use_cache)
+        RECORDINGS.mkdir(exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}")  # another worker may be reading `path`
+        partial.write_bytes(cramjam.zstd.compress(msgspec.msgpack.encode(recording)))
+        partial.replace(path)
+        return recording
 
 
 def _has_same_headers(recording, folder):
     headers = list(recording.sources.items())[1:]
     return all((folder / name).is_file() and read_source(folder / name) == text for name, text in headers)
-
-
-def _without_header_text(whole):
-    is_own = whole.sources.__contains__
-    passes = tuple(replace(p, front_end=p.front_end and keep_regions(p.front_end, is_own)) for p in whole.passes)
-    outside_label = rf'label: "[^"]*(?:{OUTSIDE.pattern})[^"]*"'
-    calls = whole.host_calls and re.sub(outside_label, r'label: "\\nheader:1:1"', whole.host_calls)
-    return replace(whole, passes=passes, host_calls=calls, stub_expanded=None)
