@@ -97,10 +97,10 @@ def built(tmp_path_factory):
 def read():
     """Like `inspector.inspect`, but with no SASS, which costs most of a second for each cubin."""
     from inspector.api.inspecting import inspect_request
-    from inspector.model.capture import Depth, Reading, Request
+    from inspector.model.capture import Depth, ReadOptions, Request
     from inspector.reference.gpus import parse_archs
 
     def inspected(path, depth=Depth.PTX, archs=(), **wanted):
-        return inspect_request(Request(path, parse_archs(archs)), reading=Reading(depth, **wanted))
+        return inspect_request(Request(path, parse_archs(archs)), read_options=ReadOptions(depth, **wanted))
 
     return inspected

@@ -12,7 +12,7 @@ from inspector.analysis.binary.locate import Inventory
 from inspector.errors import InputError
 from inspector.formats.binary.kinds import HEAD, kind_of
 from inspector.formats.binary.reader import Reader
-from inspector.model.capture import Depth, Reading
+from inspector.model.capture import Depth, ReadOptions
 from inspector.model.program import BinaryFormat, Inspection
 from inspector.toolchain.built.binaries import FileBytes
 from inspector.toolchain.built.disassembler import disassemble
@@ -20,12 +20,12 @@ from inspector.toolchain.built.disassembler import disassemble
 _TEXTS = ("PTX file", "cuobjdump listing")
 
 
-def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: float) -> Inspection:
-    inventory = Inventory(reading.everywhere)
+def inspect_built(path: Path, options: ReadOptions, toolkit: Path | None, timeout: float) -> Inspection:
+    inventory = Inventory(options.everywhere)
     name = path.resolve().name if path.is_dir() else path.name
     with _inventoried(path, inventory) as (format, size):
-        assembles = reading.assembles and format in _TEXTS
-        own = replace(reading, depth=max(reading.depth, Depth.PTX)) if assembles else reading
+        assembles = options.assembles and format in _TEXTS
+        own = replace(options, depth=max(options.depth, Depth.PTX)) if assembles else options
         if assembles and format == "PTX file":  # there, -a chooses what it is assembled for
             own = replace(own, archs=())
         inspection = analyse_binary(
@@ -37,14 +37,14 @@ def inspect_built(path: Path, reading: Reading, toolkit: Path | None, timeout: f
     from inspector.api import completing  # only now: listing a library should load little
 
     if assembles:
-        wanted = reading if format == "PTX file" else replace(reading, archs=())
+        wanted = options if format == "PTX file" else replace(options, archs=())
         inspection = completing.with_machine_code(inspection, wanted, toolkit, timeout)
-    if reading.source_dirs is None:
+    if options.source_dirs is None:
         return inspection
     if format == "cubin" and size <= MOST_BYTES:
-        cubin = FileBytes(path)[inventory.holdings[0].place.offset :]
+        cubin = FileBytes(path)[inventory.fatbins[0].place.offset :]
         inspection = completing.with_kept_ptx(inspection, cubin, toolkit, timeout)
-    return completing.with_named_sources(inspection, path, reading.source_dirs)
+    return completing.with_named_sources(inspection, path, options.source_dirs)
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def _inventoried(path: Path, inventory: Inventory) -> Iterator[tuple[BinaryForma
 
     if path.is_dir():
         inventory.add_package(folder_contents(path))
-        if not (inventory.holdings or inventory.damage or inventory.other_bytes.keys() - {"other files"}):
+        if not (inventory.fatbins or inventory.damage or inventory.other_bytes.keys() - {"other files"}):
             raise InputError(
                 f"{path} is a folder with no files kept by nvcc, and none that are built. "
                 "Name one file, or give the folder to `report`."

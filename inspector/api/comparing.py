@@ -18,7 +18,7 @@ from inspector.diff.side import Side
 from inspector.errors import InputError, InspectorError
 from inspector.formats.nvcc.flags import names_arch
 from inspector.model.architecture import Arch
-from inspector.model.capture import DEFAULT_TIMEOUT, Note, Reading
+from inspector.model.capture import DEFAULT_TIMEOUT, Note, ReadOptions
 from inspector.model.changes import Comparison, Level
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
@@ -229,7 +229,7 @@ def _assembled(side: Side, toolkit: Path | None, timeout: float) -> Side:
     target, inspection = side.target, side.inspection
     if target.has_cubin or not target.ptx_text:
         return side
-    reading = Reading(kernels=tuple(side.kernels) if side.is_selection else ())
+    reading = ReadOptions(kernels=tuple(side.kernels) if side.is_selection else ())
     machine, notes = assembled_target(inspection.name, target, target.arch, reading, toolkit, timeout)
     if machine is None:
         return side

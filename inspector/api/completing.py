@@ -16,7 +16,7 @@ from inspector.formats.ptx.module import parse_ptx
 from inspector.formats.ptx.outline import keep_entries
 from inspector.formats.sass import parse_sass
 from inspector.model.architecture import Arch
-from inspector.model.capture import CubinPart, Depth, Note, Reading
+from inspector.model.capture import CubinPart, Depth, Note, ReadOptions
 from inspector.model.program import Inspection, Target
 from inspector.toolchain.built.assembler import assemble, ptxas_version
 from inspector.toolchain.built.disassembler import disassemble
@@ -25,13 +25,13 @@ from inspector.toolchain.built.source_finder import SourceFinder
 _MODULE_START = re.compile(r"^(?=[ \t]*\.version\s)", re.M)
 
 
-def with_machine_code(inspection: Inspection, reading: Reading, toolkit: Path | None, timeout: float) -> Inspection:
-    """For each architecture of `reading`, or else the PTX's own. What ptxas refuses stays as it was, with a note."""
+def with_machine_code(inspection: Inspection, options: ReadOptions, toolkit: Path | None, timeout: float) -> Inspection:
+    """For each architecture of `options`, or else the PTX's own. What ptxas refuses stays as it was, with a note."""
     notes: list[Note] = []
 
     def assembled(target: Target, arch: Arch) -> Target | None:
         try:
-            done, remarks = assembled_target(inspection.name, target, arch, reading, toolkit, timeout)
+            done, remarks = assembled_target(inspection.name, target, arch, options, toolkit, timeout)
         except (InputError, ToolkitError, TimeLimitError) as error:
             done, remarks = None, [Note("There are no registers, spills or SASS.", str(error))]
         notes.extend(remarks)
@@ -40,7 +40,7 @@ def with_machine_code(inspection: Inspection, reading: Reading, toolkit: Path | 
     targets: list[Target] = []
     made: list[Target] = []
     for target in inspection.targets:
-        wanted = [target.arch if target.arch.is_among((arch,)) else arch for arch in reading.archs or (target.arch,)]
+        wanted = [target.arch if target.arch.is_among((arch,)) else arch for arch in options.archs or (target.arch,)]
         is_bare = target.ptx_text and target.kernels and not target.has_cubin
         own = [done for arch in sorted(set(wanted)) if (done := assembled(target, arch))] if is_bare else []
         made += own
@@ -57,17 +57,17 @@ def with_machine_code(inspection: Inspection, reading: Reading, toolkit: Path | 
 
 
 def assembled_target(
-    name: str, target: Target, arch: Arch, reading: Reading, toolkit: Path | None, timeout: float
+    name: str, target: Target, arch: Arch, options: ReadOptions, toolkit: Path | None, timeout: float
 ) -> tuple[Target | None, list[Note]]:
     """With the notes of the disassembler."""
 
     def is_wanted(symbol: str) -> bool:
-        return not reading.kernels or any(is_named(symbol, pattern) for pattern in reading.kernels)
+        return not options.kernels or any(is_named(symbol, pattern) for pattern in options.kernels)
 
     texts = [keep_entries(text, is_wanted) for text in _modules(target.ptx_text or "")]
     runs = [assemble(text, name, arch, toolkit, timeout) for text in texts]
     notes = []
-    if reading.depth >= Depth.SASS:
+    if options.depth >= Depth.SASS:
         listings = disassemble([CubinPart(arch, run.cubin) for run in runs], toolkit, timeout)
         notes = [listing for listing in listings if isinstance(listing, Note)]
         runs = [replace(r, sass=s if isinstance(s, str) else None) for r, s in zip(runs, listings, strict=True)]

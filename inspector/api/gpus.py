@@ -13,23 +13,23 @@ from inspector.reference.releases import parse_driver
 from inspector.toolchain.built.native import native_gpus
 
 
-class Choice(NamedTuple):
+class GpuChoice(NamedTuple):
     gpus: tuple[Arch, ...]
     driver: Version | None
     notes: tuple[Note, ...] = ()
 
 
-def choose_gpus(names: Sequence[str], driver: str | None) -> Choice:
+def choose_gpus(names: Sequence[str], driver: str | None) -> GpuChoice:
     """`native` alone brings this machine's driver with it."""
     words = [word for name in names for word in name.split(",")]
     others = [word for word in words if word.strip().lower() != "native"]
     named, release = parse_archs(others), None if driver is None else parse_driver(driver)
     if len(others) == len(words):
-        return Choice(named, release)
+        return GpuChoice(named, release)
     found = native_gpus()
     if not (release or others):
         with suppress(InputError):  # one that is newer than the tables is new enough
             release = parse_driver(found[0].driver)
     listed = ", ".join(dict.fromkeys(f"{gpu.name} ({gpu.arch})" for gpu in found))
     note = Note(f"This machine has {listed}, with driver {found[0].driver}.")
-    return Choice((*(gpu.arch for gpu in found), *named), release, (note,))
+    return GpuChoice((*(gpu.arch for gpu in found), *named), release, (note,))

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.api.inputs import as_file, is_source, require_input
-from inspector.model.capture import DEFAULT_TIMEOUT, PROBED_VIEWS, Depth, Note, Reading, Request
+from inspector.model.capture import DEFAULT_TIMEOUT, PROBED_VIEWS, Depth, Note, ReadOptions, Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.built.binaries import is_built
@@ -32,7 +32,11 @@ def inspect(
 
 
 def inspect_request(
-    request: Request, *, cache: bool = True, reading: Reading | None = None, compile_commands: Path | None = None
+    request: Request,
+    *,
+    cache: bool = True,
+    read_options: ReadOptions | None = None,
+    compile_commands: Path | None = None,
 ) -> Inspection:
     """The stages are imported where they are needed: listing a library takes less time than loading them all."""
     path = request.path
@@ -43,10 +47,10 @@ def inspect_request(
     if is_built(path) or (path.is_dir() and not kept_units(path)):
         from inspector.api.built import inspect_built
 
-        reading = replace(reading or Reading(), archs=request.archs)
+        read_options = replace(read_options or ReadOptions(), archs=request.archs)
         if request.assumptions.values:  # they name parameters
-            reading = replace(reading, depth=max(reading.depth, Depth.KERNELS))
-        inspection = inspect_built(path, reading, request.toolkit, request.timeout)
+            read_options = replace(read_options, depth=max(read_options.depth, Depth.KERNELS))
+        inspection = inspect_built(path, read_options, request.toolkit, request.timeout)
         inspection = replace(inspection, assumptions=request.assumptions)
     else:
         from inspector.api.compiling import inspect_kept

@@ -9,7 +9,7 @@ from inspector.api.compiling import with_build_flags
 from inspector.api.inputs import is_source
 from inspector.api.inspecting import inspect_request
 from inspector.errors import InputError
-from inspector.model.capture import Note, Reading, Request
+from inspector.model.capture import Note, ReadOptions, Request
 from inspector.model.program import Inspection
 from inspector.render.words import join
 from inspector.toolchain.compile.flags import prepare_flags
@@ -30,7 +30,11 @@ def files_at(revision: Revision, folder: Path) -> list[Path]:
 
 
 def inspect_at(
-    revision: Revision, request: Request, *, reading: Reading | None = None, compile_commands: Path | None = None
+    revision: Revision,
+    request: Request,
+    *,
+    read_options: ReadOptions | None = None,
+    compile_commands: Path | None = None,
 ) -> Inspection:
     original = request.path.parent.resolve() / request.path.name
     if original not in revision.blobs:
@@ -40,7 +44,7 @@ def inspect_at(
     with tempfile.TemporaryDirectory(prefix="cuinspect-") as folder:
         snapshot = Snapshot(revision, Path(folder).resolve(), original, request.flags)
         moved = replace(request, path=snapshot.source, flags=snapshot.flags if is_source(snapshot.source) else ())
-        inspection = inspect_request(moved, cache=False, reading=reading)
+        inspection = inspect_request(moved, cache=False, read_options=read_options)
         untracked = snapshot.taken_from_work_tree(file.name for file in inspection.files)
         if moved.flags:  # it was asked for with those of the work tree
             added = set(prepare_flags(moved).shown)

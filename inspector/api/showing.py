@@ -24,7 +24,7 @@ _BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "th
 _BY_LINE = ("memory",)
 
 
-class Showing(Record):
+class ShowOptions(Record):
     views: tuple[str, ...]
     lines: tuple[LineRange, ...] = ()
     with_source: bool = False

@@ -68,9 +68,9 @@ class DiffSide:
         if self._revision:
             from inspector.api.revisions import inspect_at
 
-            request, reading = settings.request(path), settings.reading(depth)
+            request, read_options = settings.request(path), settings.read_options(depth)
             inspection = inspect_at(
-                self._revision, request, reading=reading, compile_commands=settings.compile_commands
+                self._revision, request, read_options=read_options, compile_commands=settings.compile_commands
             )
         else:
             inspection = settings.inspect_whole(path, depth)

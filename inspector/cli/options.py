@@ -13,7 +13,7 @@ from inspector.cli.console import echo
 
 if TYPE_CHECKING:
     from inspector.model.assumptions import Assumptions
-    from inspector.model.capture import Depth, Reading, Request
+    from inspector.model.capture import Depth, ReadOptions, Request
     from inspector.model.program import Inspection
 
 FINDING, COULD_NOT = 1, 2
@@ -59,7 +59,7 @@ class Settings:
             return inspect_request(
                 self.request(path),
                 cache=self.cache,
-                reading=self.reading(depth),
+                read_options=self.read_options(depth),
                 compile_commands=self.compile_commands,
             )
 
@@ -72,10 +72,10 @@ class Settings:
         probed = PROBED_VIEWS.intersection(self.views)
         return Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions, probed)
 
-    def reading(self, depth: "Depth | None" = None) -> "Reading":
-        from inspector.model.capture import Depth, Reading
+    def read_options(self, depth: "Depth | None" = None) -> "ReadOptions":
+        from inspector.model.capture import Depth, ReadOptions
 
-        return Reading(
+        return ReadOptions(
             Depth.SASS if depth is None else depth,
             self.kernels,
             everywhere=self.everywhere,

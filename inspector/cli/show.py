@@ -55,7 +55,7 @@ def show(
     """Print views of PATH in the terminal: a source, a built file, or a folder left by `nvcc --keep`."""
     from inspector.api.exporting import to_json
     from inspector.api.running import run_program
-    from inspector.api.showing import Showing
+    from inspector.api.showing import ShowOptions
     from inspector.cli.output import write_pictures
     from inspector.render.views.choice import view_blocks
 
@@ -70,7 +70,7 @@ def show(
         echo("note: --with-source and --explain apply to --view ptx and --view sass.", err=True)
     elif run and OUTPUT_VIEW not in views:
         echo("note: --run applies to --view output, so nothing was run.", err=True)
-    showing = Showing(views, lines, with_source, explain)
+    showing = ShowOptions(views, lines, with_source, explain)
     settings = replace(settings, assembles=showing.assembles, source_dirs=source_dirs, views=views)
     inspection = settings.inspect(path, showing.json_depth if as_json else showing.depth)
     if as_json:

@@ -34,7 +34,7 @@ class Depth(IntEnum):
     SASS = 4
 
 
-class Reading(Record):
+class ReadOptions(Record):
     """What is wanted of a built file."""
 
     depth: Depth = Depth.SASS

@@ -25,7 +25,7 @@ class DriverNeed(Record, order=True):
     works_from: Version | None
 
 
-class Load(Record):
+class LoadResult(Record):
     """One fatbin on one GPU."""
 
     verdict: LoadVerdict | None  # None is "unknown"
@@ -41,14 +41,14 @@ class GpuOutcome(Record):
     """The whole file on one GPU."""
 
     gpu: Arch
-    load: Load  # of the fatbin that fares worst
-    others: Load | None  # where only some fail: the worst of those that do not
+    load: LoadResult  # of the fatbin that fares worst
+    others: LoadResult | None  # where only some fail: the worst of those that do not
     fatbins: int
     failing_fatbins: int
     missing: tuple[Kernel, ...]  # those of the failing fatbins
     left_out: tuple[Kernel, ...]  # their fatbin loads, but has them only in its other images
     kernels: int = 0  # in the whole file
-    libraries: tuple[tuple[str, Load], ...] = ()  # in a package, each with the fatbin of its own that fares worst
+    libraries: tuple[tuple[str, LoadResult], ...] = ()  # in a package, each with the fatbin of its own that fares worst
     gencode: str | None = None  # the flag that would mend it
     build_with: str | None = None  # what else that build needs, or why there is no flag
     unless_it_needs: Arch | None = None  # the flag is untried, and the code may use what only this target has

@@ -115,7 +115,7 @@ class Fatbin(Record):
     listing: str | None  # as cuobjdump printed it
 
 
-class Slot(Record):
+class StubArgument(Record):
     """One argument as the stub hands it over."""
 
     text: str
@@ -129,7 +129,7 @@ class Stub(Record):
     name: str
     callers: str  # the host's definition of the kernel, or a template's wrapper
     text: str
-    slots: tuple[Slot, ...]
+    slots: tuple[StubArgument, ...]
     registration: str
     expanded: str | None = None
     runtime_calls: tuple[str, ...] = ()  # in the expansion, in order
@@ -162,7 +162,7 @@ class Target(Record):
         return self.ptx is not None and any("debug" in directive for directive in self.ptx.directives)
 
 
-class Place(Record):
+class FatbinLocation(Record):
     """Where a built file holds one fatbin, or one image by itself."""
 
     offset: int
@@ -208,7 +208,7 @@ class Binary(Record):
 
     format: BinaryFormat
     size: int
-    places: tuple[Place, ...] = ()
+    places: tuple[FatbinLocation, ...] = ()
     device_bytes: int = 0  # of every place that is not apart: its images' `stored_size` and `overhead`
     overhead: tuple[tuple[str, int], ...] = ()
     other_bytes: tuple[tuple[str, int], ...] = ()  # all that is not in `device_bytes`, by label

@@ -180,7 +180,7 @@ class Invocation(Record):
         return Geometry(grid, block, self.shared.integer)
 
 
-class Ruling(Record):
+class KernelVerdict(Record):
     """A launch's verdict for one kernel on one architecture, or for all of them where both are None."""
 
     verdict: Verdict
@@ -226,7 +226,7 @@ class Launch(Record):
     verdict: Verdict = "unknown"  # what all of `rulings` agree on
     reason: str = ""
     geometry: Geometry | None = None
-    rulings: tuple[Ruling, ...] = ()
+    rulings: tuple[KernelVerdict, ...] = ()
     condition: str | None = None  # what must hold for an `unknown` verdict to be `ok`
     invocations: tuple[Invocation, ...] = ()
     callers: tuple[tuple[str, tuple[str, ...]], ...] = ()  # in a template: each instantiation, and its `symbols`

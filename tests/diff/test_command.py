@@ -10,7 +10,7 @@ import inspector
 from inspector.analysis.binary import built_file as binary
 from inspector.api.comparing import Input, Question, compare_inputs
 from inspector.api.inspecting import inspect_request
-from inspector.model.capture import Reading, Request
+from inspector.model.capture import ReadOptions, Request
 
 KERNELS = CASES / "diff" / "kernels.cu"
 PAIRS = CASES / "diff" / "pairs"
@@ -187,7 +187,7 @@ def test_a_chosen_kernel_of_a_built_file_is_changed_by_what_it_uses(suffix, is_l
     if is_large:
         monkeypatch.setattr(binary, "SMALL_IMAGES", 0)
     kind, use = ("entry", "mov.u64 %d2, g; st.u64 [%d1], %d2;") if suffix == "fatbin" else ("func", "call g;")
-    reading = Reading(kernels=("k", "idle"))
+    reading = ReadOptions(kernels=("k", "idle"))
 
     def side(n):
         path = tmp_path / f"{n}.{suffix}"
@@ -197,7 +197,7 @@ def test_a_chosen_kernel_of_a_built_file_is_changed_by_what_it_uses(suffix, is_l
             tool("fatbinary", f"--create={path}", "--image3=kind=ptx,sm=90a,file=k.ptx", cwd=tmp_path)
         else:
             tool("ptxas", "-c", "-arch=sm_90a", "k.ptx", "-o", path, cwd=tmp_path)
-        return Input(path.name, lambda archs: inspect_request(Request(path), reading=reading), is_built=True)
+        return Input(path.name, lambda archs: inspect_request(Request(path), read_options=reading), is_built=True)
 
     found = {k.name: k for k in compare_inputs(side(1), side(2), Question(kernels=reading.kernels)).kernels}
     assert (found["k"].verdict, [cause.kind for cause in found["k"].causes]) == ("changed", [cause])

@@ -21,7 +21,7 @@ from inspector.formats.nvcc.preprocessed import host_rows, included_files
 from inspector.formats.nvcc.stub import parse_stub_file
 from inspector.formats.ptx.module import parameter_offsets, parse_ptx
 from inspector.formats.sass import parse_sass
-from inspector.model.capture import Reading
+from inspector.model.capture import ReadOptions
 from inspector.render.views.launch.stub import lay_out
 from inspector.teach.listings.form import Form
 from inspector.teach.markers.commands import read_words, show
@@ -62,7 +62,7 @@ def built(data):
     """A whole file, whose bytes must add up however it is damaged."""
     inventory = Inventory(everywhere=True)
     kind = inventory.add_file(Reader(data, "file"), lambda _: b"")
-    inspection = analyse_binary("file", kind, len(data), inventory, Reading(), lambda parts: [""] * len(parts))
+    inspection = analyse_binary("file", kind, len(data), inventory, ReadOptions(), lambda parts: [""] * len(parts))
     assert inspection.binary.unpacked_size == len(data)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import inspector
 from inspector.api.options import _line_ranges
-from inspector.api.showing import Showing
+from inspector.api.showing import ShowOptions
 from inspector.errors import InputError
 from inspector.render.terminal import to_terminal
 
@@ -21,7 +21,7 @@ def shown(tmp_path_factory):
     inspection = inspector.inspect(folder / "k.cu", archs=["80"])
 
     def text(view, lines):
-        return click.unstyle(to_terminal(Showing((view,), _line_ranges(None, None, lines)).blocks(inspection)))
+        return click.unstyle(to_terminal(ShowOptions((view,), _line_ranges(None, None, lines)).blocks(inspection)))
 
     return text
 

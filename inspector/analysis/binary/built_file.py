@@ -10,7 +10,7 @@ from inspector.analysis.binary.code import CodeCollector, Disassembler
 from inspector.analysis.binary.code_limit import require_within_limit
 from inspector.analysis.binary.host_symbols import host_symbols
 from inspector.analysis.binary.images import unread_image, with_kernels
-from inspector.analysis.binary.locate import Holding, Inventory
+from inspector.analysis.binary.locate import Inventory, LocatedFatbin
 from inspector.errors import FormatError, InputError, InspectorError
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.dump import Listing
@@ -19,7 +19,7 @@ from inspector.formats.binary.unpacking import iter_unpacked
 from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.ptx.outline import decode_ptx, parse_outline
 from inspector.model.architecture import Arch
-from inspector.model.capture import Depth, Note, Reading
+from inspector.model.capture import Depth, Note, ReadOptions
 from inspector.model.program import Binary, BinaryFormat, HostSymbols, Image, Inspection
 
 # Up to these, a file is read in full and carries all its code. Beyond them, only that of the kernels selected.
@@ -31,10 +31,15 @@ _TILE_IR = Note("It holds Tile IR, which is not read. A driver may compile that 
 
 
 def analyse_binary(
-    name: str, format: BinaryFormat, size: int, inventory: Inventory, reading: Reading, disassemble: Disassembler
+    name: str,
+    format: BinaryFormat,
+    size: int,
+    inventory: Inventory,
+    options: ReadOptions,
+    disassemble: Disassembler,
 ) -> Inspection:
-    _require_archs(name, inventory, reading.archs)
-    reader = _ImageReader(inventory, reading, is_one_text=format == "PTX file")
+    _require_archs(name, inventory, options.archs)
+    reader = _ImageReader(inventory, options, is_one_text=format == "PTX file")
     reader.require_room(name)
     images, apart = reader.read_all(apart=False), reader.read_all(apart=True)
     host = reader.host(images) if inventory.hosts and reader.depth >= Depth.KERNELS else None
@@ -42,11 +47,11 @@ def analyse_binary(
     if damage and all(image.damage for image in images):
         raise damage[0]
     targets = reader.code.targets(images, disassemble)
-    entries = [entry for holding in inventory.holdings for entry in holding.entries]
+    entries = [entry for located in inventory.fatbins for entry in located.entries]
     binary = Binary(
         format=format,
         size=size,
-        places=tuple(holding.place for holding in inventory.holdings),
+        places=tuple(located.place for located in inventory.fatbins),
         device_bytes=inventory.device_bytes,
         overhead=tuple((inventory.overhead + reader.passed_over).items()),
         other_bytes=tuple((+inventory.other_bytes).most_common()),
@@ -54,7 +59,7 @@ def analyse_binary(
         is_searched=inventory.everywhere,
         apart=apart,
         host=host,
-        archs=reading.archs,
+        archs=options.archs,
         has_code=reader.has_code,
         has_parameters=reader.depth >= Depth.KERNELS,
         is_cut_short=bool(inventory.damage),
@@ -68,9 +73,9 @@ def analyse_binary(
     return Inspection(name=name, targets=targets, images=images, notes=notes, binary=binary)
 
 
-def _gives_code(holding: Holding, entry: Entry) -> bool:
+def _gives_code(located: LocatedFatbin, entry: Entry) -> bool:
     """A device link makes no PTX, so that of the objects before it is all there is."""
-    return not holding.place.is_apart or (holding.place.role == "prelinked" and entry.kind == "ptx")
+    return not located.place.is_apart or (located.place.role == "prelinked" and entry.kind == "ptx")
 
 
 def _why_passed_over(entry: Entry) -> str:
@@ -80,7 +85,7 @@ def _why_passed_over(entry: Entry) -> str:
 
 
 def _require_archs(name: str, inventory: Inventory, wanted: tuple[Arch, ...]) -> None:
-    present = sorted({entry.arch for holding in inventory.holdings for entry in holding.entries if entry.kind})
+    present = sorted({entry.arch for located in inventory.fatbins for entry in located.entries if entry.kind})
     for arch in wanted:
         if present and not any(other.is_among((arch,)) for other in present):
             raise InputError(
@@ -96,22 +101,22 @@ def _damage_notes(damage: list[InspectorError]) -> list[Note]:
 
 
 class _ImageReader:
-    def __init__(self, inventory: Inventory, reading: Reading, is_one_text: bool) -> None:
+    def __init__(self, inventory: Inventory, options: ReadOptions, is_one_text: bool) -> None:
         self.inventory = inventory
-        self.archs = reading.archs
+        self.archs = options.archs
         self.damage: list[InspectorError] = []
         self.passed_over: Counter[str] = Counter()
         self._with_code = [
-            (holding.reader, entry)
-            for holding in inventory.holdings
-            for entry in holding.entries
-            if _gives_code(holding, entry) and entry.arch.is_among(reading.archs)
+            (located.reader, entry)
+            for located in inventory.fatbins
+            for entry in located.entries
+            if _gives_code(located, entry) and entry.arch.is_among(options.archs)
         ]
         sizes = [entry.size for _, entry in self._with_code]
         is_small = is_one_text or (sum(sizes) <= SMALL_BYTES and len(sizes) <= SMALL_IMAGES)
-        self.depth = max(reading.depth, Depth.KERNELS) if is_small or reading.kernels else reading.depth
-        self.has_code = self.depth >= Depth.PTX and (is_small or bool(reading.kernels))
-        self.code = CodeCollector(() if is_small else reading.kernels, with_sass=self.depth >= Depth.SASS)
+        self.depth = max(options.depth, Depth.KERNELS) if is_small or options.kernels else options.depth
+        self.has_code = self.depth >= Depth.PTX and (is_small or bool(options.kernels))
+        self.code = CodeCollector(() if is_small else options.kernels, with_sass=self.depth >= Depth.SASS)
 
     def require_room(self, name: str) -> None:
         if self.has_code and not self.code.takes_all:
@@ -122,19 +127,19 @@ class _ImageReader:
             require_within_limit(name, entries, self.code.is_wanted)
 
     def read_all(self, *, apart: bool) -> tuple[Image, ...]:
-        listed: list[tuple[Image, Holding, Entry]] = []
-        for index, holding in enumerate(self.inventory.holdings):
-            for entry in holding.entries if holding.place.is_apart == apart else ():
+        listed: list[tuple[Image, LocatedFatbin, Entry]] = []
+        for index, located in enumerate(self.inventory.fatbins):
+            for entry in located.entries if located.place.is_apart == apart else ():
                 image = unread_image(entry, index)
                 if image and entry.arch.is_among(self.archs):
-                    listed.append((image, holding, entry))
+                    listed.append((image, located, entry))
                 elif not apart:
                     self.passed_over[_why_passed_over(entry)] += entry.stored_size
         payloads = iter_unpacked([(h.reader, entry) for _, h, entry in listed if self._is_opened(h, entry)])
         with closing(payloads):
             return tuple(
-                self._read(image, holding, entry, next(payloads)) if self._is_opened(holding, entry) else image
-                for image, holding, entry in listed
+                self._read(image, located, entry, next(payloads)) if self._is_opened(located, entry) else image
+                for image, located, entry in listed
             )
 
     def host(self, images: tuple[Image, ...]) -> HostSymbols | None:
@@ -144,18 +149,18 @@ class _ImageReader:
             self.damage.append(error)
             return None
 
-    def _is_opened(self, holding: Holding, entry: Entry) -> bool:
+    def _is_opened(self, located: LocatedFatbin, entry: Entry) -> bool:
         if entry.form == "heading":
             return False
         if self.depth == Depth.FIGURES and entry.kind == "ptx":
-            return all(other.kind != "cubin" or other.form == "heading" for other in holding.entries)
+            return all(other.kind != "cubin" or other.form == "heading" for other in located.entries)
         return self.depth > Depth.HEADERS and entry.kind != "ltoir"
 
-    def _read(self, image: Image, holding: Holding, entry: Entry, payload: Future[memoryview]) -> Image:
-        file = holding.reader.artifact
-        is_whole_file = entry.size == len(holding.reader.data) and not entry.offset
+    def _read(self, image: Image, located: LocatedFatbin, entry: Entry, payload: Future[memoryview]) -> Image:
+        file = located.reader.artifact
+        is_whole_file = entry.size == len(located.reader.data) and not entry.offset
         artifact = file if is_whole_file else f"{file}: the {entry.arch} image at offset {entry.offset:#x}, within it"
-        with_code = self.has_code and _gives_code(holding, entry)
+        with_code = self.has_code and _gives_code(located, entry)
         try:
             data = payload.result()
             if entry.form == "listing":
@@ -167,7 +172,7 @@ class _ImageReader:
             kernels = ptx_kernels(module)
             return replace(image, kernels=self.code.named(kernels) if with_code else kernels, is_read=True)
         except FormatError as error:
-            if holding.place.role != "elsewhere":  # there, a library is free to scramble its own data
+            if located.place.role != "elsewhere":  # there, a library is free to scramble its own data
                 self.damage.append(error)
             return replace(image, damage=str(error))
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from inspector.formats.binary.dump import DumpedImage
 from inspector.formats.binary.fatbin import Entry
-from inspector.model.program import Place
+from inspector.model.program import FatbinLocation
 
 
-def iter_fatbins(images: Iterable[DumpedImage]) -> Iterator[tuple[Place, list[Entry]]]:
+def iter_fatbins(images: Iterable[DumpedImage]) -> Iterator[tuple[FatbinLocation, list[Entry]]]:
     group: list[DumpedImage] = []
     for image in images:
         if any(_are_apart(image, other) for other in group):
@@ -23,6 +23,8 @@ def _are_apart(one: DumpedImage, other: DumpedImage) -> bool:
     return is_repeat or one.member != other.member or len({one.source, other.source} - {None}) > 1
 
 
-def _fatbin(group: list[DumpedImage]) -> tuple[Place, list[Entry]]:
+def _fatbin(group: list[DumpedImage]) -> tuple[FatbinLocation, list[Entry]]:
     entries = [image.entry for image in group]
-    return Place(entries[0].offset, sum(entry.stored_size for entry in entries), member=group[0].member), entries
+    return FatbinLocation(
+        entries[0].offset, sum(entry.stored_size for entry in entries), member=group[0].member
+    ), entries

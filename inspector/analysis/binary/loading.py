@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from inspector.model.architecture import Arch
-from inspector.model.loading import DriverNeed, GpuOutcome, Load, LoadVerdict, Version
+from inspector.model.loading import DriverNeed, GpuOutcome, LoadResult, LoadVerdict, Version
 from inspector.model.program import Binary, Image, Inspection, Kernel
 from inspector.reference import releases
 
@@ -43,18 +43,18 @@ def _preference(image: Image, gpu: Arch) -> tuple[int, ...]:
     return is_cubin, suits_any_driver, image.arch.number, ("", "f", "a").index(image.arch.suffix)
 
 
-def load(images: Iterable[Image], gpu: Arch, driver: Version | None) -> Load:
+def load(images: Iterable[Image], gpu: Arch, driver: Version | None) -> LoadResult:
     """PTX that is too new fails, even if older PTX is there."""
     fitting = [image for image in images if _serves(image, gpu, driver)]
     if not fitting:
-        return Load("no_image")
+        return LoadResult("no_image")
     image = max(fitting, key=lambda image: _preference(image, gpu))
     need = max(_driver_needs(image, gpu), default=None)
     if driver and need and driver < need.fails_below:
-        return Load("driver_too_old", image, need)
+        return LoadResult("driver_too_old", image, need)
     if image.damage or (driver and need and (need.works_from is None or driver < need.works_from)):
-        return Load(None, image, need)
-    return Load("native" if image.kind == "cubin" else "jit", image, need)
+        return LoadResult(None, image, need)
+    return LoadResult("native" if image.kind == "cubin" else "jit", image, need)
 
 
 def _driver_needs(image: Image, gpu: Arch) -> list[DriverNeed]:
@@ -121,7 +121,7 @@ def _grouped(images: Iterable[Image], binary: Binary | None) -> list[_Fatbin]:
     return [_Fatbin(group, binary.places[index].library if binary else None) for index, group in groups.items()]
 
 
-def _loads(fatbin: _Fatbin, gpu: Arch, driver: Version | None) -> list[tuple[_Fatbin, Load]]:
+def _loads(fatbin: _Fatbin, gpu: Arch, driver: Version | None) -> list[tuple[_Fatbin, LoadResult]]:
     """Where no linked cubin fits, the driver compiles and links the objects again."""
     own = load(fatbin.images, gpu, driver)
     if own.verdict != "no_image" or not fatbin.parts:
@@ -135,7 +135,7 @@ def _outcome(fatbins: list[_Fatbin], gpu: Arch, driver: Version | None, may_hide
     failing = [fatbin for fatbin, one in loads if one.fails]
     worst = _worst(one for _, one in loads)
     if may_hide_images and worst.verdict == "no_image":
-        return GpuOutcome(gpu, Load(None), None, len(loads), 0, (), ())
+        return GpuOutcome(gpu, LoadResult(None), None, len(loads), 0, (), ())
     working = [one for _, one in loads if not one.fails]
     others = _worst(working) if working and failing else None
     missing = {symbol: kernel for fatbin in failing for symbol, kernel in fatbin.kernels.items()}
@@ -144,22 +144,22 @@ def _outcome(fatbins: list[_Fatbin], gpu: Arch, driver: Version | None, may_hide
     return _with_remedy(outcome, failing[0].images, driver) if failing else outcome
 
 
-def _by_library(loads: list[tuple[_Fatbin, Load]]) -> tuple[tuple[str, Load], ...]:
-    groups: defaultdict[str, list[Load]] = defaultdict(list)
+def _by_library(loads: list[tuple[_Fatbin, LoadResult]]) -> tuple[tuple[str, LoadResult], ...]:
+    groups: defaultdict[str, list[LoadResult]] = defaultdict(list)
     for fatbin, one in loads:
         if fatbin.library:
             groups[fatbin.library].append(one)
     return tuple((library, _worst(group)) for library, group in groups.items())
 
 
-def _worst(loads: Iterable[Load]) -> Load:
+def _worst(loads: Iterable[LoadResult]) -> LoadResult:
     """With the highest need of any, since a driver has to meet them all."""
     ranked = sorted(loads, key=lambda one: (_WORST_LAST.index(one.verdict), bool(one.need), one.need))
     need = max((one.need for one in ranked if one.need), default=None)
     return replace(ranked[-1], need=need) if ranked[-1].image else ranked[-1]
 
 
-def _left_out(loads: list[tuple[_Fatbin, Load]], missing: dict[str, Kernel]) -> tuple[Kernel, ...]:
+def _left_out(loads: list[tuple[_Fatbin, LoadResult]], missing: dict[str, Kernel]) -> tuple[Kernel, ...]:
     chosen = [(fatbin, one.image) for fatbin, one in loads if one.image and one.image.is_read]
     present = {kernel.symbol for _, image in chosen for kernel in image.kernels} | missing.keys()
     return tuple({s: k for fatbin, _ in chosen for s, k in fatbin.kernels.items() if s not in present}.values())

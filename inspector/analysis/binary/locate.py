@@ -20,7 +20,7 @@ from inspector.formats.binary.host_file import LOADABLE, RELOCATABLE, ElfHost, H
 from inspector.formats.binary.reader import Bytes, Reader
 from inspector.formats.binary.windows import WindowsObject, WindowsProgram
 from inspector.formats.ptx.outline import decode_ptx, parse_outline
-from inspector.model.program import BinaryFormat, PackageFile, Place
+from inspector.model.program import BinaryFormat, FatbinLocation, PackageFile
 from inspector.model.record import Record
 
 _HOSTS: dict[kinds.Kind | None, Callable[[Reader], HostFile]] = {
@@ -32,10 +32,10 @@ _NOT_ZERO = re.compile(rb"[^\0]")
 _MOST_DAMAGE = 1000  # damaged places, after which the rest of a section is given up
 
 
-class Holding(Record):
+class LocatedFatbin(Record):
     """One place with its entries."""
 
-    place: Place
+    place: FatbinLocation
     reader: Reader
     entries: tuple[Entry, ...]
 
@@ -45,7 +45,7 @@ class Inventory:
 
     def __init__(self, everywhere: bool) -> None:
         self.everywhere = everywhere
-        self.holdings: list[Holding] = []
+        self.fatbins: list[LocatedFatbin] = []
         self.hosts: list[HostFile] = []
         self.files: list[PackageFile] = []
         self.damage: list[InspectorError] = []
@@ -59,7 +59,7 @@ class Inventory:
         if digest:
             self.other_bytes["CuPy's digest"] += digest
             reader = reader.window(digest, len(reader) - digest, "image")
-        place = Place(reader.start, len(reader), library=library)
+        place = FatbinLocation(reader.start, len(reader), library=library)
         if kind == "archive":
             self._archive(reader, place, open_member)
             return "static archive"
@@ -71,16 +71,16 @@ class Inventory:
     def add_package(self, contents: Iterable[tuple[PackageFile, Bytes | None]]) -> None:
         for file, data in contents:
             self.files.append(file)
-            hosts, holdings = len(self.hosts), len(self.holdings)
+            hosts, fatbins = len(self.hosts), len(self.fatbins)
             if data is None:
                 self.other_bytes["other files"] += file.size
                 continue
             with self._accounting_for(len(data), "damaged"):
                 self.add_file(Reader(data, file.name), lambda _: b"", file.name)
-            if len(self.holdings) == holdings:  # its symbols would say nothing of any kernel
+            if len(self.fatbins) == fatbins:  # its symbols would say nothing of any kernel
                 del self.hosts[hosts:]
 
-    def _binary(self, reader: Reader, place: Place, kind: kinds.Kind | None) -> BinaryFormat | None:
+    def _binary(self, reader: Reader, place: FatbinLocation, kind: kinds.Kind | None) -> BinaryFormat | None:
         if kind == "cubin":
             cubin = Cubin(reader.slice(reader.start, len(reader), "cubin"), reader.artifact)
             entry = Entry.bare("cubin", cubin.arch, cubin.version, reader.start, len(reader))
@@ -95,13 +95,13 @@ class Inventory:
             return host.format
         return None
 
-    def _ptx(self, reader: Reader, place: Place) -> BinaryFormat:
+    def _ptx(self, reader: Reader, place: FatbinLocation) -> BinaryFormat:
         module = parse_outline(decode_ptx(reader.slice(reader.start, len(reader), "PTX")), reader.artifact)
         self._hold(place, reader, Entry.bare("ptx", module.arch, module.version, reader.start, len(reader)))
         return "PTX file"
 
-    def _hold(self, place: Place, reader: Reader, *entries: Entry) -> None:
-        self.holdings.append(Holding(place, reader, entries))
+    def _hold(self, place: FatbinLocation, reader: Reader, *entries: Entry) -> None:
+        self.fatbins.append(LocatedFatbin(place, reader, entries))
         self.device_bytes += place.size
 
     def _dump(self, reader: Reader) -> None:
@@ -110,7 +110,7 @@ class Inventory:
             for place, entries in iter_fatbins(images):
                 self._hold(place, reader, *entries)
 
-    def _archive(self, reader: Reader, place: Place, open_member: Callable[[str], Bytes]) -> None:
+    def _archive(self, reader: Reader, place: FatbinLocation, open_member: Callable[[str], Bytes]) -> None:
         inside = 0
         with self._going_on():
             for member in archive.iter_members(reader):
@@ -121,12 +121,12 @@ class Inventory:
                     else:
                         window = reader.window(member.offset, member.size, "member", artifact)
                         inside += member.size
-                    own = Place(window.start, len(window), member=member.name, library=place.library)
+                    own = FatbinLocation(window.start, len(window), member=member.name, library=place.library)
                     with self._accounting_for(len(window), "other files"):
                         self._binary(window, own, kinds.kind_of(window.peek(window.start, kinds.HEAD)))
         self.other_bytes["headers"] += len(reader) - inside
 
-    def _host(self, host: HostFile, reader: Reader, place: Place) -> None:
+    def _host(self, host: HostFile, reader: Reader, place: FatbinLocation) -> None:
         self.hosts.append(host)
         is_linked = host.is_linked and any(section.name == LOADABLE for section in host.sections)
         done = 0
@@ -142,7 +142,7 @@ class Inventory:
                     self._section(section, window, replace(place, section=section.name), is_linked)
                     done = end
 
-    def _section(self, section: HostSection, window: Reader, place: Place, is_linked: bool) -> None:
+    def _section(self, section: HostSection, window: Reader, place: FatbinLocation, is_linked: bool) -> None:
         if section.name == LOADABLE:
             self._fatbins(window, place)
         elif section.name == RELOCATABLE:
@@ -151,10 +151,10 @@ class Inventory:
             with self._accounting_for(len(window), section.content):
                 for code in iter_embedded(window) if self.everywhere and section.name else ():
                     elsewhere = replace(place, offset=code.offset, size=code.size, role="elsewhere")
-                    self.holdings.append(Holding(elsewhere, window, code.entries))
+                    self.fatbins.append(LocatedFatbin(elsewhere, window, code.entries))
                     self.other_bytes["device code among the data"] += code.size
 
-    def _fatbins(self, reader: Reader, place: Place) -> None:
+    def _fatbins(self, reader: Reader, place: FatbinLocation) -> None:
         """Fatbins one after another, with at most zeros between them."""
         overhead: Counter[str] = Counter()
         offset = reader.start
@@ -171,7 +171,7 @@ class Inventory:
             self.device_bytes += len(reader)
             self.overhead += overhead
 
-    def _fatbin(self, reader: Reader, place: Place, overhead: Counter[str]) -> int:
+    def _fatbin(self, reader: Reader, place: FatbinLocation, overhead: Counter[str]) -> int:
         """Returns where the next one may start."""
         try:
             extent = fatbin.read_header(reader, place.offset)
@@ -194,7 +194,7 @@ class Inventory:
                 following = min(end, self._next_start(reader, fatbin.ENTRY_START, offset + 1))
                 overhead["damaged"] += following - offset
                 offset = following
-        self.holdings.append(Holding(replace(place, size=offset - place.offset), reader, tuple(entries)))
+        self.fatbins.append(LocatedFatbin(replace(place, size=offset - place.offset), reader, tuple(entries)))
         return offset
 
     def _next_start(self, reader: Reader, pattern: re.Pattern[bytes], offset: int) -> int:

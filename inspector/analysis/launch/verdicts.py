@@ -25,7 +25,7 @@ from inspector.cxx.tree import FUNCTIONS, Node, nearest
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Kernel
-from inspector.model.source import Geometry, Invocation, Launch, Location, Ruling
+from inspector.model.source import Geometry, Invocation, KernelVerdict, Launch, Location
 
 _NEVER_REACHED = "It is never reached: a constant condition rules it out."
 _COOPERATIVE = "A cooperative grid must be resident all at once, which depends on the GPU's size."
@@ -143,19 +143,19 @@ class Judge:
 
     def _iter_outcomes(
         self, launch: Launch, invocation: Invocation, site: Node, settings: set[Setting], attributes: Attributes
-    ) -> Iterator[tuple[Ruling, list[Clause]]]:
+    ) -> Iterator[tuple[KernelVerdict, list[Clause]]]:
         """Each ruling, and for an open one the clauses that would make it `ok`, if there are such."""
         if launch.null_launches and not invocation.symbols:
             return
         geometry, name = invocation.geometry, launch.kernel or ""
         called = f" That is in the call at {invocation.calls[-1]}." if invocation.calls else ""
         if refusal := check_shape(geometry):
-            yield Ruling("fails", refusal.reason + called, refusal.advice, geometry=geometry), []
+            yield KernelVerdict("fails", refusal.reason + called, refusal.advice, geometry=geometry), []
             return
         missing = _missing(geometry, launch)
         kernels = [(a, self.builds[s][a]) for a in self.archs for s in invocation.symbols if a in self.builds[s]]
         if not kernels or name in self.foreign:
-            yield Ruling("unknown", missing or "The kernel's own limits are not known in this file."), []
+            yield KernelVerdict("unknown", missing or "The kernel's own limits are not known in this file."), []
             return
         if launch.kind != "device" and launch.is_resolved:
             yield from ((ruling, []) for ruling in self._iter_absences(invocation.symbols))
@@ -167,7 +167,7 @@ class Judge:
                 outcome = f"{outcome.reason} The code asks what the GPU has, and may never launch it there."
             if isinstance(outcome, Refusal):
                 refusal = outcome._replace(reason=outcome.reason + called)
-                yield Ruling("fails", *refusal, arch, kernel.symbol, geometry=geometry), []
+                yield KernelVerdict("fails", *refusal, arch, kernel.symbol, geometry=geometry), []
                 continue
             resident = _blocks_per_sm(geometry, kernel, arch) if is_linked else None
             needed = (
@@ -175,11 +175,11 @@ class Judge:
             )
             doubt = outcome or ((missing or _COOPERATIVE) if needed else "")
             yield (
-                Ruling("unknown" if doubt else "ok", doubt, "", False, arch, kernel.symbol, resident, geometry),
+                KernelVerdict("unknown" if doubt else "ok", doubt, "", False, arch, kernel.symbol, resident, geometry),
                 needed,
             )
 
-    def _iter_absences(self, symbols: tuple[str, ...]) -> Iterator[Ruling]:
+    def _iter_absences(self, symbols: tuple[str, ...]) -> Iterator[KernelVerdict]:
         """The host has one stub for all architectures, but each has a pass of its own."""
         for symbol in symbols:
             builds = self.builds[symbol]
@@ -188,7 +188,7 @@ class Judge:
                     f"The host launches `{next(iter(builds.values())).title}`, which the pass for {arch} never made."
                 )
                 advice = "Keep the kernel and its template arguments the same for every value of `__CUDA_ARCH__`."
-                yield Ruling("fails", reason, advice, True, arch, symbol)
+                yield KernelVerdict("fails", reason, advice, True, arch, symbol)
 
 
 def _ways(launch: Launch, site: Node, host: Callers) -> list[_Way]:
@@ -197,10 +197,10 @@ def _ways(launch: Launch, site: Node, host: Callers) -> list[_Way]:
     return [(context, symbols) for instance, symbols in instances for context in host.contexts(site.function, instance)]
 
 
-def _iter_null_rulings(launch: Launch) -> Iterator[Ruling]:
+def _iter_null_rulings(launch: Launch) -> Iterator[KernelVerdict]:
     for null in launch.null_launches:
         reason = f"{null.cause} So the runtime knows no such kernel." if launch.kind == "api" else null.reason
-        yield Ruling("fails", reason, null.advice, symbol=null.function)
+        yield KernelVerdict("fails", reason, null.advice, symbol=null.function)
 
 
 def _blocks_per_sm(geometry: Geometry, kernel: Kernel, arch: Arch) -> int | None:
@@ -247,13 +247,13 @@ def _missing(geometry: Geometry, launch: Launch) -> str:
     return f"No constant value follows for {' or '.join(unknown)}." if unknown else ""
 
 
-def _shared_reason(rulings: tuple[Ruling, ...]) -> str:
+def _shared_reason(rulings: tuple[KernelVerdict, ...]) -> str:
     if rulings[0].verdict != "ok":
         return rulings[0].reason
     return f"It is within the limits of {', '.join(dict.fromkeys(str(ruling.arch) for ruling in rulings))}."
 
 
-def _gravest_reason(rulings: tuple[Ruling, ...]) -> str:
+def _gravest_reason(rulings: tuple[KernelVerdict, ...]) -> str:
     failure = next((ruling for ruling in rulings if ruling.verdict == "fails"), None)
     if failure is None:
         return next(ruling.reason for ruling in rulings if ruling.verdict == "unknown")

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from inspector.formats.brackets import bracket_end, iter_top_level
-from inspector.model.program import HostSide, Slot, Stub
+from inspector.model.program import HostSide, Stub, StubArgument
 
 _STUB_NAME = re.compile(r"\b(__device_stub_\w+)\s*\(")
 _SLOT = re.compile(r"__cudaSetupArg\w*\(\s*\w+,\s*(\d{1,9})U?L*\s*\)")
@@ -41,7 +41,7 @@ def parse_stub_file(name: str, text: str, expanded: str | None, imports: frozens
                 name=stub_name,
                 callers=callers.get(stub_name, ""),
                 text=definition,
-                slots=tuple(Slot(slot[0], int(slot[1])) for slot in _SLOT.finditer(definition)),
+                slots=tuple(StubArgument(slot[0], int(slot[1])) for slot in _SLOT.finditer(definition)),
                 registration=entry[0],
                 expanded=expansion,
                 runtime_calls=calls,

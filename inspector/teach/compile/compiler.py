@@ -14,7 +14,7 @@ from inspector.formats.nvcc.flags import from_folder, iter_named, make_flag, nam
 from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.formats.nvcc.table import INCLUDE_PATH
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
-from inspector.model.capture import Reading, Request
+from inspector.model.capture import ReadOptions, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.reference.gpus import parse_archs
@@ -36,7 +36,7 @@ class Job(Record):
     folder: Path  # the document's, from which its include paths count
     archs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # from the document, and known to be harmless
-    reading: Reading | None = None  # for a file that is already built
+    reading: ReadOptions | None = None  # for a file that is already built
     assumptions: Assumptions = NO_ASSUMPTIONS
     views: frozenset[str] = frozenset()  # that take another compile
 
@@ -76,7 +76,7 @@ class Compiler:
         source, archs, flags = job.source, self.archs_for(job), self._flags_for(job)
         if isinstance(source, Path):
             request = Request(source, parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
-            return self._once(inspect_request, request, cache=self.cache, reading=job.reading)
+            return self._once(inspect_request, request, cache=self.cache, read_options=job.reading)
         request = Request(Path(), parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
         inspection = self._once(inspect_text, source.text, source.name, request, cache=self.cache)
         return with_shown_lines(with_paths_from(job.folder, inspection, flags), source)

@@ -16,7 +16,7 @@ from inspector.api.options import (
     strict_option,
     view_options,
 )
-from inspector.api.showing import Showing
+from inspector.api.showing import ShowOptions
 from inspector.errors import InputError
 from inspector.formats.assumptions import parse_assumptions
 from inspector.model.assumptions import Assumptions
@@ -59,10 +59,10 @@ class Words(Record):
         return PROBED_VIEWS.intersection(self.options.get("views", ()))
 
     @property
-    def showing(self) -> Showing:
+    def showing(self) -> ShowOptions:
         options = self.options
         default = "diagnostics" if options["expect_error"] else "summary"
-        return Showing(options["views"] or (default,), options["lines"], options["with_source"], options["explain"])
+        return ShowOptions(options["views"] or (default,), options["lines"], options["with_source"], options["explain"])
 
 
 def read_words(command: click.Command, text: str) -> Words:

@@ -10,7 +10,7 @@ from inspector.api.inputs import is_source, require_input
 from inspector.api.options import OUTPUT_VIEW
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import require_allowed_in_document
-from inspector.model.capture import Depth, Reading
+from inspector.model.capture import Depth, ReadOptions
 from inspector.model.record import Record
 from inspector.teach.compile.compiler import Job
 from inspector.teach.compile.units import build_unit
@@ -70,7 +70,7 @@ def _job(source: Snippet | Path, command: click.Command, words: Words, document:
         )
     reading = None
     if not is_source(source):
-        reading = Reading(_depth(command, words), options["kernels"], everywhere=options["everywhere"])
+        reading = ReadOptions(_depth(command, words), options["kernels"], everywhere=options["everywhere"])
         if command is not diff:
             reading = replace(reading, assembles=words.showing.assembles)
     return Job(source, document.folder, options["archs"], words.flags, reading, words.assumptions, words.probed_views)

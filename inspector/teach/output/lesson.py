@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from inspector.analysis.selection import select_kernels
-from inspector.api.showing import Showing
+from inspector.api.showing import ShowOptions
 from inspector.errors import InputError
 from inspector.model.program import Inspection
 from inspector.model.source import LineRange, Location
@@ -100,7 +100,7 @@ class Lesson:
 
     def _view(self, names: str) -> list[Block]:
         with contextlib.suppress(InputError):  # its lines neither define nor launch a kernel
-            return Showing(tuple(names.split()), self._lines).blocks(self._whole)
+            return ShowOptions(tuple(names.split()), self._lines).blocks(self._whole)
         return []
 
     def _fold(self, title: str, blocks: list[Block], is_basic: bool = False) -> Fold:

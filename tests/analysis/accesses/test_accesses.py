@@ -9,7 +9,7 @@ from support import CASES, SAMPLES, cuinspect, tool, view
 
 import inspector
 from inspector.analysis.selection import select_kernels
-from inspector.api.showing import Showing
+from inspector.api.showing import ShowOptions
 from inspector.model.source import LineRange
 from inspector.render.blocks import Picture
 from inspector.render.json.accesses import accesses_json
@@ -147,7 +147,7 @@ def test_selecting_a_marked_line_draws_its_lanes_against_the_banks(open_page, ax
 
 
 def test_lines_keep_their_own_rows_and_the_kernels_launch():
-    (target,) = Showing(("memory",), (LineRange(range(10, 11)),)).blocks(inspected("tiles"))
+    (target,) = ShowOptions(("memory",), (LineRange(range(10, 11)),)).blocks(inspected("tiles"))
     launch, table, *remarks = target.blocks[0].blocks
     assert launch.text.startswith("As launched on line")
     assert {row[0].line for row in table.rows} == {remark.at.line for remark in remarks} == {10}

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from inspector.analysis.binary.sizes import by_family
 from inspector.model.architecture import Arch
-from inspector.model.program import Binary, HostKernel, HostSymbols, Image, Inspection, Kernel, Place
+from inspector.model.program import Binary, FatbinLocation, HostKernel, HostSymbols, Image, Inspection, Kernel
 from inspector.render.blocks import Block, Cell, Code, Group, Table, Text, cell_text
 from inspector.render.views.binary.images import KINDS
 from inspector.render.views.binary.runs_on import runs_on_view
@@ -120,7 +120,7 @@ def image_row(image: Image, binary: Binary) -> tuple[Cell, ...]:
     )
 
 
-def _where(place: Place) -> str:
+def _where(place: FatbinLocation) -> str:
     section = f"{place.section} (apart)" if place.is_apart else place.section
     return " ".join(filter(None, (place.library, place.member, section, f"at {place.offset:#x}")))
 

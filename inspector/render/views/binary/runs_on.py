@@ -6,7 +6,7 @@ from itertools import groupby
 
 from inspector.analysis.binary.loading import judge
 from inspector.model.architecture import Arch
-from inspector.model.loading import GpuOutcome, Load, Version
+from inspector.model.loading import GpuOutcome, LoadResult, Version
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.reference.gpus import products
 from inspector.reference.releases import known_gpus, newest_release
@@ -120,7 +120,7 @@ def _differing_libraries(outcomes: Sequence[GpuOutcome]) -> list[Block]:
     return [Group("Where its libraries differ", (Table(("GPU", "At worst", "Libraries"), rows),))] if rows else []
 
 
-def _words(load: Load) -> str:
+def _words(load: LoadResult) -> str:
     if load.verdict is None:
         return "unknown: the image is damaged" if load.image and load.image.damage else "unknown"
     is_relinked = load.verdict == "jit" and load.image and load.image.kind == "cubin"
@@ -131,7 +131,7 @@ def _image(image: Image) -> str:
     return f"PTX {image.version} for {image.arch.virtual_name}" if image.kind == "ptx" else f"{image.arch} cubin"
 
 
-def _need(load: Load) -> str:
+def _need(load: LoadResult) -> str:
     if load.need is None:
         return ""
     if load.need.works_from is None:
