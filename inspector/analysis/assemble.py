@@ -32,7 +32,7 @@ from inspector.model.code import PtxModule
 from inspector.model.program import Fatbin, Image, Inspection, Target
 
 _TILE_CODE = Note(
-    "Tile code has a fatbin of its own, which is left out here: kernels, images and GPUs are those of the other code.",
+    "Tile code is in a separate fatbin, which is not shown. The kernels, images and GPUs here cover only the rest.",
     "For a tile kernel's machine code, compile with `nvcc -c` and inspect the object.",
 )
 

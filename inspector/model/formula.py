@@ -12,7 +12,7 @@ class Premise(Record):
 
     @property
     def sentence(self) -> str:
-        return f"{'cuinspect picked' if self.is_picked else 'You assumed'} {self.text}."
+        return f"{'Assumed' if self.is_picked else 'Given'}: {self.text}."
 
 
 class Formula(Record):

@@ -207,7 +207,7 @@ class NullLaunch(Record):
 
     @property
     def reason(self) -> str:
-        return f"{self.cause} So the host launches a null function, and gets `cudaErrorInvalidDeviceFunction`."
+        return f"{self.cause} The host therefore launches a null function and gets `cudaErrorInvalidDeviceFunction`."
 
 
 class Launch(Record):

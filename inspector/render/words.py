@@ -29,3 +29,14 @@ def sentence(clause: str) -> str:
 
 def times(number: int) -> str:
     return "twice" if number == 2 else f"{number:,} times"
+
+
+def assumptions_line(sentences: Iterable[str]) -> str:
+    """Merges the sentences that share a label: `Assumed: a.` and `Assumed: b.` become `Assumed: a, b.`"""
+    merged: dict[str, list[str]] = {}
+    for text in dict.fromkeys(sentences):
+        label, _, value = text.removesuffix(".").partition(": ")
+        merged.setdefault(label, []).append(value)
+    return " ".join(
+        f"{label}: {', '.join(values)}." if any(values) else f"{label}." for label, values in merged.items()
+    )

@@ -19,7 +19,7 @@ NAMELESS = Array(None)
 
 _RESERVED = 1024  # bytes at the start of shared memory, since sm_90
 _DYNAMIC_ALIGNMENT = 16
-_ALIGNED = ("Global arrays are taken to be aligned as `cudaMalloc` gives them.",)
+_ALIGNED = ("Assumed: global arrays are aligned as by `cudaMalloc`.",)
 
 
 class Arrays:

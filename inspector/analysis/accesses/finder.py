@@ -23,7 +23,7 @@ from inspector.model.source import Location
 
 _OLDEST_FOLLOWED_SASS = 70
 _MOST_LAUNCHES = 4  # of one kernel
-_FROM_PTX = "The widths are those of the PTX, though ptxas may merge accesses to shared memory."
+_FROM_PTX = "Access widths come from the PTX; ptxas may still merge shared-memory accesses."
 
 
 class Access(Record):

@@ -81,7 +81,7 @@ class _Walker:
             elif len(callees) > 1:
                 yield self.reader.unfollowed(call, within, f"one of {len(callees)} functions of this name")
             elif len(calls) > _DEEPEST or any(contains(callees[0], caller) for caller in (*calls, call)):
-                yield self.reader.unfollowed(call, within, "recursive, or too deep to follow")
+                yield self.reader.unfollowed(call, within, "recursive, or nested too deeply")
             else:
                 name = text_of(call.child_by_field_name("function"))
                 entry = Enclosure("call", self.syntax.locate(call.start_byte), f"{name}()", call.end_byte)
@@ -89,7 +89,7 @@ class _Walker:
         for variable, owner in self.helpers.iter_objects(function):
             if owner in self._owners:
                 at, name = self.syntax.locate(function.end_byte - 1), f"{text_of(variable)}.~{owner}"
-                yield Event(at, "other", name, None, "may wait: a destructor is not followed", around)
+                yield Event(at, "other", name, None, "may wait: destructors are not analysed", around)
 
     def _enclosure(self, control: Control) -> Enclosure:
         start = control.statement.start_byte

@@ -48,7 +48,7 @@ def iter_unused_assumptions(inspection: Inspection, host: Constants) -> Iterator
     for words in assumptions.words:
         name = words.removeprefix("--assume ").replace("=", " ").split()[0]
         if name in known and name not in used:
-            yield Note(f"`{words}` changes nothing: no launch leaves that open.")
+            yield Note(f"`{words}` has no effect: the source already fixes that value, or no launch uses it.")
 
 
 def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
@@ -60,7 +60,7 @@ def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspec
         if name not in names:
             listed = ", ".join(list(names)[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
             where = " or ".join(dict.fromkeys(inspection.name for inspection in inspections))
-            raise InputError(f"--assume {name} names no number in {where}. These would: {listed or 'none'}.")
+            raise InputError(f"--assume {name}: {where} has no such variable. Valid names: {listed or 'none'}.")
 
 
 def require_possible_sizes(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
@@ -69,7 +69,7 @@ def require_possible_sizes(assumptions: Assumptions, inspections: Sequence[Inspe
         return
     for option, reason in impossible_sizes(assumptions).items():
         if not any(option in _filling_in(inspection) for inspection in inspections):
-            raise InputError(f"No GPU runs a launch with this {option}. {reason}")
+            raise InputError(f"No GPU accepts this {option}. {reason}")
 
 
 def _filling_in(inspection: Inspection) -> set[str]:

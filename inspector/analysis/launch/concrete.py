@@ -80,7 +80,9 @@ class ConcreteLaunch(Record):
         """Empty if the source settles everything."""
         of_arguments = (sentence for argument in self.arguments for sentence in argument.assumed)
         sizes = (*self.block_assumed, *self.grid_assumed, *self.shared_assumed)
-        made_up = [f"The launch at {self.refused} will fail, so this one is made up."] if self.refused else []
+        made_up = (
+            [f"The launch at {self.refused} will fail, so an example launch is used instead."] if self.refused else []
+        )
         return tuple(dict.fromkeys((*made_up, *sizes, *of_arguments)))
 
 

@@ -35,7 +35,7 @@ def required(
     if invocation.shared.value is None:
         clauses += _shared_clauses(invocation, texts, most_shared(kernel, arch, settings, is_linked=is_linked))
     if launch.callee == "cudaLaunchCooperativeKernel":
-        each = f": at most {resident} for each multiprocessor of {arch}" if resident else ""
+        each = f": at most {resident} per SM on {arch}" if resident else ""
         clauses.append(f"all blocks of `{texts.grid}` are resident at once{each}")
     return clauses
 
@@ -45,7 +45,7 @@ def _grid_clauses(invocation: Invocation, texts: Configuration, cluster: tuple[i
     steps = [
         (axis, step) for axis, size, step in zip("xyz", grid, cluster, strict=False) if step > 1 and not size.value
     ]
-    clauses: list[Clause] = [f"the grid's {axis} size is a multiple of {step}" for axis, step in steps]
+    clauses: list[Clause] = [f"the grid's {axis} dimension is a multiple of {step}" for axis, step in steps]
     if _is_opaque(grid):
         return [f"`{texts.grid}` has at least 1 block, and at most {MAX_GRID[1]:,} along y and z", *clauses]
     for axis, size, limit in zip("xyz", grid, MAX_GRID, strict=True):

@@ -26,7 +26,7 @@ def evaluator_launch(concrete: ConcreteLaunch, code: Function | None, picks_memb
         if argument.kind == "other" and code:
             members = dict(_iter_members(argument, index, code, picks_members))
             if any(isinstance(member.value, int) for member in members.values()):
-                assumed.append(f"cuinspect picked {USUAL_SIZE:,} for the integers in `{argument.name}`.")
+                assumed.append(f"Assumed: every integer in `{argument.name}` = {USUAL_SIZE:,}.")
             arguments.append(members)
         elif argument.kind == "pointer":
             arguments.append(Pointer(argument.name))

@@ -112,7 +112,7 @@ def with_sizes(invocation: Invocation, part: str, sizes: Sizes | None, *, is_pic
     if sizes is None or all(formula.value is not None for formula in formulas):
         return invocation
     shown = sizes_text([formula.integer or size for formula, size in zip(formulas, sizes, strict=True)])
-    premise = Premise(f"--{part}", f"blocks of {shown}" if part == "block" else f"a grid of {shown}", is_picked)
+    premise = Premise(f"--{part}", f"{part} = {shown}", is_picked)
     given = {axis: literal(size, premise) for axis, size in enumerate(sizes)}
     invocation = with_values(invocation, dict(_iter_solved(formulas, given)))
     return replace(invocation, **{part: _filled(getattr(invocation, part), given)})
@@ -122,7 +122,7 @@ def with_shared(invocation: Invocation, size: int | None, *, is_picked: bool = F
     if size is None or invocation.shared.value is not None:
         return invocation
     premise = Premise(
-        "--shared", f"{size:,} bytes of dynamic shared memory" if size else "no dynamic shared memory", is_picked
+        "--shared", f"dynamic shared memory = {size:,} bytes" if size else "no dynamic shared memory", is_picked
     )
     return replace(invocation, shared=formula_of(literal(size, premise)))
 

@@ -37,20 +37,20 @@ def check_shape(geometry: Geometry) -> Refusal | None:
     for part, sizes in (("grid", geometry.grid), ("block", geometry.block)):
         if 0 in sizes:
             return Refusal(
-                f"The {part}'s {'xyz'[sizes.index(0)]} size is 0, and each size must be at least 1.",
-                "Round a division up, as in `(n + block - 1) / block`, and skip the launch when there is no work.",
+                f"The {part}'s {'xyz'[sizes.index(0)]} dimension is 0, but every dimension must be at least 1.",
+                "Round the division up, as in `(n + block - 1) / block`, and skip the launch when there is no work.",
             )
     if (threads := _fewest_threads(geometry)) > MAX_THREADS:
         advice = "Use smaller blocks and more of them."
         if geometry.blocks is not None and 1 < geometry.blocks <= MAX_THREADS:  # the two may be swapped
-            advice += " The grid comes first, then the block."
-        return Refusal(f"A block of {threads:,} threads is over the limit of {MAX_THREADS:,}.", advice)
+            advice += " The order is `<<<blocks, threads>>>`."
+        return Refusal(f"A block of {threads:,} threads exceeds the limit of {MAX_THREADS:,}.", advice)
     for part, sizes, limits in (("block", geometry.block, MAX_BLOCK), ("grid", geometry.grid, MAX_GRID)):
         for axis, size, limit in zip("xyz", sizes, limits, strict=True):
             if size is not None and size > limit:
                 return Refusal(
-                    f"The {part}'s {axis} size is {size:,}, over the limit of {limit:,}.",
-                    "Let each thread loop over several elements." if axis == "x" else "Put the long dimension in x.",
+                    f"The {part}'s {axis} dimension is {size:,}, which exceeds the limit of {limit:,}.",
+                    "Use a grid-stride loop." if axis == "x" else "Put the long dimension in x.",
                 )
     return None
 
@@ -91,7 +91,7 @@ def check_kernel(
         _check_cluster(geometry, kernel, settings),
     ]
     if (kernel.stack_bytes or 0) > _MODEST_STACK:
-        outcomes.append("Its stack is so large that the GPU's free memory decides.")
+        outcomes.append("The kernel's stack is so large that the launch depends on the GPU's free memory.")
     refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
     return next(filter(None, refusals or outcomes), "")
 
@@ -121,20 +121,20 @@ def _fewest_threads(geometry: Geometry) -> int:
 def _check_threads(threads: int, kernel: Kernel, arch: Arch, *, is_linked: bool) -> Refusal | str:
     if kernel.launch_bound and threads > kernel.launch_bound:
         return Refusal(
-            f"A block of {threads:,} threads is over the kernel's `__launch_bounds__` of {kernel.launch_bound:,}.",
-            f"Launch at most {kernel.launch_bound:,} threads a block, or raise the bound.",
+            f"A block of {threads:,} threads exceeds the kernel's `__launch_bounds__` of {kernel.launch_bound:,}.",
+            f"Launch at most {kernel.launch_bound:,} threads per block, or raise the bound.",
         )
     occupancy = occupancy_of(kernel, arch)
     if occupancy and threads > occupancy.register_threads:
         return Refusal(
-            f"With {occupancy.registers} registers a thread, a block on {arch} can have "
+            f"With {occupancy.registers} registers per thread, a block on {arch} can have at most "
             f"{occupancy.register_threads:,} threads, not {threads:,}.",
             f"Use smaller blocks, or add `__launch_bounds__({threads})` so that the compiler uses fewer registers.",
             is_for_arch=True,
         )
     if (occupancy and is_linked) or threads <= _ALWAYS_FITS:
         return ""
-    return f"The kernel's registers are settled only when it is {'linked' if occupancy else 'assembled'}."
+    return f"The kernel's register count is unknown until it is {'linked' if occupancy else 'assembled'}."
 
 
 def _check_shared(
@@ -146,12 +146,12 @@ def _check_shared(
     asked = f"{dynamic:,} bytes of dynamic shared memory" + (f" and {static:,} of static" if static else "")
     if static + dynamic > limits.block_shared:
         return Refusal(
-            f"{asked} are over the {limits.block_shared:,} that a block can have on sm_{limits.number}.",
-            "Use less shared memory in each block, or build for a GPU that has more.",
+            f"{asked} exceed the limit of {limits.block_shared:,} per block on sm_{limits.number}.",
+            "Use less shared memory per block, or build for a GPU that has more.",
             is_for_arch=True,
         )
     if kernel.shared_bytes is None or not is_linked:
-        return "The kernel's static shared memory is settled only when it is assembled and linked."
+        return "The kernel's static shared memory is unknown until it is assembled and linked."
     if static > DEFAULT_SHARED:  # sm_90a allows it, and an H200 then took more without being asked
         return "With more than 48 KB of static shared memory, the driver decides whether an opt-in is needed."
     settings = {Setting(dynamic) if setting.is_as_launched else setting for setting in settings}
@@ -165,14 +165,14 @@ def _check_shared(
     if dynamic <= min(allowed):
         return ""
     if dynamic <= max(allowed):
-        return "It depends on whether `cudaFuncSetAttribute` has run by then."
+        return "It depends on whether `cudaFuncSetAttribute` has run before the launch."
     if is_exposed:
-        return f"{asked} need an opt-in. This file makes none that is large enough, but other code could."
-    limit = f"{DEFAULT_SHARED:,} that a block gets without an opt-in"
+        return f"{asked} need an opt-in. This file does not opt in to that much, but another file could."
+    limit = f"default limit of {DEFAULT_SHARED:,} per block"
     if max(allowed) in chosen:
         limit = f"{max(allowed):,} that the kernel opted in to"
     return Refusal(
-        f"{asked} are over the {limit}.",
+        f"{asked} exceed the {limit}.",
         f"First call `cudaFuncSetAttribute({kernel.title}, cudaFuncAttributeMaxDynamicSharedMemorySize, {dynamic})`.",
     )
 
@@ -181,11 +181,11 @@ def _check_cluster(geometry: Geometry, kernel: Kernel, settings: set[Setting]) -
     for axis, size, step in zip("xyz", geometry.grid, kernel.cluster or (), strict=False):
         if size is not None and step and size % step:
             return Refusal(
-                f"The grid's {axis} size of {size:,} is no multiple of the cluster's, which is {step}.",
+                f"The grid's {axis} dimension, {size:,}, is not a multiple of the cluster's, {step}.",
                 "Round the grid up to whole clusters.",
             )
     if prod(kernel.cluster or ()) > _PORTABLE_CLUSTER:
         return f"Whether a cluster of more than {_PORTABLE_CLUSTER} blocks fits depends on the GPU."
     if any(setting.may_be_clustered for setting in settings):
-        return "Its cluster size may be set at run time."
+        return "The cluster size may be set at run time."
     return ""

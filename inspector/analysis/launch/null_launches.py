@@ -46,9 +46,9 @@ def _identity(name: Name) -> tuple[str, int]:
 
 def _unbuilt(title: str, built: Iterable[Name]) -> tuple[str, str]:
     others = sorted({f"`{name.title}`" for name in built})
-    only = f", only {', '.join(others)}" if 0 < len(others) <= _MOST_LISTED else ""
+    only = f" (it has only {', '.join(others)})" if 0 < len(others) <= _MOST_LISTED else ""
     return (
-        f"The host's pass instantiates `{title}`, but the device's pass never did{only}.",
+        f"The host pass instantiates `{title}`, but the device pass does not{only}.",
         "Make the launch and its template arguments the same with and without `__CUDA_ARCH__`, "
         f"or instantiate `{title}` explicitly where both passes see it.",
     )
@@ -62,7 +62,7 @@ def _mismatch(kernel: str, scopes: Scopes) -> tuple[str, str]:
         for prototype in prototypes:
             if difference := _difference(prototype, definition, scopes):
                 return difference, advice
-    return f"nvcc wrote the stub of `{kernel}` for other parameter types than its definition has.", advice
+    return f"The parameter types in nvcc's stub for `{kernel}` do not match its definition.", advice
 
 
 def _difference(prototype: Binding, definition: Binding, scopes: Scopes) -> str | None:
@@ -72,7 +72,7 @@ def _difference(prototype: Binding, definition: Binding, scopes: Scopes) -> str 
             here, there = (scopes.syntax.locate(binding.name.start_byte) for binding in (prototype, definition))
             return (
                 f"The template is declared with `{first}` ({here}) and defined with `{second}` ({there}), "
-                "and nvcc's stub fits only the declaration."
+                "and nvcc's stub matches only the declaration."
             )
     return None
 

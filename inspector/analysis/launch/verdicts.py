@@ -27,9 +27,9 @@ from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Geometry, Invocation, KernelVerdict, Launch, Location
 
-_NEVER_REACHED = "It is never reached: a constant condition rules it out."
-_COOPERATIVE = "A cooperative grid must be resident all at once, which depends on the GPU's size."
-_NO_CODE = "The compiler made no code for it: its template is never instantiated, or its branch is discarded."
+_NEVER_REACHED = "The launch is never reached, because a constant condition excludes it."
+_COOPERATIVE = "All blocks of a cooperative launch must be resident at once, which depends on the number of SMs."
+_NO_CODE = "The launch was not compiled: its template is never instantiated, or its branch is discarded."
 _DEVICE_QUERY = re.compile(r"cudaGetDeviceProperties|cudaDeviceProp|cudaDeviceGetAttribute|cudaFuncGetAttributes")
 
 
@@ -90,18 +90,18 @@ class Judge:
                 if node := sites.get(id(launch)):
                     passes.append((node, [(context, launch.symbols)]))
             results = {self._judged(launch, node, ways, attributes) for node, ways in passes}
-            differs = replace(launch, reason="Its configuration differs between the compiler's passes.")
+            differs = replace(launch, reason="The launch configuration differs between compilation passes.")
             judged.append(results.pop() if len(results) == 1 else differs)
         return tuple(judged)
 
     def _judged(self, launch: Launch, site: Node, ways: list[_Way], attributes: Attributes) -> Launch:
         if len(launch.configuration) == 1 or not self.tile_code.isdisjoint(launch.symbols):
-            return replace(launch, reason="It launches a tile kernel, whose threads the tile compiler chooses.")
+            return replace(launch, reason="This is a tile kernel, so the tile compiler chooses its block size.")
         texts = configuration_of(launch)
         if texts is None:
-            return replace(launch, reason=f"`{launch.callee}` takes its configuration from a structure.")
+            return replace(launch, reason=f"`{launch.callee}` reads its launch configuration from a struct.")
         if not self.special.isdisjoint(launch.symbols):
-            return replace(launch, reason="The kernel's own attributes change what its configuration means.")
+            return replace(launch, reason="The kernel has block or cluster attributes that are not checked.")
         reached = [way for way in ways if not way[0].flow.is_never_reached(site)]
         if not reached and any(context.calls for context, _ in ways):
             # Only today's callers keep it from running. That is no reason to withhold an answer, nor to raise an alarm.
@@ -148,14 +148,14 @@ class Judge:
         if launch.null_launches and not invocation.symbols:
             return
         geometry, name = invocation.geometry, launch.kernel or ""
-        called = f" That is in the call at {invocation.calls[-1]}." if invocation.calls else ""
+        called = f" This happens when it is called from {invocation.calls[-1]}." if invocation.calls else ""
         if refusal := check_shape(geometry):
             yield KernelVerdict("fails", refusal.reason + called, refusal.advice, geometry=geometry), []
             return
         missing = _missing(geometry, launch)
         kernels = [(a, self.builds[s][a]) for a in self.archs for s in invocation.symbols if a in self.builds[s]]
         if not kernels or name in self.foreign:
-            yield KernelVerdict("unknown", missing or "The kernel's own limits are not known in this file."), []
+            yield KernelVerdict("unknown", missing or "The kernel's resource usage is not known in this file."), []
             return
         if launch.kind != "device" and launch.is_resolved:
             yield from ((ruling, []) for ruling in self._iter_absences(invocation.symbols))
@@ -164,7 +164,7 @@ class Judge:
         for arch, kernel in kernels:
             outcome = check_kernel(geometry, kernel, arch, settings, is_exposed=is_exposed, is_linked=is_linked)
             if isinstance(outcome, Refusal) and outcome.is_for_arch and _asks_about_the_gpu(site.function):
-                outcome = f"{outcome.reason} The code asks what the GPU has, and may never launch it there."
+                outcome = f"{outcome.reason} The code queries the device, so it may never launch it on that GPU."
             if isinstance(outcome, Refusal):
                 refusal = outcome._replace(reason=outcome.reason + called)
                 yield KernelVerdict("fails", *refusal, arch, kernel.symbol, geometry=geometry), []
@@ -184,9 +184,7 @@ class Judge:
         for symbol in symbols:
             builds = self.builds[symbol]
             for arch in (arch for arch in self.archs if builds and arch not in builds):
-                reason = (
-                    f"The host launches `{next(iter(builds.values())).title}`, which the pass for {arch} never made."
-                )
+                reason = f"The host launches `{next(iter(builds.values())).title}`, which was not compiled for {arch}."
                 advice = "Keep the kernel and its template arguments the same for every value of `__CUDA_ARCH__`."
                 yield KernelVerdict("fails", reason, advice, True, arch, symbol)
 
@@ -225,7 +223,7 @@ def _common(geometries: list[Geometry]) -> Geometry:
 def _with_verdict(launch: Launch) -> Launch:
     rulings = launch.rulings
     if launch.condition:
-        return replace(launch, reason=f"It is accepted if {launch.condition}.")
+        return replace(launch, reason=f"The runtime accepts it if {launch.condition}.")
     if all(ruling.verdict == rulings[0].verdict for ruling in rulings):
         return replace(launch, verdict=rulings[0].verdict, reason=_shared_reason(rulings))
     return replace(launch, reason=_gravest_reason(rulings))
@@ -244,13 +242,15 @@ def _missing(geometry: Geometry, launch: Launch) -> str:
         f"the shared memory (`{texts.shared}`)": (geometry.shared_bytes,),
     }
     unknown = [part for part, values in parts.items() if None in values]
-    return f"No constant value follows for {' or '.join(unknown)}." if unknown else ""
+    return f"The size of {' and '.join(unknown)} is only known at run time." if unknown else ""
 
 
 def _shared_reason(rulings: tuple[KernelVerdict, ...]) -> str:
     if rulings[0].verdict != "ok":
         return rulings[0].reason
-    return f"It is within the limits of {', '.join(dict.fromkeys(str(ruling.arch) for ruling in rulings))}."
+    return (
+        f"The configuration is within the limits of {', '.join(dict.fromkeys(str(ruling.arch) for ruling in rulings))}."
+    )
 
 
 def _gravest_reason(rulings: tuple[KernelVerdict, ...]) -> str:

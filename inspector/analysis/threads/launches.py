@@ -142,7 +142,7 @@ class LaunchThreads:
         """Why the warps were not followed to their end."""
         stopped = next((trace.stopped for trace in self._traces.values() if trace.stopped), None)
         is_cut = any(trace.cut_short for trace in self._traces.values())
-        return stopped or (f"a loop has more than {_SAMPLE.turns} turns" if is_cut else None)
+        return stopped or (f"a loop has more than {_SAMPLE.turns} iterations" if is_cut else None)
 
     @cached_property
     def prints(self) -> bool:

@@ -85,7 +85,7 @@ def test_an_address_from_loaded_data_is_unknown_and_says_so():
 
 def test_what_was_picked_is_said_beside_the_cost():
     (row,) = (row for row in rows_of("tiles") if row["name"] == "in_struct")
-    assert "cuinspect picked 1,024 for the integers in `m`." in row["assumed"]
+    assert "Assumed: every integer in `m` = 1,024." in row["assumed"]
 
 
 def test_the_view_has_a_row_for_each_access_and_says_where_its_rules_come_from():
@@ -128,7 +128,7 @@ def test_a_built_file_is_followed_with_what_the_user_assumes(form, tmp_path):
     shown = cuinspect("show", built, "--view", "memory", "--json", *assumed, cwd=tmp_path)
     rows = [row for row in json.loads(shown.stdout)["accesses"] if row["name"] == "open_rows"]
     assert costs(rows, "open_rows") == [(16, "load", 8), (16, "store", 4)]
-    assert "You assumed `param_2` = 64." in rows[0]["assumed"]
+    assert "Given: `param_2` = 64." in rows[0]["assumed"]
 
 
 def test_a_page_follows_too_few_turns_to_finish_a_loop_and_still_knows_what_comes_after():

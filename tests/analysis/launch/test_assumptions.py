@@ -43,7 +43,7 @@ def test_the_command_line_overrules_the_files_comment():
 def test_a_kernel_with_no_launch_gets_a_block_that_fits_its_tile_or_its_bounds():
     (tiled,), (bounded,) = launches_of("tiled"), launches_of("bounded")
     assert (tiled.block, tiled.block_origin, bounded.block) == ((32, 32, 1), "picked", (128, 1, 1))
-    assert "cuinspect picked `width` = 1,024." in tiled.assumed
+    assert "Assumed: `width` = 1,024." in tiled.assumed
 
 
 def test_a_ptx_file_takes_its_parameters_by_number(tmp_path):
@@ -78,7 +78,7 @@ def test_a_variable_is_picked_once_for_the_grid_and_the_arguments():
     launch = launches_of("scale", block="64")[1]
     assert (launch.block, launch.grid, launch.arguments[1].value) == ((64, 1, 1), (16, 1, 1), 1024)
     assert (launch.block_origin, launch.grid_origin) == ("user", "picked")
-    assert launch.assumed == ("You assumed blocks of 64.", "cuinspect picked `count` = 1,024.")
+    assert launch.assumed == ("Given: block = 64.", "Assumed: `count` = 1,024.")
 
 
 def test_a_kernels_parameter_gives_its_value_to_the_variable_that_is_passed():
@@ -89,7 +89,7 @@ def test_a_kernels_parameter_gives_its_value_to_the_variable_that_is_passed():
 def test_an_assumption_that_the_source_overrules_is_said_to_change_nothing():
     assumptions = parse_assumptions(["by=3", "count=5"])
     notes = inspect_request(Request(SOURCE, assumptions=assumptions)).notes
-    assert [str(note) for note in notes] == ["`--assume by=3` changes nothing: no launch leaves that open."]
+    assert [str(note).partition(":")[0] for note in notes] == ["`--assume by=3` has no effect"]
 
 
 def test_a_marker_takes_assumptions_and_its_caption_names_them(tmp_path):
@@ -103,7 +103,7 @@ def test_a_marker_takes_assumptions_and_its_caption_names_them(tmp_path):
 
 @pytest.mark.parametrize("given", [{"block": "2048"}, {"block": "1,1,65"}, {"grid": "1,65536"}, {"shared": "999999"}])
 def test_a_size_that_no_gpu_accepts_is_refused_where_it_fills_in_no_launch(given):
-    with pytest.raises(InputError, match=f"No GPU runs a launch with this --{next(iter(given))}"):
+    with pytest.raises(InputError, match=f"No GPU accepts this --{next(iter(given))}"):
         require_assumed(parse_assumptions(**given), [inspector.inspect(SOURCE)])
 
 

@@ -29,7 +29,7 @@ def test_each_launch_gets_the_answer_in_its_comment(inspection):
 
 def test_a_launch_that_fails_in_one_call_names_that_call(inspection):
     line = SOURCE.read_text().splitlines().index("    mixed(2048);") + 1
-    assert any(f"in the call at conditions.cu:{line}." in finding.evidence for finding in inspection.findings)
+    assert any(f"called from conditions.cu:{line}." in finding.evidence for finding in inspection.findings)
 
 
 def test_a_launchs_own_occupancy_counts_its_dynamic_shared_memory():

@@ -82,7 +82,7 @@ def test_the_cause_and_the_fix_are_given(result):
         "`T *p` (null_launches.cuh:2) and defined with `T *__restrict__ p` (null_launches.cuh:3)" in mismatch.evidence
     )
     assert "same `const` and `__restrict__`" in mismatch.advice
-    assert "instantiates `fill<8>`, but the device's pass never did" in unbuilt.evidence
+    assert "instantiates `fill<8>`, but the device pass does not" in unbuilt.evidence
     assert "__CUDA_ARCH__" in unbuilt.advice
     assert findings[line_of("void good_and_bad")].message == "The launch of `set<double>` will fail."
 

@@ -44,7 +44,7 @@ def test_the_thread_that_is_shown_does_something(inspection):
 
 def test_a_made_up_launch_says_that_the_written_one_fails(inspection):
     (refused,) = (launch.at for launch in inspection.launches if launch.kernel == "crowded")
-    assert f"{refused} will fail, so this one is made up." in " ".join(view(inspection, "threads").split())
+    assert f"{refused} will fail" in " ".join(view(inspection, "threads").split())
 
 
 def test_the_threads_that_pass_are_counted_exactly(threads):

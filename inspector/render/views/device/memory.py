@@ -13,7 +13,7 @@ from inspector.render.views.device.lanes import request_picture
 from inspector.render.views.device.memory_words import access_sentences, subject, units
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
-from inspector.render.words import join
+from inspector.render.words import assumptions_line, join
 
 _HEADERS = ("Line", "Access", "Kind", "Bytes", "Cost", "Least")
 LEGEND = (
@@ -46,7 +46,7 @@ def iter_launch(followed: LaunchAccesses, main_file: str, draws: bool) -> Iterat
         assumed = dict.fromkeys(sentence for access in accesses for sentence in access.assumed)
         blocks = f", in blocks of {sizes_text(launch.block)}" if launch.block_origin == "source" else ""
         launched = [f"As launched on {_line(launch.site.at, main_file)}{blocks}."] if launch.site else []
-        yield Text(" ".join((*launched, *assumed)), "muted")
+        yield Text(" ".join((*launched, assumptions_line(assumed))).strip(), "muted")
         yield Table(_HEADERS, tuple(dict.fromkeys(_row(access) for access in accesses)))
         yield from _iter_remarks(accesses, draws)
     elif not (followed.stopped or followed.unreached):

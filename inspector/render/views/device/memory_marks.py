@@ -15,6 +15,7 @@ from inspector.render.views.device.lanes import request_picture
 from inspector.render.views.device.memory import LEGEND, iter_launch
 from inspector.render.views.device.memory_words import access_sentences, cost_clause, subject, units
 from inspector.render.views.names import short_names
+from inspector.render.words import assumptions_line
 
 # Compiling takes longer for more code, and following threads may take a tenth of that.
 _STEPS_FOR_FILE = 5000
@@ -75,7 +76,7 @@ def _mark(at: Location, accesses: list[Access], symbol: str, target: Target) -> 
             blocks.append(Text(" ".join(sentences)))
         if access.cost and rank < (_MOST_PICTURES if access.excess > 1 else 1):
             blocks.append(request_picture(access.request))
-    if assumed := " ".join(dict.fromkeys(sentence for access in accesses for sentence in access.assumed)):
+    if assumed := assumptions_line(sentence for access in accesses for sentence in access.assumed):
         blocks.append(Text(assumed, "muted"))
     title = f"{subject(worst)}: {cost_clause(worst)}.".replace("`", "")
     return Mark(at, text, title, _tone(worst), tuple(blocks), symbol, target.arch)

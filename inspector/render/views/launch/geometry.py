@@ -5,7 +5,7 @@ from inspector.model.assumptions import sizes_text
 from inspector.model.record import Record
 from inspector.model.source import Geometry, Launch
 from inspector.render.blocks import Text, Tone
-from inspector.render.words import count, join
+from inspector.render.words import assumptions_line, count, join
 
 _MOST_COLUMNS, _MOST_ROWS = 8, 3
 _MOST_WARPS = 64
@@ -37,7 +37,7 @@ def shape_text(geometry: Geometry | None) -> str:
 
 def launch_text(launch: Launch) -> str:
     """Its shape and its occupancy, with what they rest on."""
-    return " ".join(filter(None, (shape_text(launch.geometry), _residency(launch), *launch.assumed)))
+    return " ".join(filter(None, (shape_text(launch.geometry), _residency(launch), assumptions_line(launch.assumed))))
 
 
 def verdict_text(launch: Launch) -> Text:

@@ -14,7 +14,7 @@ from inspector.render.blocks import Block, Code, Group, Text
 from inspector.render.views.launch.grid_picture import grid_picture, touches_text
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
-from inspector.render.words import count, join, sentence
+from inspector.render.words import assumptions_line, count, join, sentence
 
 MOST_KERNELS = 24
 _MOST_SPLITS = 6
@@ -47,19 +47,11 @@ def _iter_launch(threads: LaunchThreads, main_file: str, name: str) -> Iterator[
     launch = threads.launch
     yield Text(" ".join([_size(threads), *_iter_tests(threads, main_file)]), at=launch.at)
     if launch.assumed:
-        yield Text(_merged(launch.assumed), "muted")
+        yield Text(assumptions_line(launch.assumed), "muted")
     yield grid_picture(threads, name)
     yield Text(_chosen(threads))
     yield from _iter_splits(threads, main_file)
     yield from _iter_printed(threads)
-
-
-def _merged(sentences: tuple[str, ...]) -> str:
-    """Those that start with the same two words become one."""
-    values: dict[str, list[str]] = {}
-    for who, verb, value in (each.removesuffix(".").split(" ", 2) for each in sentences):
-        values.setdefault(f"{who} {verb}", []).append(value)
-    return " ".join(f"{start} {join(each, limit=len(each))}." for start, each in values.items())
 
 
 def _size(threads: LaunchThreads) -> str:
