@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.errors import InputError
 from inspector.formats.kernel_names import kernel_names
-from inspector.ir.ptx.references import References
+from inspector.lift.ptx.references import References
 from inspector.model.program import Binary, Image, Inspection, Target
 
 _LISTED_NAMES = 12

@@ -24,7 +24,7 @@ from inspector.diff.trial.siblings import Siblings
 from inspector.errors import InputError
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.outline import nvvm_version
-from inspector.ir.function import function_of
+from inspector.lift.functions import function_of
 from inspector.model.capture import Note
 from inspector.model.changes import (
     Build,

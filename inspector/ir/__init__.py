@@ -1,7 +1,7 @@
-"""What a function does, for PTX and SASS alike. Every feature that needs to know asks here.
+"""The intermediate representation that PTX, SASS and host code are lifted to.
 
-statements -> `operations` -> `flow` -> `dominators` -> `loops`
-                                                     -> `ssa` -> `values`
+A `Function` is a list of `Operation`s, one for each instruction. It computes the rest on first use:
 
-Start from `function.function_of`. A `Function` works out each of these when it is first asked for.
+    operations -> flow -> dominators -> loops, ssa
+    operation  -> semantics: an optional effect (`effects`), and assignments of expressions (`expr`)
 """

@@ -10,8 +10,8 @@ from functools import cache
 from inspector.ir.evaluator.inputs import Launch
 from inspector.ir.evaluator.values import signed
 from inspector.ir.operations import Address, Compound, Literal, Operand, Operation, Parameter, Register, Special
-from inspector.ir.ptx.literals import parse_integer
-from inspector.ir.ptx.opcodes import is_integer
+from inspector.lift.ptx.literals import parse_integer
+from inspector.lift.ptx.opcodes import is_integer
 
 Affine = Mapping[str, int]  # coefficients by `%tid.x` and the like; the constant is under ""
 

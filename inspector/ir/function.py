@@ -1,33 +1,39 @@
 """One function's IR."""
 
+from collections.abc import Callable
 from functools import cached_property
-from threading import Lock
 
 from inspector.ir.dominators import DominatorTree
+from inspector.ir.effects import Semantics
 from inspector.ir.flow import FlowGraph
 from inspector.ir.loops import Loop, find_loops
 from inspector.ir.operations import Code, Operation
-from inspector.ir.ptx.decode import decode_ptx
-from inspector.ir.sass.decode import decode_sass
 from inspector.ir.ssa import Ssa
-from inspector.model.code import PtxFunction, Routine
-
-_MOST_KEPT = 400_000  # statements. A file with more is decoded again by each that asks
+from inspector.ir.verify import verify
+from inspector.model.code import Routine
 
 
 class Function:
-    """Each part is worked out when it is first asked for."""
+    """Owns the analyses of one function, and computes each on first use. `lift.lift_function` makes one."""
 
-    def __init__(self, routine: Routine) -> None:
+    def __init__(self, routine: Routine, code: Code, lift: Callable[[Operation], Semantics]) -> None:
         self.routine = routine
-
-    @cached_property
-    def code(self) -> Code:
-        return decode_ptx(self.routine) if isinstance(self.routine, PtxFunction) else decode_sass(self.routine)
+        self.code = code
+        self._lift = lift
+        self._semantics: dict[Operation, Semantics] = {}
 
     @property
     def operations(self) -> list[Operation]:
         return self.code.operations
+
+    def semantics(self, operation: Operation) -> Semantics:
+        """Lifted on demand, because listings and register counts need only an operation's registers."""
+        semantics = self._semantics.get(operation)
+        if semantics is None:
+            semantics = self._lift(operation)
+            verify(operation, semantics)
+            self._semantics[operation] = semantics
+        return semantics
 
     @cached_property
     def flow(self) -> FlowGraph:
@@ -44,26 +50,3 @@ class Function:
     @cached_property
     def ssa(self) -> Ssa:
         return Ssa(self.flow, self.dominators, self.code.returned)
-
-
-class _Recent:
-    """By identity, since hashing a routine costs as much as a part of its decoding. Each keeps its routine alive."""
-
-    def __init__(self) -> None:
-        self._functions: dict[int, Function] = {}
-        self._statements = 0
-        self._lock = Lock()
-
-    def get(self, routine: Routine) -> Function:
-        with self._lock:
-            function = self._functions.get(id(routine))
-            if function is None:
-                function = self._functions[id(routine)] = Function(routine)
-                self._statements += len(routine.body) + 1
-            while self._statements > _MOST_KEPT:
-                self._statements -= len(self._functions.pop(next(iter(self._functions))).routine.body) + 1
-            return function
-
-
-# Findings, loops, accesses and listings each ask for the same kernels, one after another.
-function_of = _Recent().get

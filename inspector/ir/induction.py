@@ -2,9 +2,9 @@
 
 from inspector.ir.loops import Loop
 from inspector.ir.operations import Compound, Literal, Operand, Operation, Register
-from inspector.ir.ptx.literals import parse_integer
-from inspector.ir.ptx.opcodes import is_integer
 from inspector.ir.ssa import Definition, Phi, Ssa
+from inspector.lift.ptx.literals import parse_integer
+from inspector.lift.ptx.opcodes import is_integer
 
 _SUMS = {"add", "mov", "IADD", "IADD3", "IADD32I", "VIADD", "MOV"}
 _WIDENINGS = {"cvt", "cvta"}

@@ -10,8 +10,8 @@ import pytest
 from diff.ptx_pairs import HEAD
 
 from inspector.formats.ptx.module import parse_ptx
-from inspector.ir.function import Function
 from inspector.ir.values.numbering import number_values
+from inspector.lift.functions import lift_function
 
 MASK = 2**32 - 1
 CONSTANTS = [
@@ -121,7 +121,7 @@ def check(seed, count):
     head = f".func f(.reg .b32 %a, .reg .b32 %b) {{ .reg .b32 %r<{count}>; .reg .b64 %d; .reg .pred %p;"
     stores = "".join(f"st.volatile.local.u32 [0], %r{index};" for index in range(count))
     (function,) = parse_ptx(f"{HEAD}{head}{''.join(lines)}{stores}}}").functions
-    numbering = number_values(Function(function), repr, 64)
+    numbering = number_values(lift_function(function), repr, 64)
     classes = defaultdict(list)
     for index, store in enumerate(list(numbering.numbered.values())[-count:]):
         classes[store.sources[1]].append(index)

@@ -3,7 +3,7 @@
 import pytest
 
 from inspector.ir.evaluator.floats import float_rule
-from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.lift.ptx.opcodes import parse_opcode
 
 ONE, THREE, NAN, INFINITY, SIGN = 0x3F800000, 0x40400000, 0x7FFFFFFF, 0x7F800000, 0x80000000
 

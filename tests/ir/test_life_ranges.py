@@ -6,8 +6,8 @@ import pytest
 from support import tool
 
 from inspector.formats.sass import parse_sass
-from inspector.ir.function import Function
-from inspector.ir.sass.opcodes import TEXTURES
+from inspector.lift.functions import lift_function
+from inspector.lift.sass.opcodes import TEXTURES
 
 SOURCE = r"""#include <cuda_runtime.h>
 __global__ void wide(double *d, float4 *v, long long *l, int n) {
@@ -53,7 +53,7 @@ def test_each_instruction_reads_and_writes_what_nvdisasm_says(tmp_path, arch):
     assert len(routines) == 3
     for routine, section in zip(routines, sections, strict=True):
         rows = ROW.findall(section)
-        operations = Function(routine).operations
+        operations = lift_function(routine).operations
         assert len(rows) >= len(operations)
         for operation, row in zip(operations, rows, strict=False):
             written, read, both = ({n for n, mark in enumerate(row) if mark == wanted} for wanted in "^vx")

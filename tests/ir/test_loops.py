@@ -5,8 +5,8 @@ import random
 import pytest
 
 from inspector.formats.graph import reachable
-from inspector.ir.function import Function
 from inspector.ir.loops import find_loops
+from inspector.lift.functions import lift_function
 from inspector.model.code import Instruction, Label, PtxFunction
 
 
@@ -15,7 +15,7 @@ def function_with(targets):
     body = []
     for number, target in enumerate(targets):
         body += [Label(f"L{number}"), Instruction("membar.gl"), Instruction("bra", (f"L{target}",), "1")]
-    return Function(PtxFunction("k", (*body, Instruction("ret")), "entry"))
+    return lift_function(PtxFunction("k", (*body, Instruction("ret")), "entry"))
 
 
 @pytest.fixture(scope="module")

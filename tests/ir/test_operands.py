@@ -4,7 +4,7 @@ import pytest
 
 from inspector.formats.ptx.module import parse_ptx
 from inspector.formats.sass import parse_sass
-from inspector.ir.function import Function
+from inspector.lift.functions import lift_function
 
 PTX = """.version 8.0
 .target sm_80
@@ -34,6 +34,6 @@ def test_results_and_register_pairs_are_told_from_inputs(text, sets, uses):
         if "%" in text
         else parse_sass(f".section .text.k\n/*0000*/ {text}")
     )
-    (operation,) = Function(routines[0]).operations
+    (operation,) = lift_function(routines[0]).operations
     assert [register.name for register in operation.results if register] == sets.split()
     assert [register.name for register in operation.uses] == uses.split()

@@ -11,7 +11,7 @@ from inspector.cxx.subscripts import ArrayShape, array_shape
 from inspector.formats.alignment import round_up
 from inspector.formats.names import parse_name
 from inspector.ir.evaluator.memory import AddressSpace
-from inspector.ir.ptx.references import References
+from inspector.lift.ptx.references import References
 from inspector.model.code import PtxVariable
 from inspector.model.program import Inspection, Kernel, Target
 

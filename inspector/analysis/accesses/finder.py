@@ -16,7 +16,7 @@ from inspector.analysis.launch.following import evaluator_launch
 from inspector.cxx.subscripts import references_on
 from inspector.ir.evaluator.evaluator import Evaluator
 from inspector.ir.evaluator.inputs import Pointer
-from inspector.ir.ptx.references import References
+from inspector.lift.ptx.references import References
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.record import Record
 from inspector.model.source import Location

@@ -24,8 +24,8 @@ from inspector.ir.evaluator.values import (
     lanes_of,
     unknown_among,
 )
-from inspector.ir.mix import work_of
 from inspector.ir.operations import Operation
+from inspector.lift.mix import work_of
 from inspector.model.source import Location
 
 _SPACES: dict[str | None, Space] = {"global": "global", "shared": "shared", None: "generic"}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.nvcc.diagnostics import Spills, iter_spills
-from inspector.ir.ptx.references import References
+from inspector.lift.ptx.references import References
 from inspector.model.code import PtxModule
 from inspector.model.program import Kernel
 

@@ -10,9 +10,9 @@ from inspector.cxx.constants import Constants
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
 from inspector.formats.names import parse_name
-from inspector.ir.function import function_of
 from inspector.ir.operations import Literal, Opcode, Operation
-from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.lift.functions import function_of
+from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
 from inspector.model.program import Target
 from inspector.model.source import Finding, Location

@@ -10,7 +10,7 @@ from inspector.cxx.local_arrays import iter_local_arrays, owns_array
 from inspector.cxx.scopes import Binding, Scopes
 from inspector.cxx.syntax import text_of
 from inspector.formats.names import parse_name
-from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import Instruction
 from inspector.model.program import Target
 from inspector.model.source import Finding, Location

@@ -8,9 +8,9 @@ from inspector.cxx.local_arrays import iter_local_arrays
 from inspector.cxx.scopes import Scopes
 from inspector.cxx.syntax import declared_name, text_of
 from inspector.formats.graph import reachable
-from inspector.ir.function import function_of
 from inspector.ir.operations import Operation, Parameter, iter_leaves
-from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.lift.functions import function_of
+from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
 from inspector.model.program import Kernel, Target
 from inspector.model.source import Finding

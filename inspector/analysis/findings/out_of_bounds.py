@@ -7,7 +7,7 @@ from inspector.analysis.threads.overruns import Overrun, Search, can_be_searched
 from inspector.analysis.threads.places import element_bytes, source_line
 from inspector.formats.names import parse_name
 from inspector.ir.evaluator.evaluator import Evaluator
-from inspector.ir.ptx.references import References
+from inspector.lift.ptx.references import References
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Finding, Launch
 

@@ -10,7 +10,7 @@ from inspector.ir.evaluator import inputs
 from inspector.ir.evaluator.inputs import Launch, Member, Pointer
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Parameter
-from inspector.ir.ptx.opcodes import is_integer
+from inspector.lift.ptx.opcodes import is_integer
 
 
 class Followed(NamedTuple):

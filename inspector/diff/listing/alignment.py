@@ -11,8 +11,8 @@ from msgspec import Struct, field
 from inspector.diff.prove.congruence import Palette, loose_colours
 from inspector.diff.prove.program import Program
 from inspector.diff.sequences import Key, Pair, align
-from inspector.ir.ptx.opcodes import parse_opcode
 from inspector.ir.values.numbering import Numbered
+from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import Directive, Instruction, Label, Statement
 
 

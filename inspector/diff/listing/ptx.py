@@ -7,7 +7,7 @@ from inspector.diff.listing.lines import count_opcodes, iter_rows, plain_line, r
 from inspector.diff.listing.origins import ChangeMarker
 from inspector.diff.prove.program import Program
 from inspector.diff.sequences import align
-from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.changes import CodeChange, Row
 
 

@@ -6,7 +6,7 @@ Each token counts unless a rule here says why it does not.
 import re
 from collections.abc import Hashable, Iterable
 
-from inspector.ir.ptx.decode import HINT
+from inspector.lift.ptx.decode import HINT
 from inspector.model.code import PtxFunction, PtxVariable
 
 _TOKEN = re.compile(r"\.?[\w:]+|\S")

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from inspector.diff.prove.shapes import declaration_shape, directive_shape, directive_shapes, signature_shape
 from inspector.formats.names import without_module_prefix
-from inspector.ir.ptx.literals import element_type, initial_items, literal_bits
-from inspector.ir.ptx.opcodes import width_of
-from inspector.ir.ptx.references import WORD, References
+from inspector.lift.ptx.literals import element_type, initial_items, literal_bits
+from inspector.lift.ptx.opcodes import width_of
+from inspector.lift.ptx.references import WORD, References
 from inspector.model.code import PtxModule, PtxVariable
 
 _HASHED_SCOPE = re.compile(r"(\d{2,3})(_INTERNAL_|_GLOBAL__N_)")

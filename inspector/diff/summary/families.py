@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from inspector.ir.mix import work_of_instruction
-from inspector.ir.ptx.opcodes import is_integer, parse_opcode
+from inspector.lift.mix import work_of_instruction
+from inspector.lift.ptx.opcodes import is_integer, parse_opcode
 from inspector.model.code import Instruction
 
 # The modifiers that belong to an operation's name.

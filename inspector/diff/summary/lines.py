@@ -10,7 +10,7 @@ from inspector.analysis.device.notes.expressions import float_literal
 from inspector.diff.listing.lines import OPCODE, parts_of
 from inspector.diff.summary.families import Family, family_of
 from inspector.diff.summary.places import WHOLE_FUNCTION, Place, Places
-from inspector.ir.ptx.literals import is_number, literal_bits
+from inspector.lift.ptx.literals import is_number, literal_bits
 from inspector.model.architecture import Arch
 from inspector.model.changes import CodeChange, LineChange, LoopChange, Replacement, Row, Tally
 from inspector.model.code import Instruction

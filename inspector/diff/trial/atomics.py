@@ -9,7 +9,7 @@ from inspector.diff.trial.effects import Act
 from inspector.ir.evaluator.floats import FORMATS, Format, reader
 from inspector.ir.evaluator.integers import integer_rule
 from inspector.ir.evaluator.transfers import COMBINATIONS, atomic_name
-from inspector.ir.ptx.opcodes import is_integer, parse_opcode
+from inspector.lift.ptx.opcodes import is_integer, parse_opcode
 
 _Place = tuple[str, int, int]  # an atomic's name, address and size
 

@@ -12,8 +12,8 @@ from inspector.ir.evaluator.integers import Compute, integer_rule
 from inspector.ir.evaluator.memory import AddressSpace, Region
 from inspector.ir.evaluator.values import DATA
 from inspector.ir.operations import Opcode, Operation
-from inspector.ir.ptx.literals import initial_items, literal_bits
-from inspector.ir.ptx.opcodes import width_of
+from inspector.lift.ptx.literals import initial_items, literal_bits
+from inspector.lift.ptx.opcodes import width_of
 from inspector.model.code import PtxVariable
 
 # As floats: zeros, denormals, one, a huge number, infinity and a NaN.

@@ -12,8 +12,8 @@ from inspector.ir.evaluator.trace import Trace
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.operations import Literal, Operation, Special
-from inspector.ir.ptx.literals import parse_integer
 from inspector.ir.ssa import Definition, Phi
+from inspector.lift.ptx.literals import parse_integer
 
 _LARGEST_CONSTANT = 1 << 20
 _FARTHEST = 200  # blocks or definitions that one walk looks at

@@ -16,7 +16,7 @@ from inspector.ir.evaluator.inputs import Pointer
 from inspector.ir.evaluator.integers import Compute
 from inspector.ir.evaluator.values import signed
 from inspector.ir.operations import Opcode, Operation
-from inspector.ir.ptx.opcodes import is_integer, parse_opcode
+from inspector.lift.ptx.opcodes import is_integer, parse_opcode
 
 _LARGE = 1 << 12  # a smaller value is too common to be known by
 _EXACT: dict[str, Callable[..., int]] = {

@@ -11,7 +11,7 @@ from inspector.diff.trial.subject import Subject
 from inspector.formats.ptx.outline import nvvm_version
 from inspector.ir.evaluator.inputs import Dim3
 from inspector.ir.operations import Literal, Special
-from inspector.ir.ptx.literals import parse_integer
+from inspector.lift.ptx.literals import parse_integer
 
 _LARGEST_BOUND = 4096
 

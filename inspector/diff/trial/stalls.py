@@ -7,7 +7,7 @@ from inspector.diff.trial.subject import Subject
 from inspector.ir.evaluator.integers import Compute
 from inspector.ir.evaluator.trace import Branch
 from inspector.ir.operations import Opcode
-from inspector.ir.ptx.opcodes import is_weak_access
+from inspector.lift.ptx.opcodes import is_weak_access
 
 _STEPS = 8_000
 

@@ -12,8 +12,8 @@ from inspector.ir.evaluator.inputs import Budget, Dim3
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.ir.evaluator.trace import Trace
 from inspector.ir.evaluator.values import lanes_of
-from inspector.ir.function import function_of
 from inspector.ir.operations import Operation
+from inspector.lift.functions import function_of
 
 _NULL_PAGE = 1 << 19
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from inspector.diff.trial.subject import Subject
 from inspector.ir.operations import Literal
-from inspector.ir.ptx.literals import literal_bits
+from inspector.lift.ptx.literals import literal_bits
 
 _MOST_FILLINGS = 4
 

@@ -10,7 +10,7 @@ from inspector.ir.evaluator.trace import Barrier
 from inspector.ir.evaluator.values import in_lane, lanes_of, lanewise, unknown_among
 from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import Operation
-from inspector.ir.ptx.opcodes import parse_opcode
+from inspector.lift.ptx.opcodes import parse_opcode
 
 # From the lanes that say yes and those that are asked.
 _VOTES: dict[str, Callable[[int, int], int]] = {

@@ -11,7 +11,7 @@ from inspector.ir.evaluator.sass.decoder import SassPrograms
 from inspector.ir.evaluator.trace import NotFollowedError, Trace
 from inspector.ir.evaluator.values import WARP_SIZE
 from inspector.ir.function import Function
-from inspector.ir.ptx.references import References
+from inspector.lift.ptx.references import References
 from inspector.model.code import PtxModule, SassFunction
 from inspector.model.program import Kernel
 

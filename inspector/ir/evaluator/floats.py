@@ -16,7 +16,7 @@ from typing import NamedTuple
 from inspector.ir.evaluator.integers import LOGIC, Compute
 from inspector.ir.evaluator.values import signed
 from inspector.ir.operations import Opcode
-from inspector.ir.ptx.opcodes import is_integer, is_signed, width_of
+from inspector.lift.ptx.opcodes import is_integer, is_signed, width_of
 
 Number = float | Fraction
 ROUNDINGS = frozenset({"rn", "rz", "rm", "rp"})

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from inspector.ir.evaluator.values import OPAQUE, signed, unknown_among
 from inspector.ir.operations import Opcode
-from inspector.ir.ptx.opcodes import is_integer, is_signed, width_of
+from inspector.lift.ptx.opcodes import is_integer, is_signed, width_of
 
 Compute = Callable[..., int]
 _Rule = Callable[[Opcode, int], Compute | None]  # with the mask of the opcode's type

@@ -19,9 +19,10 @@ from inspector.ir.evaluator.steps import Choice, Decoder, PtxDecoder
 from inspector.ir.evaluator.trace import NotFollowedError
 from inspector.ir.evaluator.warp import Step
 from inspector.ir.flow import Block
-from inspector.ir.function import Function, function_of
+from inspector.ir.function import Function
 from inspector.ir.loops import Loop
-from inspector.ir.ptx.references import References
+from inspector.lift.functions import function_of
+from inspector.lift.ptx.references import References
 
 _LAST = 1 << 62
 

@@ -9,8 +9,8 @@ from inspector.ir.evaluator.trace import NotFollowedError
 from inspector.ir.evaluator.values import OPAQUE, Lanes
 from inspector.ir.evaluator.warp import Warp
 from inspector.ir.operations import Address, Compound, Literal, Opcode, Operand, Parameter, Register, Special, Symbol
-from inspector.ir.ptx.literals import literal_bits, parse_integer
-from inspector.ir.ptx.opcodes import width_of
+from inspector.lift.ptx.literals import literal_bits, parse_integer
+from inspector.lift.ptx.opcodes import width_of
 from inspector.model.code import PtxVariable
 
 Deferred = Special | Parameter | Callable[[Warp], Lanes]  # known once there is a warp

@@ -11,8 +11,8 @@ from inspector.ir.evaluator.trace import Access, AccessKind, Call, NotFollowedEr
 from inspector.ir.evaluator.values import DATA, OPAQUE, Lanes, in_lane, lanes_of, lanewise, signed
 from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import Address, Compound, Literal, Opcode, Operand, Operation, Register
-from inspector.ir.ptx.literals import parse_integer
-from inspector.ir.ptx.opcodes import is_signed, parse_opcode
+from inspector.lift.ptx.literals import parse_integer
+from inspector.lift.ptx.opcodes import is_signed, parse_opcode
 
 CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([diouxXcpsfFeEgGaA%])")
 _PACKED_BITS = {"f16x2": 32, "bf16x2": 32, "bf16": 16}

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.ir.operations import Opcode
-from inspector.ir.ptx.opcodes import is_integer, is_signed
 from inspector.ir.values.bits import BitGraph
 from inspector.ir.values.ranges import possible_ones
+from inspector.lift.ptx.opcodes import is_integer, is_signed
 
 _UNSIGNED_TESTS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
 

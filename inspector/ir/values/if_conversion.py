@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from inspector.ir.function import Function
 from inspector.ir.operations import Compound, Operand, Operation, Register
-from inspector.ir.ptx.opcodes import is_weak_access, parse_opcode
+from inspector.lift.ptx.opcodes import is_weak_access, parse_opcode
 from inspector.model.code import Instruction
 
 _LONGEST_ARM = 400
@@ -26,9 +26,8 @@ class _Node(Struct, eq=False):
 
 def if_converted(function: Function) -> Function:
     """Its operations are numbered anew, so they no longer answer to the routine's statements."""
-    converted = Function(function.routine)
-    converted.code = replace(function.code, operations=_Converter(function).convert())
-    return converted
+    code = replace(function.code, operations=_Converter(function).convert())
+    return Function(function.routine, code, function.semantics)
 
 
 class _Converter:

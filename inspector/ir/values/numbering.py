@@ -22,14 +22,14 @@ from inspector.ir.operations import (
     Symbol,
     UnreadableError,
 )
-from inspector.ir.ptx.decode import CARRY, ERA
-from inspector.ir.ptx.literals import literal_bits
-from inspector.ir.ptx.opcodes import is_signed, is_weak_access, width_of
 from inspector.ir.ssa import Definition, Phi
 from inspector.ir.values.bits import BitGraph
 from inspector.ir.values.graph import STATE
 from inspector.ir.values.phis import Phis
 from inspector.ir.values.simplify import commuted, simplified
+from inspector.lift.ptx.decode import CARRY, ERA
+from inspector.lift.ptx.literals import literal_bits
+from inspector.lift.ptx.opcodes import is_signed, is_weak_access, width_of
 
 _MOST_PASSES = 4  # each finds the invariant phis of one more level of loops
 _SMALL_SPACES = {"shared", "shared::cluster", "local", "const", "param", "param::entry", "param::func"}  # 32 bits do

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from inspector.ir.operations import Opcode
-from inspector.ir.ptx.opcodes import is_integer, is_signed, width_of
 from inspector.ir.values.bits import BitGraph
 from inspector.ir.values.comparisons import compare
 from inspector.ir.values.ranges import possible_ones
+from inspector.lift.ptx.opcodes import is_integer, is_signed, width_of
 
 _MOST_FIELDS = 4
 _TYPED_SOURCES = {"cvt": 0, "shl": 1, "shr": 1, "bfe": 1}  # how many must be as wide as the opcode's type, if not two

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from msgspec import Struct
 
-from inspector.ir.ptx.references import References
+from inspector.lift.ptx.references import References
 from inspector.model.architecture import Arch
 from inspector.model.program import Inspection
 from inspector.model.source import Finding, Launch, Location

@@ -2,7 +2,7 @@
 
 from inspector.analysis.device.loops.finder import find_code_loops
 from inspector.formats.names import parse_name
-from inspector.ir.mix import WORKS
+from inspector.lift.mix import WORKS
 from inspector.model.program import Inspection
 
 

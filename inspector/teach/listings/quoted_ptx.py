@@ -7,9 +7,9 @@ Instructions may change places only where no value or effect depends on their or
 import re
 from collections.abc import Iterator, Sequence
 
-from inspector.ir.function import function_of
 from inspector.ir.operations import Operation
 from inspector.ir.values.simplify import commutes
+from inspector.lift.functions import function_of
 from inspector.model.code import PtxModule
 
 _RENAMED = re.compile(r"%[a-z]+\d+\b|\$?L\w*BB[\d_]+")

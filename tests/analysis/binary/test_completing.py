@@ -13,7 +13,7 @@ from inspector.analysis.device.loops.finder import LoopFinder
 from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.ptx.module import parse_ptx
-from inspector.ir.function import Function
+from inspector.lift.functions import lift_function
 from inspector.model.architecture import Arch
 from inspector.model.capture import Depth
 from inspector.model.program import Kernel, Param
@@ -165,7 +165,7 @@ def test_a_cubin_has_the_source_from_source_dir_beside_its_sass_and_the_ptx_that
 
 def loops_and_parameters(inspection):
     finder = LoopFinder(inspection.source_loops, [file.name for file in inspection.files])
-    loops = finder.of(Function(inspection.targets[0].ptx.entries[0])).loops
+    loops = finder.of(lift_function(inspection.targets[0].ptx.entries[0])).loops
     return [(loop.origin.written.at.line, loop.unroll) for loop in loops], [
         p.name for p in inspection.kernels[0].params
     ]
@@ -174,7 +174,7 @@ def loops_and_parameters(inspection):
 def test_the_source_gives_loops_their_lines_and_parameters_their_names(read, tmp_path):
     python = read(CASES / "built" / "twice_py.ptx", source_dirs=())
     assert loops_and_parameters(python) == ([(2, 1)], ["p", "n", None])
-    parameters = kernel_parameters(python.kernels[0], Function(python.targets[0].ptx.entries[0]))
+    parameters = kernel_parameters(python.kernels[0], lift_function(python.targets[0].ptx.entries[0]))
     assert [parameter.kind for parameter in parameters] == ["pointer", "integer", "pointer"]
     tool("nvcc", "-ptx", "-lineinfo", CASES / "built" / "twice.cu", cwd=tmp_path)
     assert loops_and_parameters(read(tmp_path / "twice.ptx", source_dirs=(CASES,))) == ([(3, 1)], ["p", "n"])

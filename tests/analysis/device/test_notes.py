@@ -10,8 +10,8 @@ from support import CASES
 import inspector
 from inspector.analysis.device.notes.expressions import float_literal
 from inspector.formats.ptx.module import parse_ptx
-from inspector.ir.function import Function
-from inspector.ir.ptx.literals import Bits, literal_bits
+from inspector.lift.functions import lift_function
+from inspector.lift.ptx.literals import Bits, literal_bits
 from inspector.render.views.device.arrows import branch_targets, draw_gutter
 from inspector.render.views.device.code import Lister
 
@@ -125,7 +125,7 @@ def test_float_literals_are_as_short_as_people_write_them():
 
 def gutter(body):
     (routine,) = parse_ptx(f".version 8.0 .target sm_80 .entry k() {{ .reg .pred p; {body} }}").functions
-    return draw_gutter(branch_targets(Function(routine)), len(routine.body))[1:]
+    return draw_gutter(branch_targets(lift_function(routine)), len(routine.body))[1:]
 
 
 def test_a_loop_is_drawn_inside_the_branch_that_skips_it():

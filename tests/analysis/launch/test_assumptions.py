@@ -10,7 +10,7 @@ from inspector.api.inputs import require_assumed
 from inspector.api.inspecting import inspect_request
 from inspector.errors import InputError
 from inspector.formats.assumptions import parse_assumptions
-from inspector.ir.function import Function
+from inspector.lift.functions import lift_function
 from inspector.model.capture import Request
 
 SOURCE = Path(__file__).with_name("open_launches.cu")
@@ -21,7 +21,7 @@ def launches_of(name, path=SOURCE, **assumed):
     inspection = inspect_request(Request(path, assumptions=parse_assumptions(**assumed)))
     kernel = next(kernel for kernel in inspection.kernels if kernel.name == name)
     entry = next(entry for entry in inspection.targets[0].ptx.entries if entry.symbol == kernel.symbol)
-    return concrete_launches(inspection, kernel, Function(entry))
+    return concrete_launches(inspection, kernel, lift_function(entry))
 
 
 def test_a_launch_that_the_source_settles_assumes_nothing():

@@ -11,7 +11,7 @@ import inspector
 from inspector.analysis.binary.loading import judge
 from inspector.analysis.binary.sizes import by_label
 from inspector.errors import FormatError
-from inspector.ir.function import Function
+from inspector.lift.functions import lift_function
 from inspector.model.architecture import Arch
 from inspector.model.capture import Depth
 
@@ -111,7 +111,7 @@ def test_a_dump_of_sass_has_the_cubins_code_and_loop(read):
     assert figures[0] == figures[1]
     ours, theirs = ([re.sub(r"`\(.*\)", "", str(i)) for i in t.sass[0].instructions] for t in (dumped, whole))
     assert ours == theirs
-    assert len(Function(dumped.sass[0]).loops) == 1
+    assert len(lift_function(dumped.sass[0]).loops) == 1
 
 
 def test_a_lone_cubins_sass_claims_no_registers_or_parameters(read, tmp_path):

@@ -7,8 +7,9 @@ from typing import Literal
 
 from inspector.analysis.device.loops.origins import Origin, SourceLoops, Vanished
 from inspector.analysis.device.loops.unrolling import Unrolling
-from inspector.ir.function import Function, function_of
-from inspector.ir.mix import Work, is_multiply_add, mix_of
+from inspector.ir.function import Function
+from inspector.lift.functions import function_of
+from inspector.lift.mix import Work, is_multiply_add, mix_of
 from inspector.model.code import PtxFunction, Routine
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record

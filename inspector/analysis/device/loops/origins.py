@@ -7,8 +7,8 @@ from functools import partial
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.loops import Loop, find_loops
-from inspector.ir.mix import Work, work_of
 from inspector.ir.operations import Operation
+from inspector.lift.mix import Work, work_of
 from inspector.model.record import Record
 from inspector.model.source import Location, SourceLoop
 

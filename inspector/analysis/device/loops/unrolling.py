@@ -17,8 +17,8 @@ from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.induction import Induction
 from inspector.ir.loops import Loop
-from inspector.ir.mix import Work, work_of
 from inspector.ir.operations import Operation
+from inspector.lift.mix import Work, work_of
 
 Copies = Counter[tuple[Chain, Work]]
 

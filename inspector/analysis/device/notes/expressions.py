@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from inspector.formats.brackets import bracket_end
 from inspector.ir import polynomials
 from inspector.ir.polynomials import Polynomial
-from inspector.ir.ptx.literals import Bits
+from inspector.lift.ptx.literals import Bits
 
 Kind = Literal["integer", "float", "predicate", "address"]
 Terms = Polynomial[str]

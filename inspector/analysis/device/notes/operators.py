@@ -18,7 +18,7 @@ from inspector.analysis.device.notes.expressions import (
 )
 from inspector.ir import polynomials
 from inspector.ir.operations import Opcode
-from inspector.ir.ptx.opcodes import parse_opcode, width_of
+from inspector.lift.ptx.opcodes import parse_opcode, width_of
 
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^"}
 _SYMBOLS |= {"shr": ">>", "shl": "<<"}

@@ -7,7 +7,7 @@ from inspector.analysis.device.notes.expressions import Expression, Pointee, add
 from inspector.analysis.device.notes.operators import compute
 from inspector.formats.names import parse_name
 from inspector.ir.operations import Address, Literal, Operand, Operation, Parameter, Register, Special, Symbol
-from inspector.ir.ptx.literals import literal_bits, parse_integer
+from inspector.lift.ptx.literals import literal_bits, parse_integer
 from inspector.reference.glossary import builtin_name
 
 

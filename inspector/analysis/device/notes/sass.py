@@ -7,9 +7,9 @@ from inspector.analysis.device.notes.annotator import NOTHING, Annotator, Readin
 from inspector.analysis.device.notes.expressions import Expression, builtin, float_literal, number
 from inspector.analysis.device.notes.operators import compute
 from inspector.ir.operations import Address, Compound, Literal, Operand, Operation, Register
-from inspector.ir.ptx.literals import literal_bits
-from inspector.ir.ptx.opcodes import parse_opcode
-from inspector.ir.sass.constants import bank_bytes, bank_offset, disguised_constant
+from inspector.lift.ptx.literals import literal_bits
+from inspector.lift.ptx.opcodes import parse_opcode
+from inspector.lift.sass.constants import bank_bytes, bank_offset, disguised_constant
 from inspector.reference.glossary import bank_names, builtin_name
 
 _HEX = re.compile(r"-?0x[0-9a-f]+")

@@ -18,12 +18,13 @@ from inspector.ir.evaluator.transfers import sign_extended
 from inspector.ir.evaluator.values import OPAQUE, Lanes, in_lane, lanes_of, lanewise, unknown_among, varying
 from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.flow import Block
-from inspector.ir.function import Function, function_of
+from inspector.ir.function import Function
 from inspector.ir.operations import Compound, Literal, Operand, Operation, Register, iter_registers
-from inspector.ir.ptx.opcodes import parse_opcode
-from inspector.ir.sass.constants import constant_place, disguised_constant
-from inspector.ir.sass.decode import register
-from inspector.ir.sass.opcodes import form_of
+from inspector.lift.functions import function_of
+from inspector.lift.ptx.opcodes import parse_opcode
+from inspector.lift.sass.constants import constant_place, disguised_constant
+from inspector.lift.sass.decode import register
+from inspector.lift.sass.opcodes import form_of
 from inspector.model.code import Label, SassFunction
 from inspector.model.program import Kernel
 

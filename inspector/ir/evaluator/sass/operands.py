@@ -9,7 +9,7 @@ from inspector.ir.evaluator.slots import Slots
 from inspector.ir.evaluator.values import ARGUMENT, DATA, OPAQUE, Lanes, lanewise
 from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import Compound, Literal, Operand, Register
-from inspector.ir.sass.constants import constant_place
+from inspector.lift.sass.constants import constant_place
 
 # The shared and local windows of generic addresses are put at 0, and the block is the only one of its cluster.
 _FIXED = {"RZ": 0, "URZ": 0, "SRZ": 0, "PT": 1, "UPT": 1, "!PT": 0, "!UPT": 0, "SR_CgaCtaId": 0, "SR_SWINHI": 0}

@@ -11,8 +11,9 @@ from inspector.analysis.device.loops.finder import FunctionLoops, loops_in
 from inspector.analysis.device.notes.annotator import Annotation
 from inspector.analysis.device.notes.margin import annotate
 from inspector.formats.names import parse_name
-from inspector.ir.function import Function, function_of
-from inspector.ir.sass.constants import disguised_constant
+from inspector.ir.function import Function
+from inspector.lift.functions import function_of
+from inspector.lift.sass.constants import disguised_constant
 from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.ir.function import Function
-from inspector.ir.liveness import live_registers, unknown_opcodes
+from inspector.lift.sass.liveness import live_registers, unknown_opcodes
 from inspector.model.architecture import Arch
 from inspector.model.program import Target
 from inspector.render.blocks import Listing, ListingRow, Mark

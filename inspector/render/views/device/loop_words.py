@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.device.loops.finder import CodeLoop
-from inspector.ir.mix import Work
+from inspector.lift.mix import Work
 from inspector.model.source import Location
 from inspector.render.words import count, join, times
 

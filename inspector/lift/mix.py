@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Literal, get_args
 
 from inspector.ir.operations import Operation
-from inspector.ir.ptx.opcodes import parse_opcode
-from inspector.ir.sass.constants import disguised_constant
-from inspector.ir.sass.opcodes import form_of
+from inspector.lift.ptx.opcodes import parse_opcode
+from inspector.lift.sass.constants import disguised_constant
+from inspector.lift.sass.opcodes import form_of
 from inspector.model.code import Instruction
 from inspector.reference.instructions import explain
 

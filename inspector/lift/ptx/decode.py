@@ -21,8 +21,8 @@ from inspector.ir.operations import (
     iter_leaves,
     iter_registers,
 )
-from inspector.ir.ptx.opcodes import parse_opcode
-from inspector.ir.ptx.scope import Scope, register_width
+from inspector.lift.ptx.opcodes import parse_opcode
+from inspector.lift.ptx.scope import Scope, register_width
 from inspector.model.code import Directive, Instruction, Label, PtxFunction, PtxVariable
 
 HINT = re.compile(r'\.pragma\s*"(?:nounroll|frequency \d+)"\s*;')  # no thread can tell whether it was followed

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.ir.operations import Opcode, Role
-from inspector.ir.sass.textures import coordinate_count, texture_widths
+from inspector.lift.sass.textures import coordinate_count, texture_widths
 from inspector.model.code import Instruction
 
 Widths = tuple[int, ...]  # registers in each result or source that is neither predicate nor address; the last repeats

@@ -10,7 +10,7 @@ from operator import or_
 
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, Register
-from inspector.ir.sass.opcodes import whole_form
+from inspector.lift.sass.opcodes import whole_form
 
 _STACK_POINTER = 1 << 1
 _READ_BY_CALL = 1 << 0 | _STACK_POINTER

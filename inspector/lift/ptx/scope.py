@@ -17,7 +17,7 @@ from inspector.ir.operations import (
     Symbol,
     UnreadableError,
 )
-from inspector.ir.ptx.literals import parse_integer
+from inspector.lift.ptx.literals import parse_integer
 
 _NAME = re.compile(r"[%$A-Za-z_][$\w]*")
 _BASE_AND_OFFSETS = re.compile(r"([%$\w]+)((?:(?:\+-?|-)\w+)*)")

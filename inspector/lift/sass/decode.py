@@ -14,7 +14,7 @@ from inspector.ir.operations import (
     Register,
     iter_registers,
 )
-from inspector.ir.sass.opcodes import TEXTURES, Form, whole_form
+from inspector.lift.sass.opcodes import TEXTURES, Form, whole_form
 from inspector.model.code import Instruction, Label, Routine
 
 _REGISTER = re.compile(r"(?P<sign>[-~!]?)(?P<bars>\|?)(?P<file>U?[RP])(?P<number>\d+)\|?(?P<selectors>(?:\.\w+)*)\|?")

@@ -50,6 +50,12 @@ _SYNONYMS = {"shared::cta": "shared"}
 _SPACES = _words("global shared local const param")
 _TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)\d+(?:x\d)?|u?e\dm\d(?:x\d)?")
 _SCALAR = re.compile(r"[bsuf](8|16|32|64|128)")
+_OTHER_WIDTHS = {
+    "pred": 1,
+    **dict.fromkeys(("bf16", "e4m3x2", "e5m2x2"), 16),
+    **dict.fromkeys(("f16x2", "bf16x2", "s16x2", "u16x2", "tf32"), 32),
+    "f32x2": 64,
+}
 
 # The type of each source, where it is not the opcode's last type (T). D is its first type, and W is twice T.
 _SOURCES = {
@@ -82,15 +88,15 @@ _SOURCES = {
 
 @lru_cache(maxsize=256)
 def width_of(type_name: str) -> int | None:
-    """In bits, for the types that hold one number."""
+    """The bits in a value of this type."""
     if scalar := _SCALAR.fullmatch(type_name):
         return int(scalar[1])
-    return 1 if type_name == "pred" else None
+    return _OTHER_WIDTHS.get(type_name)
 
 
 @lru_cache(maxsize=256)
 def is_integer(type_name: str) -> bool:
-    return type_name[0] in "bsu" and width_of(type_name) is not None
+    return type_name[0] in "bsu" and bool(_SCALAR.fullmatch(type_name))
 
 
 def is_signed(type_name: str) -> bool:
@@ -120,7 +126,7 @@ def parse_opcode(text: str) -> Opcode:
         modifiers=modifiers,
         types=types,
         type=types[-1] if types else "?",
-        bits=(width_of(types[-1]) or 0) if types else 0,
+        bits=(width_of(types[-1]) or 0) if types and (types[-1] == "pred" or _SCALAR.fullmatch(types[-1])) else 0,
         lanes=next((int(modifier[1]) for modifier in modifiers if modifier in ("v2", "v4", "v8")), 1),
         space=next((space for modifier in modifiers if (space := modifier.partition("::")[0]) in _SPACES), None),
         role=role,

@@ -1,0 +1,137 @@
+"""Rules for loads, stores, atomics, asynchronous copies and address conversions."""
+
+from inspector.ir.effects import AsyncCopy, AsyncWait, Atomic, Load, Order, Scope, Semantics, Store
+from inspector.ir.expr import (
+    Expr,
+    Op,
+    Rounding,
+    binary,
+    compare,
+    concat,
+    constant,
+    extract,
+    result,
+    select,
+)
+from inspector.ir.operations import Literal, Register, UnreadableError
+from inspector.ir.types import Type
+from inspector.lift.ptx.opcodes import is_signed, width_of
+from inspector.lift.ptx.operands import Operands, Rule
+
+_ORDERS: tuple[Order, ...] = ("volatile", "relaxed", "acquire", "release", "acq_rel")
+_INTEGER_ATOMICS = {"add": Op.ADD, "min": Op.MIN, "max": Op.MAX, "and": Op.AND, "or": Op.OR, "xor": Op.XOR}
+_FLOAT_ATOMICS = {"add": Op.FADD, "min": Op.FMIN, "max": Op.FMAX}
+_FLOAT_TYPES = {"f16": Type.F16, "bf16": Type.BF16, "f32": Type.F32, "f64": Type.F64}
+
+
+def order_of(operands: Operands, default: Order) -> Order:
+    return next((order for order in _ORDERS if operands.has(order)), default)
+
+
+def scope_of(operands: Operands) -> Scope:
+    return "block" if operands.has("cta") else "cluster" if operands.has("cluster") else "device"
+
+
+def _element_bits(operands: Operands) -> int:
+    if (bits := width_of(operands.opcode.type)) not in (8, 16, 32, 64):
+        raise UnreadableError(f"the type .{operands.opcode.type}")
+    return bits
+
+
+def _load(operands: Operands) -> Semantics:
+    bits, count, space = _element_bits(operands), operands.opcode.lanes, operands.space
+    address, extends = operands.address(0, space), is_signed(operands.opcode.type)
+    if space == "param":
+        addresses = [binary(Op.ADD, address, n * bits // 8) if n else address for n in range(count)]
+        return operands.assign([Expr(Op.READ, bits, (at,), attribute=space) for at in addresses], is_signed=extends)
+    load = Load(space, address, bits, count, order_of(operands, "weak"), scope_of(operands))
+    return operands.assign([result(n, bits) for n in range(count)], load, extends)
+
+
+def _store(operands: Operands) -> Semantics | None:
+    if operands.has("async") or operands.has("bulk"):
+        return None
+    space, count = operands.space, operands.opcode.lanes
+    values = operands.vector(1) if count > 1 else [operands.source(1)]
+    if len(values) != count:
+        raise UnreadableError("a vector of another length")
+    order, scope = order_of(operands, "weak"), scope_of(operands)
+    return Semantics(effect=Store(space, operands.address(0, space), tuple(values), order, scope))
+
+
+def _atomic(operands: Operands) -> Semantics | None:
+    if operands.has("async"):
+        return None
+    bits, space = _element_bits(operands), operands.space
+    values = operands.vector(1) if operands.opcode.lanes > 1 else [operands.source(1)]
+    olds = [result(n, bits) for n in range(len(values))]
+    updates = tuple(_update(operands, old, value) for old, value in zip(olds, values, strict=True))
+    atomic = Atomic(space, operands.address(0, space), updates, order_of(operands, "relaxed"), scope_of(operands))
+    return operands.assign(olds, atomic)
+
+
+def _update(operands: Operands, old: Expr, value: Expr) -> Expr:
+    type_name = operands.opcode.type
+    if operands.has("exch"):
+        return value
+    if operands.has("cas"):
+        return select(compare(Op.EQ, old, value), operands.source(2), old)
+    if operands.has("inc"):
+        return select(compare(Op.LT, old, value), binary(Op.ADD, old, 1), constant(0, old.bits))
+    if operands.has("dec"):
+        wraps = binary(Op.OR, compare(Op.EQ, old, 0), compare(Op.LT, value, old))
+        return select(wraps, value, binary(Op.SUB, old, 1))
+    element = _FLOAT_TYPES.get(type_name.removesuffix("x2"))
+    op = next(
+        (op for name, op in (_FLOAT_ATOMICS if element else _INTEGER_ATOMICS).items() if operands.has(name)), None
+    )
+    if not op:
+        raise UnreadableError("an atomic operation")
+    if not element:
+        return binary(op, old, value, is_signed(type_name))
+    rounding, width = Rounding.NEAREST if op is Op.FADD else None, element.bits
+    pairs = ((extract(old, start, width), extract(value, start, width)) for start in range(0, old.bits, width))
+    return concat(*(Expr(op, width, pair, element, rounding) for pair in pairs))
+
+
+def _copy(operands: Operands) -> Semantics | None:
+    if operands.has("commit_group") and not operands.has("bulk"):
+        return Semantics(effect=AsyncWait(commits=True, pending=None))
+    if operands.has("wait_all"):
+        return Semantics(effect=AsyncWait(commits=True, pending=0))
+    if operands.has("wait_group") and not operands.has("bulk"):
+        return Semantics(effect=AsyncWait(commits=False, pending=operands.integer(0)))
+    if not (operands.has("ca") or operands.has("cg")):
+        return None
+    size = operands.integer(2)
+    source_size = constant(size, 32)
+    if len(operands) > 3 + operands.has("L2::cache_hint"):
+        given = operands.operand(3)
+        if isinstance(given, Literal) or (isinstance(given, Register) and given.width > 1):
+            source_size = operands.source(3, "b32")
+        else:  # a predicate that says to ignore the source
+            source_size = select(operands.source(3, "pred"), constant(0, 32), source_size)
+    copy = AsyncCopy(
+        operands.address(0, "shared"), operands.address(1, "global"), size, source_size, operands.has("cg")
+    )
+    return Semantics(effect=copy)
+
+
+def _convert_address(operands: Operands) -> Semantics:
+    address = operands.source(0)
+    op = Op.FROM_GENERIC if operands.has("to") else Op.TO_GENERIC
+    return operands.assign([Expr(op, address.bits, (address,), attribute=operands.space)])
+
+
+def _is_in_space(operands: Operands) -> Semantics:
+    return operands.assign([Expr(Op.IS_IN_SPACE, 1, (operands.source(0, "b64"),), attribute=operands.space)])
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("ld", "ldu"), _load),
+    "st": _store,
+    **dict.fromkeys(("atom", "red"), _atomic),
+    "cp": _copy,
+    "cvta": _convert_address,
+    "isspacep": _is_in_space,
+}
