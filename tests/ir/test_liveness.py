@@ -5,7 +5,7 @@ import pytest
 from support import tool, view
 
 import inspector
-from inspector.render.views.device.code import Lister
+from inspector.render.views.device.code import ListingBuilder
 
 SOURCE = Path(__file__).with_name("liveness.cu")
 
@@ -26,7 +26,7 @@ def by_nvdisasm(arch, folder):
 def test_every_instruction_has_the_address_and_the_live_registers_that_nvdisasm_prints(arch, tmp_path):
     inspection = inspector.inspect(SOURCE, archs=[arch])
     expected = by_nvdisasm(arch, tmp_path)
-    listings = {listing.title: listing for listing in Lister(inspection, inspection.targets[0]).sass()}
+    listings = {listing.title: listing for listing in ListingBuilder(inspection, inspection.targets[0]).sass()}
     assert "because of BRX" in listings.pop("choose").remark
     for kernel in inspection.kernels:
         if listing := listings.get(kernel.name):
@@ -43,4 +43,4 @@ def test_the_terminal_marks_the_peak_and_names_its_line():
     line, address, peak, _ = max(rows, key=lambda row: int(row[2]))
     assert [row[1] for row in rows[:3]] == ["0000", "0010", "0020"]
     assert [bool(mark) for *_, mark in rows] == [live == peak for _, _, live, _ in rows]
-    assert f"The peak is {peak} live registers, first at 0x{address}, from line {line}." in text
+    assert f"peaks at {peak} live registers, first at 0x{address} (line {line})." in text

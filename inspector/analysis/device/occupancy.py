@@ -1,7 +1,10 @@
-"""How many blocks of a kernel one multiprocessor holds: a pure function of a Kernel and an Arch."""
+"""Theoretical occupancy: the resident blocks per SM of a kernel on an architecture, and what limits them."""
 
+from bisect import bisect_left
 from functools import cache, lru_cache
 from math import prod
+
+from msgspec.structs import replace
 
 from inspector.model.architecture import Arch
 from inspector.model.program import Kernel
@@ -43,6 +46,13 @@ class Residency(Record):
     limited_by: tuple[str, ...]  # of "registers", "shared memory", "warps", "blocks" and "barriers"
 
 
+class Reduction(Record):
+    """How much less of each resource a kernel must use for one more block to be resident."""
+
+    registers: int  # per thread
+    shared_bytes: int  # per block, static and dynamic together
+
+
 class Occupancy(Record):
     limits: Limits
     registers: int
@@ -57,7 +67,7 @@ class Occupancy(Record):
 
     @property
     def register_threads(self) -> int:
-        """The largest block whose registers fit. The hardware counts its warps in fours."""
+        """The largest block whose registers fit. The hardware allocates a block's warps in multiples of four."""
         warps = self.limits.block_registers // self._warp_registers // 4 * 4
         return min(MAX_THREADS, warps * WARP)
 
@@ -66,7 +76,28 @@ class Occupancy(Record):
         return _round_up(max(self.registers, 1) * WARP, _REGISTER_UNIT)
 
     def resident(self, threads: int, dynamic_shared: int = 0) -> Residency:
-        """As the runtime's occupancy calculator has it, which takes no notice of `__launch_bounds__`."""
+        """Matches the runtime's occupancy calculator, which ignores `__launch_bounds__`."""
+        allowed = self._blocks_allowed(threads, dynamic_shared)
+        blocks = min(allowed.values())
+        return Residency(blocks, tuple(name for name, most in allowed.items() if most == blocks))
+
+    def reduction_for_next_block(self, threads: int, dynamic_shared: int = 0) -> Reduction | None:
+        """None if fewer registers and less shared memory would not help, because something else is a limiter too."""
+        blocks, shared = self.resident(threads, dynamic_shared).blocks, self.shared_bytes + dynamic_shared
+
+        def gains_a_block(registers: int, shared_bytes: int) -> bool:
+            return replace(self, registers=registers, shared_bytes=shared_bytes).resident(threads).blocks > blocks
+
+        if not gains_a_block(0, 0):
+            return None
+        # The two limits are independent, so each is searched for with the other resource unused.
+        return Reduction(
+            bisect_left(range(self.registers), True, key=lambda saved: gains_a_block(self.registers - saved, 0)),
+            bisect_left(range(shared), True, key=lambda saved: gains_a_block(0, shared - saved)),
+        )
+
+    def _blocks_allowed(self, threads: int, dynamic_shared: int) -> dict[str, int]:
+        """The resident blocks that each resource would allow if it were the only limit."""
         limits, warps = self.limits, _round_up(threads, WARP) // WARP
         register_warps = _REGISTERS // limits.partitions // self._warp_registers * limits.partitions
         allowed = {
@@ -79,8 +110,7 @@ class Occupancy(Record):
             allowed["shared memory"] = limits.shared_kb * 1024 // allocated if shared <= limits.block_shared else 0
         if limits.barriers and self.barriers:
             allowed["barriers"] = limits.barriers // self.barriers
-        blocks = min(allowed.values())
-        return Residency(blocks, tuple(name for name, most in allowed.items() if most == blocks))
+        return allowed
 
 
 @cache
@@ -90,7 +120,7 @@ def limits_of(arch: Arch) -> Limits | None:
 
 
 def most_block_shared() -> int:
-    """On any architecture."""
+    """The most shared memory that a block can have on any architecture."""
     return max(Limits(int(number), **row).block_shared for number, row in load_table("limits")["architectures"].items())
 
 

@@ -8,7 +8,7 @@ from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Listing, ListingRow, Text
 from inspector.render.html.source import CHUNK_ROWS, SourcePane
 from inspector.render.views.absence import absent
-from inspector.render.views.device.code import Lister, missing_sass
+from inspector.render.views.device.code import ListingBuilder, missing_sass
 from inspector.render.words import count
 
 
@@ -39,7 +39,7 @@ def code_panes(inspection: Inspection, target: Target, source: SourcePane) -> li
         routines = {listing.symbol: _routine(listing, arch, source) for listing in listings}
         return CodePane(name, routines, None if listings else absence)
 
-    lister = Lister(inspection, target)
+    lister = ListingBuilder(inspection, target)
     virtual = target.ptx.arch.virtual_name if target.ptx else ""
     return [
         pane("PTX", virtual, lister.ptx(), absent(inspection, "PTX", "there is none for this architecture")),

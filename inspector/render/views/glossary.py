@@ -1,4 +1,4 @@
-"""What the words in a listing, a stub or a binary mean. Each is explained once."""
+"""Glossaries of the opcodes, registers, directives and generated names that appear in a view."""
 
 import re
 from collections.abc import Iterable
@@ -21,43 +21,44 @@ _GENERATED_CALL = re.compile(
 
 
 def listing_terms(listings: Iterable[Listing]) -> Terms:
-    """Instructions, then special registers, then directives."""
-    most_operands: dict[tuple[Literal["ptx", "sass"], str], int] = {}
+    """Explains each term in the listings: instructions first, then special registers, then directives."""
+    max_operands: dict[tuple[Literal["ptx", "sass"], str], int] = {}
     code, declarations = [], []
     rows = {(each.language == "sass", row.is_instruction, row.text) for each in listings for row in each.rows}
     for is_sass, is_instruction, text in rows:
         if is_instruction and (match := _OPCODE.match(text)):
             language: Literal["ptx", "sass"] = "sass" if is_sass else "ptx"
             operands = 0 if is_sass else len(split_commas(match[2]))
-            most_operands[language, match[1]] = max(operands, most_operands.get((language, match[1]), 0))
+            max_operands[language, match[1]] = max(operands, max_operands.get((language, match[1]), 0))
             code.append(text)
         else:
             declarations.append(text.partition("=")[0])
     names = {name: explain_register(name) for name in sorted(set(_REGISTER.findall("\n".join(code))))}
     names |= {name: explain_directive(name) for name in sorted(set(_DIRECTIVE.findall("\n".join(declarations))))}
-    terms = {opcode: explain(opcode, language, most) for (language, opcode), most in sorted(most_operands.items())}
-    # Inline assembly names registers as it likes, but only the hardware's start with SR_.
-    return terms | {name: said for name, said in names.items() if said.is_known or name.startswith("SR_")}
+    terms = {opcode: explain(opcode, language, most) for (language, opcode), most in sorted(max_operands.items())}
+    # Inline assembly can declare any %name, so an unknown one is dropped. An SR_ name is always a special register.
+    return terms | {name: entry for name, entry in names.items() if entry.is_known or name.startswith("SR_")}
 
 
-def since_text(explanation: Explanation, term: str) -> str:
-    if explanation.since and term[0].isupper() and "." in term:  # a SASS modifier may be newer than its opcode
-        return f"{explanation.since} ({term.partition('.')[0]})"
-    if explanation.since:
-        return str(explanation.since)
-    return "all" if explanation.is_known and term[0].islower() else ""
+def since_text(entry: Explanation, term: str) -> str:
+    """The first architecture that has `term`. PTX opcodes are in lower case, and SASS opcodes in upper case."""
+    if entry.since and term[0].isupper() and "." in term:  # a SASS modifier may be newer than its opcode
+        return f"{entry.since} ({term.partition('.')[0]})"
+    if entry.since:
+        return str(entry.since)
+    return "all" if entry.is_known and term[0].islower() else ""
 
 
 def listing_glossary(listings: Iterable[Listing]) -> list[Block]:
     terms = listing_terms(listings)
-    sass_page = explain("NOP", "sass").link  # one page has them all
+    sass_page = explain("NOP", "sass").link  # all SASS opcodes share one page
 
-    def meaning(said: Explanation) -> str:
-        return said.sentence if said.link in (None, sass_page) else f"{said.sentence} {said.link}"
+    def meaning(entry: Explanation) -> str:
+        return entry.sentence if entry.link in (None, sass_page) else f"{entry.sentence} {entry.link}"
 
-    rows = tuple((f"`{term}`", since_text(said, term), meaning(said)) for term, said in terms.items())
+    rows = tuple((f"`{term}`", since_text(entry, term), meaning(entry)) for term, entry in terms.items())
     blocks: list[Block] = [Table(("Term", "Since", "Meaning"), rows)]
-    if any(said.link == sass_page for said in terms.values()):
+    if any(entry.link == sass_page for entry in terms.values()):
         blocks.append(Text(f"NVIDIA lists the SASS opcodes at {sass_page}", "muted"))
     return [Group("What the terms mean", tuple(blocks), folded=True)] if rows else []
 
@@ -87,5 +88,5 @@ def _glossary(
     title: str, header: str, topic: Literal["sections", "fields", "runtime"], names: Iterable[str]
 ) -> list[Block]:
     entries = dict(explain_name(topic, name) for name in dict.fromkeys(names))
-    rows = tuple((f"`{name}`", said.sentence) for name, said in entries.items())
+    rows = tuple((f"`{name}`", entry.sentence) for name, entry in entries.items())
     return [Group(title, (Table((header, "Meaning"), rows),), folded=True)] if rows else []

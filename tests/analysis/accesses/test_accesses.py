@@ -50,37 +50,40 @@ def test_a_line_has_a_row_for_each_cost_of_its_full_warps():
 
 def test_a_stride_is_said_in_the_name_of_the_argument_that_makes_it():
     assert said("access", "row_each", 53).startswith(
-        "`in[row * columns + k]`: neighbouring threads are `columns` floats apart, "
-        "so a request touches 32 sectors where 4 would do."
+        "`in[row * columns + k]` is uncoalesced: 32 sectors per request, ideal 4. "
+        "It has a stride of `columns` floats between threads."
     )
 
 
 def test_an_argument_that_only_happens_to_divide_a_stride_is_not_named():
-    assert "32 floats apart" in said("tiles", "crossedILi0", 35, "store")
-    assert "`side` doubles apart" in said("tiles", "any_side", 98)
+    assert "32 floats" in said("tiles", "crossedILi0", 35, "store")
+    assert "`side` doubles" in said("tiles", "any_side", 98)
 
 
 def test_advice_gives_the_cost_that_the_gpu_counted_after_the_change():
-    assert said("access", "transposeILi0", 73).endswith("With rows of 33 floats this takes 1 wavefront.")
-    assert said("access", "off_by_one", 12).endswith("From the start of a sector it touches 4 sectors.")
+    assert said("access", "transposeILi0", 73).endswith(
+        "Padding each row to 33 floats would reduce the cost to 1 wavefront."
+    )
+    assert "a 32-way bank conflict (32 wavefronts, ideal 1)" in said("access", "transposeILi0", 73)
+    assert said("access", "off_by_one", 12).endswith("aligning it would reduce the cost to 4 sectors.")
 
 
 def test_padding_keeps_a_wide_load_aligned():
-    assert said("tiles", "crossedILi0", 39).endswith("With rows of 36 floats this takes 4 wavefronts.")
+    assert said("tiles", "crossedILi0", 39).endswith("36 floats would reduce the cost to 4 wavefronts.")
 
 
 def test_swapping_the_axes_is_advised_only_where_the_kernel_gains_as_a_whole():
-    assert "each other's roles this touches 4 sectors" in said("tiles", "by_rows", 10, "store")
+    assert "`threadIdx.y` would reduce the cost to 4 sectors" in said("tiles", "by_rows", 10, "store")
     assert "roles" not in said("access", "square_block", 41, "store")  # its load would lose what its store gains
 
 
 def test_it_says_why_adjacent_loads_stayed_apart():
-    assert "the type of `a` does not promise that alignment" in said("tiles", "across_lines", 112)
+    assert "the type of `a` does not guarantee that alignment" in said("tiles", "across_lines", 112)
     assert "not always a multiple of 16" in said("tiles", "crossedILi1", 39)
 
 
 def test_an_address_from_loaded_data_is_unknown_and_says_so():
-    assert said("access", "gather", 64) == "`in[place]`: the address depends on loaded data, so the cost is unknown."
+    assert said("access", "gather", 64) == "`in[place]` has an unknown cost: its address depends on loaded data."
 
 
 def test_what_was_picked_is_said_beside_the_cost():
@@ -117,7 +120,7 @@ def test_a_branch_on_data_leaves_the_cost_unknown_only_if_it_may_part_the_lanes(
         (10, "store", None),
         (12, "store", 12),
     ]
-    assert said("launches", "positive", 10, "store").endswith("If all do, a request takes 4 sectors.")
+    assert said("launches", "positive", 10, "store").endswith("it costs 4 sectors per request.")
 
 
 @pytest.mark.parametrize("form", ["ptx", "cubin"])
@@ -134,14 +137,14 @@ def test_a_built_file_is_followed_with_what_the_user_assumes(form, tmp_path):
 def test_a_page_follows_too_few_turns_to_finish_a_loop_and_still_knows_what_comes_after():
     inspection = inspected("tiles")
     worst = worst_access_figures(inspection, inspection.targets[0])
-    assert worst["_Z7squaresILi128ELi8ELi8EEvPKfS1_Pfi"].text == "32 sectors, 8×"
+    assert worst["_Z7squaresILi128ELi8ELi8EEvPKfS1_Pfi"].text == "uncoalesced, 8×"
 
 
 def test_selecting_a_marked_line_draws_its_lanes_against_the_banks(open_page, axe_violations):
     page = open_page(inspector.to_html(select_kernels(inspected("access"), ["transpose<0>", "strided"])))
-    page.get_by_text("32× cost").first.click()
+    page.locator("#source").get_by_text("32-way bank conflict", exact=True).first.click()
     details = page.locator("#details")
-    assert "With rows of 33 floats this takes 1 wavefront." in details.inner_text()
+    assert "33 floats" in details.inner_text()
     assert "and 24 more wavefronts" in details.locator("svg").first.text_content()
     assert axe_violations(page) == []
 
@@ -149,7 +152,7 @@ def test_selecting_a_marked_line_draws_its_lanes_against_the_banks(open_page, ax
 def test_lines_keep_their_own_rows_and_the_kernels_launch():
     (target,) = ShowOptions(("memory",), (LineRange(range(10, 11)),)).blocks(inspected("tiles"))
     launch, table, *remarks = target.blocks[0].blocks
-    assert launch.text.startswith("As launched on line")
+    assert launch.text.startswith("Launched on line")
     assert {row[0].line for row in table.rows} == {remark.at.line for remark in remarks} == {10}
 
 
@@ -160,7 +163,7 @@ def test_a_marker_shows_the_view_for_a_listing_with_no_launch(tmp_path):
         "<!-- cuinspect show --view memory --block 64 --assume n=3 -->\n<!-- /cuinspect -->\n"
     )
     assert cuinspect("annotate", chapter).returncode == 0
-    assert "are `n` floats apart, so a request touches 12 sectors where 4 would do" in chapter.read_text()
+    assert "12 sectors per request, ideal 4. It has a stride of `n` floats" in chapter.read_text()
 
 
 def test_a_load_and_a_store_that_cost_the_same_share_a_marks_words_and_picture():

@@ -82,12 +82,12 @@ def test_a_loop_that_runs_once_at_most_was_not_unrolled(counted):
     assert (found.loops, [gone.is_repeated for gone in found.vanished]) == ((), [True, False])
 
 
-def test_the_view_tells_remainders_and_loops_that_were_unrolled_away(known):
+def test_the_view_tells_remainders_and_loops_that_were_fully_unrolled(known):
     text = " ".join(view(known, "loops").split())
-    assert "line 13 SASS 4 times 16 4 global loads and 4 float FMA line 13 SASS remainder" in text
-    assert "gone Unrolled away: the loop on line 34." in text
-    assert "No loop in power." in text
-    assert re.search(r"(?m): +// remainder loop of line 13$", view(known, "sass"))
+    assert "loops.cu:13 1 SASS 4× 16 4 global loads and 4 float FMAs loops.cu:13 1 SASS remainder" in text
+    assert "gone loops.cu:34: The loop is fully unrolled." in text
+    assert "No loops in power." in text
+    assert re.search(r"(?m): +// remainder loop on line 13$", view(known, "sass"))
 
 
 def test_a_built_file_has_its_loops_with_the_lines_of_its_table(known, tmp_path):
@@ -101,6 +101,6 @@ def test_a_built_file_has_its_loops_with_the_lines_of_its_table(known, tmp_path)
 def test_the_page_marks_loops_in_its_table_its_source_and_its_listings(known, open_page):
     page = open_page(inspector.to_html(known))
     page.locator("tr", has_text="by_four").get_by_text("16 instr.").first.click()
-    page.get_by_text("loop \N{MULTIPLICATION SIGN}4").first.wait_for()
-    page.get_by_text("Each turn has 4 global loads and 4 float FMA.").first.wait_for()
-    page.get_by_text("loop of line 13, unrolled 4 times").first.wait_for()
+    page.get_by_text("loop, unrolled 4×").first.wait_for()
+    page.get_by_text("Each iteration has 4 global loads and 4 float FMAs.").first.wait_for()
+    page.get_by_text("loop on line 13, unrolled 4×").first.wait_for()

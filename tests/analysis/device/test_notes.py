@@ -13,7 +13,7 @@ from inspector.formats.ptx.module import parse_ptx
 from inspector.lift.functions import lift_function
 from inspector.lift.ptx.literals import Bits, literal_bits
 from inspector.render.views.device.arrows import branch_targets, draw_gutter
-from inspector.render.views.device.code import Lister
+from inspector.render.views.device.code import ListingBuilder
 
 ARCHS = ["sm_80", "sm_90", "sm_120"]
 
@@ -21,7 +21,7 @@ ARCHS = ["sm_80", "sm_90", "sm_120"]
 @pytest.fixture(scope="module")
 def listings():
     inspection = inspector.inspect(Path(__file__).with_name("notes.cu"), archs=ARCHS)
-    listers = {str(target.arch): Lister(inspection, target) for target in inspection.targets}
+    listers = {str(target.arch): ListingBuilder(inspection, target) for target in inspection.targets}
     return {
         (arch, listing.language, listing.title): listing
         for arch, lister in listers.items()
@@ -52,7 +52,7 @@ def test_the_index_the_guard_and_the_elements_get_the_sources_names(notes):
 
 def test_a_constant_in_an_index_may_be_spelt_in_any_way():
     inspection = inspector.inspect(CASES / "constant_in_index.cu")
-    notes = [row.note for listing in Lister(inspection, inspection.targets[0]).ptx() for row in listing.rows]
+    notes = [row.note for listing in ListingBuilder(inspection, inspection.targets[0]).ptx() for row in listing.rows]
     assert notes.count("i = blockIdx.x * 256 + threadIdx.x") == notes.count("&x[i]") == 4
 
 
@@ -144,7 +144,7 @@ def test_a_branch_that_finds_no_free_lane_points_its_way():
 
 def test_a_constant_loaded_through_the_half_unit_is_no_floating_point_work():
     inspection = inspector.inspect_source("__global__ void k(int *p) { p[threadIdx.x] = 7; }", archs=["sm_80"])
-    (listing,) = Lister(inspection, inspection.targets[0]).sass()
+    (listing,) = ListingBuilder(inspection, inspection.targets[0]).sass()
     assert any("HFMA2" in row.text for row in listing.rows)
     assert "float" not in dict(listing.mix)
 
@@ -161,7 +161,7 @@ def test_an_index_that_may_be_negative_and_a_local_of_another_type_show_their_ca
         __global__ void chosen(int *o, unsigned u, unsigned v, int n) { o[0] = (int)(n > 1 ? u : v) / n; }
         __global__ void wide(long *o, size_t z, int n) { int low = z + 1; o[low] = (z + 1) >> 40; o[0] = 1L << n; }
     """)
-    found = {row.note for listing in Lister(inspection, inspection.targets[0]).ptx() for row in listing.rows}
+    found = {row.note for listing in ListingBuilder(inspection, inspection.targets[0]).ptx() for row in listing.rows}
     assert found >= {"(unsigned)i >> 31", "o[0] = (int)(threadIdx.x - 5) >> 1", "o[0] = i >> 1", "o[0] = (int)j >> 1"}
     assert found >= {"t < (unsigned)n", "(int)threadIdx.y / n", "(int)(u / v) >> 1", "(int)(n > 1 ? u : v) / n"}
     assert found >= {"(z + 1) >> 40", "(long)1 << n"}

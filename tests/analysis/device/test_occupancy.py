@@ -1,11 +1,13 @@
 import json
+import re
 import subprocess
 from itertools import product
 from pathlib import Path
 
+import pytest
 from support import CASES, NVCC, SAMPLES, cuinspect, tool
 
-from inspector.analysis.device.occupancy import occupancy_of
+from inspector.analysis.device.occupancy import Reduction, occupancy_of
 from inspector.model.architecture import Arch
 from inspector.model.program import Kernel
 
@@ -53,6 +55,25 @@ def test_json_has_every_figure_that_a_gpu_gave():
         assert (images["ptx"][name]["max_threads"], images["ptx"][name]["blocks_per_sm"]) == (None, None)
 
 
+@pytest.mark.parametrize(
+    ("registers", "static", "dynamic", "expected"),
+    [
+        (70, 0, 0, Reduction(6, 0)),  # 4 blocks of 256 threads in 65,536 registers: 64 each
+        (32, 40_000, 5_000, Reduction(0, 4_040)),  # 4 blocks in 164 KB, less 1 KB reserved for each: 40,960 bytes
+        (70, 45_000, 0, Reduction(6, 4_040)),
+        (32, 0, 0, None),  # all 64 warps are resident already
+    ],
+)
+def test_the_smallest_reduction_that_fits_one_more_block(registers, static, dynamic, expected):
+    occupancy = occupancy_of(kernel(registers=registers, shared_bytes=static), Arch(80))
+    assert occupancy.reduction_for_next_block(256, dynamic) == expected
+
+
+def test_the_view_names_the_limiter_and_the_reduction():
+    output = cuinspect("show", CASES / "gpu/pressure.cu", "-a", "sm_90", "--view", "occupancy").stdout
+    assert re.search(r"limited by registers\. One more block would fit with \d+ fewer registers", output)
+
+
 def test_launch_bounds_cap_the_largest_block():
     assert occupancy_of(kernel(registers=32, shared_bytes=0, launch_bound=192), Arch(80)).max_threads == 192
 
@@ -63,5 +84,5 @@ def test_a_future_architecture_has_no_occupancy():
 
 def test_the_view_counts_the_launchs_own_block_and_dynamic_shared_memory():
     output = cuinspect("show", SAMPLES / "09_shared_and_stream.cu", "-a", "sm_75", "--view", "occupancy").stdout
-    assert "With 128 threads and 512 bytes of dynamic shared memory, a multiprocessor holds 8 blocks" in output
+    assert "100% with 128 threads per block and 512 bytes of dynamic shared memory: 8 resident blocks per SM" in output
     assert "limited by warps" in output

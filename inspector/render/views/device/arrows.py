@@ -5,50 +5,59 @@
 ╰▸  $L__BB0_2:
 """
 
-from collections import defaultdict
-
 from inspector.ir.function import Function
 
-_LANES = 4  # a branch that finds none free only points its way
+_MAX_COLUMNS = 4  # a branch that finds no free column is drawn as ↑ or ↓
 
 
 def branch_targets(function: Function) -> dict[int, int]:
-    """For the position of each direct branch, that of its label."""
+    """Maps the position of each direct branch to the position of its label."""
     branches = (o for o in function.operations if o.opcode.base in ("bra", "BRA", "JMP") and len(o.targets) == 1)
     return {branch.position: branch.targets[0] for branch in branches}
 
 
 def draw_gutter(targets: dict[int, int], length: int) -> list[str]:
-    """Branches to one label share a lane, and short ones get the lanes nearest the code."""
+    """Branches to the same label share a column, and short branches get the columns nearest the code."""
     if not targets:
         return [""] * length
-    ends: defaultdict[int, list[int]] = defaultdict(list)
+    endpoints: dict[int, list[int]] = {}  # by label: its own row, then the rows that branch to it
     for source, target in targets.items():
-        ends[target].append(source)
-    taken = [bytearray(length) for _ in range(_LANES)]
-    lanes: list[list[str]] = []
+        endpoints.setdefault(target, [target]).append(source)
+    columns: list[list[str]] = []
     tips = [" "] * length
-    for target, sources in sorted(ends.items(), key=lambda item: max(item[0], *item[1]) - min(item[0], *item[1])):
-        first, last = min(target, *sources), max(target, *sources)
-        free = next((n for n, rows in enumerate(taken) if rows.find(1, first, last + 1) < 0), None)
+    for rows in sorted(endpoints.values(), key=lambda rows: max(rows) - min(rows)):
+        target, *sources = rows
+        first, last = min(rows), max(rows)
         tips[target] = "▸"
-        for source in sources:
-            tips[source] = "─" if free is not None else "↑" if target < source else "↓"
-        if free is None:
+        column = _free_column(columns, first, last, length)
+        if column is None:
+            for source in sources:
+                tips[source] = "↑" if target < source else "↓"
             continue
-        if free == len(lanes):
-            lanes.append([" "] * length)
-        taken[free][first : last + 1] = b"\1" * (last + 1 - first)
-        lanes[free][first : last + 1] = "│" * (last + 1 - first)
-        for row in (target, *sources):
-            lanes[free][row] = "╭" if row == first else "╰" if row == last else "├"
-    return [
-        _join(cells) + tip if tip != " " else "".join(cells) + tip
-        for *cells, tip in zip(*reversed(lanes), tips, strict=True)
-    ]
+        column[first : last + 1] = "│" * (last + 1 - first)
+        for row in rows:
+            column[row] = "├"
+        column[first], column[last] = "╭", "╰"
+        for source in sources:
+            tips[source] = "─"
+    return [_draw_row(cells, tip) for *cells, tip in zip(*reversed(columns), tips, strict=True)]
 
 
-def _join(cells: list[str]) -> str:
-    """Carries a corner across the lanes between it and the code."""
+def _free_column(columns: list[list[str]], first: int, last: int, length: int) -> list[str] | None:
+    """The innermost column that is empty in these rows. Adds a column if there is room for one."""
+    for column in columns:
+        if column[first : last + 1].count(" ") == last + 1 - first:
+            return column
+    if len(columns) == _MAX_COLUMNS:
+        return None
+    columns.append([" "] * length)
+    return columns[-1]
+
+
+def _draw_row(cells: list[str], tip: str) -> str:
+    """Extends a corner across the columns between it and the code."""
+    if tip == " ":
+        return "".join(cells) + tip
     corner = next((index for index, cell in enumerate(cells) if cell in "╭╰├"), len(cells))
-    return "".join(cells[: corner + 1]) + "".join(cells[corner + 1 :]).replace(" ", "─").replace("│", "┼")
+    crossed = "".join(cells[corner + 1 :]).replace(" ", "─").replace("│", "┼")
+    return "".join(cells[: corner + 1]) + crossed + tip

@@ -1,4 +1,4 @@
-"""PTX and SASS as rows, each with its source lines and a note in the user's names."""
+"""PTX and SASS listings. Each row has its source lines, and a note that uses the source's variable names."""
 
 import json
 from collections import Counter
@@ -27,31 +27,33 @@ from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
 
 _Routine = TypeVar("_Routine", bound=Routine)
-_LONGEST_DECLARATION = 400  # characters; an initialiser can take half a megabyte
+_MAX_DECLARATION_LENGTH = 400  # characters; an initialiser can take half a megabyte
 
 
-class Lister:
+class ListingBuilder:
+    """Builds the listings of one architecture."""
+
     def __init__(self, inspection: Inspection, target: Target) -> None:
         self.inspection, self.target = inspection, target
         self.user_files = {file.name for file in inspection.files}
-        self.main = next((file.name for file in inspection.files), None)
+        self.main_file = next((file.name for file in inspection.files), None)
         self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
         self.short_names = short_names(inspection.kernels)
         self.order = {symbol: index for index, symbol in enumerate(self.kernels)}
         self.locals = {s: f.fixed_locals for f in inspection.functions for fate in f.device for s in fate.symbols}
-        self.names: dict[Location, str | None] = {}
+        self.function_at: dict[Location, str | None] = {}
         for function in inspection.functions:
             if function.device:
                 name = f"{function.name.removesuffix('()')}()" if function.name else "lambda"
                 for line in range(function.first_line, function.last_line + 1):
-                    self.names[Location(function.at.file, line)] = name
+                    self.function_at[Location(function.at.file, line)] = name
 
     def ptx(self) -> list[Listing]:
         module = self.target.ptx
         if module is None:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
-        for function, loops in self._ranked(module.functions):
+        for function, loops in self._with_loops_in_kernel_order(module.functions):
             body = list(self._iter_body(function_of(function), loops, "    ", {}))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
@@ -60,7 +62,7 @@ class Lister:
 
     def sass(self) -> list[Listing]:
         listings = []
-        for function, loops in self._ranked(self.target.sass or ()):
+        for function, loops in self._with_loops_in_kernel_order(self.target.sass or ()):
             decoded = function_of(function)
             live = live_counts(decoded, self.target)
             rows = list(self._iter_body(decoded, loops, "  ", live))
@@ -69,7 +71,7 @@ class Lister:
                 rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding", flow=margin))
             listing = self._listing("sass", function, tuple(rows))
             peak = max(live.values(), default=None)
-            listings.append(replace(listing, peak=peak, remark=live_sentence(decoded, rows, self.main)))
+            listings.append(replace(listing, peak=peak, remark=live_sentence(decoded, rows, self.main_file)))
         return listings
 
     def _listing(self, language: Literal["ptx", "sass"], routine: Routine, rows: tuple[ListingRow, ...]) -> Listing:
@@ -80,12 +82,12 @@ class Lister:
         title = self.short_names.get(routine.symbol) or parse_name(routine.symbol).title
         return Listing(language, title, routine.symbol, rows, tuple(mix.most_common()))
 
-    def _ranked(self, routines: tuple[_Routine, ...]) -> list[tuple[_Routine, FunctionLoops]]:
+    def _with_loops_in_kernel_order(self, routines: tuple[_Routine, ...]) -> list[tuple[_Routine, FunctionLoops]]:
         found = zip(routines, loops_in(self.inspection, routines), strict=True)
         return sorted(found, key=lambda pair: self.order.get(pair[0].symbol, len(self.order)))
 
     def _loop_notes(self, routine: Routine, loops: FunctionLoops) -> dict[int, str]:
-        """For the label that each loop starts at."""
+        """Maps the position of the label that starts each loop to a note about the loop."""
         notes: dict[int, list[str]] = {}
         for loop in loops.loops:
             labels = (at for at in range(loop.header, -1, -1) if isinstance(routine.body[at], Label))
@@ -110,7 +112,7 @@ class Lister:
             if targets.get(index, index) < index:
                 note = f"back {note}".rstrip()
             if not (params and note):
-                note = "; ".join(filter(None, [note, self._inlined(statement)]))
+                note = "; ".join(filter(None, [note, self._inlined_note(statement)]))
             origin = tuple(frame.at for frame in statement.origin if frame.at.file in self.user_files)
             sets = tuple(register.name for register in operations[index].results if register)
             uses = tuple(register.name for register in operations[index].uses)
@@ -118,12 +120,12 @@ class Lister:
             text = indent + str(statement)
             yield ListingRow(text, origin, note, params, True, flow, sets, uses, address, live.get(index))
 
-    def _inlined(self, instruction: Instruction) -> str:
-        """The innermost function that the user wrote or called."""
+    def _inlined_note(self, instruction: Instruction) -> str:
+        """Names the innermost inlined function that the user wrote or called, if there is one."""
         for frame, caller in zip(instruction.origin, instruction.origin[1:], strict=False):
             if frame.at.file in self.user_files or caller.at.file in self.user_files:
                 if not frame.function:
-                    return f"{name} inlined" if (name := self.names.get(frame.at)) else ""
+                    return f"{name} inlined" if (name := self.function_at.get(frame.at)) else ""
                 parsed = parse_name(frame.function)
                 return "lambda inlined" if parsed.is_lambda else f"{parsed.base.removesuffix('()')}() inlined"
         return ""
@@ -139,8 +141,8 @@ def _iter_module_rows(module: PtxModule) -> Iterator[ListingRow]:
 def _variable_row(variable: PtxVariable) -> ListingRow:
     if variable.string is not None:
         text = f"{variable.declaration} = {json.dumps(variable.string, ensure_ascii=False)};"
-        return ListingRow(shorten(text, _LONGEST_DECLARATION), note="bytes shown as text")
-    return ListingRow(shorten(str(variable), _LONGEST_DECLARATION))
+        return ListingRow(shorten(text, _MAX_DECLARATION_LENGTH), note="bytes shown as text")
+    return ListingRow(shorten(str(variable), _MAX_DECLARATION_LENGTH))
 
 
 def _header(function: PtxFunction) -> list[str]:
@@ -156,26 +158,22 @@ def missing_sass(inspection: Inspection, target: Target) -> Text:
     if not target.has_cubin:
         return absent(inspection, "SASS", "this architecture has only PTX")
     if target.sass is None:
-        return Text("No SASS: it takes nvdisasm, which `cuinspect doctor` says how to get.", "muted")
-    return Text("No SASS: the cubin holds no code.", "muted")
+        return Text("No SASS: nvdisasm is not installed. `cuinspect doctor` says how to install it.", "muted")
+    return Text("No SASS: the cubin contains no code.", "muted")
 
 
 def ptx_view(inspection: Inspection) -> list[Block]:
     groups: list[Block] = [
-        Group(f"PTX for {target.arch}", tuple(Lister(inspection, target).ptx()), target.arch)
+        Group(f"PTX for {target.arch}", tuple(ListingBuilder(inspection, target).ptx()), target.arch)
         for target in inspection.targets
         if target.ptx
     ]
-    return groups or [absent(inspection, "PTX", "these flags ask for none")]
+    return groups or [absent(inspection, "PTX", "the compiler flags generate none")]
 
 
 def sass_view(inspection: Inspection) -> list[Block]:
-    groups: list[Block] = [
-        Group(
-            f"SASS for {t.arch}",
-            tuple(Lister(inspection, t).sass()) or (missing_sass(inspection, t),),
-            t.arch,
-        )
-        for t in inspection.targets
-    ]
-    return groups or [absent(inspection, "SASS", "these flags ask for no device code")]
+    groups: list[Block] = []
+    for target in inspection.targets:
+        listings = tuple(ListingBuilder(inspection, target).sass())
+        groups.append(Group(f"SASS for {target.arch}", listings or (missing_sass(inspection, target),), target.arch))
+    return groups or [absent(inspection, "SASS", "the compiler flags generate no device code")]

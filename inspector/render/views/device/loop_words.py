@@ -1,12 +1,12 @@
-"""A loop of the code, in words."""
+"""Phrases that describe a loop in the PTX or SASS."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.device.loops.finder import CodeLoop
 from inspector.lift.mix import Work
-from inspector.model.source import Location
-from inspector.render.words import count, join, times
+from inspector.render.views.device.phrases import line_text
+from inspector.render.words import count, join
 
 _NOUNS: dict[Work, tuple[str, str]] = {
     "global_load": ("global load", "global loads"),
@@ -15,7 +15,7 @@ _NOUNS: dict[Work, tuple[str, str]] = {
     "shared_store": ("shared store", "shared stores"),
     "generic_load": ("generic load", "generic loads"),
     "generic_store": ("generic store", "generic stores"),
-    "local": ("access to local memory", "accesses to local memory"),
+    "local": ("local memory access", "local memory accesses"),
     "async_copy": ("asynchronous copy", "asynchronous copies"),
     "texture": ("texture access", "texture accesses"),
     "atomic": ("atomic", "atomics"),
@@ -27,47 +27,42 @@ _NOUNS: dict[Work, tuple[str, str]] = {
 _PRECISIONS: dict[Work, str] = {"fp16": "half", "fp32": "float", "fp64": "double"}
 
 
-def line_words(at: Location, main_file: str) -> str:
-    return f"line {at.line}" if at.file == main_file else str(at)
+def unroll_factor(loop: CodeLoop) -> str:
+    """Such as `4×`. Empty if the loop is not known to be unrolled."""
+    return f"{loop.unroll}×" if loop.unroll and loop.unroll > 1 else ""
 
 
-def loop_place(loop: CodeLoop, main_file: str) -> str:
-    origin = loop.origin
-    if origin.at is None:
-        return "unknown line"
-    return f"within {line_words(origin.at, main_file)}" if origin.is_hidden else line_words(origin.at, main_file)
-
-
-def unrolling_words(loop: CodeLoop) -> str:
-    factor = "unknown" if loop.unroll is None else "no" if loop.unroll == 1 else times(loop.unroll)
+def unrolled_cell(loop: CodeLoop) -> str:
+    factor = "unknown" if loop.unroll is None else unroll_factor(loop)
     if loop.is_remainder:
-        return "remainder" if loop.unroll == 1 else f"remainder, {factor}"
-    return factor
+        return f"remainder, {factor}" if factor else "remainder"
+    return factor or "no"
 
 
 def unrolled_clause(loop: CodeLoop) -> str:
-    return f", unrolled {times(loop.unroll)}" if loop.unroll and loop.unroll > 1 else ""
+    factor = unroll_factor(loop)
+    return f", unrolled {factor}" if factor else ""
 
 
 def loop_note(loop: CodeLoop, main_file: str) -> str:
-    """For the margin of a listing."""
-    origin, noun = loop.origin, "remainder loop" if loop.is_remainder else "loop"
-    place = f" {'within' if origin.is_hidden else 'of'} {line_words(origin.at, main_file)}" if origin.at else ""
-    return f"{noun}{place}{unrolled_clause(loop)}"
+    """The note beside the loop's first label in a listing."""
+    note = "remainder loop" if loop.is_remainder else "loop"
+    if loop.origin.at:
+        note += f" {'within' if loop.origin.is_hidden else 'on'} {line_text(loop.origin.at, main_file)}"
+    return note + unrolled_clause(loop)
 
 
-def turn_words(loop: CodeLoop) -> str:
-    return join(_iter_work(loop.mix, loop.multiply_adds), limit=20) or "only integer work and branches"
+def instruction_mix(loop: CodeLoop) -> str:
+    return join(_iter_work(loop.mix, loop.multiply_adds), limit=20) or "only integer instructions and branches"
 
 
 def _iter_work(mix: Counter[Work], multiply_adds: int) -> Iterator[str]:
     yield from (count(mix[work], *nouns) for work, nouns in _NOUNS.items() if mix[work])
-    precisions = [name for work, name in _PRECISIONS.items() if mix[work]]
-    others = sum(mix[work] for work in _PRECISIONS) - multiply_adds
-    if len(precisions) > 1:
-        yield from (count(mix[work], f"{name} operation") for work, name in _PRECISIONS.items() if mix[work])
+    arithmetic = {name: mix[work] for work, name in _PRECISIONS.items() if mix[work]}
+    if len(arithmetic) > 1 or not multiply_adds:
+        yield from (count(total, f"{name} operation") for name, total in arithmetic.items())
         return
-    if multiply_adds:
-        yield f"{multiply_adds:,} {precisions[0]} FMA"
-    if others:
-        yield count(others, f"{'other ' * bool(multiply_adds)}{precisions[0]} operation")
+    ((name, total),) = arithmetic.items()
+    yield count(multiply_adds, f"{name} FMA")
+    if total > multiply_adds:
+        yield count(total - multiply_adds, f"other {name} operation")

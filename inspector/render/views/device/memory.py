@@ -7,19 +7,19 @@ from msgspec.structs import replace
 from inspector.analysis.accesses.finder import Access, AccessFinder, LaunchAccesses
 from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
-from inspector.model.source import Location
 from inspector.render.blocks import Block, Cell, Group, Picture, Table, Text
 from inspector.render.views.device.lanes import request_picture
-from inspector.render.views.device.memory_words import access_sentences, subject, units
+from inspector.render.views.device.memory_words import access_sentences, cost_text, expression_text, pattern_name
+from inspector.render.views.device.phrases import NO_CODE, line_text
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
 from inspector.render.words import assumptions_line, join
 
-_HEADERS = ("Line", "Access", "Kind", "Bytes", "Cost", "Least")
+_HEADERS = ("Line", "Access", "Kind", "Bytes", "Cost", "Ideal", "Pattern")
 LEGEND = (
-    "Bytes are what one thread moves. The cost is that of one request of a warp: sectors of 32 bytes in global memory, "
-    "and in shared memory wavefronts, which are passes over its 32 banks. It comes from following a few warps, by "
-    "rules that were measured on an H100. Caches are left out, so it is no running time."
+    "Bytes are per thread, and costs are per warp request: 32-byte sectors for global memory, and wavefronts (passes "
+    "over the 32 banks) for shared memory. Costs come from simulating a sample of warps, with rules measured on an "
+    "H100. Caches are not modelled, so a cost is not a running time."
 )
 
 
@@ -29,65 +29,76 @@ def memory_view(inspection: Inspection) -> list[Block]:
 
 def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
     if not (target.ptx or target.sass):
-        yield Text("No code was read. In a large file, `-k NAME` selects the kernels to read.", "muted")
+        yield NO_CODE
         return
     finder, names = AccessFinder(inspection, target), short_names(inspection.kernels)
     for kernel in target.kernels:
-        launches = finder.of(kernel)
-        blocks = [block for followed in launches for block in iter_launch(followed, inspection.name, draws=True)]
-        nothing = Text("Not followed: there is no PTX, and no SASS of a kind that cuinspect can follow.", "muted")
-        yield Group(f"`{names[kernel.symbol]}`", tuple(blocks or [nothing]))
+        blocks: list[Block] = []
+        for simulated in finder.of(kernel):
+            blocks += iter_launch(simulated, inspection.name, with_pictures=True)
+        if not blocks:
+            blocks.append(Text("Not simulated: there is no PTX, and the simulator cannot use this SASS.", "muted"))
+        yield Group(f"`{names[kernel.symbol]}`", tuple(blocks))
     yield Text(LEGEND, "muted")
 
 
-def iter_launch(followed: LaunchAccesses, main_file: str, draws: bool) -> Iterator[Block]:
-    launch, accesses = followed.launch, followed.accesses
+def iter_launch(simulated: LaunchAccesses, main_file: str, *, with_pictures: bool) -> Iterator[Block]:
+    """The table and the explanations for one launch of a kernel."""
+    accesses = simulated.accesses
     if accesses:
-        assumed = dict.fromkeys(sentence for access in accesses for sentence in access.assumed)
-        blocks = f", in blocks of {sizes_text(launch.block)}" if launch.block_origin == "source" else ""
-        launched = [f"As launched on {_line(launch.site.at, main_file)}{blocks}."] if launch.site else []
-        yield Text(" ".join((*launched, assumptions_line(assumed))).strip(), "muted")
+        yield Text(" ".join(_iter_premises(simulated, main_file)), "muted")
         yield Table(_HEADERS, tuple(dict.fromkeys(_row(access) for access in accesses)))
-        yield from _iter_remarks(accesses, draws)
-    elif not (followed.stopped or followed.unreached):
-        yield Text("No access to global or shared memory.")
-    if followed.stopped:
-        yield Text(f"{'The rest was not' if accesses else 'Not'} followed: {followed.stopped}.", "muted")
-    elif followed.unreached:
-        lines = join((_line(at, main_file) for at in followed.unreached), limit=8)
-        yield Text(f"No thread that was followed reaches the accesses on {lines}.", "muted")
+        yield from _iter_explanations(accesses, with_pictures)
+    elif not (simulated.stopped or simulated.unreached):
+        yield Text("The kernel does not access global or shared memory.")
+    if simulated.stopped:
+        yield Text(f"{'The rest was not' if accesses else 'Not'} simulated: {simulated.stopped}.", "muted")
+    elif simulated.unreached:
+        lines = join((line_text(at, main_file) for at in simulated.unreached), limit=8)
+        yield Text(f"No simulated thread reaches the accesses on {lines}.", "muted")
 
 
-def _line(at: Location, main_file: str) -> str:
-    return f"line {at.line}" if at.file == main_file else str(at)
+def _iter_premises(simulated: LaunchAccesses, main_file: str) -> Iterator[str]:
+    launch = simulated.launch
+    if launch.site:
+        block = f", with block = {sizes_text(launch.block)}" if launch.block_origin == "source" else ""
+        yield f"Launched on {line_text(launch.site.at, main_file)}{block}."
+    if assumed := assumptions_line(sentence for access in simulated.accesses for sentence in access.assumed):
+        yield assumed
 
 
 def _row(access: Access) -> tuple[Cell, ...]:
     site, cost = access.site, access.cost
-    what = subject(access) if access.expression else ""
     return (
         site.at,
-        what,
+        expression_text(access),
         f"{site.space} {site.kind}",
         site.bytes,
-        cost and units(site, cost.actual),
+        cost and cost_text(site, cost.actual),
         cost and cost.ideal,
+        pattern_name(access),
     )
 
 
-def _iter_remarks(accesses: Sequence[Access], draws: bool) -> Iterator[Block]:
-    """Of those that cost the least, the table says enough. One is drawn all the same if nothing else is."""
-    worst = {access.site: access for access in sorted(accesses, key=lambda access: access.excess)}
-    notable = [a for a in accesses if not a.cost or a.unmerged or (a.excess > 1 and a is worst[a.site])]
-    said = set()
-    for access in notable:
-        text = Text(" ".join(access_sentences(access)), "warning" if access.excess > 1 else "plain", access.site.at)
-        if text not in said:
-            said.add(text)
-            yield text
-            yield from [_picture_of(access)] if draws and access.excess > 1 else []
-    if draws and all(access.excess <= 1 for access in accesses):
-        yield from [_picture_of(access) for access in accesses if access.cost][:1]
+def _iter_explanations(accesses: Sequence[Access], with_pictures: bool) -> Iterator[Block]:
+    """Explains the accesses that are costly, unknown or not vectorized. The table says enough about the others."""
+    worst_at = {access.site: access for access in sorted(accesses, key=lambda access: access.excess)}
+    seen = set()
+    for access in accesses:
+        is_costly = access.excess > 1
+        if access.cost and not access.unmerged and not (is_costly and access is worst_at[access.site]):
+            continue
+        text = Text(" ".join(access_sentences(access)), "warning" if is_costly else "plain", access.site.at)
+        if text in seen:
+            continue
+        seen.add(text)
+        yield text
+        if with_pictures and is_costly:
+            yield _picture_of(access)
+    # A kernel with only ideal accesses still gets one picture, so that `-o FILE.svg` has something to write.
+    known = [access for access in accesses if access.cost]
+    if with_pictures and known and all(access.excess <= 1 for access in known):
+        yield _picture_of(known[0])
 
 
 def _picture_of(access: Access) -> Picture:

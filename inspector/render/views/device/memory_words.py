@@ -1,4 +1,4 @@
-"""An access's cost and its cause, in the user's names."""
+"""Sentences about one memory access: its cost, the cause of that cost, and what would lower it."""
 
 from collections.abc import Iterator
 
@@ -10,104 +10,136 @@ from inspector.analysis.accesses.widths import Unmerged
 from inspector.ir.evaluator.values import WARP_SIZE
 from inspector.render.words import count, shorten
 
-_LONGEST_EXPRESSION = 48
-_UNKNOWN: dict[Unknown, str] = {
-    "data": "the address depends on loaded data",
-    "lanes": "which threads take part depends on values that are known only at run time",
-    "argument": "the address depends on an argument whose value is not known",
-    "computation": "the address comes from a computation that cuinspect does not follow",
-    "turns": "the address depends on a long loop that was not followed to its end",
-    "rule": "no measured rule covers this instruction with these lanes",
+_MAX_EXPRESSION_LENGTH = 48
+_UNKNOWN_REASONS: dict[Unknown, str] = {
+    "data": "its address depends on loaded data",
+    "lanes": "which threads are active depends on run-time values",
+    "argument": "its address depends on an argument whose value is unknown",
+    "computation": "its address comes from an instruction that is not simulated",
+    "turns": "its address depends on a long loop that was not simulated to its end",
+    "rule": "cuinspect has no measured rule for this instruction and access pattern",
 }
 
 
-def subject(access: Access) -> str:
-    site = access.site
-    return f"`{shorten(access.expression, _LONGEST_EXPRESSION)}`" if access.expression else f"{site.space} {site.kind}"
-
-
-def units(site: Site, number: int) -> str:
-    return count(number, "sector" if site.space == "global" else "wavefront")
-
-
 def access_sentences(access: Access) -> Iterator[str]:
-    yield f"{subject(access)}: {cost_clause(access)}."
+    """The cost comes first, then its cause, then advice."""
+    yield cost_sentence(access)
+    if access.cost and access.spacing:
+        yield _stride_sentence(access.site, access.spacing)
+    if access.unknown == "lanes" and (full := access.request.cost_at(access.request.places)):
+        yield f"With all threads active, it costs {cost_text(access.site, full.actual)} per request."
     if access.advice:
-        yield _advice(access.site, access.advice)
+        yield _advice_sentence(access.site, access.advice)
     if access.unmerged:
-        yield _unmerged(access.site, access.unmerged)
+        yield _vectorization_sentence(access.site, access.unmerged)
 
 
-def cost_clause(access: Access) -> str:
-    site, cost, request = access.site, access.cost, access.request
+def expression_text(access: Access) -> str:
+    return f"`{shorten(access.expression, _MAX_EXPRESSION_LENGTH)}`" if access.expression else ""
+
+
+def cost_text(site: Site, cost: int) -> str:
+    return count(cost, "sector" if site.space == "global" else "wavefront")
+
+
+def pattern_name(access: Access) -> str | None:
+    """The standard term, such as "coalesced" or "8-way bank conflict". None if the cost is unknown."""
+    cost = access.cost
     if not cost:
-        full = request.cost_at(request.places) if access.unknown == "lanes" else None
-        if_all = f". If all do, a request takes {units(site, full.actual)}" if full else ""
-        return f"{_UNKNOWN[access.unknown or 'rule']}, so the cost is unknown{if_all}"
-    result = f"a request {'touches' if site.space == 'global' else 'takes'} {units(site, cost.actual)}"
-    if request.lanes < WARP_SIZE:
-        result = result.replace("a request", f"a request of {count(request.lanes, 'thread')}")
-    result += ", which is the least" if cost.actual == cost.ideal else f" where {cost.ideal} would do"
-    causes = [_spacing(site, access.spacing)] if access.spacing else []
-    if isinstance(access.advice, Realigned):
-        causes.append(f"the first is {count(access.advice.offset, 'byte')} into a sector")
-    elif site.space == "shared" and cost.actual > cost.ideal:
-        result = (
-            f"they meet in the same banks, and {result}" if causes else f"threads meet in the same banks, so {result}"
-        )
-    return f"{', and '.join(causes)}, so {result}" if causes else result
+        return None
+    if access.site.space == "global":
+        if cost.actual == cost.ideal:
+            return "coalesced"
+        return "not sector-aligned" if isinstance(access.advice, Realigned) else "uncoalesced"
+    if cost.actual == cost.ideal:
+        return "conflict-free"
+    ways, remainder = divmod(cost.actual, cost.ideal)
+    return "bank conflict" if remainder else f"{ways}-way bank conflict"
 
 
-def _spacing(site: Site, spacing: Spacing) -> str:
-    step, jump, run = spacing.step, spacing.jump, spacing.run
+def cost_sentence(access: Access) -> str:
+    site, cost, pattern = access.site, access.cost, pattern_name(access)
+    subject = expression_text(access) or f"The {site.space} {site.kind}"
+    if not (cost and pattern):
+        return f"{subject} has an unknown cost: {_UNKNOWN_REASONS[access.unknown or 'rule']}."
+    figures = cost_text(site, cost.actual)
+    if site.space == "global":
+        figures += " per request"
+    if cost.actual > cost.ideal:
+        figures += f", ideal {cost.ideal}"
+    if access.request.lanes < WARP_SIZE:
+        figures += f", with {count(access.request.lanes, 'active thread')}"
+    if site.space == "global":
+        return f"{subject} is {pattern}: {figures}."
+    if cost.actual == cost.ideal:
+        return f"{subject} is {pattern} ({figures})."
+    article = "an" if pattern.startswith(("8-", "11-", "18-")) else "a"
+    return f"{subject} has {article} {pattern} ({figures})."
+
+
+def _stride_sentence(site: Site, spacing: Spacing) -> str:
+    step, jump, array = spacing.step, spacing.jump, site.array
+    is_consecutive = abs(step.bytes) == site.bytes
     if jump is None:
         if step.bytes == 0:
-            return "all threads use one address"
-        if abs(step.bytes) == site.bytes:
-            return "neighbouring threads use neighbouring addresses"
-        return f"neighbouring threads are {_distance(site.array, step)} apart"
+            return "All threads access the same address."
+        if is_consecutive:
+            return "Consecutive threads access consecutive addresses."
+        return f"It has a stride of {_distance(array, step)} between threads."
     if step.bytes == 0:
-        return f"every {run} threads share an address, at steps of {_distance(site.array, jump)}"
-    within = "side by side" if abs(step.bytes) == site.bytes else f"{_distance(site.array, step)} apart"
-    rows = "all start at one address" if jump.bytes == 0 else f"start {_distance(site.array, jump)} apart"
-    return f"threads are {within} in runs of {run}, which {rows}"
+        within = "accesses one address"
+    elif is_consecutive:
+        within = "accesses consecutive addresses"
+    else:
+        within = f"has a stride of {_distance(array, step)}"
+    across = "all groups start at the same address" if jump.bytes == 0 else f"groups are {_distance(array, jump)} apart"
+    return f"Each group of {spacing.run} threads {within}, and {across}."
 
 
 def _distance(array: Array, distance: Distance) -> str:
     if not distance.argument:
         return _amount(array, abs(distance.bytes))
     number, unit = _in_elements(array, abs(distance.bytes) // distance.value)
-    return f"`{distance.argument}` {unit}s" if number == 1 else f"{number} × `{distance.argument}` {unit}s"
+    factor = "" if number == 1 else f"{number} × "
+    return f"{factor}`{distance.argument}` {unit}s"
 
 
 def _in_elements(array: Array, size: int) -> tuple[int, str]:
-    if array.element and array.element_bytes and array.element_bytes > 1 and size % array.element_bytes == 0:
-        return size // array.element_bytes, array.element if array.element in ("float", "double", "int") else "element"
-    return size, "byte"
+    """`size` bytes as a number of the array's elements, or as bytes if it is not a whole number of them."""
+    element_bytes = array.element_bytes or 1
+    if not array.element or element_bytes == 1 or size % element_bytes:
+        return size, "byte"
+    return size // element_bytes, array.element if array.element in ("float", "double", "int") else "element"
 
 
 def _amount(array: Array, size: int) -> str:
     return count(*_in_elements(array, size))
 
 
-def _advice(site: Site, advice: Advice) -> str:
-    cost, array = units(site, advice.cost), site.array
+def _advice_sentence(site: Site, advice: Advice) -> str:
+    array = site.array
     if isinstance(advice, Realigned):
-        return f"From the start of a sector it touches {cost}."
-    if not isinstance(advice, Padding):
-        return f"With `threadIdx.x` and `threadIdx.y` in each other's roles this touches {cost}."
-    if advice.is_declared:
-        return f"With rows of {_amount(array, advice.row + advice.bytes)} this takes {cost}."
-    return f"With {_amount(array, advice.bytes)} of padding after every {_amount(array, advice.row)} this takes {cost}."
+        change = f"The warp starts {count(advice.offset, 'byte')} past a sector boundary, and aligning it"
+    elif not isinstance(advice, Padding):
+        change = "Swapping the roles of `threadIdx.x` and `threadIdx.y`"
+    elif advice.is_declared:
+        change = f"Padding each row to {_amount(array, advice.row + advice.bytes)}"
+    else:
+        change = f"Adding {_amount(array, advice.bytes)} of padding after every {_amount(array, advice.row)}"
+    return f"{change} would reduce the cost to {cost_text(site, advice.cost)}."
 
 
-def _unmerged(site: Site, unmerged: Unmerged) -> str:
-    size, name = unmerged.bytes, f"`{site.array.name}`" if site.array.name else "the array"
-    apart = f"A thread's {unmerged.count} adjacent {site.kind}s"
+def _vectorization_sentence(site: Site, unmerged: Unmerged) -> str:
+    accesses = f"Each thread's {unmerged.count} adjacent {site.kind}s"
+    vector = f"one {unmerged.bytes}-byte {site.kind}"
     if unmerged.wide_cost is None:
-        return f"{apart} cannot be one of {size} bytes, because their address is not always a multiple of {size}."
+        return (
+            f"{accesses} cannot be vectorized into {vector}, "
+            f"because the address is not always a multiple of {unmerged.bytes}."
+        )
+    array = f"`{site.array.name}`" if site.array.name else "the array"
     return (
-        f"{apart} did not become one of {size} bytes, because the type of {name} does not promise that alignment. "
-        f"It does hold here, so as one vector they would touch {units(site, unmerged.wide_cost)} "
-        f"in place of {unmerged.cost}."
+        f"{accesses} were not vectorized into {vector}, because the type of {array} does not guarantee that "
+        f"alignment. The address is aligned in this launch, so a vector type would reduce the cost from "
+        f"{cost_text(site, unmerged.cost)} to {unmerged.wide_cost}."
     )

@@ -1,25 +1,47 @@
-"""How many blocks of each kernel a multiprocessor holds, and what stops it from holding more."""
+"""Each kernel's theoretical occupancy, its limiter, and what would make room for one more block per SM."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import groupby
+from math import ceil
 from typing import NamedTuple
 
-from inspector.analysis.device.occupancy import BLOCK_SIZES, MAX_THREADS, WARP, Occupancy, limits_of, occupancy_of
+from inspector.analysis.device.occupancy import (
+    BLOCK_SIZES,
+    MAX_THREADS,
+    WARP,
+    Occupancy,
+    Residency,
+    limits_of,
+    occupancy_of,
+)
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Invocation, Location
 from inspector.render.blocks import Block, Cell, Chart, Figure, Group, Segment, Table, Text
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
-from inspector.render.words import count, join
+from inspector.render.words import assumptions_line, count, join
 
-_MOST_CHARTS = 24  # kernels; with more, one table compares them all
-_MOST_CHARTS_ON_PAGE = 150  # which shows one at a time
-_USUAL_BLOCK = 256
+# With more kernels than this, one table replaces the charts. A page allows more, because it shows one at a time.
+_MAX_CHARTS = 24
+_MAX_CHARTS_ON_PAGE = 150
+_DEFAULT_BLOCK = 256
+_LIMITER_NAMES = {"warps": "warps per SM", "blocks": "blocks per SM"}
+_OVERVIEW_HEADERS = (
+    "Kernel",
+    "Max block size",
+    "Block size",
+    "From",
+    "Dynamic shared",
+    "Blocks per SM",
+    "Occupancy",
+    "Limited by",
+)
 
-_Configuration = tuple[int, int | None]  # threads in a block, and bytes of dynamic shared memory
+_Configuration = tuple[int, int | None]  # threads per block, and bytes of dynamic shared memory if known
 
 
-class _Use(NamedTuple):
+class _Launch(NamedTuple):
     invocation: Invocation
     at: Location | None
 
@@ -30,44 +52,60 @@ class _Use(NamedTuple):
 
 
 def occupancy_view(inspection: Inspection, *, on_page: bool = False) -> list[Block]:
-    """A page has each kernel's table folded behind its chart."""
-    launches, names = _uses(inspection), short_names(inspection.kernels)
+    """On a page, each kernel's table of block sizes starts collapsed."""
+    launches, names = _launches_by_symbol(inspection), short_names(inspection.kernels)
     return for_each_target(inspection, "Occupancy", lambda target: _target_blocks(target, launches, names, on_page))
 
 
 def occupancy_figures(inspection: Inspection, target: Target) -> dict[str, Figure]:
-    """At the block size of the kernel's first launch that has one, and else at an assumed size."""
-    launches, figures = _uses(inspection), {}
+    """Occupancy at the first block size that the kernel is launched with, or at an assumed size."""
+    launches, figures = _launches_by_symbol(inspection), {}
     for kernel in target.kernels:
         if occupancy := occupancy_of(kernel, target.arch):
             threads, dynamic, use = _first_configuration(occupancy, launches[kernel.symbol])
-            warps, share = _warps(occupancy, threads, occupancy.resident(threads, dynamic or 0).blocks)
-            # A launch may add shared memory, unless it is known not to.
+            resident = occupancy.resident(threads, dynamic or 0)
+            warps, share = _warps(occupancy, threads, resident.blocks)
+            # Unknown dynamic shared memory can only lower the occupancy.
             bound = "≤ " if dynamic is None else ""
             text = f"{bound}{share} {'with' if use and not use.assumed else 'assuming'} {count(threads, 'thread')}"
+            if warps < occupancy.limits.warps:
+                text += f", limited by {_limiters(resident)}"
             figures[kernel.symbol] = Figure(text, warps)
     return figures
 
 
-def _uses(inspection: Inspection) -> dict[str, list[_Use]]:
-    """Each kernel's launches. One that has none has the sizes that the user assumed."""
-    uses = defaultdict(list)
+def _launches_by_symbol(inspection: Inspection) -> dict[str, list[_Launch]]:
+    """Each kernel's valid launches. A kernel with none gets the block size from `--block`, if that was given."""
+    uses: defaultdict[str, list[_Launch]] = defaultdict(list)
     for launch in inspection.launches:
-        for invocation in launch.invocations if launch.is_resolved else ():
-            for symbol in () if invocation.is_refused else invocation.symbols:
-                uses[symbol].append(_Use(invocation, launch.at))
-    for kernel in inspection.kernels if inspection.assumptions.block else ():
-        from inspector.analysis.launch.invocations import absent_invocation, with_assumptions  # it loads the C++ parser
-        from inspector.analysis.launch.limits import runnable
-
-        if (assumptions := runnable(inspection.assumptions)).block:
-            absent = with_assumptions(absent_invocation(kernel.symbol), assumptions, None)
-            uses.setdefault(kernel.symbol, [_Use(absent, None)])
+        if not launch.is_resolved:
+            continue
+        for invocation in launch.invocations:
+            if not invocation.is_refused:
+                for symbol in invocation.symbols:
+                    uses[symbol].append(_Launch(invocation, launch.at))
+    if inspection.assumptions.block:
+        for symbol, launch_from_options in _assumed_launches(inspection).items():
+            uses.setdefault(symbol, [launch_from_options])
     return uses
 
 
-def _configurations(occupancy: Occupancy, uses: list[_Use]) -> dict[_Configuration, _Use]:
-    own: dict[_Configuration, _Use] = {}
+def _assumed_launches(inspection: Inspection) -> dict[str, _Launch]:
+    # Imported here because they load the C++ parser, which is slow.
+    from inspector.analysis.launch.invocations import absent_invocation, with_assumptions
+    from inspector.analysis.launch.limits import runnable
+
+    assumptions = runnable(inspection.assumptions)
+    if not assumptions.block:
+        return {}
+    return {
+        kernel.symbol: _Launch(with_assumptions(absent_invocation(kernel.symbol), assumptions, None), None)
+        for kernel in inspection.kernels
+    }
+
+
+def _configurations(occupancy: Occupancy, uses: list[_Launch]) -> dict[_Configuration, _Launch]:
+    own: dict[_Configuration, _Launch] = {}
     for use in uses:
         geometry = use.invocation.geometry
         if geometry.threads and geometry.threads <= occupancy.max_threads:
@@ -75,33 +113,33 @@ def _configurations(occupancy: Occupancy, uses: list[_Use]) -> dict[_Configurati
     return own
 
 
-def _first_configuration(occupancy: Occupancy, uses: list[_Use]) -> tuple[int, int | None, _Use | None]:
-    """With no launch to go by, a usual block, and the dynamic shared memory if all launches agree on it."""
+def _first_configuration(occupancy: Occupancy, uses: list[_Launch]) -> tuple[int, int | None, _Launch | None]:
+    """If no launch has a known block size: the default, with the dynamic shared memory that all launches agree on."""
     for (threads, dynamic), use in _configurations(occupancy, uses).items():
         return threads, dynamic, use
     amounts = {use.invocation.shared.integer for use in uses}
-    return min(_USUAL_BLOCK, occupancy.max_threads), amounts.pop() if len(amounts) == 1 else None, None
+    return min(_DEFAULT_BLOCK, occupancy.max_threads), amounts.pop() if len(amounts) == 1 else None, None
 
 
 def _target_blocks(
-    target: Target, launches: dict[str, list[_Use]], names: dict[str, str], on_page: bool
+    target: Target, launches: dict[str, list[_Launch]], names: dict[str, str], on_page: bool
 ) -> tuple[Block, ...]:
     limits = limits_of(target.arch)
     if limits is None:
-        return (Text(f"No occupancy: the limits of {target.arch} are not known to cuinspect.", "muted"),)
+        return (Text(f"No occupancy: cuinspect does not know the limits of {target.arch}.", "muted"),)
     known = [(kernel, found) for kernel in target.kernels if (found := occupancy_of(kernel, target.arch))]
     if not known:
-        return (Text("No occupancy: registers and shared memory are settled only when a cubin is made.", "muted"),)
+        return (Text("No occupancy: register use is unknown until the PTX is compiled to a cubin.", "muted"),)
     capacity = Text(
-        f"One multiprocessor holds {limits.warps} warps, {limits.blocks} blocks, 65,536 registers and "
-        f"{limits.shared_kb} KB of shared memory. More resident warps do not always make a kernel faster.",
+        f"Limits per SM: {limits.warps} warps, {limits.blocks} blocks, 65,536 registers and "
+        f"{limits.shared_kb} KB of shared memory. Higher occupancy does not always make a kernel faster.",
         "muted",
     )
-    if len(known) > (_MOST_CHARTS_ON_PAGE if on_page else _MOST_CHARTS):
+    if len(known) > (_MAX_CHARTS_ON_PAGE if on_page else _MAX_CHARTS):
         return (
             capacity,
             _overview(known, names, launches),
-            Text("Choose kernels with `-k` to see every block size.", "muted"),
+            Text("Select kernels with `-k` to see every block size.", "muted"),
         )
     return capacity, *(
         Group(f"`{names[k.symbol]}`", _kernel_blocks(found, launches[k.symbol], on_page), symbol=k.symbol)
@@ -109,81 +147,116 @@ def _target_blocks(
     )
 
 
-def _overview(known: list[tuple[Kernel, Occupancy]], names: dict[str, str], launches: dict[str, list[_Use]]) -> Table:
+def _overview(
+    known: list[tuple[Kernel, Occupancy]], names: dict[str, str], launches: dict[str, list[_Launch]]
+) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for kernel, occupancy in known:
         threads, dynamic, use = _first_configuration(occupancy, launches[kernel.symbol])
         resident = occupancy.resident(threads, dynamic or 0)
-        basis = "picked" if use is None else "assumed" if use.assumed else "its launch"
+        basis = "launch" if use and not use.assumed else "assumed"
+        _, share = _warps(occupancy, threads, resident.blocks)
         name = f"`{names[kernel.symbol]}`"
-        rows.append((name, occupancy.max_threads, threads, basis, dynamic, resident.blocks, join(resident.limited_by)))
-    headers = ("Kernel", "Largest block", "With blocks of", "From", "Dynamic shared", "Resident blocks", "Limited by")
-    return Table(headers, tuple(rows))
+        rows.append((name, occupancy.max_threads, threads, basis, dynamic, resident.blocks, share, _limiters(resident)))
+    return Table(_OVERVIEW_HEADERS, tuple(rows))
 
 
-def _kernel_blocks(occupancy: Occupancy, launches: list[_Use], folded: bool) -> tuple[Block, ...]:
-    own = _configurations(occupancy, launches)
-    sentences = [Text(" ".join([_at_launch(occupancy, *each), *use.assumed]), at=use.at) for each, use in own.items()]
-    threads, first_dynamic, _ = _first_configuration(occupancy, launches)
-    picked = Text(f"{_at_launch(occupancy, threads, first_dynamic)} cuinspect picked this block size.")
-    amounts = {dynamic or 0 for _, dynamic in own} or {first_dynamic or 0}
+def _kernel_blocks(occupancy: Occupancy, launches: list[_Launch], folded: bool) -> tuple[Block, ...]:
+    configurations = _configurations(occupancy, launches)
+    summaries = [
+        Text(" ".join([*_iter_summary(occupancy, *configuration), assumptions_line(use.assumed)]).rstrip(), at=use.at)
+        for configuration, use in configurations.items()
+    ]
+    amounts = {dynamic or 0 for _, dynamic in configurations}
+    if not configurations:
+        threads, agreed_dynamic, _ = _first_configuration(occupancy, launches)
+        summary = " ".join(_iter_summary(occupancy, threads, agreed_dynamic))
+        summaries = [Text(f"{summary} Assumed: block = {threads}.")]
+        amounts = {agreed_dynamic or 0}
     dynamic = amounts.pop() if len(amounts) == 1 else 0
-    basis = f"with {count(dynamic, 'byte') + ' of' if dynamic else 'no'} dynamic shared memory"
-    marked = {threads + -threads % WARP for threads, _ in own}
+    basis = f"with {_shared_amount(dynamic, 'dynamic')}"
+    launched_sizes = {ceil(threads / WARP) * WARP for threads, _ in configurations}
     return (
-        Text(_needs(occupancy)),
-        *(sentences or [picked]),
-        _chart(occupancy, dynamic, marked, basis),
-        Group(f"For each block size, {basis}", (_table(occupancy, dynamic),), folded=folded),
+        *summaries,
+        Text(_resources_sentence(occupancy)),
+        _chart(occupancy, dynamic, launched_sizes, basis),
+        Group(f"Occupancy by block size, {basis}", (_table(occupancy, dynamic),), folded=folded),
     )
 
 
-def _needs(occupancy: Occupancy) -> str:
+def _shared_amount(size: int, kind: str) -> str:
+    return f"{count(size, 'byte')} of {kind} shared memory" if size else f"no {kind} shared memory"
+
+
+def _resources_sentence(occupancy: Occupancy) -> str:
     largest = occupancy.max_threads
-    cause = "its registers" if largest == occupancy.register_threads else "its launch bounds"
+    cause = "its register use" if largest == occupancy.register_threads else "its launch bounds"
     because = f", because of {cause}" if largest < MAX_THREADS else ""
-    shared = f"{count(occupancy.shared_bytes, 'byte')} of" if occupancy.shared_bytes else "no"
     return (
-        f"It uses {count(occupancy.registers, 'register')} a thread and {shared} static shared memory. "
-        f"The largest block has {count(largest, 'thread')}{because}."
+        f"The kernel uses {count(occupancy.registers, 'register')} per thread and "
+        f"{_shared_amount(occupancy.shared_bytes, 'static')}. "
+        f"Its maximum block size is {count(largest, 'thread')}{because}."
     )
 
 
 def _warps(occupancy: Occupancy, threads: int, blocks: int) -> tuple[int, str]:
-    warps = blocks * -(-threads // WARP)
+    """The resident warps per SM, and their share of the maximum as a percentage."""
+    warps = blocks * ceil(threads / WARP)
     return warps, f"{warps / occupancy.limits.warps:.0%}"
 
 
-def _at_launch(occupancy: Occupancy, threads: int, dynamic: int | None) -> str:
+def _limiters(resident: Residency) -> str:
+    return join(_LIMITER_NAMES.get(name, name) for name in resident.limited_by)
+
+
+def _iter_summary(occupancy: Occupancy, threads: int, dynamic: int | None) -> Iterator[str]:
+    yield _occupancy_sentence(occupancy, threads, dynamic)
+    if reduction := occupancy.reduction_for_next_block(threads, dynamic or 0):
+        changes = []
+        if reduction.registers:
+            target = occupancy.registers - reduction.registers
+            changes.append(f"{count(reduction.registers, 'fewer register')} per thread (at most {target})")
+        if reduction.shared_bytes:
+            target = occupancy.shared_bytes + (dynamic or 0) - reduction.shared_bytes
+            changes.append(f"{count(reduction.shared_bytes, 'byte')} less shared memory per block (at most {target:,})")
+        yield f"One more block would fit with {join(changes)}."
+
+
+def _occupancy_sentence(occupancy: Occupancy, threads: int, dynamic: int | None) -> str:
     resident = occupancy.resident(threads, dynamic or 0)
     warps, share = _warps(occupancy, threads, resident.blocks)
-    shared = f" and {count(dynamic, 'byte')} of dynamic shared memory" if dynamic else ""
-    holds = "holds at most" if dynamic is None else "holds"
+    shared = f" and {_shared_amount(dynamic, 'dynamic')}" if dynamic else ""
+    bound = "at most " if dynamic is None else ""
     return (
-        f"With {count(threads, 'thread')}{shared}, a multiprocessor {holds} "
-        f"{count(resident.blocks, 'block')}: {warps} of {occupancy.limits.warps} warps ({share}), "
-        f"limited by {join(resident.limited_by)}."
+        f"Theoretical occupancy is {bound}{share} with {count(threads, 'thread')} per block{shared}: "
+        f"{count(resident.blocks, 'resident block')} per SM ({warps} of {occupancy.limits.warps} warps), "
+        f"limited by {_limiters(resident)}."
     )
 
 
-def _chart(occupancy: Occupancy, dynamic: int, marked: set[int], basis: str) -> Chart:
+def _chart(occupancy: Occupancy, dynamic: int, launched_sizes: set[int], basis: str) -> Chart:
     columns, details = [], []
     for threads in BLOCK_SIZES:
-        fits = threads < occupancy.max_threads + WARP
-        blocks = occupancy.resident(threads, dynamic).blocks if fits else 0
-        columns.append(Segment(str(threads), blocks, "host" if threads in marked else "device"))
-        details.append(_at_launch(occupancy, threads, dynamic) if fits else f"A block of {threads} cannot be launched.")
-    caption = f"Resident blocks by threads in a block, {basis}" + ("; ▲ marks this file's launches" if marked else "")
+        if threads < occupancy.max_threads + WARP:
+            blocks = occupancy.resident(threads, dynamic).blocks
+            details.append(_occupancy_sentence(occupancy, threads, dynamic))
+        else:
+            blocks = 0
+            details.append(f"A block of {threads} threads cannot be launched.")
+        columns.append(Segment(str(threads), blocks, "host" if threads in launched_sizes else "device"))
+    caption = f"Resident blocks per SM by block size, {basis}"
+    if launched_sizes:
+        caption += "; ▲ marks this file's launches"
     return Chart(tuple(columns), caption=caption, details=tuple(details))
 
 
 def _table(occupancy: Occupancy, dynamic: int) -> Table:
-    """Neighbouring sizes with the same answer share a row."""
+    """Consecutive block sizes with the same resident blocks and limiters share a row."""
     rows: list[tuple[Cell, ...]] = []
     sizes = [threads for threads in BLOCK_SIZES if threads <= occupancy.max_threads] or [occupancy.max_threads]
     for resident, run in groupby(sizes, key=lambda threads: occupancy.resident(threads, dynamic)):
         first, *rest = run
         ends = [first, *rest[-1:]]
         shares = (_warps(occupancy, threads, resident.blocks)[1] for threads in ends)
-        rows.append((" to ".join(map(str, ends)), resident.blocks, " to ".join(shares), join(resident.limited_by)))
-    return Table(("Threads in a block", "Resident blocks", "Of all warps", "Limited by"), tuple(rows))
+        rows.append((" to ".join(map(str, ends)), resident.blocks, " to ".join(shares), _limiters(resident)))
+    return Table(("Threads per block", "Resident blocks per SM", "Theoretical occupancy", "Limited by"), tuple(rows))

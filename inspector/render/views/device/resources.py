@@ -1,4 +1,4 @@
-"""What each kernel takes of the GPU."""
+"""Each kernel's registers, shared memory, stack, spills and code size."""
 
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.render.blocks import Block, Cell, Figure, Table, Text
@@ -25,13 +25,13 @@ def resources_view(inspection: Inspection) -> list[Block]:
 
 def _resources(target: Target, names: dict[str, str]) -> tuple[Block, ...]:
     remark = (
-        "Registers are for one thread, and sizes are in bytes. Shared memory is what the kernel declares; "
-        "a launch may add more. Spills count those of called functions."
+        "Registers are per thread, and sizes are in bytes. Shared is static shared memory; a launch may add dynamic "
+        "shared memory. Spills include those in called functions."
         if target.has_cubin
-        else "There is no cubin for this architecture, and these figures are settled only when one is made."
+        else "This architecture has only PTX. These figures are unknown until the PTX is compiled to a cubin."
     )
     if target.is_relocatable:
-        remark += " The device linker can still add the registers, barriers and shared memory of called functions."
+        remark += " Device linking may add the registers, barriers and shared memory of called functions."
     rows = tuple(_row(kernel, names[kernel.symbol]) for kernel in target.kernels)
     return Table(_HEADERS, rows), Text(remark, "muted")
 
@@ -59,7 +59,7 @@ def shared_figures(_: Inspection, target: Target) -> dict[str, Figure]:
 
 
 def spill_figures(_: Inspection, target: Target) -> dict[str, Figure]:
-    """The bytes that a thread's spill stores write."""
+    """The size of each kernel's spill stores, in bytes per thread."""
     return {
         k.symbol: Figure(f"{k.spill_stores:,} B", k.spill_stores, "warning") if k.spill_stores else Figure("none", 0)
         for k in target.kernels

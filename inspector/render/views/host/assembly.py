@@ -12,7 +12,7 @@ from inspector.model.program import Inspection
 from inspector.model.source import Function
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import not_probed
-from inspector.render.views.device.code import Lister
+from inspector.render.views.device.code import ListingBuilder
 from inspector.render.words import count, quoted, shorten
 
 _MANGLED = re.compile(r"\b_Z\w+")
@@ -101,7 +101,7 @@ class _HostLister:
 
     @cached_property
     def _ptx(self) -> list[Listing]:
-        return Lister(self.inspection, self.inspection.targets[0]).ptx()
+        return ListingBuilder(self.inspection, self.inspection.targets[0]).ptx()
 
 
 def _readable(symbol: str) -> str:
