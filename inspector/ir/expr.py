@@ -1,72 +1,14 @@
-"""The one expression type. It describes both what an instruction computes and a symbolic value.
+"""Builds expressions exactly as they are written. `simplify` brings them into a normal form."""
 
-A value is a string of 1, 8, 16, 32 or 64 bits. Every operator is total and has no side effect; `arithmetic` defines
-what each one computes.
-"""
-
-from collections.abc import Hashable, Iterator
-from enum import StrEnum, auto
+from collections.abc import Hashable
+from enum import StrEnum
 
 from msgspec import Struct
 
 from inspector.ir.operations import Register
 from inspector.ir.types import Type, integer_type
-
-
-class Op(StrEnum):
-    # Leaves. The comment describes `Expr.attribute`.
-    CONST = auto()  # the bits, as a non-negative int
-    REGISTER = auto()  # a `Register`
-    SPECIAL = auto()  # the name of a special register, as PTX spells it but without the %: "tid.x"
-    ADDRESS = auto()  # a `Variable`; the value is its address within its own state space
-    RESULT = auto()  # an index into the results of the operation's effect
-
-    READ = auto()  # (address): a load from memory that no thread writes. The attribute is "param" or a constant bank
-    TO_GENERIC = auto()  # (address): the attribute is its state space, or None for a variable's own
-    FROM_GENERIC = auto()  # (address): the attribute is the state space that it goes to
-    IS_IN_SPACE = auto()  # (generic address): the attribute is a state space
-    OPAQUE = auto()  # a pure function that is not modelled. Equal attributes and operands give equal values
-
-    # Integers. Arithmetic wraps, and the result is as wide as the first operand.
-    ADD = auto()
-    SUB = auto()
-    MUL = auto()
-    MULHI = auto()  # the upper half of the full product
-    DIV = auto()
-    REM = auto()
-    MIN = auto()
-    MAX = auto()
-    AND = auto()
-    OR = auto()
-    XOR = auto()
-    SHL = auto()  # the distance is unsigned and may have any width; too large a distance shifts everything out
-    SHR = auto()  # arithmetic if the type is signed
-    POPC = auto()
-    CLZ = auto()
-    BREV = auto()
-
-    # Comparisons of integers or floats, by the type. With a NaN, only NE is true.
-    EQ = auto()
-    NE = auto()
-    LT = auto()
-    LE = auto()
-
-    SELECT = auto()  # (condition, if true, if false)
-    RESIZE = auto()  # truncates, or extends by the signedness of the type
-    CONCAT = auto()  # (low half, high half)
-
-    # Floating point. The attribute is a `Rounding`, where the operator rounds.
-    FADD = auto()
-    FSUB = auto()
-    FMUL = auto()
-    FMA = auto()
-    FDIV = auto()
-    FSQRT = auto()
-    FMIN = auto()
-    FMAX = auto()
-    FNEG = auto()
-    FABS = auto()
-    CONVERT = auto()  # to or from floating point. The attribute is a `Conversion`
+from inspector.model.expression import Expr as Expr
+from inspector.model.expression import Op as Op
 
 
 class Rounding(StrEnum):
@@ -93,35 +35,6 @@ class Variable(Struct, frozen=True):
     is_result: bool = False
 
 
-class Expr(Struct, frozen=True, cache_hash=True):
-    op: Op
-    bits: int  # the width of the result
-    operands: tuple["Expr", ...] = ()
-    type: Type | None = None  # of the operands, for an operator that depends on it
-    attribute: Hashable = None
-
-    @property
-    def value(self) -> int | None:
-        """The bits of a constant."""
-        return self.attribute if self.op is Op.CONST and isinstance(self.attribute, int) else None
-
-    @property
-    def index(self) -> int:
-        """Which of the effect's results an `Op.RESULT` is."""
-        assert isinstance(self.attribute, int)
-        return self.attribute
-
-    def walk(self) -> Iterator["Expr"]:
-        """This expression and all its subexpressions, each once."""
-        seen, pending = {id(self)}, [self]
-        while pending:
-            yield (node := pending.pop())
-            for operand in node.operands:
-                if id(operand) not in seen:
-                    seen.add(id(operand))
-                    pending.append(operand)
-
-
 def constant(value: int, bits: int) -> Expr:
     return Expr(Op.CONST, bits, attribute=value % (1 << bits))
 
@@ -139,6 +52,20 @@ def special(name: str, bits: int = 32) -> Expr:
 
 def result(index: int, bits: int) -> Expr:
     return Expr(Op.RESULT, bits, attribute=index)
+
+
+def symbol(key: Hashable, declared: Type, low: int | None = None, high: int | None = None) -> Expr:
+    """A free variable. A missing end of its range is the type's own limit."""
+    if low is None and high is None:
+        return Expr(Op.SYMBOL, declared.bits, (), declared, key)
+    least = -(1 << (declared.bits - 1)) if declared.is_signed else 0
+    bounds = least if low is None else low, least + (1 << declared.bits) - 1 if high is None else high
+    return Expr(Op.SYMBOL, declared.bits, (), declared, key, bounds)
+
+
+def symbols(expression: Expr) -> list[Expr]:
+    """The free variables that an expression depends on."""
+    return [node for node in expression.walk() if node.op is Op.SYMBOL]
 
 
 def binary(op: Op, left: Expr, right: Expr | int, is_signed: bool = False) -> Expr:
