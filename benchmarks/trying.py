@@ -13,7 +13,7 @@ from pathlib import Path
 
 import inspector
 from benchmarks.measure import print_row
-from inspector.api.comparing import Question, compare_architectures
+from inspector.api.comparing import DiffOptions, compare_architectures
 from inspector.model.changes import KernelChange
 from inspector.model.program import Inspection
 
@@ -35,7 +35,7 @@ def measure(inspections: Iterable[Inspection]) -> None:
     for inspection in inspections:
         for most in seconds:
             start = time.process_time()
-            comparison = compare_architectures(inspection, Question(most_trials=most))
+            comparison = compare_architectures(inspection, DiffOptions(max_trials=most))
             seconds[most] += time.process_time() - start
         paired = (kernel for kernel in comparison.kernels if kernel.kind == "kernel" and kernel.old and kernel.new)
         answers.update(map(answer, {kernel.name: kernel for kernel in reversed(list(paired))}.values()))

@@ -1,6 +1,7 @@
-"""Two inputs -> Inspections -> Comparison."""
+"""Builds two inputs for matching architectures, and compares them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,7 @@ from inspector.analysis.selection import is_named, select_kernels
 from inspector.api.completing import assembled_target
 from inspector.api.inputs import is_source
 from inspector.api.inspecting import PathLike, inspect
+from inspector.diff.arch_branches import later_branches
 from inspector.diff.builds import compare_builds
 from inspector.diff.named_pairs import NamedPair
 from inspector.diff.side import Side
@@ -25,32 +27,32 @@ from inspector.model.record import Record
 from inspector.reference.gpus import parse_arch, parse_archs
 
 
-class Input(Record):
+class DiffInput(Record):
     """One side of a comparison. It is inspected only once the architectures to build it for are known."""
 
-    name: str  # as the user gave it, which tells it from a namesake
+    name: str  # as the user typed it, to distinguish two files of the same name
     inspect: Callable[[tuple[str, ...]], Inspection]
     is_built: bool
     arch: str | None = None
     toolkit: Path | None = None
 
 
-class Question(Record):
-    """What is asked of two inputs."""
+class DiffOptions(Record):
+    """What to compare, and at which level."""
 
     archs: tuple[str, ...] = ()
     kernels: tuple[str, ...] = ()
     level: Level = "ptx"
     raw: bool = False
     timeout: float = DEFAULT_TIMEOUT
-    most_trials: int | None = None  # in each step
+    max_trials: int | None = None  # in each step
     pairs: tuple[NamedPair, ...] = ()
-    needs_figures: bool = False  # even of PTX that would have to be assembled for them
-    is_one_of_many: bool = False  # so `kernels` may name those of another file
+    needs_resources: bool = False  # assemble PTX inputs to learn their registers and spills
+    is_part_of_folder: bool = False  # `kernels` may then name kernels of other files
 
     @classmethod
     def of(cls, options: Mapping[str, Any], archs: tuple[str, ...], timeout: float) -> Self:
-        """From the options of `diff`, as click gives them."""
+        """Reads the options of `diff`, as click parsed them."""
         return cls(
             archs=archs,
             kernels=options["kernels"],
@@ -58,16 +60,16 @@ class Question(Record):
             raw=options["raw"],
             timeout=timeout,
             pairs=options["pairs"],
-            needs_figures=bool(set(options.get("fail_on", ())) - {"changed", "differs"}),
+            needs_resources=bool(set(options.get("fail_on", ())) - {"changed", "differs"}),
         )
 
     @property
     def patterns(self) -> tuple[str, ...]:
-        """Those of the kernels to keep, or none for all."""
+        """The name patterns of the kernels to keep. An empty tuple keeps all."""
         return self.kernels and (*self.kernels, *(name for pair in self.pairs for name in pair))
 
 
-_PLAIN = Question()
+_DEFAULTS = DiffOptions()
 
 
 def compare(
@@ -88,63 +90,63 @@ def compare(
     inputs = _input(old, old_arch), _input(new, new_arch)
     before, after = _inspect_both(*inputs, archs=())
     if old == new and not (old_arch or new_arch) and len(before.targets) > 1:
-        return compare_architectures(before, Question(level=level))
-    return _compare_pairs(_pairs(before, after, old_arch, new_arch), *inputs, Question(level=level))
+        return compare_architectures(before, DiffOptions(level=level))
+    return _compare_pairs(_pairs(before, after, old_arch, new_arch), *inputs, DiffOptions(level=level))
 
 
-def compare_architectures(inspection: Inspection, question: Question = _PLAIN) -> Comparison:
+def compare_architectures(inspection: Inspection, options: DiffOptions = _DEFAULTS) -> Comparison:
     """Each step from one architecture to the next: through those that are asked for, or all that were built."""
-    targets = [_target(inspection, arch) for arch in parse_archs(question.archs)] or _targets(inspection)
+    targets = [_target(inspection, arch) for arch in parse_archs(options.archs)] or _targets(inspection)
     if len(targets) < 2:
         raise InputError(
-            f"{inspection.name} gives only {targets[0].arch}, so there is nothing to compare it with. "
-            "Name a second file, two architectures (-a sm_80 -a sm_90), --base, --pair, --new-flags or --new-toolkit."
+            f"{inspection.name} has code for {targets[0].arch} only, so there is nothing to compare it with. "
+            "Give a second file, two architectures (-a sm_80 -a sm_90), --base, --pair, --new-flags or --new-toolkit."
         )
-    _require_in_either(inspection, inspection, question)
-    sides = (_side(inspection, target, question.kernels) for target in targets)
-    return compare_builds(list(pairwise(sides)), question.level, question.raw, most_trials=question.most_trials)
+    _require_in_either(inspection, inspection, options)
+    sides = (_side(inspection, target, options.kernels) for target in targets)
+    return compare_builds(list(pairwise(sides)), options.level, options.raw, max_trials=options.max_trials)
 
 
-def compare_inputs(old: Input, new: Input | None, question: Question = _PLAIN) -> Comparison:
+def compare_inputs(old: DiffInput, new: DiffInput | None, options: DiffOptions = _DEFAULTS) -> Comparison:
     """What `cuinspect diff` does. With no `new`, it compares the pairs of `old`, or else its architectures."""
-    if new is None and not question.pairs:
-        return compare_architectures(old.inspect(question.archs), question)
+    if new is None and not options.pairs:
+        return compare_architectures(old.inspect(options.archs), options)
     if new is None:
-        before = after = old.inspect(question.archs)
+        before = after = old.inspect(options.archs)
     else:
-        before, after = _inspect_both(old, new, question.archs)
-    pairs = _pairs(before, after, old.arch, (new or old).arch, question.patterns)
-    _require_in_either(before, after, question)
-    comparison = _compare_pairs(pairs, old, new or old, question)
+        before, after = _inspect_both(old, new, options.archs)
+    pairs = _pairs(before, after, old.arch, (new or old).arch, options.patterns)
+    _require_in_either(before, after, options)
+    comparison = _compare_pairs(pairs, old, new or old, options)
     return replace(comparison, notes=(*comparison.notes, *iter_library_notes(before, after)))
 
 
-def compare_alone(old: Input, new: Input, question: Question, *, is_added: bool) -> Comparison:
-    """A file that only one of two folders has."""
+def compare_alone(old: DiffInput, new: DiffInput, options: DiffOptions, *, is_added: bool) -> Comparison:
+    """Lists the kernels of a file that exists in only one of two folders as added or removed."""
     present, absent = (new, old) if is_added else (old, new)
-    inspection = present.inspect((present.arch,) if present.arch else question.archs)
+    inspection = present.inspect((present.arch,) if present.arch else options.archs)
     inspection = replace(inspection, name=present.name)
     nothing = Inspection(absent.name)
     pairs = []
     for target in _targets(inspection):
         module = target.ptx and replace(target.ptx, functions=(), variables=(), prototypes=())
         empty = replace(target, ptx=module, sass=(), kernels=(), ptx_text=None)
-        sides = _side(nothing, empty, ()), _side(inspection, target, question.kernels)
+        sides = _side(nothing, empty, ()), _side(inspection, target, options.kernels)
         pairs.append(sides if is_added else sides[::-1])
-    return _compare_pairs(pairs, old, new, question)
+    return _compare_pairs(pairs, old, new, options)
 
 
-def _input(given: Inspection | PathLike, arch: str | None) -> Input:
+def _input(given: Inspection | PathLike, arch: str | None) -> DiffInput:
     if isinstance(given, Inspection):
-        return Input(given.name, lambda _: given, is_built=True, arch=arch)
+        return DiffInput(given.name, lambda _: given, is_built=True, arch=arch)
     path = Path(given)
-    return Input(str(path), lambda archs: inspect(path, archs=archs), not is_source(path), arch)
+    return DiffInput(str(path), lambda archs: inspect(path, archs=archs), not is_source(path), arch)
 
 
-def _inspect_both(old: Input, new: Input, archs: tuple[str, ...]) -> tuple[Inspection, Inspection]:
-    """Unless told otherwise, a source is built for the architectures of the stored code that it is held against."""
+def _inspect_both(old: DiffInput, new: DiffInput, archs: tuple[str, ...]) -> tuple[Inspection, Inspection]:
+    """By default, a source is built for the architectures of the built file that it is compared with."""
 
-    def inspect_side(side: Input, stored: Inspection | None = None) -> Inspection:
+    def inspect_side(side: DiffInput, stored: Inspection | None = None) -> Inspection:
         if side.arch:
             return side.inspect((side.arch,))
         if stored and not archs and not side.is_built:
@@ -157,22 +159,39 @@ def _inspect_both(old: Input, new: Input, archs: tuple[str, ...]) -> tuple[Inspe
     else:
         before = inspect_side(old)
         after = inspect_side(new, before if old.is_built else None)
-    if old.toolkit != new.toolkit and not (archs or old.arch or new.arch or old.is_built or new.is_built):
-        before, after = _at_one_default(old, new, before, after)
+    is_arch_given = archs or old.arch or new.arch or names_arch((*before.flags, *after.flags))
+    if not (is_arch_given or old.is_built or new.is_built) and len(before.targets) == len(after.targets) == 1:
+        before, after = _with_default_archs(old, new, before, after)
     if before.name == after.name and old.name != new.name:
         return replace(before, name=old.name), replace(after, name=new.name)
     return before, after
 
 
-def _at_one_default(old: Input, new: Input, before: Inspection, after: Inspection) -> tuple[Inspection, Inspection]:
-    """Toolkits differ in their default architecture. Both build the later one, since support ends at the old end."""
-    if names_arch((*before.flags, *after.flags)) or len(before.targets) != 1 or len(after.targets) != 1:
+def _with_default_archs(
+    old: DiffInput, new: DiffInput, before: Inspection, after: Inspection
+) -> tuple[Inspection, Inspection]:
+    """Chooses the architectures for two sources when the user gives none.
+
+    Of two toolkits' defaults it takes the later one, which both support. It adds an architecture for each branch on
+    `__CUDA_ARCH__`, since an edit there would otherwise pass as identical.
+    """
+    default = max(before.targets[0].arch, after.targets[0].arch)
+    if before.targets[0].arch != default:
+        before = old.inspect((str(default),))
+    if after.targets[0].arch != default:
+        after = new.inspect((str(default),))
+    later = tuple(map(str, later_branches((*before.files, *after.files), default)))
+    if not later:
         return before, after
-    later = max(before.targets[0].arch, after.targets[0].arch)
-    return (
-        before if before.targets[0].arch == later else old.inspect((str(later),)),
-        after if after.targets[0].arch == later else new.inspect((str(later),)),
+    with suppress(InputError):  # the toolkit is too old for one of them
+        wider = old.inspect((str(default), *later)), new.inspect((str(default), *later))
+        if not any(inspection.failed for inspection in wider):
+            return wider
+    note = Note(
+        f"The source tests `__CUDA_ARCH__`, but does not compile for all of {', '.join(later)}.",
+        f"Only {default} was compared. Choose other architectures with -a.",
     )
+    return before, replace(after, notes=(*after.notes, note))
 
 
 def _pairs(
@@ -190,30 +209,30 @@ def _pairs(
 
 
 def _side(inspection: Inspection, target: Target, patterns: Sequence[str]) -> Side:
-    """The code stays whole, since a chosen kernel's verdict depends on all that it reaches."""
+    """Selects kernels but keeps all of the code, since a verdict depends on every function that is reached."""
     if not patterns:
         return Side(inspection, target, is_selection=bool(inspection.selection))
     chosen = (kernel for kernel in target.kernels if any(is_named(kernel.symbol, pattern) for pattern in patterns))
     return Side(inspection, replace(target, kernels=tuple(chosen)), is_selection=True)
 
 
-def _require_in_either(old: Inspection, new: Inspection, question: Question) -> None:
+def _require_in_either(old: Inspection, new: Inspection, options: DiffOptions) -> None:
     """A pattern may name a kernel that was added or removed, but must name one."""
-    if not question.is_one_of_many:
-        select_kernels(new, [p for p in question.kernels if not any(is_named(k.symbol, p) for k in old.kernels)])
+    if not options.is_part_of_folder:
+        select_kernels(new, [p for p in options.kernels if not any(is_named(k.symbol, p) for k in old.kernels)])
 
 
-def _compare_pairs(pairs: list[tuple[Side, Side]], old: Input, new: Input, question: Question) -> Comparison:
-    """PTX that has no machine code is assembled only where that is asked for or is all there is: ptxas is slow."""
-    level, raw, timeout = question.level, question.raw, question.timeout
+def _compare_pairs(pairs: list[tuple[Side, Side]], old: DiffInput, new: DiffInput, options: DiffOptions) -> Comparison:
+    """ptxas is slow, so a PTX input is assembled only on request, or if only its SASS can differ."""
+    level, raw, timeout = options.level, options.raw, options.timeout
 
     def with_machine_code() -> Comparison:
         sides = [(_assembled(a, old.toolkit, timeout), _assembled(b, new.toolkit, timeout)) for a, b in pairs]
-        return compare_builds(sides, level, raw, question.pairs)
+        return compare_builds(sides, level, raw, options.pairs)
 
-    if level == "sass" or question.needs_figures:
+    if level == "sass" or options.needs_resources:
         return with_machine_code()
-    comparison = compare_builds(pairs, level, raw, question.pairs)
+    comparison = compare_builds(pairs, level, raw, options.pairs)
     lacks_sass = any(
         a.target.arch != b.target.arch and not (a.target.has_cubin and b.target.has_cubin) for a, b in pairs
     )
@@ -249,7 +268,7 @@ def _targets(inspection: Inspection) -> Sequence[Target]:
     if inspection.binary and inspection.binary.is_cut_short:
         raise InputError(f"{inspection.name} is damaged, so it cannot be compared.")
     if not inspection.targets:
-        raise InputError(f"{inspection.name} holds no device code to compare.")
+        raise InputError(f"{inspection.name} has no device code to compare.")
     return inspection.targets
 
 

@@ -25,7 +25,7 @@ def _split_pairs(ctx: click.Context, param: click.Parameter, texts: tuple[str, .
     pairs = [(old.strip(), new.strip()) for old, _, new in (text.partition("=") for text in texts)]
     for text, pair in zip(texts, pairs, strict=True):
         if not all(pair):
-            raise click.BadParameter(f"{text!r} is not like sgemm_v3=sgemm_v4.")
+            raise click.BadParameter(f"{text!r} must have the form OLD=NEW, as in sgemm_v3=sgemm_v4.")
     return tuple(pairs)
 
 
@@ -39,45 +39,45 @@ DIFF_OPTIONS = (
         ["--level"],
         type=click.Choice(["ptx", "sass"], case_sensitive=False),
         default="ptx",
-        help="Compare what the PTX computes (the default), or the machine code.",
+        help="Compare the PTX (the default) or the SASS.",
     ),
     click.Option(
         ["--pair", "pairs"],
         multiple=True,
         callback=_split_pairs,
         metavar="OLD=NEW",
-        help="Compare two kernels of different names, also within one file; repeatable.",
+        help="Compare two kernels with different names, in one file or two. Repeatable.",
     ),
-    click.Option(["--raw"], is_flag=True, help="Show the plain text diff instead."),
-    click.Option(["--spelling"], is_flag=True, help="Also list the lines that differ only in names or order."),
-    click.Option(["--brief"], is_flag=True, help="Leave out the listings."),
-    click.Option(["--json", "as_json"], is_flag=True, help="Print JSON instead."),
-    click.Option(["-o", "--output"], type=_PATH, metavar="FILE.html", help="Write a side-by-side page."),
-    click.Option(["--old-arch"], metavar="ARCH", help="The architecture of the old side alone."),
-    click.Option(["--new-arch"], metavar="ARCH", help="The architecture of the new side alone."),
-    click.Option(["--old-flags"], callback=_split_flags, metavar="FLAGS", help="nvcc flags for the old side alone."),
-    click.Option(["--new-flags"], callback=_split_flags, metavar="FLAGS", help="nvcc flags for the new side alone."),
-    click.Option(["--old-toolkit"], type=_PATH, metavar="DIR", help="The toolkit for the old side alone."),
-    click.Option(["--new-toolkit"], type=_PATH, metavar="DIR", help="The toolkit for the new side alone."),
+    click.Option(["--raw"], is_flag=True, help="Print a plain unified diff of the code."),
+    click.Option(["--spelling"], is_flag=True, help="Also list the lines that differ only in register names or order."),
+    click.Option(["--brief"], is_flag=True, help="Omit the instruction listings."),
+    click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."),
+    click.Option(["-o", "--output"], type=_PATH, metavar="FILE.html", help="Write a side-by-side HTML page."),
+    click.Option(["--old-arch"], metavar="ARCH", help="The architecture of the old side only."),
+    click.Option(["--new-arch"], metavar="ARCH", help="The architecture of the new side only."),
+    click.Option(["--old-flags"], callback=_split_flags, metavar="FLAGS", help="nvcc flags for the old side only."),
+    click.Option(["--new-flags"], callback=_split_flags, metavar="FLAGS", help="nvcc flags for the new side only."),
+    click.Option(["--old-toolkit"], type=_PATH, metavar="DIR", help="The toolkit for the old side only."),
+    click.Option(["--new-toolkit"], type=_PATH, metavar="DIR", help="The toolkit for the new side only."),
 )
 
-# For the command line alone.
-GUARD_OPTIONS = (
-    click.Option(["--base"], metavar="REV", help="Take OLD, and its headers, from this git revision."),
+# Markers do not take these.
+COMMAND_LINE_OPTIONS = (
+    click.Option(["--base"], metavar="REV", help="Read OLD and its headers from this git revision."),
     click.Option(
         ["--fail-on"],
         multiple=True,
         callback=_split_kinds,
         metavar="KIND[,KIND]",
-        help=f"Exit with status 1 only for these: {', '.join(KINDS)}.",
+        help=f"Exit with status 1 only for these kinds of change: {', '.join(KINDS)}.",
     ),
-    click.Option(["--markdown"], is_flag=True, help="Print a short summary for a pull request instead."),
-    click.Option(["--sizes"], is_flag=True, help="Compare the two builds by size instead: what grew, and how much."),
+    click.Option(["--markdown"], is_flag=True, help="Print a short Markdown summary for a pull request."),
+    click.Option(["--sizes"], is_flag=True, help="Compare the sizes of the two builds instead of their code."),
 )
 
 
 class SideOptions(NamedTuple):
-    """What is asked of one side alone."""
+    """The options that apply to one side only."""
 
     arch: str | None
     flags: tuple[str, ...]

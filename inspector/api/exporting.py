@@ -23,9 +23,9 @@ def inspection_page(inspection: Inspection, index_link: str | None = None) -> st
 
     targets, comparison = inspection.targets, None
     if len(targets) > 1 and all(target.ptx for target in targets) and not (inspection.failed or inspection.binary):
-        from inspector.api.comparing import Question, compare_architectures
+        from inspector.api.comparing import DiffOptions, compare_architectures
 
-        comparison = compare_architectures(inspection, Question(most_trials=3))  # the diff is a small part of it
+        comparison = compare_architectures(inspection, DiffOptions(max_trials=3))  # the diff is a small part of it
     return page_for(inspection, index_link, comparison)
 
 

@@ -1,4 +1,4 @@
-"""A path at a git revision -> Inspection."""
+"""Inspects a file as it was at a git revision."""
 
 import tempfile
 from pathlib import Path
@@ -18,13 +18,13 @@ from inspector.toolchain.snapshot import Snapshot
 
 
 def open_revision(name: str, path: Path, timeout: float) -> Revision:
-    """Of the repository that holds `path`, which the work tree may have lost since."""
+    """Opens a revision of the repository that contains `path`. The path itself may have been deleted since."""
     folder = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.is_dir())
     return Revision(name, folder, timeout)
 
 
 def files_at(revision: Revision, folder: Path) -> list[Path]:
-    """Counted from the folder."""
+    """The revision's files under the folder, relative to it."""
     top = folder.resolve()
     return [path.relative_to(top) for path in revision.blobs if path.is_relative_to(top)]
 
@@ -46,9 +46,11 @@ def inspect_at(
         moved = replace(request, path=snapshot.source, flags=snapshot.flags if is_source(snapshot.source) else ())
         inspection = inspect_request(moved, cache=False, read_options=read_options)
         untracked = snapshot.taken_from_work_tree(file.name for file in inspection.files)
-        if moved.flags:  # it was asked for with those of the work tree
+        if moved.flags:  # show the flags with the work tree's paths, as the user gave them
             added = set(prepare_flags(moved).shown)
             own = (flag for flag in inspection.flags if flag not in added)
             inspection = replace(inspection, flags=(*own, *prepare_flags(request).shown))
-    note = Note(f"Revision {revision.name} lacks {join(untracked)}, so the work tree's served for both sides.")
-    return replace(inspection, notes=(*inspection.notes, *[note] * bool(untracked)))
+    if not untracked:
+        return inspection
+    note = Note(f"Revision {revision.name} lacks {join(untracked)}, so both sides use the copy in the work tree.")
+    return replace(inspection, notes=(*inspection.notes, note))

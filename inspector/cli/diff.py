@@ -1,13 +1,12 @@
 """cuinspect diff"""
 
-import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspector.api.diff_options import DIFF_OPTIONS, GUARD_OPTIONS, side_options
+from inspector.api.diff_options import COMMAND_LINE_OPTIONS, DIFF_OPTIONS, SideOptions, side_options
 from inspector.api.file_kinds import PAGE_SUFFIXES
 from inspector.cli.console import echo, echo_json, echo_notes
 from inspector.cli.options import (
@@ -21,51 +20,72 @@ from inspector.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from inspector.api.diff_paths import DiffPath
     from inspector.model.changes import Comparison
 
 
-@click.command(cls=CompilingCommand, params=[*DIFF_OPTIONS, *GUARD_OPTIONS])
+@click.command(cls=CompilingCommand, params=[*DIFF_OPTIONS, *COMMAND_LINE_OPTIONS])
 @click.argument("old", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path), required=False)
 @shared_options
 @input_options
 @assuming_options
 def diff(old: Path, new: Path | None, base: str | None, output: Path | None, settings: Settings, **given: Any) -> None:
-    """Say which kernels really changed from OLD to NEW, or from one architecture of OLD to the next.
+    """Compare the kernels of OLD and NEW, or of OLD across several architectures.
 
-    OLD and NEW are sources, built files or folders.
+    For each kernel it reports whether the results change, and what happened to its resources and instructions.
+    OLD and NEW are source files, built files or folders.
 
-    Exit status: 0 if every kernel is identical or the same, 1 if not. With --fail-on, 1 only for those kinds.
+    The exit status is 0 if every kernel is identical or proved equivalent, and 1 otherwise. With --fail-on, it is 1
+    only for the kinds of change that you list.
     """
-    from inspector.api.comparing import Question
     from inspector.api.exporting import to_html
-    from inspector.cli.diff_inputs import DiffSide, compare_sides
+    from inspector.cli.diff_sizes import diff_sizes
     from inspector.cli.output import Output
 
     if output and output.suffix.lower() not in PAGE_SUFFIXES:
         raise click.BadParameter(f"{output} must end in .html.", param_hint="-o")
     if given["markdown"] and (given["as_json"] or given["raw"]):
-        raise click.UsageError("--markdown goes with neither --json nor --raw.")
+        raise click.UsageError("--markdown cannot be combined with --json or --raw.")
     page = Output(output) if output else None
     if page:
         page.require_not_among([old, new, settings.compile_commands])
     for_old, for_new = side_options(given, "old"), side_options(given, "new")
     has_two_sides = new or base is not None or for_old.is_given or for_new.is_given
-    after = DiffSide(new or old, for_new, settings, page)
-    before = DiffSide(old, for_old, settings, page, base)
+    after = _side(new or old, for_new, settings)
+    before = _side(old, for_old, settings, base)
     if given["sizes"]:
-        from inspector.cli.diff_sizes import diff_sizes
-
         sys.exit(diff_sizes(before, after if has_two_sides else None, settings.kernels, page, given))
-    question = Question.of({**given, "kernels": settings.kernels}, settings.archs, settings.timeout)
-    gc.disable()  # nearly all that is made lives to the end
-    comparison = compare_sides(before, after if has_two_sides else None, question)
-    settings.require_assumed([*before.inspected, *after.inspected])
-    gc.freeze()
+    comparison = _compare(before, after if has_two_sides else None, settings, given)
+    settings.require_assumed([*before.inspections, *after.inspections])
     if page:
+        page.require_not_among([*before.files_read, *after.files_read])
         page.write(page.path, to_html(comparison))
     _print(comparison, given, listings=not (given["brief"] or output))
     sys.exit(_exit_status(comparison, given["fail_on"]))
+
+
+def _side(path: Path, own: SideOptions, settings: Settings, base: str | None = None) -> "DiffPath":
+    from inspector.api.diff_paths import DiffPath
+
+    request, read_options = settings.request(path), settings.read_options()
+    return DiffPath(
+        request, own, read_options, cache=settings.cache, compile_commands=settings.compile_commands, base=base
+    )
+
+
+def _compare(old: "DiffPath", new: "DiffPath | None", settings: Settings, given: dict[str, Any]) -> "Comparison":
+    from inspector.api.comparing import DiffOptions
+    from inspector.api.diff_paths import FolderDiff, are_folders, compare_files
+    from inspector.cli.batch import run_all
+    from inspector.cli.progress import progress_of
+
+    options = DiffOptions.of({**given, "kernels": settings.kernels}, settings.archs, settings.timeout)
+    if are_folders(old, new):
+        folders = FolderDiff(old, new, options)
+        return folders.merge(run_all(folders.compare_file, folders.files, "Comparing"))
+    with progress_of((new or old).path.name):
+        return compare_files(old, new, options)
 
 
 def _print(comparison: "Comparison", given: dict[str, Any], listings: bool) -> None:
@@ -84,11 +104,15 @@ def _print(comparison: "Comparison", given: dict[str, Any], listings: bool) -> N
 
 
 def _exit_status(comparison: "Comparison", kinds: tuple[str, ...]) -> int:
-    from inspector.render.views.diff.guard import iter_failures, iter_unchecked
+    from inspector.diff.gate import check_gate
+    from inspector.render.views.diff.gate import failure_messages, unchecked_messages
 
-    echo_notes(iter_unchecked(comparison, kinds))
-    failures = list(iter_failures(comparison, kinds))
+    results = check_gate(comparison, kinds)
     errors = [f"cuinspect: {step.error}" for step in comparison.steps if step.error]
-    for line in (*failures, *errors):
+    echo_notes(unchecked_messages(results))
+    for line in (*failure_messages(results), *errors):
         echo(line, err=True)
-    return COULD_NOT if errors else FINDING if (failures if kinds else comparison.changed) else 0
+    if errors:
+        return COULD_NOT
+    has_failed = any(result.failed for result in results) if kinds else comparison.changed
+    return FINDING if has_failed else 0

@@ -1,4 +1,4 @@
-"""Two builds, function by function, on the best evidence that both sides hold."""
+"""Compares two builds function by function: by PTX if both have it, otherwise by machine code."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -12,13 +12,13 @@ from inspector.diff.listing.raw import raw_diff
 from inspector.diff.listing.sass import sass_listing
 from inspector.diff.machine_text import machine_text
 from inspector.diff.machine_verdicts import judge_machine_code, spread_calls
-from inspector.diff.named_pairs import NamedPair, iter_paired_sides, joined
+from inspector.diff.named_pairs import NamedPair, iter_paired_sides, merge_steps
 from inspector.diff.pairing import pair_symbols
 from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.prove.verdicts import Judgement, judge, spread
 from inspector.diff.side import Side, labels
-from inspector.diff.summary.summarise import summarised, summarised_whole
+from inspector.diff.summary.summarise import with_line_changes, with_totals
 from inspector.diff.trial.search import try_kernel, untried
 from inspector.diff.trial.siblings import Siblings
 from inspector.errors import InputError
@@ -31,8 +31,8 @@ from inspector.model.changes import (
     Cause,
     CodeChange,
     Comparison,
-    Figures,
     KernelChange,
+    KernelStats,
     Level,
     Transition,
     Trial,
@@ -44,19 +44,19 @@ def compare_builds(
     level: Level,
     raw: bool = False,
     named: Sequence[NamedPair] = (),
-    most_trials: int | None = None,
+    max_trials: int | None = None,
 ) -> Comparison:
-    """`most_trials` is how many kernels of a step may be tried."""
+    """`max_trials` limits how many kernels of each step get a trial."""
     steps: list[_Step] = []
 
     def compare(old: Side, new: Side) -> Transition:
-        steps.append(_Step(old, new, level, most_trials))
+        steps.append(_Step(old, new, level, max_trials))
         return steps[-1].transition(raw, name_arch=len(pairs) > 1)
 
     def with_named(old: Side, new: Side) -> Transition:
         own = [compare(*sides) for sides in iter_paired_sides(old, new, named)]
         is_one_build = old.inspection == new.inspection and old.target.arch == new.target.arch
-        return joined(own, None if is_one_build else compare(old, new))
+        return merge_steps(own, None if is_one_build else compare(old, new))
 
     with _collector_paused():
         transitions = tuple(starmap(with_named if named else compare, pairs))
@@ -87,7 +87,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 class _Step:
-    def __init__(self, old: Side, new: Side, level: Level, most_trials: int | None) -> None:
+    def __init__(self, old: Side, new: Side, level: Level, max_trials: int | None) -> None:
         self.old, self.new, self.asked = old, new, level
         self.level: Level = level if old.symbols and new.symbols else "sass"
         if self.level == "sass":
@@ -98,7 +98,7 @@ class _Step:
         self.judgements: dict[str, Judgement] = {}
         self.listings: dict[str, CodeChange] = {}
         self.trials: dict[str, Trial] = {}
-        self._trials_left = most_trials
+        self._trials_left = max_trials
         self._siblings = Siblings()
 
     def transition(self, raw: bool, name_arch: bool) -> Transition:
@@ -120,16 +120,16 @@ class _Step:
             name = side.inspection.name
             if self.asked != self.level and not side.symbols and side.target.sass is not None:
                 yield Note(f"{name} has no PTX for {side.target.arch} to compare, so machine code was compared.")
-            if self.level == "sass" and not side.symbols:
-                yield Note("Without PTX, strings and the initial values of variables are not compared.")
+            if not side.symbols and any(kernel.data_digests is None for kernel in side.kernels.values()):
+                yield Note(f"{name} does not include the initial values of variables, so they were not compared.")
             if self.level == "sass" and side.target.sass is None:
-                remedy = "Showing its instructions takes nvdisasm and, for a large file, -k."
+                remedy = "To see its instructions, install nvdisasm and, for a large file, select kernels with -k."
                 yield Note("Machine code that was not disassembled was compared by its digest.", remedy)
 
     def _judge(self, before: str, after: str) -> Judgement:
-        """Also makes the listing, where there is one to show."""
+        """Decides the verdict, and stores the listing if there is one to show."""
         old_digests, new_digests = self.old.digests.get(before, set()), self.new.digests.get(after, set())
-        if len(old_digests) > 1 or len(new_digests) > 1:  # there is no telling which build answers to which
+        if len(old_digests) > 1 or len(new_digests) > 1:  # several builds of one kernel cannot be paired
             if old_digests == new_digests:
                 return Judgement("identical", [])
             return Judgement("changed", [Cause("machine_code")])
@@ -138,7 +138,7 @@ class _Step:
             if judgement.verdict != "identical":
                 code = ptx_listing(*programs, judgement.code_differs, self.user_files)
                 if judgement.code_differs:
-                    code = summarised(code, (self.old, self.new), (programs[0].ir, programs[1].ir))
+                    code = with_line_changes(code, (self.old, self.new), (programs[0].ir, programs[1].ir))
                 self.listings[after] = code
             if judgement.verdict == "changed":  # while its IR is at hand
                 self.trials[after] = self._try(programs)
@@ -149,7 +149,7 @@ class _Step:
         if judgement.code_differs:
             functions = function_of(self.old.sass[before]), function_of(self.new.sass[after])
             code = sass_listing(*functions, self.user_files)
-            self.listings[after] = summarised(code, (self.old, self.new), functions)
+            self.listings[after] = with_line_changes(code, (self.old, self.new), functions)
         return judgement
 
     def _change(self, before: str | None, after: str | None) -> KernelChange:
@@ -161,12 +161,12 @@ class _Step:
             verdict="added" if after else "removed",
             old_symbol=before,
             new_symbol=after,
-            old=self.old.launched_figures(before)[0] if before and not after else None,
-            new=self.new.launched_figures(after)[0] if after and not before else None,
+            old=self.old.stats_by_launch(before)[0] if before and not after else None,
+            new=self.new.stats_by_launch(after)[0] if after and not before else None,
         )
         if not (before and after):
             return change
-        change = _at_worst_launch(change, self.old.launched_figures(before), self.new.launched_figures(after))
+        change = _at_worst_launch(change, self.old.stats_by_launch(before), self.new.stats_by_launch(after))
         judgement, old_title = self.judgements[after], self.old.title(before)
         has_identical_ptx = self.level == "ptx" and judgement.verdict == "identical"
         return replace(
@@ -196,12 +196,12 @@ class _Step:
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)
         if old and new and machine_text(old) != machine_text(new):
-            return summarised_whole(sass_listing(function_of(old), function_of(new), self.user_files))
+            return with_totals(sass_listing(function_of(old), function_of(new), self.user_files))
         return None
 
 
-def _at_worst_launch(change: KernelChange, old: list[Figures], new: list[Figures]) -> KernelChange:
-    """A launch is held against one with the same block, where the other side has one."""
+def _at_worst_launch(change: KernelChange, old: list[KernelStats], new: list[KernelStats]) -> KernelChange:
+    """Pairs the launches by block size, and keeps the pair that loses the most occupancy."""
     pairs = [(a, b) for a, b in zip(old, new, strict=False) if a.block == b.block]
     pairs = pairs or [(a, b) for a in old for b in new if a.block == b.block] or [(old[0], new[0])]
     return max((replace(change, old=a, new=b) for a, b in pairs), key=lambda each: each.growth("occupancy"))
@@ -219,5 +219,5 @@ def _require_machine_code(side: Side, other: Side, asked: Level) -> None:
         raise InputError(f"{problem}, so there is no SASS to compare. Leave out --level sass.")
     if side.symbols:
         raise InputError(
-            f"{problem} and {other.inspection.name} has none, so they have nothing in common. Try --level sass."
+            f"{problem} and {other.inspection.name} has none, so they have no code in common. Try --level sass."
         )

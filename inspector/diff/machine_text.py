@@ -1,4 +1,4 @@
-"""SASS as text that does not depend on where a function stands in its cubin."""
+"""SASS as text that does not depend on a function's position in its cubin."""
 
 import re
 
@@ -10,7 +10,7 @@ _RELOCATED = re.compile(r"\(([$\w]+)")
 
 
 def machine_text(function: SassFunction) -> str:
-    """Equal for equal instructions, wherever the function stands in its cubin."""
+    """The function's instructions, with its labels renumbered and its path hashes removed."""
     labels = (statement.name for statement in function.body if isinstance(statement, Label))
     numbers = {name: f".L{index}" for index, name in enumerate(labels) if name.startswith(".L_")}
     text = "\n".join(map(str, function.body)).replace(function.symbol, "")

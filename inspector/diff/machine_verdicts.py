@@ -1,17 +1,19 @@
-"""The verdict on machine code. Equal instructions are not enough: they do not show all that they read and call."""
+"""The verdict on machine code. Equal instructions can still read different constants or call different code."""
 
 from collections.abc import Hashable, Iterator, Mapping
 
-from inspector.diff.machine_text import machine_text
+from inspector.diff.machine_text import machine_text, outside_names
 from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.verdicts import Judgement, iter_causes, iter_uses_of, judge
 from inspector.diff.side import Side
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name
 from inspector.model.changes import Cause
+from inspector.model.code import SassFunction
 from inspector.model.program import Kernel
 
 _LITERAL_BANK = "c[0x2]"  # where ptxas puts the constants that fit in no instruction
+_DATA_BANKS = ("c[0x3]", "c[0x4]")  # `__constant__` variables, and the addresses of `__device__` variables
 
 
 def judge_machine_code(old: Side, new: Side, old_symbol: str, new_symbol: str) -> Judgement:
@@ -33,7 +35,10 @@ def judge_machine_code(old: Side, new: Side, old_symbol: str, new_symbol: str) -
     elif not has_equal_bytes:
         return Judgement("changed", [*causes, Cause("machine_code" if old_digest and new_digest else "no_code")])
 
-    reaches_other_data = programs and list(_data(programs[0])) != list(_data(programs[1]))
+    if programs:
+        reaches_other_data = list(_data(programs[0])) != list(_data(programs[1]))
+    else:
+        reaches_other_data = _may_read_changed_data(old_kernel, new_kernel, old.sass.get(old_symbol))
     has_unknown_literals = _LITERAL_BANK in text and not has_equal_bytes
     if reaches_other_data or (has_unknown_literals and not (programs and _compute_the_same(*programs))):
         causes.append(Cause("constants"))
@@ -53,7 +58,7 @@ def spread_calls(judgements: Mapping[str, Judgement], new: Side) -> None:
 
 
 def _iter_ptx_causes(old: Program, new: Program) -> Iterator[Cause]:
-    """Those of the function itself, and the variables that it reaches through callees and pointers."""
+    """Changes to the function's declaration, and to the variables that it reaches through callees and pointers."""
     yield from iter_causes(old, new)
     before, after = _data(old), _data(new)
     for identity, name in after.items():
@@ -62,7 +67,7 @@ def _iter_ptx_causes(old: Program, new: Program) -> Iterator[Cause]:
 
 
 def _iter_layout_causes(old: Kernel | None, new: Kernel | None) -> Iterator[Cause]:
-    """What a cubin tells where there is no PTX."""
+    """Changes that the cubins show, for use when there is no PTX."""
     if old is None or new is None:
         return
     if [(param.offset, param.size) for param in old.params] != [(param.offset, param.size) for param in new.params]:
@@ -71,6 +76,17 @@ def _iter_layout_causes(old: Kernel | None, new: Kernel | None) -> Iterator[Caus
         yield Cause("directives")
     if old.shared_bytes != new.shared_bytes:
         yield Cause("variable", ".shared")
+
+
+def _may_read_changed_data(old: Kernel | None, new: Kernel | None, code: SassFunction | None) -> bool:
+    """Without PTX, initial values are compared for a whole memory space at a time."""
+    if not (old and new and old.data_digests and new.data_digests):
+        return False
+    digests = zip(_DATA_BANKS, old.data_digests, new.data_digests, strict=True)
+    changed = [bank for bank, before, after in digests if before != after]
+    if code is None or outside_names(code):
+        return bool(changed)
+    return any(bank in machine_text(code) for bank in changed)
 
 
 def _data(program: Program) -> dict[Hashable, str]:
@@ -84,7 +100,7 @@ def _data(program: Program) -> dict[Hashable, str]:
 
 
 def _compute_the_same(old: Program, new: Program) -> bool:
-    """By their PTX, and that of the callees, which ptxas places in the kernel's own section."""
+    """Compares their PTX, including that of the callees, which ptxas places in the kernel's own section."""
     before, after = _callees(old), _callees(new)
     if before.keys() != after.keys():
         return False
@@ -93,7 +109,7 @@ def _compute_the_same(old: Program, new: Program) -> bool:
 
 
 def _callees(program: Program) -> dict[str, str]:
-    """By their stable names."""
+    """Maps the stable name of each function that it reaches to its symbol."""
     symbols = program.symbols
     reached = set(reachable([program.function.symbol], symbols.mentions)) - {program.function.symbol}
     return {symbols.stable[name]: name for name in reached if name in symbols.functions}

@@ -1,4 +1,4 @@
-"""Kernels that `--pair` sets against each other, whatever their names."""
+"""`--pair`: comparing kernels that have different names."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,17 +15,17 @@ _LISTED = 4
 
 
 def iter_paired_sides(old: Side, new: Side, names: Sequence[NamedPair]) -> Iterator[tuple[Side, Side]]:
-    """Each side holds one kernel. The instantiations of two templates pair by their arguments."""
+    """Yields sides of one kernel each. Instantiations of two templates are paired by their template arguments."""
     for pair in dict.fromkeys(names):
         olds, news = _named(old, pair[0]), _named(new, pair[1])
-        found = [(a, b) for a in olds for b in news if len(olds) == len(news) == 1 or _are_alike(a, b)]
+        found = [(a, b) for a in olds for b in news if len(olds) == len(news) == 1 or _have_same_arguments(a, b)]
         if not found or any(len(set(side)) < len(found) for side in zip(*found, strict=True)):
             name, kernels = (pair[0], olds) if len(olds) > 1 else (pair[1], news)
             titles = [kernel.title for kernel in kernels]
             ways = titles if len(set(titles)) == len(titles) else [kernel.symbol for kernel in kernels]
-            listed = ", ".join(ways[:_LISTED]) + ", ..." * (len(ways) > _LISTED)
-            raise InputError(f"--pair {'='.join(pair)}: {name!r} can mean {len(ways)} kernels. Name one: {listed}.")
-        yield from ((_alone(old, before), _alone(new, after)) for before, after in found)
+            listed = ", ".join(ways if len(ways) <= _LISTED else [*ways[:_LISTED], "..."])
+            raise InputError(f"--pair {'='.join(pair)}: {name!r} matches {len(ways)} kernels. Name one: {listed}.")
+        yield from ((_with_only(old, before), _with_only(new, after)) for before, after in found)
 
 
 def _named(side: Side, name: str) -> list[Kernel]:
@@ -35,26 +35,27 @@ def _named(side: Side, name: str) -> list[Kernel]:
     return found
 
 
-def _are_alike(old: Kernel, new: Kernel) -> bool:
+def _have_same_arguments(old: Kernel, new: Kernel) -> bool:
     return old.title.partition("<")[1:] == new.title.partition("<")[1:]
 
 
-def _alone(side: Side, kernel: Kernel) -> Side:
+def _with_only(side: Side, kernel: Kernel) -> Side:
     kernels = tuple(each for each in side.target.kernels if each.symbol == kernel.symbol)
     return Side(side.inspection, replace(side.target, kernels=kernels), is_selection=True)
 
 
-def joined(pairs: Sequence[Transition], others: Transition | None) -> Transition:
-    """One step, with the pairs first. `others` has the kernels that pair by themselves."""
+def merge_steps(pairs: Sequence[Transition], others: Transition | None) -> Transition:
+    """Merges the steps into one, with the named pairs first. `others` has the kernels that pair by name."""
     kernels = {_symbols(kernel): kernel for step in pairs for kernel in step.kernels}
     olds, news = ({symbols[side] for symbols in kernels if all(symbols)} for side in (0, 1))
-    for kernel in others.kernels if others else ():
+    by_name = others.kernels if others else ()
+    for kernel in by_name:
         old, new = _symbols(kernel)
         is_namesake = old and new and not kernel.old_title
         if is_namesake or not ((old and old in olds) or (new and new in news)):
             kernels.setdefault((old, new), kernel)
     if others:  # a function that just one kernel of a pair calls is neither added nor removed
-        lone = {_symbols(kernel) for kernel in others.kernels}
+        lone = {_symbols(kernel) for kernel in by_name}
         kernels = {symbols: kernel for symbols, kernel in kernels.items() if all(symbols) or symbols in lone}
     raw = None if pairs[0].raw is None else "".join(step.raw or "" for step in pairs)
     step = replace(others or pairs[0], kernels=tuple(kernels.values()), raw=raw)

@@ -1,4 +1,4 @@
-"""Which function of the old side answers to which of the new."""
+"""Matches the functions of the old side with those of the new side."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 
@@ -10,7 +10,7 @@ from inspector.formats.names import parse_name
 def pair_symbols(
     old: Sequence[str], new: Sequence[str], old_kernels: Collection[str], new_kernels: Collection[str]
 ) -> list[Pair[str]]:
-    """In the new side's order, with those that were removed at the end."""
+    """The pairs follow the new side's order, and the removed functions come last."""
     partners: dict[str, str] = {}  # each new symbol's old one
 
     def pair_by(old_key: Callable[[str], Hashable], new_key: Callable[[str], Hashable]) -> None:

@@ -1,4 +1,4 @@
-"""Lining up two sequences, first by what is surest and then, in the gaps, by what is less so."""
+"""Sequence alignment by a list of keys: the strictest key first, then looser ones within the remaining gaps."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ _LARGEST_TABLE = 40_000_000  # cells; a larger problem is cut in two, which keep
 
 
 def align(old: Sequence[T], new: Sequence[T], keys: Sequence[Key[T]]) -> list[Pair[T]]:
-    """Every item once, in order, beside its partner or beside None."""
+    """Returns every item once, in order, paired with its match or with None."""
     if not (old and new and keys):
         return [*((item, None) for item in old), *((None, item) for item in new)]
     old_keys, new_keys = list(map(keys[0], old)), list(map(keys[0], new))
@@ -33,7 +33,7 @@ def align(old: Sequence[T], new: Sequence[T], keys: Sequence[Key[T]]) -> list[Pa
 
 
 def side_by_side(rows: Iterable[Pair[T]]) -> Iterator[Pair[T]]:
-    """The same rows, with each run of lone items closed up."""
+    """Packs each run of unmatched items into as few rows as possible."""
     for are_lone, run in groupby(rows, key=lambda row: row[0] is None or row[1] is None):
         if are_lone:
             lone = list(run)
@@ -55,7 +55,7 @@ def _iter_matches(left: list[int], right: list[int]) -> Iterator[tuple[int, int]
 
 
 def _cut(left: list[int], right: list[int]) -> tuple[int, int]:
-    """Near the middle, at an item that each side has once if there is one."""
+    """A split point near the middle, preferably at an item that occurs once on each side."""
     in_left, in_right = Counter(left), Counter(right)
     for i in range(len(left) // 2, len(left) * 3 // 4):
         if in_left[left[i]] == in_right[left[i]] == 1:

@@ -3,18 +3,19 @@
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
+from math import ceil
 
 from msgspec.structs import replace
 
 from inspector.analysis.device.loops.finder import LoopFinder
-from inspector.analysis.device.occupancy import occupancy_of
+from inspector.analysis.device.occupancy import WARP, occupancy_of
 from inspector.analysis.launch.concrete import concrete_launches
 from inspector.diff.machine_text import outside_names
 from inspector.diff.prove.symbols import Symbols
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.module import parse_ptx
-from inspector.model.changes import Figures, Level
+from inspector.model.changes import KernelStats, Level
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Location
 
@@ -32,7 +33,7 @@ class Side:
             self.digests.setdefault(kernel.symbol, set()).add(kernel.code_digest)
 
     def is_kernel(self, symbol: str) -> bool:
-        """One that a chosen kernel launches is not among `kernels`."""
+        """Also true of a child kernel that -k did not select."""
         function = self.symbols.functions.get(symbol) if self.symbols else None
         return symbol in self.kernels or (function is not None and function.kind == "entry")
 
@@ -56,7 +57,7 @@ class Side:
         return Symbols(module)
 
     def kernels_left_out(self, symbol: str) -> list[str]:
-        """Those that a function launches, but that were not read: a large built file gives only what -k names."""
+        """The kernels that a function launches but that were not read: of a large file, only those of -k are."""
         if not (self.is_selection and self.symbols):
             return []
         return [
@@ -71,11 +72,11 @@ class Side:
 
     @cached_property
     def sass_mentions(self) -> dict[str, list[str]]:
-        """In relocatable code a callee stands in a section of its own, and is known by name."""
+        """The symbols that each function refers to. In relocatable code these include its callees."""
         return {symbol: outside_names(function) for symbol, function in self.sass.items()}
 
     def functions(self, level: Level) -> list[str]:
-        """The kernels in source order, then the other functions. Of a selection, only those that it reaches."""
+        """The kernels in source order, then the other functions. With -k, only the functions that are reached."""
         if level == "ptx" and self.symbols:
             others = [symbol for symbol, function in self.symbols.functions.items() if function.kind == "func"]
             if self.is_selection:
@@ -88,18 +89,18 @@ class Side:
                 others = [symbol for symbol in others if symbol in reached]
         return list(dict.fromkeys([*self.kernels, *others]))
 
-    def figures(self, symbol: str) -> Figures:
+    def stats(self, symbol: str) -> KernelStats:
         ptx = self.symbols.functions.get(symbol) if self.symbols else None
         sass = self.sass.get(symbol)
-        figures = Figures(
+        stats = KernelStats(
             ptx_instructions=len(ptx.instructions) if ptx else None,
             sass_instructions=len(sass.instructions) if sass else None,
         )
         kernel = self.kernels.get(symbol)
         if kernel is None:
-            return figures
+            return stats
         return replace(
-            figures,
+            stats,
             registers=kernel.registers,
             shared_bytes=kernel.shared_bytes,
             stack_bytes=kernel.stack_bytes,
@@ -107,17 +108,23 @@ class Side:
             code_bytes=kernel.code_bytes,
         )
 
-    def launched_figures(self, symbol: str) -> list[Figures]:
-        """One for each block that it is launched with. Where none is known, one is picked."""
-        figures, kernel = self.figures(symbol), self.kernels.get(symbol)
+    def stats_by_launch(self, symbol: str) -> list[KernelStats]:
+        """One record for each block size that the kernel is launched with, or for an assumed size."""
+        stats, kernel = self.stats(symbol), self.kernels.get(symbol)
         if kernel is None:
-            return [figures]
-        found = sorted(_iter_launched(figures, kernel, self.inspection), key=lambda each: each.is_block_picked)
-        found = [each for each in dict.fromkeys(found) if each.is_block_picked == found[0].is_block_picked]
+            return [stats]
+        found = sorted(_iter_launched(stats, kernel, self.inspection), key=lambda each: each.is_block_assumed)
+        found = [each for each in dict.fromkeys(found) if each.is_block_assumed == found[0].is_block_assumed]
         if occupancy := occupancy_of(kernel, self.target.arch):
             for index, each in enumerate(found):
                 residency = occupancy.resident(each.threads or 1, each.dynamic_shared_bytes)
-                found[index] = replace(each, blocks_per_sm=residency.blocks, limited_by=residency.limited_by)
+                warps = residency.blocks * ceil((each.threads or 1) / WARP)
+                found[index] = replace(
+                    each,
+                    blocks_per_sm=residency.blocks,
+                    occupancy=warps / occupancy.limits.warps,
+                    limited_by=residency.limited_by,
+                )
         return found
 
     @cached_property
@@ -143,24 +150,24 @@ class Side:
         }
 
 
-def _iter_launched(figures: Figures, kernel: Kernel, inspection: Inspection) -> Iterator[Figures]:
+def _iter_launched(stats: KernelStats, kernel: Kernel, inspection: Inspection) -> Iterator[KernelStats]:
     for launch in concrete_launches(inspection, kernel, None):
         yield replace(
-            figures,
+            stats,
             block=launch.block,
-            is_block_picked=launch.block_origin == "picked" and not kernel.required_block,
+            is_block_assumed=launch.block_origin == "picked" and not kernel.required_block,
             dynamic_shared_bytes=launch.shared_bytes,
             assumed=(*launch.block_assumed, *launch.shared_assumed),
         )
-    # That a block no longer fits at all is the gravest loss of occupancy.
+    # A launch that fails because its block no longer fits is the worst loss of occupancy.
     for site in inspection.launches:
         shape = site.geometry
         if site.verdict == "fails" and kernel.symbol in site.symbols and shape and shape.threads:
-            yield replace(figures, block=tuple(filter(None, shape.block)), dynamic_shared_bytes=shape.shared_bytes or 0)
+            yield replace(stats, block=tuple(filter(None, shape.block)), dynamic_shared_bytes=shape.shared_bytes or 0)
 
 
 def labels(old: Side, new: Side, name_arch: bool) -> tuple[str, str]:
-    """What tells each side from the other."""
+    """A label for each side, made of what differs between them: file, toolkit, flags and architecture."""
     one, other = old.inspection, new.inspection
     parts: list[tuple[str, str]] = []
     if one.name != other.name:

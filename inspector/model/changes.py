@@ -1,4 +1,4 @@
-"""What differs between two builds, and the `Comparison` that gathers it."""
+"""The records that describe how two builds differ. A `Comparison` holds them all."""
 
 from math import prod
 from typing import Literal, get_args
@@ -12,20 +12,25 @@ from inspector.model.source import Location
 Level = Literal["ptx", "sass"]
 Verdict = Literal["identical", "same", "changed", "added", "removed"]
 RowKind = Literal["equal", "spelling", "changed"]
-Cost = Literal["spills", "local_memory", "registers", "shared", "occupancy"]
-Span = tuple[int, int]  # a start and an end
+Resource = Literal["spills", "local_memory", "registers", "shared", "occupancy"]
+Span = tuple[int, int]  # start and end offsets in a line
+
+# Register and shared memory counts matter only through these.
+PERFORMANCE_RESOURCES: tuple[Resource, ...] = ("spills", "occupancy", "local_memory")
 
 
 class Line(Record):
+    """One side of a row of an aligned listing."""
+
     text: str
     marks: tuple[Span, ...] = ()  # the characters that really changed
     at: Location | None = None
     instruction: Instruction | None = None
-    parts: tuple[int, ...] = ()  # those of the instruction that the marks cover
+    parts: tuple[int, ...] = ()  # the instruction's marked operands, by index
 
     @property
     def marked_parts(self) -> tuple[Span, ...]:
-        """Empty where the whole line changed, since then nothing stands out."""
+        """The spans to highlight. There are none if the whole line changed."""
         return () if self.marks == ((0, len(self.text)),) else self.marks
 
 
@@ -38,21 +43,21 @@ class Row(Record):
 
 
 class OpcodeCount(Record):
-    """How often each side has one operation, however it is spelled."""
+    """How often each side uses one operation, counting equivalent opcodes together."""
 
     opcode: str
     old: int
     new: int
 
 
-class Tally(Record):
+class CountChange(Record):
     """How many instructions of one operation were gained, or lost."""
 
     name: str
     size: int  # the bytes that a load or store moves
     change: int
     since: Arch | None
-    is_plain: bool  # integer arithmetic, a move or a branch
+    is_bookkeeping: bool  # integer arithmetic, a move or a branch
 
 
 class Replacement(Record):
@@ -65,15 +70,15 @@ class Replacement(Record):
 
 
 class LoopShape(Record):
-    """What the code holds of one loop of the source. The figures are those of the copy that is unrolled most."""
+    """How one source loop was compiled. `unroll` and `instructions` describe its most unrolled copy."""
 
     copies: int
     remainders: int = 0  # among the copies
     unroll: int | None = None
     instructions: int = 0
     is_inner: bool = False
-    is_hidden: bool = False  # a library's or the compiler's
-    is_unrolled_away: bool = False
+    is_hidden: bool = False  # it comes from a library or from the compiler
+    is_fully_unrolled: bool = False
 
 
 class LoopChange(Record):
@@ -82,15 +87,15 @@ class LoopChange(Record):
 
 
 class LineChange(Record):
-    """What changed in the code of one source line. With no line on either side, that is the whole function."""
+    """What changed in the code of one source line. If neither side has a line, it covers the whole function."""
 
     old_at: Location | None
     new_at: Location | None
     is_edited: bool  # the other side's source has no such line
     loop: LoopChange | None
     replaced: tuple[Replacement, ...]
-    tallies: tuple[Tally, ...]
-    reworked: tuple[str, ...]  # the operations that differ in some other way
+    count_changes: tuple[CountChange, ...]
+    rearranged: tuple[str, ...]  # operations whose operands, modifiers or order changed
 
     @property
     def at(self) -> Location | None:
@@ -109,8 +114,8 @@ class CodeChange(Record):
         return sum(row.kind == kind for row in self.rows)
 
 
-class Figures(Record):
-    """What one side of a function takes. A figure that its input does not hold is None."""
+class KernelStats(Record):
+    """The resources that one side of a function uses. A number that the input does not provide is None."""
 
     registers: int | None = None
     shared_bytes: int | None = None
@@ -120,11 +125,12 @@ class Figures(Record):
     sass_instructions: int | None = None
     code_bytes: int | None = None
     block: tuple[int, ...] | None = None  # of its launch
-    is_block_picked: bool = False  # so `blocks_per_sm` is only an example
+    is_block_assumed: bool = False  # so `blocks_per_sm` is only an example
     dynamic_shared_bytes: int = 0
     blocks_per_sm: int | None = None
+    occupancy: float | None = None  # theoretical, from 0 to 1
     limited_by: tuple[str, ...] = ()
-    assumed: tuple[str, ...] = ()  # what `blocks_per_sm` rests on besides the source
+    assumed: tuple[str, ...] = ()  # the assumptions behind `blocks_per_sm`
 
     @property
     def threads(self) -> int | None:
@@ -132,14 +138,14 @@ class Figures(Record):
 
     @property
     def known_blocks_per_sm(self) -> int | None:
-        return None if self.is_block_picked else self.blocks_per_sm
+        return None if self.is_block_assumed else self.blocks_per_sm
 
     @property
     def all_shared_bytes(self) -> int | None:
         return None if self.shared_bytes is None else self.shared_bytes + self.dynamic_shared_bytes
 
-    def cost(self, kind: Cost) -> int | None:
-        """More is worse. Occupancy counts threads, since the two sides' blocks may differ in size."""
+    def cost(self, kind: Resource) -> int | None:
+        """Higher is worse. Occupancy counts resident threads, since the two sides may use different block sizes."""
         if kind == "occupancy":
             blocks = self.known_blocks_per_sm
             return None if blocks is None else -blocks * (self.threads or 0)
@@ -152,7 +158,7 @@ class Figures(Record):
 
 
 class Cause(Record):
-    """Why a function is `changed`, where its instructions do not tell."""
+    """A reason for the verdict `changed` other than the function's own instructions."""
 
     kind: Literal[
         "parameters",
@@ -220,36 +226,57 @@ class KernelChange(Record):
     verdict: Verdict
     old_symbol: str | None
     new_symbol: str | None
-    old: Figures | None = None
-    new: Figures | None = None
+    old: KernelStats | None = None
+    new: KernelStats | None = None
     code: CodeChange | None = None
     machine: CodeChange | None = None  # the SASS, where the PTX is identical and the SASS is not
     causes: tuple[Cause, ...] = ()
     old_title: str | None = None  # where it was renamed
-    trial: Trial | None = None  # only of a kernel that is changed
+    trial: Trial | None = None  # only if the verdict is `changed`
 
     @property
-    def differs(self) -> bool:
+    def is_changed(self) -> bool:
         return self.verdict not in ("identical", "same")
 
-    def growth(self, kind: Cost) -> int:
-        """0 where either side's figure is unknown."""
+    def growth(self, kind: Resource) -> int:
+        """How much the cost of a resource rose, or 0 if it is unknown on either side."""
         old, new = (side.cost(kind) if side else None for side in (self.old, self.new))
         return 0 if old is None or new is None else new - old
 
     @property
-    def worse(self) -> list[Cost]:
-        return [kind for kind in get_args(Cost) if self.growth(kind) > 0]
+    def occupancy_change(self) -> float:
+        """At an assumed block size, only a change that the kernel's own resources cause is counted."""
+        old, new = self.old, self.new
+        if not (old and new) or old.occupancy is None or new.occupancy is None:
+            return 0
+        if old.is_block_assumed or new.is_block_assumed:
+            lower = old if old.occupancy < new.occupancy else new
+            if old.threads != new.threads or {"warps", "blocks"} & set(lower.limited_by):
+                return 0
+        return new.occupancy - old.occupancy
+
+    def slowdown(self, kind: Resource) -> float:
+        """Positive if the resource changed for the worse, and negative if for the better."""
+        return -self.occupancy_change if kind == "occupancy" else self.growth(kind)
 
     @property
-    def better(self) -> list[Cost]:
-        return [kind for kind in get_args(Cost) if self.growth(kind) < 0]
+    def worse(self) -> list[Resource]:
+        return [kind for kind in PERFORMANCE_RESOURCES if self.slowdown(kind) > 0]
+
+    @property
+    def better(self) -> list[Resource]:
+        return [kind for kind in PERFORMANCE_RESOURCES if self.slowdown(kind) < 0]
+
+    @property
+    def outcome(self) -> str | None:
+        return self.trial.outcome if self.trial else None
 
     @property
     def consequences(self) -> list[str]:
-        """The kinds that `--fail-on` knows."""
-        is_refuted = self.trial is not None and self.trial.outcome == "differs"
-        return [*["changed"] * self.differs, *["differs"] * is_refuted, *self.worse]
+        """The kinds of `--fail-on` that apply to it."""
+        applies = {"changed": self.is_changed, "differs": self.outcome == "differs"}
+        applies.update((kind, self.growth(kind) > 0) for kind in get_args(Resource))
+        return [kind for kind in applies if applies[kind]]
 
     @property
     def gained(self) -> list[str]:
@@ -263,7 +290,7 @@ class KernelChange(Record):
 class Build(Record):
     """One side of a step."""
 
-    label: str  # what sets it apart from the other side
+    label: str  # what distinguishes it from the other side
     name: str
     arch: Arch | None  # None where it could not be built
     source: dict[Location, str]  # the user's lines that the listings refer to
@@ -279,7 +306,7 @@ class Transition(Record):
     kernels: tuple[KernelChange, ...]
     raw: str | None = None  # the plain text diff, where that was asked for
     file: str | None = None  # within the folders that were compared
-    error: str | None = None  # why that file could not be
+    error: str | None = None  # why that file could not be compared
 
     @property
     def title(self) -> str:
@@ -288,7 +315,15 @@ class Transition(Record):
 
     @property
     def changed(self) -> bool:
-        return any(kernel.differs for kernel in self.kernels)
+        return any(kernel.is_changed for kernel in self.kernels)
+
+
+class GateResult(Record):
+    """The outcome of one kind of `--fail-on`."""
+
+    kind: str
+    failed: tuple[str, ...]  # kernel titles
+    unchecked: tuple[str, ...]  # the kernels for which it could not be evaluated
 
 
 class Comparison(Record):
@@ -300,7 +335,7 @@ class Comparison(Record):
 
     @property
     def kernels(self) -> list[KernelChange]:
-        """Those of every step, in order."""
+        """The kernels of every step, in order."""
         return [kernel for step in self.steps for kernel in step.kernels]
 
     @property

@@ -68,6 +68,7 @@ class Kernel(Record, gc=False):
     required_block: tuple[int, ...] | None = None
     cluster: tuple[int, ...] | None = None
     code_digest: str | None = None  # equal for equal machine code; a compile has it only without SASS
+    data_digests: tuple[str, str] | None = None  # of its cubin's initial `__constant__` and `__device__` data
     spilling_callees: tuple[str, ...] = ()
     has_params: bool = True  # else `params` says nothing, as in cuobjdump's listing of SASS
 

@@ -8,7 +8,7 @@ from support import CASES, cuinspect, tool
 
 import inspector
 from inspector.analysis.binary import built_file as binary
-from inspector.api.comparing import Input, Question, compare_inputs
+from inspector.api.comparing import DiffInput, DiffOptions, compare_inputs
 from inspector.api.inspecting import inspect_request
 from inspector.model.capture import ReadOptions, Request
 
@@ -58,7 +58,7 @@ def test_several_architectures_give_a_matrix_and_plain_sentences():
     rows = [line.split() for line in result.stdout.splitlines()]
     assert result.returncode == 1
     assert ["tiled_matmul", "identical", "identical", "changed", "same"] in rows
-    assert "It lost five shfl.sync, and gained one redux.sync, new in sm_80." in result.stdout
+    assert "The new code drops 5 × shfl.sync, and adds 1 × redux.sync, new in sm_80." in result.stdout
     assert "The loop is now unrolled 4 times" in result.stdout
     assert result.stdout.count("NVVM") == 1
     assert "kernels.cu:16  int total = cg::reduce(" in result.stdout
@@ -68,7 +68,7 @@ def test_identical_ptx_shows_the_sass_instead():
     arguments = ("diff", KERNELS, "-a", "75,80", "-k", "vec_add")
     result = cuinspect(*arguments)
     assert result.returncode == 0
-    assert "The PTX is identical." in result.stdout
+    assert "The PTX is identical" in result.stdout
     assert "- LDG.E.SYS" in result.stdout
     assert verdicts_of(cuinspect(*arguments, "--level", "sass", "--json")) == {"vec_add": "changed"}
 
@@ -93,7 +93,7 @@ def test_a_change_is_marked_where_it_starts_and_not_in_all_that_follows():
 def test_spelling_is_counted_and_shown_on_request():
     quiet, loud = (cuinspect("diff", BASE, PAIRS / "same_commuted.ptx", *flag) for flag in ((), ("--spelling",)))
     assert (quiet.returncode, loud.returncode) == (0, 0)
-    assert "2 lines differ only in names or order" in quiet.stdout
+    assert "2 lines differ only in register names or order" in quiet.stdout
     assert "add.s64" not in quiet.stdout
     assert "> add.s64 %rd6, %rd5, %rd3;" in loud.stdout
 
@@ -131,7 +131,7 @@ def test_stored_ptx_is_assembled_where_only_its_sass_can_differ(built):
     (built / "later.ptx").write_text((built / "3.ptx").read_text().replace("sm_80", "sm_90"))
     result = cuinspect("diff", "3.ptx", "later.ptx", cwd=built)
     assert result.returncode == 0
-    assert "The PTX is identical. ptxas makes different SASS of it for 2 kernels." in result.stdout
+    assert "ptxas generates different SASS for 2 kernels." in result.stdout
     by_sass = cuinspect("diff", "3.ptx", "5.cubin", "--level", "sass", "--json", cwd=built)
     assert verdicts_of(by_sass) == {"scale": "changed", "clear": "identical", "extra": "added"}
 
@@ -197,9 +197,9 @@ def test_a_chosen_kernel_of_a_built_file_is_changed_by_what_it_uses(suffix, is_l
             tool("fatbinary", f"--create={path}", "--image3=kind=ptx,sm=90a,file=k.ptx", cwd=tmp_path)
         else:
             tool("ptxas", "-c", "-arch=sm_90a", "k.ptx", "-o", path, cwd=tmp_path)
-        return Input(path.name, lambda archs: inspect_request(Request(path), read_options=reading), is_built=True)
+        return DiffInput(path.name, lambda archs: inspect_request(Request(path), read_options=reading), is_built=True)
 
-    found = {k.name: k for k in compare_inputs(side(1), side(2), Question(kernels=reading.kernels)).kernels}
+    found = {k.name: k for k in compare_inputs(side(1), side(2), DiffOptions(kernels=reading.kernels)).kernels}
     assert (found["k"].verdict, [cause.kind for cause in found["k"].causes]) == ("changed", [cause])
     assert found["idle"].verdict == "identical"
 
@@ -231,7 +231,7 @@ def test_bad_input_is_an_error_and_never_a_verdict(built, tmp_path):
         ((BASE, tmp_path / "broken.cu"), '"missing" is undefined'),
         ((BASE,), "nothing to compare it with"),
         ((BASE, BASE, "-k", "absent"), "no kernel 'absent'"),
-        ((BASE, built / "3.cubin"), "nothing in common"),
+        ((BASE, built / "3.cubin"), "no code in common"),
     ):
         result = cuinspect("diff", *arguments)
         assert (result.returncode, result.stdout) == (2, "")
@@ -243,7 +243,26 @@ def test_toolkits_with_other_default_architectures_are_compared_at_one(tmp_path)
         def inspect(archs):
             return replace(inspector.inspect_source("__global__ void k() {}", archs=archs or [default]), flags=())
 
-        return Input("k", inspect, is_built=False, toolkit=tmp_path / default)
+        return DiffInput("k", inspect, is_built=False, toolkit=tmp_path / default)
 
     (step,) = compare_inputs(built_by_default_for("75"), built_by_default_for("80")).steps
     assert (str(step.old.arch), str(step.new.arch)) == ("sm_80", "sm_80")
+
+
+def test_without_an_architecture_each_branch_on_cuda_arch_is_compared(tmp_path):
+    for name, value in (("old.cu", 1), ("new.cu", 2)):
+        branches = f"#if __CUDA_ARCH__ >= 800\n*a = {value};\n#else\n*a = 0;\n#endif\n"
+        (tmp_path / name).write_text(f"__global__ void k(int *a) {{\n{branches}}}")
+    steps = inspector.compare(tmp_path / "old.cu", tmp_path / "new.cu").steps
+    assert [step.kernels[0].verdict for step in steps] == ["identical", "changed"]
+    assert str(steps[1].new.arch) == "sm_80"
+
+
+@pytest.mark.parametrize("space", ["const", "global"])
+def test_without_ptx_a_changed_table_changes_the_kernels_that_can_read_it(space, tmp_path):
+    for n in (2, 9):
+        text = kernel(f"ld.{space}.u32 %r9, [w+4];", f".visible .{space} .u32 w[2] = {{1, {n}}};")
+        (tmp_path / "k.ptx").write_text(text + ".entry idle() { ret; }")
+        tool("ptxas", "-arch=sm_90a", "k.ptx", "-o", f"{n}.cubin", cwd=tmp_path)
+    found = inspector.compare(tmp_path / "2.cubin", tmp_path / "9.cubin").kernels
+    assert {each.name: each.verdict for each in found} == {"k": "changed", "idle": "identical"}

@@ -70,7 +70,7 @@ def test_the_matrix_has_colours_a_legend_and_links(five_steps, open_page):
         cell.inner_text().split(",")[0]: cell.evaluate("c => getComputedStyle(c).backgroundColor") for cell in cells
     }
     assert len(set(colours.values())) == len(colours) == 3
-    assert page.get_by_text("not proved to compute the same").first.is_visible()
+    assert page.get_by_text("not proved equivalent").first.is_visible()
     page.locator(".overview tr", has_text="warp_sum").get_by_text("changed").click()
     assert "warp_sum sm_75 → sm_80" in heading_at_top(page)
     page.go_back()

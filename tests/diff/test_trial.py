@@ -8,7 +8,7 @@ from diff.ptx_pairs import HEAD, compare_texts, kernel, trials
 from support import CASES
 
 import inspector
-from inspector.api.comparing import Question, compare_architectures
+from inspector.api.comparing import DiffOptions, compare_architectures
 
 SOURCE = Path(__file__).with_name("trial.cu")
 PAIRS = CASES / "diff" / "pairs"
@@ -29,7 +29,7 @@ def test_a_rewrite_that_keeps_the_meaning_agrees(tried, name):
     found = tried[f"keeps_{name}"]
     assert (found["verdict"], found["trial"]["outcome"]) == ("changed", "agrees")
     assert found["trial"]["coverage"] >= 0.8
-    assert f"no difference in {found['trial']['launches']} launch" in found["summary"]
+    assert f"agree on {found['trial']['launches']} launch" in found["summary"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_kernels_that_take_other_arguments_are_not_tried():
 
 def test_a_report_tries_only_its_first_kernels():
     inspection = inspector.inspect(CASES / "diff" / "kernels.cu", archs=["75,80,90,100,120"])
-    for step in compare_architectures(inspection, Question(most_trials=1)).steps:
+    for step in compare_architectures(inspection, DiffOptions(max_trials=1)).steps:
         found = [each.trial.launches > 0 for each in step.kernels if each.trial]
         assert found == [index == 0 for index in range(len(found))]
 

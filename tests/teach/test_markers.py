@@ -256,7 +256,7 @@ def test_a_built_file_is_quoted_and_never_run(write, tmp_path):
 def test_a_diff_marker_compares_a_listing_with_a_file(write):
     document = write(f"```cuda\n// new.cu\n{TWICE.replace('* 3.0f', '+ 3.0f')}```\n" + marker("diff twice.cu new.cu"))
     text = filled(document)
-    assert "| `twice` | changed, trial differs |" in text
+    assert "| `twice` | changed, results differ |" in text
     assert re.search(r"- +mul\.f32.*\n(.*\n)?\+ +add\.f32", text)
     assert annotate(document, "--check").exit_code == 0
 

@@ -1,6 +1,6 @@
-"""Which instruction of one PTX function answers to which of the other.
+"""Aligns the instructions of two PTX functions for a side-by-side listing.
 
-The verdict is settled before this runs. Here a wrong guess costs only a mark too many or too few.
+The verdict is decided before this runs, so a poor alignment affects only which lines are highlighted.
 """
 
 from collections.abc import Hashable, Iterator
@@ -21,7 +21,7 @@ class Item(Struct, eq=False):
     statement: Statement
     operation: str  # its opcode, however it is spelled
     numbered: Numbered | None = None  # None for a label, a plain jump, and code that is never reached
-    is_ordered: bool = False  # an effect, a branch or a label: these make the frame of the listing
+    is_ordered: bool = False  # an effect, a branch or a label: these are aligned first
     is_needed: bool = False  # an effect depends on it, and it is no step of arithmetic that may be regrouped
     colour: Hashable = None
     inputs: tuple[int, ...] = ()  # the colours of its operands
@@ -108,7 +108,7 @@ class Alignment:
 
 
 def _take_until(end: Item, items: Iterator[Item]) -> list[Item]:
-    """`end` is used up too."""
+    """Consumes `end` too."""
     return list(takewhile(lambda item: item is not end, items))
 
 
@@ -120,7 +120,7 @@ def _find_twins(old: list[Item], new: list[Item]) -> None:
 
 
 def _align_stretch(old: list[Item], new: list[Item]) -> list[Pair[Item]]:
-    """What stands between two matched effects. A load has a twin only here: elsewhere it reads other memory."""
+    """Aligns the code between two matched side effects. Loads match only here, since a store may change memory."""
     if list(map(_exactly, old)) == list(map(_exactly, new)):
         return list(zip(old, new, strict=True))
     _find_twins(_loads(old), _loads(new))
@@ -143,7 +143,7 @@ def _exactly(item: Item) -> Hashable:
 
 
 def _operation_if_unmatched(item: Item) -> str | None:
-    """What has merely moved must not be paired with something else."""
+    """An instruction that only moved must not be paired with a different one."""
     return None if item.has_twin and not item.is_ordered else item.operation
 
 

@@ -1,4 +1,4 @@
-"""Statements as the lines of a listing."""
+"""Turns aligned statements into the rows of a listing."""
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
@@ -49,13 +49,13 @@ def _line(statement: Statement, user_files: Collection[str] | None, marked: Coll
 
 
 def line_of(statement: Statement, user_files: Collection[str] | None) -> Location | None:
-    """The innermost that the user wrote. With no `user_files`, any file will do."""
+    """The innermost source line in the user's files, or in any file if `user_files` is None."""
     frames = statement.origin if isinstance(statement, Instruction) else ()
     return next((frame.at for frame in frames if user_files is None or frame.at.file in user_files), None)
 
 
 def _spans(instruction: Instruction) -> dict[int, Span]:
-    """Where each part stands in its text."""
+    """The span of the guard, the opcode and each operand in the instruction's text."""
     spans: dict[int, Span] = {}
     start = 0
     if instruction.guard:
@@ -74,7 +74,7 @@ def parts_of(instruction: Instruction) -> dict[int, str]:
 
 
 def differing_text(one: Instruction, other: Instruction) -> set[int]:
-    """The parts that are not spelled alike."""
+    """The parts whose text differs."""
     mine, theirs = parts_of(one), parts_of(other)
     return {part for part in mine.keys() | theirs.keys() if mine.get(part) != theirs.get(part)}
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from inspector.diff.listing.alignment import Alignment
 from inspector.diff.listing.lines import count_opcodes, iter_rows, plain_line, row_of
-from inspector.diff.listing.origins import ChangeMarker
+from inspector.diff.listing.marking import ChangeMarker
 from inspector.diff.prove.program import Program
 from inspector.diff.sequences import align
 from inspector.lift.ptx.opcodes import parse_opcode

@@ -22,7 +22,7 @@ def raw_diff(old: Side, new: Side, old_label: str, new_label: str, level: Level)
 def _lines(side: Side, level: Level) -> list[str]:
     if level == "sass":
         if side.target.sass is None:
-            raise InputError(f"{side.inspection.name} was not disassembled, so it has no text. Name kernels with -k.")
+            raise InputError(f"{side.inspection.name} was not disassembled. Select kernels with -k.")
         shown = set(side.functions(level))
         return [str(line) for f in side.target.sass if f.symbol in shown for line in (f"{f.symbol}:", *f.body)]
     if side.target.ptx_text and not side.is_selection:

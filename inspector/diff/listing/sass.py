@@ -1,4 +1,4 @@
-"""Two SASS functions side by side, whatever their addresses and the numbers of their labels."""
+"""Two SASS functions side by side, ignoring addresses and label numbers."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -49,7 +49,7 @@ def _mark(items: list[_Item]) -> None:
         item.marks = _changed_parts(item, item.partner) if item.partner else {WHOLE}
     if any(item.marks for item in items):
         return
-    for item in items:  # so the registers are all that differs
+    for item in items:  # only register numbers differ
         other = item.partner and item.partner.statement
         if isinstance(item.statement, Instruction) and isinstance(other, Instruction):
             item.marks = differing_text(item.statement, other)

@@ -1,1 +1,1 @@
-"""What an aligned listing comes to, line by line and loop by loop of the source."""
+"""Summarises an aligned listing by source line and by loop."""

@@ -5,15 +5,15 @@ from msgspec.structs import replace
 from inspector.analysis.device.loops.finder import FunctionLoops
 from inspector.diff.listing.lines import line_of
 from inspector.diff.side import Side
+from inspector.diff.summary.line_map import LineMap, LinePair
 from inspector.diff.summary.lines import line_changes
 from inspector.diff.summary.loops import compare_loops
-from inspector.diff.summary.places import Place, Places
 from inspector.ir.function import Function
 from inspector.model.changes import CodeChange
 from inspector.model.source import Location
 
 
-def summarised(code: CodeChange, sides: tuple[Side, Side], functions: tuple[Function, Function]) -> CodeChange:
+def with_line_changes(code: CodeChange, sides: tuple[Side, Side], functions: tuple[Function, Function]) -> CodeChange:
     loops = [side.loop_finder.of(function) for side, function in zip(sides, functions, strict=True)]
     old, new = (
         {at: side.source[at] for at in _lines_of(code, index, loops[index]) if at in side.source}
@@ -24,20 +24,20 @@ def summarised(code: CodeChange, sides: tuple[Side, Side], functions: tuple[Func
     is_one_function = (
         len({side.title(function.routine.symbol) for side, function in zip(sides, functions, strict=True)}) == 1
     )
-    places = Places(old, new, is_one_text and is_one_function)
-    changes = compare_loops(loops[0], loops[1], places)
-    recounted: set[Place] = set()
+    line_map = LineMap(old, new, is_one_text and is_one_function)
+    changes = compare_loops(loops[0], loops[1], line_map)
+    unrolled: set[LinePair] = set()
     for index, (side, function) in enumerate(zip(sides, functions, strict=True)):
         for loop in loops[index].loops:
-            change = changes.get(places.of(index, loop.origin.at))
+            change = changes.get(line_map.of(index, loop.origin.at))
             if change and change.old and change.new:
                 body = function.routine.body
-                recounted.update(places.of(index, line_of(body[at], side.source_files)) for at in loop.positions)
-    return replace(code, lines=line_changes(code, places, changes, recounted))
+                unrolled.update(line_map.of(index, line_of(body[at], side.source_files)) for at in loop.positions)
+    return replace(code, lines=line_changes(code, line_map, changes, unrolled))
 
 
-def summarised_whole(code: CodeChange) -> CodeChange:
-    return replace(code, lines=line_changes(code, Places({}, {}), {}, set()))
+def with_totals(code: CodeChange) -> CodeChange:
+    return replace(code, lines=line_changes(code, LineMap({}, {}), {}, set()))
 
 
 def _lines_of(code: CodeChange, side: int, loops: FunctionLoops) -> set[Location]:

@@ -122,9 +122,18 @@ class Cubin:
     def kernels(self) -> tuple[Kernel, ...]:
         infos = self._by_owner(".nv.info.")
         return tuple(
-            _described(kernel, nv_info.Info(self.elf, infos.get(entry.section)), self.elf.sections[entry.section])
+            replace(
+                _described(kernel, nv_info.Info(self.elf, infos.get(entry.section)), self.elf.sections[entry.section]),
+                data_digests=self._data_digests,
+            )
             for kernel, entry in zip(self.kernel_figures, self.entries, strict=True)
         )
+
+    @cached_property
+    def _data_digests(self) -> tuple[str, str]:
+        sections = map(self.elf.find, (".nv.constant3", ".nv.global.init"))
+        constant, initialised = (hashlib.sha256(self.elf.read(s) if s else b"").hexdigest()[:32] for s in sections)
+        return constant, initialised
 
     @cached_property
     def code_digests(self) -> list[str]:

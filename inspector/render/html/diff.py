@@ -1,4 +1,4 @@
-"""What goes on a comparison's page, and in the comparison section of a report. The templates only loop and print."""
+"""The data for a comparison page, and for the Changes section of a report."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from inspector.model.changes import CodeChange, Comparison, KernelChange, Line, 
 from inspector.render.blocks import Block, Code, Table, Text
 from inspector.render.html.markup import environment, render_page
 from inspector.render.views.diff import changes
-from inspector.render.views.diff.consequences import costs, front_ends, title_of
-from inspector.render.views.diff.rows import Heading, SourceHeadings, fold_label, iter_runs, tally
-from inspector.render.views.diff.verdicts import kernel_remarks, kernel_sentences
+from inspector.render.views.diff.consequences import nvvm_notes, performance_summary, title_of
+from inspector.render.views.diff.rows import Heading, SourceHeadings, fold_label, iter_runs, listing_caption
+from inspector.render.views.diff.verdicts import kernel_sentences, line_summaries
 from inspector.render.words import sentence
 
 _MOST_ROWS = 20_000  # on one page; past that, folded rows are only counted
@@ -56,7 +56,7 @@ class Card:
 
 @dataclass
 class Link:
-    """A cell of a table that may lead somewhere."""
+    """A table cell, optionally linked to a card."""
 
     text: str
     anchor: str | None = None
@@ -89,27 +89,33 @@ def comparison_page(comparison: Comparison) -> str:
 
 
 def comparison_section(comparison: Comparison, heading_level: int = 3) -> Markup:
-    """For any page that carries diff.css and diff.js beside blocks.css."""
+    """The page that includes this must load blocks.css, diff.css and diff.js."""
     comparison, cards = changes.with_short_titles(comparison), _Cards()
     steps = [
         PageStep(
             anchor=f"step-{index}",
             step=step,
-            lead=[*changes.lead_view(step), *([] if step.raw is None else [Code(step.raw or "The texts are equal.")])],
+            lead=[
+                *changes.lead_view(step),
+                *([] if step.raw is None else [Code(step.raw or "The code is textually identical.")]),
+            ],
             figures=_figures(step, index),
             cards=list(cards.iter_cards(step, index)),
         )
         for index, step in enumerate(comparison.steps)
-        if changes.is_worth_a_section(step)
+        if changes.has_section(step)
     ]
-    notes = [Text(text, "muted") for text in (*front_ends(comparison), *map(str, comparison.notes))]
+    notes = [
+        Text(text, "muted")
+        for text in (*nvvm_notes(comparison), *changes.occupancy_notes(comparison), *map(str, comparison.notes))
+    ]
     template = environment().get_template("diff_section.html")
     return Markup(template.render(notes=notes, overview=_overview(comparison), steps=steps, level=heading_level))
 
 
 def _anchor(step: Transition, step_index: int, index: int) -> str | None:
     kernel = step.kernels[index]
-    has_card = step.raw is None and (changes.is_news(kernel) or kernel.machine or kernel.old_title)
+    has_card = step.raw is None and (changes.is_notable(kernel) or kernel.machine or kernel.old_title)
     return f"change-{step_index}-{index}" if has_card else None
 
 
@@ -126,19 +132,19 @@ def _overview(comparison: Comparison) -> LinkTable | None:
 
 def _file_links(step: Transition, index: int) -> list[Link]:
     file, archs, result = changes.file_row(step)
-    anchor = f"step-{index}" if changes.is_worth_a_section(step) else None
+    anchor = f"step-{index}" if changes.has_section(step) else None
     return [Link(file, anchor), Link(archs), Link(result, kind="failed" if step.error else "changed" * step.changed)]
 
 
 def _verdict_link(step: Transition, step_index: int, index: int) -> Link:
     kernel = step.kernels[index]
-    words = changes.verdict_words(kernel) + ", costs more" * bool(set(kernel.worse) - {"registers"})
+    words = changes.verdict_label(kernel) + ", costs more" * bool(set(kernel.worse) - {"registers"})
     return Link(words, _anchor(step, step_index, index), kernel.verdict)
 
 
 def _figures(step: Transition, step_index: int) -> LinkTable | None:
     listed = [(index, kernel) for index, kernel in enumerate(step.kernels) if changes.is_listed(kernel, step)]
-    match changes.figures_view([kernel for _, kernel in listed]):
+    match changes.stats_view([kernel for _, kernel in listed]):
         case [Table(headers, rows)]:
             links = [
                 [Link(str(title), _anchor(step, step_index, index)), Link(str(verdict), kind=kernel.verdict)]
@@ -151,31 +157,31 @@ def _figures(step: Transition, step_index: int) -> LinkTable | None:
 
 class _Cards:
     def __init__(self) -> None:
-        self.room, self.open_room = _MOST_ROWS, _MOST_OPEN_ROWS
+        self.rows_left, self.open_rows_left = _MOST_ROWS, _MOST_OPEN_ROWS
 
     def iter_cards(self, step: Transition, step_index: int) -> Iterator[Card]:
-        """Those that differ come first."""
-        for index, kernel in sorted(enumerate(step.kernels), key=lambda entry: not entry[1].differs):
+        """Changed kernels come first."""
+        for index, kernel in sorted(enumerate(step.kernels), key=lambda entry: not entry[1].is_changed):
             if anchor := _anchor(step, step_index, index):
                 yield self._card(anchor, kernel, step)
 
     def _card(self, anchor: str, kernel: KernelChange, step: Transition) -> Card:
         code = kernel.machine or kernel.code
         runs = list(self._iter_runs(code, step)) if code else []
-        is_change = kernel.differs or (kernel.machine is not None and not step.changed)
-        is_open = is_change and self.open_room > 0
-        self.open_room -= sum(len(run.rows) for run in runs if is_open and not run.fold)
-        changed_costs = costs(kernel)
+        is_change = kernel.is_changed or (kernel.machine is not None and not step.changed)
+        is_open = is_change and self.open_rows_left > 0
+        self.open_rows_left -= sum(len(run.rows) for run in runs if is_open and not run.fold)
+        performance = performance_summary(kernel)
         return Card(
             anchor=anchor,
             title=title_of(kernel),
             verdict=kernel.verdict,
-            sentences=[*([sentence(changed_costs)] if changed_costs else []), *kernel_sentences(kernel, step)],
+            sentences=[*([sentence(performance)] if performance else []), *kernel_sentences(kernel, step)],
             remarks=[
                 (str(remark.at or ""), changes.quoted_line(remark) if remark.at else "", remark.sentence)
-                for remark in kernel_remarks(kernel, step)
+                for remark in line_summaries(kernel, step)
             ],
-            tally=tally(code) if code else "",
+            tally=listing_caption(code) if code else "",
             is_open=is_open,
             is_change=is_change,
             runs=runs,
@@ -184,8 +190,8 @@ class _Cards:
     def _iter_runs(self, code: CodeChange, step: Transition) -> Iterator[Run]:
         headings = SourceHeadings(code, step)
         for is_shown, rows in iter_runs(code, step, spelling=False):
-            kept = rows if is_shown or len(rows) <= self.room else []
-            self.room -= len(kept)
+            kept = rows if is_shown or len(rows) <= self.rows_left else []
+            self.rows_left -= len(kept)
             page_rows = [
                 PageRow(row.kind, _cell(row.old), _cell(row.new), headings.above(row), is_changed and not index)
                 for is_changed, run in groupby(kept, key=lambda row: row.kind == "changed")

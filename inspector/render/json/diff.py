@@ -1,9 +1,9 @@
 """A Comparison as JSON. Its keys are a promise to scripts, so each is written out here."""
 
-from inspector.model.changes import Build, CodeChange, Comparison, Figures, KernelChange, Line, Transition, Trial
+from inspector.model.changes import Build, CodeChange, Comparison, KernelChange, KernelStats, Line, Transition, Trial
 from inspector.render.json.inspection import Json, dump
-from inspector.render.views.diff.consequences import front_ends
-from inspector.render.views.diff.verdicts import kernel_remarks, summary
+from inspector.render.views.diff.consequences import nvvm_notes
+from inspector.render.views.diff.verdicts import line_summaries, summary
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -13,7 +13,7 @@ def comparison_json(comparison: Comparison) -> str:
             "changed": comparison.changed,
             "steps": list(map(_step, steps)),
             "kernels": [_kernel(kernel, step, index) for index, step in enumerate(steps) for kernel in step.kernels],
-            "notes": [*front_ends(comparison), *map(str, comparison.notes)],
+            "notes": [*nvvm_notes(comparison), *map(str, comparison.notes)],
         }
     )
 
@@ -46,7 +46,7 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
                 "text": remark.text or remark.old_text,
                 "summary": remark.sentence,
             }
-            for remark in kernel_remarks(kernel, step)
+            for remark in line_summaries(kernel, step)
             if remark.at
         ],
         "old": _side(kernel.old_symbol, kernel.old),
@@ -68,7 +68,7 @@ def _trial(trial: Trial) -> Json:
     }
 
 
-def _side(symbol: str | None, figures: Figures | None) -> Json | None:
+def _side(symbol: str | None, figures: KernelStats | None) -> Json | None:
     if figures is None:
         return None
     return {
@@ -80,9 +80,9 @@ def _side(symbol: str | None, figures: Figures | None) -> Json | None:
         "ptx_instructions": figures.ptx_instructions,
         "sass_instructions": figures.sass_instructions,
         "code_bytes": figures.code_bytes,
-        "block": None if figures.is_block_picked else figures.block,
+        "block": None if figures.is_block_assumed else figures.block,
         "blocks_per_sm": figures.known_blocks_per_sm,
-        "assumed": () if figures.is_block_picked else figures.assumed,
+        "assumed": () if figures.is_block_assumed else figures.assumed,
     }
 
 

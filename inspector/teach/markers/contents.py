@@ -104,12 +104,12 @@ def _is_glossary(block: Block) -> bool:
 
 
 def _quote_diff(request: MarkerRequest, compiler: Compiler) -> Quotation:
-    from inspector.api.comparing import Input, Question, compare_inputs  # most documents have no diff
+    from inspector.api.comparing import DiffInput, DiffOptions, compare_inputs  # most documents have no diff
 
     options = request.words.options
     digests, inspected = [], []
 
-    def side(job: Job, name: str, own: SideOptions) -> Input:
+    def side(job: Job, name: str, own: SideOptions) -> DiffInput:
         def inspect(archs: tuple[str, ...]) -> Inspection:
             inspection = compiler.inspect(replace(job, archs=archs, flags=(*job.flags, *own.flags)))
             digests.append(source_digest(job.source, inspection))
@@ -117,7 +117,7 @@ def _quote_diff(request: MarkerRequest, compiler: Compiler) -> Quotation:
             return inspection
 
         is_built = isinstance(job.source, Path) and not is_source(job.source)
-        return Input(name, inspect, is_built, own.arch, compiler.toolkit)
+        return DiffInput(name, inspect, is_built, own.arch, compiler.toolkit)
 
     names = request.words.sources or ("",)
     old, new = side_options(options, "old"), side_options(options, "new")
@@ -125,7 +125,7 @@ def _quote_diff(request: MarkerRequest, compiler: Compiler) -> Quotation:
     comparison = compare_inputs(
         side(request.jobs[0], names[0], old),
         side(request.jobs[-1], names[-1], new) if has_two_sides else None,
-        Question.of(options, compiler.archs_for(request.jobs[0]), compiler.timeout),
+        DiffOptions.of(options, compiler.archs_for(request.jobs[0]), compiler.timeout),
     )
     require_assumed(request.words.assumptions, inspected)
     if options["as_json"]:

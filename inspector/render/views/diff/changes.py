@@ -1,19 +1,19 @@
-"""A Comparison as blocks: what got worse, the verdicts, what changed on which line, and the listings."""
+"""A Comparison as blocks: the lead, the table of kernels, the changes by source line, and the listings."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from inspector.model.changes import CodeChange, Comparison, Figures, KernelChange, Line, Row, Transition
+from inspector.model.changes import CodeChange, Comparison, KernelChange, KernelStats, Line, Row, Transition
 from inspector.model.program import Kernel
 from inspector.render.blocks import Block, Code, Group, Table, Text
-from inspector.render.views.diff.consequences import consequences_view, front_ends, title_of
-from inspector.render.views.diff.lines import Remark
-from inspector.render.views.diff.rows import SourceHeadings, fold_label, iter_runs, tally
-from inspector.render.views.diff.verdicts import headline, kernel_remarks, kernel_sentences
+from inspector.render.views.diff.consequences import consequences_view, nvvm_notes, title_of
+from inspector.render.views.diff.lines import LineSummary
+from inspector.render.views.diff.rows import SourceHeadings, fold_label, iter_runs, listing_caption
+from inspector.render.views.diff.verdicts import headline, kernel_sentences, line_summaries
 from inspector.render.views.names import short_names
-from inspector.render.words import count, shorten
+from inspector.render.words import count, join, shorten
 
 Position = tuple[int, int]  # of a step, and of a kernel in it
 
@@ -22,34 +22,47 @@ _MANY_KERNELS = 40  # past this, those that are identical are only counted
 _WIDEST_LINE = 110
 _FIGURES = {
     "registers": "Registers",
-    "shared_bytes": "Shared bytes",
-    "stack_bytes": "Local bytes",
-    "spill_bytes": "Spill bytes",
+    "shared_bytes": "Shared (B)",
+    "stack_bytes": "Local (B)",
+    "spill_bytes": "Spills (B)",
     "known_blocks_per_sm": "Blocks/SM",
     "ptx_instructions": "PTX instr.",
     "sass_instructions": "SASS instr.",
-    "code_bytes": "Code bytes",
+    "code_bytes": "Code (B)",
 }
 _SHOWN_IF_USED = ("shared_bytes", "stack_bytes", "spill_bytes")
 
 
 def changes_view(comparison: Comparison, *, spelling: bool = False, listings: bool = True) -> list[Block]:
-    """All that `cuinspect diff` prints."""
+    """Everything that `cuinspect diff` prints."""
     if listings and any(step.raw is not None for step in comparison.steps):
-        return [Code(step.raw) if step.raw else Text("The texts are equal.") for step in comparison.steps]
+        return [Code(step.raw) if step.raw else Text("The code is textually identical.") for step in comparison.steps]
     comparison = with_short_titles(comparison)
-    blocks: list[Block] = [*(Text(text, "muted") for text in front_ends(comparison)), *overview(comparison)]
-    for step in filter(is_worth_a_section, comparison.steps):
+    blocks: list[Block] = [*(Text(text, "muted") for text in nvvm_notes(comparison)), *overview(comparison)]
+    for step in filter(has_section, comparison.steps):
         listed = [kernel for kernel in step.kernels if is_listed(kernel, step)]
-        own: list[Block] = [*lead_view(step), *figures_view(listed), *iter_summaries(step)]
+        own: list[Block] = [*lead_view(step), *stats_view(listed), *iter_summaries(step)]
         if listings:
             own += _iter_listings(step, spelling)
         renamed = sum(kernel.code.count("spelling") for kernel in step.kernels if kernel.code)
         if renamed and not spelling:
-            lines = f"{count(renamed, 'line differs', 'lines differ')} only in names or order"
+            lines = f"{count(renamed, 'line differs', 'lines differ')} only in register names or order"
             own.append(Text(f"{lines}; `--spelling` lists them.", "muted"))
         blocks.append(Group(step.title, tuple(own)))
-    return blocks
+    return [*blocks, *(Text(text, "muted") for text in occupancy_notes(comparison))]
+
+
+def occupancy_notes(comparison: Comparison) -> list[str]:
+    """Says why blocks per SM is unknown, if that matters because a kernel's resources changed."""
+    titles = [
+        title_of(kernel)
+        for kernel in comparison.kernels
+        if kernel.growth("registers") or kernel.growth("shared")
+        if any(side and side.is_block_assumed for side in (kernel.old, kernel.new))
+    ]
+    if not titles:
+        return []
+    return [f"Blocks per SM is unknown for {join(titles)}: no launch fixes the block size. Give it with `--block`."]
 
 
 def with_short_titles(comparison: Comparison) -> Comparison:
@@ -58,9 +71,9 @@ def with_short_titles(comparison: Comparison) -> Comparison:
     return replace(comparison, steps=tuple(steps))
 
 
-def is_worth_a_section(step: Transition) -> bool:
-    """Of a folder's files, most have only their row."""
-    return not step.file or any(map(is_news, step.kernels))
+def has_section(step: Transition) -> bool:
+    """An unchanged file of a folder gets only a row in the overview."""
+    return not step.file or any(map(is_notable, step.kernels))
 
 
 def overview(comparison: Comparison) -> list[Block]:
@@ -81,10 +94,12 @@ def file_row(step: Transition) -> tuple[str, str, str]:
 
 
 def matrix(comparison: Comparison) -> list[tuple[str, list[Position | None]]]:
-    """For each kernel, where it stands in each step."""
+    """For each kernel, its position in each step, or None if the step lacks it."""
     steps = comparison.steps
+    if len(steps) < 2:
+        return []
     rows: dict[tuple[str, int], tuple[str, list[Position | None]]] = {}
-    for column, step in enumerate(steps if len(steps) > 1 else ()):
+    for column, step in enumerate(steps):
         overloads: Counter[str] = Counter()
         for index, kernel in enumerate(step.kernels):
             overloads[kernel.title] += 1
@@ -93,57 +108,59 @@ def matrix(comparison: Comparison) -> list[tuple[str, list[Position | None]]]:
     return list(rows.values())
 
 
-def verdict_words(kernel: KernelChange) -> str:
-    outcome = kernel.trial and kernel.trial.outcome
-    return f"{kernel.verdict}, trial {outcome}" if outcome else kernel.verdict
+def verdict_label(kernel: KernelChange) -> str:
+    results = {"agrees": "results agree", "differs": "results differ"}
+    return f"{kernel.verdict}, {results[kernel.outcome]}" if kernel.outcome else kernel.verdict
 
 
 def lead_view(step: Transition) -> list[Block]:
     return [*consequences_view(step), Text(headline(step))]
 
 
-def figures_view(kernels: list[KernelChange]) -> list[Block]:
+def stats_view(kernels: list[KernelChange]) -> list[Block]:
     sides = [side for kernel in kernels for side in (kernel.old, kernel.new) if side]
-    fields = [field for field in _FIGURES if any(_is_telling(side, field) for side in sides)]
+    fields = [field for field in _FIGURES if any(_has_value(side, field) for side in sides)]
     if "sass_instructions" in fields and "code_bytes" in fields:
         fields.remove("code_bytes")
-    rows = tuple((title_of(k), verdict_words(k), *(_figure(k.old, k.new, field) for field in fields)) for k in kernels)
+    rows = tuple((title_of(k), verdict_label(k), *(_figure(k.old, k.new, field) for field in fields)) for k in kernels)
     return [Table(("Kernel", "Verdict", *(_FIGURES[field] for field in fields)), rows)] if rows else []
 
 
 def is_listed(kernel: KernelChange, step: Transition) -> bool:
-    return len(step.kernels) <= _MANY_KERNELS or is_news(kernel) or kernel.machine is not None
+    return len(step.kernels) <= _MANY_KERNELS or is_notable(kernel) or kernel.machine is not None
 
 
-def is_news(kernel: KernelChange) -> bool:
+def is_notable(kernel: KernelChange) -> bool:
     return bool(kernel.verdict != "identical" or kernel.worse or kernel.better)
 
 
-def _is_telling(side: Figures, field: str) -> bool:
+def _has_value(side: KernelStats, field: str) -> bool:
     value = getattr(side, field)
     return bool(value) if field in _SHOWN_IF_USED else value is not None
 
 
-def _figure(old: Figures | None, new: Figures | None, field: str) -> str:
+def _figure(old: KernelStats | None, new: KernelStats | None, field: str) -> str:
     values = dict.fromkeys(getattr(side, field) for side in (old, new) if side)
     return " → ".join("unknown" if value is None else f"{value:,}" for value in values)
 
 
 def iter_summaries(step: Transition) -> Iterator[Block]:
-    for kernel in sorted(step.kernels, key=lambda kernel: not kernel.differs):
+    for kernel in sorted(step.kernels, key=lambda kernel: not kernel.is_changed):
         if kernel.verdict == "changed" or kernel.old_title or (kernel.machine and not step.changed):
             blocks: list[Block] = [Text(text) for text in kernel_sentences(kernel, step)]
-            blocks += (text for remark in kernel_remarks(kernel, step) for text in _iter_remark(remark))
+            blocks += (text for remark in line_summaries(kernel, step) for text in _iter_remark(remark))
             yield Group(title_of(kernel), tuple(blocks))
 
 
-def _iter_remark(remark: Remark) -> Iterator[Text]:
+def _iter_remark(remark: LineSummary) -> Iterator[Text]:
     if remark.at:
         yield Text(quoted_line(remark), "muted", remark.at)
-    yield Text(f"{'    ' * bool(remark.at)}{remark.sentence}")
+        yield Text(f"    {remark.sentence}")
+    else:
+        yield Text(remark.sentence)
 
 
-def quoted_line(remark: Remark) -> str:
+def quoted_line(remark: LineSummary) -> str:
     texts = (text and shorten(text.replace("`", "'"), _WIDEST_LINE) for text in (remark.old_text, remark.text))
     old, new = (text and f"`{text}`" for text in texts)
     return f"{new} (was {old})" if old and new else new or f"{old} (old side)"
@@ -153,7 +170,9 @@ def _iter_listings(step: Transition, spelling: bool) -> Iterator[Block]:
     for kernel in step.kernels:
         code = kernel.code if step.changed else kernel.machine or kernel.code  # SASS would drown the real changes
         if code and (code.count("changed") or (spelling and code.count("spelling"))):
-            yield Group(f"{title_of(kernel)}, {tally(code)}", (Code("\n".join(_iter_lines(code, step, spelling))),))
+            yield Group(
+                f"{title_of(kernel)}, {listing_caption(code)}", (Code("\n".join(_iter_lines(code, step, spelling))),)
+            )
 
 
 def _iter_lines(code: CodeChange, step: Transition, spelling: bool) -> Iterator[str]:

@@ -1,18 +1,18 @@
-"""A Comparison in few enough words for a pull request."""
+"""A short summary of a Comparison, for a pull request."""
 
 from msgspec.structs import replace
 
 from inspector.model.changes import Comparison, Transition
 from inspector.render.blocks import Block, Group, Table, Text
 from inspector.render.views.diff.changes import (
-    figures_view,
     file_row,
-    is_news,
+    is_notable,
     iter_summaries,
     lead_view,
+    stats_view,
     with_short_titles,
 )
-from inspector.render.views.diff.consequences import front_ends
+from inspector.render.views.diff.consequences import nvvm_notes
 from inspector.render.words import count
 
 _MOST_STEPS = 10
@@ -22,26 +22,30 @@ _MOST_SUMMARIES = 6  # over all steps
 
 def pull_request_view(comparison: Comparison) -> list[Block]:
     comparison = with_short_titles(comparison)
-    blocks: list[Block] = [Text(text) for text in front_ends(comparison)]
+    blocks: list[Block] = [Text(text) for text in nvvm_notes(comparison)]
     failed = [step for step in comparison.steps if step.error]
-    steps = [step for step in comparison.steps if not step.error and (not step.file or any(map(is_news, step.kernels)))]
+    steps = [
+        step for step in comparison.steps if not step.error and (not step.file or any(map(is_notable, step.kernels)))
+    ]
     if failed:
         blocks.append(Table(("File", "Could not be compared"), tuple(file_row(s)[::2] for s in failed[:_MOST_ROWS])))
     shown = sorted(steps, key=lambda step: not any(kernel.worse for kernel in step.kernels))[:_MOST_STEPS]
     blocks += (_section(step, max(1, _MOST_SUMMARIES // len(shown))) for step in shown)
     if left_out := len(steps) - len(shown) + max(0, len(failed) - _MOST_ROWS):
-        blocks.append(Text(f"{count(left_out, 'more comparison')} with news can be read with `cuinspect diff`."))
-    eventful = {step.file for step in (*steps, *failed)}
-    if quiet := {step.file for step in comparison.steps} - eventful:
-        blocks.append(Text(f"The code is identical in {count(len(quiet), 'other file' if eventful else 'file')}."))
+        blocks.append(
+            Text(f"{count(left_out, 'more comparison')} with changes omitted. Run `cuinspect diff` to see all.")
+        )
+    mentioned = {step.file for step in (*steps, *failed)}
+    if unchanged := {step.file for step in comparison.steps} - mentioned:
+        blocks.append(Text(f"The code is identical in {count(len(unchanged), 'other file' if mentioned else 'file')}."))
     return blocks
 
 
 def _section(step: Transition, most_summaries: int) -> Group:
-    kernels = sorted(filter(is_news, step.kernels), key=lambda k: ("differs" not in k.consequences, not k.worse))
-    blocks = [*lead_view(step), *figures_view(kernels[:_MOST_ROWS])]
+    kernels = sorted(filter(is_notable, step.kernels), key=lambda k: ("differs" not in k.consequences, not k.worse))
+    blocks = [*lead_view(step), *stats_view(kernels[:_MOST_ROWS])]
     if len(kernels) > _MOST_ROWS:
-        blocks.append(Text(f"The table leaves out {len(kernels) - _MOST_ROWS:,} more."))
+        blocks.append(Text(f"The table omits {count(len(kernels) - _MOST_ROWS, 'more kernel')}."))
     changed = tuple(kernel for kernel in kernels if kernel.verdict == "changed")
     blocks += iter_summaries(replace(step, kernels=changed[:most_summaries]))
     return Group(step.title, tuple(blocks))

@@ -1,4 +1,4 @@
-"""How an aligned listing is folded and headed, in the terminal and on a page."""
+"""Folds the unchanged rows of a listing, and puts source lines above the changes, for the terminal and the page."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -14,8 +14,8 @@ Heading = tuple[Location, str]
 
 
 def iter_runs(code: CodeChange, step: Transition, spelling: bool) -> Iterator[tuple[bool, list[Row]]]:
-    """The rows in runs, each with whether it is shown. The others are folded."""
-    rows = list(_iter_parted(code, step))
+    """Yields runs of rows, each with whether it is shown or folded."""
+    rows = list(_iter_split_rows(code, step))
     shown = [False] * (len(rows) + _CONTEXT)
     for index, row in enumerate(rows):
         if row.kind == "changed" or (spelling and row.kind == "spelling"):
@@ -26,8 +26,8 @@ def iter_runs(code: CodeChange, step: Transition, spelling: bool) -> Iterator[tu
         yield is_shown or len(members) == 1, members
 
 
-def _iter_parted(code: CodeChange, step: Transition) -> Iterator[Row]:
-    """What one line lost and another gained does not stand side by side, since each goes under its own line."""
+def _iter_split_rows(code: CodeChange, step: Transition) -> Iterator[Row]:
+    """Splits a row whose two sides come from unrelated source lines, so that each goes under its own line."""
     edited = _edited_lines(code)
 
     def are_unrelated(row: Row) -> bool:
@@ -36,31 +36,32 @@ def _iter_parted(code: CodeChange, step: Transition) -> Iterator[Row]:
             return False
         return old.at not in edited and step.old.source.get(old.at) != step.new.source.get(new.at)
 
-    for is_parted, run in groupby(code.rows, key=are_unrelated):
+    for is_split, run in groupby(code.rows, key=are_unrelated):
         own = list(run)
-        if is_parted:
+        if is_split:
             own = [*(Row(row.kind, row.old, None) for row in own), *(Row(row.kind, None, row.new) for row in own)]
         yield from own
 
 
 def _edited_lines(code: CodeChange) -> set[Location | None]:
-    """On the old side."""
+    """The old side's lines that the user edited."""
     return {line.old_at for line in code.lines if line.is_edited}
 
 
 def fold_label(rows: Sequence[Row]) -> str:
     renamed = sum(row.kind == "spelling" for row in rows)
-    return f"{count(len(rows), 'line')} with no change" + f", {renamed:,} with other names or order" * bool(renamed)
+    label = count(len(rows), "unchanged line")
+    return f"{label} ({renamed:,} renamed or reordered)" if renamed else label
 
 
-def tally(code: CodeChange) -> str:
+def listing_caption(code: CodeChange) -> str:
     changed, renamed = code.count("changed"), code.count("spelling")
-    others = f", {count(renamed, 'differs', 'differ')} only in names or order" * bool(renamed)
+    others = f", {renamed:,} only renamed or reordered" if renamed else ""
     return f"{code.level.upper()}: {count(changed, 'line')} changed{others}"
 
 
 class SourceHeadings:
-    """The source line to print above a run of changed rows. One that was edited has its old text first."""
+    """The source line to print above a run of changed rows. For an edited line, the old text comes first."""
 
     def __init__(self, code: CodeChange, step: Transition) -> None:
         self._step, self._edited = step, _edited_lines(code)

@@ -13,7 +13,7 @@ def trial_sentences(kernel: KernelChange, step: Transition) -> list[str]:
     percent = round(1000 * trial.coverage) // 10
     reach = f"{count(trial.launches, 'launch', 'launches')}, which reached {percent}% of the instructions"
     if trial.outcome == "agrees":
-        return [f"A trial found no difference in {reach}. That is no proof."]
+        return [f"The results agree on {reach} (tested, not proved)."]
     return [f"A trial gave no answer: {trial.reason}." + f" It compared {reach}." * bool(trial.launches)]
 
 

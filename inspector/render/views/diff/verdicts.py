@@ -1,11 +1,10 @@
-"""What a verdict is called, for a step and for each of its kernels."""
+"""The sentences that state a verdict, for a whole step and for each kernel."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from inspector.model.changes import Cause, KernelChange, Transition, Verdict
-from inspector.render.views.diff.consequences import costs
-from inspector.render.views.diff.lines import Remark, clauses, remarks
+from inspector.render.views.diff.consequences import performance_summary
+from inspector.render.views.diff.lines import LineSummary, clauses, summarise_lines
 from inspector.render.views.diff.trial import trial_sentences
 from inspector.render.words import count, join, quoted, sentence
 
@@ -16,14 +15,14 @@ _CAUSES = {
     "directives": "its launch bounds or attributes changed",
     "callee": "it uses {}, which changed",
     "left_out": "it launches {}, which -k leaves out",
-    "pointers": "its calls through pointers can reach other functions",
+    "pointers": "its calls through pointers can reach different functions",
     "variable": "the declaration or initial value of {} changed",
-    "layout": "its variables in {} memory are not the same, or not in the same order",
+    "layout": "its variables in {} memory, or their order, changed",
     "module": "the module's {} changed",
-    "unread": "its dataflow could not be followed past {}, so only equal text would count as the same",
+    "unread": "its dataflow analysis stopped at {}, so equivalence could not be proved",
     "constants": "its instructions are equal, but the constants, strings or variables that they read may differ",
     "machine_code": "its machine code differs",
-    "no_code": "there is no code to prove that it is the same",
+    "no_code": "its code is not available, so it cannot be compared",
 }
 
 
@@ -33,53 +32,61 @@ def headline(step: Transition) -> str:
         return "Neither side has a kernel or a device function."
     tally = Counter(kernel.verdict for kernel in kernels)
     if tally["identical"] == len(kernels):
-        return "The machine code is identical." if step.level == "sass" else _identical_ptx(kernels)
+        return _identical(step)
     counts = ", ".join(f"{tally[verdict]:,} {verdict}" for verdict in _VERDICTS if verdict in tally)
     outcomes: Counter[str | None] = Counter(kernel.trial.outcome for kernel in kernels if kernel.trial)
-    wordings = {"differs": ("differs", "differ"), "agrees": ("agrees", "agree")}
-    tried = [count(outcomes[outcome], *words) for outcome, words in wordings.items() if outcomes[outcome]]
-    if step.changed:
-        return f"{counts}." + f" In a trial, {join(tried)}." * bool(tried)
-    return f"Both sides compute the same: {counts}."
+    if not step.changed:
+        return f"The two sides are equivalent{_on_arch(step)}: {counts}."
+    verbs = {"differs": "differ", "agrees": "agree"}
+    tested = [f"{verb} for {outcomes[outcome]:,}" for outcome, verb in verbs.items() if outcomes[outcome]]
+    return f"{counts}. On test inputs, the results {join(tested)}." if tested else f"{counts}."
 
 
-def _identical_ptx(kernels: Sequence[KernelChange]) -> str:
+def _on_arch(step: Transition) -> str:
+    """A verdict holds only for the architecture that was compiled."""
+    return f" on {step.new.arch}" if step.old.arch == step.new.arch else ""
+
+
+def _identical(step: Transition) -> str:
+    if step.level == "sass":
+        return f"The machine code is identical{_on_arch(step)}."
+    kernels, identical = step.kernels, f"The PTX is identical{_on_arch(step)}"
     if kinds := Counter(kernel.kind for kernel in kernels if kernel.machine):
         counted = join([count(number, kind) for kind, number in kinds.items()])
-        return f"The PTX is identical. ptxas makes different SASS of it for {counted}."
+        return f"{identical}, but ptxas generates different SASS for {counted}."
     figures = [figures for kernel in kernels for figures in (kernel.old, kernel.new) if kernel.kind == "kernel"]
     if figures and all(side and side.sass_instructions is not None for side in figures):
-        return "The PTX is identical, and the SASS has the same instructions."
-    return "The PTX is identical."
+        return f"{identical}, and so is the SASS."
+    return f"{identical}."
 
 
 def kernel_sentences(kernel: KernelChange, step: Transition) -> list[str]:
-    """What holds for the kernel as a whole."""
+    """The sentences about the kernel as a whole, as opposed to its lines."""
     if kernel.verdict in ("added", "removed"):
-        return [f"Only {(step.new if kernel.new else step.old).label} has it."]
+        return [f"It exists only in {(step.new if kernel.new else step.old).label}."]
     found = [f"it is compared with `{kernel.old_title}`"] if kernel.old_title else []
     if kernel.verdict == "changed":
         found += _cause_clauses(kernel.causes)
-        if kernel.code and not (kernel.causes or kernel_remarks(kernel, step)):
-            found.append("it was not proved to compute the same, though no line gained or lost an instruction")
+        if kernel.code and not (kernel.causes or line_summaries(kernel, step)):
+            found.append("no instruction was added or removed, but equivalence could not be proved")
     elif kernel.machine:
-        told = "; ".join(clause for line in kernel.machine.lines for clause in clauses(line, step))
-        found.append(f"the PTX is identical, but in the SASS {told or 'the registers differ'}")
+        details = "; ".join(clause for line in kernel.machine.lines for clause in clauses(line, step))
+        found.append(f"the PTX is identical, but the SASS is not: {details or 'it uses different registers'}")
     return [*([sentence("; ".join(found))] if found else []), *trial_sentences(kernel, step)]
 
 
-def kernel_remarks(kernel: KernelChange, step: Transition) -> list[Remark]:
-    return remarks(kernel.code, step) if kernel.code else []
+def line_summaries(kernel: KernelChange, step: Transition) -> list[LineSummary]:
+    return summarise_lines(kernel.code, step) if kernel.code else []
 
 
 def summary(kernel: KernelChange, step: Transition) -> str:
-    """All that is said of it, on one line."""
-    changed_costs = costs(kernel)
+    """Every sentence about the kernel, as one paragraph."""
+    performance = performance_summary(kernel)
     lines = (
         f"Line {remark.at.line} of {remark.at.file}: {remark.sentence}" if remark.at else remark.sentence
-        for remark in kernel_remarks(kernel, step)
+        for remark in line_summaries(kernel, step)
     )
-    return " ".join([*([sentence(changed_costs)] if changed_costs else []), *kernel_sentences(kernel, step), *lines])
+    return " ".join([*([sentence(performance)] if performance else []), *kernel_sentences(kernel, step), *lines])
 
 
 def _cause_clauses(causes: tuple[Cause, ...]) -> list[str]:

@@ -81,17 +81,17 @@ def test_a_pair_across_two_files_leaves_the_other_kernels_to_their_names(diff, t
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("k.ptx", "--pair", "v1"), "is not like"),
+        (("k.ptx", "--pair", "v1"), "the form OLD=NEW"),
         (("k.ptx", "--pair", "v1=v9"), "no kernel 'v9'. Its kernels: v1, v2"),
-        (("k.ptx", "--pair", "v*=v2"), "can mean 2 kernels. Name one: v1, v2"),
+        (("k.ptx", "--pair", "v*=v2"), "matches 2 kernels. Name one: v1, v2"),
         (("k.ptx", "k.ptx", "--fail-on", "speed"), "'local_memory'"),
-        (("k.ptx", "k.ptx", "--markdown", "--json"), "neither"),
+        (("k.ptx", "k.ptx", "--markdown", "--json"), "cannot be combined"),
         (("k.ptx", "."), "two files, or two folders"),
         ((".", ".", "-k", "v9"), "has a kernel 'v9'"),
         (("k.ptx", "--base", "HEAD"), "needs a git work tree"),
     ],
 )
-def test_a_question_that_cannot_be_asked_names_its_fault(words, cause, diff, tmp_path):
+def test_invalid_options_name_the_cause(words, cause, diff, tmp_path):
     write(tmp_path, {"k.ptx": module(v1=1, v2=2)})
     result = diff(*words)
     assert (result.exit_code, result.stdout) == (2, "")

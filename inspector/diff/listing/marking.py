@@ -1,4 +1,4 @@
-"""Marking each change where it starts, and not in all that follows from it."""
+"""Highlights each change at the instruction where it originates, and not in the values that depend on it."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
@@ -47,7 +47,7 @@ class ChangeMarker:
 
         effects = (n.operation for n in numbering.numbered.values() if n.operation.role != "pure")
         used = set(reachable([*effects, *ssa.returned.values()], inputs))
-        # A loop's step may show in nothing but the next round.
+        # A loop's step may affect nothing but the next iteration.
         colours, other_colours = self.alignment.colours[side], self.alignment.colours[1 - side]
         other_steps = {other_colours[step.node] for step in self.numberings[1 - side].phis.loop_steps}
         for step in numbering.phis.loop_steps:
@@ -111,7 +111,7 @@ class ChangeMarker:
         return [self.items[item.side][writer.position] for writer in writers]
 
     def _mark_structure(self) -> None:
-        """Both sides hold the same values, so what differs is where they stand, or which register takes which."""
+        """Marks differences in order or register use, for when both sides compute the same set of values."""
         for before, after in self.alignment.rows:
             for item in filter(None, (before, after)):
                 if item.partner is None:
@@ -156,7 +156,7 @@ def _may_be_regrouped(numbered: Numbered) -> bool:
 
 
 def _unexplained(writers: Iterable[Item]) -> list[Item]:
-    """Steps of arithmetic that only this side has. Those that are needed are suspects in their own right."""
+    """The intermediate arithmetic that only this side has. Needed instructions are examined separately."""
     return [writer for writer in writers if not (writer.has_twin or writer.is_needed)]
 
 
@@ -168,13 +168,13 @@ def _source(item: Item, part: int) -> Operand | None:
 
 
 def _first_source(item: Item) -> int:
-    """Its place among the operands."""
+    """The index of the first source operand."""
     if not (item.numbered and isinstance(item.statement, Instruction)) or item.numbered.operation.role == "branch":
         return 0
     return len(item.statement.operands) - len(item.numbered.operation.sources)
 
 
 def _literals(item: Item, part: int) -> str:
-    """What an operand says besides its registers: an offset, or a `!`."""
+    """An operand without its register names, which leaves an offset or a `!`."""
     text = parts_of(item.statement).get(part, "") if isinstance(item.statement, Instruction) else ""
     return _NAME.sub("", text).replace("+0]", "]")
