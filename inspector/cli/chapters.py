@@ -1,4 +1,4 @@
-"""`annotate` at the terminal. It stands apart so that `--help` need not import it."""
+"""Runs `annotate` and prints its messages. It is a separate module so that `--help` does not import it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from inspector.cli.console import echo, echo_blocks, echo_error, echo_json
 from inspector.cli.options import COULD_NOT, FINDING, Settings
 from inspector.cli.output import Output
 from inspector.render.blocks import Text
-from inspector.teach.annotation import Annotation, Aside, Problem
+from inspector.teach.annotation import Annotation, ErrorMessage, StatusMessage
 from inspector.teach.chapter import Chapter
 from inspector.teach.compile.compiler import Compiler
 from inspector.teach.output.site import Site
@@ -17,7 +17,7 @@ from inspector.teach.read.files import find_documents
 
 
 def run_annotation(annotation: Annotation, paths: Sequence[Path], output: Path | None, settings: Settings) -> int:
-    """Returns the exit status. Nothing is compiled until the command itself is found sound."""
+    """Returns the exit status. The paths are validated before anything is compiled."""
     if output:
         Output(output).require_not_among(paths)
     files = find_documents(paths)
@@ -28,10 +28,10 @@ def run_annotation(annotation: Annotation, paths: Sequence[Path], output: Path |
     status = 0
     for message in annotation.run(files, compiler, run_all):
         match message:
-            case Problem(text):
+            case ErrorMessage(text):
                 echo_error(text)
                 status = COULD_NOT
-            case Aside(text):
+            case StatusMessage(text):
                 echo_blocks([Text(text)], err=True)
             case blocks if not annotation.as_json:
                 echo_blocks(blocks)

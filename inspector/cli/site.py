@@ -36,7 +36,7 @@ class _Page:
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _PageResult:
     status: int
     summary: str
     diagnostics: Sequence[Block] = ()
@@ -60,7 +60,7 @@ class Site:
         self.title = paths[0].resolve().name if len(paths) == 1 else "CUDA reports"
         names_file = output.suffix.lower() in PAGE_SUFFIXES
         if names_file and self.has_index:
-            raise InputError(f"Several sources make several pages: give -o a folder, not {output}.")
+            raise InputError(f"With several sources, -o must be a folder, not {output}.")
         self.pages = [_Page(sources[0], paths[0].name, output)] if names_file else _name_pages(sources, output)
         self.front_page = output / INDEX if self.has_index else self.pages[0].target
 
@@ -85,7 +85,7 @@ class Site:
             self.settings.require_assumed([o.inspection for o in outcomes if o.inspection and not o.inspection.failed])
         return max(outcome.status for outcome in outcomes)
 
-    def _write_index(self, outcomes: Sequence[_Outcome]) -> None:
+    def _write_index(self, outcomes: Sequence[_PageResult]) -> None:
         from inspector.render.html.index import IndexEntry, index_page
 
         entries = [
@@ -98,13 +98,13 @@ class Site:
         self.output.write(self.front_page, index_page(self.title, subtitle, entries))
 
     def _start_loading(self, loader: ThreadPoolExecutor) -> Future[None] | None:
-        """What the page of a source needs can be loaded while it compiles."""
+        """Imports the report's modules in the background while the sources compile."""
         if not any(page.source.suffix.lower() == ".cu" for page in self.pages):
             return None
         import_module("inspector.api.compiling")  # first, so that the compilers start at once
         return loader.submit(prepare_reports, with_comparison=len(parse_archs(self.settings.archs)) > 1)
 
-    def _write_page(self, page: _Page, loading: Future[None] | None, strict: bool) -> _Outcome:
+    def _write_page(self, page: _Page, loading: Future[None] | None, strict: bool) -> _PageResult:
         try:
             whole = self.settings.inspect_whole(page.source)
             if not self.has_index:
@@ -113,10 +113,10 @@ class Site:
             self.include_folders[page.source] = include_folders(page.source, whole)
             self.output.require_not_among([page.source, *self.headers[page.source]])
             inspection = (select_code if whole.binary else select_kernels)(whole, self.settings.kernels)
-        except (InputError, FormatError, TimeLimitError) as error:  # one bad file does not cost the others their pages
+        except (InputError, FormatError, TimeLimitError) as error:  # the other files still get their pages
             if not self.has_index:
                 raise
-            return _Outcome(COULD_NOT, str(error))
+            return _PageResult(COULD_NOT, str(error))
         if loading:
             loading.result()
         from inspector.render.views.findings import shown_findings
@@ -125,9 +125,9 @@ class Site:
 
         self.output.write(page.target, inspection_page(inspection, INDEX if self.has_index else None))
         status = exit_status(page.source, inspection, strict=strict)
-        return _Outcome(
+        return _PageResult(
             status,
-            "Fails to compile, on purpose." if inspection.failed and not status else headline(inspection),
+            "Fails to compile, as expected." if inspection.failed and not status else headline(inspection),
             diagnostics_view(inspection) if status and inspection.failed else (),
             quote(page.target.name),
             *parse_lesson(line.text for file in inspection.files[:1] for line in file.lines),
@@ -138,7 +138,7 @@ class Site:
 
 
 def _encoding_notes(source: Path) -> list[Note]:
-    """The compilers do not mind, but the page cannot show those characters."""
+    """Warns of a source that is not UTF-8. It compiles, but the page cannot show some of its characters."""
     reason = why_not_utf8(source) if is_source(source) else None
     return [Note(reason)] if reason else []
 
@@ -149,7 +149,7 @@ def _sources(paths: Sequence[Path]) -> list[Path]:
         require_input(path)
         found = inputs_under(path) if path.is_dir() else [path]
         if not found:
-            raise InputError(f"{path} holds no .cu file, no built file and no files kept by nvcc.")
+            raise InputError(f"{path} contains no .cu file, no binary and no `nvcc --keep` output.")
         sources += found
     return list(dict.fromkeys(source.absolute() for source in sources))
 

@@ -1,4 +1,4 @@
-"""The course of one `annotate` command, as a stream of things to tell the user."""
+"""Runs one `annotate` command, and yields the messages to print."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from inspector.errors import InputError
 from inspector.model.record import Record
 from inspector.render.blocks import Block
-from inspector.teach.chapter import Chapter, RunAll, judge_markers, settle_listings
+from inspector.teach.chapter import Chapter, RunAll, check_markers, compile_listings
 from inspector.teach.compile.compiler import Compiler
 from inspector.teach.output import summary
 from inspector.teach.read.course import Course
@@ -15,19 +15,19 @@ from inspector.teach.read.files import read_document
 from inspector.toolchain.sources import why_not_utf8
 
 
-class Problem(Record):
-    """A part of the job that could not be done."""
+class ErrorMessage(Record):
+    """A document, marker or listing that could not be processed. It makes the exit status 2."""
 
     text: str
 
 
-class Aside(Record):
-    """It is no part of the result."""
+class StatusMessage(Record):
+    """A note or a total. It goes to stderr, so that stdout holds only the result."""
 
     text: str
 
 
-Message = Problem | Aside | list[Block]
+Message = ErrorMessage | StatusMessage | list[Block]
 
 
 @dataclass
@@ -42,35 +42,36 @@ class Annotation:
         self.has_finding = False
 
     def run(self, files: Mapping[Path, Course], compiler: Compiler, run_all: RunAll) -> Iterator[Message]:
-        """One bad document does not cost the others their turn."""
+        """Processes every document. An error in one does not stop the others."""
         unread = list(self._read(files))
         yield from unread
-        judge_markers(self.chapters, compiler, run_all, may_run=self.may_run)
-        has_markers = any(chapter.verdicts for chapter in self.chapters)
-        tells_listings = self.makes_pages or not (self.check or has_markers or unread)
-        if tells_listings or self.as_json:
-            settle_listings(self.chapters, compiler, run_all, may_run=self.may_run)
+        check_markers(self.chapters, compiler, run_all, may_run=self.may_run)
+        has_markers = any(chapter.blocks for chapter in self.chapters)
+        reports_listings = self.makes_pages or not (self.check or has_markers or unread)
+        if reports_listings or self.as_json:
+            compile_listings(self.chapters, compiler, run_all, may_run=self.may_run)
         for chapter in self.chapters:
             yield from self._finish_blocks(chapter)
-            if tells_listings:
-                yield from self._tell_listings(chapter)
+            if reports_listings:
+                yield from self._report_listings(chapter)
         if self.makes_pages:
             return
         if has_markers:
-            yield Aside(summary.block_tally(self.chapters))
+            yield StatusMessage(summary.block_tally(self.chapters))
         elif not unread:
-            yield Aside("No marker was found." + " For an annotated page, add -o." * tells_listings)
+            advice = " To write an annotated page, add -o." if reports_listings else ""
+            yield StatusMessage("No markers found." + advice)
 
-    def _read(self, files: Mapping[Path, Course]) -> Iterator[Problem]:
+    def _read(self, files: Mapping[Path, Course]) -> Iterator[ErrorMessage]:
         for path, course in files.items():
             try:
                 document = read_document(path, course)
             except InputError as error:
-                yield Problem(str(error))
+                yield ErrorMessage(str(error))
                 continue
-            # Its page would be garbled, whereas filling keeps every byte.
+            # Filling markers keeps every byte, but a page needs text that can be decoded.
             if self.makes_pages and (reason := why_not_utf8(path)):
-                yield Problem(reason)
+                yield ErrorMessage(reason)
             else:
                 self.chapters.append(Chapter(document))
 
@@ -79,17 +80,17 @@ class Annotation:
             try:
                 chapter.fill()
             except InputError as error:
-                yield Problem(str(error))
+                yield ErrorMessage(str(error))
         yield from summary.iter_block_reports(chapter, check=self.check)
-        yield from map(Problem, summary.iter_block_problems(chapter, check=self.check))
-        self.has_finding |= self.check and any(verdict.state == "stale" for verdict in chapter.verdicts)
+        yield from map(ErrorMessage, summary.iter_block_problems(chapter, check=self.check))
+        self.has_finding |= self.check and any(block.state == "stale" for block in chapter.blocks)
 
-    def _tell_listings(self, chapter: Chapter) -> Iterator[Message]:
-        yield from map(Problem, chapter.document.include_problems)
-        for outcome in chapter.outcomes:
-            if outcome.refusal:
-                yield Aside(f"note: {outcome.refusal}")
-            if outcome.problem:
-                yield Problem(outcome.problem)
-            self.has_finding |= outcome.is_surprise
+    def _report_listings(self, chapter: Chapter) -> Iterator[Message]:
+        yield from map(ErrorMessage, chapter.document.include_problems)
+        for result in chapter.results:
+            if result.refusal:
+                yield StatusMessage(f"note: {result.refusal}")
+            if result.problem:
+                yield ErrorMessage(result.problem)
+            self.has_finding |= result.fails_unexpectedly
         yield from summary.iter_listing_reports(chapter)

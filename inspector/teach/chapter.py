@@ -1,4 +1,4 @@
-"""Documents on their way through `annotate`: every marker judged, and every listing settled if that is wanted."""
+"""The two passes of `annotate` over a set of chapters: checking markers, and compiling listings."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from inspector.errors import InputError
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler, Job
-from inspector.teach.listings.chapter_verdicts import ChapterVerdicts
-from inspector.teach.listings.library import Library
-from inspector.teach.listings.outcomes import Outcome
-from inspector.teach.listings.pasted import Check, check_all_pasted
+from inspector.teach.listings.code_index import CodeIndex
+from inspector.teach.listings.pasted import PasteCheck, check_all_pasted
 from inspector.teach.listings.quoted_output import check_output
-from inspector.teach.markers.freshness import Verdict, judge
+from inspector.teach.listings.results import ListingResult
+from inspector.teach.listings.verdicts import ChapterVerdicts
+from inspector.teach.markers.freshness import BlockResult, check_block
 from inspector.teach.markers.requests import MarkerRequest, read_request
 from inspector.teach.markers.rewriting import write_blocks
 from inspector.teach.read.document import Document, Snippet
@@ -26,7 +26,7 @@ _Result = TypeVar("_Result")
 
 
 class RunAll(Protocol):
-    """Does the work for each item, in parallel."""
+    """Maps a function over items in parallel. `label` names the progress bar."""
 
     def __call__(self, work: Callable[[_Item], _Result], items: Sequence[_Item], label: str, /) -> list[_Result]: ...
 
@@ -35,65 +35,63 @@ class RunAll(Protocol):
 class Chapter:
     document: Document
     requests: list[MarkerRequest] = field(default_factory=list)
-    verdicts: list[Verdict] = field(default_factory=list)  # one for each marker
-    outcomes: list[Outcome] = field(default_factory=list)  # one for each listing
-    checks: dict[Snippet, Check] = field(default_factory=dict)  # of the compiler output that was pasted
+    blocks: list[BlockResult] = field(default_factory=list)  # one for each marker
+    results: list[ListingResult] = field(default_factory=list)  # one for each listing
+    checks: dict[Snippet, PasteCheck] = field(default_factory=dict)  # one for each block of pasted compiler output
 
     def iter_source_files(self) -> Iterator[Path]:
-        """Those that its markers name, and the headers of its listings."""
+        """The files that the chapter reads: the sources of its markers, its includes and their headers."""
         yield from (job.source for request in self.requests for job in request.jobs if isinstance(job.source, Path))
         yield from (snippet.origin.path for snippet in self.document.snippets if snippet.origin)
-        for inspection in filter(None, (outcome.inspection for outcome in self.outcomes)):
+        for inspection in filter(None, (result.inspection for result in self.results)):
             yield from (self.document.folder / header.name for header in inspection.files[1:])
 
     def fill(self) -> None:
-        """Writes all of the stale blocks or none."""
-        texts = {verdict.marker: verdict.new_text for verdict in self.verdicts if verdict.new_text}
-        if texts and not any(verdict.cannot_be_filled for verdict in self.verdicts):
+        """Rewrites the stale blocks. If any block cannot be filled, none is written."""
+        texts = {block.marker: block.new_text for block in self.blocks if block.new_text}
+        if texts and not any(block.cannot_be_filled for block in self.blocks):
             write_blocks(self.document, texts)
-            for picture in filter(None, (verdict.picture for verdict in self.verdicts)):
+            for picture in filter(None, (block.picture for block in self.blocks)):
                 picture.write()
-            self.verdicts = [
-                replace(verdict, state="updated") if verdict.new_text else verdict for verdict in self.verdicts
-            ]
+            self.blocks = [replace(block, state="updated") if block.new_text else block for block in self.blocks]
 
 
-def judge_markers(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunAll, *, may_run: bool) -> None:
+def check_markers(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunAll, *, may_run: bool) -> None:
     for chapter in chapters:
         for marker in chapter.document.markers:
             try:
                 chapter.requests.append(read_request(marker, chapter.document))
             except InputError as error:
-                chapter.verdicts.append(Verdict(marker, "error", str(error)))
+                chapter.blocks.append(BlockResult(marker, "error", str(error)))
     work = [(chapter, request) for chapter in chapters for request in chapter.requests]
 
-    # Distinct compiles go first, or the markers of one listing would fill the pool and wait for each other.
+    # Run each distinct compile first. Otherwise the markers of one listing would fill the pool and block each other.
     shown = (request for _, request in work if request.marker.verb == "show" and (may_run or not request.needs_run))
     run_all(partial(_compile, compiler), list(dict.fromkeys(request.jobs[0] for request in shown)), "Compiling")
 
-    tasks = [partial(judge, request, chapter.document, compiler, may_run=may_run) for chapter, request in work]
-    for (chapter, _), verdict in zip(work, run_all(lambda task: task(), tasks, "Quoting"), strict=True):
-        chapter.verdicts.append(verdict)
+    tasks = [partial(check_block, request, chapter.document, compiler, may_run=may_run) for chapter, request in work]
+    for (chapter, _), block in zip(work, run_all(lambda task: task(), tasks, "Checking"), strict=True):
+        chapter.blocks.append(block)
     for chapter in chapters:
-        chapter.verdicts.sort(key=lambda verdict: verdict.marker.line)
+        chapter.blocks.sort(key=lambda block: block.marker.line)
 
 
-def settle_listings(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunAll, *, may_run: bool) -> None:
-    library = Library([chapter.document for chapter in chapters])
+def compile_listings(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunAll, *, may_run: bool) -> None:
+    code_index = CodeIndex([chapter.document for chapter in chapters])
 
-    def settle(document: Document, verdicts: ChapterVerdicts, listing: Snippet) -> Outcome:
-        outcome = verdicts.settle(listing)
-        remarks = check_output(document, outcome, compiler) if may_run else []
-        return replace(outcome, remarks=(*outcome.remarks, *remarks))
+    def judge(document: Document, verdicts: ChapterVerdicts, listing: Snippet) -> ListingResult:
+        result = verdicts.judge(listing)
+        remarks = check_output(document, result, compiler) if may_run else []
+        return replace(result, remarks=(*result.remarks, *remarks))
 
     tasks = []
     for chapter in chapters:
-        verdicts = ChapterVerdicts(chapter.document, library, compiler, chapter.requests)
-        tasks += [partial(settle, chapter.document, verdicts, listing) for listing in chapter.document.listings]
-    outcomes = iter(run_all(lambda task: task(), tasks, "Compiling"))
+        verdicts = ChapterVerdicts(chapter.document, code_index, compiler, chapter.requests)
+        tasks += [partial(judge, chapter.document, verdicts, listing) for listing in chapter.document.listings]
+    results = iter(run_all(lambda task: task(), tasks, "Compiling"))
     for chapter in chapters:
-        chapter.outcomes = [next(outcomes) for _ in chapter.document.listings]
-        chapter.checks = check_all_pasted(chapter.document, chapter.outcomes, compiler.name)
+        chapter.results = [next(results) for _ in chapter.document.listings]
+        chapter.checks = check_all_pasted(chapter.document, chapter.results, compiler.name)
 
 
 def _compile(compiler: Compiler, job: Job) -> None:

@@ -25,12 +25,12 @@ from inspector.render.markdown import to_markdown
 from inspector.render.printable import printable
 from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
-from inspector.teach.markers.commands import read_words, show
-from inspector.teach.read.shapes import name_in_first_line
+from inspector.teach.markers.arguments import parse_args, show
+from inspector.teach.read.classify import name_in_first_line
 
 
-class Shown:
-    """Views in a cell's output, in each form that a front end may want."""
+class CellOutput:
+    """A cell's output, as plain text, Markdown and HTML."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         self._blocks = blocks
@@ -49,13 +49,13 @@ def load_ipython_extension(shell: Any) -> None:
     shell.register_magic_function(cuinspect, "cell")
 
 
-def cuinspect(line: str, cell: str) -> Shown:
+def cuinspect(line: str, cell: str) -> CellOutput:
     """Compile the cell with nvcc, and show what it became: %%cuinspect [NAME.cu] [the options of `cuinspect show`]
 
     %%cuinspect -a sm_80 --view launch --view ptx
     """
     try:
-        return Shown(_cell_blocks(line, cell))
+        return CellOutput(_cell_blocks(line, cell))
     except InspectorError as error:
         from IPython.core.error import UsageError
 
@@ -63,16 +63,16 @@ def cuinspect(line: str, cell: str) -> Shown:
 
 
 def _cell_blocks(line: str, cell: str) -> list[Block]:
-    words = read_words(show, line)
-    options, showing = words.options, words.showing
-    if len(words.sources) > 1:
-        raise InputError(f"The cell is the source, and has one name. `{words.sources[1]}` is one too many.")
+    args = parse_args(show, line)
+    options, showing = args.options, args.showing
+    if len(args.sources) > 1:
+        raise InputError(f"Unexpected argument `{args.sources[1]}`: the magic takes at most one file name.")
     if options["output"] or options["source_dir"]:
-        raise InputError("A cell's views are shown below it, so it takes neither -o nor --source-dir.")
+        raise InputError("The magic does not support -o or --source-dir.")
     if options["compile_commands"]:
-        raise InputError("A cell is no file of a project, so --compile-commands has no flags for it.")
-    name = Path(words.sources[0] if words.sources else name_in_first_line(cell) or "cell.cu").with_suffix(".cu").name
-    flags = (*words.flags, "-I.") if '#include "' in cell else words.flags  # headers that other cells wrote
+        raise InputError("The magic does not support --compile-commands.")
+    name = Path(args.sources[0] if args.sources else name_in_first_line(cell) or "cell.cu").with_suffix(".cu").name
+    flags = (*args.flags, "-I.") if '#include "' in cell else args.flags  # headers that other cells wrote
     given = {
         "name": name,
         "flags": flags,
@@ -81,9 +81,7 @@ def _cell_blocks(line: str, cell: str) -> list[Block]:
         "timeout": options["timeout"],
     }
     archs = parse_archs(options["archs"])
-    request = Request(
-        Path(), archs, flags, options["toolkit"], options["timeout"], words.assumptions, words.probed_views
-    )
+    request = Request(Path(), archs, flags, options["toolkit"], options["timeout"], args.assumptions, args.probed_views)
     whole = inspect_text(cell, name, request, cache=not options["no_cache"])
     require_assumed(request.assumptions, [whole])
     inspection = select_kernels(whole, options["kernels"])
@@ -94,5 +92,5 @@ def _cell_blocks(line: str, cell: str) -> list[Block]:
     if inspection.failed and {"summary", "diagnostics"}.isdisjoint(showing.views):
         blocks += VIEWS["diagnostics"](inspection)
     if not inspection.failed and (options["expect_error"] or parse_file_options(cell, name).expect_error):
-        blocks.append(Text("It compiles, though an error is expected.", "error"))
+        blocks.append(Text("An error was expected, but the code compiles.", "error"))
     return [*blocks, *(Text(str(note), "warning") for note in inspection.notes)]

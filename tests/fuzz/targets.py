@@ -23,8 +23,8 @@ from inspector.formats.ptx.module import parameter_offsets, parse_ptx
 from inspector.formats.sass import parse_sass
 from inspector.model.capture import ReadOptions
 from inspector.render.views.launch.stub import lay_out
-from inspector.teach.listings.form import Form
-from inspector.teach.markers.commands import read_words, show
+from inspector.teach.listings.structure import Structure
+from inspector.teach.markers.arguments import parse_args, show
 from inspector.teach.read.document import Document
 from inspector.toolchain.built.packages import zip_contents
 
@@ -115,9 +115,9 @@ def markers(data):
     for name in ("chapter.md", "chapter.txt"):
         document = Document(Path(name), data.decode(errors="surrogateescape"))
         for marker in document.markers:
-            read_words(show, marker.arguments)
+            parse_args(show, marker.arguments)
         for listing in document.listings:
-            assert Form(listing.text).obstacle != ""
+            assert Structure(listing.text).obstacle != ""
 
 
 def files(*patterns):

@@ -1,4 +1,4 @@
-"""A chapter as it is: its listings' fates, its pasted output, and its page in a browser."""
+"""An unmodified chapter: its listings' results, its pasted output, and its page in a browser."""
 
 import json
 import re
@@ -103,16 +103,16 @@ def test_json_gives_each_listing_its_status(site):
     assert (site.folder / "clamp.md").read_text() == CHAPTER
 
 
-def test_the_terminal_says_what_became_of_each_listing(site):
+def test_the_terminal_reports_each_listing(site):
     assert site.result.returncode == 0  # the chapter announces its one failure
     assert re.search(
         r"clamp.md:12: compiled for sm_86\..*LIMIT and clamp_it from the listing on line 4", site.result.stdout
     )
-    assert "clamp.md:46: failed on line 48, as the chapter says: calling a __device__" in site.result.stdout
-    assert "clamp.md:19: -ccbin=mine was left out" in site.result.stderr
+    assert "clamp.md:46: failed on line 48, as expected: calling a __device__" in site.result.stdout
+    assert "clamp.md:19: -ccbin=mine was ignored" in site.result.stderr
 
 
-def test_pasted_output_is_held_against_the_toolkit(site):
+def test_pasted_output_is_compared_with_the_toolkit(site):
     (site.folder / "empty.cu").touch()
     version = re.search(r"\.version (\S+)", tool("nvcc", "-ptx", "empty.cu", "-o", "/dev/stdout", cwd=site.folder))[1]
     said = re.findall(r"clamp.md:(\d+): (quoted .*)", re.sub(r"nvcc [\d.]+", "nvcc", site.result.stdout))
@@ -120,7 +120,7 @@ def test_pasted_output_is_held_against_the_toolkit(site):
         ("23", f"quoted .version 8.0; nvcc gives {version}"),
         ("23", "quoted tanh.approx.f32 %f1, %f2; nvcc gives no such line"),
         ("30", f"quoted code version = [8,0] for the ptx code; nvcc gives [{version.replace('.', ',')}]"),
-        ("37", f'quoted {STUB}; the nearest that nvcc gives is __attribute__((visibility("hidden"))) {STUB}'),
+        ("37", f'quoted {STUB}; the closest line from nvcc is __attribute__((visibility("hidden"))) {STUB}'),
         ("53", "quoted at line 7; nvcc gives it at line 3"),
     ]
 
@@ -135,11 +135,11 @@ def test_a_comment_that_denies_an_error_announces_none(tmp_path):
     (tmp_path / "c.md").write_text(f"```c\n{listing}\n```\n")
     result = cuinspect("annotate", "c.md", "-o", "c.html", cwd=tmp_path)
     assert result.returncode == 1
-    assert "refuses some valid C" in result.stdout
-    assert "refuses some valid C" not in (tmp_path / "c.html").read_text()  # advice is for the author
+    assert "rejects some valid C" in result.stdout
+    assert "rejects some valid C" not in (tmp_path / "c.html").read_text()  # advice is for the author
 
 
-def test_footnotes_and_alerts_keep_their_text_and_a_lone_kernel_gets_no_reproach(tmp_path):
+def test_footnotes_and_alerts_keep_their_text_and_a_lone_kernel_is_not_called_unused(tmp_path):
     (tmp_path / "c.md").write_text(
         "Said[^1], [here].\n\n[^1]: Ibid.\n\n[here]: other.md\n\n> [!NOTE]\n> Mind.\n\n"
         "```cuda\n__global__ void k() {}\n```\n"
@@ -172,7 +172,7 @@ def test_a_listing_has_its_gutter_and_unfolds(site, open_page):
 
 def test_an_error_stands_at_its_line_and_a_fragment_gives_its_reason_on_request(site, open_page):
     page = open_page(site.html, java_script_enabled=False)
-    assert "half_of(int)" in page.inner_text('#line-46 .line[data-line="3"] + .said')
+    assert "half_of(int)" in page.inner_text('#line-46 .line[data-line="3"] + .message')
     assert "cannot build sm_35" in page.inner_text("#line-46 .assumed")
     fragment = page.locator("#line-59")
     assert fragment.locator(".mark").all_inner_texts() == [""]
@@ -208,7 +208,7 @@ def test_the_page_is_accessible_and_fits(site, open_page, axe_violations, scheme
 def test_a_listing_says_first_where_it_runs_and_can_be_copied(site, open_page):
     page = open_page(site.html, permissions=["clipboard-read", "clipboard-write"])
     card = page.locator("#line-12")
-    assert "Line 4 launches fill with 1 block of 4: 4 threads" in card.locator(".lesson").inner_text()
+    assert re.search(r"Line 4 launches fill with 1 block\b.* 4 threads", card.locator(".lesson").inner_text())
     assert "from listing 1" in card.locator(".assumed").inner_text()
     assert card.locator(".fold > summary").first.inner_text() in ("Threads", "Timeline")
     assert "fill.cu:" not in " ".join(card.locator(".group > summary").all_text_contents())

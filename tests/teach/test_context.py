@@ -1,15 +1,15 @@
-"""What a listing lacks, and what it is given. Nothing here compiles."""
+"""The context that is supplied to an excerpt. Nothing here runs the compiler."""
 
 from pathlib import Path
 
 import pytest
 from support import NVCC
 
-from inspector.teach.listings.context import Supplier
-from inspector.teach.listings.form import Form
-from inspector.teach.listings.library import Library
+from inspector.teach.listings.code_index import CodeIndex
+from inspector.teach.listings.context import ContextBuilder
+from inspector.teach.listings.expected_errors import expectation_for
 from inspector.teach.listings.matching import find_excerpt
-from inspector.teach.listings.promises import promise_for
+from inspector.teach.listings.structure import Structure
 from inspector.teach.read.document import Document
 
 
@@ -17,18 +17,18 @@ def chapter(*listings):
     return Document(Path("doc.md"), "".join(f"```cpp\n{text}\n```\n" for text in listings))
 
 
-def supplier_of(*listings):
+def builder_for(*listings):
     document = chapter(*listings)
-    return Supplier(document, document.listings[-1], Library([document]), NVCC.parent.with_name("include"))
+    return ContextBuilder(document, document.listings[-1], CodeIndex([document]), NVCC.parent.with_name("include"))
 
 
 def supplied(*listings, undefined=None):
     """The text that the last listing is compiled as."""
-    return "\n".join(row.text for row in supplier_of(*listings).supply("listing.cu", undefined).rows)
+    return "\n".join(row.text for row in builder_for(*listings).build("listing.cu", undefined).rows)
 
 
 @pytest.mark.parametrize(
-    ("code", "form"),
+    ("code", "structure"),
     [
         ("template <class... T> __global__ void k(T... t) { f(t...); }", "whole"),
         ("void f(const char *format, ...) { try {} catch (...) {} }", "whole"),
@@ -47,19 +47,19 @@ def supplied(*listings, undefined=None):
         ("k<<<...>>>(p);", "`...`"),
         ("  x = 1;\n}", "closes a brace"),
         ("kernelName<<<grid, block>>>(parameterList);", "placeholders"),
-        ("cudaError_t cudaFree(void *p)", "function's head"),
+        ("cudaError_t cudaFree(void *p)", "function signature"),
     ],
 )
-def test_a_listings_form_is_told_without_the_compiler(code, form):
-    found = Form(code)
-    assert form in (found.obstacle or ("whole" if found.is_whole else "excerpt"))
+def test_a_listings_form_is_told_without_the_compiler(code, structure):
+    found = Structure(code)
+    assert structure in (found.fragment_reason or ("whole" if found.is_whole else "excerpt"))
 
 
 def test_a_listing_borrows_the_latest_of_what_it_needs_and_nothing_else():
-    lender = "int f(int) { return N; }\nint f(float) { return 0; }\nstruct S { int g() { return f(1); } };"
+    entry = "int f(int) { return N; }\nint f(float) { return 0; }\nstruct S { int g() { return f(1); } };"
     last = "int h(int n) { return S().g() + n; }"
-    text = supplied("const int N = 1;\nint n = 0;\nvoid unused() {}", lender, "const int N = 2;\nrun(3);", last)
-    assert text == f"const int N = 2;\n{lender}\n{last}"
+    text = supplied("const int N = 1;\nint n = 0;\nvoid unused() {}", entry, "const int N = 2;\nrun(3);", last)
+    assert text == f"const int N = 2;\n{entry}\n{last}"
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_listing_borrows_the_latest_of_what_it_needs_and_nothing_else():
         ("gpuErrchk(cudaFree(0));", ["#define gpuErrchk("]),
     ],
 )
-def test_a_use_settles_a_type(code, declarations):
+def test_a_type_is_inferred_from_its_use(code, declarations):
     text = supplied(code, undefined={"gpuErrchk"})
     assert [declaration for declaration in declarations if declaration not in text] == []
 
@@ -87,7 +87,7 @@ def test_a_variable_has_the_type_that_another_listing_gives_it():
 
 
 @pytest.mark.parametrize("code", ["x = queue.size();", "auto y = mystery;", "int i = treadIdx.x;"])
-def test_what_its_use_does_not_settle_is_not_declared(code):
+def test_a_name_whose_type_cannot_be_inferred_is_not_declared(code):
     head = supplied(code).partition("{")[0]
     assert not any(name in head for name in ("queue", "mystery", "treadIdx"))
 
@@ -106,7 +106,7 @@ def test_what_its_use_does_not_settle_is_not_declared(code):
     ],
 )
 def test_a_misspelling_is_told_from_another_name(name, meant):
-    assert supplier_of("float *h_data;").meant_by(name) == meant
+    assert builder_for("float *h_data;").intended_name(name) == meant
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_an_excerpt_is_found_in_its_whole(excerpt, rows):
 
 
 @pytest.mark.parametrize(
-    ("before", "code", "promise"),
+    ("before", "code", "expectation"),
     [
         ("This will not compile:", "f();", (True, True)),
         ("The code above does not compile, so write:", "f();", (True, False)),
@@ -134,7 +134,7 @@ def test_an_excerpt_is_found_in_its_whole(excerpt, rows):
         ("", "f(); // no compile error here", (False, False)),
     ],
 )
-def test_only_a_plain_claim_demands_an_error(before, code, promise):
+def test_only_a_plain_claim_demands_an_error(before, code, expectation):
     document = Document(Path("doc.md"), f"{before}\n\n```cpp\n{code}\n```")
-    found = promise_for(document, document.listings[0], marker_expects_error=False)
-    assert (found.is_made, found.is_firm) == promise
+    found = expectation_for(document, document.listings[0], marker_expects_error=False)
+    assert (found.is_allowed, found.is_required) == expectation

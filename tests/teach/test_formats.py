@@ -108,7 +108,7 @@ def test_a_marker_is_refused_in_rst_and_is_text_in_a_directive(read):
 
 
 def test_a_broken_notebook_is_refused(read):
-    with pytest.raises(InputError, match="not a notebook that Jupyter saved"):
+    with pytest.raises(InputError, match="not a valid Jupyter notebook"):
         read("a.ipynb", '{"cells": 3}')
 
 

@@ -8,13 +8,13 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
-from support import ROOT, cuinspect, tool
+from support import CASES, ROOT, cuinspect, tool
 
 import inspector.teach.compile.compiler
 from inspector.cli import cli
 from inspector.cli.show import show as show_command
 from inspector.model.capture import PROBED_VIEWS
-from inspector.teach.markers.commands import show as marker_command
+from inspector.teach.markers.arguments import show as marker_command
 from inspector.toolchain.run import program
 
 TWICE = """\
@@ -59,6 +59,18 @@ def test_the_tutorial_is_fresh():
     assert [block["status"] for block in json.loads(result.stdout)["blocks"]] == ["fresh"] * 4
 
 
+def test_a_document_filled_by_an_earlier_release_updates_in_one_run(tmp_path):
+    def outside_blocks(text):
+        return re.sub(r"(?s)(<!-- cuinspect (?:show|diff).*?-->).*?(<!-- /cuinspect -->)", r"\1\2", text)
+
+    folder = shutil.copytree(CASES / "stored" / "filled", tmp_path / "course")
+    stored = (folder / "lesson.md").read_text()
+    assert outside_blocks(filled(folder / "lesson.md")) == outside_blocks(stored)
+    blocks = json.loads(annotate(folder, "--check", "--json").stdout)["blocks"]
+    assert [block["status"] for block in blocks] == ["fresh"] * 6
+    assert [path.name for path in folder.glob("*.svg")] == ["lesson-launch-1.svg"]
+
+
 def test_a_marker_has_every_option_of_show():
     def names(command):
         return {name for param in command.params for name in param.opts if name.startswith("-")}
@@ -74,7 +86,7 @@ def test_an_excerpt_holds_the_instructions_of_its_lines_as_nvcc_writes_them(writ
     assert "ld.global" not in text
     assert "// line 3: x[threadIdx.x] = v * 3.0f;" in text
     assert re.search(r"mul\.f32 .*\n +// Multiplies", text)
-    assert re.search(r"\*From line 3 of `twice.cu`, by nvcc 13\.\d+ for sm_75\. Tidied", text)
+    assert re.search(r"\*From line 3 of `twice.cu`, compiled by nvcc 13\.\d+ for sm_75", text)
 
 
 def test_lines_choose_the_kernels_that_they_define_or_launch(write):
@@ -121,7 +133,7 @@ def test_no_byte_outside_the_markers_changes(write, tmp_path, ending):
     assert (moved / "doc.md").read_bytes() == first
 
 
-def test_no_break_spaces_part_a_markers_words(write):
+def test_no_break_spaces_separate_a_markers_arguments(write):
     assert "| Parameter" in filled(write(marker("show twice.cu --view params".replace(" ", "\xa0"))))
 
 
@@ -150,11 +162,11 @@ def test_an_edit_made_meanwhile_is_kept(write, monkeypatch):
 def test_a_block_that_would_turn_its_closing_marker_into_code_is_not_written(write):
     original = f"<div>\n    <!-- cuinspect show twice.cu -->\n    {CLOSE}\n</div>\n"
     document = write(original)
-    assert f"once filled it would be refused: {document}:2: this marker is not closed" in annotate(document).stderr
+    assert f"would not parse once filled: {document}:2: this marker is not closed" in annotate(document).stderr
     assert document.read_text() == original
 
 
-def test_check_writes_nothing_and_says_what_moved(write, tmp_path):
+def test_check_writes_nothing_and_names_the_cause(write, tmp_path):
     document = write("# Title\n" + marker("show twice.cu --view ptx -k other"))
 
     def complaint():
@@ -171,7 +183,7 @@ def test_check_writes_nothing_and_says_what_moved(write, tmp_path):
     document.write_text(re.sub(r"made with nvcc [\d.]+", "made with nvcc 12.0.76", fresh))
     assert annotate(document, "--check").exit_code == 0  # the same text from another toolkit is still true
     document.write_text(re.sub(r"nvcc [\d.]+\d", "nvcc 12.0", fresh))
-    assert "The toolkit moved from nvcc 12.0 to 13." in complaint()
+    assert "The toolkit changed from nvcc 12.0 to 13." in complaint()
     document.write_text(fresh)
     (tmp_path / "twice.cu").write_text(TWICE.replace("7", "9"))
     assert re.search(r"The source changed\.\n.*?- +mov.u32 %r1, 7;.*\+ +mov.u32 %r1, 9;", complaint(), re.S)
@@ -184,15 +196,15 @@ def test_a_missing_toolkit_is_never_a_pass(write, tmp_path):
 
 
 def test_an_expected_error_is_quoted_at_the_line_that_the_reader_sees_and_goes_stale(write):
-    set_up = "<!-- cuinspect setup\n__global__ void k(int *p) {\n    ...\n}\n-->\n"
-    document = write(f"{set_up}```cpp\nint a = 1;\n*p = a + b;\n```\n" + marker("show --expect-error"))
+    setup = "<!-- cuinspect setup\n__global__ void k(int *p) {\n    ...\n}\n-->\n"
+    document = write(f"{setup}```cpp\nint a = 1;\n*p = a + b;\n```\n" + marker("show --expect-error"))
     text = filled(document)
     assert 'listing.cu(2): error: identifier "b" is undefined' in text
     assert text.count("__global__") == 1
     document.write_text(text.replace("a + b;\n```", "a + 1;\n```", 1))
     result = annotate(document, "--check")
     assert result.exit_code == 1
-    assert "compiles, though the marker expects an error. The source changed." in result.stdout
+    assert "expects an error, but listing.cu compiles. The source changed." in result.stdout
     assert annotate(document).exit_code == 2
 
     document.write_text(document.read_text().replace("--expect-error", "--view ptx --lines 2 --with-source"))
@@ -208,16 +220,16 @@ def test_an_expected_error_is_quoted_at_the_line_that_the_reader_sees_and_goes_s
         ("show twice.cu --lines 9-2", "not like 7"),
         ("show twice.cu --view stub --lines 1 -k other", "neither define nor launch"),
         ("show gone.cu", "neither a listing of this document nor a file"),
-        ("show", "no listing stands above it"),
+        ("show", "no listing above it"),
         ("show twice.cu -DthreadIdx=", "twice.cu does not compile: "),
         ("show 'twice.cu", "No closing quotation"),
-        ("show twice.cu -- -ccbin mine", "`-ccbin mine` is not among"),
-        ("show twice.cu -- -Xcompiler -fplugin=x.so", "`-Xcompiler -fplugin=x.so` is not among"),
-        ("show twice.cu '-DA=$(id)'", "`-DA=$(id)` is not among"),
-        ("show twice.cu --toolkit .", "`--toolkit` is not among"),
-        ("diff twice.cu --new-toolkit .", "`--new-toolkit` is not among"),
-        ("diff twice.cu --new-flags=-ccbin=mine", "`-ccbin=mine` is not among"),
-        ("diff twice.cu -a 80,90 -o page.html", "`-o` is not among"),
+        ("show twice.cu -- -ccbin mine", "`-ccbin mine` is not"),
+        ("show twice.cu -- -Xcompiler -fplugin=x.so", "`-Xcompiler -fplugin=x.so` is not"),
+        ("show twice.cu '-DA=$(id)'", "`-DA=$(id)` is not"),
+        ("show twice.cu --toolkit .", "`--toolkit` is not"),
+        ("diff twice.cu --new-toolkit .", "`--new-toolkit` is not"),
+        ("diff twice.cu --new-flags=-ccbin=mine", "`-ccbin=mine` is not"),
+        ("diff twice.cu -a 80,90 -o page.html", "`-o` is not"),
     ],
 )
 def test_one_bad_marker_is_named_and_the_document_stays_untouched(write, words, message):
@@ -261,13 +273,13 @@ def test_a_diff_marker_compares_a_listing_with_a_file(write):
     assert annotate(document, "--check").exit_code == 0
 
 
-def test_a_diff_marker_names_namesakes_and_lines_as_the_reader_sees_them(write, tmp_path):
+def test_a_diff_marker_tells_equal_names_apart_and_uses_visible_line_numbers(write, tmp_path):
     (tmp_path / "v1").mkdir()
     (tmp_path / "v1" / "twice.cu").write_text(TWICE)
-    set_up = "<!-- cuinspect setup\n\n// hidden\n-->\n"
+    setup = "<!-- cuinspect setup\n\n// hidden\n-->\n"
     listing = f'```cuda title="twice.cu"\n{TWICE.replace("= 7", "= 8")}```\n'
-    text = filled(write(set_up + listing + marker("diff v1/twice.cu twice.cu -k other")))
-    assert "*From `v1/twice.cu` and `twice.cu`, by" in text
+    text = filled(write(setup + listing + marker("diff v1/twice.cu twice.cu -k other")))
+    assert "*From `v1/twice.cu` and `twice.cu`" in text
     assert "// twice.cu:5  __global__ void other(int *p) { *p = 8; }" in text
     assert "`twice`" not in text
 
@@ -320,7 +332,7 @@ def test_a_picture_gets_a_file_that_replaces_only_cuinspects_own(write, tmp_path
     picture.write_text("<svg/>")
     result = annotate(document)
     assert (result.exit_code, picture.read_text()) == (2, "<svg/>")
-    assert "not a picture that cuinspect wrote" in result.stderr
+    assert "was not written by cuinspect" in result.stderr
 
 
 def test_a_summary_does_not_name_the_patch_release(write):

@@ -6,11 +6,11 @@ import pytest
 from support import CASES
 
 from inspector.errors import InputError
-from inspector.teach.listings.form import Form
 from inspector.teach.listings.nvcc_lines import commands_by_listing
-from inspector.teach.read.document import MOST_LISTINGS, Document
+from inspector.teach.listings.structure import Structure
+from inspector.teach.read.classify import kind_of
+from inspector.teach.read.document import MAX_LISTINGS, Document
 from inspector.teach.read.files import LARGEST_DOCUMENT, find_documents, read_document
-from inspector.teach.read.shapes import kind_of
 
 KERNEL = "__global__ void k(int *p) { *p = 1; }"
 PLAIN = """\
@@ -69,7 +69,7 @@ def markdown(text):
 
 def test_fences_md_has_two_whole_listings_and_a_fragment():
     document = read_document(CASES / "traps" / "fences.md")
-    is_whole = {s.line: Form(s.text).is_whole for s in document.listings}
+    is_whole = {s.line: Structure(s.text).is_whole for s in document.listings}
     assert is_whole == {4: True, 10: True, 19: False}
     assert [s.kind for s in document.snippets if s.kind != "listing"] == ["diagnostics", "other"]
 
@@ -195,13 +195,13 @@ def test_a_quoted_marker_is_text():
             "<!-- cuinspect show -->\n\n<!-- cuinspect show -->\n<!-- /cuinspect -->",
             "doc.md:1: this marker is not closed",
         ),
-        ("<!-- /cuinspect -->", "doc.md:1: this closing marker closes nothing"),
+        ("<!-- /cuinspect -->", "doc.md:1: this closing marker has no opening marker"),
         ("<!-- cuinspect shwo -->\n<!-- /cuinspect -->", "doc.md:1: a marker is `show` or `diff`, not `shwo`"),
-        ("a\nSee <!-- cuinspect show --> here", "doc.md:2: a marker must stand on lines of its own"),
-        ("<!-- cuinspect show --><!-- /cuinspect -->", "doc.md:1: a marker must stand on lines of its own"),
+        ("a\nSee <!-- cuinspect show --> here", "doc.md:2: a marker must be on its own lines"),
+        ("<!-- cuinspect show --><!-- /cuinspect -->", "doc.md:1: a marker must be on its own lines"),
         ("<!-- cuinspect show\n<!-- /cuinspect -->", "doc.md:1: this comment has no `-->`"),
         ("<!-- cuinspect setup\nint n;\n-->", "doc.md:1: no listing follows"),
-        ("```c\nx;\n```\n" * (MOST_LISTINGS + 1), "501 listings. The limit is 500"),
+        ("```c\nx;\n```\n" * (MAX_LISTINGS + 1), "501 listings. The limit is 500"),
     ],
     ids=lambda value: value[:40],
 )

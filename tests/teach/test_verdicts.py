@@ -104,13 +104,13 @@ def test_each_listing_has_its_status(verdicts, name, statuses):
     ("name", "index", "key", "words"),
     [
         ("dots.md", 1, "summary", "clock64_t"),
-        ("dots.md", 2, "summary", "lacks the backslashes"),
+        ("dots.md", 2, "summary", "no line continuations"),
         ("dots.md", 4, "summary", "never instantiated, so its body was not checked"),
-        ("fails_at_link.md", 0, "summary", "fails at the link"),
+        ("fails_at_link.md", 0, "summary", "fails to link"),
         ("flags_above.rst", 0, "summary", "-rdc=true"),
-        ("one_block.rst", 0, "assumed", "put in a host function"),
+        ("one_block.rst", 0, "assumed", "a host function"),
         ("pasted.md", 1, "remarks", "quotes `16` as its output, but the program prints `12`"),
-        ("promised_errors.md", 0, "remarks", "promises an error"),
+        ("promised_errors.md", 0, "remarks", "accepts it"),
     ],
 )
 def test_the_cause_is_named(verdicts, name, index, key, words):
@@ -125,7 +125,7 @@ def test_pasted_ptx_agrees_only_where_its_values_flow_as_the_compilers_do(verdic
 def test_a_part_of_a_whole_is_compiled_there(excerpts):
     part, whole = excerpts[:2]
     assert (part["status"], whole["status"], whole["assumed"]) == ("compiled", "compiled", [])
-    assert part["assumed"] == ["It is compiled where it stands in the listing on line 11, on lines 8–10."]
+    assert part["assumed"] == ["Compiled as lines 8–10 of the listing on line 11."]
 
 
 def test_statements_get_definitions_declarations_and_a_function_on_their_side(excerpts):
@@ -139,4 +139,4 @@ def test_only_the_authors_own_error_is_a_failure(excerpts):
     guessed, headerless, misspelt = excerpts[3:]
     assert (guessed["status"], headerless["status"], misspelt["status"]) == ("fragment", "fragment", "failed")
     assert "not_installed.h" in headerless["summary"]
-    assert misspelt["remarks"] == ["`resutl` is not defined. Is `result` meant?"]
+    assert misspelt["remarks"] == ["`resutl` is not defined. Did you mean `result`?"]

@@ -1,4 +1,4 @@
-"""What goes on a chapter's page. The template only loops and prints."""
+"""The data of a chapter's page. The templates only loop over it and print."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class Heading:
 
 
 @dataclass
-class Said:
+class Message:
     tone: str
     label: str
     text: str
@@ -32,8 +32,8 @@ class CodeRow:
     code: Markup
     line: SourceLine
     mark: str = ""
-    note: str = ""  # at its right end
-    said: list[Said] = field(default_factory=list)
+    note: str = ""  # shown at the right end of the line
+    messages: list[Message] = field(default_factory=list)
 
 
 @dataclass
@@ -41,8 +41,8 @@ class Fold:
     title: str
     blocks: Sequence[Block]
     terms: Terms = field(default_factory=dict)
-    is_basic: bool = False  # a beginner wants it
-    is_new: bool = False  # and no listing above has the same
+    is_basic: bool = False  # a picture for beginners, which may start open
+    is_new: bool = False  # no earlier listing has the same picture
 
 
 @dataclass
@@ -53,9 +53,9 @@ class ListingCard:
     status: str
     verdict: str
     rows: list[CodeRow]
-    file: str = ""  # as its instructions name it
+    file: str = ""  # the name that its line information uses
     remarks: list[Block] = field(default_factory=list)
-    lesson: list[Text] = field(default_factory=list)
+    summary: list[Text] = field(default_factory=list)
     assumed: list[str] = field(default_factory=list)
     folds: list[Fold] = field(default_factory=list)
 
@@ -71,18 +71,18 @@ class PastedCard:
 
 
 @dataclass
-class Filled:
-    """Blocks in the chapter's own flow: a marker's, or a verbatim block that is left alone."""
+class PlainBlocks:
+    """Blocks shown without a card: a marker's content, or a code block that is not CUDA."""
 
     blocks: Sequence[Block]
 
 
-Part = Markup | ListingCard | PastedCard | Filled
+Part = Markup | ListingCard | PastedCard | PlainBlocks
 
 
 @dataclass
 class Neighbours:
-    """Each is a link and its title."""
+    """Navigation links, each as an address and a title."""
 
     index: tuple[str, str] | None = None
     previous: tuple[str, str] | None = None
@@ -118,7 +118,7 @@ class ChapterPage:
 
 
 def cell_html(blocks: Sequence[Block]) -> str:
-    """For a notebook's output."""
+    """Renders blocks as the output of a notebook cell."""
     return environment().get_template("chapter-cell.html").render(blocks=blocks, source_as_code=source_as_code)
 
 

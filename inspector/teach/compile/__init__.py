@@ -1,1 +1,1 @@
-"""Giving a listing to the compiler, and putting the result in the reader's terms."""
+"""Compiles listings, and maps the results back to the lines that the reader sees."""

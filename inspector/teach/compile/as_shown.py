@@ -13,7 +13,7 @@ from inspector.formats.nvcc.values import write_path
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.source import Diagnostic, Finding, Function, Location, SourceFile, SourceLine
-from inspector.teach.compile.units import SET_UP, Unit, rows_of
+from inspector.teach.compile.units import SETUP, Unit, rows_of
 
 _T = TypeVar("_T")
 
@@ -32,7 +32,7 @@ def with_shown_lines(inspection: Inspection, unit: Unit) -> Inspection:
                 return replace(value, detail=_renumbered(value.detail, unit))
             case Finding():
                 return replace(value, evidence=_renumbered(value.evidence, unit))
-            case Function() if value.at.file != SET_UP and value.at in places:
+            case Function() if value.at.file != SETUP and value.at in places:
                 first, last = unit.place(value.first_line), unit.place(value.last_line)
                 return replace(value, first_line=first.line, last_line=last.line)
         return value

@@ -1,4 +1,4 @@
-"""Compiles for one run of `annotate`. Each is done once, whoever asks and however often."""
+"""The compiler as one run of `annotate` uses it. Identical jobs are compiled once."""
 
 import os
 import threading
@@ -25,7 +25,7 @@ from inspector.toolchain.run.plain_c import is_valid_c
 from inspector.toolchain.run.program import Run
 from inspector.toolchain.toolkit import find_toolkit
 
-# These concern one source, and cost the others nothing. A broken toolkit ends the run.
+# These errors affect one source only. Any other, such as a broken toolkit, ends the run.
 SOURCE_ERRORS = (InputError, FormatError, TimeLimitError)
 
 _T = TypeVar("_T")
@@ -33,12 +33,12 @@ _T = TypeVar("_T")
 
 class Job(Record):
     source: Unit | Path
-    folder: Path  # the document's, from which its include paths count
+    folder: Path  # the document's folder, which include paths are relative to
     archs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # from the document, and known to be harmless
     reading: ReadOptions | None = None  # for a file that is already built
     assumptions: Assumptions = NO_ASSUMPTIONS
-    views: frozenset[str] = frozenset()  # that take another compile
+    views: frozenset[str] = frozenset()  # the views that need an extra compile
 
     @property
     def names_arch(self) -> bool:
@@ -47,7 +47,7 @@ class Job(Record):
 
 @dataclass
 class Compiler:
-    """`archs` and `flags` are the command line's, and are trusted."""
+    """Runs jobs. `archs` and `flags` come from the command line, so they are trusted."""
 
     archs: tuple[str, ...]
     flags: tuple[str, ...]
@@ -57,15 +57,15 @@ class Compiler:
 
     def __post_init__(self) -> None:
         toolkit = find_toolkit(self.toolkit)
-        with Workspace(self.timeout) as workspace:  # at once, so that a missing toolkit is never a pass
+        with Workspace(self.timeout) as workspace:  # eagerly, so that a missing toolkit always fails
             self.version = toolkit.version(workspace)
         self.headers = toolkit.nvcc.parent.with_name("include")
-        self._outcomes: dict[Hashable, Any] = {}
+        self._results: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
     @property
     def release(self) -> str:
-        """With no patch release, so that one which changes nothing else leaves every block as it is."""
+        """The version without its patch number, so that a patch release does not make blocks stale."""
         return ".".join(self.version.split(".")[:2])
 
     @property
@@ -107,7 +107,7 @@ class Compiler:
 
     def _flags_for(self, job: Job) -> tuple[str, ...]:
         flags = from_folder(job.flags, job.folder)
-        if isinstance(job.source, Unit):  # it is compiled elsewhere, but its headers lie beside the document
+        if isinstance(job.source, Unit):  # compiled in a temporary folder, but its headers are beside the document
             own = parse_file_options(job.source.text, job.source.name).flags
             flags += from_folder(words_of(iter_named(own, "-I")), job.folder)
             if job.source.includes_own_headers:
@@ -115,15 +115,15 @@ class Compiler:
         return (*flags, *self.flags)
 
     def _once(self, work: Callable[..., _T], *arguments: Hashable, **options: Hashable) -> _T:
-        """Whoever asks for the same call meanwhile waits for its outcome."""
+        """Memoises a call. Other threads that make the same call wait for its result."""
         call = (work, arguments, *options.items())
         with self._locks.setdefault(call, threading.Lock()):
-            if call not in self._outcomes:
+            if call not in self._results:
                 try:
-                    self._outcomes[call] = work(*arguments, **options)
+                    self._results[call] = work(*arguments, **options)
                 except SOURCE_ERRORS as error:
-                    self._outcomes[call] = error
-        outcome: _T = self._outcomes[call]
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+                    self._results[call] = error
+        result: _T = self._results[call]
+        if isinstance(result, Exception):
+            raise result
+        return result

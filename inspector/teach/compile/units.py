@@ -1,4 +1,4 @@
-"""What the compiler is given for a listing."""
+"""The translation unit for a listing: its own lines plus hidden ones, each with its origin."""
 
 import re
 import textwrap
@@ -9,7 +9,7 @@ from inspector.model.record import Record
 from inspector.model.source import Location
 from inspector.teach.read.document import Document, Snippet
 
-SET_UP = "set-up"  # the file names of lines that the reader does not see
+SETUP = "setup"  # the file names of lines that the reader does not see
 ASSUMED = "assumed"
 _UNNAMED = "listing.cu"
 _INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
@@ -34,7 +34,7 @@ class Unit(Record):
         return any(own_header(row.text) for row in self.rows)
 
     def place(self, line: int) -> Location:
-        """Where the reader finds this line of the compiled text."""
+        """Maps a line of the compiled text to its origin."""
         return self.rows[min(max(line, 1), len(self.rows)) - 1].at
 
 
@@ -52,11 +52,11 @@ def own_header(line: str) -> str | None:
 
 
 def build_unit(document: Document, listing: Snippet, name: str | None = None) -> Unit:
-    """The listing inside its set-up, with the chapter's own headers in place of their `#include`."""
+    """Puts the listing inside its setup code, and inlines the headers that are listings of the chapter."""
     name = unit_name(name or listing.name)
     rows = rows_of(listing.text, name)
-    if listing.set_up:
-        hidden = rows_of(textwrap.dedent(listing.set_up.text).strip(), SET_UP)
+    if listing.setup:
+        hidden = rows_of(textwrap.dedent(listing.setup.text).strip(), SETUP)
         gap = next((index for index, row in enumerate(hidden) if row.text.strip() == "..."), len(hidden))
         rows = [*hidden[:gap], *rows, *hidden[gap + 1 :]]
 
@@ -68,7 +68,7 @@ def build_unit(document: Document, listing: Snippet, name: str | None = None) ->
 
 
 def with_headers(rows: Iterable[Row], find: Callable[[str], str | None], seen: set[str]) -> Iterator[Row]:
-    """`find` gives a header's text, or None for one that is left to the compiler. Each text goes in once."""
+    """Inlines each header once. `find` returns a header's text, or None to leave the `#include` to the compiler."""
     for row in rows:
         name = own_header(row.text)
         if name is None or (text := find(name)) is None:

@@ -1,1 +1,1 @@
-"""A chapter's listings: what each needs, and what the compiler makes of it."""
+"""Decides whether each listing compiles, and supplies the context that an excerpt needs."""

@@ -1,4 +1,4 @@
-"""The ways to compile one listing: as it is, as a part of a whole, or with a context."""
+"""The ways to compile one listing: as written, inside the program that it quotes, or with a supplied context."""
 
 import os
 import re
@@ -18,9 +18,9 @@ from inspector.model.source import Diagnostic, Location
 from inspector.render.words import quoted
 from inspector.teach.compile.compiler import Compiler, Job
 from inspector.teach.compile.units import Row, Unit, build_unit, own_header, rows_of, unit_name, with_headers
-from inspector.teach.listings import switches
-from inspector.teach.listings.context import Context, Supplier
-from inspector.teach.listings.library import Entry, Library
+from inspector.teach.listings import needed_flags
+from inspector.teach.listings.code_index import CodeEntry, CodeIndex
+from inspector.teach.listings.context import Context, ContextBuilder
 from inspector.teach.listings.matching import find_excerpt
 from inspector.teach.listings.nvcc_lines import NvccLine
 from inspector.teach.read.dialects import dialect_of
@@ -32,8 +32,8 @@ _MISSING_NAME = re.compile(
     r"|not a (?:template|type|class)|incomplete type|explicit type is missing|has no storage class"
 )
 _MISSING_HEADER = re.compile(r'(\S+): No such file or directory|cannot open source file "(.+)"')
-_MOST_ROUNDS = 3
-_MOST_WHOLES = 2
+_MAX_ROUNDS = 3
+_MAX_CONTAINING_PROGRAMS = 2
 
 
 class Attempt(Record):
@@ -67,17 +67,17 @@ class Attempt(Record):
 
 class Attempts:
     def __init__(
-        self, document: Document, listing: Snippet, command: NvccLine | None, library: Library, compiler: Compiler
+        self, document: Document, listing: Snippet, command: NvccLine | None, code_index: CodeIndex, compiler: Compiler
     ) -> None:
         self.document = document
         self.listing = listing
         self.command = command
-        self.form = library.entry_of(document, listing).form
+        self.structure = code_index.entry_of(document, listing).structure
         own_flags = parse_file_options(listing.text, listing.name or "the listing").flags
         defines = iter_named((*own_flags, *(command.flags if command else ()), *compiler.flags), "-D")
         macros = {macro.partition("=")[0] for flag in defines for macro in flag.items}
-        self.supplier = Supplier(document, listing, library, compiler.headers, macros)
-        self._library = library
+        self.context_builder = ContextBuilder(document, listing, code_index, compiler.headers, macros)
+        self._code_index = code_index
         self._compiler = compiler
         self._name = unit_name(listing.name or (command.source if command else None))
 
@@ -88,49 +88,49 @@ class Attempts:
         return self._attempt(Context(build_unit(self.document, self.listing, self._name).rows))
 
     def in_origin(self) -> Attempt | None:
-        """The file that it is included from, where it shows only some lines of that."""
+        """Compiles a partial include inside the file that it comes from."""
         origin = self.listing.origin
         if origin is None or len(origin.lines) > origin.text.rstrip().count("\n"):
             return None
         rows = {line - 1: row for row, line in enumerate(origin.lines)}
-        return self._in_whole(Entry(origin.text, None, None, origin.path), rows)
+        return self._in_program(CodeEntry(origin.text, None, None, origin.path), rows)
 
-    def iter_in_wholes(self) -> Iterator[Attempt]:
-        """The listings and source files that it is a part of."""
-        library, document, listing = self._library, self.document, self.listing
-        own = library.entry_of(document, listing)
+    def iter_in_programs(self) -> Iterator[Attempt]:
+        """Compiles the listing inside each other listing or source file that contains it."""
+        code_index, document, listing = self._code_index, self.document, self.listing
+        own = code_index.entry_of(document, listing)
         wholes = (
-            *library.in_chapter(document, listing),
-            *library.in_other_chapters(document),
-            *library.files(document),
+            *code_index.in_chapter(document, listing),
+            *code_index.in_other_chapters(document),
+            *code_index.files(document),
         )
         matches = (
             (whole, rows)
             for whole in wholes
             if (rows := find_excerpt(listing.text, whole.text))
-            if whole.code != own.code and whole.form.is_whole and not dialect_of(whole.text)
+            if whole.code != own.code and whole.structure.is_whole and not dialect_of(whole.text)
         )
-        for whole, rows in islice(matches, _MOST_WHOLES):
-            yield self._in_whole(whole, rows)
+        for whole, rows in islice(matches, _MAX_CONTAINING_PROGRAMS):
+            yield self._in_program(whole, rows)
 
-    def foreseen_context(self) -> Context:
-        """What it plainly lacks, with no compile."""
-        return self.supplier.supply(self._name, None)
+    def predicted_context(self) -> Context:
+        """The context that can be worked out without compiling."""
+        return self.context_builder.build(self._name, None)
 
     def in_context(self, refused: Attempt | None) -> Attempt:
-        """Each refusal may show more that it lacks."""
-        attempt = refused or self._attempt(self.foreseen_context())
+        """Supplies what the compiler reports as undefined, and repeats while that reveals more."""
+        attempt = refused or self._attempt(self.predicted_context())
         undefined: set[str] = set()
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             undefined |= set(attempt.undefined)
-            context = self.supplier.supply(self._name, undefined) if attempt.lacks_names else attempt.context
+            context = self.context_builder.build(self._name, undefined) if attempt.lacks_names else attempt.context
             if context.assumed == attempt.context.assumed:
                 break
             attempt = self._attempt(context)
         return attempt
 
     def with_flags(self, attempt: Attempt, flags: Sequence[str], why: str) -> Attempt:
-        """The attempt itself, unless those flags are new and make it compile."""
+        """Retries with extra flags. Returns the original attempt unless they make it compile."""
         job = attempt.job
         flags = [flag for flag in flags if flag not in job.flags]
         if not flags or ((job.names_arch or self._compiler.archs) and flags != list(without_archs(flags))):
@@ -141,17 +141,17 @@ class Attempts:
             return attempt
         if retried.failed:
             return attempt
-        assumed = (*attempt.context.assumed, f"It is compiled with `{' '.join(flags)}`, {why}.")
+        assumed = (*attempt.context.assumed, f"Compiled with `{' '.join(flags)}`, {why}.")
         return replace(retried, context=replace(attempt.context, assumed=assumed), notes=attempt.notes)
 
     def with_needed_flags(self, attempt: Attempt) -> Attempt:
-        attempt = self.with_flags(attempt, switches.named_in_comments(self.listing.text), "which its comment names")
-        if attempt.failed and not (self.command and self.form.is_program):
-            return self.with_flags(attempt, switches.asked_for(attempt.errors), "which it needs")
+        attempt = self.with_flags(attempt, needed_flags.named_in_comments(self.listing.text), "as its comment says")
+        if attempt.failed and not (self.command and self.structure.is_program):
+            return self.with_flags(attempt, needed_flags.asked_for(attempt.errors), "which nvcc requires for it")
         return attempt
 
-    def _in_whole(self, whole: Entry, shown: dict[int, int]) -> Attempt:
-        """Under the whole's own name, so that one compile serves it and all its excerpts."""
+    def _in_program(self, whole: CodeEntry, shown: dict[int, int]) -> Attempt:
+        """Compiles an excerpt in place. It uses the program's name, so that all its excerpts share one compile."""
         label = whole.label(self.document)
         name = unit_name(whole.file_name)
         rows = tuple(
@@ -161,7 +161,7 @@ class Attempts:
         first, last = min(shown) + 1, max(shown) + 1
         lines = f"lines {first}–{last}" if last > first else f"line {first}"
         source = f"`{label.removeprefix('./')}`" if whole.path else label
-        context = Context(rows, assumed=(f"It is compiled where it stands in {source}, on {lines}.",))
+        context = Context(rows, assumed=(f"Compiled as {lines} of {source}.",))
         return self._attempt(context, name, whole.path)
 
     def _attempt(self, context: Context, name: str | None = None, beside: Path | None = None) -> Attempt:
@@ -173,7 +173,7 @@ class Attempts:
         # `native` would make the page depend on this machine's GPU.
         is_overruled = self._compiler.archs or any(flag.items == ["native"] for flag in iter_named(flags, "-arch"))
         flags = without_archs(flags) if is_overruled else flags
-        notes = [f"It is compiled with `{' '.join(flags)}`, as the chapter's `nvcc` command says."] if flags else []
+        notes = [f"Compiled with `{' '.join(flags)}`, from the chapter's `nvcc` command."] if flags else []
         for folder in folders:
             flags += make_flag(INCLUDE_PATH, os.path.relpath(folder, self.document.folder)).words
         if context.needs_linking:
@@ -186,11 +186,11 @@ class Attempts:
                 raise
             job = replace(job, flags=without_archs(job.flags))
             inspection = self._compiler.inspect(job)
-            notes = [f"{str(error).partition('. ')[0]}, so it is compiled for the default architecture."]
+            notes = [f"{str(error).partition('. ')[0]}, so the default architecture is used."]
         return Attempt(job, inspection, replace(context, assumed=(*context.assumed, *credits)), tuple(notes))
 
     def _with_headers(self, rows: Sequence[Row], folders: list[Path]) -> tuple[list[Row], Collection[str]]:
-        """A header that is not beside it may be a listing of any chapter, or lie elsewhere in the course."""
+        """Inlines headers. One that is not beside the listing may be a listing of any chapter, or a course file."""
         document, credits = self.document, {}
 
         def find(name: str) -> str | None:
@@ -198,9 +198,9 @@ class Attempts:
                 return listing.file_text
             if any(os.path.isfile(folder / name) for folder in (*folders, document.folder)):  # noqa: PTH113
                 return None
-            for entry in (*self._library.in_other_chapters(document), *self._library.files(document)):
+            for entry in (*self._code_index.in_other_chapters(document), *self._code_index.files(document)):
                 if entry.file_name == Path(name).name:
-                    credits[name] = f"Its {quoted([name])} is {entry.label(document).removeprefix('./')}."
+                    credits[name] = f"Uses {quoted([name])} from {entry.label(document).removeprefix('./')}."
                     return entry.listing.file_text if entry.listing else entry.text
             return None
 

@@ -1,89 +1,95 @@
-"""The definitions that other listings have for a listing's names."""
+"""Finds definitions in other listings for the names that a listing uses."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from inspector.cxx.excerpts import Piece
 from inspector.model.record import Record
-from inspector.teach.listings.form import Form, is_global
-from inspector.teach.listings.library import Entry
-from inspector.teach.listings.standard import is_standard
+from inspector.teach.listings.code_index import CodeEntry
+from inspector.teach.listings.standard_names import is_standard
+from inspector.teach.listings.structure import Structure, is_global
 
 
-class Loan(Record):
-    lender: Entry
+class Borrowed(Record):
+    entry: CodeEntry
     piece: Piece
 
 
-class Need(Record):
-    is_on_device: bool = False  # then another chapter's host function is only a namesake
-    is_operand: bool = False  # and then any function is
+class Usage(Record):
+    is_on_device: bool = False  # if so, a host function in another chapter is not a match
+    is_operand: bool = False  # if so, no function is a match
 
 
 def borrow(
-    wanted: Mapping[str, Need], own: set[str], chapter: Sequence[Entry], elsewhere: Sequence[Entry]
-) -> list[Loan]:
-    """Each after those that it uses. Overloads come together, from the first lender that has the name."""
+    wanted: Mapping[str, Usage], own: set[str], chapter: Sequence[CodeEntry], elsewhere: Sequence[CodeEntry]
+) -> list[Borrowed]:
+    """Returns definitions in dependency order. All overloads of a name come from the first listing that has it."""
     settled = {"main", *own}
-    loans: dict[Loan, None] = {}
+    borrowed: dict[Borrowed, None] = {}
 
-    def take(name: str, lenders: Sequence[Entry]) -> None:
+    def take(name: str, entries: Sequence[CodeEntry]) -> None:
         if name in settled or (is_standard(name) and name not in wanted):
             return
         settled.add(name)
-        need = wanted.get(name, Need())
-        offers = _find(name, lenders)
-        offers = offers or [
-            offer for offer in _find(name, elsewhere) if not (need.is_on_device and _is_host(offer.piece))
+        usage = wanted.get(name, Usage())
+        candidates = _find(name, entries)
+        candidates = candidates or [
+            candidate for candidate in _find(name, elsewhere) if not (usage.is_on_device and _is_host(candidate.piece))
         ]
-        offers = [offer for offer in offers if own.isdisjoint(offer.piece.defines)]
-        offers = [offer for offer in offers if not (need.is_operand and offer.piece.role in ("function", "prototype"))]
-        offers = [offer for offer in offers if offer.piece.role != "prototype"] or offers
-        for offer in offers:
-            if offer.lender is offers[0].lender:
-                settled.update(offer.piece.defines)
-                for mention in offer.piece.mentions:
-                    take(mention.name, [offer.lender, *lenders])  # its own listing knows best what it means
-                loans[offer] = None
+        candidates = [candidate for candidate in candidates if own.isdisjoint(candidate.piece.defines)]
+        candidates = [
+            candidate
+            for candidate in candidates
+            if not (usage.is_operand and candidate.piece.role in ("function", "prototype"))
+        ]
+        candidates = [candidate for candidate in candidates if candidate.piece.role != "prototype"] or candidates
+        for candidate in candidates:
+            if candidate.entry is candidates[0].entry:
+                settled.update(candidate.piece.defines)
+                for mention in candidate.piece.mentions:
+                    take(mention.name, [candidate.entry, *entries])  # look in the same listing first
+                borrowed[candidate] = None
 
     for name in wanted:
         take(name, chapter)
-    return list(loans)
+    return list(borrowed)
 
 
-def _find(name: str, lenders: Sequence[Entry]) -> list[Loan]:
-    return [Loan(lender, piece) for lender in lenders for piece in _offers(lender).get(name, ())]
+def _find(name: str, entries: Sequence[CodeEntry]) -> list[Borrowed]:
+    return [Borrowed(entry, piece) for entry in entries for piece in _definitions_of(entry).get(name, ())]
 
 
 def _is_host(piece: Piece) -> bool:
     return piece.role in ("function", "prototype") and not piece.qualifiers & {"device", "global"}
 
 
-def iter_preamble(lenders: Iterable[Entry]) -> Iterator[Loan]:
-    """Their `#include` and `using` lines, but for those that only some systems get."""
-    for lender in dict.fromkeys(lenders):
-        for piece in _iter_unconditional(lender.form):
+def iter_preamble(entries: Iterable[CodeEntry]) -> Iterator[Borrowed]:
+    """Yields the `#include` and `using` lines of the listings, except those inside `#if`."""
+    for entry in dict.fromkeys(entries):
+        for piece in _iter_unconditional(entry.structure):
             if piece.role in ("include", "using"):
-                yield Loan(lender, piece)
+                yield Borrowed(entry, piece)
 
 
 @lru_cache(maxsize=4096)
-def _offers(lender: Entry) -> dict[str, list[Piece]]:
-    form = lender.form
-    offers: dict[str, list[Piece]] = {}
-    for piece in () if form.broken_macro else form.pieces:
+def _definitions_of(entry: CodeEntry) -> dict[str, list[Piece]]:
+    structure = entry.structure
+    candidates: dict[str, list[Piece]] = {}
+    if structure.broken_macro:
+        return candidates
+    for piece in structure.pieces:
         is_constant = piece.text.startswith(("const ", "constexpr ", "static const"))
-        is_local = piece.role == "variable" and form.has_statements and not is_global(piece)
-        is_usable = piece.role != "statement" and not Form(piece.text).obstacle
+        is_local = piece.role == "variable" and structure.has_statements and not is_global(piece)
+        is_usable = piece.role != "statement" and not Structure(piece.text).fragment_reason
         if is_usable and (not is_local or (is_constant and not piece.mentions)):
             for name in piece.defines:
-                offers.setdefault(name, []).append(piece)
-    return {name: pieces[:1] if pieces[0].role != "function" else pieces for name, pieces in offers.items()}
+                candidates.setdefault(name, []).append(piece)
+    return {name: pieces[:1] if pieces[0].role != "function" else pieces for name, pieces in candidates.items()}
 
 
-def _iter_unconditional(form: Form) -> Iterator[Piece]:
+def _iter_unconditional(structure: Structure) -> Iterator[Piece]:
     depth = 0
-    for piece in form.pieces:
+    for piece in structure.pieces:
         if piece.role == "condition":
             word = piece.text.lstrip("# ")
             depth += word.startswith("if") - word.startswith("endif")

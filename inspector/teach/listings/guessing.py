@@ -1,4 +1,4 @@
-"""Declarations for the names that no listing defines. Each is a guess, which the reader is told of."""
+"""Guesses declarations for the names that no listing defines. The reader is told of every guess."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,8 +13,8 @@ from inspector.cxx.scopes import Binding
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node, nearest
 from inspector.model.record import Record
-from inspector.teach.listings.library import Entry
-from inspector.teach.listings.standard import HOST_NAME, is_standard
+from inspector.teach.listings.code_index import CodeEntry
+from inspector.teach.listings.standard_names import HOST_NAME, is_standard
 
 _CONSTANT = 32  # fits a tile's side, a block and a warp
 _BUILT_IN = "threadIdx blockIdx blockDim gridDim warpSize __syncthreads __syncwarp atomicAdd printf clock_t clock64"
@@ -24,28 +24,30 @@ _SHORTEST_MISSPELT = 5
 class Guess(Record):
     name: str
     code: str
-    shown: str  # as the reader is told it
-    is_variable: bool = False  # which can be a parameter, and has no semicolon
+    shown: str  # the short form that the reader sees
+    is_variable: bool = False  # `code` has no semicolon, so that it can be a parameter
     is_local: bool = False  # it belongs in the function that holds the statements
     needs_linking: bool = False  # a function that is declared, and defined nowhere
 
 
 class Guesser:
-    def __init__(self, pieces: Sequence[Piece], others: Sequence[Entry], runtime: Mapping[str, Sequence[str]]) -> None:
-        """`pieces` are all that is compiled, and `others` the listings whose variables may be the ones meant."""
+    def __init__(
+        self, pieces: Sequence[Piece], others: Sequence[CodeEntry], runtime: Mapping[str, Sequence[str]]
+    ) -> None:
+        """`pieces` is the code to compile. `others` are listings whose variables may give a name its type."""
         self._others = others
         self._runtime = runtime
         self._own = {text_of(binding.name): binding for piece in pieces for binding in piece.bindings}
         self._inference = Inference(self._type_of, self._parameters_of)
 
     def guess(self, mentions: Sequence[Mention]) -> Guess | None:
-        """All the mentions of one name."""
+        """Guesses a declaration from all the uses of one name."""
         name, kinds = mentions[0].name, {mention.kind for mention in mentions}
         uses = [mention.node for mention in mentions]
         calls = [call for use in uses if (call := nearest(use, "call_expression"))]
         if kinds == {"call"} and all(map(_checks_status, calls)):
             return Guess(name, f"#define {name}(call, ...) (void)(call)", f"{name}(call)")
-        if is_standard(name) or self.meant_by(name):
+        if is_standard(name) or self.intended_name(name):
             return None
         if kinds == {"launch"}:
             return _kernel(name, uses)
@@ -53,23 +55,23 @@ class Guesser:
             return self._function(name, calls)
         return self._value(name, uses) if kinds == {"value"} else None
 
-    def meant_by(self, name: str) -> str | None:
-        """The name that this is a misspelling of."""
+    def intended_name(self, name: str) -> str | None:
+        """The name that `name` is probably a typo for."""
         built_in = [*_BUILT_IN.split(), *self._runtime]
         if name in built_in or name in self._own or len(name) < _SHORTEST_MISSPELT:
             return None
         is_reserved = name.startswith(("cuda", "__")) or name.endswith("_t")
         for other, _, _ in process.extract(name, [*built_in, *self._own], scorer=OSA.distance, score_cutoff=2):
-            if name[0] == other[0] and (_is_slip(name, other) or (is_reserved and other in built_in)):
+            if name[0] == other[0] and (_is_typo(name, other) or (is_reserved and other in built_in)):
                 return other
         return None
 
     def _value(self, name: str, uses: Sequence[Node]) -> Guess | None:
-        namesake = self._namesake(name)
-        if namesake and "array" in namesake.shape and (code := _array(namesake)):
+        other = self._same_name_elsewhere(name)
+        if other and "array" in other.shape and (code := _array(other)):
             return Guess(name, f"{code};", code, is_local=True)
-        kind = (namesake and declared_type(namesake)) or self._inference.type_for(uses) or _by_habit(name, uses)
-        if any(map(needs_constant, uses)) or (kind in ("int", "size_t") and name.isupper() and not namesake):
+        kind = (other and declared_type(other)) or self._inference.type_for(uses) or _type_from_name(name, uses)
+        if any(map(needs_constant, uses)) or (kind in ("int", "size_t") and name.isupper() and not other):
             return Guess(name, f"constexpr int {name} = {_CONSTANT};", f"{name} = {_CONSTANT}")
         code = kind and f"{kind} {name}".replace("* ", "*")
         return Guess(name, code, code, is_variable=True) if code else None
@@ -80,9 +82,9 @@ class Guesser:
         code = f"template <class... T> __host__ __device__ {result} {name}(T...);"
         return Guess(name, code, f"{result} {name}(…)", needs_linking=True) if result else None
 
-    def _namesake(self, name: str) -> Binding | None:
+    def _same_name_elsewhere(self, name: str) -> Binding | None:
         """A variable of that name in another listing, if its type needs no definition."""
-        bindings = (binding for entry in self._others for piece in entry.form.pieces for binding in piece.bindings)
+        bindings = (binding for entry in self._others for piece in entry.structure.pieces for binding in piece.bindings)
         for binding in bindings:
             kind = binding.owner.child_by_field_name("type")
             is_variable = binding.owner.type in ("declaration", "parameter_declaration")
@@ -96,7 +98,7 @@ class Guesser:
         return None
 
     def _type_of(self, name: str) -> str | None:
-        binding = self._own.get(name) or self._namesake(name)
+        binding = self._own.get(name) or self._same_name_elsewhere(name)
         return declared_type(binding) if binding else None
 
     def _parameters_of(self, name: str) -> Sequence[str] | None:
@@ -107,8 +109,8 @@ class Guesser:
         return [f"{text_of(p.child_by_field_name('type'))} {'*' * n}" for p, n in zip(parameters, stars, strict=True)]
 
 
-def _is_slip(name: str, other: str) -> bool:
-    """Two letters swapped, or one lost inside a word. `block` and `blocks`, or `h_in` and `h_bin`, are two names."""
+def _is_typo(name: str, other: str) -> bool:
+    """Whether two letters are swapped or one is missing inside a word. `block` and `blocks` are distinct names."""
     shorter, longer = sorted((name, other), key=len)
     index = Prefix.similarity(shorter, longer)
     is_inside_word = index < len(shorter) and longer[index - 1 : index + 1].isalpha() and longer[index].islower()
@@ -118,7 +120,7 @@ def _is_slip(name: str, other: str) -> bool:
 
 
 def _checks_status(call: Node) -> bool:
-    """As `CHECK(cudaMalloc(...))` does."""
+    """Whether the call looks like `CHECK(cudaMalloc(...))`."""
     is_statement = call.parent is not None and call.parent.type == "expression_statement"
     inner = (callee_of(node) for node in arguments_of(call)[:1] if node.type == "call_expression")
     return is_statement and not callee_of(call).startswith("cudaGet") and any(map(HOST_NAME.fullmatch, inner))
@@ -131,15 +133,15 @@ def _kernel(name: str, uses: Iterable[Node]) -> Guess | None:
 
 
 def _array(binding: Binding) -> str | None:
-    """An array of two dimensions is no pointer. It is taken for shared memory, as nearly all are."""
+    """Declares a multidimensional array, which cannot be a pointer. Nearly all are in shared memory."""
     sizes = f"[{_CONSTANT}]" * binding.shape.count("array")
     return (
         f"__shared__ {binding.type_text} {text_of(binding.name)}{sizes}" if binding.shape.count("array") > 1 else None
     )
 
 
-def _by_habit(name: str, uses: Iterable[Node]) -> str | None:
-    """What is only passed to a kernel that is not shown can have any type."""
+def _type_from_name(name: str, uses: Iterable[Node]) -> str | None:
+    """Picks a type from the name, for a value that is only passed to an unknown kernel and so can have any type."""
     calls = [call_taking(use) for use in uses]
     if not all(call and any(child.type == "kernel_call_syntax" for child in call.named_children) for call in calls):
         return None

@@ -1,4 +1,7 @@
-"""Finding an excerpt in the whole that it quotes. Spaces and comments do not count, and `...` stands for anything."""
+"""Locates an excerpt in the program that it quotes.
+
+White space and comments are ignored, and `...` matches any code.
+"""
 
 import re
 from bisect import bisect_right
@@ -6,14 +9,14 @@ from functools import lru_cache
 from itertools import accumulate
 
 from inspector.formats.comments import blank_comments
-from inspector.teach.listings.form import DOTS
+from inspector.teach.listings.structure import DOTS
 
 _SHORTEST = 12  # characters of code, below which a match may be chance
-_MOST_STARTS = 50
+_MAX_STARTS = 50
 
 
 def find_excerpt(excerpt: str, whole: str) -> dict[int, int] | None:
-    """The excerpt's row for each row of the whole that it shows."""
+    """Maps each row of `whole` that the excerpt shows to the excerpt's row, or returns None if it does not match."""
     if not all(word in whole for word in _words(excerpt)):
         return None
     lines = _squeezed(whole)
@@ -35,7 +38,7 @@ def find_excerpt(excerpt: str, whole: str) -> dict[int, int] | None:
     texts = ["".join(part for _, part in run) for run in runs]
     if sum(map(len, texts)) < _SHORTEST:
         return None
-    firsts = [start for start in dict.fromkeys(starts) if stream.startswith(texts[0], start)][:_MOST_STARTS]
+    firsts = [start for start in dict.fromkeys(starts) if stream.startswith(texts[0], start)][:_MAX_STARTS]
     matches = list(filter(None, (_place(texts, stream, first) for first in firsts)))
     if not matches:
         return None
@@ -50,7 +53,7 @@ def find_excerpt(excerpt: str, whole: str) -> dict[int, int] | None:
 
 @lru_cache(maxsize=16)
 def _words(code: str) -> list[str]:
-    """The longest first, since most files of a course lack it."""
+    """The code's words, longest first, because a long word rules out most files."""
     return sorted(set(re.findall(r"\w+", blank_comments(code))), key=len, reverse=True)
 
 

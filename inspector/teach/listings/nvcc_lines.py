@@ -11,15 +11,15 @@ from msgspec.structs import replace
 
 from inspector.formats.nvcc.flags import parse_flags, words_of
 from inspector.model.record import Record
+from inspector.teach.read.classify import FILE_NAME, NVCC
 from inspector.teach.read.document import Document, Snippet
-from inspector.teach.read.shapes import FILE_NAME, NVCC
 from inspector.teach.read.tokens import first_line
 
 _COMMAND = re.compile(rf"^{NVCC}((?:.*\\\n)*.*)", re.M)
 _IN_COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*?\bnvcc[ \t]+((?:-|\S+\.cu\b).*?)(?:\*/)?$", re.M)
 _END = re.compile(r"\s(?:&&|\|\|?|\d?>|#|&\s*$)|;(?:\s|$)")
 _MAIN = re.compile(r"\bmain\s*\(")
-_MOST_EXCERPTS_BETWEEN = 3
+_MAX_EXCERPTS_BETWEEN = 3
 _NOT_A_PLAIN_LINK = re.compile(r"--?(?:c|d[cw]|E|M+|compile|device-c|ptx|cubin|fatbin|cuda|shared|l(?!ineinfo).*)")
 
 
@@ -28,7 +28,7 @@ class NvccLine(Record):
     source: str | None
     flags: tuple[str, ...]
     refused: tuple[str, ...]
-    links_alone: bool = False  # it makes a program of this one source, with no library
+    links_alone: bool = False  # it links this one source, with no library
 
 
 def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
@@ -36,7 +36,7 @@ def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
     for listing in document.listings:
         if comment := _IN_COMMENT.search(listing.text):
             found[listing] = _read(comment[1], listing.line_at(comment.start()))
-    # The best witness goes first: a line below its listing, then any other line, then a mention in a sentence.
+    # In order of reliability: a command below the listing that it names, any other command, a mention in a sentence.
     displayed = sorted(_iter_displayed(document), key=lambda command: not _names_the_listing_above(command, document))
     commands = [command for command in (*displayed, *_iter_mentioned(document)) if command.source or command.flags]
     owners = {}
@@ -44,7 +44,7 @@ def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
         if owner := _owner(command, document, found):
             owners[command] = owner
             found.setdefault(owner, command)
-    # One that stands nearer to the next listing than to its own gives that its flags too.
+    # A command that is nearer to the next listing than to its own also applies to that listing.
     for command in sorted(commands, key=lambda command: -command.line):
         below = next((listing for listing in document.listings if listing.line > command.line), None)
         owner = owners.get(command)
@@ -78,17 +78,17 @@ def _iter_mentioned(document: Document) -> Iterator[NvccLine]:
 
 
 def _owner(command: NvccLine, document: Document, taken: dict[Snippet, NvccLine]) -> Snippet | None:
-    """The listing of that name, or else an unnamed one beside the command."""
+    """The listing that a command compiles: the one that it names, or else an unnamed one next to it."""
     above = document.listing_above(command.line)
     below = next((listing for listing in document.listings if listing.line > command.line), None)
     named = document.listing_named(command.source, command.line) if command.source else None
     if named and (named in (above, below) or named not in taken):
         return named
-    recent = [listing for listing in document.listings if listing.line < command.line][-_MOST_EXCERPTS_BETWEEN - 1 :]
+    recent = [listing for listing in document.listings if listing.line < command.line][-_MAX_EXCERPTS_BETWEEN - 1 :]
     program = next((listing for listing in reversed(recent) if _MAIN.search(listing.text)), None)
     is_next_one = below and _MAIN.search(below.text) and not _headings(document, below, command)
     if command.links_alone and program and program not in (above, *taken) and not (program.name or is_next_one):
-        return program  # the listings since are no programs
+        return program  # the listings in between are excerpts
     for listing in filter(None, (above, below)):
         # A heading such as "Compiling" may follow a listing.
         is_beside = _headings(document, listing, command) <= (1 if listing is above else 0)
@@ -98,7 +98,7 @@ def _owner(command: NvccLine, document: Document, taken: dict[Snippet, NvccLine]
 
 
 def _headings(document: Document, listing: Snippet, command: NvccLine) -> int:
-    """Between the two."""
+    """The number of headings between a listing and a command."""
     low, high = sorted((listing.line, command.line))
     return sum(low < line < high for line in document.heading_lines)
 

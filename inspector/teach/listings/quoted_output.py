@@ -1,4 +1,4 @@
-"""What a chapter says that a program prints, held against a run of it.
+"""Compares the output that a chapter quotes for a program with a real run.
 
 $ nvcc -o sizes sizes.cu && ./sizes
 16
@@ -7,11 +7,11 @@ $ nvcc -o sizes sizes.cu && ./sizes
 import re
 
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
-from inspector.teach.listings.form import Form
-from inspector.teach.listings.outcomes import Outcome
-from inspector.teach.listings.standard import HOST_NAME
+from inspector.teach.listings.results import ListingResult
+from inspector.teach.listings.standard_names import HOST_NAME
+from inspector.teach.listings.structure import Structure
+from inspector.teach.read.classify import SHELL_LINE, masked
 from inspector.teach.read.document import Document
-from inspector.teach.read.shapes import SHELL_LINE, masked
 
 _RUN = re.compile(r"(?:^|[\s$>&;!])\./[\w.-]+\s*$")  # with no arguments
 _OUTPUT_TAGS = ("", "text", "txt", "output", "console", "none", "plaintext")
@@ -21,18 +21,18 @@ _CHANGES_BY_RUN = re.compile(
 )
 
 
-def check_output(document: Document, outcome: Outcome, compiler: Compiler) -> list[str]:
-    """Remarks. The order of the lines does not count, since threads print in any."""
-    quoted = _quoted_lines(document, outcome)
-    if not (quoted and outcome.job and outcome.status == "compiled" and not outcome.is_guess):
+def check_output(document: Document, result: ListingResult, compiler: Compiler) -> list[str]:
+    """Returns remarks on any difference. Line order is ignored, because threads print in any order."""
+    quoted = _quoted_lines(document, result)
+    if not (quoted and result.job and result.status == "compiled" and not result.is_guess):
         return []
-    if not Form(outcome.listing.text).has_main:
+    if not Structure(result.listing.text).has_main:
         return []
     try:
-        run = compiler.run(outcome.job)
+        run = compiler.run(result.job)
     except SOURCE_ERRORS as error:
         return [f"Its quoted output could not be checked. {error}"]
-    code = masked(outcome.listing.text)
+    code = masked(result.listing.text)
     if not run.had_gpu and ("<<<" in code or any(HOST_NAME.fullmatch(name) for name in re.findall(r"\bcu\w+", code))):
         return []
     printed = [" ".join(line.split()) for line in run.output.splitlines() if line.strip()]
@@ -43,11 +43,11 @@ def check_output(document: Document, outcome: Outcome, compiler: Compiler) -> li
     return [f"The chapter quotes `{wrong[0]}` as its output, but the program prints {instead}."]
 
 
-def _quoted_lines(document: Document, outcome: Outcome) -> list[str]:
-    """Those after the command that runs it, or those of the block that the text introduces as its output."""
+def _quoted_lines(document: Document, result: ListingResult) -> list[str]:
+    """The quoted output: the lines after the command that runs the program, or a block introduced as its output."""
     is_running = False
     for snippet in document.snippets:
-        if snippet.kind != "other" or document.listing_above(snippet.line) != outcome.listing:
+        if snippet.kind != "other" or document.listing_above(snippet.line) != result.listing:
             continue
         lines = [" ".join(line.split()) for line in snippet.text.split("\n") if line.strip()]
         commands = [index for index, line in enumerate(lines) if SHELL_LINE.match(line)]

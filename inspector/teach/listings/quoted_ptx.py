@@ -1,6 +1,6 @@
-"""Whether quoted PTX is a part of the compiler's, once its registers are given the compiler's names.
+"""Checks that quoted PTX is part of the compiler's output, up to a renaming of registers.
 
-Each quoted instruction must be another one of the compiler's, and each register must be the same one throughout.
+Each quoted instruction must match a distinct instruction of the compiler's, under one consistent renaming.
 Instructions may change places only where no value or effect depends on their order.
 """
 
@@ -13,7 +13,7 @@ from inspector.lift.functions import function_of
 from inspector.model.code import PtxModule
 
 _RENAMED = re.compile(r"%[a-z]+\d+\b|\$?L\w*BB[\d_]+")
-_MOST_STEPS = 200_000
+_MAX_STEPS = 200_000
 
 
 class _TooHardError(Exception):
@@ -21,12 +21,12 @@ class _TooHardError(Exception):
 
 
 def spelling(statement: str) -> str:
-    """Without what any two compiles may differ in: spaces, and the numbers of registers and labels."""
+    """Normalises a statement by removing white space and the numbers of registers and labels."""
     return re.sub(r"\s", "", _RENAMED.sub(lambda name: re.sub(r"[\d_$]", "", name[0]), statement)).rstrip(";")
 
 
-def first_misfit(statements: Sequence[str], module: PtxModule) -> str | None:
-    """The first statement that cannot follow those before it. What the compiler does not have at all is passed over."""
+def first_mismatch(statements: Sequence[str], module: PtxModule) -> str | None:
+    """The first statement that breaks the match. Instructions that the compiler never emits are skipped."""
     searches = [_Search(function_of(function).operations, statements) for function in module.functions]
     most = max((len(search.quoted) for search in searches), default=0)
     if sum(line.lstrip(". ").startswith(("visible", "entry", "func")) for line in statements) > 1:
@@ -57,7 +57,7 @@ class _Search:
         statement = self.quoted[len(placed)]
         for operation in self._alike[spelling(statement)]:
             self._steps += 1 + len(placed) // 8
-            if self._steps > _MOST_STEPS:
+            if self._steps > _MAX_STEPS:
                 raise _TooHardError
             if all(earlier.position < operation.position or _may_swap(earlier, operation) for earlier in placed):
                 for renamed in _iter_renamings(statement, operation, names):

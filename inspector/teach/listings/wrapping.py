@@ -1,13 +1,13 @@
-"""Statements that stand outside any function, put into a kernel or a host function."""
+"""Wraps loose statements in a kernel or a host function."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
 
 from inspector.cxx.excerpts import Piece
 from inspector.teach.compile.units import ASSUMED, Row, rows_of
-from inspector.teach.listings.form import is_global
 from inspector.teach.listings.guessing import Guess
-from inspector.teach.listings.standard import DEVICE_NAME, HOST_NAME
+from inspector.teach.listings.standard_names import DEVICE_NAME, HOST_NAME
+from inspector.teach.listings.structure import is_global
 
 Side = Literal["host", "device"]
 
@@ -36,13 +36,11 @@ class Wrapping:
     def sentence(self) -> str:
         places = {"host": "a host function", "device": "a kernel"}
         if not self.is_side_known:
-            return (
-                "Its statements are put in a function. Nothing in them says whether the host or the device runs them."
-            )
-        return f"Its statements are put in {' and '.join(places[side] for side in dict.fromkeys(self.sides.values()))}."
+            return "Wrapped in a function. The code could run on either the host or the device."
+        return f"Wrapped in {' and '.join(places[side] for side in dict.fromkeys(self.sides.values()))}."
 
     def wrap(self, rows: Sequence[Row], guesses: Sequence[Guess]) -> list[Row]:
-        """`rows` are the listing's. Each of its definitions stays outside, and a condition goes to every part."""
+        """Wraps the listing's rows. Definitions stay at file scope, and `#if` lines are repeated in every part."""
         parts: dict[Side | None, list[Row]] = {None: [], **{side: [] for side in self.sides.values()}}
         declared: dict[Side | None, set[str]] = {side: set() for side in parts}
         depths = dict.fromkeys(parts, 1)
@@ -50,20 +48,23 @@ class Wrapping:
         for piece in self._pieces:
             side = self.sides.get(piece)
             own, done = rows[done : piece.last_row + 1], max(done, piece.last_row + 1)
-            if side and not declared[side].isdisjoint(piece.defines):  # another way to write the same line
+            if side and not declared[side].isdisjoint(
+                piece.defines
+            ):  # a redeclaration shows an alternative, so open a scope
                 parts[side] += rows_of("{", ASSUMED)
                 depths[side] += 1
                 declared[side].clear()
             declared[side].update(piece.defines)
-            for part in parts.values() if piece.role == "condition" else [parts[side]]:
-                part += own
+            for part_side, part in parts.items():
+                if part_side == side or piece.role == "condition":
+                    part += own
         wrapped = [*parts.pop(None), *rows[done:]]
         for side, body in parts.items():
             wrapped += [*rows_of(self._head(side, guesses), ASSUMED), *body, *rows_of("}" * depths[side], ASSUMED)]
         return wrapped
 
     def _head(self, side: Side | None, guesses: Sequence[Guess]) -> str:
-        """What it only uses is a parameter, so that the compiler can take no value for granted."""
+        """The wrapper's first line. Guessed variables are parameters, so that the compiler cannot fold them."""
         pieces = [piece for piece, its_side in self.sides.items() if its_side == side]
         used = {mention.name for piece in pieces for mention in piece.mentions}
         parameters = ", ".join(guess.code for guess in guesses if guess.is_variable and guess.name in used)

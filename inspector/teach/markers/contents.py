@@ -1,4 +1,4 @@
-"""What a marker's block should say today."""
+"""Renders the block that a marker should contain with the current source and toolkit."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from inspector.teach.markers.requests import MarkerRequest
 from inspector.teach.markers.stamps import digest, source_digest
 
 
-class Quotation(Record):
+class BlockContent(Record):
     blocks: tuple[Block, ...]
     caption: str
     source_digest: str
@@ -35,33 +35,33 @@ class NoLongerFailsError(InputError):
     """The marker expects an error, and the source compiles."""
 
     def __init__(self, name: str, source_digest: str) -> None:
-        super().__init__(f"{name} compiles, though the marker expects an error.")
+        super().__init__(f"The marker expects an error, but {name} compiles.")
         self.source_digest = source_digest
 
 
-def quote(request: MarkerRequest, compiler: Compiler) -> Quotation:
-    return _quote_show(request, compiler) if request.marker.verb == "show" else _quote_diff(request, compiler)
+def render_block(request: MarkerRequest, compiler: Compiler) -> BlockContent:
+    return _render_show(request, compiler) if request.marker.verb == "show" else _render_diff(request, compiler)
 
 
-def _quote_show(request: MarkerRequest, compiler: Compiler) -> Quotation:
+def _render_show(request: MarkerRequest, compiler: Compiler) -> BlockContent:
     (job,) = request.jobs
     whole = compiler.inspect(job)
     made_from = source_digest(job.source, whole)
-    expects_error = request.expects_error or _says_that_it_fails(whole)
+    expects_error = request.expects_error or _has_expect_error_comment(whole)
     if expects_error and not whole.failed:
         raise NoLongerFailsError(whole.name, made_from)
     if whole.failed and not expects_error:
-        raise InputError(f"{_first_error(whole, request)} If that is meant, add --expect-error to the marker.")
+        raise InputError(f"{_first_error(whole, request)} If the error is intended, add --expect-error to the marker.")
     require_assumed(job.assumptions, [whole])
     if whole.compiler == compiler.version:
         whole = replace(whole, compiler=compiler.release)
-    inspection = select_kernels(whole, request.words.options["kernels"])
-    _require_whole(inspection, request.words.showing.views)
+    inspection = select_kernels(whole, request.args.options["kernels"])
+    _require_complete(inspection, request.args.showing.views)
     blocks = _show_blocks(request, inspection, compiler)
-    return Quotation(tuple(blocks), show_caption(request, inspection, compiler.name), made_from)
+    return BlockContent(tuple(blocks), show_caption(request, inspection, compiler.name), made_from)
 
 
-def _says_that_it_fails(inspection: Inspection) -> bool:
+def _has_expect_error_comment(inspection: Inspection) -> bool:
     source = "\n".join(line.text for file in inspection.files[:1] for line in file.lines)
     return parse_file_options(source, inspection.name).expect_error
 
@@ -73,29 +73,29 @@ def _first_error(inspection: Inspection, request: MarkerRequest) -> str:
     return f"{inspection.name} does not compile: {where}: {error.message}."
 
 
-def _require_whole(inspection: Inspection, views: tuple[str, ...]) -> None:
-    """The terminal can show less and add a note. A document would keep the gap as if it were the answer."""
+def _require_complete(inspection: Inspection, views: tuple[str, ...]) -> None:
+    """Rejects partial output. The terminal can add a note about a gap, but a document would present it as complete."""
     binary = inspection.binary
     if binary and (binary.is_cut_short or any(image.damage for image in inspection.images)):
-        raise InputError(f"{inspection.name} is damaged. `cuinspect show` says where.")
+        raise InputError(f"{inspection.name} is damaged. Run `cuinspect show` on it for details.")
     if binary and not binary.has_code and not {"ptx", "sass", "elf"}.isdisjoint(views):
-        raise InputError(f"{inspection.name} is too large to quote whole. Choose a kernel with -k.")
+        raise InputError(f"{inspection.name} is too large to show in full. Choose a kernel with -k.")
     if "sass" in views and any(t.has_cubin and t.kernels and t.sass is None for t in inspection.targets):
-        raise InputError(" ".join([f"The SASS of {inspection.name} cannot be had.", *map(str, inspection.notes)]))
+        raise InputError(" ".join([f"The SASS of {inspection.name} is not available.", *map(str, inspection.notes)]))
 
 
 def _show_blocks(request: MarkerRequest, inspection: Inspection, compiler: Compiler) -> list[Block]:
-    if request.words.options["as_json"]:
-        return [Code(to_json(inspection, views=request.words.showing.views))]
-    showing = request.words.showing
+    if request.args.options["as_json"]:
+        return [Code(to_json(inspection, views=request.args.showing.views))]
+    showing = request.args.showing
     blocks = showing.blocks(inspection, lambda: compiler.run(request.jobs[0]))
-    if inspection.failed and showing.views == ("diagnostics",):  # the messages say where and what themselves
+    if inspection.failed and showing.views == ("diagnostics",):  # the compiler's messages already have the locations
         blocks = [block for block in blocks if not (isinstance(block, Text) and block.at)]
     if not showing.explain:
         blocks = [block for block in blocks if not _is_glossary(block)]
     match blocks:
         case [Group(blocks=inside)] if all(isinstance(block, Listing) for block in inside):
-            return list(inside)  # the caption says what the title would
+            return list(inside)  # the caption makes the title redundant
     return blocks
 
 
@@ -103,10 +103,10 @@ def _is_glossary(block: Block) -> bool:
     return isinstance(block, Group) and any(isinstance(b, Table) and "Meaning" in b.headers for b in block.blocks)
 
 
-def _quote_diff(request: MarkerRequest, compiler: Compiler) -> Quotation:
+def _render_diff(request: MarkerRequest, compiler: Compiler) -> BlockContent:
     from inspector.api.comparing import DiffInput, DiffOptions, compare_inputs  # most documents have no diff
 
-    options = request.words.options
+    options = request.args.options
     digests, inspected = [], []
 
     def side(job: Job, name: str, own: SideOptions) -> DiffInput:
@@ -119,7 +119,7 @@ def _quote_diff(request: MarkerRequest, compiler: Compiler) -> Quotation:
         is_built = isinstance(job.source, Path) and not is_source(job.source)
         return DiffInput(name, inspect, is_built, own.arch, compiler.toolkit)
 
-    names = request.words.sources or ("",)
+    names = request.args.sources or ("",)
     old, new = side_options(options, "old"), side_options(options, "new")
     has_two_sides = len(request.jobs) == 2 or old.is_given or new.is_given
     comparison = compare_inputs(
@@ -127,9 +127,9 @@ def _quote_diff(request: MarkerRequest, compiler: Compiler) -> Quotation:
         side(request.jobs[-1], names[-1], new) if has_two_sides else None,
         DiffOptions.of(options, compiler.archs_for(request.jobs[0]), compiler.timeout),
     )
-    require_assumed(request.words.assumptions, inspected)
+    require_assumed(request.args.assumptions, inspected)
     if options["as_json"]:
         blocks: list[Block] = [Code(to_json(comparison))]
     else:
         blocks = changes_view(comparison, spelling=options["spelling"], listings=not options["brief"])
-    return Quotation(tuple(blocks), diff_caption(request, comparison, compiler.name), digest(digests))
+    return BlockContent(tuple(blocks), diff_caption(request, comparison, compiler.name), digest(digests))

@@ -13,7 +13,7 @@ from inspector.render.markdown import inline
 from inspector.teach.read.document import Document
 from inspector.teach.read.markers import Marker
 
-_OURS = "<!-- Drawn by cuinspect for a marker. It is replaced when the marker is filled again. -->\n"
+_SIGNATURE = "<!-- Drawn by cuinspect for a marker. It is replaced when the marker is filled again. -->\n"
 _VIEW = re.compile(r"--view[\s=]+['\"]?(\w+)")
 
 
@@ -31,12 +31,12 @@ class PictureFile(Record):
         return self._present() == self.svg
 
     def require_free(self) -> None:
-        is_taken = self.path.is_symlink() or (self.path.exists() and not self._present().endswith(_OURS))
+        is_taken = self.path.is_symlink() or (self.path.exists() and not self._present().endswith(_SIGNATURE))
         if is_taken:
-            raise InputError(f"{self.path} is not a picture that cuinspect wrote, so it is not replaced. Move it away.")
+            raise InputError(f"{self.path} was not written by cuinspect, so it is not overwritten. Move or rename it.")
 
     def write(self) -> None:
-        self.require_free()  # again, since compiling takes a while
+        self.require_free()  # the file may have appeared during the compile
         with replacing(self.path) as draft:
             draft.write_text(self.svg, encoding="utf-8")
 
@@ -45,7 +45,7 @@ class PictureFile(Record):
 
 
 def picture_of(blocks: tuple[Block, ...], marker: Marker, document: Document) -> PictureFile | None:
-    """`launch.md` gives `launch-threads-1.svg` for its first marker of that view."""
+    """The block's picture, if any. The first `threads` marker of `launch.md` gets `launch-threads-1.svg`."""
     if (svg := to_svg(blocks)) is None:
         return None
     view = _view_of(marker)
@@ -53,7 +53,7 @@ def picture_of(blocks: tuple[Block, ...], marker: Marker, document: Document) ->
     name = document.path.resolve().name.removesuffix(".md").replace(".", "-")
     title = next(iter_pictures(blocks)).title
     return PictureFile(
-        document.folder / f"{name}-{view}-{number}.svg", svg.encode(errors="replace").decode() + _OURS, title
+        document.folder / f"{name}-{view}-{number}.svg", svg.encode(errors="replace").decode() + _SIGNATURE, title
     )
 
 

@@ -1,4 +1,4 @@
-"""A marker, read and checked: what to compile and what to show of it."""
+"""Turns a marker into compile jobs, after checking that its options are safe."""
 
 from pathlib import Path
 
@@ -14,86 +14,86 @@ from inspector.model.capture import Depth, ReadOptions
 from inspector.model.record import Record
 from inspector.teach.compile.compiler import Job
 from inspector.teach.compile.units import build_unit
-from inspector.teach.markers.commands import Words, diff, read_words, show
+from inspector.teach.markers.arguments import MarkerArgs, diff, parse_args, show
 from inspector.teach.read.document import Document, Snippet
 from inspector.teach.read.markers import Marker
 
 
 class MarkerRequest(Record):
     marker: Marker
-    words: Words
+    args: MarkerArgs
     jobs: tuple[Job, ...]  # one for each source
-    listing: Snippet | None  # the first source, where it is in the document
+    listing: Snippet | None  # the first source, if it is a listing of the document
 
     @property
     def needs_run(self) -> bool:
-        return OUTPUT_VIEW in self.words.options.get("views", ())
+        return OUTPUT_VIEW in self.args.options.get("views", ())
 
     @property
     def expects_error(self) -> bool:
-        return bool(self.words.options.get("expect_error"))
+        return bool(self.args.options.get("expect_error"))
 
 
 def read_request(marker: Marker, document: Document) -> MarkerRequest:
     command, most_sources = (diff, 2) if marker.verb == "diff" else (show, 1)
-    words = read_words(command, marker.arguments)
-    _require_harmless(command, words)
-    if len(words.sources) > most_sources:
-        raise InputError(f"`{words.sources[most_sources]}` is one source too many. Flags for nvcc go after `--`.")
-    sources = [_find_source(name, document, marker.line) for name in words.sources] or [_nearest(document, marker.line)]
-    jobs = tuple(_job(source, command, words, document) for source in sources)
-    return MarkerRequest(marker, words, jobs, sources[0] if isinstance(sources[0], Snippet) else None)
+    args = parse_args(command, marker.arguments)
+    _require_harmless(command, args)
+    if len(args.sources) > most_sources:
+        raise InputError(f"Unexpected argument `{args.sources[most_sources]}`. Flags for nvcc go after `--`.")
+    sources = [_find_source(name, document, marker.line) for name in args.sources] or [_nearest(document, marker.line)]
+    jobs = tuple(_job(source, command, args, document) for source in sources)
+    return MarkerRequest(marker, args, jobs, sources[0] if isinstance(sources[0], Snippet) else None)
 
 
-def _require_harmless(command: click.Command, words: Words) -> None:
+def _require_harmless(command: click.Command, args: MarkerArgs) -> None:
     for option in command.params:
-        if isinstance(words.options.get(option.name or ""), Path):  # it could name a program to run or a file to write
-            raise InputError(f"`{option.opts[0]}` is not among the options that a document may give.")
-    flag_lists = [words.flags]
+        if isinstance(args.options.get(option.name or ""), Path):  # it could name a program to run or a file to write
+            raise InputError(f"`{option.opts[0]}` is not allowed in a document.")
+    flag_lists = [args.flags]
     if command is diff:
-        flag_lists += [side_options(words.options, side).flags for side in ("old", "new")]
+        flag_lists += [side_options(args.options, side).flags for side in ("old", "new")]
     for flags in flag_lists:
         require_allowed_in_document(flags)
 
 
-def _job(source: Snippet | Path, command: click.Command, words: Words, document: Document) -> Job:
-    options = words.options
+def _job(source: Snippet | Path, command: click.Command, args: MarkerArgs, document: Document) -> Job:
+    options = args.options
     if isinstance(source, Snippet):
         return Job(
             build_unit(document, source),
             document.folder,
             options["archs"],
-            words.flags,
+            args.flags,
             None,
-            words.assumptions,
-            words.probed_views,
+            args.assumptions,
+            args.probed_views,
         )
     reading = None
     if not is_source(source):
-        reading = ReadOptions(_depth(command, words), options["kernels"], everywhere=options["everywhere"])
+        reading = ReadOptions(_depth(command, args), options["kernels"], everywhere=options["everywhere"])
         if command is not diff:
-            reading = replace(reading, assembles=words.showing.assembles)
-    return Job(source, document.folder, options["archs"], words.flags, reading, words.assumptions, words.probed_views)
+            reading = replace(reading, assembles=args.showing.assembles)
+    return Job(source, document.folder, options["archs"], args.flags, reading, args.assumptions, args.probed_views)
 
 
-def _depth(command: click.Command, words: Words) -> Depth:
+def _depth(command: click.Command, args: MarkerArgs) -> Depth:
     if command is diff:
         return Depth.SASS
-    return words.showing.json_depth if words.options["as_json"] else words.showing.depth
+    return args.showing.json_depth if args.options["as_json"] else args.showing.depth
 
 
 def _nearest(document: Document, line: int) -> Snippet:
     if listing := document.listing_above(line):
         return listing
-    raise InputError("This marker names no source, and no listing stands above it.")
+    raise InputError("This marker names no source, and there is no listing above it.")
 
 
 def _find_source(name: str, document: Document, line: int) -> Snippet | Path:
-    """What the reader sees goes before a file of the same name."""
+    """Resolves a source's name. A listing takes precedence over a file of the same name."""
     if listing := document.listing_named(name, line):
         return listing
     if Path(name).is_absolute():
-        raise InputError(f"{name} is an absolute path. Name it from the document's folder.")
+        raise InputError(f"{name} is an absolute path. Use a path relative to the document.")
     for folder in (document.folder, document.path.parent.absolute()):  # which differ if the document is a link
         if (folder / name).exists():
             require_input(folder / name)

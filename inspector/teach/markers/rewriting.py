@@ -1,4 +1,4 @@
-"""Reading and replacing what stands between markers. No other byte of the document is touched."""
+"""Reads and replaces the text between markers. No other byte of the document changes."""
 
 import os
 import re
@@ -14,14 +14,14 @@ from inspector.toolchain.sources import read_source
 
 
 def block_text(document: Document, marker: Marker) -> str:
-    """Without the indentation or `>` of the list or quotation that holds it."""
+    """The text between the markers, without the indentation or `>` of an enclosing list or quotation."""
     margin = _margin(document, marker)
     inside = (line.rstrip() for line in document.lines[_inside(marker)])
     return "\n".join("" if line == margin.rstrip() else line.removeprefix(margin) for line in inside).strip("\n")
 
 
 def write_blocks(document: Document, texts: Mapping[Marker, str]) -> None:
-    """Whole or not at all, through any link, and never over an edit made meanwhile."""
+    """Replaces the file atomically, through any symbolic link. Refuses if it was edited since it was read."""
     target = document.path.resolve()
     if not os.access(target, os.W_OK):
         raise InputError(f"Cannot write {document.path}: it is read-only.")
@@ -47,13 +47,16 @@ def _with_blocks(original: bytes, document: Document, texts: Mapping[Marker, str
 
 
 def _require_readable(draft: Path, document: Document) -> None:
-    """Blocks can take a document past its limits, or make code of a marker that is indented inside HTML."""
+    """Checks that the filled document still parses.
+
+    A block can push it past a limit, or turn a marker that is indented inside HTML into a code block.
+    """
     try:
         read_document(draft, document.course)
     except InputError as error:
         refusal = str(error).replace(str(draft), str(document.path))
         raise InputError(
-            f"{document.path} is left as it is, since once filled it would be refused: {refusal}"
+            f"{document.path} was not changed, because it would not parse once filled: {refusal}"
         ) from error
 
 

@@ -1,4 +1,4 @@
-"""The comment that records what a filled block was made from. It explains a stale block, and never makes one.
+"""The comment that records a block's inputs. It explains why a block is stale, but never makes it stale.
 
 <!-- made with nvcc 13.4.92, source 5e1c07aa, options 91b2c3d4 -->
 """
@@ -25,20 +25,20 @@ class Stamp(Record):
     def __str__(self) -> str:
         return f"<!-- made with nvcc {self.version}, source {self.source}, options {self.options} -->"
 
-    def what_moved_since(self, earlier: "Stamp") -> str:
+    def describe_change(self, earlier: "Stamp") -> str:
         moved = []
         if self.source != earlier.source:
             moved.append("the source changed")
         if self.options != earlier.options:
             moved.append("the options changed")
         if self.version != earlier.version:
-            moved.append(f"the toolkit moved from nvcc {earlier.version} to {self.version}")
-        sentence = join(moved) or "it was edited by hand, or filled by another release of cuinspect"
+            moved.append(f"the toolkit changed from nvcc {earlier.version} to {self.version}")
+        sentence = join(moved) or "the block was edited by hand, or filled by another release of cuinspect"
         return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def split_stamp(block: str) -> tuple[str, Stamp | None]:
-    """The visible text, and the stamp."""
+    """Splits a block into its visible text and its stamp."""
     if found := _STAMP.search(block):
         return block[: found.start()].rstrip(), Stamp(*found.groups())
     return block, None
@@ -49,7 +49,7 @@ def digest(texts: Iterable[str]) -> str:
 
 
 def source_digest(source: Unit | Path, inspection: Inspection) -> str:
-    """Of the text and not the bytes, since git may check a file out with either line end."""
+    """Hashes the source and its headers as text, because git may check a file out with either line ending."""
     if isinstance(source, Path) and source.suffix.lower() not in (".cu", ".cuh", ".ptx"):
         files = sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source]
         return digest(map(_file_digest, files))

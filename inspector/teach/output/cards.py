@@ -1,19 +1,19 @@
-"""What stands on the page for each verbatim block of a chapter. Advice for its author stays off the page."""
+"""Builds the card that replaces each code block on a page. Advice for the author is left out."""
 
 from collections.abc import Iterator
 
 from inspector.model.program import Inspection
 from inspector.model.source import Diagnostic, Location
 from inspector.render.blocks import Block, Code, Language, Text
-from inspector.render.html.chapter import CodeRow, Filled, Fold, ListingCard, Part, PastedCard, Said, plain_rows
+from inspector.render.html.chapter import CodeRow, Fold, ListingCard, Message, Part, PastedCard, PlainBlocks, plain_rows
 from inspector.render.views.findings import tone_of
 from inspector.render.views.source.diagnostics import diagnostics_view
 from inspector.render.views.source.split import gutter_mark
 from inspector.teach.chapter import Chapter
-from inspector.teach.listings.outcomes import Outcome
-from inspector.teach.listings.pasted import Check
+from inspector.teach.listings.pasted import PasteCheck
+from inspector.teach.listings.results import ListingResult
 from inspector.teach.output.glossary import explain_pasted
-from inspector.teach.output.lesson import Lesson, with_reader_places
+from inspector.teach.output.listing_views import ListingViews, with_reader_places
 from inspector.teach.read.document import Snippet
 
 _TITLES = {
@@ -28,16 +28,16 @@ _USUAL_IN_A_LISTING = ("unused_kernel",)
 
 
 def cards_of(chapter: Chapter, toolkit: str) -> dict[int, Part]:
-    """By the index of each block's token."""
+    """The card of each code block, keyed by the index of its token."""
     document = chapter.document
     cards: dict[int, Part] = {
-        snippet.token_index: Filled([Code(snippet.text, _LANGUAGES.get(snippet.kind, "text"))])
+        snippet.token_index: PlainBlocks([Code(snippet.text, _LANGUAGES.get(snippet.kind, "text"))])
         for snippet in document.snippets
     }
     drawn: set[tuple[Block, ...]] = set()
-    for number, outcome in enumerate(chapter.outcomes, start=1):
-        card = cards[outcome.listing.token_index] = _listing_card(number, outcome)
-        # A picture is open where the chapter has not shown it yet.
+    for number, result in enumerate(chapter.results, start=1):
+        card = cards[result.listing.token_index] = _listing_card(number, result)
+        # A picture starts open only the first time that the chapter has it.
         for fold in (fold for fold in card.folds if fold.is_basic):
             fold.is_new = tuple(fold.blocks) not in drawn
             drawn.add(tuple(fold.blocks))
@@ -47,35 +47,35 @@ def cards_of(chapter: Chapter, toolkit: str) -> dict[int, Part]:
     return cards
 
 
-def _listing_card(number: int, outcome: Outcome) -> ListingCard:
-    listing, inspection = outcome.listing, outcome.inspection
-    status = "announced" if outcome.is_expected else outcome.status
-    card = ListingCard(number, listing.line, listing.name, status, outcome.verdict, plain_rows(listing.text))
-    card.remarks = [Text(remark, "warning") for remark in outcome.remarks]
-    if outcome.status == "fragment":
-        said = [*map(_muted, outcome.assumed), *diagnostics_view(inspection)] if inspection else []
+def _listing_card(number: int, result: ListingResult) -> ListingCard:
+    listing, inspection = result.listing, result.inspection
+    status = "announced" if result.is_expected else result.status
+    card = ListingCard(number, listing.line, listing.name, status, result.verdict, plain_rows(listing.text))
+    card.remarks = [Text(remark, "warning") for remark in result.remarks]
+    if result.status == "fragment":
+        said = [*map(_muted, result.assumed), *diagnostics_view(inspection)] if inspection else []
         said = [with_reader_places(block, inspection.name) for block in said] if inspection else []
-        card.folds = [Fold("Why it is not compiled", [Text(outcome.reason), *said])]
+        card.folds = [Fold("Why this is a fragment", [Text(result.reason), *said])]
         return card
-    card.remarks += [Text(outcome.reason, "error")] if outcome.reason else []
-    card.assumed = [*outcome.assumed, *outcome.notes]
+    card.remarks += [Text(result.reason, "error")] if result.reason else []
+    card.assumed = [*result.assumed, *result.notes]
     if inspection is None:
         return card
     card.file = inspection.name
     card.remarks += [Text(str(note), "warning") for note in inspection.notes]
-    if outcome.is_side_known:
+    if result.is_side_known:
         _mark_sides(card.rows, inspection)
-    for at, message in _iter_messages(outcome, inspection):
+    for at, message in _iter_messages(result, inspection):
         if at and at.file == inspection.name and 0 < at.line <= len(card.rows):
-            card.rows[at.line - 1].said.append(message)
+            card.rows[at.line - 1].messages.append(message)
         elif message.tone == "error":
             card.remarks.append(with_reader_places(Text(message.text, "error", at), inspection.name))
     if inspection.failed:
-        card.folds = [Fold("Messages in full", diagnostics_view(inspection))]
-    elif outcome.is_side_known:
-        lesson = Lesson(outcome, inspection)
-        card.lesson, card.folds = lesson.sentences(), lesson.folds()
-        for line, note in lesson.margin_notes().items():
+        card.folds = [Fold("Compiler output", diagnostics_view(inspection))]
+    elif result.is_side_known:
+        listing_views = ListingViews(result, inspection)
+        card.summary, card.folds = listing_views.sentences(), listing_views.folds()
+        for line, note in listing_views.margin_notes().items():
             card.rows[line - 1].note = note
     return card
 
@@ -86,32 +86,38 @@ def _mark_sides(rows: list[CodeRow], inspection: Inspection) -> None:
         row.line, row.mark = line, gutter_mark(line, number in launches)
 
 
-def _iter_messages(outcome: Outcome, inspection: Inspection) -> Iterator[tuple[Location | None, Said]]:
-    """An excerpt's variables go unused, and its findings may come of a guess, so only its errors are told."""
-    for diagnostic in inspection.errors if outcome.is_guess else inspection.diagnostics:
-        yield diagnostic.at, _said(diagnostic)
-    for finding in () if outcome.is_guess else inspection.findings:
+def _iter_messages(result: ListingResult, inspection: Inspection) -> Iterator[tuple[Location | None, Message]]:
+    """Yields the diagnostics and findings.
+
+    With a guessed context only errors are shown, since the rest may be artefacts of the guess.
+    """
+    for diagnostic in inspection.diagnostics:
+        if diagnostic.severity == "error" or not result.is_guess:
+            yield diagnostic.at, _diagnostic_message(diagnostic)
+    if result.is_guess:
+        return
+    for finding in inspection.findings:
         if finding.kind not in _USUAL_IN_A_LISTING:
-            yield finding.at, Said(tone_of(finding), "note", finding.message, f"{finding.evidence} {finding.advice}")
+            yield finding.at, Message(tone_of(finding), "note", finding.message, f"{finding.evidence} {finding.advice}")
 
 
-def _said(diagnostic: Diagnostic) -> Said:
+def _diagnostic_message(diagnostic: Diagnostic) -> Message:
     tone = "error" if diagnostic.severity == "error" else "warning"
-    return Said(tone, diagnostic.severity, diagnostic.message, diagnostic.hint or "")
+    return Message(tone, diagnostic.severity, diagnostic.message, diagnostic.hint or "")
 
 
 def _muted(text: str) -> Text:
     return Text(text, "muted")
 
 
-def _pasted_card(pasted: Snippet, check: Check, subject: int | None, toolkit: str) -> PastedCard:
+def _pasted_card(pasted: Snippet, check: PasteCheck, subject: int | None, toolkit: str) -> PastedCard:
     language = _LANGUAGES.get(pasted.kind, "text")
-    source = f"what {toolkit} gives for listing {subject}"
+    source = f"the output of {toolkit} for listing {subject}"
     if subject is None:
-        verdict = _muted("not checked: no listing that it could come from was compiled")
+        verdict = _muted("not checked: no matching listing was compiled")
     else:
-        verdict = Text(f"differs from {source}", "warning") if check.differences else Text(f"agrees with {source}")
+        verdict = Text(f"differs from {source}", "warning") if check.differences else Text(f"matches {source}")
     folds = explain_pasted(pasted)
-    if check.today:
-        folds.append(Fold(f"What {toolkit} gives", [Code(check.today, language)]))
+    if check.current:
+        folds.append(Fold(f"Output of {toolkit}", [Code(check.current, language)]))
     return PastedCard(pasted.line, _TITLES[pasted.kind], Code(pasted.text, language), verdict, check.differences, folds)

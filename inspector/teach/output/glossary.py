@@ -1,4 +1,4 @@
-"""What the parts of a pasted quotation mean, in the words that the report has for the toolkit's own output."""
+"""Explains the terms in pasted compiler output, using the report's glossary."""
 
 import re
 
@@ -9,8 +9,8 @@ from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.html.chapter import Fold
 from inspector.render.views.glossary import Terms, field_glossary, listing_terms, stub_glossary
 from inspector.teach.listings.pasted import statements
+from inspector.teach.read.classify import unwrapped_messages
 from inspector.teach.read.document import Snippet
-from inspector.teach.read.shapes import unwrapped_messages
 
 _INSTRUCTION = re.compile(r"(?:@\S+ )?[A-Za-z][\w.:]*(?: .*)?;")
 
@@ -29,7 +29,7 @@ def explain_pasted(pasted: Snippet) -> list[Fold]:
         texts = statements(pasted.text, pasted.kind)
         rows = tuple(ListingRow(text, is_instruction=bool(_INSTRUCTION.fullmatch(text))) for text in texts)
         terms = listing_terms([Listing("sass" if pasted.kind == "sass" else "ptx", "", None, rows)])
-    return [Fold("What it means", blocks, terms)] if blocks or terms else []
+    return [Fold("Explanation", blocks, terms)] if blocks or terms else []
 
 
 def _untitled(groups: list[Block]) -> list[Block]:

@@ -1,4 +1,4 @@
-"""Where a chapter's links lead. Authors name another chapter by its source, by its built page, or by a label."""
+"""Resolves links between chapters. Authors link to a chapter's source, to its built page or to a label."""
 
 import os
 import re
@@ -30,7 +30,7 @@ class Links:
         return quote(os.fsencode(os.path.relpath(page, self._pages[document].parent)))
 
     def href(self, document: Document, address: str) -> str | None:
-        """None for an address that is not safe, or leads nowhere."""
+        """The link's target on the page, or None if it is unsafe or broken."""
         if address.startswith(LABEL_LINK):
             return self._to_label(document, address.removeprefix(LABEL_LINK))
         if scheme := re.match(r"[^/?#]*(?=:)", address):
@@ -66,7 +66,7 @@ def heading_text(inline: Token) -> str:
 
 
 def anchor_of(title: str) -> str:
-    """As GitHub makes them."""
+    """A heading's anchor, in GitHub's style."""
     return re.sub(r"[^\w -]", "", title.lower()).strip().replace(" ", "-") or "section"
 
 
@@ -75,7 +75,7 @@ def label_anchor(label: Token) -> str:
 
 
 def _iter_anchors(document: Document) -> Iterator[tuple[str, str]]:
-    """Headings last, so that they overrule labels of the same name."""
+    """Yields each link target and its anchor. Headings come last, so that they override labels of the same name."""
     for token in document.tokens:
         if token.type == "label":
             yield anchor_of(token.meta["label"]), label_anchor(token)
@@ -91,5 +91,5 @@ def file_at(document: Document, path: str) -> Path:
 
 
 def _route(file: Path) -> Path:
-    """What `a.md`, `a.html` and `a/index.md` have in common."""
+    """A key that is the same for `a.md`, `a.html` and `a/index.md`."""
     return file.parent if file.stem.lower() in _FRONT_PAGES else file.parent / file.stem

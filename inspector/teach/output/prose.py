@@ -1,4 +1,4 @@
-"""A chapter's own text as HTML that can neither run script nor make a request."""
+"""Renders a chapter's text as HTML that cannot run scripts or make requests."""
 
 import base64
 import mimetypes
@@ -57,10 +57,10 @@ class Prose(RendererHTML):
     def heading_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         title = heading_text(tokens[idx + 1])
         anchor = anchor_of(title)
-        namesakes = self._anchors[anchor]
+        duplicates = self._anchors[anchor]
         self._anchors[anchor] += 1
-        if namesakes:
-            anchor += f"-{namesakes}"
+        if duplicates:
+            anchor += f"-{duplicates}"
         self.headings.append(Heading(int(tokens[idx].tag[1]), title, anchor))
         return f'<{tokens[idx].tag} id="{anchor}">'
 
@@ -84,7 +84,7 @@ def _opening_link(href: str | None) -> str:
 
 
 def _first_tabs(document: Document) -> set[int]:
-    """Of each row of tabs, the `id` of the one to open: the first with a listing, or else the first."""
+    """The `id` of the tab token to open in each tab set: the first with a listing, or else the first."""
     listings = {listing.token_index for listing in document.listings}
     rows: list[list[Token]] = []  # that are open here, each with its tabs so far
     chosen: dict[int, Token] = {}
@@ -97,8 +97,8 @@ def _first_tabs(document: Document) -> set[int]:
             rows[-1].append(token)
         elif token.type == "tab_close" and _is_last_tab(document.tokens, index):
             rows.pop()
-        for row in rows if index in listings else ():
-            if id(row[0]) not in settled:
+        for row in rows:
+            if index in listings and id(row[0]) not in settled:
                 settled.add(id(row[0]))
                 chosen[id(row[0])] = row[-1]
     return set(map(id, chosen.values()))
@@ -113,18 +113,18 @@ def _is_last_tab(tokens: Sequence[Token], index: int) -> bool:
 
 
 def _embedded_image(document: Document, links: Links, address: str, description: str) -> str:
-    """A picture that is not at hand becomes a link, since the page makes no request."""
+    """Embeds a local image. Any other image becomes a link, because the page makes no requests."""
     if not address.startswith("data:image/"):
         path = file_at(document, address)
         kind = mimetypes.guess_type(path)[0] or ""
         if not (kind.startswith("image/") and os.path.isfile(path) and path.stat().st_size <= _LARGEST_IMAGE):  # noqa: PTH113
-            return f"{_opening_link(links.href(document, address))}[picture: {escape(description or address)}]</a>"
+            return f"{_opening_link(links.href(document, address))}[image: {escape(description or address)}]</a>"
         address = f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
     return str(Markup('<img src="{}" alt="{}">').format(address, description))
 
 
 class _Sanitiser(HTMLParser):
-    """Tags that only format are kept, with no attribute. Any other is shown as the text that it is."""
+    """Keeps formatting tags, without their attributes, and escapes all other tags."""
 
     def __init__(self, document: Document, links: Links) -> None:
         super().__init__()

@@ -10,8 +10,8 @@ from inspector.errors import InputError
 from inspector.render.html.chapter import Neighbours
 from inspector.render.html.index import IndexEntry, index_page
 from inspector.teach.chapter import Chapter
-from inspector.teach.output.heading import title_of
 from inspector.teach.output.links import Links
+from inspector.teach.output.metadata import title_of
 from inspector.teach.output.page import page_of, tally_of
 from inspector.teach.read.document import Document
 
@@ -20,16 +20,16 @@ _INDEX = "index.html"
 
 class Site:
     def __init__(self, paths: Sequence[Path], files: Sequence[Path], output: Path) -> None:
-        """`files` are the documents that the user's `paths` lead to."""
+        """`files` are the documents found under the command line's `paths`."""
         self.output = output
         self.title = paths[0].resolve().name if len(paths) == 1 else "Chapters"
         self.index = output / _INDEX if len(paths) > 1 or paths[0].is_dir() else None
         if output.suffix.lower() in PAGE_SUFFIXES:
             if self.index:
-                raise InputError(f"Several documents make several pages: give -o a folder, not {output}.")
+                raise InputError(f"With several documents, -o must be a folder, not {output}.")
             self.targets = {files[0]: output}
         elif output.suffix.lower() in (".md", ".txt") or output.is_file():
-            raise InputError(f"-o takes FILE.html or a folder, not {output}. With no -o, markers are filled in place.")
+            raise InputError(f"-o takes FILE.html or a folder, not {output}. Without -o, markers are filled in place.")
         else:
             self.targets = _name_pages(files, output, reserved={_INDEX} if self.index else set())
         self.front_page = self.index or self.targets[files[0]]
@@ -50,9 +50,9 @@ class Site:
 
     def _entry(self, chapter: Chapter) -> IndexEntry:
         path = chapter.document.path
-        has_surprise = any(outcome.is_surprise for outcome in chapter.outcomes)
+        has_failure = any(result.fails_unexpectedly for result in chapter.results)
         link = quote(os.fsencode(os.path.relpath(self.targets[path], self.output)))
-        return IndexEntry(path.name, title_of(chapter.document), "", tally_of(chapter), has_surprise, link)
+        return IndexEntry(path.name, title_of(chapter.document), "", tally_of(chapter), has_failure, link)
 
 
 def _in_reading_order(chapters: Sequence[Chapter], links: Links) -> list[Chapter]:
@@ -69,7 +69,7 @@ def _in_reading_order(chapters: Sequence[Chapter], links: Links) -> list[Chapter
 
 
 def _name_pages(files: Sequence[Path], output: Path, reserved: set[str]) -> dict[Path, Path]:
-    """The pages keep the documents' folders."""
+    """Maps each document to its page, keeping the folder structure."""
     root = os.path.commonpath([os.path.abspath(file.parent) for file in files])  # noqa: PTH100 (links stay)
     taken = set(reserved)
     pages = {}

@@ -1,1 +1,1 @@
-"""Documents, a file for each format."""
+"""Parses chapters. Each document format has its own module."""

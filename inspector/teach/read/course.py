@@ -16,7 +16,7 @@ NOT_CONTENT = re.compile(r"\..*|node_modules|site-packages|_build|_site")
 _SETTINGS = ("conf.py", "book.toml", "mkdocs.yml", "mkdocs.yaml", "_config.yml", "_quarto.yml", "myst.yml")
 _LANGUAGE = re.compile(r"""(?m)^\s*lang(?:uage)?\s*[:=]\s*["']?([a-z]{2,3}(?:[-_][A-Za-z]+)?)["']?\s*$""")
 _LEVELS_ABOVE = 3
-_MOST_ENTRIES = 20_000  # a chapter may lie in a home folder
+_MAX_ENTRIES = 20_000  # a chapter may lie in a home folder
 _LARGEST_SOURCE = 256 * 1024
 
 
@@ -26,7 +26,7 @@ class NoSuchFileError(InputError):
 
 class Course:
     def __init__(self, folder: Path) -> None:
-        """`folder` was named by the user, or holds the document that was."""
+        """`folder` is the folder on the command line, or the one that contains the document."""
         folder = folder.resolve()
         nearby = (folder, *folder.parents[:_LEVELS_ABOVE])
         self.site = next((above for above in nearby if _has_any(above, *_SETTINGS)), None)
@@ -35,7 +35,7 @@ class Course:
             self.root = self.site.parent
 
     def find(self, name: str, *folders: Path) -> Path:
-        """The file of that name in the first of the folders that has one. `/name` counts from the site's top."""
+        """Resolves `name` in the first of `folders` that has it. `/name` is relative to the site's root."""
         if name.startswith("/"):
             folders = (self.site or self.root,)
         paths = [Path(os.path.realpath(folder / name.lstrip("/").replace("\0", ""))) for folder in folders]
@@ -51,14 +51,14 @@ class Course:
 
     @cached_property
     def sources(self) -> list[Path]:
-        """Its C++ files, those near the top first."""
-        entries = islice(self._iter_entries(), _MOST_ENTRIES)
+        """The course's C++ files, breadth first."""
+        entries = islice(self._iter_entries(), _MAX_ENTRIES)
         files = (e for e in entries if e.name.lower().endswith(SOURCE_SUFFIXES) and e.is_file(follow_symlinks=False))
         return [Path(file) for file in files if file.stat().st_size <= _LARGEST_SOURCE]
 
     @cached_property
     def language(self) -> str | None:
-        """As the settings of its site generator give it."""
+        """The natural language that the site generator's configuration declares."""
         files = [self.site / name for name in _SETTINGS if _has_any(self.site, name)] if self.site else []
         return declared_language("\n".join(file.read_text(encoding="utf-8", errors="replace") for file in files))
 

@@ -1,8 +1,8 @@
-"""C++ that is not for nvcc. Courses tag it `cpp`, and show it beside the CUDA."""
+"""Recognises other GPU programming models. Courses tag them `cpp` and show them beside CUDA."""
 
 import re
 
-from inspector.teach.read.shapes import masked
+from inspector.teach.read.classify import masked
 
 _SIGNS = {
     "HIP": r"\bhip[A-Z]\w+|<hip/|\bhip_runtime\b",
@@ -20,7 +20,7 @@ _CUDA_RUNTIME = re.compile(r"\bcuda[A-Z]\w+\s*\(|\bcuda_runtime\b")
 
 
 def dialect_of(code: str, tab: str = "") -> str | None:
-    """`tab` is the title of the tab that holds it."""
+    """The name of the programming model, or None for CUDA. `tab` is the title of the enclosing tab."""
     code = masked(code)
     if _CUDA_RUNTIME.search(code) or "cuda" in tab.lower():
         return None

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from markdown_it.token import Token
 
 from inspector.model.record import Record
+from inspector.teach.read.classify import FILE_NAME
 from inspector.teach.read.includes import Include, Includer, between
-from inspector.teach.read.shapes import FILE_NAME
 from inspector.teach.read.tokens import (
-    aside,
+    admonition,
     element,
     enclosed,
     folded,
@@ -85,7 +85,7 @@ def directive_tokens(directive: Directive, inside: list[Token], includer: Includ
     kind = name.replace("-", " ").capitalize()
     title = argument if name in _TITLED else ": ".join(filter(None, [kind, argument]))
     is_folded = name in _FOLDED or "dropdown" in directive.options.get("class", "")
-    return folded(argument or kind, inside, row) if is_folded else aside(title, inside, row)
+    return folded(argument or kind, inside, row) if is_folded else admonition(title, inside, row)
 
 
 def _caption_name(directive: Directive) -> str | None:

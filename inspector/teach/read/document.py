@@ -11,16 +11,16 @@ from msgspec.structs import replace
 from inspector.errors import InputError
 from inspector.model.record import Record
 from inspector.model.source import Location
+from inspector.teach.read.classify import FILE_NAME, Kind, kind_of, name_in_first_line
 from inspector.teach.read.course import Course
 from inspector.teach.read.dialects import dialect_of
 from inspector.teach.read.formats import parse_document
 from inspector.teach.read.includes import Includer, Origin
 from inspector.teach.read.markdown import fence_language
-from inspector.teach.read.markers import Marker, SetUp, find_markers
-from inspector.teach.read.shapes import FILE_NAME, Kind, kind_of, name_in_first_line
+from inspector.teach.read.markers import Marker, Setup, find_markers
 from inspector.teach.read.tokens import first_line
 
-MOST_LISTINGS = 500  # and as many markers
+MAX_LISTINGS = 500  # and as many markers
 
 _TITLE = re.compile(rf"""(?:\b(?:title|filename|file|name|caption)\s*=\s*["']?|^[\w+]+:)({FILE_NAME})""")
 _FROM_WEB_PAGES = str.maketrans("\N{NO-BREAK SPACE}", " ", "\N{ZERO WIDTH SPACE}")
@@ -37,22 +37,22 @@ class Snippet(Record):
     name: str | None
     token_index: int
     tag: str  # the language that its fence names
-    set_up: SetUp | None = None
+    setup: Setup | None = None
     origin: Origin | None = None
-    is_flat: bool = False  # all of it stands on one line of the document, as an include does
-    dialect: str | None = None  # of C++ that is not for nvcc
+    is_flat: bool = False  # all its lines map to one line of the document, as with an include
+    dialect: str | None = None  # HIP, SYCL or another model that nvcc does not compile
 
     @property
     def file_text(self) -> str:
-        """With the lines that an include leaves out."""
+        """The whole file, including any lines that the include leaves out."""
         return self.origin.text if self.origin else self.text
 
     def line_at(self, offset: int) -> int:
-        """The document's line for a place in `text`."""
+        """The document's line number for an offset in `text`."""
         return self.line if self.is_flat else self.line + self.text.count("\n", 0, offset)
 
     def line_of(self, at: Location | None, compiled_as: str) -> int | None:
-        """The document's line for a place that the compiler names, if that is in this listing."""
+        """The document's line number for a compiler location, if that is in this listing."""
         return self.line + at.line - 1 if at and at.file == compiled_as and not self.is_flat else None
 
 
@@ -65,15 +65,15 @@ class Document:
         self.tokens = parse_document(text, includer)
         self.include_problems = includer.tally.problems
         own_tokens = [token for token in self.tokens if not token.meta.get("is_quoted")]
-        self.markers, set_ups = find_markers(own_tokens, self.path)
+        self.markers, setups = find_markers(own_tokens, self.path)
         if path.suffix.lower() == ".rst":
             self._refuse_markers()
-        self.snippets = list(self._iter_snippets(set_ups))
+        self.snippets = list(self._iter_snippets(setups))
         self._sources = [snippet for snippet in self.snippets if snippet.kind == "listing"]
         self.listings = [source for source in self._sources if not source.dialect]
         for things, noun in ((self.listings, "listings"), (self.markers, "markers")):
-            if len(things) > MOST_LISTINGS:
-                raise InputError(f"{self.path} has {len(things):,} {noun}. The limit is {MOST_LISTINGS}: split it.")
+            if len(things) > MAX_LISTINGS:
+                raise InputError(f"{self.path} has {len(things):,} {noun}. The limit is {MAX_LISTINGS}: split it.")
 
     @cached_property
     def lines(self) -> list[str]:
@@ -95,7 +95,7 @@ class Document:
         return next((listing for listing in reversed(self._sources) if listing.line < line), None)
 
     def paragraphs_around(self, snippet: Snippet) -> tuple[str, str]:
-        """The text just above it and just below it, unless another block comes first."""
+        """The paragraphs directly above and below a code block. Each is empty if there is none."""
 
         def nearest(tokens: Iterable[Token]) -> str:
             blocks = (token for token in tokens if token.type in ("inline", "fence", "code_block", "heading_open"))
@@ -105,7 +105,7 @@ class Document:
         return nearest(reversed(self.tokens[: snippet.token_index])), nearest(self.tokens[snippet.token_index + 1 :])
 
     def listing_named(self, name: str, line: int) -> Snippet | None:
-        """The nearest one above, since chapters revise a file as they go, or else the first below."""
+        """Finds a listing by file name. Chapters revise a file as they go, so the nearest one above wins."""
         name = name.removeprefix("./")
         named = [
             listing for listing in self._sources if listing.name and name in (listing.name, Path(listing.name).name)
@@ -113,38 +113,38 @@ class Document:
         above = [listing for listing in named if listing.line < line]
         return above[-1] if above else next(iter(named), None)
 
-    def _iter_snippets(self, set_ups: list[SetUp]) -> Iterator[Snippet]:
+    def _iter_snippets(self, setups: list[Setup]) -> Iterator[Snippet]:
         tabs: list[str] = []
         for index, token in enumerate(self.tokens):
             if token.type in ("tab_open", "tab_close"):
                 tabs = [*tabs, str(token.attrs["title"])] if token.nesting > 0 else tabs[:-1]
             if token.type not in ("fence", "code_block") or self.marker_around(token):
                 continue
-            waiting = [set_up for set_up in set_ups[:2] if set_up.line < first_line(token)]
-            snippet = self._read_snippet(index, " ".join(tabs), has_set_up=bool(waiting))
+            waiting = [setup for setup in setups[:2] if setup.line < first_line(token)]
+            snippet = self._read_snippet(index, " ".join(tabs), has_setup=bool(waiting))
             if waiting and snippet.kind == "listing":
                 if len(waiting) > 1:
                     raise InputError(
-                        f"{self.path}:{waiting[1].line}: the next listing already has a set-up. Join the two."
+                        f"{self.path}:{waiting[1].line}: the next listing already has a setup comment. Merge the two."
                     )
-                snippet = replace(snippet, set_up=set_ups.pop(0))
+                snippet = replace(snippet, setup=setups.pop(0))
             yield snippet
-        if set_ups:
-            raise InputError(f"{self.path}:{set_ups[0].line}: no listing follows this set-up.")
+        if setups:
+            raise InputError(f"{self.path}:{setups[0].line}: no listing follows this setup comment.")
 
-    def _read_snippet(self, index: int, tab: str, has_set_up: bool) -> Snippet:
+    def _read_snippet(self, index: int, tab: str, has_setup: bool) -> Snippet:
         token = self.tokens[index]
         tag, text = fence_language(token), token.content.removesuffix("\n").translate(_FROM_WEB_PAGES)
         origin, is_flat = token.meta.get("origin"), bool(token.meta.get("is_flat"))
         line = first_line(token) + (token.type == "fence" and not is_flat)
         title = _TITLE.search(token.info)
         name = title[1] if title else token.meta.get("name") or name_in_first_line(text) or self._caption_of(index)
-        if text.startswith(("%%writefile", "%%cu")):  # a notebook cell's first line is no code
+        if text.startswith(("%%writefile", "%%cu")):  # a cell magic is not part of the code
             text, line = text.partition("\n")[2], line + 1
-        if not tag and (name or has_set_up):
+        if not tag and (name or has_setup):
             tag = "cuda"
         kind = kind_of(text, tag)
-        dialect = dialect_of(origin.text if origin else text, tab) if kind == "listing" and not has_set_up else None
+        dialect = dialect_of(origin.text if origin else text, tab) if kind == "listing" and not has_setup else None
         return Snippet(line, text, kind, name, index, tag, origin=origin, is_flat=is_flat, dialect=dialect)
 
     def _refuse_markers(self) -> None:
@@ -156,7 +156,7 @@ class Document:
                 )
 
     def _caption_of(self, index: int) -> str | None:
-        """A line such as "File: hello.cu" just above the block."""
+        """The file name in a caption such as "File: hello.cu" directly above the block."""
         above = self.tokens[index - 2] if index >= 2 else None
         caption = _CAPTION.fullmatch(above.content) if above and above.type == "inline" else None
         return caption[1] if caption else None

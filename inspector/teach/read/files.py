@@ -1,4 +1,4 @@
-"""Which files are chapters, and reading one."""
+"""Finds the chapters under a set of paths, and reads them within the size limits."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def _read_text(path: Path) -> str:
             why_not_cuda(path)
             or f"{path} is not a Markdown or text file, nor a notebook. For CUDA sources, use `cuinspect report`."
         )
-    if path.suffix.lower() == NOTEBOOK:  # mostly pictures
+    if path.suffix.lower() == NOTEBOOK:  # exempt from the size limits, since it is mostly images
         return read_source(path)
     if (size := path.stat().st_size) > LARGEST_DOCUMENT:
         raise InputError(
@@ -44,7 +44,11 @@ def _read_text(path: Path) -> str:
 
 
 def find_documents(paths: Sequence[Path]) -> dict[Path, Course]:
-    """Each file once, however many links lead to it. One that was named must be readable: it may be a forgotten -o."""
+    """Lists each chapter once, with its course.
+
+    A file on the command line must be readable text, because an unreadable one may be an output path with a forgotten
+    -o.
+    """
     found: dict[Path, tuple[Path, Course]] = {}
     courses: dict[Path, Course] = {}
     for path in paths:
@@ -54,7 +58,7 @@ def find_documents(paths: Sequence[Path]) -> dict[Path, Course]:
             _read_text(path)
             files = [path]
         if not files:
-            raise InputError(f"{path} holds no Markdown or text file, and no notebook.")
+            raise InputError(f"{path} contains no Markdown file, text file or notebook.")
         course = Course(path if path.is_dir() else path.resolve().parent)
         for file in files:
             found.setdefault(Path(os.path.realpath(file)), (file, courses.setdefault(course.root, course)))
@@ -70,5 +74,5 @@ def _iter_chapters(folder: Path) -> Iterator[Path]:
 
 
 def _reading_order(path: Path) -> str:
-    """Chapter 2 before chapter 10."""
+    """A sort key that puts chapter 2 before chapter 10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(9), str(path).lower())

@@ -1,4 +1,4 @@
-"""Which reader a file gets. Each is imported when it is needed."""
+"""Chooses the parser for a document. The slow ones are imported on demand."""
 
 import re
 

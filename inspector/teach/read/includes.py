@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from inspector.errors import InputError
 from inspector.model.record import Record
 from inspector.teach.read.course import Course, NoSuchFileError
-from inspector.teach.read.tokens import as_quoted, aside, element, verbatim
+from inspector.teach.read.tokens import admonition, as_quoted, element, verbatim
 from inspector.toolchain.sources import read_source
 
 LARGEST_DOCUMENT = 2 * 2**20
@@ -100,7 +100,7 @@ class Includer:
         if problem not in self.tally.problems:
             self.tally.problems.append(problem)
         said = str(error).replace(f"{self.course.root}/", "")
-        return aside("", element("paragraph", "p", said, row), row)
+        return admonition("", element("paragraph", "p", said, row), row)
 
 
 def between(first: str, last: str) -> slice:

@@ -76,7 +76,7 @@ def _parse(text: str, includer: Includer, links: dict[str, object], depth: int) 
 
 
 def _continue_numbering(tokens: list[Token]) -> None:
-    """A listing that is not indented ends its list, though its author, who wrote `1.` for each step, meant none to."""
+    """Continues a numbered list after an unindented listing, which CommonMark treats as the end of the list."""
     numbers: list[int] = []  # the next of each open list
     interrupted = 1
     for token in tokens:
@@ -117,7 +117,7 @@ def _link_definition(state: StateBlock, start: int, end: int, silent: bool) -> b
 
 
 def _prepare_inlines(state: StateCore) -> None:
-    """Jekyll's links, and GitHub's `> [!NOTE]`."""
+    """Rewrites Jekyll's links and GitHub's `> [!NOTE]` before inline parsing."""
     for index, token in enumerate(state.tokens):
         if token.type == "inline":
             token.content = jekyll.with_plain_links(token.content)

@@ -9,10 +9,10 @@ import re
 from markdown_it.rules_block import StateBlock
 
 from inspector.teach.read.includes import Include, between
-from inspector.teach.read.tokens import aside, folded, tab
+from inspector.teach.read.tokens import admonition, folded, tab
 
 _BOX = re.compile(r"""(!!!|\?\?\?|===)\+? +(?=["\w])([\w -]*?) *(?:"(.*)")?\s*""")
-_BOXES = {"!!!": aside, "???": folded, "===": tab}
+_BOXES = {"!!!": admonition, "???": folded, "===": tab}
 _BODY_INDENT = 4
 _SNIPPET = re.compile(
     r"""\s*(?:-+8<-+\s+["']|\{!>?\s*)([^:"'!]+?)(?::(?:([\d:,]{1,80})|([\w-]+)))?(?:["']|\s*!\})\s*"""

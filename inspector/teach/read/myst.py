@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 
 from markdown_it.token import Token
 
+from inspector.teach.read.classify import CODE_TAGS
 from inspector.teach.read.directives import directive_tokens, read_directive
 from inspector.teach.read.includes import Includer
-from inspector.teach.read.shapes import CODE_TAGS
 from inspector.teach.read.tokens import as_quoted, first_line, moved, role
 
 _DIRECTIVE = re.compile(r"\s*\{([a-z][\w:-]*)\}(.*)", re.I)

@@ -1,6 +1,6 @@
-"""A Jupyter notebook. CUDA stands in `%%writefile` and `%%cuda` cells, and in the strings that Python hands to nvcc.
+"""Parses a Jupyter notebook. CUDA is found in `%%writefile` and `%%cuda` cells, and in Python strings.
 
-Lines are those of the file, where Jupyter saves each line of a cell on one of its own.
+Line numbers refer to the .ipynb file, in which Jupyter saves each line of a cell on its own line.
 """
 
 import re
@@ -44,7 +44,7 @@ def parse_notebook(text: str, includer: Includer) -> list[Token]:
     try:
         cells = msgspec.json.decode(text, type=_Notebook).cells
     except msgspec.DecodeError as error:
-        raise InputError(f"{includer.chain[-1]} is not a notebook that Jupyter saved: {error}.") from error
+        raise InputError(f"{includer.chain[-1]} is not a valid Jupyter notebook: {error}.") from error
     rows = _iter_source_rows(text)
     tokens: list[Token] = []
     row = 0

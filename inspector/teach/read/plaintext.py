@@ -1,4 +1,4 @@
-"""A chapter with no markup, as the tokens that Markdown would have given. Everything is found by its shape."""
+"""Parses plain text into Markdown tokens. Headings, tables and listings are recognised by their layout."""
 
 import re
 import textwrap
@@ -7,16 +7,16 @@ from itertools import chain
 
 from markdown_it.token import Token
 
-from inspector.teach.read.shapes import SHELL_LINE, is_code, is_diagnostic, is_prose, masked, name_in_first_line
+from inspector.teach.read.classify import SHELL_LINE, is_code, is_diagnostic, is_prose, masked, name_in_first_line
 from inspector.teach.read.tokens import element, enclosed, verbatim
-from inspector.teach.read.webpage import unglue, without_numbers
+from inspector.teach.read.webpage import split_at_line_numbers, without_numbers
 
 _ITEM = re.compile(r"\s*(?:[•◦▪*-]|(?P<number>\d{1,3})[.)])\s+(?P<text>.*)")
 _DRAWING = re.compile(r"[─│]|^\(.*\) \(.*\)$")  # or two notes side by side in one
 _AFTER_DRAWING = re.compile(r"(?<=[─▶┘])(?=[A-Z][a-z]+ )")
 _UNDERLINE = re.compile(r"\s*([=~^-])\1{2,}\s*")
 _EDITOR_RULER = re.compile(r"x+")  # what CodeMirror's hidden measuring line leaves above code copied from a web page
-_COMPILER_CHATTER = re.compile(r"\s*(?:Fatbin \w+ code:|\d+ errors? detected|\S+: In (?:function|instantiation))")
+_COMPILER_OUTPUT = re.compile(r"\s*(?:Fatbin \w+ code:|\d+ errors? detected|\S+: In (?:function|instantiation))")
 _SECTION_NUMBER = re.compile(r"\d+(?:(?:\.\d+)+\.?|\.| [·—|]) ")
 _RUNS_ON = re.compile(r"\d+[.)] .*\?|[^\d—:]*, [^\d—:]* [a-z]+")  # an exercise, or a sentence that a listing ends
 _FULL_STOPS = tuple('.!?)"”。')
@@ -30,7 +30,7 @@ def parse_plain_text(text: str) -> list[Token]:
 
 @dataclass
 class _CodeSoFar:
-    """What the lines of a listing have left open."""
+    """The brackets, comment or expression that a listing's lines have left open."""
 
     depth: int = 0  # of brackets
     in_comment: bool = False
@@ -51,7 +51,7 @@ class _Reader:
         self.lines = lines
         self.tokens: list[Token] = []
         self.follows_command = False
-        self.level = 1  # of the last heading that showed its own
+        self.level = 1  # of the last numbered or underlined heading
         self.number_depths: list[int] = []
         self.underlines: list[str] = []
 
@@ -62,9 +62,9 @@ class _Reader:
             if not line.strip() or (_EDITOR_RULER.fullmatch(line.strip()) and self._starts_verbatim(row + 1)):
                 row += 1
                 continue
-            if unglued := unglue(line):
-                self.tokens.append(verbatim(unglued.code, "", row, is_flat=True))
-                self.lines[row] = unglued.rest
+            if recovered := split_at_line_numbers(line):
+                self.tokens.append(verbatim(recovered.code, "", row, is_flat=True))
+                self.lines[row] = recovered.rest
                 continue
             if code := without_numbers(map(self._line, range(row, len(self.lines)))):
                 end = row + len(code)
@@ -100,7 +100,7 @@ class _Reader:
         return self._is_code(row) or self._is_output(row)
 
     def _starts_drawing(self, row: int) -> bool:
-        """Its first line may hold only the titles of its columns."""
+        """Whether a text diagram starts here. Its first line may be only column titles."""
         is_short = len(self._line(row)) < _LONGEST_HEADING
         return bool(is_short and _DRAWING.search(self._line(row + 1)) and not self._is_code(row))
 
@@ -109,13 +109,13 @@ class _Reader:
         sort = _sort_of(self.lines[start])
         while (line := self._line(end)).strip() and sort != "paragraph" and _sort_of(line) == sort:
             opens_list = _ITEM.match(line) and not _ITEM.match(self.lines[start])
-            if self._starts_verbatim(end) or unglue(line) or opens_list or not self.tokens:
+            if self._starts_verbatim(end) or split_at_line_numbers(line) or opens_list or not self.tokens:
                 break
             end += 1
         return end + bool(_UNDERLINE.fullmatch(self._line(end)))
 
     def _add_drawing(self, start: int) -> int:
-        """Returns the row to go on from, which is its last if the next heading is glued to that."""
+        """Adds a text diagram and returns the next row. Text that is joined to its last line is split off."""
         end = start + 1
         while _DRAWING.search(self._line(end)):
             end += 1
@@ -125,20 +125,20 @@ class _Reader:
         return end - 1
 
     def _end_of_output(self, start: int) -> int:
-        """A blank line ends it, unless it is the compiler's and the compiler goes on."""
-        end, compiler_spoke = start, False
+        """Finds the end of pasted output: the first blank line, unless more compiler messages follow."""
+        end, is_compiler_output = start, False
         for row in range(start, len(self.lines)):
             line = self.lines[row]
             if not line.strip():
                 continue
-            if row > end and not (compiler_spoke and _is_from_compiler(line)):
+            if row > end and not (is_compiler_output and _is_from_compiler(line)):
                 break
-            compiler_spoke = compiler_spoke or _is_from_compiler(line)
+            is_compiler_output = is_compiler_output or _is_from_compiler(line)
             end = row + 1
         return end
 
     def _end_of_code(self, start: int) -> int:
-        """Inside brackets anything but a sentence continues the code, since excerpts need not close theirs."""
+        """Finds the end of a listing. A sentence ends it even inside brackets, since an excerpt may not close them."""
         so_far, end = _CodeSoFar(), start
         for row in range(start, len(self.lines)):
             line = self.lines[row]
@@ -183,18 +183,18 @@ class _Reader:
         if len(lines) > 1:
             is_mostly_prose = sum(map(is_prose, lines)) >= len(lines) / 2
             return not (is_mostly_prose and lines[-1].rstrip().endswith((*_FULL_STOPS, ":")))
-        return (self._is_announced() or self.follows_command) and not is_prose(lines[0]) and "=" in lines[0]
+        return (self._is_introduced() or self.follows_command) and not is_prose(lines[0]) and "=" in lines[0]
 
     def _is_heading(self, line: str) -> bool:
         is_sentence = line.endswith(tuple('.:,;!"”。')) or line[0].islower() or _RUNS_ON.fullmatch(line)
-        return not self.tokens or not (is_sentence or self._is_announced())
+        return not self.tokens or not (is_sentence or self._is_introduced())
 
-    def _is_announced(self) -> bool:
-        """The paragraph above leads up to this line."""
+    def _is_introduced(self) -> bool:
+        """Whether the paragraph above has no final full stop, and so introduces this line."""
         return len(self.tokens) > 1 and self.tokens[-1].tag == "p" and not self.tokens[-2].content.endswith(_FULL_STOPS)
 
     def _heading_tag(self, line: str, underline: str = "") -> str:
-        """By its number, or by when its kind of underline first came. Any other is one below the last of those."""
+        """A heading's level, from its section number or its underline. Other headings go one level deeper."""
         if (underline or not self.tokens) and underline not in self.underlines:
             self.underlines.append(underline)
         if not self.tokens:
@@ -208,7 +208,7 @@ class _Reader:
 
 
 def _is_from_compiler(line: str) -> bool:
-    return bool(_COMPILER_CHATTER.match(line)) or is_diagnostic(line)
+    return bool(_COMPILER_OUTPUT.match(line)) or is_diagnostic(line)
 
 
 def _indent(line: str) -> int:
@@ -243,7 +243,7 @@ def _list(lines: list[str], start: int) -> list[Token]:
 
 
 def _sort_of(line: str) -> str:
-    """Text from a web page has no blank lines, so a block ends where this changes."""
+    """Classifies a line. Text saved from a web page has no blank lines, so a change of class ends a block."""
     if _DRAWING.search(line):
         return "drawing"
     return "table" if line.count("|") >= 2 else "paragraph" if len(line) > _LONGEST_WRAPPED else "text"

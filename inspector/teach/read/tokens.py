@@ -1,9 +1,9 @@
-"""Every format is read into markdown-it's tokens. These build them, and say what their `meta` may hold.
+"""Constructors for markdown-it tokens, which every format is parsed into. A token's `meta` may hold:
 
 `name`, `origin`   a verbatim block's file name, and the file that it was included from
-`is_flat`          its lines are not lines of the document
-`label`            what other chapters call this place
-`is_quoted`        it stands in a fence or in another file, where a marker is text
+`is_flat`          all its lines map to one line of the document
+`label`            the name of a cross-reference target
+`is_quoted`        it is inside a fence or comes from another file, so markers in it are ignored
 """
 
 import re
@@ -17,7 +17,7 @@ _PLAIN_ROLES = {"abbr", "term", "guilabel", "menuselection", "download", "cite",
 
 
 def first_line(token: Token) -> int:
-    """Counted from 1. A token that only closes another is on none, which is 0."""
+    """The token's first line, counted from 1, or 0 for a closing token."""
     return token.map[0] + 1 if token.map else 0
 
 
@@ -40,7 +40,7 @@ def span(kind: str, tag: str, inside: Iterable[Token], **attrs: str) -> list[Tok
 
 
 def element(kind: str, tag: str, text: str, row: int, **attrs: str) -> list[Token]:
-    """In its text, only `backticks` mean anything."""
+    """An element with plain text, in which only `backticks` are markup."""
     pieces = text.split("`") if text.count("`") % 2 == 0 else [text]
     children = [
         Token("code_inline", "code", 0, content=piece) if index % 2 else text_token(piece)
@@ -50,7 +50,7 @@ def element(kind: str, tag: str, text: str, row: int, **attrs: str) -> list[Toke
 
 
 def verbatim(text: str, language: str, row: int, **meta: object) -> Token:
-    """`row` is that of its first line of text."""
+    """A code block whose text starts on `row`."""
     rows = [row, row + text.count("\n") + 1]
     return Token("code_block", "code", 0, map=rows, content=f"{text}\n", info=language, meta=meta, block=True)
 
@@ -63,7 +63,7 @@ def label(name: str, row: int) -> Token:
     return Token("label", "", 0, map=[row, row + 1], meta={"label": name}, block=True)
 
 
-def aside(title: str, inside: Iterable[Token], row: int) -> list[Token]:
+def admonition(title: str, inside: Iterable[Token], row: int) -> list[Token]:
     heading = element("title", "p", title, row, **{"class": "title"}) if title else []
     return enclosed("aside", "div", [*heading, *inside], row, **{"class": "aside"})
 

@@ -1,11 +1,11 @@
-"""What a listing's form says of it: a program, some definitions, statements, or nothing that could be compiled."""
+"""Classifies a listing by its syntax: a program, definitions, loose statements, or pseudocode."""
 
 import re
 from collections.abc import Sequence
 from functools import cached_property
 
 from inspector.cxx.excerpts import Piece, split_pieces
-from inspector.teach.read.shapes import masked
+from inspector.teach.read.classify import masked
 
 DOTS = r"(?:…|\.\.\.+|(?<![\w.])\.\.(?![\w./])|\. \. \.)"
 _OMISSION = re.compile(rf"^[ \t]*{DOTS};?(?=[ \t]*$)|(?P<value>=[ \t]*{DOTS}(?=[ \t]*;))", re.M)  # lines, or a value
@@ -21,7 +21,7 @@ _PLACEHOLDER = re.compile(
 )
 
 
-class Form:
+class Structure:
     def __init__(self, text: str) -> None:
         self._code = masked(text)
         self.open_braces = self._code.count("{") - self._code.count("}")
@@ -31,10 +31,14 @@ class Form:
         for dots in reversed(omissions):
             text = text[: dots.start()] + ("= {}" if dots["value"] else "") + text[dots.end() :]
         self.lines = text.split("\n")
-        last = split_pieces(text)[-1:] if self._code.rstrip().endswith(")") and not self.open_braces else ()
-        self.ending = (
-            ";" if last and last[0].role in ("statement", "variable") else "}" * self.open_braces
-        )  # which it lacks
+        self.ending = self._missing_ending(text)
+
+    def _missing_ending(self, text: str) -> str:
+        """The closing braces or final semicolon that an excerpt leaves out."""
+        ends_with_call = self._code.rstrip().endswith(")") and not self.open_braces
+        if ends_with_call and any(piece.role in ("statement", "variable") for piece in split_pieces(text)[-1:]):
+            return ";"
+        return "}" * self.open_braces
 
     @cached_property
     def pieces(self) -> Sequence[Piece]:
@@ -50,33 +54,32 @@ class Form:
 
     @cached_property
     def has_statements(self) -> bool:
-        """`int x = 42;` alone would compile too, but as a global variable, which is not what the chapter says."""
+        """Whether it has code that belongs in a function. A lone `int x = 42;` is taken as a local variable."""
         roles = {piece.role for piece in self.pieces if not (piece.role == "variable" and is_global(piece))}
         is_file = bool(roles & {"function", "include", "prototype"})
         return not self.has_main and ("statement" in roles or ("variable" in roles and not is_file))
 
     @property
     def is_whole(self) -> bool:
-        """Whether the author meant it to stand at the top level of a file, as it is."""
+        """Whether it is meant to compile as written, at file scope."""
         is_cut = self.has_dots or (self.ending and not self.has_main)
-        return not (is_cut or self.has_statements or self.obstacle)
+        return not (is_cut or self.has_statements or self.fragment_reason)
 
     @property
     def is_program(self) -> bool:
-        """One that a reader would save and build, so that what it lacks is a fault."""
+        """Whether it is a complete program, in which any missing definition is an error."""
         return self.is_whole and self.has_main and self.has_includes and not self.gap_rows
 
     @cached_property
     def broken_macro(self) -> str | None:
         found = _BROKEN_MACRO.search(self._code)
         return (
-            found
-            and f"The macro `{found[1]}` lacks the backslashes at the ends of its lines, so it ends with its first."
+            found and f"The macro `{found[1]}` has no line continuations (backslashes), so it ends on its first line."
         )
 
     @cached_property
-    def obstacle(self) -> str | None:
-        """Why no context would make it compile."""
+    def fragment_reason(self) -> str | None:
+        """Why it is pseudocode that no context could make compile, or None."""
         code = _OMISSION.sub("", self._code)
         if self.broken_macro:
             return self.broken_macro
@@ -89,11 +92,11 @@ class Form:
         if all(piece.role in ("pragma", "condition") for piece in self.pieces):
             return "It has no code."
         if any(_PLACEHOLDER.fullmatch(mention.name) for piece in self.pieces for mention in piece.mentions):
-            return "It is a pattern, with placeholders for its types and names."
+            return "It is pseudocode, with placeholders for types and names."
         last = self.pieces[-1]
         if not last.text.startswith("#") and not masked(last.text).rstrip().endswith((";", "}")):
             return (
-                "It is only a function's head."
+                "It is only a function signature."
                 if last.role == "prototype"
                 else "It stops in the middle of a statement."
             )
@@ -101,5 +104,5 @@ class Form:
 
 
 def is_global(variable: Piece) -> bool:
-    """Marked so before its `=`, behind which a lambda may have a mark of its own."""
+    """Whether the variable has a memory space specifier. One after the `=` belongs to a lambda."""
     return bool(re.search(r"__(?:device|constant|managed)__", variable.text.partition("=")[0]))

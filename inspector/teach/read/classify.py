@@ -1,4 +1,4 @@
-"""Telling by its shape what a line or a block of a chapter is."""
+"""Classifies lines and blocks of a chapter as prose, CUDA, PTX, SASS, compiler messages or shell commands."""
 
 import re
 from typing import Literal
@@ -44,7 +44,7 @@ def masked(code: str) -> str:
 
 
 def is_prose(line: str) -> bool:
-    """Code never has four plain words in a row."""
+    """Whether the line has four plain words in a row, which code never does."""
     code = masked(line)
     return bool(_FOUR_WORDS.search(code) or _UNSPACED_SCRIPT.search(code)) and not _DIRECTIVE.match(line)
 
@@ -62,7 +62,7 @@ def is_code(line: str, following: str = "") -> bool:
 
 
 def kind_of(text: str, tag: str = "") -> Kind:
-    """Authors tag pasted output as anything, so the text counts for more than the tag."""
+    """Classifies a code block. Authors tag pasted output as any language, so the text outweighs the tag."""
     if tag in ("markdown", "md") or re.search(r"(?m)^[ \t]*(?:```|~~~)", text):
         return "other"
     code = masked(text)
@@ -87,20 +87,20 @@ def kind_of(text: str, tag: str = "") -> Kind:
 
 
 def is_diagnostic(line: str) -> bool:
-    """A compiler's message, and not a label in code or a program's own "CUDA error: ..."."""
+    """Whether the line is a compiler message, rather than a label or a program's own "CUDA error: ..."."""
     from_compiler = re.match(r"\s*(?:error|warning|ptxas|nvcc|\S+[(:]\d)", line)
     is_label = masked(line).rstrip().endswith(";") and line.lstrip().startswith(("error", "warning"))
     return bool(from_compiler and not is_label and parse_diagnostics(line.strip(), ""))
 
 
 def name_in_first_line(code: str) -> str | None:
-    """Or in the second, below the top edge of a banner."""
+    """The file name in a comment on the first line, or on the second line of a banner."""
     match = _FIRST_LINE_NAME.match(code)
     return match[1] if match else None
 
 
 def unwrapped_messages(text: str) -> str:
-    """Authors break long messages to fit the page."""
+    """Rejoins compiler messages that the author wrapped to fit the page."""
     lines: list[str] = []
     for line in text.split("\n"):
         if lines and is_diagnostic(lines[-1]) and re.match(r"[a-z][^;]*$", line) and not is_diagnostic(line):

@@ -1,4 +1,4 @@
-"""What became of a listing."""
+"""The result of compiling a listing."""
 
 from typing import Literal
 
@@ -11,30 +11,30 @@ from inspector.teach.read.document import Snippet
 Status = Literal["compiled", "failed", "fragment"]
 
 
-class Outcome(Record):
+class ListingResult(Record):
     listing: Snippet
     status: Status
-    inspection: Inspection | None = None  # a fragment has one if the compiler refused it, and plain C has none
+    inspection: Inspection | None = None  # None for plain C, and for a fragment that was not compiled
     job: Job | None = None
-    reason: str = ""  # why it is a fragment, or fails though it compiles
-    assumed: tuple[str, ...] = ()  # what it was given
+    reason: str = ""  # why it is a fragment, or why it does not link
+    assumed: tuple[str, ...] = ()  # the context that was supplied
     notes: tuple[str, ...] = ()  # how it was compiled
     remarks: tuple[str, ...] = ()  # where the chapter disagrees with the compiler
-    advice: tuple[str, ...] = ()  # for the author alone
-    is_guess: bool = False  # what the compiler made of it rests on more than the course's own code
+    advice: tuple[str, ...] = ()  # printed for the author, and kept off the page
+    is_guess: bool = False  # it was compiled with guessed declarations or a wrapper
     is_side_known: bool = True
     is_expected: bool = False  # the chapter says that it does not compile
-    refusal: str | None = None  # of flags on its `nvcc` line, with the `file:line`
-    problem: str | None = None  # what kept it from being compiled at all
+    refusal: str | None = None  # a note on flags of its `nvcc` line that are not allowed
+    problem: str | None = None  # an error that kept the compiler from running
 
     @property
     def verdict(self) -> str:
         if self.status == "failed":
             fault = "does not compile" if self.inspection and self.inspection.failed else "does not link"
-            return f"{fault}, as the chapter says" if self.is_expected else fault
+            return f"{fault}, as expected" if self.is_expected else fault
         targets = self.inspection.targets if self.inspection and self.status == "compiled" else ()
         return f"compiled for {join(str(target.arch) for target in targets)}" if targets else self.status
 
     @property
-    def is_surprise(self) -> bool:
+    def fails_unexpectedly(self) -> bool:
         return self.status == "failed" and not self.is_expected

@@ -1,4 +1,4 @@
-"""Where a chapter says that a listing will not compile."""
+"""Detects where a chapter says that a listing does not compile."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from inspector.formats.nvcc.diagnostics import parse_diagnostics
 from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.model.record import Record
 from inspector.model.source import Diagnostic
+from inspector.teach.read.classify import unwrapped_messages
 from inspector.teach.read.document import Document, Snippet
-from inspector.teach.read.shapes import unwrapped_messages
 
 _REFUSAL = (
     r"(?:not|n't|never|fails? to|refuses? to) (?:even )?(?:compile|build|link)"
@@ -30,32 +30,40 @@ _COMMENTED_CODE = re.compile(r"(?m)^\s*//.*[;{]\s*(?://.*)?$")
 _ALIKE = 65  # percent, since the wording changes between releases
 
 
-class Promise(Record):
-    """A word such as WRONG may mean a fault at run time, so it excuses a failure, but does not demand one."""
+class ErrorExpectation(Record):
+    """What the text says about compile errors in a listing.
 
-    is_made: bool = False
-    is_firm: bool = False
+    `is_allowed` means that a failure is expected, and `is_required` that compiling contradicts the text. A comment such
+    as WRONG may mean a run-time bug, so it allows an error without requiring one.
+    """
+
+    is_allowed: bool = False
+    is_required: bool = False
     quoted: tuple[str, ...] = ()  # the errors that the chapter shows for it
 
-    def is_kept_by(self, errors: Sequence[Diagnostic]) -> bool:
+    def matches(self, errors: Sequence[Diagnostic]) -> bool:
         if not self.quoted:
-            return self.is_made
-        pairs = ((_gist(quoted), _gist(error.message)) for quoted in self.quoted for error in errors)
+            return self.is_allowed
+        pairs = (
+            (_without_signatures(quoted), _without_signatures(error.message))
+            for quoted in self.quoted
+            for error in errors
+        )
         return any(said in found or fuzz.ratio(said, found) >= _ALIKE for said, found in pairs)
 
 
-def promise_for(document: Document, listing: Snippet, *, marker_expects_error: bool) -> Promise:
+def expectation_for(document: Document, listing: Snippet, *, marker_expects_error: bool) -> ErrorExpectation:
     if marker_expects_error or parse_file_options(listing.text, listing.name or "the listing").expect_error:
-        return Promise(is_made=True, is_firm=True)
+        return ErrorExpectation(is_allowed=True, is_required=True)
     comments = [_DENIED.sub("", "".join(comment)) for comment in _COMMENT.findall(listing.text)]
     above, below = (_DENIED.sub("", text) for text in document.paragraphs_around(listing))
     lead_in = re.split(r"(?<=[.!?])\s", above)[-1]
     quoted = tuple(_iter_quoted_errors(document, listing))
-    # A comment beside code that is commented out speaks of that code.
+    # If some code is commented out, the comments are probably about that code.
     claims = [*([] if _COMMENTED_CODE.search(listing.text) else comments), lead_in if lead_in.endswith(":") else ""]
-    return Promise(
-        is_made=bool(quoted) or any(map(_LOOSE.search, comments)) or any(map(_FIRM.search, (lead_in, below))),
-        is_firm=any(_FIRM.search(c) and not _HEDGED.search(c) for c in claims),
+    return ErrorExpectation(
+        is_allowed=bool(quoted) or any(map(_LOOSE.search, comments)) or any(map(_FIRM.search, (lead_in, below))),
+        is_required=any(_FIRM.search(c) and not _HEDGED.search(c) for c in claims),
         quoted=quoted,
     )
 
@@ -67,6 +75,6 @@ def _iter_quoted_errors(document: Document, listing: Snippet) -> Iterator[str]:
             yield from (message.message for message in said if message.severity == "error")
 
 
-def _gist(message: str) -> str:
-    """Without the signatures, which releases spell differently."""
+def _without_signatures(message: str) -> str:
+    """A message without its function signatures, which toolkit releases spell differently."""
     return re.sub(r'\s+|\("[^"]*"\)', "", message)

@@ -1,4 +1,4 @@
-"""The names that CUDA and C++ bring themselves, and the lines that a listing needs for some of them."""
+"""The names that CUDA and the C++ library define, and the headers that declare them."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from inspector.formats.brackets import split_commas
-from inspector.teach.read.shapes import masked
+from inspector.teach.read.classify import masked
 
 DEVICE_NAME = re.compile(r"(?:thread|block)Idx|(?:block|grid)Dim|warpSize|atomic[A-Z]\w+|__[a-z]\w+|clock64|wmma")
 HOST_NAME = re.compile(r"cu(?:da|blas|fft|sparse)?[A-Z]\w+|fprintf|exit|thrust|cout|cerr")
@@ -55,7 +55,7 @@ _PROTOTYPE = re.compile(r"CUDARTAPI (cuda\w+)\((.*)\);")
 
 
 def is_standard(name: str) -> bool:
-    """By its spelling. The compiler is asked about the others."""
+    """Whether the name looks like one from CUDA or the standard library."""
     return any(pattern.fullmatch(name) for pattern in (DEVICE_NAME, HOST_NAME, _OTHER_NAME))
 
 
@@ -75,7 +75,7 @@ def is_installed(header: str, toolkit_headers: Path) -> bool:
 
 @cache
 def runtime_functions(toolkit_headers: Path) -> dict[str, Sequence[str]]:
-    """The types of each one's parameters, from the user's toolkit."""
+    """The parameter types of each runtime API function, read from the user's toolkit."""
     header = toolkit_headers / "cuda_runtime_api.h"
     text = header.read_text(encoding="utf-8", errors="replace") if header.is_file() else ""
     return {

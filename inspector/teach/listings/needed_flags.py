@@ -1,4 +1,4 @@
-"""Flags that a listing needs, though no `nvcc` line of its chapter gives them. The compiler's refusal names each."""
+"""Finds flags that a listing needs, in its comments and in the hints on nvcc's errors."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What a listing's card says of it, in the order that a beginner asks: where it runs, on what threads, who waits."""
+"""The summary and the views under a compiled listing: where its code runs, its launches and its synchronisation."""
 
 import contextlib
 import re
@@ -22,25 +22,25 @@ from inspector.render.views.launch.geometry import shape_text
 from inspector.render.views.source.split import functions_view
 from inspector.render.words import join, quoted
 from inspector.teach.compile.units import ASSUMED, Unit
-from inspector.teach.listings.outcomes import Outcome
+from inspector.teach.listings.results import ListingResult
 
-_RESTS_ON_GUESS = Text("This rests on the guesses above. In the whole program it may differ.", "warning")
+_GUESS_WARNING = Text("This view depends on the guesses listed above, and may differ in the full program.", "warning")
 _SPACES = {
-    "kernel": ("is a kernel: every thread of a launch runs it on the GPU", "are kernels, which run on the GPU"),
-    "device": ("runs on the GPU, when device code calls it", "run on the GPU, when device code calls them"),
-    "host_device": ("is compiled for both sides", "are compiled for both sides"),
-    "host": ("runs on the CPU", "run on the CPU"),
+    "kernel": ("is a kernel: each thread of a launch runs it on the GPU", "are kernels, which run on the GPU"),
+    "device": ("is a device function, which runs on the GPU", "are device functions, which run on the GPU"),
+    "host_device": ("is compiled for both host and device", "are compiled for both host and device"),
+    "host": ("runs on the host (CPU)", "run on the host (CPU)"),
 }
-_MOST_LAUNCHES = 4
+_MAX_LAUNCHES = 4
 
 
-class Lesson:
-    """Of a listing that compiled. It speaks only of the lines that the reader sees."""
+class ListingViews:
+    """Describes a listing that compiled. Hidden and supplied lines are left out."""
 
-    def __init__(self, outcome: Outcome, inspection: Inspection) -> None:
-        self._outcome = outcome
+    def __init__(self, result: ListingResult, inspection: Inspection) -> None:
+        self._result = result
         self._whole = inspection
-        unit = outcome.job.source if outcome.job else None
+        unit = result.job.source if result.job else None
         is_part = isinstance(unit, Unit) and any(row.at.file != inspection.name for row in unit.rows)
         self._lines = (LineRange(range(1, len(inspection.files[0].lines) + 1)),) if is_part else ()
         self.shown = Excerpt(inspection, self._lines).narrowed()
@@ -49,9 +49,9 @@ class Lesson:
         return [*self._iter_sides(), *self._iter_launches(), *self._iter_waits()]
 
     def margin_notes(self) -> dict[int, str]:
-        """By line."""
+        """Whether each CUDA call blocks the host, keyed by line number."""
         return {
-            event.at.line: "the host waits" if event.waits else "returns at once"
+            event.at.line: "host waits" if event.waits else "asynchronous"
             for event in sorted(self._events(), key=lambda event: bool(event.waits))
             if event.waits or (event.waits is False and event.stream)
         }
@@ -68,7 +68,7 @@ class Lesson:
             if all(event.at.file == whole.name for event in timeline.events)
         )
         running = self._kernels_of_its_lines()
-        is_launched = shown.launches and not self._outcome.is_guess
+        is_launched = shown.launches and not self._result.is_guess
         basic = [
             ("Threads", view_blocks("threads", running) if running else self._view("threads") if is_launched else []),
             ("Timeline", view_blocks("timeline", replace(whole, timelines=timelines)) if timelines else []),
@@ -90,7 +90,7 @@ class Lesson:
         ]
 
     def _kernels_of_its_lines(self) -> Inspection | None:
-        """Those that they define, or gave instructions to. An excerpt may be the middle of one."""
+        """Selects the kernels that the listing defines or contributes code to. An excerpt may be part of a kernel."""
         whole = self._whole
         symbols = {kernel.symbol for kernel in whole.kernels if kernel.at and kernel.at.file == whole.name}
         for entry in (entry for target in whole.targets if target.ptx for entry in target.ptx.entries):
@@ -108,7 +108,7 @@ class Lesson:
         while is_basic and isinstance(first := blocks[0], Group) and sum(isinstance(b, Group) for b in blocks) == 1:
             blocks = [*first.blocks, *blocks[1:]]  # the title of the only kernel or function says nothing new
         blocks = [with_reader_places(block, self._whole.name) for block in blocks]
-        warning = [_RESTS_ON_GUESS] if self._outcome.is_guess else []
+        warning = [_GUESS_WARNING] if self._result.is_guess else []
         return Fold(title, [*warning, *blocks], listing_terms(listings), is_basic)
 
     def _events(self) -> list[Event]:
@@ -128,11 +128,11 @@ class Lesson:
 
     def _iter_launches(self) -> Iterator[Text]:
         launches = [launch for launch in self.shown.launches if launch.has_code and launch.at.file == self._whole.name]
-        for launch in launches[:_MOST_LAUNCHES]:
+        for launch in launches[:_MAX_LAUNCHES]:
             start = f"Line {launch.at.line} launches `{launch.kernel or launch.callee}`"
-            is_certain = not (self._outcome.is_guess and re.search(r"\b[A-Z][A-Z_]*\b", launch.typed))
+            is_certain = not (self._result.is_guess and re.search(r"\b[A-Z][A-Z_]*\b", launch.typed))
             if launch.verdict == "fails" and is_certain:
-                yield Text(f"{start}, and that fails. {launch.reason}", "error")
+                yield Text(f"{start}, and the launch fails. {launch.reason}", "error")
             elif (shape := shape_text(launch.geometry)) and is_certain:
                 yield Text(f"{start} with {shape[0].lower()}{shape[1:]}")
 
@@ -140,18 +140,18 @@ class Lesson:
         events = self._events()
         if any(event.kind == "launch" for event in events):
             waits = list(dict.fromkeys(str(event.at.line) for event in events if event.waits))
-            where = f" It waits for the GPU on line{'s' * (len(waits) > 1)} {join(waits, 6)}." if waits else ""
-            yield Text(f"After a launch the host goes on at once.{where}")
+            where = f" The host waits for the GPU on line{'s' * (len(waits) > 1)} {join(waits, 6)}." if waits else ""
+            yield Text(f"Kernel launches are asynchronous.{where}")
 
 
 def with_reader_places(block: Block, file: str) -> Block:
-    """The page shows a listing's line numbers, and not the name that it was compiled under."""
+    """Rewrites `listing.cu:3` as "line 3", because the page never shows the name that a listing was compiled under."""
     files = rf"\./[^:\n]+|{re.escape(file)}|{ASSUMED}|[Ll]isting \d+(?: of \S+)?"
     place = re.compile(rf"(?P<at> at )?(?P<file>{files}):(?P<line>\d+)")
 
     def spelled(found: re.Match[str]) -> str:
         if found["file"] == ASSUMED:
-            return "" if found["at"] else "what was assumed"
+            return "" if found["at"] else "supplied code"
         elsewhere = found["file"].removeprefix("./").replace("Listing ", "listing ")
         line = f"line {found['line']}" + ("" if found["file"] == file else f" of {elsewhere}")
         return f" on {line}" if found["at"] else line

@@ -32,7 +32,7 @@ def declared_title(document: Document) -> str | None:
 
 
 def title_of(document: Document) -> str:
-    """That of its front matter, or else of the heading that it opens with, or of its first at the top level."""
+    """The title in the front matter, or else the top-level heading, or else the file's name."""
     headings = [
         (token.tag, heading_text(inline).strip()) if token.type == "heading_open" else ("h1", html)
         for token, inline in pairwise([*document.tokens, *document.tokens[:1]])
@@ -55,7 +55,7 @@ def has_own_title(document: Document) -> bool:
 
 
 def language_of(document: Document) -> str:
-    """As it declares it, or as its words suggest, or as its course declares it."""
+    """The page's `lang`: from the front matter, the site's configuration or the text itself."""
     text = " ".join(token.content for token in document.tokens if token.type == "inline")[:_SAMPLE].lower()
     counts = {language: len(re.findall(sign, text)) for language, sign in _SIGNS.items()}
     likeliest = max(counts, key=counts.__getitem__)

@@ -1,4 +1,4 @@
-"""The words of a marker or of a magic, read by the command line's own option definitions."""
+"""Parses the arguments of a marker or a notebook magic, with the command line's own option definitions."""
 
 import shlex
 from pathlib import Path
@@ -26,7 +26,7 @@ from inspector.model.record import Record
 
 @click.command()
 @click.option("--no-picture", is_flag=True)
-@click.option("-o", "--output", type=click.Path(path_type=Path))  # these two are refused by name
+@click.option("-o", "--output", type=click.Path(path_type=Path))  # accepted only to give a clear error
 @click.option("--source-dir", type=click.Path(path_type=Path))
 @view_options
 @strict_option
@@ -45,9 +45,9 @@ def diff() -> None:
     """Holds the options of `diff`, and is never invoked."""
 
 
-class Words(Record):
+class MarkerArgs(Record):
     sources: tuple[str, ...]
-    options: dict[str, Any]  # as click hands them to the command
+    options: dict[str, Any]  # as click passes them to the command
     flags: tuple[str, ...]  # for nvcc: -I, -D and what follows `--`
 
     @property
@@ -65,8 +65,8 @@ class Words(Record):
         return ShowOptions(options["views"] or (default,), options["lines"], options["with_source"], options["explain"])
 
 
-def read_words(command: click.Command, text: str) -> Words:
-    """Sources are names that the caller looks up, and may be left out."""
+def parse_args(command: click.Command, text: str) -> MarkerArgs:
+    """Parses `text` as the arguments of `command`. Sources are optional, and the caller resolves them."""
     sources = click.Argument(["sources"], nargs=-1)
     parser = click.Command(command.name, params=[sources, *command.params], add_help_option=False)
     try:
@@ -75,13 +75,13 @@ def read_words(command: click.Command, text: str) -> Words:
     except click.ClickException as error:
         raise InputError(error.format_message()) from error
     except ValueError as error:
-        raise InputError(f"Cannot read `{text}`: {error}.") from error
+        raise InputError(f"Cannot parse `{text}`: {error}.") from error
     flags = nvcc_flags(given["includes"], given["defines"], after)
-    return Words(given["sources"], given, flags)
+    return MarkerArgs(given["sources"], given, flags)
 
 
 def _split(text: str) -> list[str]:
-    """As a shell does, but also at the no-break spaces of text that was copied from a web page."""
+    """Splits like a shell, and also at no-break spaces, which text copied from a web page often has."""
     lexer = shlex.shlex(text.replace("\\\n", " "), posix=True)
     lexer.whitespace += "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
     lexer.whitespace_split, lexer.commenters = True, ""
