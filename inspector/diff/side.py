@@ -157,7 +157,7 @@ def _iter_launched(stats: KernelStats, kernel: Kernel, inspection: Inspection) -
             block=launch.block,
             is_block_assumed=launch.block_origin == "picked" and not kernel.required_block,
             dynamic_shared_bytes=launch.shared_bytes,
-            assumed=(*launch.block_assumed, *launch.shared_assumed),
+            assumed=tuple(premise.sentence for premise in (*launch.block_premises, *launch.shared_premises)),
         )
     # A launch that fails because its block no longer fits is the worst loss of occupancy.
     for site in inspection.launches:

@@ -154,11 +154,12 @@ def _product(sizes: tuple[int | None, ...]) -> int | None:
 
 
 class Allocation(Record):
-    """The memory into which a pointer argument points."""
+    """The memory that a pointer argument points into. Equal records are the same memory."""
 
     at: Location
-    bytes: int
+    bytes: int | None
     size_text: str  # as written
+    number: int = 0  # tells apart the allocations that one line makes
 
 
 class Invocation(Record):

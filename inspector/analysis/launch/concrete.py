@@ -1,4 +1,4 @@
-"""Launches with every size and argument filled in, for the evaluator to follow.
+"""Launches with every size and argument filled in, ready to simulate.
 
 Each value comes from the source if that settles it, else from the user's assumptions, else it is picked.
 """
@@ -24,7 +24,7 @@ from inspector.cxx.arithmetic import convert
 from inspector.cxx.formulas import number_of
 from inspector.ir.function import Function
 from inspector.model.assumptions import Sizes
-from inspector.model.formula import Formula
+from inspector.model.formula import Formula, Premise
 from inspector.model.program import Inspection, Kernel
 from inspector.model.record import Record
 from inspector.model.source import Allocation, Invocation, Launch, Location
@@ -35,14 +35,17 @@ _SMALLER_SIZES = (256, 32, 16, 8)
 
 
 class Argument(Record):
+    """The value of one kernel parameter, or of one member of a struct parameter."""
+
     name: str
     size: int  # in bytes
     kind: Kind
-    value: int | float | None  # None for a pointer or a structure, and for a float that is open
-    origin: Origin
-    assumed: tuple[str, ...] = ()  # sentences
-    allocation: Allocation | None = None  # where a pointer is known to point into one, at `offset`
+    value: int | float | None  # None if unknown, and for a struct. A pointer's is None, or 0 if it is null
+    origin: Origin  # for a pointer, the origin of its offset and of its allocation's size
+    premises: tuple[Premise, ...] = ()
+    allocation: Allocation | None = None  # what a pointer points into, if that is known
     offset: int | None = None  # of a pointer, in bytes from the start of its allocation
+    members: tuple[tuple[int, "Argument"], ...] = ()  # a struct's known numbers and pointers, by byte offset
 
     @property
     def known_integer(self) -> int | None:
@@ -60,9 +63,9 @@ class ConcreteLaunch(Record):
     grid_origin: Origin
     block_origin: Origin
     shared_origin: Origin
-    grid_assumed: tuple[str, ...] = ()  # sentences
-    block_assumed: tuple[str, ...] = ()
-    shared_assumed: tuple[str, ...] = ()
+    grid_premises: tuple[Premise, ...] = ()
+    block_premises: tuple[Premise, ...] = ()
+    shared_premises: tuple[Premise, ...] = ()
     calls: tuple[Location, ...] = ()  # that lead to the site, the outermost first
     refused: Location | None = None  # the launch that a made-up one stands in for
 
@@ -76,14 +79,17 @@ class ConcreteLaunch(Record):
         return prod(self.block)
 
     @property
+    def premises(self) -> tuple[Premise, ...]:
+        """The values that the user gave or that were picked. Empty if the source determines everything."""
+        of_arguments = (premise for argument in self.arguments for premise in argument.premises)
+        return tuple(dict.fromkeys((*self.block_premises, *self.grid_premises, *self.shared_premises, *of_arguments)))
+
+    @property
     def assumed(self) -> tuple[str, ...]:
-        """Empty if the source settles everything."""
-        of_arguments = (sentence for argument in self.arguments for sentence in argument.assumed)
-        sizes = (*self.block_assumed, *self.grid_assumed, *self.shared_assumed)
         made_up = (
             [f"The launch at {self.refused} will fail, so an example launch is used instead."] if self.refused else []
         )
-        return tuple(dict.fromkeys((*made_up, *sizes, *of_arguments)))
+        return (*made_up, *(premise.sentence for premise in self.premises))
 
 
 def concrete_launches(
@@ -153,9 +159,9 @@ def _concrete(
         _origin(*grid),
         _origin(*block),
         _origin(shared),
-        _sentences(*grid),
-        _sentences(*block),
-        _sentences(shared) if site or shared.value else (),
+        _premises(*grid),
+        _premises(*block),
+        _premises(shared) if site or shared.value else (),
         invocation.calls,
     )
 
@@ -170,7 +176,7 @@ def _argument(
         return Argument(name, size, kind, None, "source")
     if formula is None or formula.value is None:
         return Argument(name, size, kind, None, "picked")
-    return Argument(name, size, kind, convert(number_of(formula), scalar).value, _origin(formula), _sentences(formula))
+    return Argument(name, size, kind, convert(number_of(formula), scalar).value, _origin(formula), _premises(formula))
 
 
 def _sizes(formulas: tuple[Formula, ...]) -> Sizes:
@@ -183,5 +189,5 @@ def _origin(*formulas: Formula) -> Origin:
     return "picked" if any(premise.is_picked for premise in premises) else "user" if premises else "source"
 
 
-def _sentences(*formulas: Formula) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(premise.sentence for formula in formulas for premise in formula.assumed))
+def _premises(*formulas: Formula) -> tuple[Premise, ...]:
+    return tuple(dict.fromkeys(premise for formula in formulas for premise in formula.assumed))

@@ -109,7 +109,7 @@ class LaunchThreads:
         sizes = {
             argument.name: argument.allocation.bytes
             for argument in self.launch.arguments
-            if argument.allocation and not argument.offset
+            if argument.allocation and argument.allocation.bytes and not argument.offset
         }
         for touch in self.touches.get(self.chosen.number, ()):
             if touch.name in sizes and touch.element and self.chosen.number:
