@@ -7,7 +7,7 @@
     facts = inspector.to_json(result)    # functions, launches, images, diagnostics
     inspector.compare(result, result, old_arch="sm_80", new_arch="sm_90").changed
 
-A compile that fails is a result, with `result.failed` set. What stops the job raises `InspectorError`.
+A failed compile is a result, with `result.failed` set. Any other failure raises `InspectorError`.
 The names in `__all__` are the public interface; the submodules are private.
 """
 

@@ -1,8 +1,8 @@
-"""The errors that cuinspect raises. A compile that fails is a result, not one of these."""
+"""The errors that cuinspect raises. A failed compile is not an error: it is reported in the result."""
 
 
 class InspectorError(Exception):
-    """The job could not be done. The message names the cause and, where there is one, the remedy."""
+    """The command could not be carried out. The message gives the cause and, where there is one, the fix."""
 
 
 class InputError(InspectorError):
@@ -18,7 +18,7 @@ class TimeLimitError(InspectorError):
 
 
 class FormatError(InspectorError):
-    """An artifact is not what its format says that it must be."""
+    """A file is damaged, or does not follow its format."""
 
     def __init__(self, artifact: str, position: str, expected: str) -> None:
         super().__init__(f"{artifact}: {position}: expected {expected}")

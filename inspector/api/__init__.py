@@ -1,1 +1,1 @@
-"""The one layer that chains the stages."""
+"""Runs the pipeline's stages in order, for the commands, the markers and the Python interface."""

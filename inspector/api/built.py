@@ -1,4 +1,4 @@
-"""A built file, or a package of them -> Inspection."""
+"""Inspects a built file, or a package of built files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from inspector.analysis.binary.built_file import analyse_binary
 from inspector.analysis.binary.code_limit import MOST_BYTES
 from inspector.analysis.binary.locate import Inventory
+from inspector.api import completing
 from inspector.errors import InputError
 from inspector.formats.binary.kinds import HEAD, kind_of
 from inspector.formats.binary.reader import Reader
@@ -16,6 +17,7 @@ from inspector.model.capture import Depth, ReadOptions
 from inspector.model.program import BinaryFormat, Inspection
 from inspector.toolchain.built.binaries import FileBytes
 from inspector.toolchain.built.disassembler import disassemble
+from inspector.toolchain.built.packages import folder_contents, zip_contents
 
 _TEXTS = ("PTX file", "cuobjdump listing")
 
@@ -23,18 +25,16 @@ _TEXTS = ("PTX file", "cuobjdump listing")
 def inspect_built(path: Path, options: ReadOptions, toolkit: Path | None, timeout: float) -> Inspection:
     inventory = Inventory(options.everywhere)
     name = path.resolve().name if path.is_dir() else path.name
-    with _inventoried(path, inventory) as (format, size):
+    with _open_input(path, inventory) as (format, size):
         assembles = options.assembles and format in _TEXTS
         own = replace(options, depth=max(options.depth, Depth.PTX)) if assembles else options
-        if assembles and format == "PTX file":  # there, -a chooses what it is assembled for
+        if assembles and format == "PTX file":  # -a then sets ptxas's target, and filters nothing
             own = replace(own, archs=())
         inspection = analyse_binary(
             name, format, size, inventory, own, lambda parts: disassemble(parts, toolkit, timeout)
         )
     if not (inspection.binary and inspection.binary.has_code and inspection.targets):
         return inspection
-
-    from inspector.api import completing  # only now: listing a library should load little
 
     if assembles:
         wanted = options if format == "PTX file" else replace(options, archs=())
@@ -48,20 +48,18 @@ def inspect_built(path: Path, options: ReadOptions, toolkit: Path | None, timeou
 
 
 @contextmanager
-def _inventoried(path: Path, inventory: Inventory) -> Iterator[tuple[BinaryFormat, int]]:
-    """Its format and size. Its images can be read as long as the context lasts."""
+def _open_input(path: Path, inventory: Inventory) -> Iterator[tuple[BinaryFormat, int]]:
+    """Fills `inventory`, and yields the input's format and size. Images can be read until the context ends."""
     if not path.is_dir() and kind_of((file := FileBytes(path))[:HEAD]) != "zip":
         yield inventory.add_file(Reader(file, path.name), lambda member: FileBytes(path.parent / member)), len(file)
         return
-
-    from inspector.toolchain.built.packages import folder_contents, zip_contents
 
     if path.is_dir():
         inventory.add_package(folder_contents(path))
         if not (inventory.fatbins or inventory.damage or inventory.other_bytes.keys() - {"other files"}):
             raise InputError(
-                f"{path} is a folder with no files kept by nvcc, and none that are built. "
-                "Name one file, or give the folder to `report`."
+                f"{path} contains no built files and no `nvcc --keep` output. "
+                "Name one file, or pass a folder of sources to `report`."
             )
         yield "folder", sum(member.size for member in inventory.files)
         return

@@ -1,4 +1,4 @@
-"""What a built file lacks but leads to: machine code for its PTX, the PTX kept in its cubin, and its sources."""
+"""Adds what can be derived from a built file: SASS for its PTX, the PTX embedded in its cubin, and its sources."""
 
 import re
 from collections.abc import Sequence
@@ -26,14 +26,14 @@ _MODULE_START = re.compile(r"^(?=[ \t]*\.version\s)", re.M)
 
 
 def with_machine_code(inspection: Inspection, options: ReadOptions, toolkit: Path | None, timeout: float) -> Inspection:
-    """For each architecture of `options`, or else the PTX's own. What ptxas refuses stays as it was, with a note."""
+    """Assembles the PTX for each of `options.archs`, or for its own target. A ptxas failure becomes a note."""
     notes: list[Note] = []
 
     def assembled(target: Target, arch: Arch) -> Target | None:
         try:
             done, remarks = assembled_target(inspection.name, target, arch, options, toolkit, timeout)
         except (InputError, ToolkitError, TimeLimitError) as error:
-            done, remarks = None, [Note("There are no registers, spills or SASS.", str(error))]
+            done, remarks = None, [Note("Register counts, spills and SASS are not available.", str(error))]
         notes.extend(remarks)
         return done
 
@@ -59,7 +59,7 @@ def with_machine_code(inspection: Inspection, options: ReadOptions, toolkit: Pat
 def assembled_target(
     name: str, target: Target, arch: Arch, options: ReadOptions, toolkit: Path | None, timeout: float
 ) -> tuple[Target | None, list[Note]]:
-    """With the notes of the disassembler."""
+    """Runs ptxas on the target's PTX. Returns the new target and the disassembler's notes."""
 
     def is_wanted(symbol: str) -> bool:
         return not options.kernels or any(is_named(symbol, pattern) for pattern in options.kernels)
@@ -75,18 +75,18 @@ def assembled_target(
 
 
 def _modules(text: str) -> list[str]:
-    """The first keeps what stands before it, so that ptxas counts lines as the file does."""
+    """Splits joined PTX into modules. The first keeps the leading comments, so that line numbers match the file."""
     before, *modules = _MODULE_START.split(text)
     return [before + "".join(modules[:1]), *modules[1:]]
 
 
 def with_kept_ptx(inspection: Inspection, data: bytes, toolkit: Path | None, timeout: float) -> Inspection:
-    """For a lone cubin, whose bytes are `data`."""
+    """Adds the PTX that a cubin with line tables embeds for debuggers. `data` is the cubin."""
     (target,) = inspection.targets
     try:
         text = Cubin(data).kept_ptx
         module = text and parse_ptx(text)
-    except FormatError:  # it is only an aid to debuggers, and no damage to the cubin
+    except FormatError:  # the cubin is still valid without this debugging aid
         return inspection
     if not (text and module):
         return inspection

@@ -1,4 +1,4 @@
-"""The GPUs and the driver that `runs-on` is asked about."""
+"""Resolves the `--gpu` and `--driver` options of `runs-on`."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,7 +20,7 @@ class GpuChoice(NamedTuple):
 
 
 def choose_gpus(names: Sequence[str], driver: str | None) -> GpuChoice:
-    """`native` alone brings this machine's driver with it."""
+    """If `native` is the only GPU named, the driver defaults to this machine's."""
     words = [word for name in names for word in name.split(",")]
     others = [word for word in words if word.strip().lower() != "native"]
     named, release = parse_archs(others), None if driver is None else parse_driver(driver)
@@ -28,7 +28,7 @@ def choose_gpus(names: Sequence[str], driver: str | None) -> GpuChoice:
         return GpuChoice(named, release)
     found = native_gpus()
     if not (release or others):
-        with suppress(InputError):  # one that is newer than the tables is new enough
+        with suppress(InputError):  # a driver that is newer than our tables can load everything
             release = parse_driver(found[0].driver)
     listed = ", ".join(dict.fromkeys(f"{gpu.name} ({gpu.arch})" for gpu in found))
     note = Note(f"This machine has {listed}, with driver {found[0].driver}.")

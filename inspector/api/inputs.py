@@ -1,4 +1,4 @@
-"""What kind of input a path is, what it asks for itself, and which inputs a folder holds."""
+"""Classifies input paths, reads a source's own options, and lists the inputs in a folder."""
 
 import os
 import tempfile
@@ -18,18 +18,19 @@ from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.built.binaries import is_built
 from inspector.toolchain.built.kept import kept_units, unit_name
+from inspector.toolchain.built.packages import has_built_file, has_library
 from inspector.toolchain.sources import read_source
 
 _PACKAGE_DEPTH = 3  # as in site-packages/nvidia/cu13/lib
 
 
 def is_source(path: Path) -> bool:
-    """Whether inspecting it means compiling it."""
+    """Whether the path must be compiled, as opposed to being a built file or a folder."""
     return not (path.is_dir() or unit_name(path) or is_built(path))
 
 
 def require_input(path: Path) -> None:
-    """Refuses what is not there, or is plainly no CUDA, before anything is compiled or written."""
+    """Rejects a missing file, or one that is clearly not CUDA, before anything is compiled or written."""
     try:
         path.stat()
     except OSError as error:
@@ -47,7 +48,7 @@ def _source_options(source: Path) -> FileOptions:
 
 
 def with_file_options(request: Request) -> Request:
-    """For a source. What was asked for overrules its own comment."""
+    """Adds the options of the source's `// cuinspect:` comment. Those already in the request take precedence."""
     own = _source_options(request.path)
     return replace(
         request,
@@ -58,7 +59,7 @@ def with_file_options(request: Request) -> Request:
 
 
 def require_assumed(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
-    """Refuses a name that means nothing in any of the inputs, and a size that no GPU accepts."""
+    """Rejects an `--assume` name that no input uses, and a launch size that no GPU accepts."""
     if assumptions.words:
         from inspector.analysis.launch.assumed_names import require_assumed_names, require_possible_sizes
 
@@ -77,9 +78,7 @@ def as_file(text: str, name: str) -> Iterator[Path]:
 
 
 def is_package(path: Path) -> bool:
-    """Whether a folder stands for its libraries, as one input. An installed package may hold `.cu` files too."""
-    from inspector.toolchain.built.packages import has_library
-
+    """Whether a folder is one input made of libraries. An installed package counts even if it has `.cu` files."""
     if not path.is_dir() or kept_units(path):
         return False
     folders = (path.resolve(), *path.resolve().parents[:_PACKAGE_DEPTH])
@@ -88,14 +87,16 @@ def is_package(path: Path) -> bool:
 
 
 def inputs_under(folder: Path) -> list[Path]:
-    """Its sources. A package, or a folder with none, is itself the input if it holds built files."""
-    from inspector.toolchain.built.packages import has_built_file
-
-    return [folder] if is_package(folder) else _sources_under(folder) or [folder] * has_built_file(folder)
+    """Returns the folder's sources, or the folder itself if it is a package or contains only built files."""
+    if is_package(folder):
+        return [folder]
+    if sources := _sources_under(folder):
+        return sources
+    return [folder] if has_built_file(folder) else []
 
 
 def _sources_under(folder: Path) -> list[Path]:
-    """The compiles kept in the folder itself, and the other `.cu` files anywhere under it."""
+    """Returns the `nvcc --keep` compiles in the folder, and all other `.cu` files below it."""
     kept = kept_units(folder)
     covered = {folder / f"{unit_name(unit)}.cu" for unit in kept}
     found = []
@@ -110,7 +111,7 @@ def own_headers(source: Path, inspection: Inspection) -> list[Path]:
 
 
 def include_folders(source: Path, inspection: Inspection) -> list[Path]:
-    """Those of `-I`. An inspection has them as seen from the source's folder."""
+    """Returns the `-I` folders. An inspection stores them relative to the source's folder."""
     return [source.parent / path for flag in iter_named(inspection.flags, "-I") for path in flag.paths(source.parent)]
 
 

@@ -1,4 +1,4 @@
-"""A path -> Capture -> Inspection."""
+"""Inspects a path, choosing the pipeline by the kind of input."""
 
 import os
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ def inspect(
     timeout: float = DEFAULT_TIMEOUT,
     views: Iterable[str] = (),
 ) -> Inspection:
-    """What nvcc makes of a CUDA file, or made in a built file or a `--keep` folder. A failed compile is a result."""
+    """Inspects a CUDA source, a built file or an `nvcc --keep` folder. A failed compile sets `failed`."""
     require_input(Path(path))
     return inspect_request(_request(path, archs, flags, toolkit, timeout, views), cache=cache)
 
@@ -38,7 +38,7 @@ def inspect_request(
     read_options: ReadOptions | None = None,
     compile_commands: Path | None = None,
 ) -> Inspection:
-    """The stages are imported where they are needed: listing a library takes less time than loading them all."""
+    """Imports only the pipeline that the input needs: listing a library is quicker than importing the analyses."""
     path = request.path
     if is_source(path):
         from inspector.api.compiling import inspect_by_compiling
@@ -48,7 +48,7 @@ def inspect_request(
         from inspector.api.built import inspect_built
 
         read_options = replace(read_options or ReadOptions(), archs=request.archs)
-        if request.assumptions.values:  # they name parameters
+        if request.assumptions.values:  # --assume refers to kernel parameters
             read_options = replace(read_options, depth=max(read_options.depth, Depth.KERNELS))
         inspection = inspect_built(path, read_options, request.toolkit, request.timeout)
         inspection = replace(inspection, assumptions=request.assumptions)
@@ -58,7 +58,7 @@ def inspect_request(
         inspection = inspect_kept(request)
     if not (request.flags or compile_commands):
         return inspection
-    unused = Note(f"{path.name} is already built, so no flags are applied to it.")
+    unused = Note(f"{path.name} is already built, so the compiler flags are ignored.")
     return replace(inspection, notes=(*inspection.notes, unused))
 
 
@@ -73,12 +73,12 @@ def inspect_source(
     timeout: float = DEFAULT_TIMEOUT,
     views: Iterable[str] = (),
 ) -> Inspection:
-    """Like `inspect`, for source that is in no file."""
+    """Like `inspect`, for source code in a string."""
     return inspect_text(text, name, _request("", archs, flags, toolkit, timeout, views), cache=cache)
 
 
 def inspect_text(text: str, name: str, request: Request, *, cache: bool = True) -> Inspection:
-    """The text stands in for the request's path."""
+    """Inspects `text` as a file called `name`. `request.path` is ignored."""
     with as_file(text, name) as path:
         return inspect_request(replace(request, path=path), cache=cache)
 
@@ -98,5 +98,5 @@ def _request(
 
 
 def _words(value: Iterable[str]) -> tuple[str, ...]:
-    """A lone string is one item, not its letters."""
+    """Treats a single string as one item instead of iterating over its characters."""
     return (value,) if isinstance(value, str) else tuple(map(str, value))

@@ -18,13 +18,13 @@ VIEW_NAMES = (
     "summary split launch stub params ptx sass fatbin elf resources occupancy "
     "loops memory threads types timeline host steps diagnostics"
 )
-OUTPUT_VIEW = "output"  # not a view of an Inspection: it takes a run
+OUTPUT_VIEW = "output"  # unlike the other views, it runs the program
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 def cut_at_dashes(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """cuinspect's own words, and those after `--`, which are nvcc's."""
+    """Splits a command line at `--` into cuinspect's arguments and nvcc's flags."""
     cut = words.index("--") if "--" in words else len(words)
     return list(words[:cut]), list(words[cut + 1 :])
 
@@ -37,14 +37,16 @@ def nvcc_flags(includes: Iterable[str], defines: Iterable[str], after_dashes: It
 
 
 def _line_ranges(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple["LineRange", ...]:
-    """A file's name holds for the ranges that follow it."""
+    """Parses `--lines`. A file name also applies to the ranges after it."""
     from inspector.model.source import LineRange
 
+    if text is None:
+        return ()
     ranges, file = [], None
-    for part in text.split(",") if text is not None else ():
+    for part in text.split(","):
         match = re.fullmatch(r"\s*(?:(.+?):)??(\d{1,9})(?:[-–:](\d{1,9}))?\s*", part)
         if not match or not 0 < int(match[2]) <= int(match[3] or match[2]):
-            raise click.BadParameter(f"{text!r} is not like 7, 7-9, 3,7-9 or tile.cuh:7-9.")
+            raise click.BadParameter(f"{text!r} is not a line range such as 7, 7-9, 3,7-9 or tile.cuh:7-9.")
         file = match[1] or file
         ranges.append(LineRange(range(int(match[2]), int(match[3] or match[2]) + 1), file))
     return tuple(ranges)
@@ -65,27 +67,37 @@ toolkit_option = click.option(
 
 compile_options = _stacked(
     click.option(
-        "-a", "-arch", "--arch", "archs", multiple=True, metavar="ARCH", help="sm_80, 8.0, A100, or a comma list."
+        "-a",
+        "-arch",
+        "--arch",
+        "archs",
+        multiple=True,
+        metavar="ARCH",
+        help="Target GPU: sm_80, 8.0 or A100. Separate several with commas.",
     ),
-    click.option("-k", "--kernel", "kernels", multiple=True, metavar="NAME", help="Only this kernel; * and ? match."),
+    click.option(
+        "-k", "--kernel", "kernels", multiple=True, metavar="NAME", help="Select a kernel; * and ? are wildcards."
+    ),
     click.option("-I", "includes", multiple=True, metavar="DIR", help="Search DIR for headers."),
     click.option("-D", "defines", multiple=True, metavar="MACRO", help="Define MACRO or MACRO=VALUE."),
     toolkit_option,
-    click.option("--no-cache", is_flag=True, help="Compile again, and store nothing."),
+    click.option("--no-cache", is_flag=True, help="Do not read or write the compile cache."),
     click.option(
         "--timeout",
         type=click.FloatRange(0, 86400, min_open=True),
         default=600,
         metavar="SECONDS",
-        help="The time allowed for one file (600).",
+        help="Time limit for each file (default: 600).",
     ),
 )
 
 assumption_options = _stacked(
-    click.option("--assume", multiple=True, metavar="NAME=VALUE", help="A value that the source leaves open."),
-    click.option("--grid", metavar="X[,Y[,Z]]", help="The grid, where a launch is absent or leaves it open."),
-    click.option("--block", metavar="X[,Y[,Z]]", help="The block, likewise."),
-    click.option("--shared", metavar="BYTES", help="The dynamic shared memory, likewise."),
+    click.option(
+        "--assume", multiple=True, metavar="NAME=VALUE", help="Value of a run-time variable or a kernel parameter."
+    ),
+    click.option("--grid", metavar="X[,Y[,Z]]", help="Grid size, if the source does not fix it."),
+    click.option("--block", metavar="X[,Y[,Z]]", help="Block size, if the source does not fix it."),
+    click.option("--shared", metavar="BYTES", help="Dynamic shared memory, if the source does not fix it."),
 )
 
 strict_option = click.option("--strict", is_flag=True, help="Exit with status 1 if there is any finding.")
@@ -96,7 +108,7 @@ source_dir_option = click.option(
     multiple=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="DIR",
-    help="A built file's sources may be read here too; repeatable.",
+    help="Also look here for a built file's sources; repeatable.",
 )
 
 reading_options = _stacked(
@@ -106,7 +118,7 @@ reading_options = _stacked(
         metavar="FILE",
         help="Take each source's flags from this compile_commands.json.",
     ),
-    click.option("--everywhere", is_flag=True, help="Search a binary's other sections for device code too."),
+    click.option("--everywhere", is_flag=True, help="Also search a binary's data sections for device code."),
 )
 
 view_options = _stacked(
@@ -118,10 +130,15 @@ view_options = _stacked(
         metavar="VIEW",
         help=f"What to show; repeatable. One of: {VIEW_NAMES.replace(' ', ', ')}, {OUTPUT_VIEW}.",
     ),
-    click.option("--lines", callback=_line_ranges, metavar="[FILE:]7-9", help="Only what these source lines became."),
-    click.option("--with-source", is_flag=True, help="Put the source lines into PTX and SASS, as comments."),
-    click.option("--explain", is_flag=True, help="Say what each instruction does, in a comment."),
-    click.option("--run", is_flag=True, help=f"Let --view {OUTPUT_VIEW} build the program and run it."),
-    click.option("--json", "as_json", is_flag=True, help="Print JSON instead."),
-    click.option("--expect-error", is_flag=True, help="The file is meant not to compile."),
+    click.option(
+        "--lines",
+        callback=_line_ranges,
+        metavar="[FILE:]7-9",
+        help="Show only the code generated from these source lines.",
+    ),
+    click.option("--with-source", is_flag=True, help="Interleave source lines with PTX and SASS."),
+    click.option("--explain", is_flag=True, help="Add a comment that explains each instruction."),
+    click.option("--run", is_flag=True, help=f"Allow --view {OUTPUT_VIEW} to run the program."),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text."),
+    click.option("--expect-error", is_flag=True, help="Expect the compile to fail."),
 )

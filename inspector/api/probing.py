@@ -1,4 +1,4 @@
-"""Adds to an Inspection what takes another compile: because a view asks for it, or a layout may differ."""
+"""Adds the results that need an extra compile: type layouts and host assembly."""
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from inspector.model.program import Inspection
 from inspector.toolchain.probes.assembly import probe_assembly
 from inspector.toolchain.probes.types import probe_types
 
-_FAILURES = (FormatError, TimeLimitError, ToolkitError)  # of a probe alone: the rest of the report stands
+_FAILURES = (FormatError, TimeLimitError, ToolkitError)  # a failed probe does not fail the report
 
 
 def with_probes(
@@ -42,7 +42,8 @@ def _with_types(inspection: Inspection, types: Types) -> Inspection:
     if risks and types.failure:
         notes += (
             Note(
-                f"Whether both sides lay out the parameters alike is unknown, though {risks[0].cause}:", types.failure
+                f"Host and device layouts could not be compared, and may differ because {risks[0].cause}:",
+                types.failure,
             ),
         )
     findings = (*iter_layout_differences(types, risks), *inspection.findings)

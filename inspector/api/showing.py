@@ -1,4 +1,4 @@
-"""An Inspection and the options of `show` -> blocks."""
+"""Turns an Inspection into the blocks that the options of `show` ask for."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -45,7 +45,7 @@ class ShowOptions(Record):
         return max([Depth.KERNELS, *(depth_for(view) for view in self.views if view in VIEW_KEYS)])
 
     def blocks(self, inspection: Inspection, run: Callable[[], "Run"] | None = None) -> list[Block]:
-        """`run` is given only where the user has allowed the program to be run."""
+        """`run` is passed only if the user has allowed the program to run."""
         excerpt = Excerpt(inspection, self.lines)
         blocks: list[Block] = []
         for name in self.views:
@@ -61,15 +61,15 @@ class ShowOptions(Record):
 
 
 def _subject(excerpt: Excerpt, view: str) -> Inspection:
-    """A view that speaks of whole kernels keeps those that the lines define or launch."""
+    """Applies `--lines`. Per-kernel views keep the kernels that those lines define or launch."""
     narrowed = excerpt.narrowed()
     if not excerpt.ranges or view not in _BY_KERNEL or narrowed.failed:
         return narrowed
     named = {symbol for function in narrowed.functions for fate in function.device for symbol in fate.symbols}
     launched = {symbol for launch in narrowed.launches for symbol in launch.symbols}
     if not (symbols := [kernel.symbol for kernel in narrowed.kernels if kernel.symbol in named | launched]):
-        raise InputError(f"--view {view} is about kernels, and those --lines neither define nor launch one.")
-    # A kernel's figures rest on its launches, wherever those stand.
+        raise InputError(f"--view {view} shows kernels, but the --lines given do not define or launch one.")
+    # A kernel's results depend on its launches, including those outside the lines.
     whole = excerpt.inspection
     launches = tuple(each for each in whole.launches if excerpt.has(each.at) or launched.isdisjoint(each.symbols))
     return select_kernels(replace(whole, launches=launches), symbols)

@@ -1,4 +1,4 @@
-"""Replacing a file whole or not at all, so that a full disk cannot cost the one that was there."""
+"""Atomic file replacement, so that a full disk cannot destroy the previous file."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from inspector.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft to write. It then takes the place, the mode and the owner of the file that `path` leads to."""
+    """Yields a temporary path to write. It then replaces the file at `path`, keeping its mode and owner."""
     target = Path(os.path.realpath(path))
     try:
         if target.exists() and not target.is_file():  # a pipe or a device is written to, and never replaced

@@ -32,7 +32,7 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _COMMANDS and not args[0].startswith("-"):
-            ctx.fail(f"No such command {args[0]!r}. Begin with one of: {', '.join(_COMMANDS)}.")
+            ctx.fail(f"No such command {args[0]!r}. The commands are: {', '.join(_COMMANDS)}.")
         return super().resolve_command(ctx, args)
 
     def make_context(self, *arguments: Any, **options: Any) -> click.Context:
@@ -48,7 +48,7 @@ class _Commands(click.Group):
 def _errors_reported() -> Iterator[None]:
     try:
         yield
-    except click.ClickException as error:  # click would print the user's words as they are
+    except click.ClickException as error:  # click would print control codes in the user's arguments
         error.show(message := io.StringIO())
         echo(message.getvalue().rstrip(), err=True)
         sys.exit(error.exit_code)
@@ -67,7 +67,8 @@ def _errors_reported() -> Iterator[None]:
 def cli() -> None:
     """See what nvcc really makes of a CUDA file. No GPU is needed.
 
-    Exit status: 0 fine; 1 does not compile, differs, is stale or will not run; 2 could not do the job.
+    Exit status: 0 on success; 1 if a check fails (a compile error, a difference, a stale document or an
+    unsupported GPU); 2 if cuinspect could not carry out the command.
     """
 
 

@@ -1,4 +1,4 @@
-"""Many files at once, with a progress bar."""
+"""Runs jobs in parallel, with a progress bar."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ Outcome = TypeVar("Outcome")
 
 
 def run_all(work: Callable[[Job], Outcome], jobs: Sequence[Job], label: str) -> list[Outcome]:
-    """The outcomes in the jobs' order. The first exception ends every compiler, and is raised."""
+    """Returns the results in the order of `jobs`. The first exception stops all compilers and is re-raised."""
     if len(jobs) == 1:
         return [work(jobs[0])]  # in this thread, where Ctrl-C can end it at any point
     hidden = not jobs or not sys.stderr.isatty()

@@ -1,4 +1,4 @@
-"""The one door to the terminal. Whatever is printed may quote a stranger's file, or its name."""
+"""All terminal output. Control codes are removed here, because messages may quote untrusted files and names."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def echo(text: object, *, err: bool = False, styled: bool = False) -> None:
-    """A reader that has left, as `head` does, changes neither the work nor the exit status."""
+    """Prints a line. A closed pipe, as after `head`, affects neither the work nor the exit status."""
     try:
         click.echo(printable(str(text), styled=styled), err=err)  # noqa: TID251
     except OSError as error:
@@ -31,7 +31,7 @@ def echo_blocks(blocks: Iterable["Block"], *, err: bool = False) -> None:
 
 
 def echo_status(text: str) -> None:
-    """On a terminal, in place of the last one. It must not wrap, or only its end would be replaced."""
+    """Overwrites the status line. The text is cut to fit, because a wrapped line cannot be overwritten."""
     from shutil import get_terminal_size
 
     line = printable(" ".join(text.split()))[: get_terminal_size().columns - 1]
@@ -54,7 +54,7 @@ def echo_error(error: object) -> None:
 
 
 def open_closed_streams() -> None:
-    """Python has None for a stream that was closed at the start. What is written to it is not wanted."""
+    """Redirects a stream that was closed at start-up, which Python sets to None, to the null device."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w", errors="replace"))  # noqa: PTH123, SIM115

@@ -14,7 +14,7 @@ from inspector.render.printable import printable
 @click.command()
 @toolkit_option
 def doctor(toolkit: Path | None) -> None:
-    """Say which tools were found, and how to get those that are missing."""
+    """Check the CUDA toolkit and the host compiler, and say how to install what is missing."""
     from inspector.toolchain.health import iter_checks
 
     is_usable = True

@@ -1,4 +1,4 @@
-"""Ctrl-C, `kill` and a closed terminal all end the command in one way: with no compiler and no folder left behind."""
+"""Handles Ctrl-C, `kill` and a closed terminal, so that no compiler or temporary folder is left behind."""
 
 import os
 import signal
@@ -21,19 +21,19 @@ def _handle_with(handler: Callable[..., None] | signal.Handlers) -> None:
 
 
 def _interrupt(*_: object) -> None:
-    _handle_with(_hurry)
+    _handle_with(_second_interrupt)
     raise KeyboardInterrupt
 
 
-def _hurry(*_: object) -> None:
-    """A second exception would break off the cleaning up. That gets a moment more, and no longer."""
+def _second_interrupt(*_: object) -> None:
+    """Handles a second signal: the clean-up gets a short grace period instead of another exception."""
     _handle_with(signal.SIG_IGN)
-    timer = threading.Timer(_GRACE_SECONDS, _leave)
+    timer = threading.Timer(_GRACE_SECONDS, _exit_now)
     timer.daemon = True
     timer.start()
 
 
-def _leave() -> None:
+def _exit_now() -> None:
     from inspector.toolchain.process import Workspace
 
     with Workspace.all_stopped():

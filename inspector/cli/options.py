@@ -49,7 +49,7 @@ class Settings:
             require_assumed(self.assumptions, inspections)
 
     def inspect_whole(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
-        """With every kernel, though a large built file has code only for those selected."""
+        """Inspects without applying `-k`, except that a large built file only loads the selected kernels' code."""
         from inspector.api.inputs import require_input
         from inspector.api.inspecting import inspect_request
         from inspector.cli.progress import progress_of
@@ -101,7 +101,7 @@ class CompilingCommand(click.Command):
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the shared options, and hands them to the command as one `settings`."""
+    """Adds the shared options, and passes them to the command as `settings`."""
 
     @compile_options
     @functools.wraps(command)
@@ -121,7 +121,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def input_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds to `settings` the options for projects and built files. It goes under `shared_options`."""
+    """Adds the options for projects and built files to `settings`. Apply it below `shared_options`."""
 
     @reading_options
     @functools.wraps(command)
@@ -132,7 +132,7 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def assuming_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds to `settings` what the user assumes of a run. It goes under `shared_options`."""
+    """Adds `--assume`, `--grid`, `--block` and `--shared` to `settings`. Apply it below `shared_options`."""
 
     @assumption_options
     @functools.wraps(command)
@@ -146,7 +146,7 @@ def assuming_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False, strict: bool = False) -> int:
-    """A file that says it must not compile is a finding only if it does."""
+    """A file that is expected not to compile fails the check only if it does compile."""
     from inspector.api.inputs import file_options
     from inspector.render.views.findings import shown_findings
 
@@ -154,7 +154,7 @@ def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False
         return COULD_NOT
     expect_error = expect_error or file_options(path).expect_error
     if expect_error and not inspection.failed:
-        echo(f"{path}: compiles, though an error is expected.", err=True)
+        echo(f"{path}: compiles, but an error was expected.", err=True)
     is_damaged = any(image.damage for image in inspection.images)
     is_faulted = strict and not all(finding.is_advice for finding in shown_findings(inspection))
     return FINDING if inspection.failed != expect_error or is_damaged or is_faulted else 0

@@ -1,6 +1,5 @@
-"""Writing pages, and never over anything else of the user's."""
+"""Writes pages without overwriting the user's other files."""
 
-import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,20 +16,20 @@ _OUR_PAGE = re.compile(
     r"<title>[^<]* · cuinspect</title>"
 )
 _HEAD_LENGTH = 1 << 16
-_PICTURES = "These views have one: params, launch, types, timeline, memory and threads."
+_PICTURES = "The views with a picture are params, launch, types, timeline, memory and threads."
 
 
 class Output:
-    """What -o names: one page, or a folder in which cuinspect chooses the names."""
+    """The target of `-o`: one page, or a folder in which cuinspect chooses the file names."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def require_not_among(self, inputs: Iterable[Path | None]) -> None:
-        """Under any name: a link, hard or symbolic, is the same file."""
-        for file in filter(None, inputs) if os.path.isfile(self.path) else ():  # noqa: PTH113 (it never raises)
+        """Refuses to overwrite an input, including through a hard or symbolic link."""
+        for file in filter(None, inputs):
             with suppress(OSError):
-                if self.path.samefile(file):
+                if self.path.is_file() and self.path.samefile(file):
                     raise InputError(f"-o {self.path} would replace {file}, which is an input. Name another file.")
 
     def require_free(self, pages: Iterable[Path]) -> None:
@@ -60,11 +59,11 @@ def write_pictures(blocks: list[Block], path: Path, source: Path) -> None:
 
 def _obstacle(path: Path, is_page: bool) -> str | None:
     if path.is_symlink():
-        return "is a symbolic link, and cuinspect writes through one only where -o names it"
+        return "is a symbolic link, which cuinspect follows only if -o names it directly"
     if not path.exists():
         return None
     if not is_page:
-        return None if path.is_dir() else "is in the way of a folder of pages"
+        return None if path.is_dir() else "is a file, but a folder is needed there"
     return None if _is_our_page(path) else "is not a page that cuinspect wrote, so it is not replaced"
 
 

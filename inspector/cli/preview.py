@@ -1,4 +1,4 @@
-"""The server of `report --watch --open`. It holds the pages in memory, and reads no path that a request names."""
+"""The server for `report --watch --open`. It serves pages from memory, and never opens a requested path."""
 
 import hashlib
 import secrets
@@ -35,7 +35,7 @@ class Preview(ThreadingHTTPServer):
         self.pages = {self._folder + page.name: _read(page) for page in pages if page.is_file()}
 
     def handle_error(self, *_: object) -> None:
-        """A browser that reloads breaks off its requests."""
+        """Ignores the connections that a browser drops when it reloads."""
 
 
 def _read(page: Path) -> _Page:
@@ -54,7 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(self._answer())
 
     def _answer(self) -> bytes:
-        """Sends the headers. A site whose name was pointed at this machine gives itself away by `Host`."""
+        """Sends the headers and returns the body. Checking `Host` blocks DNS rebinding."""
         page = self.server.pages.get(unquote(self.path))
         if self.headers["Host"] not in (self.server.host, f"localhost:{self.server.server_port}"):
             self.send_error(HTTPStatus.FORBIDDEN)

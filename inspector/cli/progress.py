@@ -1,4 +1,4 @@
-"""A line on the terminal that says which compilers are at work, once they have taken a while."""
+"""A status line that names the running compilers once a job has taken two seconds."""
 
 import sys
 import threading
@@ -14,7 +14,7 @@ _PATIENCE, _INTERVAL = 2.0, 0.25  # seconds
 
 @contextmanager
 def progress_of(name: str) -> Iterator[None]:
-    """Work in other threads is part of a batch, which has a bar."""
+    """Does nothing in worker threads, since a batch has its own progress bar."""
     if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
         yield
         return

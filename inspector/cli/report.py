@@ -20,16 +20,16 @@ from inspector.cli.options import CompilingCommand, Settings, assuming_options, 
     "-o",
     "--output",
     type=click.Path(path_type=Path),
-    help="FILE.html for one input, or a folder. The default is the folder `reports`.",
+    help="FILE.html for one input, or a folder (default: reports).",
 )
 @click.option("--open", "open_page", is_flag=True, help="Open the result in a browser; with --watch, it reloads.")
-@click.option("--watch", is_flag=True, help="Build again whenever a source or a header is saved.")
+@click.option("--watch", is_flag=True, help="Rebuild whenever a source or a header is saved.")
 @click.option(
     "--view",
     "views",
     multiple=True,
     type=click.Choice(["types", "host"], case_sensitive=False),
-    help="Add this view, which takes another compile; repeatable.",
+    help="Add a view that needs an extra compile; repeatable.",
 )
 @strict_option
 @source_dir_option
@@ -52,7 +52,7 @@ def report(
     gc.set_threshold(100_000)  # nearly all that a page is made of lives until it is written
     output = output or Path("reports")
     if str(output) == "-":
-        raise click.UsageError("-o takes FILE.html or a folder. For standard output, there is `show`.")
+        raise click.UsageError("-o takes FILE.html or a folder. Use `show` to print to standard output.")
     settings = replace(settings, assembles=True, source_dirs=source_dirs, views=views)
     started = time.time_ns()
     site = Site(paths, output, settings)

@@ -18,16 +18,16 @@ from inspector.errors import InputError
     "gpus",
     multiple=True,
     metavar="GPU",
-    help='Only this GPU: sm_86, 8.6, "RTX 4090", or native for those of this machine.',
+    help='GPU to check: sm_86, 8.6, "RTX 4090", or native for the GPUs of this machine.',
 )
-@click.option("--driver", metavar="CUDA_VERSION", help="The driver, by the CUDA version that nvidia-smi prints.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+@click.option("--driver", metavar="CUDA_VERSION", help="The driver's CUDA version, as nvidia-smi prints it.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 @shared_options
 @input_options
 def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool, settings: Settings) -> None:
-    """Say on which GPUs PATH runs, from which image, and which flag would fix each failure.
+    """Show which GPUs can run PATH, which image each one loads, and the flag that fixes each failure.
 
-    Exit status 1: it fails on a GPU that --gpu names or, without --gpu, on all.
+    Exits with status 1 if PATH fails on a GPU that --gpu names or, without --gpu, on every GPU.
     """
     from inspector.analysis.binary.loading import judge
     from inspector.api.gpus import choose_gpus
@@ -44,7 +44,7 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
         sys.exit(FINDING)
     outcomes = judge(inspection, named, release)
     if not outcomes:
-        raise InputError(f"{path} holds no device code, so there is nothing to run on a GPU.")
+        raise InputError(f"{path} contains no device code, so there is nothing to run on a GPU.")
     if is_source(path):
         outcomes = with_tried_remedies(
             outcomes, inspection, lambda arch: replace(settings, archs=(str(arch),)).inspect_whole(path)
@@ -59,4 +59,6 @@ def runs_on(path: Path, gpus: tuple[str, ...], driver: str | None, as_json: bool
     echo_notes((*notes, *inspection.notes))
     if inspection.binary and inspection.binary.is_cut_short:
         sys.exit(COULD_NOT)
-    sys.exit(FINDING if (any if named else all)(outcome.load.fails for outcome in outcomes) else 0)
+    failures = [outcome.load.fails for outcome in outcomes]
+    has_failed = any(failures) if named else all(failures)
+    sys.exit(FINDING if has_failed else 0)

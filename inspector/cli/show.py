@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     "--output",
     type=click.Path(path_type=Path),
     metavar="FILE.svg",
-    help="Write the views' pictures to this file instead.",
+    help="Write the views' pictures to this file instead of printing text.",
 )
 @strict_option
 @source_dir_option
@@ -52,7 +52,7 @@ def show(
     source_dirs: tuple[Path, ...],
     settings: Settings,
 ) -> None:
-    """Print views of PATH in the terminal: a source, a built file, or a folder left by `nvcc --keep`."""
+    """Print views of PATH in the terminal. PATH is a source, a built file, or an `nvcc --keep` folder."""
     from inspector.api.exporting import to_json
     from inspector.api.running import run_program
     from inspector.api.showing import ShowOptions
@@ -61,11 +61,11 @@ def show(
 
     views = views or ("summary",)
     if OUTPUT_VIEW in views and settings.compile_commands:
-        raise click.UsageError("--view output builds one file alone, so it takes no --compile-commands.")
+        raise click.UsageError("--view output builds a single file, so it cannot be used with --compile-commands.")
     if output and (as_json or output.suffix.lower() != ".svg"):
         raise click.UsageError("-o takes FILE.svg, for a view's picture. To keep text or JSON, use `> FILE`.")
     if as_json and (lines or with_source or explain or run):
-        echo("note: The JSON is always whole: --lines, --with-source, --explain and --run leave it so.", err=True)
+        echo("note: --lines, --with-source, --explain and --run have no effect on --json.", err=True)
     elif (with_source or explain) and {"ptx", "sass", "host"}.isdisjoint(views):
         echo("note: --with-source and --explain apply to --view ptx and --view sass.", err=True)
     elif run and OUTPUT_VIEW not in views:

@@ -2,4 +2,4 @@
 
 
 def round_up(size: int, alignment: int) -> int:
-    return size + -size % alignment
+    return (size + alignment - 1) // alignment * alignment

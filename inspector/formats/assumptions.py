@@ -1,4 +1,4 @@
-"""The options that fill in what a source leaves open.
+"""Parses the options that supply run-time values.
 
 --assume n=1000 --assume prop.multiProcessorCount=132 --grid 4,4 --block 16,16 --shared 4096
 """
@@ -29,7 +29,7 @@ def parse_assumptions(
 
 
 def parse_option(option: str, text: str) -> Assumptions:
-    """One of `OPTIONS`."""
+    """Parses the value of one of `OPTIONS`."""
     return parse_assumptions([text]) if option == "--assume" else parse_assumptions((), **{option[2:]: text})
 
 
@@ -38,8 +38,8 @@ def _named_value(text: str) -> tuple[str, int | float]:
     value = _number(written)
     if not name.strip() or value is None:
         raise InputError(f"--assume takes a name and a number, as in n=1000, not {text!r}.")
-    if abs(value) >= 1 << 64 and isinstance(value, int):
-        raise InputError(f"--assume {text}: that is more than 64 bits hold.")
+    if abs(value) >= 2**64 and isinstance(value, int):
+        raise InputError(f"--assume {text}: the value does not fit in 64 bits.")
     return "".join(name.split()), value
 
 
@@ -66,5 +66,5 @@ def _number(text: str) -> int | float | None:
     with suppress(ValueError):
         number = float(text.removesuffix("f"))
         if math.isfinite(number):
-            return int(number) if number.is_integer() and abs(number) < 1 << 63 else number
+            return int(number) if number.is_integer() and abs(number) < 2**63 else number
     return _TRUTHS.get(text)

@@ -1,4 +1,4 @@
-"""Following references: from kernels to what they call, and on."""
+"""Graph reachability."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -9,7 +9,7 @@ _Vertex = TypeVar("_Vertex", bound=Hashable)
 def reachable(
     starts: Iterable[_Vertex], successors: Callable[[_Vertex], Iterable[_Vertex]], about: int | None = None
 ) -> list[_Vertex]:
-    """The starts and all that they lead to, each once, nearest first. The walk ends once it has `about` so many."""
+    """Returns the vertices reachable from `starts`, breadth first. `about` is an approximate limit on their number."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
     for vertex in found:  # which grows on the way

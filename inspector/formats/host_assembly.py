@@ -28,7 +28,7 @@ def compiler_of(assembly: str) -> str:
 
 
 def iter_host_functions(assembly: str, file_name: Callable[[str], str]) -> Iterator[HostFunction]:
-    """With their instructions and the labels that those name. A part such as `f.cold` is a function of its own."""
+    """Yields functions with their instructions and referenced labels. `f.cold` counts as a function."""
     files = {index: file_name(unescape_path(name)) for index, _, name in _FILE.findall(assembly)}
     strings = dict(_STRING.findall(assembly))
     homes: dict[str, str] = {}
@@ -60,5 +60,5 @@ def _iter_rows(body: str, files: dict[str, str], strings: dict[str, str]) -> Ite
 
 
 def _is_case(label: str) -> bool:
-    """gcc's plain labels, some of which only a jump table names."""
+    """Whether this is one of gcc's numbered labels, which may be referenced only from a jump table."""
     return label[2:-1].isdigit()

@@ -17,7 +17,7 @@ _PLAIN_HEAD = re.compile(
 
 
 class KernelNames(NamedTuple):
-    """In the order of a Kernel's first fields."""
+    """The first three fields of a Kernel."""
 
     symbol: str  # so that equal symbols share their text
     name: str
@@ -26,7 +26,7 @@ class KernelNames(NamedTuple):
 
 @lru_cache(maxsize=1 << 15)
 def kernel_names(symbol: str) -> KernelNames:
-    """As `parse_name` gives them."""
+    """Gives the same names as `parse_name`, with a fast path for ordinary kernels."""
     text = demangle(symbol)
     head = _PLAIN_HEAD.fullmatch(text, 0, _parameters_start(text))
     if head is None:

@@ -83,7 +83,7 @@ def _parse(symbol: str) -> Name:
 
 
 def written_scopes(scopes: list[str]) -> tuple[str, ...]:
-    """Without those that a compiler made up."""
+    """Drops the scopes that a compiler generated."""
     return tuple(scope for scope in scopes if scope and not scope.startswith(_COMPILER_SCOPES))
 
 

@@ -1,4 +1,4 @@
-"""What the user says of a run, where the source leaves it open. It has no effect on the compile."""
+"""Run-time values that the user supplies. They do not affect the compile."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ class Assumptions(Record):
 
     @property
     def words(self) -> list[str]:
-        """As options."""
+        """The command-line options that give these assumptions."""
         words = [f"--assume {name}={value}" for name, value in self.values]
         for option, sizes in (("--grid", self.grid), ("--block", self.block)):
             if sizes:
@@ -35,7 +35,7 @@ NO_ASSUMPTIONS = Assumptions()
 
 
 def sizes_text(sizes: Sequence[int | None]) -> str:
-    """Without the sizes of 1 at its end."""
+    """Formats a grid or block size, leaving out trailing dimensions of 1."""
     shown = list(sizes)
     while len(shown) > 1 and shown[-1] == 1:
         shown.pop()

@@ -35,7 +35,7 @@ class Depth(IntEnum):
 
 
 class ReadOptions(Record):
-    """What is wanted of a built file."""
+    """Says how much of a built file to read."""
 
     depth: Depth = Depth.SASS
     kernels: tuple[str, ...] = ()  # patterns
@@ -68,7 +68,7 @@ class SourceText(Record):
 
 
 class Note(Record):
-    """Why a fact is missing or differs from what one would expect, and what to do about it."""
+    """Explains why a result is missing or unexpected, and what to do about it."""
 
     reason: str
     remedy: str = ""

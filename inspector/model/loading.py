@@ -1,4 +1,4 @@
-"""What a GPU's driver makes of a file's device code."""
+"""Whether a GPU and its driver can load a file's device code."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ class Version(Record, order=True):
 
 
 class DriverNeed(Record, order=True):
-    """Between its two bounds, the answer is not known."""
+    """A minimum driver version. The result is unknown between `fails_below` and `works_from`."""
 
     fails_below: Version
     cause: Literal["cubin", "gpu", "group", "zstd", "tegra", "ptx"]
@@ -26,7 +26,7 @@ class DriverNeed(Record, order=True):
 
 
 class LoadResult(Record):
-    """One fatbin on one GPU."""
+    """The result of loading one fatbin on one GPU."""
 
     verdict: LoadVerdict | None  # None is "unknown"
     image: Image | None = None
@@ -38,10 +38,10 @@ class LoadResult(Record):
 
 
 class GpuOutcome(Record):
-    """The whole file on one GPU."""
+    """The result of loading all of a file's fatbins on one GPU."""
 
     gpu: Arch
-    load: LoadResult  # of the fatbin that fares worst
+    load: LoadResult  # the worst result of any fatbin
     others: LoadResult | None  # where only some fail: the worst of those that do not
     fatbins: int
     failing_fatbins: int
@@ -49,7 +49,7 @@ class GpuOutcome(Record):
     left_out: tuple[Kernel, ...]  # their fatbin loads, but has them only in its other images
     kernels: int = 0  # in the whole file
     libraries: tuple[tuple[str, LoadResult], ...] = ()  # in a package, each with the fatbin of its own that fares worst
-    gencode: str | None = None  # the flag that would mend it
+    gencode: str | None = None  # the flag that would fix the failure
     build_with: str | None = None  # what else that build needs, or why there is no flag
     unless_it_needs: Arch | None = None  # the flag is untried, and the code may use what only this target has
     refusal: str | None = None  # the compiler's error, where the flag was tried and failed

@@ -117,14 +117,14 @@ class Fatbin(Record):
 
 
 class StubArgument(Record):
-    """One argument as the stub hands it over."""
+    """One argument that the launch stub passes to the runtime."""
 
     text: str
     offset: int
 
 
 class Stub(Record):
-    """The host function that stands in for one kernel."""
+    """The host function that nvcc generates to launch one kernel."""
 
     symbol: str  # of the entry that it launches
     name: str
@@ -226,7 +226,7 @@ class Binary(Record):
 
     @property
     def unpacked_size(self) -> int:
-        """More than `size` for a zip file, and for a thin archive, whose members lie beside it."""
+        """The total size, including a zip file's unpacked members and a thin archive's external members."""
         return self.device_bytes + sum(size for _, size in self.other_bytes)
 
 

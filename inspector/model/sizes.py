@@ -1,4 +1,4 @@
-"""Two builds, compared by size. Each list has the largest change first, and a size of 0 means "not there"."""
+"""The size differences between two builds. Lists are sorted by largest change, and a size of 0 means absent."""
 
 from inspector.model.program import ImageKind
 from inspector.model.record import Record

@@ -1,1 +1,1 @@
-"""Request -> Capture. The only layer that starts programs."""
+"""Runs the CUDA toolkit and captures its output. No other layer starts programs."""

@@ -1,7 +1,7 @@
-"""Captures kept on disk, each with what it depends on.
+"""The on-disk cache of captures and their dependencies.
 
-The key does not hold the source's folder, since no capture depends on it. An entry is written whole under
-another name and then renamed, and carries a checksum, so a reader gets a good entry or none.
+The key leaves out the source's folder, since no capture depends on it. Entries are written atomically and carry a
+checksum, so a reader gets either a valid entry or none.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ LARGEST_CACHE = 512 * 2**20
 # Read by nvcc, its profile or the host compiler. NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS are among the flags.
 _ENVIRONMENT_PREFIXES = ("NVCC_", "NVVM", "PTXAS", "CUDAFE", "CICC", "OPENCC", "GCC_", "CCC_")
 _ENVIRONMENT = {"CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "INCLUDES", "SYSTEM_INCLUDES", "SOURCE_DATE_EPOCH"}
-_MAKERS = ("compile/*.py", "capture.py", "../model/capture.py")
+_CODE_PATTERNS = ("compile/*.py", "capture.py", "../model/capture.py")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _Stored = TypeVar("_Stored", bound=Record)
@@ -41,9 +41,13 @@ def directory() -> Path:
     return Path(os.environ.get("CUINSPECT_CACHE_DIR") or platformdirs.user_cache_dir("cuinspect")) / "captures"
 
 
-def key_of(source: Path, flags: Flags, toolkit: Toolkit, question: object = None, makers: tuple[str, ...] = ()) -> str:
-    """A probe adds its `question`, and the patterns of the code that answers it."""
-    own_code = [path for pattern in (*_MAKERS, *makers) for path in sorted(Path(__file__).parent.glob(pattern))]
+def key_of(
+    source: Path, flags: Flags, toolkit: Toolkit, extra_key: object = None, code_patterns: tuple[str, ...] = ()
+) -> str:
+    """A probe passes `extra_key`, and patterns for the modules whose changes invalidate its result."""
+    own_code = [
+        path for pattern in (*_CODE_PATTERNS, *code_patterns) for path in sorted(Path(__file__).parent.glob(pattern))
+    ]
     # The programs that ran are among the dependencies. These are the ones that a search would find today.
     found: list[Path | str | None] = [
         toolkit.nvcc,
@@ -54,7 +58,7 @@ def key_of(source: Path, flags: Flags, toolkit: Toolkit, question: object = None
         source.name,
         source.read_bytes(),
         flags,
-        question,
+        extra_key,
         [(str(path), stamp(Path(path))) for path in (*found, *own_code) if path],
         sorted(
             item for item in os.environ.items() if item[0] in _ENVIRONMENT or item[0].startswith(_ENVIRONMENT_PREFIXES)
@@ -84,7 +88,7 @@ def read(key: str, kind: type[_Stored]) -> _Stored | None:
 
 def store(key: str, entry: Record) -> None:
     data = msgspec.msgpack.encode(entry)
-    with contextlib.suppress(OSError):  # the result stands without a cache
+    with contextlib.suppress(OSError):  # the cache is optional
         directory().mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=directory(), delete=False) as draft:
             draft.write(hashlib.sha256(data).digest() + data)
@@ -99,7 +103,7 @@ def _compiler_names(flags: Flags) -> list[str]:
 
 
 def _trim() -> None:
-    """A draft that a killed run left behind ages and goes like any entry."""
+    """Evicts the least recently used files, including temporary ones that a killed run left behind."""
     total = 0
     for file in sorted(os.scandir(directory()), key=lambda file: -file.stat().st_mtime):
         total += file.stat().st_size

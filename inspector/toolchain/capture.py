@@ -1,8 +1,9 @@
-"""A Request's Capture: from the cache, or gathered from the files of a build."""
+"""Produces a Request's Capture, from the cache or by building it."""
 
 import re
 import time
 
+from inspector.formats.binary.host_object import HostObject
 from inspector.formats.nvcc.preprocessed import keep_regions
 from inspector.model.capture import Assembly, Capture, DevicePass, Request, Stage
 from inspector.toolchain import cache
@@ -42,15 +43,13 @@ class _Collector:
         self.includes = includes
 
     def collect(self) -> Capture:
-        from inspector.formats.binary.host_object import HostObject  # which a cached capture does without
-
         build, plan = self.build, self.build.plan
         (split,) = plan.at_stage("split")
         stub_name = split.option("--stub_file_name")
         expanded = build.text(EXPANDED)
         object_name = next((host.outputs[0] for host in plan.at_stage("host")), "")
-        witness = UNINLINED + object_name if UNINLINED + object_name in build.made else object_name
-        objects = {name: HostObject(data) for name in {object_name, witness} if (data := build.data(name))}
+        uninlined = UNINLINED + object_name if UNINLINED + object_name in build.made else object_name
+        objects = {name: HostObject(data) for name in {object_name, uninlined} if (data := build.data(name))}
         host = objects.get(object_name)
         listing = self._added_step("list")
         missing = [missing_tool_note(name) for name in OPTIONAL_TOOLS if not build.toolkit.tool(name)]
@@ -65,8 +64,8 @@ class _Collector:
             host_preprocessed=self._user_regions(self.includes.preprocessed.get(split.inputs[0])),
             host_code=self._user_regions(build.text(split.outputs[0])),
             host_symbols=(host.functions, host.imports) if host else None,
-            host_direct_launchers=objects[witness].direct_launchers if witness in objects else frozenset(),
-            host_calls=self._text(witness.removesuffix(".o") + ".ci"),
+            host_direct_launchers=objects[uninlined].direct_launchers if uninlined in objects else frozenset(),
+            host_calls=self._text(uninlined.removesuffix(".o") + ".ci"),
             stub_name=stub_name,
             stub=self._text(stub_name),
             stub_expanded=expanded and build.scrub(_after_includes(expanded, stub_name or "")),
@@ -114,7 +113,7 @@ class _Collector:
 
 
 def _after_includes(expanded: str, stub_name: str) -> str:
-    """The stub file's own code: what follows the last of the headers that it includes."""
+    """Returns the stub file's own code, which follows the last header that it includes."""
     returns = re.finditer(rf'#(?<![^\n]#) \d+ "(?:\./)?{re.escape(stub_name)}" 2.*$', expanded, re.M)
     end = expanded.rfind("__cudaRegister")
     return expanded[max((marker.start() for marker in returns if marker.start() < end), default=len(expanded)) :]

@@ -1,7 +1,7 @@
-"""Files as a git revision holds them.
+"""Reads files from a git revision.
 
-Nothing is written, the index plays no part, and git runs no program that the repository names: the four commands
-that are used know no hooks or filters, and the rest is turned off below.
+Nothing is written and the index is not used. git runs no program that the repository configures: the four commands used
+here have no hooks or filters, and the options below turn off the rest.
 """
 
 import io
@@ -35,7 +35,7 @@ class Revision:
         self.name, self._timeout = name, timeout
         top = self._git(within, "rev-parse", "--show-toplevel")
         if top.returncode:
-            raise InputError(f"--base needs a git work tree. In {within}, git says: {_complaint(top)}")
+            raise InputError(f"--base needs a git work tree. In {within}, git says: {_error_message(top)}")
         self.root = Path(os.fsdecode(top.stdout.removesuffix(b"\n"))).resolve()
         commit = self._git(self.root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
         if commit.returncode or name.startswith("^"):
@@ -74,7 +74,7 @@ class Revision:
                 yield blob, answers.read(int(head[2]) + 1)[:-1]
 
     def ignored(self, paths: Iterable[Path]) -> set[Path]:
-        """Those of the work tree that git is told to ignore, such as a build's."""
+        """Returns those of `paths` that git ignores, such as build outputs."""
         asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
         answer = self._git(self.root, "check-ignore", "--no-index", "-z", "--stdin", given=asked).stdout
         return {Path(os.fsdecode(name)) for name in answer.split(b"\0") if name}
@@ -101,5 +101,5 @@ def _repository(blob: Blob) -> Path:
     return blob.repository
 
 
-def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+def _error_message(result: subprocess.CompletedProcess[bytes]) -> str:
     return result.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ") + "."

@@ -1,4 +1,4 @@
-"""Trying each tool, for `cuinspect doctor`."""
+"""Tests each tool for `cuinspect doctor`."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def iter_checks(chosen: Path | None) -> Iterator[Check]:
                 workspace.run([compiler, "--version"], env=build.plan.environment).output.partition("\n")[0],
             )
             failure = next((step.messages for step in build.steps() if step.status), "")
-            yield Check("trial compile", failure.strip() or "works", not build.failed)
+            yield Check("test compile", failure.strip() or "works", not build.failed)
             for name in OPTIONAL_TOOLS:
                 if path := build.toolkit.tool(name):
                     version = re.search(r"\bV([\d.]+)", workspace.run([path, "--version"]).output)

@@ -1,4 +1,4 @@
-"""Running programs so that none outlives its job. No shell is ever used."""
+"""Runs programs without a shell, and makes sure that none outlives its job."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ class Result(Record):
 
 
 class Workspace:
-    """A private folder and the programs that work in it, under one deadline. Leaving it ends them all."""
+    """A temporary folder and the programs running in it, under one deadline. Leaving the context kills them."""
 
     _open: ClassVar[set["Workspace"]] = set()
     _closed: ClassVar[threading.Event] = threading.Event()
@@ -50,7 +50,7 @@ class Workspace:
     @classmethod
     @contextlib.contextmanager
     def all_stopped(cls) -> Iterator[None]:
-        """For the main thread, which alone sees Ctrl-C, to end the others' work while it waits for them."""
+        """Stops every workspace. Only the main thread sees Ctrl-C, so it uses this to end the other threads' work."""
         cls._closed.set()
         try:
             for workspace in list(cls._open):

@@ -1,7 +1,7 @@
-"""As much of a git revision as one compile can need, in a folder of its own.
+"""Copies the part of a git revision that one compile can need into a folder.
 
-Only the preprocessor knows what a source includes, and a repository may be huge. So a file is written if one that was
-written mentions its name, in whatever way.
+Only the preprocessor knows what a source includes, and a repository may be huge. So a file is copied if its name
+appears in a directive of a file that was already copied.
 """
 
 import os
@@ -42,13 +42,14 @@ class Snapshot:
             if not is_searched_for(flag.option, Path(flag.items[0])):
                 outside.append(path.parent if flag.option is PRE_INCLUDE else path)
             if self._moved(path) != path and self._moved(path).exists():
-                fallbacks += [flag] * (flag.option is not PRE_INCLUDE)
+                if flag.option is not PRE_INCLUDE:
+                    fallbacks.append(flag)
                 flag = make_flag(flag.option, str(self._moved(path)))
             moved.append(flag)
         return words_of([*moved, *fallbacks, *self._iter_renamings(outside)])
 
     def taken_from_work_tree(self, names: Iterable[str]) -> list[str]:
-        """Of the files that a compile read, by their names from the source's folder."""
+        """Returns those of a compile's files that came from the work tree instead of the revision."""
         root, paths = self._revision.root, (Path(realpath(self.source.parent / name)) for name in names)
         return [str(path.relative_to(root)) for path in paths if path.is_relative_to(root) and self._is_outside(path)]
 
@@ -56,7 +57,7 @@ class Snapshot:
         return not path.is_relative_to(self._folder)
 
     def _iter_renamings(self, folders: list[Path]) -> Iterator[Flag]:
-        """`assert` puts a header's path into the code, and that is counted from the source's folder."""
+        """Yields flags that keep header paths the same as in the work tree, since `assert` embeds them."""
         for folder in dict.fromkeys(folders):
             here, there = (relpath(folder, source.parent) for source in (self.source, self._original))
             there = "" if there == "." else f"{there}/"

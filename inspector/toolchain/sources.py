@@ -33,7 +33,7 @@ def read_source(path: Path) -> str:
 
 
 def why_not_utf8(path: Path) -> str | None:
-    """Where `read_source` first had to replace a byte."""
+    """Describes the first byte that is not valid UTF-8, or returns None."""
     try:
         path.read_bytes().decode()
     except UnicodeDecodeError as error:
@@ -47,7 +47,7 @@ def why_not_utf8(path: Path) -> str | None:
 
 
 def require_shallow(text: str, path: Path) -> None:
-    """The compilers take gigabytes for what is nested much deeper than this."""
+    """Rejects extreme bracket nesting, which makes the compilers use gigabytes of memory."""
     steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", text))
     if max(accumulate(steps), default=0) > DEEPEST_NESTING:
         raise InputError(f"{path} nests brackets deeper than the limit of {DEEPEST_NESTING:,}.")

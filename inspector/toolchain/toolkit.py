@@ -17,7 +17,7 @@ INSTALL_TOOLKIT = (
     "or point --toolkit or CUDA_HOME at a CUDA toolkit."
 )
 INSTALL_HOST_COMPILER = "Install g++ (on Debian or Ubuntu: apt install g++), or name one with `-- -ccbin PATH`."
-OPTIONAL_TOOLS = {"cuobjdump": "its listing of the fatbin", "nvdisasm": "SASS"}
+OPTIONAL_TOOLS = {"cuobjdump": "the fatbin listing", "nvdisasm": "SASS"}
 
 
 class Toolkit(Record):
@@ -25,14 +25,14 @@ class Toolkit(Record):
     found_by: str
 
     def tool(self, name: str) -> Path | None:
-        """An optional program of this toolkit. Another toolkit's may misread its files, so PATH is not tried."""
+        """Finds an optional program beside nvcc. PATH is not searched, since another version may misread the files."""
         path = self.nvcc.with_name(name)
         return path if os.access(path, os.X_OK) else None
 
     def version(self, workspace: Workspace) -> str:
         match = re.search(r"\bV(\d+)[.\d]+", workspace.run([self.nvcc, "--version"]).output)
         if not match:
-            raise ToolkitError(f"{self.nvcc} does not answer --version as nvcc does. {INSTALL_TOOLKIT}")
+            raise ToolkitError(f"{self.nvcc} is not a working nvcc: `--version` gave no version. {INSTALL_TOOLKIT}")
         if int(match[1]) < OLDEST_SUPPORTED:
             raise ToolkitError(f"{self.nvcc} is CUDA {match[0][1:]}; 12.0 or later is needed. {INSTALL_TOOLKIT}")
         return match[0][1:]
@@ -50,7 +50,7 @@ def missing_tool_note(name: str) -> Note:
 
 
 def find_toolkit(chosen: Path | None = None) -> Toolkit:
-    """`--toolkit`, then the wheels of the cuda extra, then `CUDA_HOME`, then `PATH`."""
+    """Tries `--toolkit`, then the wheels of the cuda extra, then `CUDA_HOME`, then `PATH`."""
     if chosen:
         return _toolkit_at(chosen, "--toolkit")
     for entry in sys.path:

@@ -1,4 +1,4 @@
-"""A target that had only PTX, with what ptxas makes of it."""
+"""Adds ptxas's results to a target that had only PTX."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from inspector.model.program import Image, Target
 
 
 def with_assemblies(target: Target, assemblies: Sequence[Assembly]) -> Target:
-    """One assembly for each of its modules. A kernel that was left out of them stays as it was."""
+    """`assemblies` has one entry for each PTX module. Kernels that were not assembled are unchanged."""
     cubins = [Cubin(assembly.cubin) for assembly in assemblies]
     compiled = {
         kernel.symbol: kernel
@@ -32,6 +32,6 @@ def with_assemblies(target: Target, assemblies: Sequence[Assembly]) -> Target:
 
 
 def with_figures(image: Image, targets: Sequence[Target]) -> Image:
-    """It stays PTX, which is what a driver gets, but its kernels have the figures for its own architecture."""
+    """Gives a PTX image's kernels the resource usage that ptxas reported for the same architecture."""
     figures = {kernel.symbol: kernel for target in targets if target.arch == image.arch for kernel in target.kernels}
     return replace(image, kernels=tuple(figures.get(k.symbol, k) for k in image.kernels))

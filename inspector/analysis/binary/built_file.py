@@ -1,4 +1,4 @@
-"""A built file's images, read one at a time and as deeply as is wanted."""
+"""Reads a built file's images one at a time, to the requested depth."""
 
 from collections import Counter
 from concurrent.futures import Future
@@ -27,7 +27,7 @@ SMALL_BYTES = 4 << 20
 SMALL_IMAGES = 64
 _DAMAGE_LISTED = 20
 _DUMP_ALL = "`cuobjdump -ptx -sass -res-usage` prints all the code, with registers."
-_TILE_IR = Note("It holds Tile IR, which is not read. A driver may compile that for a GPU which no image here serves.")
+_TILE_IR = Note("The file contains Tile IR, which cuinspect cannot read. The driver may compile it for other GPUs.")
 
 
 def analyse_binary(
@@ -40,7 +40,7 @@ def analyse_binary(
 ) -> Inspection:
     _require_archs(name, inventory, options.archs)
     reader = _ImageReader(inventory, options, is_one_text=format == "PTX file")
-    reader.require_room(name)
+    reader.require_within_limit(name)
     images, apart = reader.read_all(apart=False), reader.read_all(apart=True)
     host = reader.host(images) if inventory.hosts and reader.depth >= Depth.KERNELS else None
     damage = [*inventory.damage, *reader.damage]
@@ -53,7 +53,7 @@ def analyse_binary(
         size=size,
         places=tuple(located.place for located in inventory.fatbins),
         device_bytes=inventory.device_bytes,
-        overhead=tuple((inventory.overhead + reader.passed_over).items()),
+        overhead=tuple((inventory.overhead + reader.skipped_bytes).items()),
         other_bytes=tuple((+inventory.other_bytes).most_common()),
         files=tuple(inventory.files),
         is_searched=inventory.everywhere,
@@ -67,18 +67,18 @@ def analyse_binary(
     )
     notes = (*_damage_notes(damage), *reader.code.notes)
     if unlisted := sum(entry.form == "heading" for entry in entries):
-        notes += (Note(f"It has only the headings of {unlisted:,} of its {len(entries):,} images.", _DUMP_ALL),)
+        notes += (Note(f"The listing has no code for {unlisted:,} of its {len(entries):,} images.", _DUMP_ALL),)
     if binary.has_tile_ir:
         notes += (_TILE_IR,)
     return Inspection(name=name, targets=targets, images=images, notes=notes, binary=binary)
 
 
 def _gives_code(located: LocatedFatbin, entry: Entry) -> bool:
-    """A device link makes no PTX, so that of the objects before it is all there is."""
+    """A device link produces no PTX, so the PTX of the objects before the link is used."""
     return not located.place.is_apart or (located.place.role == "prelinked" and entry.kind == "ptx")
 
 
-def _why_passed_over(entry: Entry) -> str:
+def _skipped_label(entry: Entry) -> str:
     if entry.is_tile_ir:
         return "Tile IR"
     return "other architectures" if entry.kind else "entries of unknown kinds"
@@ -90,7 +90,7 @@ def _require_archs(name: str, inventory: Inventory, wanted: tuple[Arch, ...]) ->
         if present and not any(other.is_among((arch,)) for other in present):
             raise InputError(
                 f"{name} has no image for {arch}, only for {', '.join(map(str, present))}. "
-                f"`cuinspect runs-on --gpu {arch}` says whether one of those serves."
+                f"`cuinspect runs-on --gpu {arch}` checks whether one of them is compatible."
             )
 
 
@@ -105,7 +105,7 @@ class _ImageReader:
         self.inventory = inventory
         self.archs = options.archs
         self.damage: list[InspectorError] = []
-        self.passed_over: Counter[str] = Counter()
+        self.skipped_bytes: Counter[str] = Counter()
         self._with_code = [
             (located.reader, entry)
             for located in inventory.fatbins
@@ -118,7 +118,7 @@ class _ImageReader:
         self.has_code = self.depth >= Depth.PTX and (is_small or bool(options.kernels))
         self.code = CodeCollector(() if is_small else options.kernels, with_sass=self.depth >= Depth.SASS)
 
-    def require_room(self, name: str) -> None:
+    def require_within_limit(self, name: str) -> None:
         if self.has_code and not self.code.takes_all:
             kinds = ("ptx", "cubin") if self.depth >= Depth.SASS else ("ptx",)
             entries = [
@@ -129,12 +129,14 @@ class _ImageReader:
     def read_all(self, *, apart: bool) -> tuple[Image, ...]:
         listed: list[tuple[Image, LocatedFatbin, Entry]] = []
         for index, located in enumerate(self.inventory.fatbins):
-            for entry in located.entries if located.place.is_apart == apart else ():
+            if located.place.is_apart != apart:
+                continue
+            for entry in located.entries:
                 image = unread_image(entry, index)
                 if image and entry.arch.is_among(self.archs):
                     listed.append((image, located, entry))
                 elif not apart:
-                    self.passed_over[_why_passed_over(entry)] += entry.stored_size
+                    self.skipped_bytes[_skipped_label(entry)] += entry.stored_size
         payloads = iter_unpacked([(h.reader, entry) for _, h, entry in listed if self._is_opened(h, entry)])
         with closing(payloads):
             return tuple(

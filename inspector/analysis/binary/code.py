@@ -1,4 +1,4 @@
-"""A built file's targets: for each architecture the kernels of all its fatbins, and the code that was asked for."""
+"""Collects a built file's kernels and requested code into one Target for each architecture."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ Disassembler = Callable[[Sequence[CubinPart]], list[str | Note]]
 
 
 class CodeCollector:
-    """With no patterns it takes all the code that it is shown."""
+    """Collects the code of the kernels that match `patterns`, or all code if there are none."""
 
     def __init__(self, patterns: tuple[str, ...], with_sass: bool) -> None:
         self.notes: dict[Note, None] = {}
@@ -103,5 +103,5 @@ class CodeCollector:
 
 
 def _holds_no_code(cubin: Image) -> bool:
-    """Of one whose sections were not read, that cannot be said."""
+    """False if the cubin's sections were not read."""
     return bool(cubin.sections) and not any(section.name.startswith(".text.") for section in cubin.sections)

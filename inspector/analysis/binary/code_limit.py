@@ -16,7 +16,7 @@ MOST_BYTES = 32 << 20
 
 
 def require_within_limit(name: str, entries: Sequence[tuple[Reader, Entry]], is_wanted: Callable[[str], bool]) -> None:
-    """`entries` are the cubins and the PTX that code would be taken from. It stops at the first one too many."""
+    """Checks the cubins and PTX that the selected code would come from, stopping at the first excess."""
     if _fits([entry.size for _, entry in entries]):
         return
     sizes = []

@@ -1,4 +1,4 @@
-"""The fatbins behind cuobjdump's output, which lists their images with no mark between them."""
+"""Groups the images in cuobjdump's output into fatbins, whose boundaries it does not print."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,4 @@
-"""Device code that a library keeps among its data, to load through the driver by itself."""
+"""Finds device code in a library's data sections, which the library loads through the driver API."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class EmbeddedCode(Record):
 
 
 def iter_embedded(section: Reader) -> Iterator[EmbeddedCode]:
-    """Bytes that only begin like device code are passed over."""
+    """Skips bytes that have a magic number but do not parse."""
     kinds = {fatbin.FATBIN_START: _fatbin, _CUBIN_START: _cubin, _PTX_START: _ptx}
     readers = {offset: read for start, read in kinds.items() for offset in section.iter_matches(start, section.start)}
     done = section.start

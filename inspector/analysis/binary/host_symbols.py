@@ -1,4 +1,4 @@
-"""The host's side of a built file, as far as its symbols tell.
+"""Matches a built file's host symbols to its kernels.
 
 _Z5scalePf                        the kernel's own name: the host function whose address is registered
 _Z25__device_stub__Z5scalePfPf    the stub that it calls, unless that was inlined
@@ -41,8 +41,8 @@ def host_symbols(files: Sequence[HostFile], images: Iterable[Image]) -> HostSymb
         if any(constructor in name for constructor in _CONSTRUCTORS):
             registrations += 1
         elif _STUB_PREFIX in name:
-            readings = list(_iter_readings(name))
-            launched, is_host_function = next((one for one in readings if _key(one[0]) in entries), readings[0])
+            candidates = list(_iter_candidates(name))
+            launched, is_host_function = next((one for one in candidates if _key(one[0]) in entries), candidates[0])
             stubs[launched] = name
             if is_host_function and _key(launched) in entries:
                 functions[entries[_key(launched)]] = name
@@ -63,8 +63,8 @@ def host_symbols(files: Sequence[HostFile], images: Iterable[Image]) -> HostSymb
     )
 
 
-def _iter_readings(stub: str) -> Iterator[tuple[str, bool]]:
-    """The symbol of the kernel that it may launch, and whether the stub is that kernel's host function too."""
+def _iter_candidates(stub: str) -> Iterator[tuple[str, bool]]:
+    """Yields each kernel symbol that a stub's name can encode, and whether the stub is its host function too."""
     mangled = _STUB.search(stub)
     if mangled is None:
         name = stub.partition(_STUB_PREFIX)[2].partition("@")[0]

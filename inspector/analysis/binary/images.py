@@ -32,7 +32,7 @@ def _iter_images(reader: Reader, modules: dict[Arch, PtxModule]) -> Iterator[Ima
 
 
 def unread_image(entry: Entry, fatbin: int = 0) -> Image | None:
-    """What the entry's header says, if it is of a known kind."""
+    """Builds an Image from the entry's header alone. Returns None for an unknown kind."""
     if entry.kind is None:
         return None
     return Image(

@@ -16,7 +16,7 @@ class JoinedModules:
         self._defined: dict[str, str] = {}
 
     def add(self, text: str, artifact: str) -> PtxModule:
-        """Returns it as it is by itself."""
+        """Adds a module, and returns it as parsed before any renaming."""
         module = original = parse_ptx(text, artifact)
         self.texts.append(text)
         if len(self._modules) == 1:
@@ -58,7 +58,7 @@ def _is_definition(variable: PtxVariable) -> bool:
 
 
 def _body(function: PtxFunction) -> str:
-    """Without the number in its labels, which is the function's place in its module."""
+    """The function's text without the function index in its labels, for comparing definitions."""
     return re.sub(r"BB\d+_", "BB", " ".join(map(str, function.body)))
 
 

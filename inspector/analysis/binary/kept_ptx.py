@@ -1,4 +1,4 @@
-"""The PTX that a cubin with line tables keeps, for debuggers. Its `.loc` lines are emptied, but SASS links the two."""
+"""Recovers source lines for the PTX embedded in a cubin. Its `.loc` lines are blank, so the SASS links the two."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

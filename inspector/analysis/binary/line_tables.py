@@ -17,14 +17,14 @@ _Routine = TypeVar("_Routine", bound=Routine)
 
 
 def named_sources(inspection: Inspection) -> list[NamedSource]:
-    """Those that define kernels come first."""
+    """Lists the files that the line tables name, starting with those that define kernels."""
     defining = {at.file for target in inspection.targets for at in _kernel_places(target).values()}
     lines = _lines_with_code(inspection)
     return sorted((NamedSource(p, max(lines[p]), p in defining) for p in lines), key=lambda s: not s.has_kernel)
 
 
 def with_sources(inspection: Inspection, found: Mapping[str, SourceText]) -> Inspection:
-    """`found` goes by the paths in the tables, which give way to its names."""
+    """Attaches the sources. `found` maps each recorded path to the file that replaces it."""
     lines = _lines_with_code(inspection)
 
     @cache
@@ -66,7 +66,7 @@ def _with_origins(target: Target, origin_of: Callable[[Instruction], tuple[Frame
 
 
 def _file(source: SourceText, with_code: set[int]) -> SourceFile:
-    """The tables say only which lines became device code. Of the others, nothing is claimed."""
+    """Marks the lines that produced device code. The line tables say nothing about the other lines."""
     numbered = enumerate(source.text.removesuffix("\n").split("\n"), start=1)
     lines = (SourceLine(text, "device", "code") if n in with_code else SourceLine(text) for n, text in numbered)
     return SourceFile(source.name, tuple(lines))
@@ -74,7 +74,8 @@ def _file(source: SourceText, with_code: set[int]) -> SourceFile:
 
 def _iter_routines(target: Target) -> Iterator[Routine]:
     yield from target.sass or ()
-    yield from target.ptx.functions if target.ptx else ()
+    if target.ptx:
+        yield from target.ptx.functions
 
 
 def _lines_with_code(inspection: Inspection) -> dict[str, set[int]]:

@@ -23,7 +23,7 @@ _FIRST_WITH_ZSTD = Version(12, 4)
 _GROUP_NEED = DriverNeed(Version(13, 1), "group", Version(13, 4))
 
 
-def _serves(image: Image, gpu: Arch, driver: Version | None) -> bool:
+def _is_compatible(image: Image, gpu: Arch, driver: Version | None) -> bool:
     if image.kind == "ltoir":  # only a linker reads it
         return False
     built_for, number = releases.present_number(image.arch), releases.present_number(gpu)
@@ -37,15 +37,15 @@ def _serves(image: Image, gpu: Arch, driver: Version | None) -> bool:
 
 
 def _preference(image: Image, gpu: Arch) -> tuple[int, ...]:
-    """A cubin before any PTX, and the nearest of either. One that any driver takes goes before a Tegra's."""
+    """The driver prefers a cubin to PTX, then a cubin that any driver accepts, then the newest architecture."""
     is_cubin = image.kind == "cubin"
     suits_any_driver = is_cubin and releases.first_release_to_share(image.arch, gpu) == _ANY_DRIVER
     return is_cubin, suits_any_driver, image.arch.number, ("", "f", "a").index(image.arch.suffix)
 
 
 def load(images: Iterable[Image], gpu: Arch, driver: Version | None) -> LoadResult:
-    """PTX that is too new fails, even if older PTX is there."""
-    fitting = [image for image in images if _serves(image, gpu, driver)]
+    """Picks the image that the driver would load. PTX that is too new fails even if older PTX is present."""
+    fitting = [image for image in images if _is_compatible(image, gpu, driver)]
     if not fitting:
         return LoadResult("no_image")
     image = max(fitting, key=lambda image: _preference(image, gpu))
@@ -88,8 +88,8 @@ class _Fatbin:
 
 
 def judge(inspection: Inspection, gpus: Sequence[Arch] = (), driver: Version | None = None) -> list[GpuOutcome]:
-    """With no GPUs named: every one in the tables, and any other that an image is for."""
-    fatbins = _fatbins_that_count(inspection)
+    """Checks each of `gpus`. The default is every known GPU, plus any other that an image targets."""
+    fatbins = _fatbins_with_kernels(inspection)
     if not fatbins:
         return []
     gpus = gpus or sorted(releases.known_gpus() | {Arch(image.arch.number) for image in inspection.images})
@@ -100,8 +100,8 @@ def judge(inspection: Inspection, gpus: Sequence[Arch] = (), driver: Version | N
     return [replace(_outcome(fatbins, gpu, driver, may_hide_images), kernels=kernels) for gpu in distinct]
 
 
-def _fatbins_that_count(inspection: Inspection) -> list[_Fatbin]:
-    """One with no kernels, such as the link step adds to every program, fails no launch."""
+def _fatbins_with_kernels(inspection: Inspection) -> list[_Fatbin]:
+    """Skips fatbins without kernels, such as the one that the link step adds, since no launch needs them."""
     binary = inspection.binary
     fatbins = _grouped(inspection.images, binary)
     if binary:
@@ -153,7 +153,7 @@ def _by_library(loads: list[tuple[_Fatbin, LoadResult]]) -> tuple[tuple[str, Loa
 
 
 def _worst(loads: Iterable[LoadResult]) -> LoadResult:
-    """With the highest need of any, since a driver has to meet them all."""
+    """Returns the worst result, with the highest driver requirement of any, since the driver must meet them all."""
     ranked = sorted(loads, key=lambda one: (_WORST_LAST.index(one.verdict), bool(one.need), one.need))
     need = max((one.need for one in ranked if one.need), default=None)
     return replace(ranked[-1], need=need) if ranked[-1].image else ranked[-1]
@@ -171,8 +171,8 @@ def _with_remedy(outcome: GpuOutcome, images: list[Image], driver: Version | Non
     if driver and first and driver < first:  # no build alone helps a driver that does not know the GPU
         if outcome.load.verdict == "driver_too_old":
             return outcome
-        mended = _with_remedy(outcome, images, None)
-        return replace(mended, build_with=f"{mended.build_with or ''} and a CUDA {first}+ driver".lstrip())
+        fixed = _with_remedy(outcome, images, None)
+        return replace(fixed, build_with=f"{fixed.build_with or ''} and a CUDA {first}+ driver".lstrip())
     built = next(filter(None, map(_toolkit_of, images)), None)
     build_with: str | None
     if driver and built and driver.major < built.major:

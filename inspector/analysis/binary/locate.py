@@ -1,6 +1,6 @@
-"""Where a built file holds device code, and what its other bytes are, from headers alone.
+"""Locates the device code in a built file and classifies its other bytes, using only headers.
 
-Damage is recorded, and the walk goes on behind it.
+Damage is recorded, and scanning continues after it.
 """
 
 import re
@@ -33,7 +33,7 @@ _MOST_DAMAGE = 1000  # damaged places, after which the rest of a section is give
 
 
 class LocatedFatbin(Record):
-    """One place with its entries."""
+    """A fatbin's position in the file, and its entries."""
 
     place: FatbinLocation
     reader: Reader
@@ -84,7 +84,7 @@ class Inventory:
         if kind == "cubin":
             cubin = Cubin(reader.slice(reader.start, len(reader), "cubin"), reader.artifact)
             entry = Entry.bare("cubin", cubin.arch, cubin.version, reader.start, len(reader))
-            self._hold(replace(place, role="relocatable") if cubin.elf.is_relocatable else place, reader, entry)
+            self._add_fatbin(replace(place, role="relocatable") if cubin.elf.is_relocatable else place, reader, entry)
             return "cubin"
         if kind == "fatbin":
             self._fatbins(reader, place)
@@ -97,10 +97,10 @@ class Inventory:
 
     def _ptx(self, reader: Reader, place: FatbinLocation) -> BinaryFormat:
         module = parse_outline(decode_ptx(reader.slice(reader.start, len(reader), "PTX")), reader.artifact)
-        self._hold(place, reader, Entry.bare("ptx", module.arch, module.version, reader.start, len(reader)))
+        self._add_fatbin(place, reader, Entry.bare("ptx", module.arch, module.version, reader.start, len(reader)))
         return "PTX file"
 
-    def _hold(self, place: FatbinLocation, reader: Reader, *entries: Entry) -> None:
+    def _add_fatbin(self, place: FatbinLocation, reader: Reader, *entries: Entry) -> None:
         self.fatbins.append(LocatedFatbin(place, reader, entries))
         self.device_bytes += place.size
 
@@ -108,14 +108,14 @@ class Inventory:
         images = dump.read_images(reader)
         with self._accounting_for(len(reader), "headers"):
             for place, entries in iter_fatbins(images):
-                self._hold(place, reader, *entries)
+                self._add_fatbin(place, reader, *entries)
 
     def _archive(self, reader: Reader, place: FatbinLocation, open_member: Callable[[str], Bytes]) -> None:
         inside = 0
-        with self._going_on():
+        with self._recording_damage():
             for member in archive.iter_members(reader):
                 artifact = f"{reader.artifact}({member.name})"
-                with self._going_on():
+                with self._recording_damage():
                     if member.offset is None:
                         window = Reader(open_member(member.name), artifact)
                     else:
@@ -134,7 +134,7 @@ class Inventory:
             for section in sorted(host.sections, key=lambda section: section.offset):
                 start, end = max(done, section.offset), section.offset + section.size  # in case two overlap
                 if section.name in (LOADABLE, RELOCATABLE):
-                    with self._going_on():
+                    with self._recording_damage():
                         reader.window(reader.start + section.offset, section.size, f"section {section.name}")
                 end = min(end, len(reader))
                 if start < end:
@@ -149,7 +149,9 @@ class Inventory:
             self._fatbins(window, replace(place, role="prelinked" if is_linked else "relocatable"))
         else:
             with self._accounting_for(len(window), section.content):
-                for code in iter_embedded(window) if self.everywhere and section.name else ():
+                if not (self.everywhere and section.name):
+                    return
+                for code in iter_embedded(window):
                     elsewhere = replace(place, offset=code.offset, size=code.size, role="elsewhere")
                     self.fatbins.append(LocatedFatbin(elsewhere, window, code.entries))
                     self.other_bytes["device code among the data"] += code.size
@@ -172,7 +174,7 @@ class Inventory:
             self.overhead += overhead
 
     def _fatbin(self, reader: Reader, place: FatbinLocation, overhead: Counter[str]) -> int:
-        """Returns where the next one may start."""
+        """Reads one fatbin, and returns the offset at which the next may start."""
         try:
             extent = fatbin.read_header(reader, place.offset)
         except FormatError as error:
@@ -204,14 +206,14 @@ class Inventory:
 
     @contextmanager
     def _accounting_for(self, size: int, label: str) -> Iterator[None]:
-        """Of these bytes, those that are not counted meanwhile get the label."""
+        """Gives `label` to those of `size` bytes that the body of the context does not count."""
         before = self.device_bytes + self.other_bytes.total()
-        with self._going_on():
+        with self._recording_damage():
             yield
         self.other_bytes[label] += size - (self.device_bytes + self.other_bytes.total() - before)
 
     @contextmanager
-    def _going_on(self) -> Iterator[None]:
+    def _recording_damage(self) -> Iterator[None]:
         try:
             yield
         except (FormatError, InputError) as error:

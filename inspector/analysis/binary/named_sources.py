@@ -1,4 +1,4 @@
-"""What the sources that line tables name say of the code: where its loops are, and what its parameters are called.
+"""Reads loops and parameter names from the sources that a built file's line tables name.
 
 The flags of the build are not known, so C++ is read as it is written, with no macro expanded.
 """
@@ -47,7 +47,7 @@ class CppSource:
 
 
 class PythonSource:
-    """Of a kernel that Triton or Numba compiled."""
+    """The source of a Triton or Numba kernel."""
 
     def __init__(self, name: str, text: str) -> None:
         try:
@@ -87,7 +87,9 @@ def _loop(file: str, node: ast.For | ast.While) -> SourceLoop:
 def _iter_numba(kernel: Kernel, arguments: Sequence[ast.arg]) -> Iterator[tuple[str | None, str | None]]:
     """An array is passed as its fields, one after another."""
     types = parse_name(kernel.symbol).parameters or ()
-    for argument, written in zip(arguments, types, strict=True) if len(types) == len(arguments) else ():
+    if len(types) != len(arguments):
+        return
+    for argument, written in zip(arguments, types, strict=True):
         name = argument.arg
         if array := _NUMBA_ARRAY.fullmatch(written):
             yield from ((f"{name}_{field}", "void*") for field in ("meminfo", "parent"))

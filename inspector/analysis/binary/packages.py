@@ -1,4 +1,4 @@
-"""The files of two packages, side by side."""
+"""Pairs the files of two packages."""
 
 import re
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ Pair = tuple[PackageFile | None, PackageFile | None]
 
 
 def pair_files(old: Iterable[PackageFile], new: Iterable[PackageFile]) -> list[Pair]:
-    """By path, then by path without its version, then by name alone: each where only one fits."""
+    """Pairs by path, then by path without version numbers, then by file name, wherever the match is unique."""
     olds, news, pairs = list(old), list(new), list[Pair]()
     for key in _KEYS:
         before, after = _unique(olds, key), _unique(news, key)
@@ -32,7 +32,7 @@ def pair_files(old: Iterable[PackageFile], new: Iterable[PackageFile]) -> list[P
 
 
 def iter_library_notes(old: Inspection, new: Inspection) -> Iterator[Note]:
-    """A comparison of kernels covers all of a package's libraries. This says which of them to look at."""
+    """Names the libraries whose machine code differs, since a kernel diff covers the whole package."""
     if not (old.binary and new.binary and old.binary.files and new.binary.files):
         return
     before, after = _machine_code(old.images, old.binary), _machine_code(new.images, new.binary)

@@ -15,7 +15,7 @@ from inspector.model.sizes import FamilyChange, FileChange, ImageChange, SizeCha
 
 
 def compare_sizes(old: Inspection, new: Inspection, patterns: Sequence[str] = ()) -> SizeComparison:
-    """Of a source, only the images count. The patterns choose the kernels and families that are listed."""
+    """For a source, only the images are counted. `patterns` select the kernels and families to list."""
     shared = _cubin_archs(old) & _cubin_archs(new)
     families, kernels = _code_changes(_narrowed(old, patterns), _narrowed(new, patterns), shared)
     labels = [dict(by_label(side)) for side in (old, new)]

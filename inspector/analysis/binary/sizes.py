@@ -38,7 +38,7 @@ class Library(Record):
 
 
 def by_label(inspection: Inspection) -> list[tuple[str, int]]:
-    """Every byte of a built file once, the largest share first."""
+    """Splits all of a built file's bytes into categories, largest first."""
     sizes: Counter[str] = Counter()
     for image in inspection.images:
         sizes[_LABELS[image.kind]] += image.stored_size
@@ -49,7 +49,7 @@ def by_label(inspection: Inspection) -> list[tuple[str, int]]:
 
 
 def libraries(inspection: Inspection) -> list[Library]:
-    """The empty cubin that a link adds, often for another GPU, says nothing of what a library was built for."""
+    """Lists a package's libraries. The empty cubin that a link adds, often for another GPU, is ignored."""
     binary = inspection.binary
     if binary is None:
         return []
@@ -85,7 +85,7 @@ def by_architecture(images: Iterable[Image]) -> list[ImageShare]:
 
 
 def by_family(images: Iterable[Image]) -> list[Family]:
-    """The largest first."""
+    """Groups kernels by template, largest first."""
     sizes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for kernel in (kernel for image in images for kernel in image.kernels):
         if kernel.code_bytes:

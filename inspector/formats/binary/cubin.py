@@ -51,7 +51,7 @@ class Cubin:
 
     @property
     def version(self) -> str:
-        """As a fatbin's entry would give it."""
+        """The version in the form that a fatbin entry uses."""
         return f"1.{self.elf.abi_version}"
 
     @cached_property
@@ -70,7 +70,7 @@ class Cubin:
     def origin(self) -> Origin:
         elf = self.elf
         if elf.abi_version < _NOTES_ABI:
-            return Origin(elf.flags >> 16 & 0xFF, divmod(elf.version, 10) if 100 <= elf.version < 1000 else None)
+            return Origin((elf.flags >> 16) & 0xFF, divmod(elf.version, 10) if 100 <= elf.version < 1000 else None)
         note = elf.find(".note.nv.cuinfo") or elf.find(".note.nv.cuver")
         if note is None:
             return Origin()
@@ -81,7 +81,7 @@ class Cubin:
 
     @property
     def kept_ptx(self) -> str | None:
-        """With line tables it keeps its PTX, each line ended by a NUL."""
+        """The PTX that a cubin with line tables embeds. Each line ends in a NUL."""
         section = self.elf.find(".nv_debug_ptx_txt")
         return str(self.elf.read(section), "utf-8", "replace").replace("\0", "\n") if section else None
 
@@ -123,7 +123,9 @@ class Cubin:
         infos = self._by_owner(".nv.info.")
         return tuple(
             replace(
-                _described(kernel, nv_info.Info(self.elf, infos.get(entry.section)), self.elf.sections[entry.section]),
+                _with_attributes(
+                    kernel, nv_info.Info(self.elf, infos.get(entry.section)), self.elf.sections[entry.section]
+                ),
                 data_digests=self._data_digests,
             )
             for kernel, entry in zip(self.kernel_figures, self.entries, strict=True)
@@ -137,7 +139,7 @@ class Cubin:
 
     @cached_property
     def code_digests(self) -> list[str]:
-        """For each kernel: of its instructions and literal constants, and those of the functions that it calls."""
+        """A hash for each kernel of its instructions and literal constants, including those of its callees."""
         literals = self._by_owner(".nv.constant2.")
         digests = []
         for entry in self.entries:
@@ -205,7 +207,7 @@ def _kind(symbol: ElfSymbol) -> Literal["kernel", "function", "object"]:
     return "kernel" if symbol.other & _KERNEL_BIT else "function"
 
 
-def _described(kernel: Kernel, info: nv_info.Info, text: ElfSection) -> Kernel:
+def _with_attributes(kernel: Kernel, info: nv_info.Info, text: ElfSection) -> Kernel:
     bank = info.first(nv_info.PARAM_BANK, _BANK)
     bound = info.first(nv_info.MAX_THREADS, _SIZES)
     barriers = info.first(nv_info.BARRIERS, _BYTE)
@@ -213,7 +215,7 @@ def _described(kernel: Kernel, info: nv_info.Info, text: ElfSection) -> Kernel:
         kernel,
         params=info.params(),
         param_base=bank[1] if bank else None,
-        barriers=barriers[0] if barriers else text.flags >> 20 & 0x1F,  # 12.0 has them in the section's flags
+        barriers=barriers[0] if barriers else (text.flags >> 20) & 0x1F,  # CUDA 12.0 uses the section's flags
         launch_bound=math.prod(bound) if bound else None,
         required_block=info.first(nv_info.REQUIRED_THREADS, _SIZES),
         cluster=info.first(nv_info.CLUSTER, _SIZES),

@@ -1,4 +1,4 @@
-"""The saved output of `cuobjdump -ptx` or `-sass`. It has a heading for every image, and the code of those asked for.
+"""Parses saved output of `cuobjdump -ptx` or `-sass`, which has a heading for each image and the requested code.
 
 Fatbin elf code:
 arch = sm_80
@@ -81,7 +81,7 @@ def _entry(kind: ImageKind, arch: Arch, version: str, text: bytes, start: int, e
 
 
 class Listing:
-    """One cubin as text. It has registers only if `-res-usage` was given too."""
+    """The SASS listing of one cubin. It has register counts only if `-res-usage` was given."""
 
     def __init__(self, data: bytes | memoryview, arch: Arch) -> None:
         text = str(data, "utf-8", "replace")
@@ -94,7 +94,8 @@ class Listing:
         """Under -rdc and -G, device functions are listed too. Only a kernel has parameters, and no caller."""
         for symbol, code in self.code.items():
             usage = self._usage.get(symbol)
-            if "CONSTANT[0]" in usage[5] if usage else not re.search(r"\bRET\.ABS\b", code):
+            is_kernel = "CONSTANT[0]" in usage[5] if usage else not re.search(r"\bRET\.ABS\b", code)
+            if is_kernel:
                 yield self._kernel(symbol, code, usage)
 
     def function(self, symbol: str) -> SassFunction:
@@ -103,7 +104,9 @@ class Listing:
     def _kernel(self, symbol: str, code: str, usage: re.Match[str] | None) -> Kernel:
         width = 16 if self._arch.number >= _FIRST_WITH_WIDE_INSTRUCTIONS else 8
         size = max((int(address, 16) + width for address in _ADDRESS.findall(code[-4096:])), default=None)
-        registers, stack, shared = (int(n) if n.isdigit() else None for n in (usage.group(2, 3, 4) if usage else "???"))
+        registers = stack = shared = None
+        if usage:
+            registers, stack, shared = (int(n) if n.isdigit() else None for n in usage.group(2, 3, 4))
         if shared and shared >= _RESERVED_SHARED and self._arch.number >= _FIRST_TO_RESERVE_SHARED:
             shared -= _RESERVED_SHARED
         return Kernel(
@@ -119,7 +122,7 @@ class Listing:
 
 
 def _with_labels(symbol: str, code: str) -> str:
-    """As nvdisasm would print it: cuobjdump gives a jump's target as an address."""
+    """Replaces cuobjdump's numeric jump targets with labels, as nvdisasm prints them."""
     labels: dict[int, dict[str, None]] = {}
 
     def labelled(jump: re.Match[str]) -> str:

@@ -46,7 +46,9 @@ def read_debug_info(
         elf = ELFFile(io.BytesIO(data))
         # A cubin's relocations are of addresses alone, and of kinds that pyelftools does not know.
         dwarf = elf.get_dwarf_info(relocate_dwarf_sections=elf["e_machine"] != "EM_CUDA")
-        readers = [_UnitReader(unit, file_name) for unit in (dwarf.iter_CUs() if dwarf.has_debug_info else ())]
+        if not dwarf.has_debug_info:
+            return DebugInfo((), {})
+        readers = [_UnitReader(unit, file_name) for unit in dwarf.iter_CUs()]
         functions = tuple(function for reader in readers for function in reader.iter_functions(is_wanted))
         return DebugInfo(functions, {key: each for reader in readers for key, each in reader.iter_types()})
 
@@ -67,7 +69,7 @@ class _UnitReader:
             yield DebugFunction(name, symbol, self._variables(parameters), self._variables(_iter_locals(die)))
 
     def iter_types(self) -> Iterator[tuple[int, DebugType]]:
-        """Those that the functions lead to."""
+        """Yields the types that the functions refer to, directly or indirectly."""
         while self._unread:
             die = self._unread.pop()
             yield die.offset, self._type(die)
@@ -126,7 +128,7 @@ class _UnitReader:
 
 
 def _iter_files(unit: CompileUnit) -> Iterator[tuple[int, str]]:
-    """Of a table before DWARF 5, in which both lists count from 1."""
+    """Reads the file table of DWARF 4 or earlier, in which files and folders are numbered from 1."""
     if program := unit.dwarfinfo.line_program_for_CU(unit):
         folders = [b"", *program["include_directory"]]
         for index, entry in enumerate(program["file_entry"], start=1):
@@ -151,7 +153,9 @@ def _qualified_name(die: DIE) -> str:
 
 def _extent(subrange: DIE) -> int | None:
     count, last = _value(subrange, "count"), _value(subrange, "upper_bound")
-    return count if isinstance(count, int) else last + 1 if isinstance(last, int) else None
+    if isinstance(count, int):
+        return count
+    return last + 1 if isinstance(last, int) else None
 
 
 def _value(die: DIE, name: str) -> Any:

@@ -24,7 +24,7 @@ _SYMBOL = struct.Struct("<IBBHQQ")
 _OTHER_OFFSET = 5
 _RELOCATABLE, _EXECUTABLE = 1, 2
 _SYMBOL_TABLE, _NO_BITS, _DYNAMIC_SYMBOLS, _LONG_INDEXES = 2, 8, 11, 18
-_SEE_ELSEWHERE = 0xFFFF  # in place of a section index that takes more than 16 bits
+_EXTENDED_INDEX = 0xFFFF  # in place of a section index that takes more than 16 bits
 _LONGEST_NAME = 1 << 16
 
 
@@ -99,7 +99,7 @@ class Elf:
         table = start + header.sections_offset
         first = ElfSection(*reader.unpack(_SECTION, table, "section headers"))
         count = header.section_count or first.size
-        names_index = first.link if header.names_index == _SEE_ELSEWHERE else header.names_index
+        names_index = first.link if header.names_index == _EXTENDED_INDEX else header.names_index
         self.sections = SectionTable(reader.slice(table, count * _SECTION.size, "section headers"))
         self._names = self._strings(names_index, start + 0x3E)
 
@@ -152,7 +152,7 @@ class Elf:
         return self._of_type(_SYMBOL_TABLE) is not None
 
     def iter_symbols(self, other_bits: int = 0) -> Iterator[ElfSymbol]:
-        """Those that have all of `other_bits` in `st_other`."""
+        """Yields the symbols that have all of `other_bits` set in `st_other`."""
         table = self._of_type(_SYMBOL_TABLE) or self._of_type(_DYNAMIC_SYMBOLS)
         if table is None:
             return
@@ -161,10 +161,10 @@ class Elf:
             raise self.reader.error(start, f"a symbol table of whole {_SYMBOL.size}-byte entries")
         strings = self._strings(table.link, start)
         data = bytes(self.read(table))
-        is_wanted = data[_OTHER_OFFSET :: _SYMBOL.size].translate(_having(other_bits))
+        is_wanted = data[_OTHER_OFFSET :: _SYMBOL.size].translate(_mask_table(other_bits))
         for index in compress(range(len(is_wanted)), is_wanted):
             name, info, other, section, value, size = _SYMBOL.unpack_from(data, index * _SYMBOL.size)
-            if section == _SEE_ELSEWHERE:
+            if section == _EXTENDED_INDEX:
                 section = int.from_bytes(self._long_indexes[4 * index : 4 * index + 4], "little")
             yield ElfSymbol(index, _string_at(strings, name), info & 0xF, other, section, value, size)
 
@@ -202,9 +202,9 @@ def is_cubin(head: bytes) -> bool:
 
 
 @cache
-def _having(bits: int) -> bytes:
-    """For each value of a byte, whether it has those bits."""
-    return bytes(value & bits == bits for value in range(256))
+def _mask_table(bits: int) -> bytes:
+    """Builds a translation table that maps a byte to 1 if it has all of `bits` set."""
+    return bytes((value & bits) == bits for value in range(256))
 
 
 def _string_at(strings: bytes, offset: int) -> str:

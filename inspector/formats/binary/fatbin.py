@@ -53,7 +53,7 @@ class Entry(Record):
 
     @classmethod
     def bare(cls, kind: ImageKind, arch: Arch, version: str, offset: int, size: int) -> "Entry":
-        """An image that stands in no fatbin."""
+        """Describes an image that is not inside a fatbin."""
         return cls(kind, arch, version, offset, size, size, Payload(offset, size, size, None))
 
 
@@ -173,7 +173,7 @@ def _group_members(group: Reader, payload: Payload) -> list[Entry]:
 
 
 def _member_header_size(reader: Reader, offset: int, member: _Header) -> int:
-    """No field gives it. The header runs on to the NUL after its source name or its options, padded to 8."""
+    """No field gives this size. The header ends at the NUL after its name or options, padded to 8 bytes."""
     spans = [(member.name_offset, member.name_size)]
     if member.options:
         spans.append(reader.unpack(_PAIR, offset + member.options, "member options"))

@@ -16,7 +16,7 @@ Content = Literal["host code", "host data", "debug information", "symbols and re
 
 
 class HostSection(Record, gc=False):
-    """A stretch of the file. One that is no section, such as a table of headers, has no name."""
+    """A byte range of the file. Ranges that are not sections, such as header tables, have no name."""
 
     offset: int  # from the start of the host file
     size: int

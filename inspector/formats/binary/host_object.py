@@ -35,7 +35,7 @@ class HostObject:
 
     @property
     def functions(self) -> list[str]:
-        """Those that it defines."""
+        """The functions that the object defines."""
         return [symbol.name for symbol in self._functions]
 
     @property
@@ -66,7 +66,7 @@ class HostObject:
 
 @contextmanager
 def reading_elf(artifact: str) -> Iterator[None]:
-    """The one place where pyelftools' failures become ours."""
+    """Converts pyelftools' exceptions to FormatError."""
     try:
         yield
     except (ELFError, DWARFError) as error:

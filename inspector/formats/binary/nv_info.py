@@ -22,6 +22,8 @@ IS_ARCH_SPECIFIC = 0x09  # in .nv.compat
 _PARAM = 0x17
 _LARGE_PARAM = 0x45
 
+_PARAM_SIZE_SHIFT = 18
+_LARGE_PARAM_SIZE_MASK = 0xFFFF
 _SIZED = 4
 _HEAD_SIZE = 4
 _SYMBOL_AND_VALUE = struct.Struct("<II")
@@ -66,12 +68,12 @@ class Info:
 
 
 def values_by_symbol(elf: Elf, *attributes: int) -> list[dict[int, int]]:
-    """From the whole cubin's `.nv.info`. Nearly always it is a table of three words a row, which is quick to read."""
+    """Reads attributes from the cubin-wide `.nv.info`, with a fast path for its usual three-word records."""
     section = elf.find(".nv.info")
     if section and section.size % (_HEAD_SIZE + _SYMBOL_AND_VALUE.size) == 0:
         words = memoryview(elf.read(section)).cast("I").tolist()
         heads, symbols, values = words[0::3], words[1::3], words[2::3]
-        if all(head == _pair_head(head >> 8 & 0xFF) for head in set(heads)):
+        if all(head == _pair_head((head >> 8) & 0xFF) for head in set(heads)):
             pairs = list(zip(symbols, values, strict=True))
             return [dict(compress(pairs, map(_pair_head(attribute).__eq__, heads))) for attribute in attributes]
     info = Info(elf, section)
@@ -79,13 +81,13 @@ def values_by_symbol(elf: Elf, *attributes: int) -> list[dict[int, int]]:
 
 
 def _pair_head(attribute: int) -> int:
-    return _SIZED | attribute << 8 | _SYMBOL_AND_VALUE.size << 16
+    return _SIZED | (attribute << 8) | (_SYMBOL_AND_VALUE.size << 16)
 
 
 @lru_cache(maxsize=4096)  # thousands of a library's kernels share one layout
 def _params(records: bytes) -> tuple[Param, ...]:
     rows = sorted(
-        (order, offset, word >> 18 if attribute == _PARAM else word & 0xFFFF)
+        (order, offset, (word >> _PARAM_SIZE_SHIFT) if attribute == _PARAM else (word & _LARGE_PARAM_SIZE_MASK))
         for attribute, order, offset, word in _PARAM_RECORD.iter_unpack(records)
     )
     return tuple(Param(offset, size) for _, offset, size in rows)

@@ -23,7 +23,7 @@ class Bytes(Protocol):
 
 
 class Reader:
-    """A window on some bytes. Offsets count from the start of them all, so that messages name a place in the file."""
+    """A window on some bytes. Offsets are absolute, so that error messages give a position in the file."""
 
     def __init__(self, data: Bytes, artifact: str, start: int = 0, end: int | None = None) -> None:
         self.data = data

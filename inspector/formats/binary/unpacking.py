@@ -15,7 +15,7 @@ _AHEAD = 2  # images; each holds a buffer as large as the largest that it has me
 
 
 class Unpacker:
-    """Gives out images one at a time. Each is valid until the next is asked for, since they share one buffer."""
+    """Decompresses images into one shared buffer, so each result is valid only until the next call."""
 
     def __init__(self) -> None:
         self._buffer = memoryview(b"")

@@ -9,6 +9,8 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
+import pefile
+
 from inspector.formats.binary.host_file import LOADABLE, RELOCATABLE, Content, HostSection, HostSymbol
 from inspector.formats.binary.reader import Reader
 from inspector.model.program import BinaryFormat
@@ -38,8 +40,6 @@ class WindowsProgram:
     has_symbol_table = False  # it is in a .pdb file
 
     def __init__(self, reader: Reader) -> None:
-        import pefile
-
         window: Any = _Window(reader)
         try:
             self._pe: Any = pefile.PE(data=window, fast_load=True)
@@ -70,8 +70,6 @@ class WindowsObject:
     is_linked = False
 
     def __init__(self, reader: Reader) -> None:
-        import pefile
-
         is_big = _BIG_OBJECT.match(reader.peek(reader.start, _BIG_HEADER.size))
         layout, self._symbol = (_BIG_HEADER, _BIG_SYMBOL) if is_big else (_HEADER, _SYMBOL)
         count, symbols_at, symbols = reader.unpack(layout, reader.start, "COFF header")
@@ -128,7 +126,7 @@ def _text(name: bytes) -> str:
 
 
 class _Window:
-    """As much of `bytes` as pefile uses, so that a DLL is not read whole."""
+    """Implements the part of `bytes` that pefile uses, so that a DLL is not read into memory whole."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader

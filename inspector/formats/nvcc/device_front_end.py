@@ -22,6 +22,8 @@ _VARIABLE_NAME = re.compile(r"\b(\w++)\s*(?:[\[=;]|\)+\s*[(\[])")
 
 
 class Kept(Record):
+    """A function or variable that the device front end kept."""
+
     symbol: str
     at: Location
     qualifier: str | None  # a function's, as the front end spells it; None for a variable

@@ -7,6 +7,7 @@ ptxas k.ptx, line 30; error   : Feature 'redux' requires .target sm_80 or higher
 
 import re
 from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
 
 from inspector.formats.nvcc.preprocessed import normalise_path
 from inspector.model.record import Record
@@ -45,10 +46,10 @@ _SPILLS = re.compile(
 
 
 class Spills(Record):
-    """Of one function, in bytes."""
+    """One function's stack frame and register spills, in bytes."""
 
     symbol: str
-    entry: str  # the last one that ptxas had begun
+    entry: str  # the kernel that ptxas was compiling
     frame: int
     stores: int
     loads: int
@@ -93,9 +94,7 @@ def with_lines_as_written(detail: str, sources: Mapping[str, str]) -> str:
 
 
 def _column_in(written: str, expanded: str, column: int) -> int | None:
-    """Where the token at `column` came from: itself, or a macro. None where the compiler's quote is to stay."""
-    from difflib import SequenceMatcher
-
+    """Maps a column of the preprocessed line to the line as written, or returns None to keep the original quote."""
     old, new = list(_TOKEN.finditer(expanded)), list(_TOKEN.finditer(written))
     old_words, new_words = [token[0] for token in old], [token[0] for token in new]
     is_related = any(word.isidentifier() for word in {*old_words} & {*new_words})  # else a #line points elsewhere
@@ -109,7 +108,7 @@ def _column_in(written: str, expanded: str, column: int) -> int | None:
 
 
 def iter_spills(statistics: str) -> Iterator[Spills]:
-    """From `ptxas -v`."""
+    """Parses the output of `ptxas -v`."""
     entry = ""
     for begun, symbol, frame, stores, loads in _SPILLS.findall(statistics):
         entry = begun or entry

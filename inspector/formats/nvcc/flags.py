@@ -1,8 +1,8 @@
-"""The one parser of nvcc's flags, wherever they are written.
+"""The parser for nvcc's flags, wherever they come from.
 
     -O3 -std c++17 --maxrregcount=32 -DN=4,B -Iinclude -Xcompiler -Wall,-fPIC k.cu
 
-Flags travel as words. Those that are made here are read back as the same flag, whatever text they hold.
+Flags are passed around as words. `parse_flags` reads back any flag from `make_flag` unchanged, whatever its value.
 """
 
 import os
@@ -25,7 +25,7 @@ _SPLIT: dict[Value, Callable[[str], list[str]]] = {
 
 
 class Flag(Record):
-    """With the option UNKNOWN, it is one word: a switch that the table lacks, or a file."""
+    """One option with its value. An UNKNOWN flag is a single word: a file, or a switch that is not in the table."""
 
     option: Option
     words: tuple[str, ...]  # as written
@@ -62,11 +62,11 @@ class Flag(Record):
         return bool(pattern and not self.lacks_value and all(re.fullmatch(pattern, item) for item in self.items))
 
     def paths(self, folder: Path) -> list[str]:
-        """A path that exists is no list, whatever is in its name."""
+        """Splits the value into paths. An existing path is never split, even if it contains a comma."""
         return [self.value] if self.value and _exists(folder / self.value) else self.items
 
     def itemised(self, folder: Path) -> list["Flag"]:
-        """A flag for each item of its value, with paths counted from `folder`."""
+        """Returns one flag for each item of the value, with paths resolved against `folder`."""
         if self.option.value is Value.NONE or self.lacks_value:
             return [self]
         if self.option.value is Value.WORD:
@@ -117,7 +117,7 @@ def parse_flags(words: Iterable[str]) -> Iterator[Flag]:
 
 def _checked(word: str) -> str:
     if "\0" in word:
-        raise InputError(f"The flag {word!r} holds a NUL character, which no command can.")
+        raise InputError(f"The flag {word!r} contains a NUL character.")
     return word
 
 
@@ -126,7 +126,7 @@ def words_of(flags: Iterable[Flag]) -> tuple[str, ...]:
 
 
 def from_own_options(words: Iterable[str]) -> tuple[str, ...]:
-    """cuinspect's own `-D` has its own rule for commas and backslashes. These words say the same to nvcc."""
+    """Rewrites cuinspect's `-D` options, which treat commas and backslashes differently, in nvcc's syntax."""
     flags: list[Flag] = []
     for flag in parse_flags(words):
         is_read_otherwise = flag.option is DEFINE and (macros := values.split_own_macros(flag.value)) != flag.items
@@ -135,7 +135,7 @@ def from_own_options(words: Iterable[str]) -> tuple[str, ...]:
 
 
 def from_folder(words: Iterable[str], folder: Path) -> tuple[str, ...]:
-    """The same flags, with their paths counted from `folder`."""
+    """Resolves the paths in the flags against `folder`."""
     flags = parse_flags(words)
     return words_of(
         each for flag in flags for each in (flag.itemised(folder) if flag.option.value is Value.PATHS else [flag])
@@ -159,6 +159,6 @@ def require_allowed_in_document(words: Sequence[str]) -> None:
     for flag in parse_flags(words):
         if not flag.is_allowed_in_document:
             raise InputError(
-                f"`{flag}` is not among the flags that a file may give. "
+                f"`{flag}` is not allowed in a source file or a document. "
                 "If you trust it, put it on the command line after `--`."
             )

@@ -50,7 +50,7 @@ def included_files(text: str) -> dict[str, bool]:
 
 
 def keep_regions(text: str, wanted: Callable[[str], bool]) -> str:
-    """Only the parts that come from wanted files. The rest is megabytes of headers."""
+    """Keeps only the text that came from wanted files, dropping megabytes of headers."""
     markers = list(_FILE_MARKER.finditer(text))
     spellings = {marker[1] for marker in markers}
     kept = {quoted for quoted in spellings if wanted(normalise_path(unescape_path(quoted)))}

@@ -1,8 +1,8 @@
-"""Options that a source file gives for itself.
+"""Parses the options in a source file's `// cuinspect:` comment.
 
 // cuinspect: -a sm_80 --expect-error -- --extended-lambda
 
-Such text may come from anyone, so only flags that name no program and no output path are allowed.
+The file may be untrusted, so flags that name a program or an output path are rejected.
 """
 
 import re

@@ -82,7 +82,7 @@ def _launched_function(stub: str) -> str:
 
 
 def _imported_launch(calls: tuple[str, ...], imports: frozenset[str]) -> str | None:
-    """In 13.x the last call is an inline helper, so only the object says where it leads."""
+    """Finds the imported launch function. In CUDA 13 the stub calls it through an inline helper."""
     if not calls:
         return None
     family = calls[-1].removesuffix("_helper")

@@ -1,4 +1,4 @@
-"""nvcc's options: how each is spelt, how it takes a value, who may ask for it, and whether it is dropped.
+"""nvcc's options: their spellings, their kinds of value, and where each is allowed.
 
     --define-macro <def>,...   (-D)
     --std {c++17|c++20}        (-std)
@@ -67,7 +67,7 @@ THREADS = Option("-t", "--threads", Value.WORD, r"\d+", document=_NAME, is_dropp
 UNKNOWN = Option("")
 
 
-def _alike(
+def _similar_options(
     spellings: str,
     value: Value = Value.NONE,
     *,
@@ -93,9 +93,9 @@ _OPTIONS = (
     Option("-isystem", "--system-include", Value.PATHS, database=ANY),
     # Architectures
     GENERATE_CODE,
-    *_alike("-arch/--gpu-architecture -code/--gpu-code", Value.ARCH, document=_ARCHS),
+    *_similar_options("-arch/--gpu-architecture -code/--gpu-code", Value.ARCH, document=_ARCHS),
     # Language, code and messages
-    *_alike(
+    *_similar_options(
         """--extended-lambda --expt-extended-lambda --expt-relaxed-constexpr --restrict --m64
         -g/--debug -G/--device-debug -lineinfo/--generate-line-info -dc/--device-c -dlto/--dlink-time-opt --lto
         --use_fast_math --extra-device-vectorization --no-compress -src-in-ptx/--source-in-ptx --keep-device-functions
@@ -104,23 +104,25 @@ _OPTIONS = (
         --Wno-deprecated-gpu-targets --Wno-deprecated-declarations""",
         document=ANY,
     ),
-    *_alike(
+    *_similar_options(
         """--std --default-stream -rdc/--relocatable-device-code --maxrregcount --fmad --ftz --prec-div --prec-sqrt
         --dopt -Ofc/--Ofast-compile --compress-mode""",
         Value.WORD,
         document=_WORD,
     ),
     Option("-O", "--optimize", Value.WORD, r"\d+", document=_WORD),
-    *_alike("--Werror --diag-suppress", Value.WORD, document=_WORDS),
-    *_alike("--allow-unsupported-compiler --concat", database=ANY),
-    *_alike("--static-global-template-stub --device-entity-has-hidden-visibility", Value.WORD, database=_NAME),
+    *_similar_options("--Werror --diag-suppress", Value.WORD, document=_WORDS),
+    *_similar_options("--allow-unsupported-compiler --concat", database=ANY),
+    *_similar_options(
+        "--static-global-template-stub --device-entity-has-hidden-visibility", Value.WORD, database=_NAME
+    ),
     # Other programs' flags. No pattern has a comma: for cudafe and fatbinary, nvcc makes a space of any, even of `\,`.
     HOST_OPTIONS,
     Option("-Xptxas", "--ptxas-options", Value.PASSED, document=r"-v|--verbose|-O[0-3]|--?warn-[\w-]+|-dlcm=\w+"),
     Option("-Xcudafe", value=Value.PASSED, database=r"--diag_\w+=[\w=]+|--display_error_number"),
     Option("-Xfatbin", value=Value.PASSED, database=r"--?compress[\w=-]*"),
     Option("-Xcicc", value=Value.PASSED),
-    *_alike(
+    *_similar_options(
         """-Xlinker/--linker-options -Xnvlink/--nvlink-options -Xarchive/--archive-options
         -Xnvprune/--nvprune-options -Xtileiras/--tileiras-options""",
         Value.PASSED,
@@ -130,26 +132,26 @@ _OPTIONS = (
     Option("-L", "--library-path", Value.WORD, ".+", is_dropped=True),
     Option("-x", "--x", Value.WORD, document="cu", is_dropped=True),
     THREADS,
-    *_alike(
+    *_similar_options(
         """-c/--compile --keep --save-temps -v/--verbose --shared
         --forward-unknown-to-host-compiler --forward-unknown-to-host-linker --forward-unknown-opts""",
         is_dropped=True,
     ),
     # What is built, and where
-    *_alike(
+    *_similar_options(
         """--ptx --cubin --fatbin --cuda --ltoir --run --lib --link --dryrun -MP/--generate-dependency-targets
         -M/--generate-dependencies -MM/--generate-nonsystem-dependencies
         -MD/--generate-dependencies-with-compile -MMD/--generate-nonsystem-dependencies-with-compile""",
         is_dropped=True,
         changes_job=True,
     ),
-    *_alike(
+    *_similar_options(
         "-o/--output-file -odir/--output-directory --keep-dir -MF/--dependency-output -MT/--dependency-target-name",
         Value.WORD,
         is_dropped=True,
         changes_job=True,
     ),
-    *_alike(
+    *_similar_options(
         """-E/--preprocess -dlink/--device-link -clean/--clean-targets --optix-ir --fdevice-syntax-only
         --tile-only --tilebc --tilecubin --tilefatbin""",
         changes_job=True,
@@ -158,8 +160,8 @@ _OPTIONS = (
     OPTIONS_FILE,
     # For the command line alone
     HOST_COMPILER,
-    *_alike("--enable-tile"),
-    *_alike(
+    *_similar_options("--enable-tile"),
+    *_similar_options(
         """-arbin/--archiver-binary --cudart --cudadevrt -ldir/--libdevice-directory -target-dir/--target-directory
         -opt-info/--optimization-info --ftemplate-backtrace-limit --ftemplate-depth --stdlib -m/--machine
         --apply-controls --fmax-errors --split-compile --split-compile-extended --fdevice-time-trace --run-args

@@ -37,7 +37,7 @@ def split_macros(value: str) -> list[str]:
 
 
 def split_own_macros(value: str) -> list[str]:
-    """For cuinspect's own `-D`. A backslash is C's, and a comma inside a value stays: `Y=a,b` is one macro."""
+    """Splits cuinspect's own `-D` value. Backslashes are left to C, and `Y=a,b` is one macro."""
     items = _PLAIN_DEFINITION.findall(value)
     if ",".join(items) == value and "\\," not in value and items and ("=" not in items[0] or "=" in items[-1]):
         return items
@@ -54,7 +54,7 @@ def write_macro(macro: str) -> str:
 
 
 def split_paths(value: str) -> list[str]:
-    """nvcc cannot be given a path with a quote in it. Here, between quotes, two stand for one."""
+    """Splits a list of paths. Inside quotes, two quotes stand for one; nvcc itself has no such escape."""
     items = _split(value, _PATH)
     if items is None:
         return [value]

@@ -1,4 +1,4 @@
-"""What a PTX module's entries say of their kernels."""
+"""Builds Kernel records from the entries of a PTX module."""
 
 import math
 import re

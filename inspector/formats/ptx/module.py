@@ -1,4 +1,4 @@
-"""PTX, read by statement: a line may hold several, and a statement may take many lines.
+"""Parses PTX by statement: a line may hold several, and a statement may span lines.
 
 .visible .entry k(.param .u64 p) {
     .loc 1 6 53, function_name $L__info_string0, inlined_at 1 16 3
@@ -89,12 +89,12 @@ def parse_ptx(text: str, artifact: str = "PTX") -> PtxModule:
 
 
 def blank_non_code(text: str) -> str:
-    """Whatever ptxas reads past becomes spaces. Every offset and line stays as it is."""
+    """Replaces everything that ptxas ignores with spaces, preserving offsets and line numbers."""
     return _NOT_CODE.sub(_blanked, text)
 
 
 def parameter_offsets(parameters: tuple[PtxVariable, ...], base: int = 0) -> list[int]:
-    """How far from `base` each parameter lands when they are packed from there, in order and at their alignments."""
+    """Returns each parameter's offset from `base`, packing them in order at their alignments."""
     offsets, end = [], 0
     for parameter in parameters:
         offsets.append(round_up(base + end, parameter.align) - base)
@@ -148,7 +148,7 @@ def _blanked(match: re.Match[str]) -> str:
     return match[0] if is_string else "\n".join(" " * len(line) for line in match[0].split("\n"))
 
 
-def _spelt_out(declaration: str) -> list[str]:
+def _expand_numbered(declaration: str) -> list[str]:
     """`.shared .f32 a<2>` declares `a0` and `a1`."""
     numbered = _NUMBERED.search(declaration) if declaration.endswith(">") else None
     return [f"{declaration[: numbered.end(1)]}{n}" for n in range(int(numbered[2]))] if numbered else [declaration]
@@ -254,7 +254,7 @@ class _Parser:
         prefix = ""
         for item in split_commas(text):
             written, _, initializer = map(_squeeze, f"{prefix} {item}".partition("="))
-            for declaration in _spelt_out(written):
+            for declaration in _expand_numbered(written):
                 declarator, space = _DECLARATOR.search(declaration), _SPACE.search(declaration)
                 if not declarator or not space:
                     raise self._error("a variable's state space and name")

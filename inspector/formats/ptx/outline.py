@@ -1,4 +1,4 @@
-"""The entries of a PTX module, found without reading their bodies. A library holds gigabytes of those.
+"""Finds the entries of a PTX module without parsing their bodies, which can total gigabytes in a library.
 
 .visible .entry k(.param .u64 p)
 .maxntid 256, 1, 1
@@ -27,7 +27,7 @@ _BRACE = re.compile(r'[{}]|//[^\n]*|"[^"\n]*"')
 
 
 def decode_ptx(data: bytes | memoryview) -> str:
-    """In a fatbin, and as NVRTC hands it over, the text ends in NULs."""
+    """Decodes PTX text, which ends in NULs when it comes from a fatbin or from NVRTC."""
     return str(data, "utf-8-sig", "replace").rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -66,13 +66,13 @@ def keep_entries(text: str, is_wanted: Callable[[str], bool]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-@lru_cache(maxsize=1024)  # but for their names, most of a library's entries have the same few headers
+@lru_cache(maxsize=1024)  # apart from their names, most entries in a library share a few signatures
 def _shape(header: str) -> tuple[PtxFunction, ...]:
     return parse_ptx(f".version 1.0 .target sm_10 .entry k{header}}}").functions
 
 
 def _without_long_comments(text: str) -> str:
-    """Most modules have only comments that end with their line, and those are cheaper to step over."""
+    """Blanks block comments. Most modules have only line comments, which are cheaper to skip later."""
     return blank_non_code(text) if "/*" in text or ".source_begin" in text else text
 
 
@@ -93,6 +93,6 @@ def _closing_brace(text: str, start: int) -> int:
 
 
 def nvvm_version(text: str) -> str | None:
-    """From the comment that opens nvcc's PTX: `// Based on NVVM 7.0.1`."""
+    """Reads the version from the comment at the top of nvcc's PTX: `// Based on NVVM 7.0.1`."""
     match = re.search(r"^// Based on NVVM (\d[\d.]*)", text[:1000], re.M)
     return match[1] if match else None

@@ -1,4 +1,4 @@
-"""What goes on the page of a built file."""
+"""The page for a built file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
         largest=_largest_kernels(families, numbers),
         bytes_blocks=[
             Group(
-                "As tables",
+                "Sizes as tables",
                 (*sizes.whole_file_blocks(inspection, binary), sizes.bytes_blocks(inspection, binary)[0]),
                 folded=True,
             )
@@ -154,7 +154,7 @@ def _tiles(
 
 
 def _resources(inspection: Inspection, binary: Binary) -> list[Block]:
-    """For the kernels whose code is on the page. Only ptxas tells of spills."""
+    """Resources and occupancy for the kernels whose code is on the page. Spills are known only if ptxas ran."""
     if not (binary.has_code and any(kernel.registers for target in inspection.targets for kernel in target.kernels)):
         return []
     shown = replace(inspection, targets=tuple(t for t in inspection.targets if t.has_cubin))
@@ -190,7 +190,7 @@ def _kernel_row(image: Image, kernel: Kernel, holder: Cell) -> tuple[Cell, ...]:
 def _layout(params: tuple[Param, ...]) -> str:
     described = (f"{param.type + ': ' if param.type else ''}{param.size} at {param.offset}" for param in params)
     return (
-        f"{count(len(params), 'parameter')}, as bytes at offset: {'; '.join(described)}" if params else "no parameters"
+        f"{count(len(params), 'parameter')}, as size at offset: {'; '.join(described)}" if params else "no parameters"
     )
 
 
@@ -199,7 +199,7 @@ def _code_remark(inspection: Inspection, binary: Binary) -> str:
         return f"Code is included only for the kernels that `-k` selects: {quoted(inspection.selection)}."
     if binary.has_code:
         return "Code is included for every kernel."
-    return "For a file of this size, code is included only for the kernels that `-k NAME` selects, and none were."
+    return "This file is too large to include all its code. Select kernels with `-k NAME` to see theirs."
 
 
 def _code(inspection: Inspection) -> list[Block]:

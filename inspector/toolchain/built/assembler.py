@@ -1,4 +1,4 @@
-"""Machine code for PTX that was made elsewhere."""
+"""Runs ptxas on PTX that was generated elsewhere."""
 
 import re
 from pathlib import Path
@@ -37,9 +37,9 @@ def _ptxas(toolkit: Path | None) -> Path:
 
 def _first_error(printed: str, name: str) -> str:
     lines = [" ".join(line.split()) for line in printed.strip().split("\n")]
-    said = next((line for line in lines if re.search(r"\b(?:error|fatal) :", line)), lines[0])
-    if "is not defined for option 'gpu-name'" in said:
+    message = next((line for line in lines if re.search(r"\b(?:error|fatal) :", line)), lines[0])
+    if "is not defined for option 'gpu-name'" in message:
         return "this toolkit does not build for that GPU. Choose another with -a."
-    if versions := re.search(r"Unsupported \.version (\S+); current version is '(\S+)'", said):
+    if versions := re.search(r"Unsupported \.version (\S+); current version is '(\S+)'", message):
         return f"it is PTX {versions[1]}, and this ptxas reads up to {versions[2]}. Name a newer one with --toolkit."
-    return said.removeprefix("ptxas ").replace("input.ptx", name)
+    return message.removeprefix("ptxas ").replace("input.ptx", name)

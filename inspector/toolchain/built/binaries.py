@@ -13,7 +13,7 @@ _SOURCE_SUFFIXES = {".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".h", ".hpp"}
 
 
 class FileBytes:
-    """A file that is read only where it is sliced, so that a library costs no more memory than its largest image."""
+    """A file that is read one slice at a time, so that a library needs no more memory than its largest image."""
 
     def __init__(self, path: Path) -> None:
         if not path.is_file():
@@ -43,7 +43,7 @@ class FileBytes:
 
 
 def is_built(path: Path) -> bool:
-    """By content. A file that is neither that nor source text is refused here."""
+    """Decides by content. A file that is neither a known binary format nor text raises FormatError."""
     if not path.is_file():
         return False
     head, suffix = FileBytes(path)[:HEAD], path.suffix.lower()

@@ -12,13 +12,13 @@ from inspector.toolchain.process import WORKERS, Workspace
 from inspector.toolchain.toolkit import find_toolkit
 
 _NO_NVDISASM = Note(
-    "There is no SASS, since nvdisasm was not found.",
+    "SASS is not available, because nvdisasm was not found.",
     "Install cuinspect with its cuda extra, or put nvdisasm on PATH.",
 )
 
 
 def disassemble(parts: Sequence[CubinPart], toolkit: Path | None, timeout: float) -> list[str | Note]:
-    """For each part its listing, or why there is none."""
+    """Returns each part's listing, or a note that says why it has none."""
     if not parts:
         return []
     nvdisasm = _find_nvdisasm(toolkit)
@@ -37,13 +37,13 @@ def _listing(part: CubinPart, nvdisasm: Path, workspace: Workspace) -> str | Not
     only = ["-fun", ",".join(map(str, part.symbols))] if part.symbols else []
     result = workspace.run([nvdisasm, "-c", "-gp" if part.with_ptx_lines else "-gi", "-ndf", *only, name])
     if result.status:
-        said = " ".join(result.errors.replace(name, "cubin").split()) or f"it ended with status {result.status}"
-        return Note(f"There is no SASS for {part.arch}: {said}.", "Another toolkit's nvdisasm may read it (--toolkit).")
+        message = " ".join(result.errors.replace(name, "cubin").split()) or f"it ended with status {result.status}"
+        return Note(f"SASS is not available for {part.arch}: {message}.", "Try another toolkit with --toolkit.")
     return result.output
 
 
 def _find_nvdisasm(chosen: Path | None) -> Path | None:
-    """The cubin is not this toolkit's own work, so any nvdisasm will do, even one without an nvcc."""
+    """The cubin was built elsewhere, so any nvdisasm will do, even one without an nvcc beside it."""
     beside = [str(folder) for folder in (chosen, chosen / "bin")] if chosen else []
     if found := shutil.which("nvdisasm", path=":".join(beside)):
         return Path(found).absolute()

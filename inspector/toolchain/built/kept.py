@@ -1,4 +1,4 @@
-"""A Capture from the files that someone's own `nvcc --keep` left. Nothing is compiled again.
+"""Builds a Capture from the files that `nvcc --keep` left, without compiling again.
 
 k.cpp4.ii   k.fatbin   k.compute_80.cpp1.ii   k.compute_80.ptx   k.compute_80.sm_86.cubin   k.compute_80.cudafe1.cpp
 
@@ -22,18 +22,16 @@ from inspector.toolchain.built.disassembler import disassemble
 from inspector.toolchain.built.kept_sources import KeptSources
 
 _PREPROCESSED = re.compile(r"(?P<unit>.+?)(?:\.compute_\w+)?\.cpp[14]\.ii")
-_KEPT = Note("Read from kept files, which hold no flags, messages or spill counts, and no expansion of the stub.")
+_KEPT = Note("`nvcc --keep` files do not record flags, compiler messages, spill counts or the expanded launch stub.")
 _NO_LINES = Note(
-    "It was built without -lineinfo, so instructions are not linked to lines, and inlining is not traced.",
-    "Add -lineinfo to that build for both.",
+    "This was built without -lineinfo, so source lines and inlining are not shown for its instructions.",
+    "Rebuild with -lineinfo to get them.",
 )
-_NO_OBJECT = Note(
-    "The host's object file is not among them, so what the host compiler made of each function is unknown."
-)
+_NO_OBJECT = Note("The host object file is missing, so it is unknown which functions the host compiler emitted.")
 
 
 def kept_units(folder: Path) -> list[Path]:
-    """For each source that was compiled into the folder, the preprocessed file that stands for it."""
+    """Returns one preprocessed file for each source that was compiled into the folder."""
     units: dict[str, Path] = {}
     for path in sorted(folder.glob("*.cpp[14].ii"), key=lambda path: (path.name.endswith("4.ii"), path.name)):
         if name := _PREPROCESSED.fullmatch(path.name):
@@ -42,7 +40,7 @@ def kept_units(folder: Path) -> list[Path]:
 
 
 def unit_name(path: Path) -> str | None:
-    """None unless the file is one that stands for a kept compile."""
+    """Returns the source's stem if `path` is a preprocessed file from `nvcc --keep`, and None otherwise."""
     name = _PREPROCESSED.fullmatch(path.name)
     return name["unit"] if name else None
 
@@ -62,7 +60,7 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
     device = {arch: _text(_beside(ptx, ".cpp1.ii")) for arch, ptx in passes.items()}
     ptx = {arch: _text(path) or "" for arch, path in passes.items()}
     if not any((*ptx.values(), cubins)):
-        raise InputError(f"{unit.parent} holds no PTX or cubin for {files.name}: that compile stopped early.")
+        raise InputError(f"{unit.parent} contains no PTX or cubin for {files.name}: that compile stopped early.")
     sources = KeptSources(
         unit, [text for text in (host, *device.values()) if text] or [_text(unit) or ""], ptx.values()
     )
@@ -113,7 +111,7 @@ class _Files:
         self._own = re.compile(re.escape(self.name or "") + r"(?:\.(?:compute|sm)_\w+)*")
 
     def all(self, suffix: str) -> list[Path]:
-        """The oldest first."""
+        """Returns this compile's files that have the suffix, oldest first."""
         named = (path for path in self.folder.glob(f"*{suffix}") if self._own.fullmatch(path.name.removesuffix(suffix)))
         return sorted(named, key=lambda path: (path.stat().st_mtime_ns, path.name))
 
@@ -121,20 +119,20 @@ class _Files:
         return next(reversed(self.all(suffix)), None)
 
     def stub(self, host_code: str | None) -> Path | None:
-        """Each pass writes one. The host's code names the one that counts."""
+        """Each device pass writes a stub file. Returns the one that the host code includes."""
         stubs = self.all(".cudafe1.stub.c")
         included = [path for path in stubs if f'{path.name}"' in (host_code or "")[-4096:]]
         return next(reversed(included or stubs), None)
 
     def passes(self, wanted: set[Arch] | None, cubins: Iterable[Cubin]) -> dict[Arch, Path]:
-        """The PTX of each virtual architecture. Given the fatbin's, only those that went into it."""
+        """Returns the PTX file of each virtual architecture, limited to those in the fatbin if `wanted` is given."""
         found = {parse_outline(_text(path) or "", str(path)).arch: path for path in self.all(".ptx")}
         used = {_source_of(cubin, found) for cubin in cubins}
         return {arch: found[arch] for arch in sorted(found) if not wanted or arch in wanted or arch in used}
 
 
 def _from_fatbin(path: Path) -> tuple[list[bytes], set[Arch]]:
-    """Its cubins, and the architectures of all its images."""
+    """Returns the fatbin's cubins, and the architectures of all its images."""
     reader, unpacker = Reader(FileBytes(path), str(path)), Unpacker()
     entries = list(iter_entries(reader))
     cubins = [bytes(unpacker.read(reader, entry)) for entry in entries if entry.kind == "cubin"]

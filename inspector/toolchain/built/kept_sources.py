@@ -1,4 +1,4 @@
-"""The user's sources behind kept files. They may have moved or changed since, and nothing says where nvcc ran."""
+"""Finds the sources of an `nvcc --keep` build. They may have moved or changed, and nvcc's folder is not recorded."""
 
 import posixpath
 import re
@@ -20,13 +20,13 @@ _MOST_LINES = 1_000_000
 
 
 class KeptSources:
-    """Names files as a compile by cuinspect would: from the main source's folder, or from `$CUDA`."""
+    """Names files as cuinspect's own compiles do: relative to the main source's folder, or to `$CUDA`."""
 
     def __init__(self, unit: Path, preprocessed: list[str], ptx: Iterable[str]) -> None:
         self._unit = unit
         included = {name: system for text in preprocessed for name, system in included_files(text).items()}
         if not included:
-            raise InputError(f"{unit} names no source, as a file that nvcc has preprocessed does.")
+            raise InputError(f"{unit} has no line markers, so it is not nvcc's preprocessor output.")
         self._main = next(iter(included))
         recorded = (unescape_path(path) for text in ptx for _, path in _QUOTED_PATH.findall(text))
         tail = "/" + self._main.removeprefix("./")
@@ -80,7 +80,7 @@ class KeptSources:
         return texts
 
     def _original(self, places: list[Path], rows: dict[int, str]) -> str | None:
-        """Macros change lines, so likeness is enough. But a file newer than the build must match in every line."""
+        """Finds the source file. Macros change lines, so a close match is enough unless it is newer than the build."""
         for path in filter(Path.is_file, places):
             with suppress(InputError):
                 text = read_source(path)
@@ -99,7 +99,7 @@ class KeptSources:
 
 
 def _squeezed(line: str) -> str:
-    """Without what the preprocessor changes in nearly every kernel: spaces, and CUDA's own qualifiers."""
+    """Removes what the preprocessor changes in almost every kernel: spacing and CUDA qualifiers."""
     return re.sub(r"__attribute__\(\((?:[^()]|\([^()]*\))*\)\)|\b__\w+__\b|/\*.*?\*/|\s|\binline\b", "", line)
 
 

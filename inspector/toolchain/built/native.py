@@ -1,4 +1,4 @@
-"""The GPUs of this machine, as nvidia-smi tells of them.
+"""The GPUs of this machine, from nvidia-smi's output.
 
 NVIDIA H100 80GB HBM3, 9.0, 580.65.06
 """
@@ -34,6 +34,6 @@ def native_gpus() -> list[NativeGpu]:
         for row in _ROW.finditer(result.output)
     ]
     if not gpus:
-        said = (result.output + result.errors).strip().partition("\n")[0].rstrip(".")
-        raise ToolkitError(f"{_NONE}: nvidia-smi says “{said}”. {_INSTEAD}")
+        message = (result.output + result.errors).strip().partition("\n")[0].rstrip(".")
+        raise ToolkitError(f"{_NONE}: nvidia-smi says “{message}”. {_INSTEAD}")
     return gpus

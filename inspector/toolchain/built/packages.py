@@ -38,7 +38,7 @@ def has_built_file(folder: Path) -> bool:
 
 
 def folder_contents(folder: Path) -> Contents:
-    """A library that has several names, as links give it, counts once."""
+    """Lists a folder's files. A library that has several names through links is listed once."""
     files: dict[tuple[int, int], Path] = {}
     for path in sorted(filter(Path.is_file, _iter_paths(folder)), key=lambda path: (path.is_symlink(), path)):
         status = path.stat()
@@ -46,13 +46,13 @@ def folder_contents(folder: Path) -> Contents:
     contents: Contents = []
     for path in sorted(files.values()):
         data, name = FileBytes(path), path.relative_to(folder).as_posix()
-        contents.append((PackageFile(name, len(data), len(data)), data if _is_read(data[:HEAD]) else None))
+        contents.append((PackageFile(name, len(data), len(data)), data if _is_supported(data[:HEAD]) else None))
     return contents
 
 
 @contextmanager
 def zip_contents(path: Path) -> Iterator[Contents]:
-    """Built members are unpacked under numbers, never under their own paths, and last as long as the context."""
+    """Unpacks built members for the duration of the context, under numbers instead of their untrusted paths."""
     with tempfile.TemporaryDirectory(prefix="cuinspect-") as folder:
         try:
             with zipfile.ZipFile(path) as zipped:
@@ -80,9 +80,11 @@ def _unpacked(zipped: zipfile.ZipFile, path: Path, folder: Path) -> Contents:
 def _is_built_member(zipped: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> bool:
     name = f"{member.filename} in {path.name}"
     if member.flag_bits & _ENCRYPTED or member.compress_type not in _METHODS:
-        raise InputError(f"{name} is encrypted, or not packed by deflate. Unzip the file, and name the folder.")
+        raise InputError(
+            f"{name} is encrypted, or uses a compression other than deflate. Unzip the file, and name the folder."
+        )
     with zipped.open(member) as packed:
-        is_built = _is_read(packed.read(HEAD))
+        is_built = _is_supported(packed.read(HEAD))
     if is_built or _has_built_name(member.filename):
         _require_within(name, member.file_size, member.compress_size, LARGEST_MEMBER)
     return is_built
@@ -100,15 +102,15 @@ def _require_within(name: str, size: int, packed_size: int, largest: int) -> Non
 
 def _require_few(files: int, path: Path) -> None:
     if files > MOST_FILES:
-        raise InputError(f"{path} holds more files than the limit of {MOST_FILES:,}. Name one package or library.")
+        raise InputError(f"{path} contains more than the limit of {MOST_FILES:,} files. Name one package or library.")
 
 
 def _has_built_name(name: str) -> bool:
     return bool(_LIBRARY.fullmatch(name)) or Path(name).suffix.lower() in BUILT_SUFFIXES
 
 
-def _is_read(head: bytes) -> bool:
-    """Not a zip file within the package, nor a file that only points at others, nor one for a 32-bit system."""
+def _is_supported(head: bytes) -> bool:
+    """Whether a member is inspected. Nested zip files, thin archives and 32-bit files are not."""
     kind = kind_of(head)
     if kind == "elf":
         return elf.is_64_bit(head)

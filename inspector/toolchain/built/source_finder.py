@@ -1,4 +1,4 @@
-"""The sources that a built file's line tables name. Such a path is a stranger's text, so it is never just opened."""
+"""Finds the sources that a built file's line tables name. Those paths are untrusted, so each one is checked."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _MOST_FILES, _MOST_PARTS = 1000, 16
 
 
 class SourceFinder:
-    """It reads only under the built file's own folder, the working folder and the folders given."""
+    """Reads only under the built file's folder, the working folder and each `--source-dir`."""
 
     def __init__(self, built: Path, given: Sequence[Path]) -> None:
         self.notes: list[Note] = []
@@ -25,21 +25,21 @@ class SourceFinder:
         self._roots = [[folder.resolve() for folder in group] for group in (given, (own, Path.cwd()))]
 
     def find(self, named: Sequence[NamedSource]) -> dict[str, SourceText]:
-        """By the path that the tables give. Those that define kernels come first in `named`."""
+        """Returns the sources by their recorded path. `named` lists the files that define kernels first."""
         found: dict[str, SourceText] = {}
         taken: set[Path] = set()
         kernel_folders = {tuple(_parts(source.path)[:-1]) for source in named if source.has_kernel}
         for source in named[:_MOST_FILES]:
-            # Elsewhere, a name alone says too little: a library's header may have a namesake among the user's.
+            # In other folders the file name alone is ambiguous: a library header may share its name with the user's.
             shortest = 1 if tuple(_parts(source.path)[:-1]) in kernel_folders else 2
-            for root, path, is_exact in self._iter_places(source.path, shortest):
+            for root, path, is_exact in self._iter_candidates(source.path, shortest):
                 if path not in taken and (text := self._text(path, source)) is not None:
                     name = path.relative_to(root).as_posix()
                     found[source.path] = SourceText(
                         str(path) if name in (f.name for f in found.values()) else name, text
                     )
                     taken.add(path)
-                    self._note_doubt(source, path, is_exact)
+                    self._warn_if_uncertain(source, path, is_exact)
                     break
         if missing := [source.path for source in named if source.has_kernel and source.path not in found]:
             more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
@@ -52,8 +52,8 @@ class SourceFinder:
             )
         return found
 
-    def _iter_places(self, recorded: str, shortest: int) -> Iterator[tuple[Path, Path, bool]]:
-        """The path as it is, then ever shorter ends of it, since the build may have run on another machine."""
+    def _iter_candidates(self, recorded: str, shortest: int) -> Iterator[tuple[Path, Path, bool]]:
+        """Yields the recorded path, then shorter suffixes of it, since the build may have run on another machine."""
         parts = _parts(recorded)[-_MOST_PARTS:]
         ends = ["/".join(parts[start:]) for start in range(len(parts) - shortest + 1)]
         for roots in self._roots:
@@ -76,11 +76,11 @@ class SourceFinder:
             return None
         return text
 
-    def _note_doubt(self, source: NamedSource, path: Path, is_exact: bool) -> None:
+    def _warn_if_uncertain(self, source: NamedSource, path: Path, is_exact: bool) -> None:
         if not source.has_kernel:
             return
         if not is_exact:
-            self.notes.append(Note(f"{path} is taken, by its name, to be the source {source.path}."))
+            self.notes.append(Note(f"{path} is assumed to be the source {source.path}, because the names match."))
         elif path.stat().st_mtime > self._built.stat().st_mtime + 1:  # a copy of both may take a moment
             self.notes.append(Note(f"{path.name} is newer than {self._built.name}, so its lines may have moved."))
 
@@ -90,7 +90,7 @@ def _parts(recorded: str) -> list[str]:
 
 
 def _may_be_read(path: Path, root: Path) -> bool:
-    """Code of the user's own. The working folder may be a home, with keys and installed packages in it."""
+    """Allows only the user's own code. The working folder may be a home folder, with keys and packages in it."""
     if not (path.is_relative_to(root) and _SUFFIXES.fullmatch(path.suffix)):
         return False
     return not any(p.startswith(".") or p in _INSTALLED for p in path.relative_to(root).parts) and path.is_file()

@@ -1,4 +1,4 @@
-"""Plain stand-ins for file names that are not plain.
+"""ASCII aliases for file names with special characters.
 
 The front end, cicc and nvdisasm each garble a name such as `é.cu` in a way of their own, and ptxas cannot
 read one with a quote. So such names are swapped in the preprocessor's line markers, and swapped back afterwards.
@@ -23,12 +23,12 @@ def plain_markers(preprocessed: Path) -> None:
 
 
 def real_name(alias: str) -> str:
-    """The name by which the file opens."""
+    """Decodes an alias into the name on disk."""
     return _ALIAS_RUN.sub(lambda run: os.fsdecode(_bytes_of(run[0])), alias)
 
 
 def readable(text: str) -> str:
-    """The text with each alias as the user would write it, but for what would end a quoted name."""
+    """Decodes the aliases in `text` for display, replacing characters that would end a quoted name."""
 
     def restore(run: re.Match[str]) -> str:
         return re.sub(r'["\\\x00-\x1f]', "\ufffd", _bytes_of(run[0]).decode(errors="replace"))

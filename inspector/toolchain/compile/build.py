@@ -1,4 +1,4 @@
-"""One source file through nvcc's steps, in a workspace."""
+"""Runs nvcc's steps on one source file, in a workspace."""
 
 import re
 import shlex
@@ -24,7 +24,7 @@ _OUT_OF_MEMORY = re.compile(r"(?m)^(?:cc1plus|LLVM ERROR|Catastrophic error): ou
 
 
 class Build:
-    """Runs on construction. Its files lie in the workspace, and are read through `text` and `data`."""
+    """The constructor runs the build. Read its output files with `text` and `data`."""
 
     def __init__(self, request: Request, flags: Flags, toolkit: Toolkit, workspace: Workspace) -> None:
         self.source = request.path.absolute()
@@ -42,7 +42,7 @@ class Build:
         commands = self._commands(list(map(self._with_fixed_module_id, self.plan.commands)))
         results = run_commands(commands, self._run, workspace)
         self.failed = any(result.status for command, result in results.items() if not command.purpose)
-        self.results = _as_far_as_nvcc_would_get(results)
+        self.results = _up_to_first_failure(results)
         self.made = {file for command, result in self.results.items() if not result.status for file in command.outputs}
 
     def data(self, name: str | None) -> bytes | None:
@@ -54,7 +54,7 @@ class Build:
         return None if data is None else data.decode(errors="replace")
 
     def scrub(self, text: str) -> str:
-        """The text without the paths of this machine."""
+        """Removes this machine's paths from `text`."""
         text = readable(text).encode(errors="surrogateescape").decode(errors="replace")  # a name need not be UTF-8
         text = text.replace(f"{self.workspace.path}/", "").replace(f"{self.root}/bin/../", "$CUDA/")
         if len(self.root.parts) > 2:  # /usr is no secret, and holds much besides the toolkit
@@ -84,7 +84,7 @@ class Build:
     def notes(self) -> list[Note]:
         return [
             Note(
-                f"{Path(command.argv[0]).name} could not make {command.purpose}:",
+                f"{Path(command.argv[0]).name} could not produce {command.purpose}:",
                 self.scrub(result.errors.strip()),
             )
             for command, result in self.results.items()
@@ -92,7 +92,7 @@ class Build:
         ]
 
     def _commands(self, own: list[Command]) -> list[Command]:
-        """All that is to run, given nvcc's own."""
+        """Returns all the commands to run: nvcc's, and those that cuinspect adds."""
         changed = (with_line_info(with_call_graph(command, self.plan), self.version) for command in own)
         return [*changed, *extra_commands(self.plan, self.toolkit, self.version)]
 
@@ -102,7 +102,7 @@ class Build:
         return self.scrub(re.sub(r"ptxas info\s*: Compile time.*\n", "", result.output + result.errors))
 
     def _with_fixed_module_id(self, command: Command) -> Command:
-        """The id that nvcc would make holds a hash of the path, and at times a process id. Ours has zeros."""
+        """Makes the build reproducible. nvcc's module id contains a path hash and sometimes a process id."""
         if command.stage != "split" or not (file := command.option("--module_id_file_name")):
             return command
         name = re.sub(r"\W", "_", self.unit)
@@ -110,7 +110,7 @@ class Build:
         return replace(command, argv=tuple(word for word in command.argv if word != "--gen_module_id_file"))
 
     def _argv(self, command: Command) -> list[str]:
-        """Only whole words are swapped, and in one pass, so that no text of the user's is looked at again."""
+        """Fills in placeholders. Only whole words are replaced, in one pass, so the user's text is never rescanned."""
         swaps = self.flags.placeholders
         if command.stage == "preprocess":
             outputs = {file: str(self.workspace.path / file) for file in command.outputs}
@@ -118,7 +118,7 @@ class Build:
         return [swaps.get(word, word) for word in command.argv]
 
     def _compile_once(self, command: Command) -> Result | None:
-        """Both PTX files from one run. None if it is no such command, or if it fails: nvcc's own has the last word."""
+        """Produces both PTX files from one cicc run. Returns None if the plain command must run instead."""
         if command.purpose or command.stage != "compile" or LINES + command.outputs[0] not in command.outputs:
             return None
         result = self.workspace.run([*self._argv(command), LINE_INFO], env=self.plan.environment)
@@ -134,7 +134,7 @@ class Build:
         result = self._compile_once(command) or self.workspace.run(
             self._argv(command), cwd=cwd, env=self.plan.environment
         )
-        # Neither says anything about the user's code, so neither may pass for a failed compile.
+        # A full disk or a killed compiler is not the source's fault, so it must not look like a failed compile.
         program = Path(command.argv[0]).name
         if result.status and shutil.disk_usage(self.workspace.path).free < _ROOM_NEEDED:
             raise ToolkitError(
@@ -148,8 +148,8 @@ class Build:
         return result
 
 
-def _as_far_as_nvcc_would_get(results: dict[Command, Result]) -> dict[Command, Result]:
-    """nvcc stops at its first failure, so what ran beside that step is dropped, but for the preprocessing."""
+def _up_to_first_failure(results: dict[Command, Result]) -> dict[Command, Result]:
+    """Drops the steps after the first failure, where nvcc would have stopped, except preprocessing."""
     kept: dict[Command, Result] = {}
     stopped = False
     for command, result in results.items():

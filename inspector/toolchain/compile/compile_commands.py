@@ -3,7 +3,7 @@
 [{"directory": "/project/build", "file": "../k.cu",
   "command": "nvcc -DN=4 --options-file CMakeFiles/k.dir/includes_CUDA.rsp -x cu -c ../k.cu -o k.cu.o"}]
 
-It is a file like any other, so no program that it names is run, and nothing is written where it says.
+The database is untrusted: no program that it names is run, and none of its output paths is written.
 """
 
 import re
@@ -60,24 +60,33 @@ def build_flags(database: Path, source: Path) -> BuildFlags:
     others: list[Flag] = []
     refused: list[Flag] = []
     for flag in _iter_flags(words[start + 1 :], folder, count(1)):
-        (refused if not flag.is_allowed_in_database else archs if flag.names_arch else others).append(flag)
-    notes = [Note(f"{database.name} compiles it {len(entries)} times; the first is used.")] * (len(entries) > 1)
+        if not flag.is_allowed_in_database:
+            refused.append(flag)
+        elif flag.names_arch:
+            archs.append(flag)
+        else:
+            others.append(flag)
+    notes = []
+    if len(entries) > 1:
+        notes.append(Note(f"{database.name} has {len(entries)} commands for this file; the first is used."))
     if refused:
         listed = shlex.join(words_of(refused))
-        reason = f"These flags of {database.name} are not known to be harmless, and are left out: {listed}."
-        notes.append(Note(reason, "Put those that you trust on the command line after `--`."))
+        reason = f"These flags from {database.name} were ignored, because they may be unsafe: {listed}."
+        notes.append(Note(reason, "If you trust them, pass them on the command line after `--`."))
     return BuildFlags(words_of(archs), words_of(others), folder / words[start], tuple(notes))
 
 
 def _iter_flags(words: list[str], folder: Path, opened: Iterator[int]) -> Iterator[Flag]:
-    """Those that bear on the code, item by item, with response files opened in place."""
+    """Yields the flags that affect the generated code, one item each, expanding response files."""
     for flag in parse_flags(words):
         word = flag.words[0]
         if flag.option is OPTIONS_FILE or word.startswith("@"):
             for path in (folder / name for name in flag.paths(folder) or [word.removeprefix("@")]):
                 if next(opened) > _MOST_RESPONSE_FILES:
-                    raise InputError(f"{path}: more than {_MOST_RESPONSE_FILES} response files. Does one name itself?")
-                text = _text(path)  # nvcc knows no @file: that is for a launcher, which splits as a shell does
+                    raise InputError(
+                        f"{path}: more than {_MOST_RESPONSE_FILES} response files. Does one include itself?"
+                    )
+                text = _text(path)  # @file is a launcher's syntax, not nvcc's, and is split as in a shell
                 inside = _split(text, path) if flag.is_operand else split_options_file(text)
                 yield from _iter_flags(inside, folder, opened)
         elif flag.option is UNKNOWN and (forwarded := make_flag(HOST_OPTIONS, word)).is_allowed_in_database:
@@ -90,7 +99,7 @@ def _read(database: Path) -> list[_Entry]:
     try:
         return msgspec.json.decode(_text(database), type=list[_Entry])
     except msgspec.DecodeError as error:
-        raise InputError(f"{database} is no compilation database: {error}.") from error
+        raise InputError(f"{database} is not a compilation database: {error}.") from error
 
 
 def _text(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""The files that a build read, and whether a build today would read the same."""
+"""Records the files that a build read, to decide whether its cached result is still valid."""
 
 import hashlib
 import os
@@ -67,7 +67,7 @@ def _digest(path: Path) -> bytes | None:
 
 
 def _named(folder: Path, names: frozenset[bytes]) -> tuple[bytes, ...]:
-    """The files under a folder whose every step is among the names."""
+    """Lists the files under `folder` whose path components are all in `names`."""
     return tuple(_iter_named(os.fsencode(folder), names, _DEEPEST_FOLDER))
 
 

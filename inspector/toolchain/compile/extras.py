@@ -19,7 +19,7 @@ def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
     compiles = [command for command in plan.at_stage("compile") if not _has_line_info(command)]
     rebuilt = {file for command in compiles for file in command.outputs}
     extras = [
-        _again(command, set(command.outputs), [LINE_INFO], "PTX with -lineinfo, for line links")
+        _rerun(command, set(command.outputs), [LINE_INFO], "PTX with -lineinfo, for line links")
         for command in compiles
         if not can_share_run(command, version)
     ]
@@ -27,7 +27,7 @@ def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
         if not command.outputs:  # nvcc only checks PTX that it makes no cubin of
             continue
         added = ["-v", "--generate-line-info"] if rebuilt.intersection(command.inputs) else ["-v"]
-        assemble = _again(command, {*command.outputs, *rebuilt}, added, "a cubin for line links and spills")
+        assemble = _rerun(command, {*command.outputs, *rebuilt}, added, "a cubin for line links and spills")
         extras.append(assemble)
         if nvdisasm := toolkit.tool("nvdisasm"):
             argv = (str(nvdisasm), "-c", "-gi", "-ndf", *assemble.outputs)
@@ -37,7 +37,7 @@ def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
         argv = tuple(swaps.get(word, word) for word in host.argv)
         extras.append(replace(host, argv=argv, outputs=(EXPANDED,), purpose="the stub with its macros expanded"))
         if _is_optimised(host):  # -O0 would refuse intrinsics that were preprocessed for an optimised build
-            again = _again(host, set(host.outputs), [], "the host's calls, with none inlined", UNINLINED)
+            again = _rerun(host, set(host.outputs), [], "the host's calls, with none inlined", UNINLINED)
             extras.append(with_call_graph(replace(again, argv=(*again.argv, "-Og", "-fno-inline", "-fno-lto")), plan))
     if cuobjdump := toolkit.tool("cuobjdump"):
         for fatbin in filter(None, (command.option("--create") for command in plan.at_stage("pack"))):
@@ -46,14 +46,14 @@ def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
 
 
 def with_line_info(command: Command, version: str) -> Command:
-    """Have nvcc's own run of cicc give the PTX with lines too, as its last output."""
+    """Makes nvcc's own cicc run also produce the PTX with line information, as its last output."""
     if not can_share_run(command, version):
         return command
     return replace(command, outputs=(*command.outputs, LINES + command.outputs[0]))
 
 
 def with_call_graph(command: Command, plan: Plan) -> Command:
-    """Have the host compile also write down its calls, which changes no code. gcc can since version 10."""
+    """Makes gcc 10 or later also write its call graph, which does not change the code."""
     (split,) = plan.at_stage("split")
     if command.stage != "host" or "--clang" in split.argv or int(split.option("--gnu_version") or 0) < 100000:
         return command
@@ -69,7 +69,7 @@ def _has_line_info(command: Command) -> bool:
     return not {LINE_INFO, "-g"}.isdisjoint(command.argv)
 
 
-def _again(command: Command, files: set[str], added: list[str], purpose: str, prefix: str = LINES) -> Command:
+def _rerun(command: Command, files: set[str], added: list[str], purpose: str, prefix: str = LINES) -> Command:
     files = files | {command.option("--gen_c_file_name") or ""}  # cicc writes it, and nothing reads it
 
     def renamed(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The user's flags, made safe to show to nvcc.
+"""Prepares the user's flags so that they are safe to pass to nvcc.
 
 nvcc pastes its arguments into shell commands and splits them at commas. So free text (macros, paths)
 goes to it as placeholders, which are filled in once its plan has been split into argument lists.
@@ -33,7 +33,7 @@ class Flags(Record):
 
     @property
     def for_link(self) -> tuple[str, ...]:
-        """For objects, which nvcc links through its own shell."""
+        """The flags for linking objects, without the placeholders for macros and paths."""
         flags = (flag for flag in parse_flags(self.for_nvcc) if flag.option.value not in _FREE_TEXT)
         replaced = {"-dc": ("-rdc=true",), "-x": ()}
         return tuple(word for flag in flags for word in replaced.get(flag.option.name, flag.words))
@@ -47,7 +47,9 @@ def prepare_flags(request: Request) -> Flags:
     for flag in _iter_requested(request):
         name = flag.option.name
         if flag.option.changes_job:
-            raise InputError(f"Leave out `{flag.words[0]}`: cuinspect chooses what nvcc builds, and where.")
+            raise InputError(
+                f"Leave out `{flag.words[0]}`: cuinspect sets nvcc's compilation phase and output files itself."
+            )
         if flag.lacks_value:
             raise InputError(f"`{flag.words[0]}` needs a value.")
         if flag.option.value in _FREE_TEXT:
@@ -65,7 +67,7 @@ def prepare_flags(request: Request) -> Flags:
             if flag.option is not THREADS:  # cuinspect runs the steps itself, and nvcc would redirect their output
                 for_nvcc += words
     notes = tuple(
-        Note(f"The flags include those of {name}" + (", but for its architectures." if request.archs else "."))
+        Note(f"The flags include those of {name}" + (", except for its architectures." if request.archs else "."))
         for name in ENVIRONMENT_FLAGS
         if os.environ.get(name, "").strip()
     )
@@ -73,7 +75,7 @@ def prepare_flags(request: Request) -> Flags:
 
 
 def as_operand(path: str) -> str:
-    """The path, spelt so that gcc takes it for no flag, no response file (@) and no place in its sysroot (=, $)."""
+    """Spells a path so that gcc cannot take it for a flag, a response file (@) or a sysroot path (=, $)."""
     return f"./{path}" if path.startswith(("-", "@", "=", "$")) else path
 
 
@@ -109,12 +111,12 @@ def _paths(flag: Flag, source: Path) -> list[str]:
 
 
 def _plain_words(flag: Flag) -> tuple[str, ...]:
-    """A flag that nvcc gets to read."""
+    """Returns the words of a flag that nvcc sees directly, after rejecting shell syntax."""
     option, items = flag.option, flag.items
     if option is HOST_COMPILER and os.sep in flag.value:
         items = [str(Path(flag.value).absolute())]
     if unsafe := _SHELL_SYNTAX.search(" ".join(items or flag.words)):
-        raise InputError(f"Refused {str(flag)!r}: nvcc would hand its {unsafe[0]!r} to a shell.")
+        raise InputError(f"Refused {str(flag)!r}: nvcc would pass its {unsafe[0]!r} to a shell.")
     if option.value is Value.PASSED:
         return option.name, ",".join(map(write_passed, items))
     return (option.name, *items) if flag.names_arch or option in (HOST_COMPILER, THREADS) else flag.words

@@ -33,7 +33,7 @@ class Includes:
         self.marked = {alias_of(build.source.name)}  # the user's files, as the line markers name them
         for marked, is_system in included.items():
             name = real_name(marked)
-            if is_system or self._is_toolkits(name):
+            if is_system or self._is_toolkit_header(name):
                 self.system.append(name)
             elif normalise_path(name) != build.source.name and (self.folder / name).is_file():  # #line names any
                 self.headers.append(name)
@@ -42,10 +42,10 @@ class Includes:
 
     @property
     def is_complete(self) -> bool:
-        """After a failed preprocessing, the file that would mend it is not among the dependencies."""
+        """False if preprocessing failed, since the header that would fix it is then not among the dependencies."""
         return len(self.preprocessed) == len(self.build.plan.at_stage("preprocess"))
 
-    def _is_toolkits(self, name: str) -> bool:
+    def _is_toolkit_header(self, name: str) -> bool:
         if name.startswith(f"{self.build.root}/bin/../"):  # as nvcc spells it; resolving every path is slow
             return True
         return any(map((self.folder / name).resolve().is_relative_to, self.build.plan.include_directories))
@@ -76,6 +76,6 @@ class Includes:
             *_INSTALLED_HEADERS,
             *(part for name in ("CPATH", "CPLUS_INCLUDE_PATH") for part in environment.get(name, "").split(os.pathsep)),
         ]
-        searched = [name for name in include_path if not self._is_toolkits(name)]
+        searched = [name for name in include_path if not self._is_toolkit_header(name)]
         system = [*self.system, *sorted(filter(None, programs))]
         return record_dependencies(self.build.source, system, self.headers, searched, self.sources.values())

@@ -1,7 +1,7 @@
-"""One run of cicc in place of two: the plain PTX is that of `-lineinfo`, less what that flag adds.
+"""Saves a run of cicc by deriving the plain PTX from the `-lineinfo` PTX.
 
-Every size rests on the result being nvcc's own to the byte. So this is done only with a release and with flags for
-which that has been checked, and cicc runs twice for all others.
+Reported sizes are right only if the result matches nvcc's byte for byte. So this is done only for releases and flags
+where that has been checked; otherwise cicc runs twice.
 """
 
 import re
@@ -10,7 +10,7 @@ from inspector.toolchain.compile.plan import Command
 
 LINE_INFO = "-generate-line-info"
 _CHECKED_RELEASES = ("13.4.",)
-# cicc's flags that leave the two alike: its front end's, its files', and the choices of arithmetic.
+# The cicc flags that have been checked: front-end options, file names and floating-point modes.
 _CHECKED_FLAG = re.compile(
     r"""--c\+\+\d+ | --(?:static-host-stub|device-hidden-visibility|allow_managed|extended-lambda|relaxed_constexpr)
     | --(?:gnu|clang)_version=\d+ | --clang | --device-c | --simt-only | --no-version-ident

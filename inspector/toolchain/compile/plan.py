@@ -55,13 +55,13 @@ class Plan(Record):
 
 
 def ask_nvcc(toolkit: Toolkit, workspace: Workspace, unit: str, flags: Flags) -> Plan:
-    """`unit` is the plain name under which the source lies in the workspace."""
+    """Runs `nvcc --dryrun`. `unit` is the name of the source's copy in the workspace."""
     environment = {name: value for name, value in os.environ.items() if name not in ENVIRONMENT_FLAGS}
     result = workspace.run([toolkit.nvcc, "--dryrun", "--keep", "-c", unit, *flags.for_nvcc], env=environment)
     rows = result.errors.split("\n")
     messages = "\n".join(row for row in rows if not row.startswith("#$ "))
     if result.status:
-        raise _refusal(messages.strip() or result.output.strip(), toolkit, workspace)
+        raise _dryrun_error(messages.strip() or result.output.strip(), toolkit, workspace)
     commands: list[Command] = []
     for row in (row[3:] for row in rows if row.startswith("#$ ")):
         if variable := re.match(r"(\w+)=(.*)", row):
@@ -107,7 +107,7 @@ def _command(argv: tuple[str, ...], unit: str, earlier: list[Command]) -> Comman
     return Command(argv, stage, arch, inputs, outputs)
 
 
-def _refusal(message: str, toolkit: Toolkit, workspace: Workspace) -> InspectorError:
+def _dryrun_error(message: str, toolkit: Toolkit, workspace: Workspace) -> InspectorError:
     if unsupported := re.search(r"Unsupported gpu architecture '(.*)'", message):
         return InputError(
             f"nvcc {toolkit.version(workspace)} cannot build {Arch.named(unsupported[1]) or unsupported[1]}. "
@@ -116,4 +116,4 @@ def _refusal(message: str, toolkit: Toolkit, workspace: Workspace) -> InspectorE
         )
     if re.search(r"host compiler|No such file or directory|cc1plus", message):
         return ToolkitError(f"nvcc cannot use the host compiler: {' '.join(message.split())} {INSTALL_HOST_COMPILER}")
-    return InputError(f"nvcc refused its flags: {message}")
+    return InputError(f"nvcc rejected the flags: {message}")

@@ -1,4 +1,4 @@
-"""Running commands side by side, each as soon as its inputs exist."""
+"""Runs commands in parallel, each as soon as its inputs exist."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -10,7 +10,7 @@ from inspector.toolchain.process import WORKERS, Result, Workspace
 def run_commands(
     commands: Sequence[Command], run: Callable[[Command], Result], workspace: Workspace
 ) -> dict[Command, Result]:
-    """The results in the order given. A command whose inputs were not made has none."""
+    """Returns results in the order given. A command is skipped if a step that it depends on failed."""
     needs = {command: _prerequisites(command, commands[:index]) for index, command in enumerate(commands)}
     results: dict[Command, Result] = {}
     succeeded: set[Command] = set()
@@ -39,6 +39,6 @@ def _prerequisites(command: Command, earlier: Sequence[Command]) -> set[Command]
     return {
         other
         for other in earlier
-        # Of a program that we do not know, we do not know what it reads or writes.
+        # An unknown program may read or write any file, so it runs alone.
         if "other" in (command.stage, other.stage) or not set(other.outputs).isdisjoint(command.inputs)
     }

@@ -1,1 +1,1 @@
-"""Further compiles of a source, made only on request: for the layout of its types, and for the host's assembly."""
+"""Extra compiles of a source, made on request, for type layouts and host assembly."""

@@ -1,4 +1,4 @@
-"""The host compile stopped at its assembly, with line numbers. `-g1` changes no instruction."""
+"""Compiles the host code to assembly with line numbers. `-g1` does not change any instruction."""
 
 from collections.abc import Collection
 
@@ -16,7 +16,7 @@ _ASSEMBLY = "host.s"
 
 
 def probe_assembly(request: Request, files: Collection[str], *, use_cache: bool) -> HostAssembly:
-    """Of the functions that start in `files`, or in the stub file."""
+    """Returns the assembly of the functions defined in `files` or in the stub file."""
 
     def make(workspace: Workspace) -> tuple[ProbeBuild, HostAssembly]:
         build = ProbeBuild(request, workspace, Probe(_to_assembly))
@@ -27,7 +27,7 @@ def probe_assembly(request: Request, files: Collection[str], *, use_cache: bool)
         functions = (
             function
             for function in iter_host_functions(build.scrub(text), build.file_name)
-            if function.file == stub_file or (function.file in files and not _is_nvccs(function))
+            if function.file == stub_file or (function.file in files and not _is_generated_by_nvcc(function))
         )
         levels = [word for host in build.plan.at_stage("host") for word in host.argv if word.startswith("-O")]
         return build, HostAssembly(tuple(functions), compiler_of(text), levels[-1] if levels else "")
@@ -35,7 +35,7 @@ def probe_assembly(request: Request, files: Collection[str], *, use_cache: bool)
     return cached(request, HostAssembly, sorted(files), make, use_cache=use_cache)
 
 
-def _is_nvccs(function: HostFunction) -> bool:
+def _is_generated_by_nvcc(function: HostFunction) -> bool:
     """CUDA 12.0 to 13.0 write a helper for managed memory as line 1 of the user's file."""
     return parse_name(function.symbol).base.startswith("__nv_")
 

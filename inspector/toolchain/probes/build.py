@@ -1,4 +1,4 @@
-"""nvcc's steps once more, with some of them changed, and the result kept in the cache."""
+"""Reruns nvcc's steps with some of them modified, and caches the result."""
 
 import re
 import time
@@ -20,7 +20,7 @@ from inspector.toolchain.sources import read_source
 from inspector.toolchain.toolkit import find_toolkit
 
 APPENDIX = "cuinspect-probes"  # the file that messages name for what is appended
-_MAKERS = ("probes/*.py", "../model/probes.py", "../formats/binary/dwarf.py", "../formats/host_assembly.py")
+_CODE_PATTERNS = ("probes/*.py", "../model/probes.py", "../formats/binary/dwarf.py", "../formats/host_assembly.py")
 
 _Result = TypeVar("_Result", bound=Record)
 
@@ -37,7 +37,7 @@ class ProbeBuild(Build):
 
     @property
     def messages(self) -> str:
-        """Of the steps that failed."""
+        """The output of the steps that failed."""
         return self.scrub("\n".join(result.errors + result.output for result in self.results.values() if result.status))
 
     @property
@@ -50,7 +50,7 @@ class ProbeBuild(Build):
         return ""
 
     def file_name(self, path: str) -> str:
-        """As an Inspection's locations have it."""
+        """Converts a path to the form that `Location.file` uses."""
         return normalise_path(self.scrub(path))
 
     def _commands(self, own: list[Command]) -> list[Command]:
@@ -72,15 +72,15 @@ class _Entry(Record, Generic[_Result]):
 def cached(
     request: Request,
     kind: type[_Result],
-    question: object,
+    extra_key: object,
     make: Callable[[Workspace], tuple[ProbeBuild, _Result]],
     *,
     use_cache: bool,
 ) -> _Result:
-    """`question` is whatever else, besides the request, the result depends on."""
+    """Calls `make`, or returns its cached result. `extra_key` is anything else that the result depends on."""
     started = time.time_ns()
     flags, toolkit = prepare_flags(request), find_toolkit(request.toolkit)
-    key = cache.key_of(request.path, flags, toolkit, (kind.__name__, question), _MAKERS)
+    key = cache.key_of(request.path, flags, toolkit, (kind.__name__, extra_key), _CODE_PATTERNS)
     entry = cache.read(key, _Entry[kind]) if use_cache else None  # type: ignore[valid-type]
     if entry and entry.dependencies.hold_for(request.path):
         return entry.result

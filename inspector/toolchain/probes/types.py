@@ -1,7 +1,7 @@
-"""Both sides compiled with debugging information, which says how each lays out its types.
+"""Compiles host and device code with debugging information, to learn how each side lays out its types.
 
-DWARF has no alignment, and the device's leaves a type empty if it is only pointed to. So each type that can be named
-also gets a kernel that takes its `alignof` and steps a pointer to it.
+DWARF does not record alignment, and the device's DWARF omits the members of a type that is only pointed to. So each
+nameable type also gets a probe kernel that takes its `alignof` and increments a pointer to it.
 """
 
 import re
@@ -36,7 +36,7 @@ _PRELUDE = " ".join(
 
 
 def probe_types(request: Request, spellings: Sequence[str], files: Collection[str], *, use_cache: bool) -> DebugBuild:
-    """`files` are the user's. A spelling that a compiler rejects, as that of a private class, gets no probe."""
+    """`files` are the user's sources. A type name that a compiler rejects, such as a private class, is skipped."""
 
     def make(workspace: Workspace) -> tuple[ProbeBuild, DebugBuild]:
         numbered = dict(enumerate(spellings))
@@ -45,15 +45,15 @@ def probe_types(request: Request, spellings: Sequence[str], files: Collection[st
             if not build.failed or not numbered:
                 break
             rejected = {int(line) - 2 for line in re.findall(rf"{APPENDIX}[(:](\d+)", build.messages)}
-            is_hopeful = attempts_left > 1 and not rejected.isdisjoint(numbered)
-            numbered = {n: spelling for n, spelling in numbered.items() if is_hopeful and n not in rejected}
+            can_retry = attempts_left > 1 and not rejected.isdisjoint(numbered)
+            numbered = {n: spelling for n, spelling in numbered.items() if can_retry and n not in rejected}
         return build, _read(build, files)
 
     return cached(request, DebugBuild, (spellings, sorted(files)), make, use_cache=use_cache)
 
 
 def _appendix(numbered: dict[int, str], count: int) -> str:
-    """A class of its own gives each kernel one signature on both sides, whatever the type is there."""
+    """Writes the probe kernels. A wrapper class gives each one the same signature on the host and the device."""
     kernels = (
         f"struct __cuinspect_{n} : __cuinspect::Probe<__cuinspect::Bare< {numbered[n]} >::type> {{}}; "
         f'extern "C" __attribute__((global)) void {PROBE_KERNEL}{n}(__cuinspect_{n} *p) {{ p->pointer += 1; }}'
@@ -65,7 +65,7 @@ def _appendix(numbered: dict[int, str], count: int) -> str:
 
 
 def _with_debug_info(command: Command) -> list[Command]:
-    """Not through `-G`, which defines a macro and may so change the types. The fatbin is packed from PTX alone."""
+    """Avoids `-G`, which defines a macro that could change the types. The fatbin is packed from PTX only."""
     add = partial(_with_flags, command)
     match command.stage:
         case "compile":

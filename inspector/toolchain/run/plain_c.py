@@ -1,4 +1,4 @@
-"""Whether the host's C compiler accepts a source. nvcc hands it every `.c` file."""
+"""Checks a source with the host C compiler, to which nvcc passes every `.c` file."""
 
 import shutil
 from collections.abc import Sequence

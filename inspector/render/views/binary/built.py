@@ -21,7 +21,7 @@ from inspector.render.words import count, join, quoted, shorten
 
 IMAGE_HEADERS = ("Fatbin", "Image", "Architecture", "Version", "Size", "Compression", "Stored", "Kernels", "Where")
 HOST_HEADERS = ("Kernel", "Device entry", "Host function", "Stub")
-FIGURES_REMARK = "Registers are for one thread, and sizes are in bytes. Shared memory is what the kernel declares."
+FIGURES_REMARK = "Registers are per thread and sizes are in bytes. Shared is static shared memory per block."
 _FEW_KERNELS, _FAMILIES_LISTED = 40, 15
 
 
@@ -38,7 +38,7 @@ def built_headline(inspection: Inspection, binary: Binary) -> str:
             if not (binary.apart or binary.is_searched) and (binary.host or binary.files)
             else ""
         )
-        return f"This {binary.format} holds no device code{where}.{hint}"
+        return f"This {binary.format} contains no device code{where}.{hint}"
     kernels = {kernel.symbol: kernel.name for image in images for kernel in image.kernels}
     held = count(len(images), "image")
     if kernels:
@@ -47,7 +47,7 @@ def built_headline(inspection: Inspection, binary: Binary) -> str:
     elif all(image.is_read for image in images):
         held = f"no kernels in {held}"
     archs = join(map(str, sorted({image.arch for image in images})), 16)
-    return f"This {binary.format} holds {held} for {archs}."
+    return f"This {binary.format} contains {held} for {archs}."
 
 
 def built_summary(inspection: Inspection, binary: Binary) -> list[Block]:
@@ -94,9 +94,9 @@ def built_fatbins(inspection: Inspection, binary: Binary) -> list[Block]:
 
 def fatbin_sentence(inspection: Inspection, binary: Binary) -> str:
     if binary.format in ("cubin", "PTX file"):
-        return f"This {binary.format} is one image, with no fatbin around it."
+        return f"This {binary.format} is a single image, not a fatbin."
     if binary.format == "cuobjdump listing":
-        return f"This listing tells of {count(len(inspection.images), 'image')}. Sizes are those of its text."
+        return f"This listing describes {count(len(inspection.images), 'image')}. Sizes refer to its text."
     unpacked = "" if binary.size == binary.unpacked_size else ", unpacked"
     fatbins = count(sum(not place.is_apart for place in binary.places), "fatbin")
     return (
@@ -121,16 +121,14 @@ def image_row(image: Image, binary: Binary) -> tuple[Cell, ...]:
 
 
 def _where(place: FatbinLocation) -> str:
-    section = f"{place.section} (apart)" if place.is_apart else place.section
+    section = f"{place.section} (not in the totals)" if place.is_apart else place.section
     return " ".join(filter(None, (place.library, place.member, section, f"at {place.offset:#x}")))
 
 
 def image_remarks(images: Sequence[Image]) -> list[Block]:
     remarks = []
     if any(image.in_group for image in images):
-        remarks.append(
-            "A group's images are compressed together, so they share its stored bytes in proportion to their sizes."
-        )
+        remarks.append("Images in a group are compressed together, so their stored sizes are proportional shares.")
     if any(image.kind == "ltoir" for image in images):
         remarks.append("LTO-IR is opaque: only NVIDIA's linker can read it.")
     return [Text(remark, "muted") for remark in remarks]
@@ -159,8 +157,8 @@ def built_resources(inspection: Inspection, binary: Binary) -> list[Block]:
     ]
     if not groups:
         return [Text(built_headline(inspection, binary), "muted")]
-    unsettled = any(kernel.registers is None for t in inspection.targets if not t.has_cubin for kernel in t.kernels)
-    only_ptx = " For PTX they are settled only when a cubin is made." if unsettled else ""
+    has_ptx_only = any(kernel.registers is None for t in inspection.targets if not t.has_cubin for kernel in t.kernels)
+    only_ptx = " For PTX they are unknown until it is compiled to a cubin." if has_ptx_only else ""
     more = "" if binary.has_parameters else " `-k`, `--json` and the report add each kernel's parameters."
     return [*groups, Text(FIGURES_REMARK + only_ptx + more, "muted")]
 
@@ -178,14 +176,14 @@ def parameter_bytes(kernel: Kernel) -> int | None:
 
 def assembly_remark(binary: Binary) -> list[Block]:
     remark = (
-        f"Registers, spills and SASS are what ptxas {binary.assembler} makes of this PTX. "
-        "A driver compiles it with a ptxas of its own, whose code may differ."
+        f"Registers, spills and SASS come from ptxas {binary.assembler}. "
+        "The driver's JIT compiler may generate different code."
     )
     return [Text(remark, "muted")] if binary.assembler else []
 
 
 def _brief_resources(kernels: list[Kernel]) -> Code:
-    """For a library: laid out row by row, since painting a table cell by cell would take as long as reading it."""
+    """Formats a large library's kernels as plain text, since a table would take as long as reading the file."""
     rows = [
         f"{_figure(k.registers, 9)}{_figure(k.shared_bytes, 9)}{_figure(k.stack_bytes, 9)}"
         f"{_figure(k.code_bytes, 11)}  {k.title}"
@@ -202,7 +200,7 @@ def _figure(value: int | None, width: int) -> str:
 def host_sentence(binary: Binary) -> str:
     host = binary.host
     if host is None:
-        return f"This {binary.format} has no host side."
+        return f"This {binary.format} has no host code."
     entries = sum(kernel.symbol is not None for kernel in host.kernels)
     functions = sum(kernel.function is not None for kernel in host.kernels)
     stubs = sum(kernel.stub is not None for kernel in host.kernels)
@@ -210,10 +208,10 @@ def host_sentence(binary: Binary) -> str:
     if host.has_msvc_names and not host.is_stripped:
         found = f"{count(stubs, 'launch stub')} for {count(entries, 'kernel')}"
     if host.is_stripped:
-        exported = f"Those that it exports show {found}." if functions or stubs else "No stub or kernel is exported."
-        return f"The host side is stripped of its symbols. {exported}"
+        exported = f"Its exported symbols include {found}." if functions or stubs else "No stub or kernel is exported."
+        return f"The host code is stripped. {exported}"
     constructors = f" Before `main`, {count(host.registrations, 'constructor')} will register device code."
-    return f"The host's symbols show {found}.{constructors if host.registrations else ''}"
+    return f"The host symbols include {found}.{constructors if host.registrations else ''}"
 
 
 def host_rows(binary: Binary) -> list[tuple[Cell, ...]]:
@@ -236,11 +234,11 @@ def host_remarks(binary: Binary) -> list[Block]:
         return []
     remarks = [f"It imports {quoted(binary.host.imports, 12)}."] if binary.host.imports else []
     if any(kernel.stub and kernel.stub == kernel.function for kernel in binary.host.kernels):
-        remarks.append("With clang the stub is the host function too: its address is what gets registered.")
+        remarks.append("With clang the stub is also the host function, whose address is registered with the runtime.")
     elif host_rows(binary):
         remarks.append(
-            "The host function bears the kernel's name, and its address is what gets registered. It calls the stub, "
-            "which passes the arguments on to the runtime. An optimised build may inline the stub, and leave no symbol."
+            "The host function has the kernel's name, and its address is registered with the runtime. It calls the "
+            "stub, which passes the arguments to the runtime. An optimised build may inline the stub."
         )
     return [Text(remark, "muted") for remark in remarks]
 

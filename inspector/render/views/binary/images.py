@@ -35,7 +35,7 @@ def fatbin_view(inspection: Inspection) -> list[Block]:
         Text(
             f"The object file carries a fatbin of {fatbin.size:,} bytes: a {fatbin.header_size}-byte header and "
             f"{count(len(images), 'image')}. "
-            "A cubin is machine code; PTX is what the driver compiles where no cubin fits."
+            "A cubin is machine code. The driver JIT-compiles the PTX if no cubin is compatible with the GPU."
         ),
         Bar(segments),
         Table(
@@ -44,13 +44,13 @@ def fatbin_view(inspection: Inspection) -> list[Block]:
         ),
     ]
     if fatbin.listing:
-        blocks.append(Group("As cuobjdump lists it", (Code(fatbin.listing),)))
+        blocks.append(Group("cuobjdump output", (Code(fatbin.listing),)))
     return blocks
 
 
 def elf_view(inspection: Inspection) -> list[Block]:
     groups: list[Block] = [_cubin(image) for image in inspection.images if image.kind == "cubin"]
-    return groups or [absent(inspection, "cubin", "these flags ask for none")]
+    return groups or [absent(inspection, "cubin", "these flags do not generate one")]
 
 
 def _cubin(image: Image) -> Group:

@@ -1,4 +1,4 @@
-"""Will it run on my GPU?"""
+"""The table of GPUs that can run a file."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from inspector.render.words import count, join, quoted, shorten
 
 _VERDICTS = {
     "native": "runs natively",
-    "jit": "compiled from PTX at load",
+    "jit": "JIT-compiled from PTX",
     "no_image": "no image",
     "driver_too_old": "needs a newer driver",
 }
@@ -33,7 +33,7 @@ def runs_on_view(inspection: Inspection) -> list[Block]:
 def outcome_blocks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver: Version | None) -> list[Block]:
     if not outcomes:
         return [absent(inspection, "images", "there is no device code to run")]
-    table = Table(("GPU", "Such as", "Verdict", "From", "Driver", "Fix"), tuple(map(_row, outcomes)))
+    table = Table(("GPU", "Examples", "Result", "Image", "Minimum driver", "Fix"), tuple(map(_row, outcomes)))
     remarks = [Text(remark, "muted") for remark in _iter_remarks(inspection, outcomes, driver)]
     return [*_proportions(outcomes), table, *_gaps(outcomes), *_differing_libraries(outcomes), *remarks]
 
@@ -42,7 +42,7 @@ def runs_on_sentence(inspection: Inspection) -> list[Block]:
     outcomes = judge(inspection)
     clauses = [
         f"{words} {spans}"
-        for verdict, words in (("native", "natively on"), ("jit", "from PTX on"))
+        for verdict, words in (("native", "natively on"), ("jit", "JIT-compiled from PTX on"))
         if (spans := _spans(outcomes, verdict))
     ]
     return [Text(f"It runs {', and '.join(clauses)}. `cuinspect runs-on` has the details.")] if clauses else []
@@ -67,7 +67,7 @@ def _row(outcome: GpuOutcome) -> tuple[Cell, ...]:
 
 def _fix(outcome: GpuOutcome) -> str:
     if outcome.refusal:
-        return f"no flag: {outcome.build_with}"
+        return f"none: {outcome.build_with}"
     if not outcome.gencode:
         return "a newer driver" if outcome.load.fails else ""
     condition = f", unless the code needs {outcome.unless_it_needs}" if outcome.unless_it_needs else ""
@@ -92,7 +92,7 @@ def _extent(outcome: GpuOutcome) -> str:
 
 
 def _proportions(outcomes: Sequence[GpuOutcome]) -> list[Block]:
-    """Where only some kernels fail, "no image" alone would say that nothing runs."""
+    """Says how many kernels load where only some fail, since "no image" alone suggests that nothing runs."""
     partial = [outcome for outcome in outcomes if outcome.others and 0 < len(outcome.missing) < outcome.kernels]
     gpus: defaultdict[tuple[int, bool], list[str]] = defaultdict(list)
     for outcome in sorted(partial, key=lambda outcome: len(outcome.missing)):
@@ -100,31 +100,34 @@ def _proportions(outcomes: Sequence[GpuOutcome]) -> list[Block]:
     blocks: list[Block] = []
     for (missing, has_no_image), names in list(gpus.items())[:_PROPORTIONS_TOLD]:
         total, is_one = outcomes[0].kernels, missing == 1
-        fault = f"{'has' if is_one else 'have'} no image" if has_no_image else f"need{'s' * is_one} a newer driver"
+        if has_no_image:
+            fault = "has no image" if is_one else "have no image"
+        else:
+            fault = "needs a newer driver" if is_one else "need a newer driver"
         loading = f"{total - missing:,} of {total:,} kernels ({share(total - missing, total)}) can be loaded"
         blocks.append(Text(f"On {join(names, 20)}, {loading}. The other{'' if is_one else f' {missing:,}'} {fault}."))
     return blocks
 
 
 def _differing_libraries(outcomes: Sequence[GpuOutcome]) -> list[Block]:
-    """In a package, those that fare worse on a GPU than its others do."""
+    """Lists a package's libraries that have a worse result on some GPU than the others."""
     gpus: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
     for outcome in outcomes:
         by_verdict: defaultdict[str, list[str]] = defaultdict(list)
         for name, load in outcome.libraries:
             by_verdict[_words(load)].append(name)
-        for words, names in by_verdict.items() if len(by_verdict) > 1 else ():
-            if words != _VERDICTS["native"]:
+        for words, names in by_verdict.items():
+            if len(by_verdict) > 1 and words != _VERDICTS["native"]:
                 gpus[words, tuple(names)].append(str(outcome.gpu))
     rows = tuple((join(on, 6), words, quoted(names, 6)) for (words, names), on in gpus.items())
-    return [Group("Where its libraries differ", (Table(("GPU", "At worst", "Libraries"), rows),))] if rows else []
+    return [Group("Results by library", (Table(("GPU", "Worst result", "Libraries"), rows),))] if rows else []
 
 
 def _words(load: LoadResult) -> str:
     if load.verdict is None:
         return "unknown: the image is damaged" if load.image and load.image.damage else "unknown"
     is_relinked = load.verdict == "jit" and load.image and load.image.kind == "cubin"
-    return "linked at load" if is_relinked else _VERDICTS[load.verdict]
+    return "JIT-linked" if is_relinked else _VERDICTS[load.verdict]
 
 
 def _image(image: Image) -> str:
@@ -163,7 +166,7 @@ def _gap(words: str, kernels: Sequence[Kernel], in_full: bool) -> Block:
         return Text(f"{title}: {quoted(shorten(kernel.title, 60) for kernel in kernels)}.", "warning")
     if not in_full:
         families = quoted((shorten(kernel.title.partition("<")[0], 60) for kernel in kernels), 5)
-        return Text(f"{title}, by template: {families}. With just one `--gpu`, each is listed.", "warning")
+        return Text(f"{title}, by template: {families}. Name a single `--gpu` to list them all.", "warning")
     rows = tuple((f"`{kernel.title}`",) for kernel in kernels[:_KERNELS_NAMED])
     rest = [Text(f"And {len(kernels) - len(rows):,} more, which `--json` lists.")] if len(kernels) > len(rows) else []
     return Group(title, (Table(("Kernel",), rows), *rest))
@@ -178,28 +181,28 @@ def _iter_remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver
     if refused := next((outcome for outcome in reversed(outcomes) if outcome.refusal), None):
         yield f"For {refused.gpu}, the compiler says: {refused.refusal}"
     if driver:
-        yield f"Judged for a CUDA {driver} driver."
+        yield f"Checked for a CUDA {driver} driver."
     elif any(load.need for load in loads):
-        yield "“Driver” is the oldest that will do, by the CUDA version that nvidia-smi prints."
+        yield "The minimum driver is given as the CUDA version that nvidia-smi prints."
     known = known_gpus()
     if unlisted := join(str(o.gpu) for o in outcomes if o.gpu not in known and o.gpu > min(known)):
-        yield f"Not in cuinspect's tables, and judged by the general rules: {unlisted}."
+        yield f"cuinspect has no data for {unlisted}, so the general compatibility rules were applied."
     if any(outcome.others for outcome in outcomes):
         yield (
-            "Where only some kernels fail, “From” tells of the others. Each fatbin is judged by itself, "
-            "and a library may well choose other kernels on a GPU that lacks some."
+            "Where only some kernels fail, “Image” refers to the ones that load. "
+            "A library may never launch the missing kernels on that GPU."
         )
     on_orin = [outcome.load.image for outcome in outcomes if outcome.gpu == _ORIN]
     if any(image and image.kind == "cubin" and image.arch != _ORIN for image in on_orin):
-        yield f"Going by nvlink, an Orin takes another GPU's cubin only from CUDA 13.2 on. To be safe, build {_ORIN}."
+        yield f"According to nvlink, Orin loads another GPU's cubin only from CUDA 13.2. To be safe, build for {_ORIN}."
     if any(image.kind == "ltoir" for image in inspection.images):
-        yield "LTO-IR serves no GPU until it is linked."
+        yield "LTO-IR cannot be loaded until it is linked."
     if binary and any(place.role == "relocatable" for place in binary.places):
-        yield "Relocatable code is judged as it will be once linked."
+        yield "Relocatable device code is checked as if it were already linked."
     if binary and binary.format == "cuobjdump listing":
         yield (
-            "A listing does not say where a fatbin ends, so a new one is taken to start where an architecture repeats. "
-            "Nor does it say which toolkit made a cubin, so the driver may have to be newer than shown."
+            "The listing does not mark fatbin boundaries, so a new fatbin is assumed where an architecture repeats. "
+            "It also omits the toolkit version, so the minimum driver may be higher than shown."
         )
     if binary and binary.archs:
-        yield "Only the images that `-a` selects are judged."
+        yield "Only the images that `-a` selects are checked."

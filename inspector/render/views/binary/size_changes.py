@@ -1,4 +1,4 @@
-"""Why did it grow?"""
+"""The view of `diff --sizes`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -18,7 +18,7 @@ def size_changes_view(comparison: SizeComparison) -> list[Block]:
     if not comparison.differs:
         return [Text(f"{comparison.old} and {comparison.new} have the same sizes: {comparison.size.new:,} bytes.")]
     is_zipped = comparison.size.growth != comparison.unpacked.growth
-    files = _table("File", comparison.files, _code, ("Zipped", lambda file: _signed(file.stored_growth)))
+    files = _table("File", comparison.files, _code, ("Compressed", lambda file: _signed(file.stored_growth)))
     families = _table(
         "Family",
         comparison.families,
@@ -28,8 +28,8 @@ def size_changes_view(comparison: SizeComparison) -> list[Block]:
     )
     images = [image for image in comparison.images if image.growth]
     tables = {
-        "By file": files if is_zipped else without_column(files, "Zipped"),
-        "By what the bytes hold": _table("Holds", comparison.contents, lambda change: change.name),
+        "By file": files if is_zipped else without_column(files, "Compressed"),
+        "By content": _table("Content", comparison.contents, lambda change: change.name),
         "By architecture, as stored": _table("Images", images, lambda i: f"{i.name} {KINDS[i.kind]}", most=len(images)),
         "Machine code by template family": (
             without_column(families, "On shared architectures") if comparison.shares_all_archs else families
@@ -47,10 +47,12 @@ def size_changes_view(comparison: SizeComparison) -> list[Block]:
 def _headline(comparison: SizeComparison) -> str:
     size, unpacked = comparison.size, comparison.unpacked
     if not size.growth:
-        return f"{comparison.new} is as large as {comparison.old}, but its parts differ."
+        return f"{comparison.new} has the same size as {comparison.old}, but its parts differ."
     sentence = f"{comparison.new} is {_by(size)} than {comparison.old}: {amount(size.old)} → {amount(size.new)}."
     return sentence + (
-        f" Unzipped, as counted below, it is {_by(unpacked)}." if unpacked.growth not in (0, size.growth) else ""
+        f" The tables count unzipped bytes, by which it is {_by(unpacked)}."
+        if unpacked.growth not in (0, size.growth)
+        else ""
     )
 
 
@@ -93,7 +95,7 @@ def _iter_remarks(comparison: SizeComparison) -> Iterator[str]:
         )
     growth = {change.name: abs(change.growth) for change in comparison.contents}
     if growth.get("host data", 0) >= MUCH_DATA and "device code among the data" not in growth:
-        yield "Some libraries keep more device code among their host data. `--everywhere` tells the two apart."
+        yield "Some libraries keep more device code among their host data. `--everywhere` counts it separately."
 
 
 def _table(

@@ -11,13 +11,13 @@ from inspector.render.words import count, join, quoted
 _LIBRARIES_LISTED = 40
 MUCH_DATA = 4 << 20
 _APART = {
-    "prelinked": "The -rdc objects as they were before the device link",
+    "prelinked": "Relocatable device code from before the device link",
     "elsewhere": "Device code outside the fatbin sections",
 }
 
 
 def share(part: int, whole: int) -> str:
-    """Never 0% of something, nor 100% of less than all."""
+    """Formats a percentage without rounding a non-zero part to 0%, or a proper part to 100%."""
     percent = 100 * part / (whole or 1)
     if 0 < part < whole and not 0.1 <= percent <= 99.9:
         return "under 0.1%" if percent < 1 else "over 99.9%"
@@ -25,19 +25,19 @@ def share(part: int, whole: int) -> str:
 
 
 def whole_file_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
-    """Left out for a file that is all device code, or only tells of it."""
+    """The size breakdown. It is omitted for a file that is all device code, and for a cuobjdump listing."""
     labels, total = by_label(inspection), binary.unpacked_size
     if not binary.other_bytes or binary.format == "cuobjdump listing":
         return []
     rows = [(label, size, share(size, total)) for label, size in (*labels, ("total", total))]
-    table = Table(("Holds", "Bytes", "Share"), tuple(rows))
+    table = Table(("Content", "Bytes", "Share"), tuple(rows))
     return [Group(whole_file_title(binary), (table, *hidden_code_remark(binary)))]
 
 
 def whole_file_title(binary: Binary) -> str:
     if binary.unpacked_size == binary.size:
-        return f"Every byte of the {binary.format}"
-    return f"Every byte of the {binary.format}{', unpacked' if binary.files else ' and its members'}"
+        return f"Size breakdown of the {binary.format}"
+    return f"Size breakdown of the {binary.format}{', unpacked' if binary.files else ' and its members'}"
 
 
 def hidden_code_remark(binary: Binary) -> list[Block]:
@@ -48,7 +48,7 @@ def hidden_code_remark(binary: Binary) -> list[Block]:
 
 
 def libraries_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
-    """For a package. The architectures that most of its libraries have are said once."""
+    """Lists a package's libraries. Architectures are given once if all the libraries share them."""
     found = libraries(inspection)
     if not found:
         return []
@@ -74,9 +74,9 @@ def libraries_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
     ):
         if files:
             rows.append((label, sum(f.stored_size for f in files), sum(f.size for f in files), device, ""))
-    table = Table(("File", "Zipped", "Bytes", "Device code", "Built for"), tuple(rows))
+    table = Table(("File", "Compressed", "Bytes", "Device code", "Built for"), tuple(rows))
     if binary.format == "folder":
-        table = without_column(table, "Zipped")
+        table = without_column(table, "Compressed")
     else:
         headers = binary.size - sum(file.stored_size for file in binary.files)
         table = Table(table.headers, (*rows, ("the zip file's own headers", headers, "", "", "")))
@@ -102,7 +102,7 @@ def _shares(images: Iterable[Image], more: Sequence[tuple[Cell, ...]] = ()) -> T
 
 
 def without_unknown(table: Table, header: str) -> Table:
-    """A large file's images are not opened just to be listed."""
+    """Drops a column that has no numbers, as when a large file's images were listed without being opened."""
     at = table.headers.index(header)
     return table if any(isinstance(row[at], int) for row in table.rows) else without_column(table, header)
 
