@@ -17,21 +17,18 @@ from typing import TYPE_CHECKING
 from inspector.errors import InspectorError
 
 if TYPE_CHECKING:
-    from inspector.api.comparing import compare
     from inspector.api.exporting import to_html, to_json
-    from inspector.api.inspecting import inspect, inspect_source
-    from inspector.model.changes import Comparison
-    from inspector.model.program import Inspection
+    from inspector.api.public import Comparison, Inspection, compare, inspect, inspect_source
 
 __version__ = "0.1.0"
 __all__ = ["Comparison", "Inspection", "InspectorError", "compare", "inspect", "inspect_source", "to_html", "to_json"]
 
-_HOMES = {
-    "Comparison": "model.changes",
-    "Inspection": "model.program",
-    "compare": "api.comparing",
-    "inspect": "api.inspecting",
-    "inspect_source": "api.inspecting",
+_MODULES = {
+    "Comparison": "api.public",
+    "Inspection": "api.public",
+    "compare": "api.public",
+    "inspect": "api.public",
+    "inspect_source": "api.public",
     "load_ipython_extension": "teach.notebook",
     "to_html": "api.exporting",
     "to_json": "api.exporting",
@@ -39,8 +36,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    """The parsers load on first use, so that `cuinspect --help` starts at once."""
-    if name in _HOMES:
-        import_module(f"{__name__}.api.display")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    """Imports the interface on first use, so that `cuinspect --help` starts quickly."""
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,13 +5,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.analysis.assemble import analyse, read_outlines
-from inspector.api.inputs import file_options, require_assumed, with_file_options
+from inspector.api.assumptions import require_assumed
+from inspector.api.inputs import file_options, with_file_options
 from inspector.api.probing import with_probes
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import names_arch
 from inspector.model.capture import Note, Request
 from inspector.model.program import Inspection
-from inspector.toolchain.built.kept import capture_kept, kept_units
+from inspector.toolchain.built.keep_folders import kept_units
+from inspector.toolchain.built.kept import capture_kept
 from inspector.toolchain.capture import capture
 from inspector.toolchain.compile.compile_commands import build_flags
 from inspector.toolchain.toolkit import find_toolkit

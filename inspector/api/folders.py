@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.api.inputs import inputs_under, is_package
-from inspector.toolchain.built.kept import kept_units
+from inspector.toolchain.built.keep_folders import kept_units
 
 _STORED_CODE = (".ptx", ".cubin", ".fatbin")
 

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,12 +12,11 @@ from inspector.api.file_kinds import why_not_cuda
 from inspector.errors import InputError
 from inspector.formats.nvcc.flags import from_folder, iter_named, names_arch
 from inspector.formats.nvcc.source_options import FileOptions, parse_file_options
-from inspector.model.assumptions import Assumptions
 from inspector.model.capture import Request
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.built.binaries import is_built
-from inspector.toolchain.built.kept import kept_units, unit_name
+from inspector.toolchain.built.keep_folders import kept_units, unit_name
 from inspector.toolchain.built.packages import has_built_file, has_library
 from inspector.toolchain.sources import read_source
 
@@ -56,15 +55,6 @@ def with_file_options(request: Request) -> Request:
         flags=(*from_folder(own.flags, request.path.parent), *request.flags),
         assumptions=own.assumptions.overruled_by(request.assumptions),
     )
-
-
-def require_assumed(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
-    """Rejects an `--assume` name that no input uses, and a launch size that no GPU accepts."""
-    if assumptions.words:
-        from inspector.analysis.launch.assumed_names import require_assumed_names, require_possible_sizes
-
-        require_assumed_names(assumptions, inspections)
-        require_possible_sizes(assumptions, inspections)
 
 
 @contextmanager

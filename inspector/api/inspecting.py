@@ -11,7 +11,7 @@ from inspector.model.capture import DEFAULT_TIMEOUT, PROBED_VIEWS, Depth, Note, 
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
 from inspector.toolchain.built.binaries import is_built
-from inspector.toolchain.built.kept import kept_units
+from inspector.toolchain.built.keep_folders import kept_units
 
 PathLike = str | os.PathLike[str]
 

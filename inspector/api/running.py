@@ -4,7 +4,6 @@ import re
 import signal
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,15 +12,10 @@ from inspector.errors import InputError
 from inspector.model.capture import Request
 from inspector.reference.gpus import parse_archs
 from inspector.render.blocks import Block, Code, Text
-
-if TYPE_CHECKING:
-    from inspector.toolchain.run.program import Run
+from inspector.toolchain.run.program import Run, build_and_run, require_linking
 
 
-def run_program(
-    path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float
-) -> "Run":
-    from inspector.toolchain.run.program import build_and_run  # which `show` on a library has no need of
+def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:
 
     if not is_source(path):
         raise InputError(f"{path.name} is already built. Only a source is run, so that what runs can be read.")
@@ -30,14 +24,13 @@ def run_program(
 
 def run_program_source(
     text: str, *, name: str, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float
-) -> "Run":
+) -> Run:
     with as_file(text, name) as path:
         return run_program(path, archs=archs, flags=flags, toolkit=toolkit, timeout=timeout)
 
 
 def undefined_at_link(text: str, name: str, request: Request) -> list[str]:
     """The symbols that keep the text from becoming a program."""
-    from inspector.toolchain.run.program import require_linking
 
     with as_file(text, name) as path:
         try:
@@ -47,7 +40,7 @@ def undefined_at_link(text: str, name: str, request: Request) -> list[str]:
     return []
 
 
-def output_view(run: "Run", *, launches_kernels: bool) -> list[Block]:
+def output_view(run: Run, *, launches_kernels: bool) -> list[Block]:
     blocks: list[Block] = [Code(run.output) if run.output.strip() else Text("The program printed nothing.", "muted")]
     if run.status < 0:
         blocks.append(Text(f"It was ended by a signal: {signal.strsignal(-run.status)}.", "error"))

@@ -1,7 +1,6 @@
 """Turns an Inspection into the blocks that the options of `show` ask for."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,9 +15,7 @@ from inspector.model.source import LineRange
 from inspector.render.blocks import Block
 from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
-
-if TYPE_CHECKING:
-    from inspector.toolchain.run.program import Run
+from inspector.toolchain.run.program import Run
 
 _BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "threads")
 _BY_LINE = ("memory",)
@@ -38,13 +35,7 @@ class ShowOptions(Record):
     def assembles(self) -> bool:
         return any(map(needs_cubin, self.views))
 
-    @property
-    def json_depth(self) -> Depth:
-        from inspector.render.json.inspection import VIEW_KEYS  # which loads every analysis
-
-        return max([Depth.KERNELS, *(depth_for(view) for view in self.views if view in VIEW_KEYS)])
-
-    def blocks(self, inspection: Inspection, run: Callable[[], "Run"] | None = None) -> list[Block]:
+    def blocks(self, inspection: Inspection, run: Callable[[], Run] | None = None) -> list[Block]:
         """`run` is passed only if the user has allowed the program to run."""
         excerpt = Excerpt(inspection, self.lines)
         blocks: list[Block] = []

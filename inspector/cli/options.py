@@ -43,9 +43,9 @@ class Settings:
         return select_kernels(inspection, self.kernels)
 
     def require_assumed(self, inspections: "Sequence[Inspection]") -> None:
-        from inspector.api.inputs import require_assumed
+        if self.assumptions and self.assumptions.words:
+            from inspector.api.assumptions import require_assumed
 
-        if self.assumptions:
             require_assumed(self.assumptions, inspections)
 
     def inspect_whole(self, path: Path, depth: "Depth | None" = None) -> "Inspection":

@@ -53,7 +53,6 @@ def show(
     settings: Settings,
 ) -> None:
     """Print views of PATH in the terminal. PATH is a source, a built file, or an `nvcc --keep` folder."""
-    from inspector.api.exporting import to_json
     from inspector.api.running import run_program
     from inspector.api.showing import ShowOptions
     from inspector.cli.output import write_pictures
@@ -72,10 +71,13 @@ def show(
         echo("note: --run applies to --view output, so nothing was run.", err=True)
     showing = ShowOptions(views, lines, with_source, explain)
     settings = replace(settings, assembles=showing.assembles, source_dirs=source_dirs, views=views)
-    inspection = settings.inspect(path, showing.json_depth if as_json else showing.depth)
     if as_json:
-        echo_json(to_json(inspection, views=views))
+        from inspector.render.json.inspection import inspection_json, json_depth
+
+        inspection = settings.inspect(path, json_depth(views))
+        echo_json(inspection_json(inspection, list(views)))
     else:
+        inspection = settings.inspect(path, showing.depth)
         program = partial(
             run_program,
             path,

@@ -3,14 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from urllib.parse import quote
 
 from inspector.analysis.selection import select_code, select_kernels
-from inspector.api.exporting import inspection_page, prepare_reports
+from inspector.api.exporting import inspection_page
 from inspector.api.file_kinds import PAGE_SUFFIXES
 from inspector.api.inputs import include_folders, input_stem, inputs_under, is_source, own_headers, require_input
 from inspector.cli.batch import run_all
@@ -21,8 +19,11 @@ from inspector.errors import FormatError, InputError, TimeLimitError
 from inspector.formats.nvcc.source_options import parse_lesson
 from inspector.model.capture import Note
 from inspector.model.program import Inspection
-from inspector.reference.gpus import parse_archs
 from inspector.render.blocks import Block
+from inspector.render.html.index import IndexEntry, index_page
+from inspector.render.views.findings import shown_findings
+from inspector.render.views.source.diagnostics import diagnostics_view
+from inspector.render.views.summary import headline
 from inspector.toolchain.sources import why_not_utf8
 
 INDEX = "index.html"
@@ -50,6 +51,7 @@ class _PageResult:
 
 class Site:
     def __init__(self, paths: Sequence[Path], output: Path, settings: Settings) -> None:
+        self.paths = paths
         self.settings = settings
         self.headers: dict[Path, list[Path]] = {}  # of each source, as last built
         self.include_folders: dict[Path, list[Path]] = {}
@@ -60,7 +62,7 @@ class Site:
         self.title = paths[0].resolve().name if len(paths) == 1 else "CUDA reports"
         names_file = output.suffix.lower() in PAGE_SUFFIXES
         if names_file and self.has_index:
-            raise InputError(f"With several sources, -o must be a folder, not {output}.")
+            raise InputError(f"Several sources need one page each, so -o must be a folder, not {output}.")
         self.pages = [_Page(sources[0], paths[0].name, output)] if names_file else _name_pages(sources, output)
         self.front_page = output / INDEX if self.has_index else self.pages[0].target
 
@@ -71,9 +73,7 @@ class Site:
     def write(self, strict: bool = False) -> int:
         """Returns the exit status."""
         self.output.require_free(self.written)
-        with ThreadPoolExecutor(1) as loader:
-            loading = self._start_loading(loader)
-            outcomes = run_all(lambda page: self._write_page(page, loading, strict), self.pages, "Compiling")
+        outcomes = run_all(lambda page: self._write_page(page, strict), self.pages, "Compiling")
         echo_notes(dict.fromkeys(note for outcome in outcomes for note in outcome.notes))
         for page, outcome in zip(self.pages, outcomes, strict=True):
             if outcome.link is None:
@@ -86,7 +86,6 @@ class Site:
         return max(outcome.status for outcome in outcomes)
 
     def _write_index(self, outcomes: Sequence[_PageResult]) -> None:
-        from inspector.render.html.index import IndexEntry, index_page
 
         entries = [
             IndexEntry(
@@ -97,14 +96,7 @@ class Site:
         subtitle = "What nvcc makes of each file: its host/device split, its launches, its PTX and its SASS."
         self.output.write(self.front_page, index_page(self.title, subtitle, entries))
 
-    def _start_loading(self, loader: ThreadPoolExecutor) -> Future[None] | None:
-        """Imports the report's modules in the background while the sources compile."""
-        if not any(page.source.suffix.lower() == ".cu" for page in self.pages):
-            return None
-        import_module("inspector.api.compiling")  # first, so that the compilers start at once
-        return loader.submit(prepare_reports, with_comparison=len(parse_archs(self.settings.archs)) > 1)
-
-    def _write_page(self, page: _Page, loading: Future[None] | None, strict: bool) -> _PageResult:
+    def _write_page(self, page: _Page, strict: bool) -> _PageResult:
         try:
             whole = self.settings.inspect_whole(page.source)
             if not self.has_index:
@@ -117,11 +109,6 @@ class Site:
             if not self.has_index:
                 raise
             return _PageResult(COULD_NOT, str(error))
-        if loading:
-            loading.result()
-        from inspector.render.views.findings import shown_findings
-        from inspector.render.views.source.diagnostics import diagnostics_view
-        from inspector.render.views.summary import headline
 
         self.output.write(page.target, inspection_page(inspection, INDEX if self.has_index else None))
         status = exit_status(page.source, inspection, strict=strict)
@@ -138,7 +125,7 @@ class Site:
 
 
 def _encoding_notes(source: Path) -> list[Note]:
-    """Warns of a source that is not UTF-8. It compiles, but the page cannot show some of its characters."""
+    """The compilers accept a file that is not UTF-8, but the page cannot show its other characters."""
     reason = why_not_utf8(source) if is_source(source) else None
     return [Note(reason)] if reason else []
 
@@ -149,7 +136,7 @@ def _sources(paths: Sequence[Path]) -> list[Path]:
         require_input(path)
         found = inputs_under(path) if path.is_dir() else [path]
         if not found:
-            raise InputError(f"{path} contains no .cu file, no binary and no `nvcc --keep` output.")
+            raise InputError(f"{path} contains no .cu files, built files or `nvcc --keep` output.")
         sources += found
     return list(dict.fromkeys(source.absolute() for source in sources))
 

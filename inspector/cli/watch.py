@@ -2,10 +2,12 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
+
+import watchfiles
 
 from inspector.cli.console import echo, echo_error
 from inspector.cli.site import Site
@@ -14,63 +16,97 @@ from inspector.formats.graph import reachable
 from inspector.formats.nvcc.preprocessed import iter_includes
 from inspector.toolchain.sources import read_source
 
-_POLL_SECONDS = 0.25
+_WAKE_UP_MS = 250
 
-_Stamps = dict[Path, int]  # when each file that exists last changed
+
+class _Inputs:
+    """The files that the pages of a site are built from."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._headers: defaultdict[Path, set[Path]] = defaultdict(set)
+        self._include_folders: dict[Path, list[Path]] = {}
+        self.record_build()
+
+    def record_build(self) -> None:
+        """Failed preprocessing reports no headers, so those of earlier builds stay on the list."""
+        for source, headers in self.site.headers.items():
+            self._headers[source].update(headers)
+        self._include_folders |= self.site.include_folders
+
+    def iter_paths(self) -> Iterator[Path]:
+        for page in self.site.pages:
+            files = [page.source, *self._headers[page.source]]
+            yield from _possible_inputs(files, self._include_folders.get(page.source, ()))
+
+    def change_times(self) -> dict[Path, int]:
+        times = {}
+        for path in self.iter_paths():
+            with suppress(OSError):
+                times[path] = path.stat().st_ctime_ns
+        return times
+
+    def folders(self) -> set[Path]:
+        """Every folder under the command's arguments, and the nearest existing folder above each input."""
+        folders = set()
+        for argument in self.site.paths:
+            for parent, children, _ in os.walk(argument):
+                children[:] = [name for name in children if not name.startswith(".")]
+                folders.add(Path(parent))
+        for path in self.iter_paths():
+            for spelling in (path.absolute(), Path(os.path.realpath(path))):
+                folders.add(next(filter(os.path.isdir, spelling.parents)))
+        return folders
 
 
 def iter_rebuilds(site: Site, plan_site: Callable[[], Site], strict: bool, built_at: int) -> Iterator[Site]:
-    """It never ends. `built_at` is when the last build began, so that a file saved during it is not missed."""
-    echo("Watching for changes. Ctrl-C ends it.", err=True)
-    headers, folders = dict(site.headers), dict(site.include_folders)
-
-    def stamps() -> _Stamps:
-        found: _Stamps = {}
-        for page in site.pages:
-            found |= _inputs([page.source, *headers.get(page.source, ())], folders.get(page.source, ()))
-        return found
-
-    seen = stamps()
-    while True:
-        time.sleep(_POLL_SECONDS)
+    """Rebuilds forever. `built_at` is when the last build began, so that a file saved during it is not missed."""
+    echo("Watching for changes. Press Ctrl-C to stop.", err=True)
+    inputs = _Inputs(site)
+    seen = inputs.change_times()
+    for _ in _iter_events(inputs.folders):
         try:
-            planned = plan_site()
+            site = plan_site()
         except InspectorError:
-            continue  # an editor may save by removing the file and writing it anew
-        now = stamps()
-        if planned.pages == site.pages and now == seen and max(now.values(), default=0) < built_at:
+            continue  # an editor may save by deleting the file and writing it again
+        now = inputs.change_times()
+        if site.pages == inputs.site.pages and now == seen and max(now.values(), default=0) < built_at:
             continue
-        site, built_at = planned, time.time_ns()
-        seen = stamps()
+        inputs.site, built_at = site, time.time_ns()
+        seen = inputs.change_times()
         try:
             site.write(strict)
             yield site
             echo(site.front_page)
         except InspectorError as error:
             echo_error(error)
-        # A failed preprocessing names no headers, and the one to be mended is among those seen before.
-        headers |= {source: list({*paths, *headers.get(source, ())}) for source, paths in site.headers.items()}
-        folders |= site.include_folders
-        seen = stamps() | seen  # with those that only this build has made known
+        inputs.record_build()
+        seen = inputs.change_times() | seen
 
 
-def _inputs(files: Iterable[Path], folders: Sequence[Path]) -> _Stamps:
-    """These files, and every file that one of their `#include`s could mean, and so on."""
-    found: _Stamps = {}
+def _iter_events(list_folders: Callable[[], set[Path]]) -> Iterator[None]:
+    """Yields after every change in the folders, and once when watching starts, to cover the time before that."""
+    while True:
+        folders = list_folders()
+        with suppress(FileNotFoundError):  # a folder was deleted just now, so list them again
+            batches = watchfiles.watch(
+                *folders, watch_filter=None, recursive=False, rust_timeout=_WAKE_UP_MS, yield_on_timeout=True
+            )
+            for number, changes in enumerate(batches):
+                if changes or number == 0:
+                    yield
+                    if list_folders() != folders:
+                        break
+
+
+def _possible_inputs(files: Iterable[Path], include_folders: Sequence[Path]) -> list[Path]:
+    """The files, and every path that their `#include`s could resolve to, whether or not it exists yet."""
 
     def included_by(path: Path) -> list[Path]:
-        with suppress(OSError):
-            found[path] = path.stat().st_ctime_ns
-        names = _included_names(path, found[path]) if path in found else ()
-        return [Path(os.path.normpath(folder / name)) for name in names for folder in (path.parent, *folders)]
+        try:
+            names = [name for name, _ in iter_includes(read_source(path))]
+        except InspectorError:  # it is missing or is not a source, which the build reports if it matters
+            return []
+        return [Path(os.path.normpath(folder / name)) for name in names for folder in (path.parent, *include_folders)]
 
-    reachable(files, included_by)
-    return found
-
-
-@lru_cache(maxsize=4096)
-def _included_names(path: Path, _stamp: int) -> tuple[str, ...]:
-    try:
-        return tuple(name for name, _ in iter_includes(read_source(path)))
-    except InspectorError:  # it is no source, or the build will say what is wrong with it
-        return ()
+    return reachable(files, included_by)

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from inspector.analysis.selection import select_kernels
+from inspector.api.assumptions import require_assumed
 from inspector.api.exporting import to_json
-from inspector.api.inputs import require_assumed
 from inspector.api.inspecting import inspect_text
 from inspector.api.running import run_program_source
 from inspector.errors import InputError, InspectorError

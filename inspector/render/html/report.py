@@ -11,7 +11,7 @@ from inspector.render.blocks import Block, Figure
 from inspector.render.html.features import COLUMNS, MARKS, SECTIONS, Section
 from inspector.render.html.listings import code_panes, iter_listings
 from inspector.render.html.margin import Margin
-from inspector.render.html.markup import environment, render_page
+from inspector.render.html.markup import render_page
 from inspector.render.html.program import Program
 from inspector.render.html.source import SourcePane
 from inspector.render.views.device.live import peak_marks
@@ -24,7 +24,6 @@ from inspector.render.views.summary import build_line, headline, notes_view
 
 _STYLES = ["blocks.css", *(f"report/{name}.css" for name in ("layout", "source", "code", "launch"))]
 _SCRIPTS = ["report/main.js"]
-_TEMPLATES = ("page", "kernels", "panes", "launch", "glossary", "keys")
 _FEW_KERNELS = 2  # with more, the page opens with their table
 _DEFERRING_KERNELS = 20  # above this, the browser parses a card or a kernel's group only when it is shown
 
@@ -72,11 +71,6 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},
         sections=_sections(shown),
     )
-
-
-def prepare_templates(*others: str) -> None:
-    for name in ("base", "blocks", *(f"report/{name}" for name in _TEMPLATES), *others):
-        environment().get_template(f"{name}.html")
 
 
 def _kernel_table(inspection: Inspection, target: Target) -> KernelTable:

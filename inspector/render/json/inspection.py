@@ -6,6 +6,7 @@ import msgspec
 
 from inspector.analysis.device.occupancy import blocks_per_sm, occupancy_of
 from inspector.model.architecture import Arch
+from inspector.model.capture import Depth
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.model.source import Function, Launch, Location
 from inspector.render.json.accesses import accesses_json
@@ -14,6 +15,7 @@ from inspector.render.json.loops import loops_json
 from inspector.render.json.threads import threads_json
 from inspector.render.json.timeline import timeline_json
 from inspector.render.json.types import types_json
+from inspector.render.views.choice import depth_for
 from inspector.render.views.findings import shown_findings
 from inspector.render.views.source.fates import device_fate, host_fate
 
@@ -33,6 +35,11 @@ VIEW_KEYS: dict[str, tuple[str, Callable[[Inspection], object]]] = {
 
 def dump(document: Json) -> str:
     return msgspec.json.format(msgspec.json.encode({"schema": SCHEMA, **document}), indent=2).decode()
+
+
+def json_depth(views: Collection[str]) -> Depth:
+    """How much of a built file must be read for its JSON."""
+    return max([Depth.KERNELS, *(depth_for(view) for view in views if view in VIEW_KEYS)])
 
 
 def inspection_json(inspection: Inspection, views: Collection[str] = ()) -> str:

@@ -5,9 +5,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.analysis.selection import select_kernels
+from inspector.api.assumptions import require_assumed
 from inspector.api.diff_options import SideOptions, side_options
 from inspector.api.exporting import to_json
-from inspector.api.inputs import is_source, require_assumed
+from inspector.api.inputs import is_source
 from inspector.errors import InputError
 from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.model.program import Inspection

@@ -12,6 +12,7 @@ from inspector.errors import InputError
 from inspector.formats.nvcc.flags import require_allowed_in_document
 from inspector.model.capture import Depth, ReadOptions
 from inspector.model.record import Record
+from inspector.render.json.inspection import json_depth
 from inspector.teach.compile.compiler import Job
 from inspector.teach.compile.units import build_unit
 from inspector.teach.markers.arguments import MarkerArgs, diff, parse_args, show
@@ -79,7 +80,7 @@ def _job(source: Snippet | Path, command: click.Command, args: MarkerArgs, docum
 def _depth(command: click.Command, args: MarkerArgs) -> Depth:
     if command is diff:
         return Depth.SASS
-    return args.showing.json_depth if args.options["as_json"] else args.showing.depth
+    return json_depth(args.showing.views) if args.options["as_json"] else args.showing.depth
 
 
 def _nearest(document: Document, line: int) -> Snippet:

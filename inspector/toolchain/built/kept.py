@@ -12,6 +12,7 @@ from pathlib import Path
 from inspector.errors import InputError
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.fatbin import iter_entries
+from inspector.formats.binary.host_object import HostObject
 from inspector.formats.binary.reader import Reader
 from inspector.formats.binary.unpacking import Unpacker
 from inspector.formats.ptx.outline import decode_ptx, parse_outline
@@ -19,9 +20,9 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Assembly, Capture, CubinPart, DevicePass, Note
 from inspector.toolchain.built.binaries import FileBytes
 from inspector.toolchain.built.disassembler import disassemble
+from inspector.toolchain.built.keep_folders import unit_name
 from inspector.toolchain.built.kept_sources import KeptSources
 
-_PREPROCESSED = re.compile(r"(?P<unit>.+?)(?:\.compute_\w+)?\.cpp[14]\.ii")
 _KEPT = Note("`nvcc --keep` files do not record flags, compiler messages, spill counts or the expanded launch stub.")
 _NO_LINES = Note(
     "This was built without -lineinfo, so source lines and inlining are not shown for its instructions.",
@@ -30,24 +31,7 @@ _NO_LINES = Note(
 _NO_OBJECT = Note("The host object file is missing, so it is unknown which functions the host compiler emitted.")
 
 
-def kept_units(folder: Path) -> list[Path]:
-    """Returns one preprocessed file for each source that was compiled into the folder."""
-    units: dict[str, Path] = {}
-    for path in sorted(folder.glob("*.cpp[14].ii"), key=lambda path: (path.name.endswith("4.ii"), path.name)):
-        if name := _PREPROCESSED.fullmatch(path.name):
-            units[name["unit"]] = path
-    return [units[name] for name in sorted(units)]
-
-
-def unit_name(path: Path) -> str | None:
-    """Returns the source's stem if `path` is a preprocessed file from `nvcc --keep`, and None otherwise."""
-    name = _PREPROCESSED.fullmatch(path.name)
-    return name["unit"] if name else None
-
-
 def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, timeout: float) -> Capture:
-    from inspector.formats.binary.host_object import HostObject  # pyelftools takes a while to load
-
     files = _Files(unit)
     fatbin = files.newest(".fatbin")
     images, wanted = _from_fatbin(fatbin) if fatbin else ([_bytes(path) for path in files.all(".cubin")], None)

@@ -6,7 +6,7 @@ from support import cuinspect
 
 import inspector
 from inspector.analysis.launch.concrete import concrete_launches
-from inspector.api.inputs import require_assumed
+from inspector.api.assumptions import require_assumed
 from inspector.api.inspecting import inspect_request
 from inspector.errors import InputError
 from inspector.formats.assumptions import parse_assumptions
