@@ -123,7 +123,9 @@ def test_a_source_is_found_under_the_files_folder_or_the_working_one(saved, read
     (file,) = inspection.files
     assert (file.name, [line.side for line in file.lines]) == (name, ["neither", "device", "device", "device"])
     assert inspection.kernels[0].at == Location(name, 2)
-    assert any("taken, by its name" in note.reason for note in inspection.notes) == recorded.startswith(("/", "C:"))
+    assert any("is assumed to be the source" in note.reason for note in inspection.notes) == recorded.startswith(
+        ("/", "C:")
+    )
 
 
 @pytest.mark.parametrize(

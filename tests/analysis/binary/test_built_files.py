@@ -114,7 +114,7 @@ def test_lto_ir_is_listed_as_opaque(built, read):
 
 def test_a_file_with_no_device_code_says_so(built):
     result = cuinspect("show", built("host.o"))
-    assert (result.returncode, "This object holds no device code" in result.stdout) == (0, True)
+    assert (result.returncode, "This object contains no device code" in result.stdout) == (0, True)
 
 
 def test_a_binary_needs_no_toolkit_but_for_sass(built, monkeypatch):
@@ -166,7 +166,7 @@ def test_a_stripped_program_keeps_its_device_side(built, read, tmp_path):
     subprocess.run(["strip", built("program"), "-o", tmp_path / "stripped"], check=True)
     inspection = read(tmp_path / "stripped")
     assert len(inspection.kernels) == 5
-    assert "stripped of its symbols" in shown("stub", inspection)
+    assert "is stripped" in shown("stub", inspection)
 
 
 def test_the_objects_of_a_device_link_are_kept_apart_but_give_their_ptx(built, read):

@@ -197,7 +197,7 @@ def test_a_source_is_judged_as_it_would_be_built():
 
 def test_a_file_with_no_device_code_cannot_be_judged(built):
     result = cuinspect("runs-on", built("host.o"))
-    assert (result.returncode, "holds no device code" in result.stderr) == (2, True)
+    assert (result.returncode, "contains no device code" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

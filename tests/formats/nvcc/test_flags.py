@@ -69,7 +69,7 @@ def test_the_table_spells_options_as_nvcc_does_and_knows_each_that_takes_a_value
 @pytest.mark.parametrize("flag", ["-allow-unsupported-compiler", "-arbin=x", "--archiver-binary=x"])
 def test_a_flag_that_starts_like_an_architecture_is_none(flag):
     assert not names_arch([flag, "-I", "arch/x86"])
-    with pytest.raises(InputError, match="not among the flags"):
+    with pytest.raises(InputError, match="is not allowed in a source file"):
         parse_file_options(f"// cuinspect: {flag}", "k.cu")
 
 

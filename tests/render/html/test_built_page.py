@@ -128,7 +128,7 @@ def test_one_bad_binary_does_not_cost_the_others_their_pages(built, tmp_path):
     (tmp_path / "bad.so").write_bytes(built("libboth.so").read_bytes()[:5000])
     result = cuinspect("report", tmp_path / "bad.so", built("host.o"), "-o", tmp_path / "site")
     assert (result.returncode, "bad.so: offset 0x" in result.stderr) == (2, True)
-    assert "holds no device code" in (tmp_path / "site" / "index.html").read_text()
+    assert "contains no device code" in (tmp_path / "site" / "index.html").read_text()
 
 
 def test_tiles_have_areas_in_proportion_and_do_not_overlap():
@@ -148,4 +148,4 @@ def test_ptx_with_line_tables_has_its_python_beside_it_and_no_word_of_a_stub(tmp
     assert page.locator("#source i.k").all_inner_texts() == ["def", "for"]
     assert "STG" in page.inner_text("[data-language=SASS]")
     text = page.inner_text("main")
-    assert "what ptxas" in text and "stub" not in text
+    assert "come from ptxas" in text and "stub" not in text

@@ -140,7 +140,7 @@ def test_the_samples_index_has_a_lesson_and_a_page_for_each(tmp_path, open_page,
     assert names == [f"{source.stem}.html" for source in sorted(SAMPLES.glob("*.cu"))]
     assert all((tmp_path / "site" / name).is_file() for name in names)
     expect(links.first).to_have_text("Hello from the GPU")
-    expect(page.get_by_text("on purpose")).to_have_count(1)
+    expect(page.get_by_text("as expected")).to_have_count(1)
     expect(page.locator("li", has_text="10_too_many_threads")).to_contain_text("1 finding: The launch of")
     expect(page.locator("li", has_text="03_vector_add")).not_to_contain_text("finding")
     assert axe_violations(page) == []
