@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` starts at once."""
 
+import gc
 import io
 import sys
 from collections.abc import Iterator
@@ -75,4 +76,9 @@ def cli() -> None:
 def main() -> None:
     open_closed_streams()
     catch_interrupts()
-    cli(prog_name="cuinspect")
+    # Nearly every object lives until exit, so collections only cost time. docs/figures.md has the measurements.
+    gc.set_threshold(100_000)
+    try:
+        cli(prog_name="cuinspect")
+    finally:
+        gc.freeze()  # skips the collection at exit

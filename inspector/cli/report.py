@@ -1,6 +1,5 @@
 """cuinspect report"""
 
-import gc
 import sys
 import time
 from dataclasses import replace
@@ -49,7 +48,6 @@ def report(
     """Write an HTML report for each PATH. A folder, or several files, also get an index page."""
     from inspector.cli.site import Site
 
-    gc.set_threshold(100_000)  # nearly all that a page is made of lives until it is written
     output = output or Path("reports")
     if str(output) == "-":
         raise click.UsageError("-o takes FILE.html or a folder. Use `show` to print to standard output.")
@@ -76,5 +74,4 @@ def report(
         for rebuilt in iter_rebuilds(site, lambda: Site(paths, output, settings), strict, started):
             if preview:
                 preview.publish(rebuilt.written)
-    gc.freeze()
     sys.exit(status)
