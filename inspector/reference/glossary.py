@@ -1,4 +1,4 @@
-"""One sentence for each special register, directive, cubin section, fatbin field and call in the stub."""
+"""Explanations of CUDA terms, special registers, directives, cubin sections, fatbin fields and calls in the stub."""
 
 import re
 from fnmatch import fnmatchcase
@@ -6,10 +6,23 @@ from functools import cache, lru_cache
 from typing import Literal
 
 from inspector.model.architecture import Arch
+from inspector.model.record import Record
 from inspector.reference import load_table
 from inspector.reference.instructions import Explanation, explain
 
 _UNKNOWN = Explanation("Unknown: cuinspect has no entry for this.", is_known=False)
+
+
+class Concept(Record):
+    """A standard CUDA term, such as "bank conflict"."""
+
+    name: str
+    pattern: str  # matches the term's forms in a sentence; valid in both Python and JavaScript
+    definition: str
+
+
+def concepts() -> list[Concept]:
+    return [Concept(**entry) for entry in load_table("concepts")["concepts"]]
 
 
 @lru_cache(maxsize=1024)
@@ -35,7 +48,7 @@ def explain_directive(name: str) -> Explanation:
 
 
 def explain_name(topic: Literal["sections", "fields", "runtime"], name: str) -> tuple[str, Explanation]:
-    """The entry's own name, such as `.text.*` for any code section, and what it says."""
+    """The matching entry's key, such as `.text.*` for any code section, and its explanation."""
     sentences = load_table("glossary")[topic]
     key = _key_for(name, sentences)
     return (key, Explanation(sentences[key])) if key else (name, _UNKNOWN)
@@ -50,7 +63,7 @@ def builtin_name(register: str) -> str | None:
 
 @cache
 def bank_names(param_base: int | None) -> dict[int, str]:
-    """By offset, what constant bank 0 holds ahead of parameters that start there."""
+    """Names the values in constant bank 0 by offset, for a kernel whose parameters start at `param_base`."""
     layout = load_table("glossary")["bank"].get(f"{param_base or 0:#x}")
     if layout is None:
         return {}
@@ -59,7 +72,7 @@ def bank_names(param_base: int | None) -> dict[int, str]:
 
 
 def refusal_hint(message: str) -> str | None:
-    """Why a compiler says this, and what to do."""
+    """The cause of a compiler error and its fix, if the message is a known one."""
     for refusal in load_table("refusals")["refusals"]:
         if match := re.search(refusal["pattern"], message):
             since = explain(match.groupdict().get("opcode", "")).since

@@ -12,7 +12,7 @@ _VARIANT = (
     r"[\s-]*(?:ti|super|laptop|mobile|gpu|generation|blackwell|workstation|server|edition|max-q|with|design"
     r"|pcie|nvl|sxm\d?|hbm\de?)|[\s-]+\d+\s?gb?"
 )
-# What tells no product from another. A Quadro 4000 is no Quadro RTX 4000, and a bare 750 is no GTX 750.
+# Brand words that can be dropped. Some cannot: a Quadro 4000 is not a Quadro RTX 4000, and 750 is not a GTX 750.
 _BRAND = r"nvidia|geforce|tesla|jetson|sff|quadro(?=\s*[gpt])|(?<!quadro\s)[rg]tx(?=[\s_-]*a?\d{4})"
 _NOISE = re.compile(rf"^-*(?:gpu-architecture|r?arch|rch)=|{_BRAND}|(?:{_VARIANT})+\s*$|[\s_.-]")
 

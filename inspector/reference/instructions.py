@@ -1,4 +1,4 @@
-"""What an instruction does, in one sentence, and which architecture brought it."""
+"""What an instruction does, in one sentence, and the first architecture that has it."""
 
 import re
 from collections import ChainMap
@@ -29,7 +29,7 @@ class Explanation(Record):
     sentence: str  # `backticks` mark code
     link: str | None = None
     since: Arch | None = None  # None where every architecture has it, or where that is not known
-    kind: str = "other"  # its share of the instruction mix: "memory", "float", "control" and so on
+    kind: str = "other"  # its category in the instruction mix: "memory", "float", "control" and so on
     is_known: bool = True
 
 
@@ -48,26 +48,23 @@ class _Entry(Record):
 @cache
 def _ptx_entries() -> list[_Entry]:
     table = load_table("ptx")
-    return [
-        _Entry(
-            name,
-            sentence,
-            family["kind"],
-            family["section"]
-            + ("" if family.get("section_only") else "-" + table["anchors"].get(name, re.sub(r"[._]", "-", name))),
-        )
-        for family in table["family"]
-        for name, sentence in family["says"].items()
-    ]
+    entries = []
+    for family in table["family"]:
+        for name, sentence in family["sentences"].items():
+            anchor = family["section"]
+            if not family.get("section_only"):
+                anchor += "-" + table["anchors"].get(name, re.sub(r"[._]", "-", name))
+            entries.append(_Entry(name, sentence, family["kind"], anchor))
+    return entries
 
 
 @cache
 def _sass_entries() -> list[_Entry]:
-    says = load_table("sass")["says"]
-    return [_Entry(name, sentence, kind) for kind, entries in says.items() for name, sentence in entries.items()]
+    kinds = load_table("sass")["sentences"]
+    return [_Entry(name, sentence, kind) for kind, entries in kinds.items() for name, sentence in entries.items()]
 
 
-def _look_up(parts: list[str], entries: list[_Entry]) -> tuple[_Entry, list[str]] | None:
+def _find_entry(parts: list[str], entries: list[_Entry]) -> tuple[_Entry, list[str]] | None:
     """The entry whose name covers most of the opcode, and the modifiers that are left."""
     stems = {*parts[1:], *(part.partition("::")[0] for part in parts[1:])}
     named = ((entry.name.split("."), entry) for entry in entries if entry.name.startswith(parts[0]))
@@ -82,16 +79,16 @@ def _slots(sentence: str) -> list[str]:
     return [slot for _, slot, _, _ in Formatter().parse(sentence) if slot]
 
 
-def _held_for(name: str, groups: dict[str, _T]) -> list[_T]:
-    """The groups whose key names this instruction. A key is patterns with spaces between."""
+def _groups_for(name: str, groups: dict[str, _T]) -> list[_T]:
+    """The groups whose key matches this instruction. A key is a space-separated list of glob patterns."""
     return [group for key, group in groups.items() if any(fnmatchcase(name, pattern) for pattern in key.split())]
 
 
 def _sentence(entry: _Entry, modifiers: list[str], table: dict[str, Any], words: dict[str, str]) -> str:
-    """Each modifier fills a slot, or adds a clause, or is named as one that is not decoded.
+    """Each modifier fills a slot in the sentence, adds a clause to it, or is listed as not decoded.
 
-    One that is not decoded may change what the instruction does, and what its other modifiers mean. Unless the table
-    knows better, the sentence then claims no more than a kinship.
+    An undecoded modifier may change what the instruction does. Unless the table lists it as harmless, the sentence
+    then only says which instruction this is a variant of.
     """
     name, left = entry.name.partition(".")[0], list(modifiers)
     for slot in _slots(entry.sentence):
@@ -100,12 +97,12 @@ def _sentence(entry: _Entry, modifiers: list[str], table: dict[str, Any], words:
             chosen = next((modifier for modifier in left if modifier in choices), "")
             words[slot] = choices[chosen]
             left = [modifier for modifier in left if modifier != chosen]
-    known = ChainMap(*_held_for(name, table["clauses"]), dict.fromkeys(table["slots"].get("space", ()), ""))
+    known = ChainMap(*_groups_for(name, table["clauses"]), dict.fromkeys(table["slots"].get("space", ()), ""))
     clauses = {modifier: _tile_clause(modifier) or known.get(modifier) for modifier in left}
     undecoded = [modifier for modifier, clause in clauses.items() if clause is None]
-    asides = [pattern for patterns in _held_for(name, table["asides"]) for pattern in patterns]
+    harmless = [pattern for patterns in _groups_for(name, table["harmless"]) for pattern in patterns]
     action = entry.sentence.format_map(words)
-    if all(any(fnmatchcase(modifier, aside) for aside in asides) for modifier in undecoded):
+    if all(any(fnmatchcase(modifier, pattern) for pattern in harmless) for modifier in undecoded):
         sentence = ", ".join([action, *filter(None, clauses.values())])
     else:
         sentence = f"A variant of the instruction that {_uncapitalised(action)}"
@@ -140,7 +137,7 @@ def _type_words(name: str, types: list[str], width: int) -> dict[str, str]:
 
 
 def _ptx_sentence(entry: _Entry, modifiers: list[str], types: list[str]) -> str:
-    """The types and the vector's width are taken only by a sentence that has room for them."""
+    """A type or vector width is consumed only if the sentence has a slot for it."""
     table, slots = load_table("ptx"), set(_slots(entry.sentence))
     if len(set(types)) > 1 and entry.name not in table["two_types"] and slots & _TYPE_SLOTS:
         if len(types) == 2 and types[0] == "f32" and entry.name in table["mixed_precision"]:
@@ -156,7 +153,7 @@ def _ptx_sentence(entry: _Entry, modifiers: list[str], types: list[str]) -> str:
 @lru_cache(maxsize=4096)
 def _explain_ptx(opcode: str, operands: int = 0) -> Explanation:
     table = load_table("ptx")
-    found = _look_up(opcode.split("."), _ptx_entries())
+    found = _find_entry(opcode.split("."), _ptx_entries())
     if found is None:
         return Explanation(_UNKNOWN, table["page"], is_known=False)
     entry, modifiers = found
@@ -167,7 +164,8 @@ def _explain_ptx(opcode: str, operands: int = 0) -> Explanation:
     is_floating = bool(types) and types[-1].startswith(("f", "bf", "e"))
     if is_floating and entry.name in table["by_type"]:
         is_half = "16" in types[0] and "16" in types[-1]
-        kind, anchor = "float", f"{'half-precision-' * is_half}floating-point-instructions-{entry.name}"
+        section = "half-precision-floating-point-instructions" if is_half else "floating-point-instructions"
+        kind, anchor = "float", f"{section}-{entry.name}"
     if kind == "float" and "f64" in types:
         kind = "double"
     needs = [name for name, patterns in table["since"].items() if re.search("|".join(patterns), opcode)]
@@ -184,13 +182,13 @@ def _explain_sass(opcode: str) -> Explanation:
     table = load_table("sass")
     name, *modifiers = opcode.split(".")
     is_uniform = name.startswith("U") and name[1:] in table["uniform"]
-    found = _look_up([name[is_uniform:], *modifiers], _sass_entries())
+    found = _find_entry([name[1:] if is_uniform else name, *modifiers], _sass_entries())
     if found is None:
         return Explanation(_UNKNOWN, table["page"], is_known=False)
     entry, modifiers = found
     product, modifiers = sass_product(name, modifiers)
     sentence = _sentence(replace(entry, sentence=entry.sentence + product), modifiers, table, {})
     if is_uniform:
-        sentence = f"Once for the whole warp: {_uncapitalised(sentence)}"
+        sentence = f"Uniform (once per warp): {_uncapitalised(sentence)}"
     since = next((Arch.named(arch) for arch, names in table["since"].items() if name in names), None)
     return Explanation(sentence, table["page"], since, entry.kind)

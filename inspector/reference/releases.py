@@ -8,7 +8,7 @@ from inspector.model.architecture import Arch
 from inspector.model.loading import Version
 from inspector.reference import load_table
 
-_FIRST_BRANCH = 100  # a number from here on is a driver's, not CUDA's
+_FIRST_BRANCH = 100  # a major number this high is a driver version, not a CUDA version
 _OLDEST_LISTED = 60
 
 
@@ -40,7 +40,7 @@ def present_number(arch: Arch) -> int:
 
 @cache
 def first_release_to_share(cubin: Arch, gpu: Arch) -> Version | None:
-    """The release from which a cubin passes between two GPUs of one major version. None if it never does."""
+    """The first release in which a cubin also runs on another GPU of its major version. None if there is none."""
     table = load_table("releases")
     numbers = (cubin.number, gpu.number) if cubin.number != gpu.number else ()
     if any(number in table["always_apart"] for number in numbers):
@@ -49,7 +49,7 @@ def first_release_to_share(cubin: Arch, gpu: Arch) -> Version | None:
 
 
 def known_gpus() -> set[Arch]:
-    """Those worth a row when none is named."""
+    """The GPUs to list when the user names none."""
     table = load_table("releases")
     numbers = {number for row in table["releases"] for number in row.get("gpus", ())}
     numbers |= set(map(int, load_table("gpus")["products"]))

@@ -1,4 +1,4 @@
-"""The CUDA runtime's functions: their arguments, and whether the host waits in them."""
+"""The CUDA runtime's functions: their arguments, and whether they block the host."""
 
 import re
 from functools import cache
@@ -23,7 +23,7 @@ class Rule(Record):
 class RuntimeFunction(Record):
     kind: EventKind
     arguments: str = ""
-    memory: Placement | None = None  # of the pointer that it gives
+    memory: Placement | None = None  # of the pointer that it returns
     direction: Direction | None = None
     rule: str | None = None
 

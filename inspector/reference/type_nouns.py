@@ -18,7 +18,14 @@ def type_noun(name: str, *, plural: bool = False) -> str | None:
         noun = _INTEGERS[element[0]].format(match["bits"])
     if noun is None:
         return None
-    many = "halves" if noun == "half" else noun.replace("power ", "powers ") if " of " in noun else f"{noun}s"
     if match["lanes"]:
-        return f"{'pair' if match['lanes'] == '2' else 'quartet'}{'s' * plural} of {many}"
-    return many if plural else noun
+        vector = "pair" if match["lanes"] == "2" else "4-vector"
+        return f"{_plural(vector) if plural else vector} of {_plural(noun)}"
+    return _plural(noun) if plural else noun
+
+
+def _plural(noun: str) -> str:
+    if noun == "half":
+        return "halves"
+    head, of, tail = noun.partition(" of ")
+    return f"{head}s{of}{tail}"

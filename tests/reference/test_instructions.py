@@ -29,7 +29,7 @@ def test_sass_of_one_architecture_alone_is_dated_with_its_suffix():
         ("add.rz.f64", "two doubles, rounding toward zero", "#floating-point-instructions-add"),
         ("add.f16x2", "two pairs of halves", "half-precision-floating-point-instructions-add"),
         ("cvt.rn.f16x2.f32", "two floats to a pair of halves", "-cvt"),
-        ("cvt.rzi.s32.f32", "a float to a signed 32-bit integer, dropping the fraction", "-cvt"),
+        ("cvt.rzi.s32.f32", "a float to a signed 32-bit integer, truncating toward zero", "-cvt"),
         ("setp.lo.u32", "is less than the second", "-setp"),
         ("mul.lo.u32", "the low half of the product", "-mul"),
         ("atom.shared.cas.b32", "compare-and-swap on a 32-bit value in shared memory", "-atom"),
@@ -38,7 +38,7 @@ def test_sass_of_one_architecture_alone_is_dated_with_its_suffix():
         ("discard.global.L2", "leaves its contents undefined.", "-discard"),
         ("subc.cc.u32", "saving the borrow", "-subc"),
         ("mul24.hi.u32", "the high 32 of the product's 48 bits", "-mul24"),
-        ("shfl.up.b32", "sm_70 and later refuse", "-shfl"),
+        ("shfl.up.b32", "sm_70 and later do not support", "-shfl"),
         ("add.f32.f16", "Adds a half to a float", "-add"),
         ("sub.f32.bf16", "Subtracts a float from a bfloat16", "-sub"),
         ("mov.v2.u32", "Copies two unsigned 32-bit integers.", "-mov"),
@@ -55,7 +55,7 @@ def test_modifiers_are_decoded_and_choose_the_page(opcode, words, anchor):
 @pytest.mark.parametrize(
     ("arch", "statement", "opcode", "words"),
     [
-        ("75", "p[0] = p[1];", "LDG.E.SYS", "from global memory, by a 64-bit address."),
+        ("75", "p[0] = p[1];", "LDG.E.SYS", "from global memory, with a 64-bit address."),
         ("75", "p[0] = *(volatile int *)p;", "LDG.E.STRONG.SYS", "any thread of the system"),
         ("75", "p[0] = __ballot_sync(~0u, p[threadIdx.x]);", "VOTE.ANY", "in which (a register result)"),
         ("75", 'asm("cvt.f32.f16 %0, %1;" : "=f"(*(float *)p) : "h"(*(short *)p));', "HADD2.F32", "a half to a float"),
@@ -73,7 +73,7 @@ def test_sass_is_explained_as_the_source_that_it_comes_from(tmp_path, arch, stat
     assert words in explain(opcode, "sass").sentence
 
 
-def test_clock_is_put_down_to_the_register_that_it_reads(tmp_path):
+def test_clock_is_attributed_to_the_register_that_it_reads(tmp_path):
     (tmp_path / "k.cu").write_text("__global__ void k(long *p) { *p = clock(); }")
     (read,) = re.findall(r"%clock\w*", tool("nvcc", "-ptx", "k.cu", "-o", "-", cwd=tmp_path))
     assert [name for name in ("%clock", "%clock64") if "`clock()`" in explain_register(name).sentence] == [read]
@@ -97,7 +97,7 @@ def test_what_is_unknown_says_so():
         ("LDGMC.E.AND", "sass", "predicate"),
     ],
 )
-def test_a_modifier_that_is_not_decoded_leaves_only_a_kinship(opcode, language, unsaid):
+def test_a_modifier_that_is_not_decoded_makes_it_a_variant(opcode, language, unsaid):
     sentence = explain(opcode, language).sentence
     assert sentence.startswith("A variant of the instruction that ")
     assert unsaid not in sentence
@@ -107,9 +107,9 @@ def test_a_cache_hint_that_is_not_decoded_takes_nothing_away():
     assert explain("LDG.E.EF.128", "sass").sentence.endswith("16 bytes at once (not decoded: `.EF`).")
 
 
-def test_a_uniform_sass_instruction_is_explained_by_its_plain_twin():
+def test_a_uniform_sass_instruction_is_explained_by_its_per_thread_form():
     assert explain("UIADD3.X", "sass").sentence.startswith(
-        "Once for the whole warp: adds three integers, with the carry"
+        "Uniform (once per warp): adds three integers, with the carry"
     )
 
 
