@@ -46,6 +46,11 @@ class ListingRow(Record):
     uses: tuple[str, ...] = ()  # and those that it reads
     address: int | None = None  # of SASS, from the start of its function
     live: int | None = None  # the general registers that are live at it
+    inlined: str = ""  # the function that it was inlined from, such as "lerp() inlined"
+
+    @property
+    def comment(self) -> str:
+        return "; ".join(filter(None, (self.note, self.inlined)))
 
 
 class Listing(Record):

@@ -78,9 +78,9 @@ def _paint(block: Block) -> Iterator[str]:
 
 
 def _listing(listing: Listing) -> str:
-    widths = (len(row.text) for row in listing.rows if row.note)
+    widths = (len(row.text) for row in listing.rows if row.comment)
     column = max((width for width in widths if width <= _WIDEST_COMMENTED_ROW), default=0)
-    rows = [f"{row.text:<{column}}  // {row.note}" if row.note else row.text for row in listing.rows]
+    rows = [f"{row.text:<{column}}  // {row.comment}" if row.comment else row.text for row in listing.rows]
     return "\n".join([f"// {listing.title}", *rows] if listing.symbol else rows)
 
 

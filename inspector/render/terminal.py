@@ -122,7 +122,7 @@ class _Painter:
         lines = self._code("\n".join(row.text for row in listing.rows), listing.language)
         for row, line in zip(listing.rows, lines, strict=False):
             gap = " " * max(1, _NOTE_COLUMN - len(row.text))
-            note = style(printable(f"{gap}// {row.note}"), dim=True) if row.note else ""
+            note = style(printable(f"{gap}// {row.comment}"), dim=True) if row.comment else ""
             yield style(_margin(row, listing), dim=True) + row.flow + line + note
         if listing.remark:
             yield style(printable(f"// {listing.remark}"), dim=True)

@@ -35,7 +35,7 @@ def notes(request, listings):
 
     def found(kernel, pattern=""):
         rows = listings[(*request.param, kernel)].rows
-        return [row.note for row in rows if row.is_instruction and re.search(pattern, row.text)]
+        return [row.comment for row in rows if row.is_instruction and re.search(pattern, row.text)]
 
     return found
 
@@ -52,7 +52,7 @@ def test_the_index_the_guard_and_the_elements_get_the_sources_names(notes):
 
 def test_a_constant_in_an_index_may_be_spelt_in_any_way():
     inspection = inspector.inspect(CASES / "constant_in_index.cu")
-    notes = [row.note for listing in ListingBuilder(inspection, inspection.targets[0]).ptx() for row in listing.rows]
+    notes = [row.comment for listing in ListingBuilder(inspection, inspection.targets[0]).ptx() for row in listing.rows]
     assert notes.count("i = blockIdx.x * 256 + threadIdx.x") == notes.count("&x[i]") == 4
 
 
@@ -71,24 +71,24 @@ def test_reinterpreted_bits_and_members_get_no_exact_note(notes):
 
 
 def test_signedness_that_differs_from_the_declaration_shows_as_a_cast(listings):
-    found = [row.note for row in listings["sm_80", "ptx", "ranged"].rows]
+    found = [row.comment for row in listings["sm_80", "ptx", "ranged"].rows]
     assert "(unsigned)(n - 1) > 6" in found
     assert "a[0] = (int)u >> 3" in found
 
 
 def test_signedness_shows_through_widening_and_arithmetic(listings):
-    found = {row.note for row in listings["sm_80", "ptx", "widened"].rows}
+    found = {row.comment for row in listings["sm_80", "ptx", "widened"].rows}
     assert found >= {"a[0] = (int)u", "a[1] = (unsigned)n", "if (int)(u + 1) >= n"}
 
 
 def test_an_operand_is_not_passed_off_as_the_result(listings):
     rows = listings["sm_80", "sass", "widened"].rows
-    assert [row.note for row in rows if "IABS" in row.text and "c[0x0]" in row.text] == ["uses n"]
+    assert [row.comment for row in rows if "IABS" in row.text and "c[0x0]" in row.text] == ["uses n"]
 
 
 @pytest.mark.parametrize("arch", ARCHS)
 def test_two_volatile_reads_are_not_one_value(listings, arch):
-    assert [row.note for row in listings[arch, "ptx", "reread"].rows if "st." in row.text] == ["a[0] = …"]
+    assert [row.comment for row in listings[arch, "ptx", "reread"].rows if "st." in row.text] == ["a[0] = …"]
 
 
 def test_constant_bank_addresses_are_named_on_each_layout(listings):
@@ -102,7 +102,7 @@ def test_constant_bank_addresses_are_named_on_each_layout(listings):
                 offset = re.search(r"\+(0x\w+)\]", row.text)
                 stored[int(offset[1], 16) // 8 if offset else 0] = held[registers[-1]]
             elif registers:
-                held[registers[0]] = row.note
+                held[registers[0]] = row.comment
         assert stored == dict(enumerate(f"{name}.{axis}" for name in ("blockDim", "gridDim") for axis in "xyz"))
 
 
@@ -161,7 +161,7 @@ def test_an_index_that_may_be_negative_and_a_local_of_another_type_show_their_ca
         __global__ void chosen(int *o, unsigned u, unsigned v, int n) { o[0] = (int)(n > 1 ? u : v) / n; }
         __global__ void wide(long *o, size_t z, int n) { int low = z + 1; o[low] = (z + 1) >> 40; o[0] = 1L << n; }
     """)
-    found = {row.note for listing in ListingBuilder(inspection, inspection.targets[0]).ptx() for row in listing.rows}
+    found = {row.comment for listing in ListingBuilder(inspection, inspection.targets[0]).ptx() for row in listing.rows}
     assert found >= {"(unsigned)i >> 31", "o[0] = (int)(threadIdx.x - 5) >> 1", "o[0] = i >> 1", "o[0] = (int)j >> 1"}
     assert found >= {"t < (unsigned)n", "(int)threadIdx.y / n", "(int)(u / v) >> 1", "(int)(n > 1 ? u : v) / n"}
     assert found >= {"(z + 1) >> 40", "(long)1 << n"}

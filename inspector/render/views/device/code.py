@@ -111,14 +111,14 @@ class ListingBuilder:
             note, params = annotations.get(index, Annotation())
             if targets.get(index, index) < index:
                 note = f"back {note}".rstrip()
-            if not (params and note):
-                note = "; ".join(filter(None, [note, self._inlined_note(statement)]))
+            # A parameter is loaded where it is first used, but does not belong to the function that uses it.
+            inlined = "" if params and note else self._inlined_note(statement)
             origin = tuple(frame.at for frame in statement.origin if frame.at.file in self.user_files)
             sets = tuple(register.name for register in operations[index].results if register)
             uses = tuple(register.name for register in operations[index].uses)
             address = None if isinstance(routine, PtxFunction) else statement.position
             text = indent + str(statement)
-            yield ListingRow(text, origin, note, params, True, flow, sets, uses, address, live.get(index))
+            yield ListingRow(text, origin, note, params, True, flow, sets, uses, address, live.get(index), inlined)
 
     def _inlined_note(self, instruction: Instruction) -> str:
         """Names the innermost inlined function that the user wrote or called, if there is one."""
