@@ -10,7 +10,7 @@ _COMPARISONS = frozenset({Op.EQ, Op.NE, Op.LT, Op.LE})
 _SHIFTS = frozenset({Op.SHL, Op.SHR})
 # The operators whose operands all have the type of their result, by the number of operands.
 _UNIFORM = {
-    **dict.fromkeys((Op.POPC, Op.CLZ, Op.BREV, Op.FSQRT, Op.FNEG, Op.FABS), 1),
+    **dict.fromkeys((Op.POPC, Op.CLZ, Op.BREV, Op.FSQRT, Op.FNEG, Op.FABS, Op.FROUND, Op.FLUSH), 1),
     **dict.fromkeys((Op.ADD, Op.SUB, Op.MUL, Op.MULHI, Op.DIV, Op.REM, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR), 2),
     **dict.fromkeys((Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV, Op.FMIN, Op.FMAX), 2),
     Op.FMA: 3,

@@ -1,0 +1,45 @@
+"""Conversions to and from floating point, on lanes."""
+
+from functools import partial
+
+import numpy as np
+
+from inspector.ir.arithmetic.lanes import DTYPES, SIGNED_DTYPES, Bits, LaneFunction, on_arrays
+from inspector.ir.arithmetic.rounding import TO_INTEGRAL, decode, encode, two_sum
+from inspector.ir.expr import Conversion, Rounding
+from inspector.ir.types import Type
+
+
+def conversion_function(source: Type, conversion: Conversion) -> LaneFunction:
+    target = conversion.target
+    convert = _from_integer if not source.is_float else _between_floats if target.is_float else _to_integer
+    return on_arrays(partial(convert, source, target, conversion.rounding))
+
+
+def _from_integer(source: Type, target: Type, rounding: Rounding, bits: Bits) -> Bits:
+    number = bits.view(SIGNED_DTYPES[source.bits]) if source.is_signed else bits
+    if source.bits < 64:
+        return encode(number.astype(np.float64), target, rounding)
+    low = number & 0xFFFFFFFF
+    nearest, error = two_sum((number - low).astype(np.float64), low.astype(np.float64))
+    return encode(nearest, target, rounding, error)
+
+
+def _between_floats(source: Type, target: Type, rounding: Rounding, bits: Bits) -> Bits:
+    number = decode(bits, source)
+    converted = encode(number, target, rounding)
+    if source is Type.F64 and target is Type.F32:  # a NaN keeps the top of its payload
+        return np.where(np.isnan(number), number.astype(np.float32).view(np.uint32), converted)
+    return converted
+
+
+def _to_integer(source: Type, target: Type, rounding: Rounding, bits: Bits) -> Bits:
+    """Saturates. A NaN gives 0, or only the top bit if either type has 64 bits."""
+    number = TO_INTEGRAL[rounding](decode(bits, source))
+    dtype = (SIGNED_DTYPES if target.is_signed else DTYPES)[target.bits]
+    limits = np.iinfo(dtype)
+    converted = np.maximum(number, limits.min).astype(dtype)
+    converted[number >= float(limits.max)] = limits.max
+    converted = converted.view(DTYPES[target.bits])
+    converted[np.isnan(number)] = 1 << (target.bits - 1) if 64 in (source.bits, target.bits) else 0
+    return converted
