@@ -95,6 +95,9 @@ class Op(StrEnum):
     FMAX = auto()
     FNEG = auto()
     FABS = auto()
+    FROUND = auto()  # to an integral value of the same type
+    FLUSH = auto()  # a subnormal becomes a zero of its sign
+    APPROXIMATE = auto()  # the attribute names the function. The GPU's bits are not known, so never fold it in a proof
     CONVERT = auto()  # to or from floating point. The attribute is a `Conversion`
 
 

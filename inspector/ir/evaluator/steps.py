@@ -15,7 +15,7 @@ from inspector.ir.evaluator.values import OPAQUE, lanewise, signed, varying
 from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import SINK, Address, Compound, Operand, Operation, Register, Special, iter_leaves
 from inspector.ir.values.simplify import commutes
-from inspector.lift.ptx.decode import CARRY
+from inspector.lift.ptx.integers import CARRY
 from inspector.lift.ptx.opcodes import is_signed, width_of
 
 WRITABLE = ("global", "shared", "local")

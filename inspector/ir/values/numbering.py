@@ -27,7 +27,8 @@ from inspector.ir.values.bits import BitGraph
 from inspector.ir.values.graph import STATE
 from inspector.ir.values.phis import Phis
 from inspector.ir.values.simplify import commuted, simplified
-from inspector.lift.ptx.decode import CARRY, ERA
+from inspector.lift.ptx.decode import ERA
+from inspector.lift.ptx.integers import CARRY
 from inspector.lift.ptx.literals import literal_bits
 from inspector.lift.ptx.opcodes import is_signed, is_weak_access, width_of
 

@@ -3,8 +3,9 @@
 from inspector.ir.effects import Barrier, Call, Exit, Fence, Jump, Return, Semantics, Trap, WarpSync
 from inspector.ir.expr import Op, compare, result
 from inspector.ir.operations import Compound
+from inspector.lift.ptx.definitions import Definition, branch, each, effect
 from inspector.lift.ptx.memory import scope_of
-from inspector.lift.ptx.operands import Operands, Rule
+from inspector.lift.ptx.operands import Operands
 
 
 def _call(operands: Operands) -> Semantics:
@@ -42,14 +43,15 @@ def _hint(operands: Operands) -> Semantics:
     return Semantics()
 
 
-RULES: dict[str, Rule] = {
-    "bra": lambda operands: Semantics(effect=Jump()),
-    "brx": lambda operands: Semantics(effect=Jump(operands.source(0, "b32"))),
-    "ret": lambda operands: Semantics(effect=Return()),
-    "exit": lambda operands: Semantics(effect=Exit()),
-    "call": _call,
-    **dict.fromkeys(("trap", "brkpt"), lambda operands: Semantics(effect=Trap())),
-    **dict.fromkeys(("bar", "barrier"), _barrier),
-    **dict.fromkeys(("membar", "fence"), _fence),
-    **dict.fromkeys(("nanosleep", "pmevent", "prefetch", "prefetchu", "applypriority", "griddepcontrol"), _hint),
+OPCODES: dict[str, Definition] = {
+    "bra": branch(lambda operands: Semantics(effect=Jump())),
+    "brx": branch(lambda operands: Semantics(effect=Jump(operands.source(0, "b32")))),
+    "ret": branch(lambda operands: Semantics(effect=Return())),
+    "exit": effect(lambda operands: Semantics(effect=Exit())),
+    "call": effect(_call),
+    **each("trap brkpt", effect(lambda operands: Semantics(effect=Trap()))),
+    **each("bar barrier", effect(_barrier)),
+    **each("bar.red barrier.red", effect(_barrier, has_result=True)),
+    **each("membar fence", effect(_fence)),
+    **each("nanosleep pmevent prefetch prefetchu applypriority griddepcontrol", effect(_hint)),
 }

@@ -21,12 +21,12 @@ from inspector.ir.operations import (
     iter_leaves,
     iter_registers,
 )
+from inspector.lift.ptx.integers import CARRY
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.lift.ptx.scope import Scope, register_width
 from inspector.model.code import Directive, Instruction, Label, PtxFunction, PtxVariable
 
 HINT = re.compile(r'\.pragma\s*"(?:nounroll|frequency \d+)"\s*;')  # no thread can tell whether it was followed
-CARRY = Register("carry", 1)
 ERA = Register("era", 0)  # it changes at each operation that not even arithmetic may cross
 
 _NAMED_DIRECTIVE = re.compile(r"([%$\w]+)\s*:\s*\.(callprototype|calltargets|branchtargets)\b(.*);")

@@ -6,7 +6,7 @@ import struct
 from functools import lru_cache
 from typing import NamedTuple
 
-from inspector.lift.ptx.opcodes import is_integer, width_of
+from inspector.lift.ptx.type_names import is_integer, width_of
 from inspector.model.code import PtxVariable
 
 _INTEGER = re.compile(r"([-+]?)\s*(?:0[xX]([0-9a-fA-F]{1,16})|0[bB]([01]{1,64})|(0[0-7]{0,22})|([1-9]\d{0,19}))U?")

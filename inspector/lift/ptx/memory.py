@@ -15,8 +15,9 @@ from inspector.ir.expr import (
 )
 from inspector.ir.operations import Literal, Register, UnreadableError
 from inspector.ir.types import Type
-from inspector.lift.ptx.opcodes import is_signed, width_of
-from inspector.lift.ptx.operands import Operands, Rule
+from inspector.lift.ptx.definitions import Definition, effect, load, pure
+from inspector.lift.ptx.operands import Operands
+from inspector.lift.ptx.type_names import is_signed, width_of
 
 _ORDERS: tuple[Order, ...] = ("volatile", "relaxed", "acquire", "release", "acq_rel")
 _INTEGER_ATOMICS = {"add": Op.ADD, "min": Op.MIN, "max": Op.MAX, "and": Op.AND, "or": Op.OR, "xor": Op.XOR}
@@ -127,11 +128,14 @@ def _is_in_space(operands: Operands) -> Semantics:
     return operands.assign([Expr(Op.IS_IN_SPACE, 1, (operands.source(0, "b64"),), attribute=operands.space)])
 
 
-RULES: dict[str, Rule] = {
-    **dict.fromkeys(("ld", "ldu"), _load),
-    "st": _store,
-    **dict.fromkeys(("atom", "red"), _atomic),
-    "cp": _copy,
-    "cvta": _convert_address,
-    "isspacep": _is_in_space,
+_SPACES = "global shared shared::cluster local const param param::entry"
+OPCODES: dict[str, Definition] = {
+    "ld": effect(_load, has_result=True),
+    "ldu": load(_load),
+    "st": effect(_store),
+    "atom": effect(_atomic, has_result=True),
+    "red": effect(_atomic),
+    "cp": effect(_copy),
+    "cvta": pure(_convert_address, f"to {_SPACES}"),
+    "isspacep": pure(_is_in_space, _SPACES),
 }

@@ -16,9 +16,11 @@ from inspector.ir.operations import (
     Symbol,
     UnreadableError,
 )
+from inspector.ir.types import Type
 from inspector.ir.verify import WIDTHS
+from inspector.lift.integers import split
 from inspector.lift.ptx.literals import literal_bits
-from inspector.lift.ptx.opcodes import width_of
+from inspector.lift.ptx.type_names import element_of, width_of
 from inspector.model.code import PtxFunction, PtxVariable
 
 _SPACES: dict[str | None, Space] = {
@@ -46,6 +48,20 @@ class Operands:
     def has(self, modifier: str) -> bool:
         return modifier in self.opcode.modifiers
 
+    def choice(self, *modifiers: str) -> str | None:
+        """The one of these modifiers that the opcode has."""
+        return next((modifier for modifier in self.opcode.modifiers if modifier in modifiers), None)
+
+    @property
+    def element(self) -> Type:
+        """The format of the opcode's last type."""
+        return element_of(self.opcode.type)
+
+    def types(self, count: int) -> list[Type]:
+        if len(self.opcode.types) != count:
+            raise UnreadableError(f"an opcode without its {count} types")
+        return [element_of(name) for name in self.opcode.types]
+
     def operand(self, index: int) -> Operand:
         if index >= len(self):
             raise UnreadableError("a missing operand")
@@ -54,6 +70,9 @@ class Operands:
     def source(self, index: int, type_name: str | None = None) -> Expr:
         """The type defaults to the opcode's last one. A wider register is truncated, as PTX allows."""
         return self.value(self.operand(index), type_name or self.opcode.type)
+
+    def sources(self, count: int) -> list[Expr]:
+        return [self.source(index) for index in range(count)]
 
     def vector(self, index: int, type_name: str | None = None) -> list[Expr]:
         """The elements of `{a, b}`, or a single operand as one element."""
@@ -135,6 +154,7 @@ class Operands:
                 assignments.append((register, resize(value, register.width, is_signed)))
         return Semantics(tuple(assignments), effect)
 
-
-# A rule returns None for a form of its opcode that it does not model.
-Rule = Callable[[Operands], Semantics | None]
+    def assign_elementwise(self, count: int, compute: Callable[..., Expr]) -> Semantics:
+        """Applies `compute` to the first `count` sources, or to each half of them if the type is packed."""
+        columns = [split(source, self.element.bits) for source in self.sources(count)]
+        return self.assign([concat(*map(compute, *columns))])

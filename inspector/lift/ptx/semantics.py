@@ -1,16 +1,12 @@
-"""What a PTX operation does. Each module of rules has a table that is keyed by the opcode's base."""
+"""What a PTX operation does."""
 
 from inspector.ir.effects import Semantics, Space, Unsupported
 from inspector.ir.expr import Expr, Op, read
 from inspector.ir.operations import Operation, Register, UnreadableError, iter_leaves
 from inspector.ir.verify import WIDTHS
-from inspector.lift.ptx import control, memory, warps
-from inspector.lift.ptx.operands import Operands, Rule
+from inspector.lift.ptx.opcodes import find_definition
+from inspector.lift.ptx.operands import Operands
 from inspector.model.code import PtxFunction
-
-_RULES: dict[str, Rule] = control.RULES | memory.RULES | warps.RULES
-# What the effects without a rule can write, where that is less than everything.
-_WRITES: dict[str, tuple[Space, ...]] = {"wgmma": (), "sust": ("global",), "sured": ("global",), "setmaxnreg": ()}
 
 
 def lift_ptx(function: PtxFunction, operation: Operation) -> Semantics:
@@ -19,20 +15,23 @@ def lift_ptx(function: PtxFunction, operation: Operation) -> Semantics:
         guard = operands.value(operation.guard, "pred") if operation.guard else None
     except UnreadableError:
         return Semantics(effect=Unsupported())
-    rule = _RULES.get(operation.opcode.base) if operation.role != "unknown" else None
+    opcode = operation.opcode
+    definition = find_definition(opcode.base, opcode.modifiers, opcode.types)
+    rule = definition.rule if operation.role != "unknown" else None
     try:
         semantics = rule(operands) if rule else None
     except UnreadableError:
         semantics = None
-    semantics = semantics or _unmodelled(operation)
+    semantics = semantics or _unmodelled(operation, definition.writes)
     return Semantics(semantics.assignments, semantics.effect, guard) if guard else semantics
 
 
-def _unmodelled(operation: Operation) -> Semantics:
+def _unmodelled(operation: Operation, writes: tuple[Space, ...] | None) -> Semantics:
     if operation.role == "pure" and not operation.slot and (opaque := _opaque(operation)):
         return opaque
-    writes = () if operation.role in ("pure", "load") and not operation.slot else _WRITES.get(operation.opcode.base)
-    return Semantics(effect=Unsupported() if writes is None else Unsupported(writes, synchronizes=False))
+    if writes is None or operation.slot or operation.role == "unknown":
+        return Semantics(effect=Unsupported())
+    return Semantics(effect=Unsupported(writes, synchronizes=False))
 
 
 def _opaque(operation: Operation) -> Semantics | None:

@@ -3,8 +3,9 @@
 from inspector.ir.effects import Match, Semantics, Shuffle, WarpReduce
 from inspector.ir.expr import TRUE, Expr, Op, binary, compare, constant, resize, result, select, special
 from inspector.ir.types import Type, integer_type
-from inspector.lift.ptx.opcodes import is_integer, is_signed
-from inspector.lift.ptx.operands import Operands, Rule
+from inspector.lift.ptx.definitions import Definition, effect
+from inspector.lift.ptx.operands import Operands
+from inspector.lift.ptx.type_names import is_integer, is_signed
 
 _LANE = special("laneid")
 _REDUCTIONS = {"add": Op.ADD, "min": Op.MIN, "max": Op.MAX, "and": Op.AND, "or": Op.OR, "xor": Op.XOR}
@@ -75,11 +76,11 @@ def _elect(operands: Operands) -> Semantics:
     )
 
 
-RULES: dict[str, Rule] = {
-    "shfl": _shuffle,
-    "vote": _vote,
-    "match": _match,
-    "redux": _reduce,
-    "elect": _elect,
-    "activemask": lambda operands: operands.assign([result(0, 32)], ballot(None, TRUE)),
+OPCODES: dict[str, Definition] = {
+    "shfl": effect(_shuffle, has_result=True),
+    "vote": effect(_vote, has_result=True),
+    "match": effect(_match, has_result=True),
+    "redux": effect(_reduce, has_result=True),
+    "elect": effect(_elect, has_result=True),
+    "activemask": effect(lambda operands: operands.assign([result(0, 32)], ballot(None, TRUE)), has_result=True),
 }
