@@ -249,6 +249,8 @@ class KernelChange(Record):
         old, new = self.old, self.new
         if not (old and new) or old.occupancy is None or new.occupancy is None:
             return 0
+        if (old.blocks_per_sm, old.threads) == (new.blocks_per_sm, new.threads):  # only the size of the SM differs
+            return 0
         if old.is_block_assumed or new.is_block_assumed:
             lower = old if old.occupancy < new.occupancy else new
             if old.threads != new.threads or {"warps", "blocks"} & set(lower.limited_by):

@@ -1,17 +1,18 @@
 """The data for a comparison page, and for the Changes section of a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import count, groupby
 
 from markupsafe import Markup
 
-from inspector.model.changes import CodeChange, Comparison, KernelChange, Line, Transition
-from inspector.render.blocks import Block, Code, Table, Text
+from inspector.model.changes import CodeChange, Comparison, KernelChange, Line, Row, Transition
+from inspector.model.source import Location
+from inspector.render.blocks import Block, Code, Text
 from inspector.render.html.markup import environment, render_page
 from inspector.render.views.diff import changes
 from inspector.render.views.diff.consequences import nvvm_notes, performance_summary, title_of
-from inspector.render.views.diff.rows import Heading, SourceHeadings, fold_label, iter_runs, listing_caption
+from inspector.render.views.diff.rows import SourceHeadings, fold_label, iter_runs, listing_caption
 from inspector.render.views.diff.verdicts import kernel_sentences, line_summaries
 from inspector.render.words import sentence
 
@@ -30,7 +31,7 @@ class PageRow:
     kind: str
     old: Cell | None
     new: Cell | None
-    headings: list[Heading]
+    headings: list[tuple[str, Location, str]]  # anchor, source line, and its text
     starts_change: bool
 
 
@@ -42,15 +43,24 @@ class Run:
 
 
 @dataclass
+class PageLineSummary:
+    at: Location | None
+    anchor: str | None  # of the first changed row from that line
+    source: str
+    sentence: str
+
+
+@dataclass
 class Card:
     anchor: str
     title: str
     verdict: str
     sentences: list[str]
-    remarks: list[tuple[str, str, str]]  # a place, its line, and what changed there
-    tally: str
+    effect: str
+    lines: list[PageLineSummary]
+    caption: str
     is_open: bool
-    is_change: bool  # `n` and `p` stop in it
+    is_change: bool  # `n` and `p` stop in it even while it is closed
     runs: list[Run]
 
 
@@ -60,7 +70,7 @@ class Link:
 
     text: str
     anchor: str | None = None
-    kind: str = ""  # a verdict, which gives it its colour
+    kind: str = ""  # a verdict or an effect, which gives it its colour
 
 
 @dataclass
@@ -124,35 +134,62 @@ def _overview(comparison: Comparison) -> LinkTable | None:
     if any(step.file for step in steps):
         return LinkTable(changes.FILE_HEADERS, [_file_links(step, index) for index, step in enumerate(steps)])
     rows = [
-        [Link(title), *(_verdict_link(steps[at[0]], *at) if at else Link("-") for at in cells)]
+        [
+            Link(title, _first_anchor(steps, cells)),
+            *(_verdict_link(steps[at[0]], *at) if at else Link("-") for at in cells),
+        ]
         for title, cells in changes.matrix(comparison)
     ]
     return LinkTable(("Kernel", *(step.title for step in steps)), rows) if rows else None
 
 
+def _first_anchor(steps: Sequence[Transition], cells: list[changes.Position | None]) -> str | None:
+    return next(filter(None, (_anchor(steps[at[0]], *at) for at in cells if at)), None)
+
+
 def _file_links(step: Transition, index: int) -> list[Link]:
     file, archs, result = changes.file_row(step)
     anchor = f"step-{index}" if changes.has_section(step) else None
-    return [Link(file, anchor), Link(archs), Link(result, kind="failed" if step.error else "changed" * step.changed)]
+    kind = "failed" if step.error else "changed" if step.changed else ""
+    return [Link(file, anchor), Link(archs), Link(result, kind=kind)]
 
 
 def _verdict_link(step: Transition, step_index: int, index: int) -> Link:
     kernel = step.kernels[index]
-    words = changes.verdict_label(kernel) + ", costs more" * bool(set(kernel.worse) - {"registers"})
-    return Link(words, _anchor(step, step_index, index), kernel.verdict)
+    effect = _effect(kernel)
+    label = changes.verdict_label(kernel)
+    if effect in ("worse", "better"):
+        label = f"{label}, {effect}"
+    return Link(label, _anchor(step, step_index, index), effect or kernel.verdict)
+
+
+def _effect(kernel: KernelChange) -> str:
+    """What the change means for the user. A broken kernel is never shown as better."""
+    if kernel.outcome == "differs":
+        return "broken"
+    if kernel.worse:
+        return "worse"
+    return "better" if kernel.better else ""
 
 
 def _figures(step: Transition, step_index: int) -> LinkTable | None:
-    listed = [(index, kernel) for index, kernel in enumerate(step.kernels) if changes.is_listed(kernel, step)]
-    match changes.stats_view([kernel for _, kernel in listed]):
-        case [Table(headers, rows)]:
-            links = [
-                [Link(str(title), _anchor(step, step_index, index)), Link(str(verdict), kind=kernel.verdict)]
-                + [Link(str(figure)) for figure in figures]
-                for (index, kernel), (title, verdict, *figures) in zip(listed, rows, strict=True)
-            ]
-            return LinkTable(headers, links)
-    return None
+    listed = {index: kernel for index, kernel in enumerate(step.kernels) if changes.is_listed(kernel, step)}
+    columns = changes.stat_columns(list(listed.values()))
+    rows = [
+        [
+            Link(title_of(kernel), _anchor(step, step_index, index)),
+            Link(changes.verdict_label(kernel), kind="broken" if _effect(kernel) == "broken" else kernel.verdict),
+            *(Link(column.cell(kernel), kind=_direction(kernel, column)) for column in columns),
+        ]
+        for index, kernel in listed.items()
+    ]
+    return LinkTable(("Kernel", "Verdict", *(column.title for column in columns)), rows) if rows else None
+
+
+def _direction(kernel: KernelChange, column: changes.Column) -> str:
+    if column.resource in kernel.worse:
+        return "worse"
+    return "better" if column.resource in kernel.better else ""
 
 
 class _Cards:
@@ -167,7 +204,9 @@ class _Cards:
 
     def _card(self, anchor: str, kernel: KernelChange, step: Transition) -> Card:
         code = kernel.machine or kernel.code
-        runs = list(self._iter_runs(code, step)) if code else []
+        runs = list(self._iter_runs(anchor, code, step)) if code else []
+        headings = (heading for run in runs for row in run.rows for heading in row.headings)
+        line_anchors = {at: target for target, at, _ in reversed(list(headings))}
         is_change = kernel.is_changed or (kernel.machine is not None and not step.changed)
         is_open = is_change and self.open_rows_left > 0
         self.open_rows_left -= sum(len(run.rows) for run in runs if is_open and not run.fold)
@@ -177,23 +216,30 @@ class _Cards:
             title=title_of(kernel),
             verdict=kernel.verdict,
             sentences=[*([sentence(performance)] if performance else []), *kernel_sentences(kernel, step)],
-            remarks=[
-                (str(remark.at or ""), changes.quoted_line(remark) if remark.at else "", remark.sentence)
-                for remark in line_summaries(kernel, step)
+            effect=_effect(kernel),
+            lines=[
+                PageLineSummary(
+                    line.at, line.at and line_anchors.get(line.at), changes.quoted_line(line), line.sentence
+                )
+                for line in line_summaries(kernel, step)
             ],
-            tally=listing_caption(code) if code else "",
+            caption=listing_caption(code) if code else "",
             is_open=is_open,
             is_change=is_change,
             runs=runs,
         )
 
-    def _iter_runs(self, code: CodeChange, step: Transition) -> Iterator[Run]:
-        headings = SourceHeadings(code, step)
+    def _iter_runs(self, anchor: str, code: CodeChange, step: Transition) -> Iterator[Run]:
+        headings, numbers = SourceHeadings(code, step), count()
+
+        def headings_above(row: Row) -> list[tuple[str, Location, str]]:
+            return [(f"{anchor}-line-{next(numbers)}", at, text) for at, text in headings.above(row)]
+
         for is_shown, rows in iter_runs(code, step, spelling=False):
             kept = rows if is_shown or len(rows) <= self.rows_left else []
             self.rows_left -= len(kept)
             page_rows = [
-                PageRow(row.kind, _cell(row.old), _cell(row.new), headings.above(row), is_changed and not index)
+                PageRow(row.kind, _cell(row.old), _cell(row.new), headings_above(row), is_changed and not index)
                 for is_changed, run in groupby(kept, key=lambda row: row.kind == "changed")
                 for index, row in enumerate(run)
             ]

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.model.changes import CodeChange, Comparison, KernelChange, KernelStats, Line, Row, Transition
+from inspector.model.changes import CodeChange, Comparison, KernelChange, KernelStats, Line, Resource, Row, Transition
 from inspector.model.program import Kernel
 from inspector.render.blocks import Block, Code, Group, Table, Text
 from inspector.render.views.diff.consequences import consequences_view, nvvm_notes, title_of
@@ -20,17 +21,36 @@ Position = tuple[int, int]  # of a step, and of a kernel in it
 FILE_HEADERS = ("File", "Architecture", "Result")
 _MANY_KERNELS = 40  # past this, those that are identical are only counted
 _WIDEST_LINE = 110
-_FIGURES = {
-    "registers": "Registers",
-    "shared_bytes": "Shared (B)",
-    "stack_bytes": "Local (B)",
-    "spill_bytes": "Spills (B)",
-    "known_blocks_per_sm": "Blocks/SM",
-    "ptx_instructions": "PTX instr.",
-    "sass_instructions": "SASS instr.",
-    "code_bytes": "Code (B)",
-}
-_SHOWN_IF_USED = ("shared_bytes", "stack_bytes", "spill_bytes")
+
+
+class Column(NamedTuple):
+    """A numeric column of the table of kernels."""
+
+    title: str
+    field: str  # of KernelStats
+    resource: Resource | None = None
+    hides_zero: bool = False
+
+    def has_value(self, side: KernelStats) -> bool:
+        value = getattr(side, self.field)
+        return bool(value) if self.hides_zero else value is not None
+
+    def cell(self, kernel: KernelChange) -> str:
+        values = dict.fromkeys(getattr(side, self.field) for side in (kernel.old, kernel.new) if side)
+        return " → ".join("unknown" if value is None else f"{value:,}" for value in values)
+
+
+_SASS_COUNT, _CODE_SIZE = Column("SASS instr.", "sass_instructions"), Column("Code bytes", "code_bytes")
+_COLUMNS = (
+    Column("Registers", "registers"),
+    Column("Shared bytes", "shared_bytes", hides_zero=True),
+    Column("Local bytes", "stack_bytes", "local_memory", hides_zero=True),
+    Column("Spill bytes", "spill_bytes", "spills", hides_zero=True),
+    Column("Blocks/SM", "known_blocks_per_sm", "occupancy"),
+    Column("PTX instr.", "ptx_instructions"),
+    _SASS_COUNT,
+    _CODE_SIZE,
+)
 
 
 def changes_view(comparison: Comparison, *, spelling: bool = False, listings: bool = True) -> list[Block]:
@@ -117,13 +137,16 @@ def lead_view(step: Transition) -> list[Block]:
     return [*consequences_view(step), Text(headline(step))]
 
 
-def stats_view(kernels: list[KernelChange]) -> list[Block]:
+def stat_columns(kernels: list[KernelChange]) -> list[Column]:
     sides = [side for kernel in kernels for side in (kernel.old, kernel.new) if side]
-    fields = [field for field in _FIGURES if any(_has_value(side, field) for side in sides)]
-    if "sass_instructions" in fields and "code_bytes" in fields:
-        fields.remove("code_bytes")
-    rows = tuple((title_of(k), verdict_label(k), *(_figure(k.old, k.new, field) for field in fields)) for k in kernels)
-    return [Table(("Kernel", "Verdict", *(_FIGURES[field] for field in fields)), rows)] if rows else []
+    columns = [column for column in _COLUMNS if any(map(column.has_value, sides))]
+    return [column for column in columns if column != _CODE_SIZE or _SASS_COUNT not in columns]
+
+
+def stats_view(kernels: list[KernelChange]) -> list[Block]:
+    columns = stat_columns(kernels)
+    rows = tuple((title_of(k), verdict_label(k), *(column.cell(k) for column in columns)) for k in kernels)
+    return [Table(("Kernel", "Verdict", *(column.title for column in columns)), rows)] if rows else []
 
 
 def is_listed(kernel: KernelChange, step: Transition) -> bool:
@@ -134,34 +157,24 @@ def is_notable(kernel: KernelChange) -> bool:
     return bool(kernel.verdict != "identical" or kernel.worse or kernel.better)
 
 
-def _has_value(side: KernelStats, field: str) -> bool:
-    value = getattr(side, field)
-    return bool(value) if field in _SHOWN_IF_USED else value is not None
-
-
-def _figure(old: KernelStats | None, new: KernelStats | None, field: str) -> str:
-    values = dict.fromkeys(getattr(side, field) for side in (old, new) if side)
-    return " → ".join("unknown" if value is None else f"{value:,}" for value in values)
-
-
 def iter_summaries(step: Transition) -> Iterator[Block]:
     for kernel in sorted(step.kernels, key=lambda kernel: not kernel.is_changed):
         if kernel.verdict == "changed" or kernel.old_title or (kernel.machine and not step.changed):
             blocks: list[Block] = [Text(text) for text in kernel_sentences(kernel, step)]
-            blocks += (text for remark in line_summaries(kernel, step) for text in _iter_remark(remark))
+            blocks += (text for line in line_summaries(kernel, step) for text in _iter_line_summary(line))
             yield Group(title_of(kernel), tuple(blocks))
 
 
-def _iter_remark(remark: LineSummary) -> Iterator[Text]:
-    if remark.at:
-        yield Text(quoted_line(remark), "muted", remark.at)
-        yield Text(f"    {remark.sentence}")
+def _iter_line_summary(line: LineSummary) -> Iterator[Text]:
+    if line.at:
+        yield Text(quoted_line(line), "muted", line.at)
+        yield Text(f"    {line.sentence}")
     else:
-        yield Text(remark.sentence)
+        yield Text(line.sentence)
 
 
-def quoted_line(remark: LineSummary) -> str:
-    texts = (text and shorten(text.replace("`", "'"), _WIDEST_LINE) for text in (remark.old_text, remark.text))
+def quoted_line(line: LineSummary) -> str:
+    texts = (text and shorten(text.replace("`", "'"), _WIDEST_LINE) for text in (line.old_text, line.text))
     old, new = (text and f"`{text}`" for text in texts)
     return f"{new} (was {old})" if old and new else new or f"{old} (old side)"
 
