@@ -1,5 +1,7 @@
 """Builds expressions exactly as they are written. `simplify` brings them into a normal form."""
 
+import math
+import struct
 from collections.abc import Hashable
 from enum import StrEnum
 
@@ -9,6 +11,8 @@ from inspector.ir.operations import Register
 from inspector.ir.types import Type, integer_type
 from inspector.model.expression import Expr as Expr
 from inspector.model.expression import Op as Op
+
+_FLOAT_FORMATS = {32: ">f", 64: ">d"}
 
 
 class Rounding(StrEnum):
@@ -37,6 +41,25 @@ class Variable(Struct, frozen=True):
 
 def constant(value: int, bits: int) -> Expr:
     return Expr(Op.CONST, bits, attribute=value % (1 << bits))
+
+
+def float_constant(number: float, float_type: Type) -> Expr:
+    """An F32 or F64 constant, rounded to nearest."""
+    try:
+        data = struct.pack(_FLOAT_FORMATS[float_type.bits], number)
+    except OverflowError:
+        return float_constant(number * math.inf, float_type)
+    return constant(int.from_bytes(data), float_type.bits)
+
+
+def number_of(expression: Expr, number_type: Type) -> int | float | None:
+    """The value of a constant, read as an integer, F32 or F64. None if the expression is not constant."""
+    value, bits = expression.value, expression.bits
+    if value is None:
+        return None
+    if number_type.is_float:
+        return float(struct.unpack(_FLOAT_FORMATS[bits], value.to_bytes(bits // 8))[0])
+    return value - (1 << bits) if number_type.is_signed and value >> (bits - 1) else value
 
 
 TRUE, FALSE = constant(1, 1), constant(0, 1)

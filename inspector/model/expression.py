@@ -115,6 +115,10 @@ class Expr(Struct, frozen=True, cache_hash=True):
         return self.attribute if self.op is Op.CONST and isinstance(self.attribute, int) else None
 
     @property
+    def is_signed(self) -> bool:
+        return self.type is not None and self.type.is_signed
+
+    @property
     def index(self) -> int:
         """Which of the effect's results an `Op.RESULT` is."""
         assert isinstance(self.attribute, int)
