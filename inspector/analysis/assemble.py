@@ -5,7 +5,7 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from inspector.analysis.binary.images import fatbin_images
-from inspector.analysis.conclusions import advise
+from inspector.analysis.conclusions import run_source_analyses
 from inspector.analysis.device.targets import KernelNamer, build_targets
 from inspector.analysis.host.types.risks import find_layout_risks
 from inspector.analysis.launch.callees import CalleeFinder
@@ -92,7 +92,7 @@ def analyse(
         assumptions=assumptions,
     )
     tile_code = {symbol for device in devices for symbol in device.tile_code}
-    inspection = advise(inspection, outlines, host, tile_code)
+    inspection = run_source_analyses(inspection, outlines, host, tile_code)
     inspection = replace(inspection, layout_risks=find_layout_risks(capture, outlines, inspection.kernels))
     notes = [*capture.notes, *inspection.notes, *iter_disagreements(inspection)]
     if tile_code:

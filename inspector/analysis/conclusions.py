@@ -1,4 +1,4 @@
-"""What follows from a finished Inspection and its syntax: verdicts, findings and names for margin notes."""
+"""The analyses that need both a finished Inspection and its syntax: launch verdicts, timelines and findings."""
 
 from msgspec.structs import replace
 
@@ -15,7 +15,9 @@ from inspector.cxx.outline import Outline
 from inspector.model.program import Inspection
 
 
-def advise(inspection: Inspection, outlines: list[Outline], evidence: HostEvidence, tile_code: set[str]) -> Inspection:
+def run_source_analyses(
+    inspection: Inspection, outlines: list[Outline], evidence: HostEvidence, tile_code: set[str]
+) -> Inspection:
     assumed = dict(inspection.assumptions.values)
     passes = {outline.arch: Constants(outline.scopes, None if outline.arch else assumed) for outline in outlines}
     host = passes.get(None)

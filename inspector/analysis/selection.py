@@ -34,6 +34,8 @@ def select_kernels(inspection: Inspection, patterns: Sequence[str]) -> Inspectio
         launches=tuple(launch for launch in inspection.launches if not chosen.isdisjoint(launch.related_symbols)),
         host=host and replace(host, stubs=tuple(stub for stub in host.stubs if stub.symbol in chosen)),
         binary=binary and _narrow_binary(binary, chosen),
+        # A finding about no kernel, such as a bad copy, may affect any of them.
+        findings=tuple(f for f in inspection.findings if not f.symbols or not chosen.isdisjoint(f.symbols)),
         selection=tuple(patterns),
     )
 

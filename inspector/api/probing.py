@@ -10,6 +10,7 @@ from inspector.model.capture import Capture, Note, Request
 from inspector.model.layouts import Types
 from inspector.model.probes import HostAssembly
 from inspector.model.program import Inspection
+from inspector.render.layout_words import risk_cause
 from inspector.toolchain.probes.assembly import probe_assembly
 from inspector.toolchain.probes.types import probe_types
 
@@ -40,11 +41,7 @@ def _types(probe: TypeProbe, request: Request, use_cache: bool) -> Types:
 def _with_types(inspection: Inspection, types: Types) -> Inspection:
     risks, notes = inspection.layout_risks, inspection.notes
     if risks and types.failure:
-        notes += (
-            Note(
-                f"Host and device layouts could not be compared, and may differ because {risks[0].cause}:",
-                types.failure,
-            ),
-        )
+        unknown = f"Host and device may lay out the parameters differently, because {risk_cause(risks[0])}."
+        notes += (Note(f"{unknown} The check failed:", types.failure),)
     findings = (*iter_layout_differences(types, risks), *inspection.findings)
     return replace(inspection, types=types, findings=findings, notes=notes)

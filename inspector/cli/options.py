@@ -148,7 +148,6 @@ def assuming_options(command: Callable[..., None]) -> Callable[..., None]:
 def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False, strict: bool = False) -> int:
     """A file that is expected not to compile fails the check only if it does compile."""
     from inspector.api.inputs import file_options
-    from inspector.render.views.findings import shown_findings
 
     if inspection.binary and inspection.binary.is_cut_short:
         return COULD_NOT
@@ -156,5 +155,5 @@ def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False
     if expect_error and not inspection.failed:
         echo(f"{path}: compiles, but an error was expected.", err=True)
     is_damaged = any(image.damage for image in inspection.images)
-    is_faulted = strict and not all(finding.is_advice for finding in shown_findings(inspection))
+    is_faulted = strict and not all(finding.is_advice for finding in inspection.findings)
     return FINDING if inspection.failed != expect_error or is_damaged or is_faulted else 0

@@ -70,9 +70,8 @@ class Types(Record):
 class LayoutRisk(Record):
     """A reason why the sides may lay out the parameters of some kernels differently."""
 
+    kind: Literal["definition", "flag", "pack"]
     name: str  # of the declaration, or the flag
-    cause: str
-    advice: str
     kernels: frozenset[str]
     at: Location | None = None
     holders: frozenset[str] | None = None  # the names whose declarations lead to it; None if it affects every type

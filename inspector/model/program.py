@@ -6,12 +6,12 @@ from inspector.model.architecture import Arch
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Note, Step
 from inspector.model.code import PtxModule, SassFunction
+from inspector.model.findings import Finding
 from inspector.model.layouts import LayoutRisk, Types
 from inspector.model.probes import HostAssembly
 from inspector.model.record import Record
 from inspector.model.source import (
     Diagnostic,
-    Finding,
     Function,
     Launch,
     Location,

@@ -130,6 +130,7 @@ class Variable(Record):
     symbols: tuple[str, ...] | None = None  # one for each instantiation; None where there is no PTX
     sizes: tuple[int, ...] = ()
     is_registered: bool = False
+    is_made_static: bool = False  # nvcc treats its `extern` declaration as a definition, private to this file
 
 
 class Geometry(Record):
@@ -192,6 +193,8 @@ class KernelVerdict(Record):
     symbol: str | None = None
     blocks_per_sm: int | None = None
     geometry: Geometry | None = None
+    called_from: Location | None = None  # the call whose arguments make it fail
+    see_also: tuple[Location, ...] = ()  # the declarations that `reason` speaks of
 
 
 class NullLaunch(Record):
@@ -205,6 +208,7 @@ class NullLaunch(Record):
     code: str  # of the wrapper, as the host compiler got it
     cause: str
     advice: str
+    see_also: tuple[Location, ...] = ()  # the declaration and the definition that do not match
 
     @property
     def reason(self) -> str:
@@ -258,18 +262,6 @@ class Diagnostic(Record):
     detail: str = ""  # as printed, with the excerpt and the notes that follow
     hint: str | None = None
 
-
-class Finding(Record):
-    """Something in code that compiles which its author would want to know."""
-
-    kind: str
-    at: Location | None
-    message: str
-    evidence: str
-    advice: str
-    symbols: tuple[str, ...] = ()  # the kernels that it is about, where that is known
-
     @property
-    def is_advice(self) -> bool:
-        """It is listed, but `--strict` lets it pass."""
-        return self.kind == "local_copy"
+    def is_performance_warning(self) -> bool:
+        return "Potential Performance Loss" in self.message

@@ -1,6 +1,5 @@
 """Explanations of CUDA terms, special registers, directives, cubin sections, fatbin fields and calls in the stub."""
 
-import re
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Literal
@@ -8,7 +7,7 @@ from typing import Literal
 from inspector.model.architecture import Arch
 from inspector.model.record import Record
 from inspector.reference import load_table
-from inspector.reference.instructions import Explanation, explain
+from inspector.reference.instructions import Explanation
 
 _UNKNOWN = Explanation("Unknown: cuinspect has no entry for this.", is_known=False)
 
@@ -69,15 +68,6 @@ def bank_names(param_base: int | None) -> dict[int, str]:
         return {}
     names = {layout[name] + 4 * i: f"{name}.{axis}" for name in ("blockDim", "gridDim") for i, axis in enumerate("xyz")}
     return names | {layout["stack"]: "stack pointer", layout.get("descriptor", -1): "memory descriptor"}
-
-
-def refusal_hint(message: str) -> str | None:
-    """The cause of a compiler error and its fix, if the message is a known one."""
-    for refusal in load_table("refusals")["refusals"]:
-        if match := re.search(refusal["pattern"], message):
-            since = explain(match.groupdict().get("opcode", "")).since
-            return str(refusal["hint"]).format(**match.groupdict(), example=f", such as `-a {since}`" if since else "")
-    return None
 
 
 def _key_for(name: str, sentences: dict[str, str]) -> str | None:

@@ -54,7 +54,7 @@ class ListingRow(Record):
 
 
 class Listing(Record):
-    """PTX or SASS of one function, or of what stands outside all functions."""
+    """PTX or SASS of one function, or of the declarations outside all functions."""
 
     language: Language
     title: str
@@ -83,7 +83,7 @@ class Bar(Record):
 
 
 class Chart(Bar):
-    """Its segments stand side by side as columns. Those of the host's tone are marked."""
+    """A column chart with one column per segment. Segments in the host's tone are highlighted."""
 
     caption: str
     details: tuple[str, ...]  # a sentence for each column
@@ -119,7 +119,7 @@ class Group(Record):
 
 
 class Mark(Record):
-    """Stands in a page's margin, beside a line of the source."""
+    """A marker in a page's margin, beside a line of the source."""
 
     at: Location
     text: str  # a few characters
@@ -144,4 +144,6 @@ Block = Text | Table | Code | Listing | Source | Bar | Diagram | Picture | Group
 
 
 def cell_text(cell: Cell) -> str:
-    return "unknown" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
+    if cell is None:
+        return "unknown"
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)

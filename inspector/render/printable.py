@@ -1,4 +1,4 @@
-"""Text that cannot command a terminal. This module stays light, since every message passes through it."""
+"""Removes terminal control codes from text. Every message passes through this module, so it imports little."""
 
 import re
 
@@ -10,10 +10,10 @@ _CONTROL_BUT_STYLE = re.compile(rf"{_CONTROL}(?!(?<=\x1b)\[[\d;]*m)")
 
 
 def printable(text: str, *, styled: bool = False) -> str:
-    """`styled` spares colours and weights. It is for painted text, whose pieces were made printable first."""
+    """`styled` keeps colour codes. Use it only for text whose pieces were made printable before they were styled."""
     return (_CONTROL_BUT_STYLE if styled else _ANY_CONTROL).sub("\ufffd", text)
 
 
 def printable_json(text: str) -> str:
-    """The same value. JSON escapes only some of the control codes by itself."""
+    """Escapes the control codes that a JSON encoder leaves as they are. The decoded value does not change."""
     return _ANY_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)

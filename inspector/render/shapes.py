@@ -9,7 +9,7 @@ from inspector.render.words import shorten
 
 Tone = Literal["plain", "host", "device", "muted", "error", "warning"]
 
-CHARACTER = 7.3  # the width of one
+CHARACTER = 7.3  # pixels per character
 LINE_HEIGHT = 16
 PADDING = 6
 
@@ -32,7 +32,7 @@ class Box(Record):
 
 class Label(Record):
     x: float
-    y: float  # of its middle
+    y: float  # of the text's vertical centre
     text: str
     tone: Tone = "plain"
     anchor: Literal["start", "middle", "end"] = "start"
@@ -47,7 +47,7 @@ class Line(Record):
 
     @property
     def heading(self) -> int:
-        """Of its last stretch, in degrees."""
+        """The direction of its last segment, in degrees."""
         (x0, y0), (x1, y1) = self.points[-2:]
         return round(math.degrees(math.atan2(y1 - y0, x1 - x0)))
 

@@ -10,6 +10,7 @@ import pygments
 from click import style
 from pygments.formatters import TerminalFormatter
 
+from inspector.model.capture import Step
 from inspector.render.blocks import (
     Bar,
     Block,
@@ -82,7 +83,8 @@ class _Painter:
             case Text():
                 text = _plain(f"{block.at}: {block.text}" if block.at else block.text)
                 if self.colour:  # a pipe gets whole sentences, for grep
-                    text = textwrap.fill(text, shutil.get_terminal_size().columns, break_long_words=False)
+                    indent, width = text.removesuffix(text.lstrip(" ")), shutil.get_terminal_size().columns
+                    text = textwrap.fill(text, width, subsequent_indent=indent, break_long_words=False)
                 yield style(text, fg=_COLOURS.get(block.tone), dim=block.tone == "muted" or None)
             case Table():
                 yield from _table(block, shutil.get_terminal_size().columns if self.colour else None)
@@ -93,11 +95,9 @@ class _Painter:
             case Source():
                 yield from self._source(block)
             case Diagram():
-                for step in (step for lane in block.lanes for step in lane.steps):
-                    flow = f"{', '.join(step.inputs)} -> {', '.join(step.outputs) or 'text'}" if step.inputs else ""
-                    remark = " (failed)" if step.status else f" (added: {step.purpose})" if step.purpose else ""
-                    yield style(printable(step.program), bold=True) + printable(f" {flow}{remark}").rstrip()
-                    yield style(f"    {printable(step.command)}", dim=True)
+                for lane in block.lanes:
+                    for step in lane.steps:
+                        yield from _step(step)
             case Group():
                 yield style(_plain(block.title), bold=True, underline=True)
                 yield from self.iter_lines(block.blocks)
@@ -140,6 +140,16 @@ class _Painter:
                 + style(f" {number:>4} ", dim=True)
                 + f" {text}".rstrip()
             )
+
+
+def _step(step: Step) -> Iterator[str]:
+    flow = f"{', '.join(step.inputs)} -> {', '.join(step.outputs) or 'text'}" if step.inputs else ""
+    if step.status:
+        flow += " (failed)"
+    elif step.purpose:
+        flow += f" (added: {step.purpose})"
+    yield style(printable(step.program), bold=True) + printable(f" {flow}").rstrip()
+    yield style(f"    {printable(step.command)}", dim=True)
 
 
 def _margin(row: ListingRow, listing: Listing) -> str:

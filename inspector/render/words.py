@@ -1,6 +1,11 @@
-"""Small pieces of English."""
+"""Helpers for building English sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from inspector.model.findings import ThreadIndex
+from inspector.model.source import Location
+
+ACCESS_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -25,6 +30,24 @@ def shorten(text: str, width: int) -> str:
 
 def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
+
+
+def sentences(*parts: str) -> str:
+    """Joins the parts that are not empty."""
+    return " ".join(filter(None, parts))
+
+
+def line_text(at: Location, file: str | None) -> str:
+    """`line 7` for a line of `file`, and `other.cuh:7` for any other."""
+    return f"line {at.line}" if at.file == file else str(at)
+
+
+def index_text(index: Sequence[int]) -> str:
+    return f"{index[0]:,}" if len(index) == 1 else f"({', '.join(map(str, index))})"
+
+
+def thread_text(index: ThreadIndex) -> str:
+    return f"thread {index_text(index.thread)} of block {index_text(index.block)}"
 
 
 def times(number: int) -> str:

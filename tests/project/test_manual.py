@@ -15,6 +15,7 @@ from support import CASES, NVCC, ROOT, cuinspect, tool
 import inspector
 from inspector.api.options import VIEW_NAMES
 from inspector.cli import cli
+from inspector.model.findings import Finding
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCE = """__global__ void add(float *p) {
@@ -105,8 +106,7 @@ def options():
 
 
 def findings():
-    calls = [node for node in nodes_in("analysis/findings/*.py") if isinstance(node, ast.Call)]
-    return [call.args[0].value for call in calls if ast.unparse(call.func) == "Finding"]
+    return [each.kind for each in Finding.__subclasses__()]
 
 
 def json_keys():

@@ -39,7 +39,7 @@ def test_the_source_and_a_header_can_be_named_together(shown):
     assert "p[1] = a(p[0])" in text
     assert "x - 3" in text
     assert "x * x" not in text
-    assert "became no instruction" not in text
+    assert "produced no instruction" not in text
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Likely mistakes, each with its evidence. Each kind has a file of its name."""
+"""The analyses that look for likely mistakes. Each kind of finding has a file of its name."""

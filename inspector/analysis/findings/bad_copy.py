@@ -1,4 +1,4 @@
-"""A copy whose direction does not fit its pointers, or that is longer than one of its ends."""
+"""A copy whose direction does not match its pointers, or that overruns its source or destination."""
 
 from collections.abc import Iterator
 
@@ -10,14 +10,11 @@ from inspector.cxx.outline import Outline
 from inspector.cxx.reachability import Reachability
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
-from inspector.model.source import Finding, Location
+from inspector.model.findings import CopyOperand, CopyTooLong, Finding, WrongCopyDirection
+from inspector.model.source import Location
 
 _ENDS: tuple[str, ...] = ("from", "to", "from_object", "to_object")
 _OTHER_SIDE = {"host": "device", "device": "pageable"}  # the memory that an end said to be on a side cannot be
-_REORDER = (
-    "The destination comes first, then the source. Correct the order or the direction, "
-    "or give `cudaMemcpyDefault` and let the runtime work it out."
-)
 
 
 def iter_bad_copies(outline: Outline, origins: Origins) -> Iterator[Finding]:
@@ -38,22 +35,19 @@ def _wrong_direction(call: RuntimeCall, ends: dict[str, Origin], at: Location, o
         return None
     sides = dict(zip(("from", "to"), direction.split("_to_"), strict=True))
     wrong = {
-        role: f"`{text_of(uncast(call.arguments[role]))}`, the {name}, is {origin.described}"
-        for role, name in (("to", "destination"), ("from", "source"))
+        role: _operand(call, role, origin)
+        for role in ("to", "from")
         if (origin := ends.get(role)) and origin.memory == _OTHER_SIDE[sides[role]] and not origin.is_symbol
     }
     if not wrong:
         return None
-    advice = _REORDER
-    if pointer := next(filter(None, (_pointer_under(call.arguments[role], origins) for role in wrong)), None):
-        advice = f"Give `{pointer}` itself, without the `&`. Only an allocation takes the pointer's address."
-    return Finding(
-        "bad_copy",
-        at,
-        f"The direction `{given}` does not fit the pointers of this `{call.name}`.",
-        f"{', and '.join(wrong.values())}. Such a copy is undefined, and commonly returns `cudaErrorInvalidValue`.",
-        advice,
-    )
+    pointer = next(filter(None, (_pointer_under(call.arguments[role], origins) for role in wrong)), None)
+    return WrongCopyDirection(call.name, given, tuple(wrong.values()), pointer, at=at)
+
+
+def _operand(call: RuntimeCall, role: str, origin: Origin) -> CopyOperand:
+    text = text_of(uncast(call.arguments[role]))
+    return CopyOperand("source" if role.startswith("from") else "destination", text, origin.summary)
 
 
 def _pointer_under(argument: Node, origins: Origins) -> str | None:
@@ -74,16 +68,6 @@ def _too_long(
     for role, origin in ends.items():
         room = None if origin.bytes is None else origin.bytes - (origin.offset or 0)
         if moved and room is not None and moved > room:
-            name, verb = text_of(uncast(call.arguments[role])), "reads" if role.startswith("from") else "writes"
-            result = "the call returns `cudaErrorInvalidValue`" if origin.memory == "device" else "it runs past the end"
-            left = f"{max(room, 0):,} left" if origin.offset else f"{room:,}"
-            assumed = ", ".join(f"`{each}` is {value:,}" for each, value in origins.constants.assumed.items())
-            return Finding(
-                "bad_copy",
-                at,
-                f"This `{call.name}` {verb} {moved:,} bytes at `{name}`, which has {left}.",
-                f"`{name}` is {origin.described}, of `{origin.size_text}` bytes, so {result}."
-                + (assumed and f" It is assumed that {assumed}."),
-                "Use one size for both. It counts bytes, not elements.",
-            )
+            operand, given = _operand(call, role, origin), tuple(origins.constants.assumed.items())
+            return CopyTooLong(call.name, operand, moved, max(room, 0), origin.size_text, given, at=at)
     return None

@@ -1,6 +1,6 @@
-"""What the author of code that compiles would want to know. Nothing here is a claim about run time."""
+"""Runs the analysis of each kind of finding, and merges duplicates."""
 
-from collections import defaultdict
+from collections.abc import Hashable, Iterable
 
 from msgspec.structs import replace
 
@@ -19,14 +19,14 @@ from inspector.analysis.host.origins import Origins
 from inspector.cxx.constants import Constants
 from inspector.cxx.outline import Outline
 from inspector.model.architecture import Arch
+from inspector.model.findings import Finding
 from inspector.model.program import Inspection
-from inspector.model.source import Finding, Location
 
 
 def collect_findings(
     inspection: Inspection, outline: Outline, origins: Origins, devices: dict[Arch, Constants]
 ) -> tuple[Finding, ...]:
-    """The gravest kinds first. What several architectures or instantiations repeat is said once."""
+    """The most serious kinds come first."""
     host = origins.constants
     targets = [(t, devices[t.ptx.arch]) for t in inspection.targets if t.ptx and t.ptx.arch in devices]
     findings = [
@@ -42,9 +42,15 @@ def collect_findings(
         *(finding for target, device in targets for finding in iter_double_literals(target, device)),
         *iter_unused_kernels(inspection, [host, *devices.values()]),
     ]
-    first: dict[tuple[str, Location | None, str], Finding] = {}
-    symbols: defaultdict[Finding, set[str]] = defaultdict(set)
+    return _merge_duplicates(findings)
+
+
+def _merge_duplicates(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Keeps the first of each group of duplicates, with the kernels of the whole group."""
+    groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:
-        said = first.setdefault((finding.kind, finding.at, finding.message), finding)
-        symbols[said].update(finding.symbols)
-    return tuple(replace(finding, symbols=tuple(sorted(symbols[finding]))) for finding in first.values())
+        groups.setdefault((finding.kind, finding.at, finding.key), []).append(finding)
+    return tuple(
+        replace(group[0], symbols=tuple(sorted({symbol for finding in group for symbol in finding.symbols})))
+        for group in groups.values()
+    )

@@ -8,7 +8,7 @@ from inspector.cxx.accesses import iter_accessed_pointers
 from inspector.cxx.outline import Outline
 from inspector.cxx.reachability import Reachability
 from inspector.cxx.syntax import text_of
-from inspector.model.source import Finding
+from inspector.model.findings import DevicePointerOnHost, Finding
 
 
 def iter_device_pointers_on_host(outline: Outline, origins: Origins) -> Iterator[Finding]:
@@ -18,10 +18,5 @@ def iter_device_pointers_on_host(outline: Outline, origins: Origins) -> Iterator
     for pointer, access in iter_accessed_pointers(outline.scopes, lambda node: is_host_code(node, outline)):
         origin = origins.of(pointer)
         if origin and origin.memory == "device" and not origin.is_symbol and not flow.is_never_reached(access):
-            yield Finding(
-                "device_pointer_on_host",
-                outline.syntax.locate(access.start_byte),
-                f"The host uses `{text_of(pointer)}` as if it pointed to host memory.",
-                f"It is {origin.described}. The CPU cannot reach that, so `{text_of(access)}` crashes the program.",
-                "Copy the data with `cudaMemcpy` and use the copy, or allocate it with `cudaMallocManaged`.",
-            )
+            at = outline.syntax.locate(access.start_byte)
+            yield DevicePointerOnHost(text_of(pointer), text_of(access), origin.summary, at=at)

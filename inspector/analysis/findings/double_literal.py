@@ -14,34 +14,29 @@ from inspector.ir.operations import Literal, Opcode, Operation
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
+from inspector.model.findings import DoubleLiteral, Finding
 from inspector.model.program import Target
-from inspector.model.source import Finding, Location
+from inspector.model.source import Location
 
 _ARITHMETIC = {"add", "sub", "mul", "fma", "div", "rcp", "sqrt", "min", "max", "neg", "abs", "setp"}
-_DOUBLE = re.compile(r"\bdouble(?:\d\w*)?\b")  # with `double2` and its kin
+_DOUBLE = re.compile(r"\bdouble(?:\d\w*)?\b")  # also vector types such as `double2`
 
 
 def iter_double_literals(target: Target, device: Constants) -> Iterator[Finding]:
+    if target.ptx is None:
+        return
     literals = cache(lambda: _double_literals(device))  # seldom needed
-    for function in target.ptx.functions if target.ptx else ():
+    for function in target.ptx.functions:
         if _DOUBLE.search(str(parse_name(function.symbol))):
             continue
+        symbols = (function.symbol,) if function.kind == "entry" else ()
         for at, opcodes in _promoted_arithmetic(function).items():
             if node := literals().get(at):
-                literal = text_of(node).lstrip("+-")
-                examples = ", ".join(f"`{opcode}`" for opcode in list(dict.fromkeys(opcodes))[:3])
-                yield Finding(
-                    "double_literal",
-                    at,
-                    f"The literal `{literal}` brings double-precision arithmetic into float code.",
-                    f"Its operands become doubles for {examples}.",
-                    f"Write `{literal}f`, or cast to `double` if the precision is meant.",
-                    (function.symbol,) if function.kind == "entry" else (),
-                )
+                yield DoubleLiteral(text_of(node).lstrip("+-"), tuple(dict.fromkeys(opcodes)), at=at, symbols=symbols)
 
 
 def _promoted_arithmetic(routine: PtxFunction) -> dict[Location, list[str]]:
-    """By line, the double arithmetic on values that all were narrower before."""
+    """For each line, the f64 instructions whose inputs were all promoted from a narrower type."""
     found: defaultdict[Location, list[str]] = defaultdict(list)
     if not any(set(parse_opcode(i.opcode).types) == {"f32", "f64"} for i in routine.instructions):
         return found
@@ -58,12 +53,12 @@ def _promoted_arithmetic(routine: PtxFunction) -> dict[Location, list[str]]:
                 if origin:
                     found[origin[0].at].append(operation.instruction.opcode)
         elif opcode.type == "f64" and opcode.base == "st" and opcode.space in ("global", "shared") and origin:
-            found.pop(origin[0].at, None)  # the double is wanted
+            found.pop(origin[0].at, None)  # the result is stored as a double, so it is intended
     return found
 
 
 def _widens(opcode: Opcode) -> bool:
-    """Not from `s64`, which `sinf` and `cosf` themselves scale in double."""
+    """Conversions from `s64` are excluded, because `sinf` and `cosf` use them internally."""
     return opcode.base == "cvt" and opcode.types[:1] == ("f64",) and opcode.type not in ("f64", "s64")
 
 
@@ -72,7 +67,7 @@ def _is_constant(operation: Operation) -> bool:
 
 
 def _double_literals(device: Constants) -> dict[Location, Node]:
-    """One on each line that is an operand, in functions that do not ask for doubles themselves."""
+    """For each line, one double literal that is an operand. Functions that mention `double` are skipped."""
     syntax = device.scopes.syntax
     exact: dict[Location, Node] = {}  # such as 0.5, which the compiler may have narrowed itself
     inexact: dict[Location, Node] = {}
@@ -87,7 +82,7 @@ def _double_literals(device: Constants) -> dict[Location, Node]:
 
 
 def _is_operand(node: Node, device: Constants) -> bool:
-    """Of arithmetic that is left for run time, which that in `(float)(1.0 / 3.0)` is not."""
+    """Whether it feeds run-time arithmetic. The literals in `(float)(1.0 / 3.0)` do not: they are folded."""
     while node.parent and _is_folded(node.parent, device):
         node = node.parent
     outer = node.parent

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.host.origins import Origin, Origins
+from inspector.analysis.host.origins import Origins
 from inspector.analysis.launch.concrete import ConcreteLaunch, concrete_launches
 from inspector.analysis.launch.verdicts import launch_sites
 from inspector.analysis.threads.places import Thread, extents
@@ -13,8 +13,9 @@ from inspector.ir.evaluator import inputs
 from inspector.ir.evaluator.evaluator import Evaluator
 from inspector.ir.evaluator.inputs import Budget, Pointer
 from inspector.ir.evaluator.values import WARP_SIZE
+from inspector.model.findings import Finding, HostPointer
 from inspector.model.program import Inspection, Target
-from inspector.model.source import Finding, Launch
+from inspector.model.source import Launch
 
 _ASKS_FOR_HMM = ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess")
 _BUDGET = Budget(steps=6_000, turns=6)
@@ -35,7 +36,8 @@ def iter_host_pointers(inspection: Inspection, origins: Origins) -> Iterator[Fin
             if not origin or not (origin.memory == "pageable" or origin.is_symbol) or flow.is_never_reached(site):
                 continue
             if _is_used(inspection, target, launch, index):
-                yield (_symbol_finding if origin.is_symbol else _finding)(launch, launch.arguments[index], origin)
+                kernel = launch.kernel or launch.callee
+                yield HostPointer(kernel, launch.arguments[index], origin.summary, at=launch.at, symbols=launch.symbols)
 
 
 def _is_used(inspection: Inspection, target: Target, site: Launch, index: int) -> bool:
@@ -67,27 +69,3 @@ def _goes_through(evaluator: Evaluator, launch: ConcreteLaunch, index: int) -> b
             if access.operation in uses and (region is None or region.name == f"argument {index}"):
                 return True
     return False
-
-
-def _symbol_finding(launch: Launch, argument: str, origin: Origin) -> Finding:
-    return Finding(
-        "host_pointer",
-        launch.at,
-        f"In host code `{argument}` is no address on the GPU, and the kernel `{launch.kernel}` uses it as one.",
-        f"It is {origin.described}. The host has only a stand-in for that, in its own memory.",
-        "Let the kernel name the variable itself, or pass what `cudaGetSymbolAddress` gives.",
-        launch.symbols,
-    )
-
-
-def _finding(launch: Launch, argument: str, origin: Origin) -> Finding:
-    return Finding(
-        "host_pointer",
-        launch.at,
-        f"`{argument}` points to host memory, which the kernel `{launch.kernel}` cannot reach "
-        "unless the system has HMM or ATS.",
-        f"It is {origin.described}, and the kernel uses it as an address. Without HMM or ATS, which let a GPU use "
-        "any host pointer, the next call that waits returns `cudaErrorIllegalAddress`.",
-        "Give the kernel memory from `cudaMalloc`, filled with `cudaMemcpy`, or memory from `cudaMallocManaged`.",
-        launch.symbols,
-    )

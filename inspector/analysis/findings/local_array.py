@@ -1,4 +1,4 @@
-"""An array of a function's that did not fit in registers."""
+"""A local array that the compiler placed in local memory instead of registers."""
 
 import re
 from collections import defaultdict
@@ -12,8 +12,9 @@ from inspector.cxx.syntax import text_of
 from inspector.formats.names import parse_name
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import Instruction
+from inspector.model.findings import Finding, LocalArray
 from inspector.model.program import Target
-from inspector.model.source import Finding, Location
+from inspector.model.source import Location
 
 # These keep data of their own in local memory, under the caller's line number.
 _USES_LOCAL_MEMORY = re.compile(r"\b(?:printf|(?:sin|cos|tan|sincos|[jy][01n])f?)\s*\(")
@@ -30,15 +31,15 @@ def iter_arrays_in_memory(target: Target, device: Constants) -> Iterator[Finding
         if not any(_is_local(access, "ld") for access in accesses):
             continue
         for array, (at, access) in _accessed_arrays(accesses, arrays()).items():
-            name = text_of(array.name)
-            yield Finding(
-                "local_array",
-                device.scopes.syntax.locate(array.name.start_byte),
-                f"The array {'' if array.shape else 'in '}`{name}` is in local memory, not in registers.",
-                f"Line {at.line} becomes `{access.opcode}`"
-                + (f", and `{parse_name(function.symbol).base}` has a stack of {stack:,} bytes." if stack else "."),
-                "Registers cannot be indexed: unroll so that every index is a constant, or use shared memory.",
-                (function.symbol,) if function.kind == "entry" else (),
+            yield LocalArray(
+                name=text_of(array.name),
+                is_member=not array.shape,
+                function=parse_name(function.symbol).base,
+                stack_bytes=stack,
+                access_at=at,
+                opcode=access.opcode,
+                at=device.scopes.syntax.locate(array.name.start_byte),
+                symbols=(function.symbol,) if function.kind == "entry" else (),
             )
 
 
@@ -66,7 +67,7 @@ def _arrays_by_line(scopes: Scopes) -> dict[Location, list[Binding]]:
 
 
 def _may_hide_an_array(base: Binding, scopes: Scopes) -> bool:
-    """As `view[i]` may, and `pointer[i]` after `pointer = values`: the line's access could be to another's array."""
+    """Whether `base` may alias a local array, as a view does, or a pointer after `pointer = values`."""
     if not base.is_local or base.owner.type != "declaration" or owns_array(base, scopes):
         return False
     sources = (scopes.look_up(name, base.name) for name in re.findall(r"\w+", text_of(base.declarator)))
@@ -76,7 +77,7 @@ def _may_hide_an_array(base: Binding, scopes: Scopes) -> bool:
 def _accessed_arrays(
     accesses: list[Instruction], arrays: dict[Location, list[Binding]]
 ) -> dict[Binding, tuple[Location, Instruction]]:
-    """An access counts for an array only where its line names no other."""
+    """An access is attributed to an array only if its line mentions no other array."""
     found: dict[Binding, tuple[Location, Instruction]] = {}
     for access in accesses:
         at = next((frame.at for frame in access.origin if frame.at in arrays), None)

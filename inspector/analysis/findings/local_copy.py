@@ -12,31 +12,26 @@ from inspector.ir.operations import Operation, Parameter, iter_leaves
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
+from inspector.model.findings import Finding, LocalCopy
 from inspector.model.program import Kernel, Target
-from inspector.model.source import Finding
 
 
 def iter_local_copies(target: Target, device: Constants) -> Iterator[Finding]:
     if target.ptx is None or target.is_debug_build:
         return
     kernels = {kernel.symbol: kernel for kernel in target.kernels if kernel.stack_bytes != 0}
-    for entry, kernel in ((entry, kernels[entry.symbol]) for entry in target.ptx.entries if entry.symbol in kernels):
+    for entry in target.ptx.entries:
+        if (kernel := kernels.get(entry.symbol)) is None:
+            continue
         for index, store in _copied_parameters(entry).items():
-            if (name := kernel.params[index].name) and not _fills_an_array(name, kernel, device.scopes):
-                stack = f", and the kernel has a stack of {kernel.stack_bytes:,} bytes" if kernel.stack_bytes else ""
-                yield Finding(
-                    "local_copy",
-                    kernel.at,
-                    f"Each thread of `{kernel.name}` copies the parameter `{name}` to local memory.",
-                    f"Its {kernel.params[index].size:,} bytes are written with `{store.instruction.opcode}`{stack}.",
-                    "If the kernel only reads it, declare it `const __grid_constant__`: "
-                    "its address can then be taken without a copy.",
-                    (kernel.symbol,),
-                )
+            name, size = kernel.params[index].name, kernel.params[index].size
+            if name and not _fills_an_array(name, kernel, device.scopes):
+                opcode, symbols = store.instruction.opcode, (kernel.symbol,)
+                yield LocalCopy(kernel.name, name, size, opcode, kernel.stack_bytes, at=kernel.at, symbols=symbols)
 
 
 def _copied_parameters(entry: PtxFunction) -> dict[int, Operation]:
-    """By their indexes, the objects that go to local memory in a loop or for the most part, each with a store."""
+    """For each struct parameter that is copied in a loop or mostly copied: its index, and one of the stores."""
     is_object = [parameter.declaration.endswith("]") for parameter in entry.parameters]
     if not any(is_object) or not any(parse_opcode(i.opcode).space == "local" for i in entry.instructions):
         return {}
@@ -65,7 +60,7 @@ def _copied_parameters(entry: PtxFunction) -> dict[int, Operation]:
 
 
 def _fills_an_array(name: str, kernel: Kernel, scopes: Scopes) -> bool:
-    """Then the copy is the author's own, and `local_array` speaks of it."""
+    """Whether the source copies the parameter explicitly. `local_array` reports that case."""
     for array in iter_local_arrays(scopes):
         function, declarator = array.owner.function, array.declarator
         is_own = function and text_of(declared_name(function.child_by_field_name("declarator"))) == kernel.name

@@ -6,8 +6,9 @@ from inspector.analysis.launch.verdicts import launch_sites
 from inspector.analysis.signatures import parameter_types
 from inspector.cxx.arithmetic import BOOL, Number, Scalar, convert, scalar_named
 from inspector.cxx.constants import Constants
+from inspector.model.findings import Finding, NarrowedArgument
 from inspector.model.program import Inspection, Kernel
-from inspector.model.source import Finding, Launch
+from inspector.model.source import Launch
 
 
 def iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Finding]:
@@ -29,16 +30,15 @@ def iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Finding
 
 
 def _narrowing(launch: Launch, kernel: Kernel, index: int, value: Number, to: Scalar) -> Finding:
-    argument, param, arrives = launch.arguments[index], kernel.params[index], convert(value, to).value
-    parameter = f"`{param.name}`" if param.name else index + 1
-    result = "" if arrives is None else f": it gets {arrives:.10g}"
-    return Finding(
-        "narrowed_argument",
-        launch.at,
-        f"`{argument}` is narrowed from `{value.type.name}` to `{to.name}` at the launch of `{kernel.name}`.",
-        f"Parameter {parameter} is of type `{to.name}`, and a launch converts its arguments in silence{result}.",
-        f"Give the argument and the parameter one type, or cast to `{to.name}` if the loss is meant.",
-        launch.symbols,
+    return NarrowedArgument(
+        kernel=kernel.name,
+        argument=launch.arguments[index],
+        parameter=kernel.params[index].name or index + 1,
+        from_type=value.type.name,
+        to_type=to.name,
+        received=convert(value, to).value,
+        at=launch.at,
+        symbols=launch.symbols,
     )
 
 

@@ -8,12 +8,12 @@ from inspector.analysis.threads.places import element_bytes, source_line
 from inspector.formats.names import parse_name
 from inspector.ir.evaluator.evaluator import Evaluator
 from inspector.lift.ptx.references import References
+from inspector.model.findings import Finding, OutOfBounds
 from inspector.model.program import Inspection, Kernel
-from inspector.model.source import Finding, Launch
+from inspector.model.source import Launch
 
 _STEPS_FOR_A_FILE, _STEPS_FOR_A_LAUNCH = 60_000, 12_000
 _STEPS_TO_DECODE = 8  # what decoding one statement costs, in steps
-_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
 def iter_overruns(inspection: Inspection) -> Iterator[Finding]:
@@ -51,46 +51,26 @@ def _has_known_array(kernel: Kernel, sites: list[Launch], references: References
 
 
 def _finding(inspection: Inspection, kernel: Kernel, launch: ConcreteLaunch, overrun: Overrun) -> Finding:
-    files, assumed = {file.name for file in inspection.files}, inspection.assumptions.words
-    access, offset, index = overrun.access, overrun.offset, overrun.argument
-    name = parse_name(overrun.region.name).base if index is None else launch.arguments[index].name
-    is_dynamic = index is None and not (overrun.region.variable and overrun.region.variable.size)
-    array = "its dynamic shared memory" if is_dynamic else f"`{name}`"
-    element = None if index is None else element_bytes(kernel, index)
-    span = f"bytes {offset:,} to {offset + access.size - 1:,}" if access.size > 1 else f"byte {offset:,}"
-    start = 0 if index is None else launch.arguments[index].offset or 0
-    whole = "the allocation" if start else array
-    what = f"{span} of {whole}"
-    if element == access.size:
-        what = f"`{name}[{(offset - start) // element}]`, {what if start else span}"
-    at, verb = source_line(access.operation, access.callers, files), _VERBS[access.kind]
-    holder = "The launch gives it" if is_dynamic else f"The array `{name}` has"
-    if index is not None and (allocation := launch.arguments[index].allocation):
-        holder = f"The allocation at {allocation.at} has"
-        holder += "" if allocation.size_text.isdigit() else f" `{allocation.size_text}` ="
-    evidence = [
-        f"{f'At {at}, ' if at else 'Its '}{overrun.thread.text(launch)} {verb} {what}.",
-        f"{holder} {overrun.size:,} bytes" + (f", and `{name}` points to its byte {start:,}." if start else "."),
-        *([f"That is in the call at {launch.calls[-1]}."] if launch.calls else []),
-        *([f"You gave `{' '.join(assumed)}`."] if assumed else []),
-    ]
-    message = f"`{kernel.name}` {verb} {'before the start' if offset < 0 else 'past the end'} of {array}."
-    return Finding(
-        "out_of_bounds",
-        launch.at,
-        message,
-        " ".join(evidence),
-        _advice(launch, overrun),
-        (kernel.symbol,),
+    access, index, variable = overrun.access, overrun.argument, overrun.region.variable
+    argument = None if index is None else launch.arguments[index]
+    static_name = parse_name(overrun.region.name).base if variable and variable.size else None
+    is_count = access.size > 1 and any(each.value == overrun.size for each in launch.arguments)
+    return OutOfBounds(
+        kernel=kernel.name,
+        thread=overrun.thread.indices(launch),
+        access=access.kind,
+        access_at=source_line(access.operation, access.callers, {file.name for file in inspection.files}),
+        array=argument.name if argument else static_name,
+        space=overrun.region.space,
+        offset=overrun.offset,
+        width=access.size,
+        array_bytes=overrun.size,
+        element_bytes=None if index is None else element_bytes(kernel, index),
+        allocation=argument.allocation if argument else None,
+        pointer_offset=(argument.offset or 0) if argument else 0,
+        size_is_element_count=argument is not None and is_count,
+        called_from=launch.calls[-1] if launch.calls else None,
+        given=inspection.assumptions,
+        at=launch.at,
+        symbols=(kernel.symbol,),
     )
-
-
-def _advice(launch: ConcreteLaunch, overrun: Overrun) -> str:
-    if overrun.offset < 0:
-        return "Let the first threads skip this access, or start the index later."
-    is_count = overrun.access.size > 1 and any(argument.value == overrun.size for argument in launch.arguments)
-    if overrun.argument is not None and is_count:
-        return "If that size counts elements, multiply it by the `sizeof` of one: an allocation takes bytes."
-    if overrun.region.space == "shared":
-        return "Make the shared array as large as the block needs, or launch smaller blocks."
-    return "Guard the access with `index < size`, not `<=`, or allocate enough for every thread that gets there."

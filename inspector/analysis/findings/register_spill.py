@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 
 from inspector.formats.names import parse_name
+from inspector.model.findings import Finding, RegisterSpill
 from inspector.model.program import Target
-from inspector.model.source import Finding
 
 
 def iter_spills(target: Target) -> Iterator[Finding]:
-    for kernel in () if target.is_debug_build else target.kernels:
+    if target.is_debug_build:
+        return
+    for kernel in target.kernels:
         if kernel.spill_stores or kernel.spill_loads:
-            names = dict.fromkeys(parse_name(symbol).base for symbol in kernel.spilling_callees)
-            callees = ", ".join(f"`{name}`" for name in names)
-            yield Finding(
-                "register_spill",
-                kernel.at,
-                f"`{kernel.title}` spills registers to local memory.",
-                f"On {target.arch}, ptxas reports {kernel.spill_stores:,} bytes of spill stores and "
-                f"{kernel.spill_loads:,} of spill loads, with {kernel.registers} registers a thread."
-                + (f" That counts the spills of {callees}, which it calls." if callees else ""),
-                "Keep fewer values alive at once, or loosen any `__launch_bounds__` or `-maxrregcount`.",
-                (kernel.symbol,),
+            yield RegisterSpill(
+                kernel=kernel.title,
+                arch=target.arch,
+                registers=kernel.registers,
+                store_bytes=kernel.spill_stores or 0,
+                load_bytes=kernel.spill_loads or 0,
+                callees=tuple(parse_name(symbol).base for symbol in kernel.spilling_callees),
+                at=kernel.at,
+                symbols=(kernel.symbol,),
             )

@@ -16,6 +16,7 @@ from inspector.cxx.syntax import CLASSES, child_of_kind, declared_name, iter_dec
 from inspector.cxx.tree import Node, iter_ancestors, iter_descendants
 from inspector.cxx.values import Value, to_integer
 from inspector.formats.brackets import split_commas
+from inspector.model.findings import PointerOrigin
 from inspector.model.record import Record
 from inspector.model.source import Location
 from inspector.reference.runtime import Placement
@@ -42,11 +43,8 @@ class Origin(Record):
         return self.memory == "device" and self.maker in ("array", "variable")
 
     @property
-    def described(self) -> str:
-        side = {"pageable": "host"}.get(self.memory, self.memory)
-        if self.maker in ("array", "variable", "vector"):
-            return f"the {side} {self.maker} declared at {self.at}"
-        return f"{side} memory from the `{self.maker}` at {self.at}"
+    def summary(self) -> PointerOrigin:
+        return PointerOrigin(self.memory, self.maker, self.at)
 
 
 class Origins:

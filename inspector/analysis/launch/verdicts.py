@@ -148,9 +148,9 @@ class Judge:
         if launch.null_launches and not invocation.symbols:
             return
         geometry, name = invocation.geometry, launch.kernel or ""
-        called = f" This happens when it is called from {invocation.calls[-1]}." if invocation.calls else ""
+        caller = invocation.calls[-1] if invocation.calls else None
         if refusal := check_shape(geometry):
-            yield KernelVerdict("fails", refusal.reason + called, refusal.advice, geometry=geometry), []
+            yield KernelVerdict("fails", refusal.reason, refusal.advice, geometry=geometry, called_from=caller), []
             return
         missing = _missing(geometry, launch)
         kernels = [(a, self.builds[s][a]) for a in self.archs for s in invocation.symbols if a in self.builds[s]]
@@ -166,8 +166,7 @@ class Judge:
             if isinstance(outcome, Refusal) and outcome.is_for_arch and _asks_about_the_gpu(site.function):
                 outcome = f"{outcome.reason} The code queries the device, so it may never launch it on that GPU."
             if isinstance(outcome, Refusal):
-                refusal = outcome._replace(reason=outcome.reason + called)
-                yield KernelVerdict("fails", *refusal, arch, kernel.symbol, geometry=geometry), []
+                yield KernelVerdict("fails", *outcome, arch, kernel.symbol, geometry=geometry, called_from=caller), []
                 continue
             resident = _blocks_per_sm(geometry, kernel, arch) if is_linked else None
             needed = (
@@ -198,7 +197,7 @@ def _ways(launch: Launch, site: Node, host: Callers) -> list[_Way]:
 def _iter_null_rulings(launch: Launch) -> Iterator[KernelVerdict]:
     for null in launch.null_launches:
         reason = f"{null.cause} So the runtime knows no such kernel." if launch.kind == "api" else null.reason
-        yield KernelVerdict("fails", reason, null.advice, symbol=null.function)
+        yield KernelVerdict("fails", reason, null.advice, symbol=null.function, see_also=null.see_also)
 
 
 def _blocks_per_sm(geometry: Geometry, kernel: Kernel, arch: Arch) -> int | None:
@@ -248,9 +247,8 @@ def _missing(geometry: Geometry, launch: Launch) -> str:
 def _shared_reason(rulings: tuple[KernelVerdict, ...]) -> str:
     if rulings[0].verdict != "ok":
         return rulings[0].reason
-    return (
-        f"The configuration is within the limits of {', '.join(dict.fromkeys(str(ruling.arch) for ruling in rulings))}."
-    )
+    archs = ", ".join(dict.fromkeys(str(ruling.arch) for ruling in rulings))
+    return f"Its grid, block, registers and shared memory are within the limits of {archs}."
 
 
 def _gravest_reason(rulings: tuple[KernelVerdict, ...]) -> str:

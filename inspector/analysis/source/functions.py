@@ -14,6 +14,7 @@ from inspector.formats.nvcc.device_front_end import Kept
 from inspector.model.source import DeviceFate, Function, HostFate, Space
 
 _CALLEE = re.compile(r"\b(\w+) ?[(<]")
+_USED = ("function", "inlined", "folded")
 
 
 def settle_functions(
@@ -78,6 +79,8 @@ class _Witnesses:
                 fates.append(_device_fate(definition.function, device, symbols[key], is_named))
             else:
                 fates.append(DeviceFate(device.arch, "not_in_pass"))
+        if space == "host" and key not in self._evaluated and not any(fate.kind in _USED for fate in fates):
+            return ()  # with --expt-relaxed-constexpr, the device pass keeps host lambdas that it never calls
         if definition.is_tile_code or any(entity.is_tile_code for entity in kept):
             # Tile code bypasses the PTX, so its absence there proves nothing.
             return tuple(fate for fate in fates if fate.kind in ("function", "inlined"))

@@ -11,11 +11,12 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Capture, Step
 from inspector.model.code import Instruction, PtxFunction, PtxModule
 from inspector.model.source import Diagnostic, Location
-from inspector.reference.glossary import refusal_hint
+from inspector.reference.hints import disabling_macro_hint, error_hint
 
 
 def collect_diagnostics(capture: Capture, modules: dict[Arch, PtxModule]) -> tuple[Diagnostic, ...]:
     found: dict[tuple[object, ...], Diagnostic] = {}
+    definitions = (*capture.flags, *capture.sources.values())
     for step in capture.steps:
         diagnostics = parse_diagnostics(step.messages, step.program)
         if step.status and not step.purpose and not any(d.severity == "error" for d in diagnostics):
@@ -27,7 +28,8 @@ def collect_diagnostics(capture: Capture, modules: dict[Arch, PtxModule]) -> tup
             key = (diagnostic.severity, at, diagnostic.message)  # every pass repeats what the first one said
             if key not in found:
                 detail = with_lines_as_written(diagnostic.detail, capture.sources)
-                found[key] = replace(diagnostic, at=at, detail=detail, hint=refusal_hint(diagnostic.message))
+                hint = error_hint(diagnostic.message) or disabling_macro_hint(diagnostic.detail, definitions)
+                found[key] = replace(diagnostic, at=at, detail=detail, hint=hint)
     return tuple(found.values())
 
 
@@ -49,9 +51,11 @@ class _PtxLocator:
         self.plain = _instructions(parse_ptx(plain).functions) if plain and self.linked else []
 
     def locate(self, diagnostic: Diagnostic) -> Location | None:
+        pairs = zip(self.plain, self.linked, strict=False)
         if diagnostic.at:
-            pairs = zip(self.plain, self.linked, strict=False)
             return self._first_place(twin for plain, twin in pairs if plain.position == diagnostic.at.line)
+        if near := re.search(r"\bline (\d+)", diagnostic.message):
+            return self._first_place(twin for plain, twin in pairs if plain.position >= int(near[1]))
         words = set(re.findall(r"[\w$]+", diagnostic.message))
         inside = _instructions(function for function in self.functions if function.symbol in words)
         calls = (i for i in self.linked if i.opcode.startswith("call") and not words.isdisjoint(i.operands))

@@ -14,7 +14,7 @@ from inspector.model.source import Location, Variable
 
 def settle_variables(outlines: list[Outline], devices: list[DeviceEvidence], stub: str) -> tuple[Variable, ...]:
     emitted: defaultdict[tuple[Location, str], dict[str, int | None]] = defaultdict(dict)
-    dynamic = set()
+    dynamic, zero_filled = set(), set()
     for device in devices:
         local = (s for function in device.ptx.functions for s in function.body if isinstance(s, PtxVariable))
         for storage in (*device.ptx.variables, *local):
@@ -23,11 +23,14 @@ def settle_variables(outlines: list[Outline], devices: list[DeviceEvidence], stu
                 dynamic.add(name)  # declared once, however many kernels name it
             elif entity := device.kept.get(storage.name) or device.kept.get(without_module_prefix(storage.name)):
                 emitted[entity.at, name][storage.name] = storage.size
+                if ".extern" not in storage.declaration and storage.initializer is None:
+                    zero_filled.add(storage.name)
     registered = registered_variables(stub)
     declared = dict.fromkeys(d.variable for outline in outlines for d in outline.declarations if d.variable)
+    defined = {variable.name for variable in declared if not variable.is_extern}
     variables = []
     for variable in declared:
-        is_dynamic = variable.is_extern and variable.name in dynamic
+        is_dynamic = variable.is_extern and variable.name in dynamic and not emitted[variable.at, variable.name]
         found = {variable.name: None} if is_dynamic else emitted[variable.at, variable.name]
         variables.append(
             replace(
@@ -35,6 +38,7 @@ def settle_variables(outlines: list[Outline], devices: list[DeviceEvidence], stu
                 symbols=tuple(found) if devices else None,
                 sizes=tuple(sorted({size for size in found.values() if size is not None})),
                 is_registered=not registered.isdisjoint(found),
+                is_made_static=variable.name not in defined and not zero_filled.isdisjoint(found),
             )
         )
     return tuple(variables)

@@ -11,6 +11,7 @@ from inspector.cxx.values import library_layout
 from inspector.ir.evaluator.trace import Access
 from inspector.ir.operations import Operation
 from inspector.model.assumptions import Sizes
+from inspector.model.findings import ThreadIndex
 from inspector.model.program import Kernel
 from inspector.model.source import Location
 
@@ -31,15 +32,15 @@ class Thread(NamedTuple):
         width, height, _ = launch.block
         return self.number % width, self.number // width % height, self.number // (width * height)
 
-    def text(self, launch: ConcreteLaunch) -> str:
-        index = index_text(self.thread_index(launch), launch.block)
-        return f"thread {index} of block {index_text(self.block, launch.grid)}"
+    def indices(self, launch: ConcreteLaunch) -> ThreadIndex:
+        return ThreadIndex(used_axes(self.block, launch.grid), used_axes(self.thread_index(launch), launch.block))
 
 
-def index_text(index: Sizes, sizes: Sizes) -> str:
-    """With as many axes as the sizes use."""
-    axes = 3 if sizes[2] > 1 else 2 if sizes[1] > 1 else 1
-    return f"{index[0]:,}" if axes == 1 else f"({', '.join(map(str, index[:axes]))})"
+def used_axes(index: Sizes, sizes: Sizes) -> tuple[int, ...]:
+    """The index without the trailing dimensions whose size is 1."""
+    if sizes[2] > 1:
+        return index
+    return index[:2] if sizes[1] > 1 else index[:1]
 
 
 def extents(launch: ConcreteLaunch) -> list[int]:

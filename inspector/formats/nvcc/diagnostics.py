@@ -3,18 +3,29 @@
 k.cu(21): warning #549-D: variable "a" is used before its value is set
 k.cu:4:61: warning: conversion from 'double' to 'float' may change value [-Wfloat-conversion]
 ptxas k.ptx, line 30; error   : Feature 'redux' requires .target sm_80 or higher
+ptxas info    : (C7508) Potential Performance Loss: 'setmaxnreg' ignored; unable to determine register count at entry.
 """
 
 import re
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 
+from msgspec.structs import replace
+
 from inspector.formats.nvcc.preprocessed import normalise_path
 from inspector.model.record import Record
 from inspector.model.source import Diagnostic, Location, Severity
 
-_MILD_SEVERITIES: dict[str, Severity] = {"warning": "warning", "remark": "remark"}
-_SEVERITY = r"(?i:(?:catastrophic |fatal |internal |command-line )?(?P<severity>error|fatal|warning|remark))"
+_MILD_SEVERITIES: dict[str, Severity] = {
+    "warning": "warning",
+    "advisory": "warning",
+    "remark": "remark",
+    "info": "remark",
+    "note": "remark",
+}
+_SEVERITY = (
+    r"(?i:(?:catastrophic |fatal |internal |command-line )?(?P<severity>error|fatal|warning|advisory|remark|info))"
+)
 # Patterns stay text until they are used, since most compiles print nothing.
 _HEADS = [
     rf"{start}{_SEVERITY}(?: #\d+(?:-D)?)?\s*: (?P<message>.*)"
@@ -25,10 +36,14 @@ _HEADS = [
         r"(?:[\w+<>.-]+:? )?",
     )
 ]
+# Any other note continues the message before it.
+_HEADS.append(r"(?P<file>\S.*?):(?P<line>\d{1,9}):(?:\d+:)? (?P<severity>note): (?P<message>.?#pragma message.*)")
 # gcc says how it got to a place before it says what is wrong there.
 _PREAMBLE = re.compile(r"In file included from |\s+from \S.*[:,]$|\S.*: (?:In |At )|\S.*:\d+:\s+(?:required|recurs)")
 _NOISE = re.compile(
-    r"ptxas info|\s+\d+ bytes stack frame|Remark: The warnings can|\d+ (?:catastrophic )?errors? detected"
+    # The statistics of `ptxas -v`, which plain nvcc does not print.
+    r"ptxas info\s*: (?:\d+ bytes |Compiling entry |Function properties |Used \d+ |Compile time |Overriding )"
+    r"|\s+\d+ bytes stack frame|Remark: The warnings can|\d+ (?:catastrophic )?errors? detected"
     r"|[Cc]ompilation terminated|ptxas fatal\s*: Ptx assembly aborted"
 )
 _PLACES = (
@@ -123,4 +138,7 @@ def _place(match: re.Match[str]) -> Location:
 def _diagnostic(head: re.Match[str], detail: str, tool: str) -> Diagnostic:
     severity = _MILD_SEVERITIES.get(head["severity"].lower(), "error")
     at = _place(head) if "file" in head.re.groupindex else None
-    return Diagnostic(severity, tool, head["message"].strip(), at, detail)
+    diagnostic = Diagnostic(severity, tool, head["message"].strip(), at, detail)
+    # ptxas files these under "info", though they cost more than most of its warnings.
+    is_understated = severity == "remark" and diagnostic.is_performance_warning
+    return replace(diagnostic, severity="warning") if is_understated else diagnostic

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from inspector.lift.ptx.references import References
 from inspector.model.architecture import Arch
+from inspector.model.findings import Finding, LaunchFails
 from inspector.model.program import Inspection
-from inspector.model.source import Finding, Launch, Location
+from inspector.model.source import Launch, Location
 from inspector.render.html.listings import CodePane, iter_listings
 from inspector.render.html.source import SourcePane
 from inspector.render.views.names import short_names
@@ -102,8 +103,9 @@ class Program:
         symbols: Iterable[str | None] = finding.symbols
         here = [(index, launch) for index, launch in enumerate(self.inspection.launches) if launch.at == finding.at]
         if here:
-            fields["launch"], launch = max(here, key=lambda pair: _likeness(pair[1], finding))
-            symbols = (*(r.symbol for r in launch.rulings if r.reason == finding.evidence), *finding.symbols)
+            fields["launch"], _ = max(here, key=lambda pair: _likeness(pair[1], finding))
+        if isinstance(finding, LaunchFails):
+            symbols = (finding.verdict.symbol, *symbols)
         if symbol := next(filter(self.numbers.__contains__, symbols), None):
             fields["kernel"] = symbol
         return f"#{urlencode(fields)}"
@@ -166,4 +168,4 @@ def _weights(panes: list[CodePane], symbols: list[str]) -> dict[int, int]:
 
 def _likeness(launch: Launch, finding: Finding) -> tuple[bool, bool]:
     is_of_kernel = not set(launch.related_symbols).isdisjoint(finding.symbols)
-    return is_of_kernel, any(ruling.reason == finding.evidence for ruling in launch.rulings)
+    return is_of_kernel, isinstance(finding, LaunchFails) and finding.verdict in launch.rulings

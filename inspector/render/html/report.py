@@ -54,7 +54,9 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         build_line=build_line(inspection),
         headline=headline(shown),
         notes=notes_view(inspection),
-        findings=[(finding, tone_of(finding), program.address_of(finding)) for finding in shown_findings(inspection)],
+        findings=[
+            (finding, tone_of(finding), program.address_of(finding.finding)) for finding in shown_findings(inspection)
+        ],
         has_many=len(inspection.kernels) > _FEW_KERNELS,
         defers=len(inspection.kernels) > _DEFERRING_KERNELS,
         tables=[_kernel_table(inspection, target) for target in inspection.targets],

@@ -1,4 +1,4 @@
-"""The JSON output. Its keys are a promise to scripts, so each is written out here and not taken from the model."""
+"""The JSON output. Scripts rely on its keys, so each is spelled out here instead of being taken from the model."""
 
 from collections.abc import Callable, Collection
 
@@ -17,13 +17,14 @@ from inspector.render.json.timeline import timeline_json
 from inspector.render.json.types import types_json
 from inspector.render.views.choice import depth_for
 from inspector.render.views.findings import shown_findings
+from inspector.render.views.launch.geometry import launch_reason
 from inspector.render.views.source.fates import device_fate, host_fate
 
 SCHEMA = 1
 
 Json = dict[str, object]
 
-# The key that a view adds, and what makes its value. It is worked out only when that view is asked for.
+# The key that a view adds, and the function that computes its value when that view is requested.
 VIEW_KEYS: dict[str, tuple[str, Callable[[Inspection], object]]] = {
     "loops": ("loops", loops_json),
     "memory": ("accesses", accesses_json),
@@ -68,15 +69,26 @@ def inspection_json(inspection: Inspection, views: Collection[str] = ()) -> str:
                 {"severity": d.severity, **_place(d.at), "message": d.message, "tool": d.tool, "hint": d.hint}
                 for d in inspection.diagnostics
             ],
-            "findings": [
-                {"kind": f.kind, **_place(f.at), "message": f.message, "evidence": f.evidence, "advice": f.advice}
-                for f in shown_findings(inspection)
-            ],
+            "findings": findings_json(inspection),
             "notes": [str(note) for note in inspection.notes],
             **built_keys(inspection),
             **{key: value(inspection) for view, (key, value) in VIEW_KEYS.items() if view in views},
         }
     )
+
+
+def findings_json(inspection: Inspection) -> list[Json]:
+    return [
+        {
+            "kind": shown.kind,
+            **_place(shown.at),
+            "message": shown.message,
+            "evidence": shown.evidence,
+            "advice": shown.advice,
+            "related": [_place(at) for at in shown.finding.locations if at != shown.at],
+        }
+        for shown in shown_findings(inspection)
+    ]
 
 
 def _place(at: Location | None) -> Json:
@@ -100,7 +112,7 @@ def _launch(launch: Launch) -> Json:
         **_place(launch.at),
         "kernel": launch.kernel,
         "verdict": launch.verdict,
-        "reason": launch.reason or None,
+        "reason": launch_reason(launch) or None,
         "grid": geometry and geometry.grid,
         "block": geometry and geometry.block,
         "dynamic_shared_bytes": geometry and geometry.shared_bytes,

@@ -10,9 +10,9 @@ def absent(inspection: Inspection, thing: str, otherwise: str) -> Text:
 
 def not_probed(inspection: Inspection, view: str) -> Text:
     how = (
-        f"it takes another compile, so run the command again with `--view {view}`"
+        f"it needs an extra compile, so run the command again with `--view {view}`"
         if inspection.steps
-        else "it is made from source"
+        else "it needs the source"
     )
     return absent(inspection, f"{view} view", how)
 

@@ -47,11 +47,11 @@ def needs_cubin(name: str) -> bool:
 def view_blocks(name: str, inspection: Inspection) -> list[Block]:
     binary = inspection.binary
     if name in ("steps", "diagnostics") and not inspection.steps:
-        return [Text(f"No {name}: this was built elsewhere, and cuinspect compiled nothing.", "muted")]
+        return [Text(f"No {name}: this file was already built, so cuinspect compiled nothing.", "muted")]
     if binary is None:
         return VIEWS[name](inspection)
     if name in _FROM_SOURCE:
-        return [Text(f"The {name} view is made from source, and this is a built {binary.format}.", "muted")]
+        return [Text(f"The {name} view needs the source, and this is a built {binary.format}.", "muted")]
     return [*_built_blocks(name, inspection, binary), *(built.assembly_remark(binary) if needs_cubin(name) else ())]
 
 
@@ -61,9 +61,13 @@ def _built_blocks(name: str, inspection: Inspection, binary: Binary) -> list[Blo
     if name in _CODE and inspection.images:
         return _code(name, inspection, binary)
     if name == "params" and not all(kernel.has_params for kernel in inspection.kernels):
-        return [Text("No parameters: a listing of SASS has none. `cuobjdump -ptx` prints them.", "muted")]
+        return [Text("No parameters: a SASS listing does not record them. `cuobjdump -ptx` prints them.", "muted")]
     if name == "occupancy" and any(t.has_cubin and k.registers is None for t in inspection.targets for k in t.kernels):
-        return [Text("No occupancy: this listing has no registers. `cuobjdump -sass -res-usage` prints them.", "muted")]
+        return [
+            Text(
+                "No occupancy: this listing has no register counts. `cuobjdump -sass -res-usage` prints them.", "muted"
+            )
+        ]
     if inspection.kernels:
         return VIEWS[name](inspection)
     return [Text(built.built_headline(inspection, binary), "muted")]
@@ -71,7 +75,7 @@ def _built_blocks(name: str, inspection: Inspection, binary: Binary) -> list[Blo
 
 def _code(name: str, inspection: Inspection, binary: Binary) -> list[Block]:
     if not binary.has_code:
-        return [Text(f"No {_CODE[name]} is shown for a file of this size until `-k NAME` selects kernels.", "muted")]
+        return [Text(f"There is too much {_CODE[name]} to show. Select kernels with `-k NAME`.", "muted")]
     targets = tuple(target for target in inspection.targets if (target.ptx if name == "ptx" else target.sass))
     targets = tuple(map(_with_kernels_of_its_ptx, targets)) if name == "ptx" else targets
     images = tuple(image for image in inspection.images if image.sections)
@@ -84,7 +88,8 @@ def _code(name: str, inspection: Inspection, binary: Binary) -> list[Block]:
 
 
 def _with_kernels_of_its_ptx(target: Target) -> Target:
-    """Nothing makes a cubin agree with the PTX beside it. Where they differ, its parameters do not describe that."""
-    counts = {(entry.symbol, len(entry.parameters)) for entry in (target.ptx.entries if target.ptx else ())}
+    """A fatbin may pair a cubin with unrelated PTX. Kernels whose parameter counts differ between them are dropped."""
+    entries = target.ptx.entries if target.ptx else []
+    counts = {(entry.symbol, len(entry.parameters)) for entry in entries}
     differing = {k.symbol for k in target.kernels if (k.symbol, len(k.params)) not in counts}
     return replace(target, kernels=tuple(kernel for kernel in target.kernels if kernel.symbol not in differing))

@@ -15,16 +15,16 @@ from inspector.model.timeline import Event, Timeline
 from inspector.reference.instructions import explain as explain_opcode
 from inspector.render.blocks import Block, Code, Group, Listing, ListingRow, Picture, Source, Table, Text
 from inspector.render.views.source.split import gutter_mark
-from inspector.render.words import join
+from inspector.render.words import join, line_text
 
 
 class Excerpt:
-    """With no ranges, it keeps everything."""
+    """Cuts views down to the lines that `--lines` selects. With no ranges, it keeps everything."""
 
     def __init__(self, inspection: Inspection, ranges: Sequence[LineRange]) -> None:
         self.inspection = inspection
         self.files = {file.name: file for file in inspection.files}
-        self.main = next(iter(self.files), inspection.name)  # a built file's source has another name than it has
+        self.main = next(iter(self.files), inspection.name)  # a built file and its source have different names
         if ranges and not inspection.files:
             raise InputError(f"--lines chooses source lines, and {inspection.name} has none.")
         self.ranges: dict[str, list[range]] = {}
@@ -35,7 +35,7 @@ class Excerpt:
             self.ranges.setdefault(name, []).append(each.lines)
 
     def _file_named(self, written: str) -> str:
-        """The end of a path will do, and so will a longer path that ends in the file's."""
+        """Matches the whole path, else a suffix of it, else a longer path that ends with it."""
         wanted = PurePath(written).parts
         paths = {name: tuple(part for part in PurePath(name).parts if part != "..") for name in self.files}
         found = (
@@ -71,18 +71,18 @@ class Excerpt:
             timelines=tuple(timeline for timeline in map(self._cut_timeline, whole.timelines) if timeline.events),
             host_assembly=whole.host_assembly and self._cut_assembly(whole.host_assembly),
             diagnostics=tuple(diagnostic for diagnostic in whole.diagnostics if self.has(diagnostic.at)),
-            findings=tuple(finding for finding in whole.findings if self.has(finding.at)),
+            findings=tuple(finding for finding in whole.findings if any(map(self.has, finding.locations))),
         )
 
     def cut(self, blocks: Sequence[Block]) -> list[Block]:
         if not self.ranges:
             return list(blocks)
-        nothing = Text("These lines became no instruction.", "muted")
+        nothing = Text("These lines produced no instructions.", "muted")
         kept = _mapped([block for block in blocks if not self._is_other_file(block)], self._cut_block)
         return [replace(b, blocks=(nothing,)) if isinstance(b, Group) and not b.blocks else b for b in kept]
 
     def rows(self, blocks: Sequence[Block]) -> list[Block]:
-        """Of a view whose rows, remarks and pictures are each about one line. Whole, if none is about these."""
+        """Filters a view whose rows and pictures each belong to one line. If no row matches, all are kept."""
         kept = _mapped(blocks, self._cut_rows) if self.ranges else []
         return kept if _has_table(kept) else list(blocks)
 
@@ -104,7 +104,7 @@ class Excerpt:
         return replace(timeline, events=events, unwaited=timeline.unwaited if keeps_its_end else ())
 
     def _has_event(self, event: Event) -> bool:
-        """Its own line, or that of the outermost call that leads to it."""
+        """An event inside a helper belongs to the line of the outermost call."""
         return self.has(next((each.at for each in event.within if each.kind == "call"), event.at))
 
     def _is_other_file(self, block: Block) -> bool:
@@ -136,7 +136,7 @@ class Excerpt:
         for row in rows:
             at = next((at for at in row.origin if at.file in self.files), last)
             if at and at != last and at.line <= len(lines := self.files[at.file].lines):
-                where = f"line {at.line}" if at.file == self.main else str(at)
+                where = line_text(at, self.main)
                 yield ListingRow(f"{_indent(row)}// {where}: {lines[at.line - 1].text.strip()}", flow=flow)
             last, flow = at, _flow_below(row)
             yield row

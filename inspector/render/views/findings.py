@@ -1,46 +1,67 @@
-"""The few things that an engineer would want pulled to the top."""
+"""Findings as the summary, a page's margin and its table of kernels show them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
+from inspector.model.findings import Finding, LaunchFails
 from inspector.model.program import Inspection, Target
-from inspector.model.source import Finding
+from inspector.model.record import Record
+from inspector.model.source import Location
 from inspector.render.blocks import Block, Figure, Group, Mark, Text, Tone
+from inspector.render.findings import describe
 from inspector.render.views.names import short_names, with_short_names
+from inspector.render.words import sentences
 
 
-def shown_findings(inspection: Inspection) -> list[Finding]:
-    """With `-k`, those about other kernels are left out. One about no kernel, such as a bad copy, may harm any."""
+class ShownFinding(Record):
+    """A finding with its sentences."""
+
+    finding: Finding
+    message: str
+    evidence: str
+    advice: str
+
+    @property
+    def kind(self) -> str:
+        return self.finding.kind
+
+    @property
+    def at(self) -> Location | None:
+        return self.finding.at
+
+
+def shown_findings(inspection: Inspection) -> list[ShownFinding]:
     kernels = {kernel.symbol: kernel for kernel in inspection.kernels}
-    shown = [f for f in inspection.findings if not (inspection.selection and f.symbols) or kernels.keys() & f.symbols]
-    names = short_names(kernels.values()) if shown else {}
-    return [
-        replace(f, message=with_short_names(f.message, filter(None, map(kernels.get, f.symbols)), names)) for f in shown
-    ]
+    names = short_names(kernels.values()) if inspection.findings else {}
+    shown = []
+    for finding in inspection.findings:
+        headline, evidence, advice = describe(finding)
+        headline = with_short_names(headline, filter(None, map(kernels.get, finding.symbols)), names)
+        shown.append(ShownFinding(finding, headline, evidence, advice))
+    return shown
 
 
-def tone_of(finding: Finding) -> Tone:
-    return "error" if finding.kind == "launch_fails" else "warning"
+def tone_of(finding: Finding | ShownFinding) -> Tone:
+    return "error" if finding.kind == LaunchFails.kind else "warning"
 
 
 def findings_view(inspection: Inspection) -> list[Block]:
-    texts = tuple(
-        Text(f"{finding.message} {finding.evidence} {finding.advice}", tone_of(finding), finding.at)
-        for finding in shown_findings(inspection)
-    )
-    return [Group("Findings", texts)] if texts else []
+    texts: list[Block] = []
+    for shown in shown_findings(inspection):
+        texts.append(Text(shown.message, tone_of(shown), shown.at))
+        texts += [Text(f"    {shown.evidence}"), Text(f"    {shown.advice}")]
+    return [Group("Findings", tuple(texts))] if texts else []
 
 
 def finding_marks(inspection: Inspection) -> Iterator[Mark]:
-    """One at a launch is there whichever kernel is selected, since the launch may reach none."""
+    """A mark on a launch shows whichever kernel is selected, because the launch may reach none."""
     launches = {launch.at for launch in inspection.launches}
-    for finding in shown_findings(inspection):
-        if finding.at:
-            title, blocks = finding.message.replace("`", ""), (Text(f"{finding.evidence} {finding.advice}"),)
-            for symbol in (finding.at not in launches and finding.symbols) or (None,):
-                yield Mark(finding.at, "!", title, tone_of(finding), blocks, symbol)
+    for shown in shown_findings(inspection):
+        title, blocks = shown.message.replace("`", ""), (Text(sentences(shown.evidence, shown.advice)),)
+        for at in shown.finding.locations:
+            symbols = () if at in launches else shown.finding.symbols
+            for symbol in symbols or (None,):
+                yield Mark(at, "!", title, tone_of(shown), blocks, symbol)
 
 
 def finding_figures(inspection: Inspection, _: Target) -> dict[str, Figure]:

@@ -1,4 +1,4 @@
-"""Short names for kernels: of a long list of template arguments, only those that tell the kernels apart.
+"""Short names for kernels. From a long list of template arguments, only those that distinguish them are kept.
 
 lib::Kernel<lib::Gemm<lib::Mma<lib::Shape<128, 64, 16>, …>, …>>  ->  Kernel<Gemm<… Shape<128, 64, 16> …>>
 """
@@ -24,7 +24,7 @@ _split = lru_cache(maxsize=4096)(split_template)
 
 
 def short_names(kernels: Iterable[Kernel]) -> dict[str, str]:
-    """By symbol. No two are the same."""
+    """A unique display name for each kernel, by symbol."""
     titles = {kernel.symbol: kernel.title for kernel in kernels}
     families = defaultdict(list)
     for title in dict.fromkeys(titles.values()):
@@ -40,7 +40,7 @@ def short_names(kernels: Iterable[Kernel]) -> dict[str, str]:
 
 
 def with_short_names(sentence: str, kernels: Iterable[Kernel], names: dict[str, str]) -> str:
-    """For a sentence that was written with these kernels' whole names."""
+    """Replaces the full names of these kernels in a sentence with their short names."""
     for kernel in kernels:
         if len(kernel.title) > _LONGEST_WHOLE:
             sentence = sentence.replace(f"`{kernel.title}`", f"`{names[kernel.symbol]}`")
@@ -48,43 +48,45 @@ def with_short_names(sentence: str, kernels: Iterable[Kernel], names: dict[str, 
 
 
 def _abridged(titles: list[str], head: str) -> dict[str, str]:
-    telling = _telling_paths(titles)
+    distinguishing = _distinguishing_paths(titles)
     names = {}
     for title in titles:
-        arguments = [_argument(title, index, telling) for index in range(len(_split(title)[1]))]
-        shown = [text for text, run in groupby(arguments) for _ in ([text] if text == "…" else run)]
+        arguments = [_argument(title, index, distinguishing) for index in range(len(_split(title)[1]))]
+        shown: list[str] = []
+        for text, run in groupby(arguments):
+            shown += [text] if text == "…" else run
         names[title] = f"{head}<{', '.join(shown)}>" if shown else head
     return names
 
 
-def _argument(title: str, index: int, telling: list[_Path]) -> str:
+def _argument(title: str, index: int, distinguishing: list[_Path]) -> str:
     """The first is always shown, since it often says what the kernel is."""
-    inner = [_label(text) for path in telling if path[0] == index and path[1:] and (text := _at(title, path))]
+    inner = [_label(text) for path in distinguishing if path[0] == index and path[1:] and (text := _at(title, path))]
     whole = _at(title, (index,))
     if inner and len(_unscoped(whole)) > _LONGEST_ARGUMENT:
         return f"{_unscoped(_split(whole)[0])}<… {', '.join(inner)} …>"
-    return _label(whole) if inner or index == 0 or (index,) in telling else "…"
+    return _label(whole) if inner or index == 0 or (index,) in distinguishing else "…"
 
 
-def _telling_paths(titles: list[str]) -> list[_Path]:
-    """Each outermost argument that differs, and of the inner ones the shallowest that part names not yet parted."""
+def _distinguishing_paths(titles: list[str]) -> list[_Path]:
+    """Every top-level argument that differs, plus the shallowest nested ones needed to make the names unique."""
     seen: dict[str, tuple[str, ...]] = dict.fromkeys(titles, ())
-    telling: list[_Path] = []
+    distinguishing: list[_Path] = []
     pending = deque[_Path]([()])
     while pending:
         path = pending.popleft()
         texts = {title: _at(title, path) for title in titles}
         parts = len(set(seen.values()))
         if len(path) == 1 and len(set(texts.values())) > 1:
-            telling.append(path)
+            distinguishing.append(path)
         if path:
-            parted = {title: (*seen[title], _label(text)) for title, text in texts.items()}
-            if len(set(parted.values())) > parts:
-                seen, parts = parted, len(set(parted.values()))
-                telling.append(path)
+            extended = {title: (*seen[title], _label(text)) for title, text in texts.items()}
+            if len(set(extended.values())) > parts:
+                seen, parts = extended, len(set(extended.values()))
+                distinguishing.append(path)
         if not path or len({(seen[title], text) for title, text in texts.items()}) > parts:
             pending += ((*path, index) for index in range(max(len(_split(text)[1]) for text in texts.values())))
-    return sorted(set(telling))
+    return sorted(set(distinguishing))
 
 
 def _at(text: str, path: _Path) -> str:
@@ -106,7 +108,7 @@ def _unscoped(text: str) -> str:
 
 
 def _made_distinct(names: dict[str, str]) -> dict[str, str]:
-    """Overloads get their parameters, or a number where those are long or do not part them."""
+    """Overloads get their parameters, or a number where those are long or identical."""
     sharing = defaultdict(list)
     for symbol, name in names.items():
         sharing[name].append(symbol)

@@ -36,14 +36,14 @@ def byte_ruler(title: str, strips: Sequence[Strip]) -> Picture:
     shapes = [shape for n, row in enumerate(rows[:_MOST_ROWS]) for shape in _iter_shapes(row, strips, n * height)]
     bottom = len(rows[:_MOST_ROWS]) * height
     if rows[_MOST_ROWS:]:
-        shapes.append(Label(left, bottom + PADDING, f"… and on to byte {edges[-1]:,}", "muted"))
+        shapes.append(Label(left, bottom + PADDING, f"… continues to byte {edges[-1]:,}", "muted"))
         bottom += LINE_HEIGHT
     right = max(x for row in rows for x in row.values()) + text_width(str(edges[-1])) + PADDING
     return Picture(title, right, bottom, tuple(shapes))
 
 
 def _iter_rows(edges: list[int], names: dict[tuple[int, int], int], left: int) -> Iterator[dict[int, int]]:
-    """For each row of the ruler, where its offsets stand. A few bytes are drawn wider, if their name needs it."""
+    """For each row of the ruler, the x position of each offset. Short spans are widened to fit their names."""
     row = {0: left}
     for start, end in pairwise(edges):
         width = max(min(end - start, _LONGEST_TO_SCALE) * _BYTE, text_width(str(start)) + 3)

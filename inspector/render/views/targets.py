@@ -8,7 +8,7 @@ from inspector.render.views.absence import no_kernels
 
 
 def for_each_target(inspection: Inspection, subject: str, blocks: Callable[[Target], Iterable[Block]]) -> list[Block]:
-    """Those with no kernel are left out."""
+    """Architectures with no kernels are left out."""
     groups: list[Block] = [
         Group(f"{subject} on {target.arch}", tuple(blocks(target)), target.arch)
         for target in inspection.targets

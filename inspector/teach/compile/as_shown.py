@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar, cast
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, replace
 
 from inspector.formats.nvcc.flags import iter_named
 from inspector.formats.nvcc.values import write_path
 from inspector.model.program import Inspection
 from inspector.model.record import Record
-from inspector.model.source import Diagnostic, Finding, Function, Location, SourceFile, SourceLine
+from inspector.model.source import Diagnostic, Function, Location, SourceFile, SourceLine
 from inspector.teach.compile.units import SETUP, Unit, rows_of
 
 _T = TypeVar("_T")
@@ -30,8 +30,6 @@ def with_shown_lines(inspection: Inspection, unit: Unit) -> Inspection:
                 return unit.place(value.line)
             case Diagnostic():
                 return replace(value, detail=_renumbered(value.detail, unit))
-            case Finding():
-                return replace(value, evidence=_renumbered(value.evidence, unit))
             case Function() if value.at.file != SETUP and value.at in places:
                 first, last = unit.place(value.first_line), unit.place(value.last_line)
                 return replace(value, first_line=first.line, last_line=last.line)
@@ -44,6 +42,8 @@ def with_shown_lines(inspection: Inspection, unit: Unit) -> Inspection:
 
 
 def _renumbered(message: str, unit: Unit) -> str:
+    """A compiler's message is quoted verbatim, so its line numbers exist only as text."""
+
     def place(match: re.Match[str]) -> str:
         at = unit.place(int(match["line"]))
         return f"{at.file}{match['mark']}{at.line}"
@@ -87,5 +87,5 @@ def _rewritten(value: _T, change: Callable[[object], object]) -> _T:
     elif isinstance(value, dict):
         copy = dict(_rewritten(tuple(value.items()), change))
     elif isinstance(value, Record):
-        copy = type(value)(*(_rewritten(field, change) for field in astuple(value)))
+        copy = type(value)(**{name: _rewritten(field, change) for name, field in asdict(value).items()})
     return cast(_T, change(copy))

@@ -6,7 +6,7 @@ from inspector.model.program import Inspection
 from inspector.model.source import Diagnostic, Location
 from inspector.render.blocks import Block, Code, Language, Text
 from inspector.render.html.chapter import CodeRow, Fold, ListingCard, Message, Part, PastedCard, PlainBlocks, plain_rows
-from inspector.render.views.findings import tone_of
+from inspector.render.views.findings import shown_findings, tone_of
 from inspector.render.views.source.diagnostics import diagnostics_view
 from inspector.render.views.source.split import gutter_mark
 from inspector.teach.chapter import Chapter
@@ -96,7 +96,7 @@ def _iter_messages(result: ListingResult, inspection: Inspection) -> Iterator[tu
             yield diagnostic.at, _diagnostic_message(diagnostic)
     if result.is_guess:
         return
-    for finding in inspection.findings:
+    for finding in shown_findings(inspection):
         if finding.kind not in _USUAL_IN_A_LISTING:
             yield finding.at, Message(tone_of(finding), "note", finding.message, f"{finding.evidence} {finding.advice}")
 

@@ -4,7 +4,7 @@ import re
 
 from inspector.formats.nvcc.diagnostics import parse_diagnostics
 from inspector.model.program import Fatbin, Inspection
-from inspector.reference.glossary import refusal_hint
+from inspector.reference.hints import error_hint
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.html.chapter import Fold
 from inspector.render.views.glossary import Terms, field_glossary, listing_terms, stub_glossary
@@ -19,7 +19,7 @@ def explain_pasted(pasted: Snippet) -> list[Fold]:
     blocks: list[Block] = []
     terms: Terms = {}
     if pasted.kind == "diagnostics":
-        hints = (refusal_hint(said.message) for said in parse_diagnostics(unwrapped_messages(pasted.text), ""))
+        hints = (error_hint(said.message) for said in parse_diagnostics(unwrapped_messages(pasted.text), ""))
         blocks = [Text(hint) for hint in dict.fromkeys(hints) if hint]
     elif pasted.kind == "stub":
         blocks = _untitled(stub_glossary([pasted.text]))

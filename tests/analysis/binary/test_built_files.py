@@ -207,7 +207,7 @@ def test_a_large_file_has_code_only_for_the_kernels_selected(built, read, monkey
     monkeypatch.setattr(binary, "SMALL_BYTES", 0)
     whole = read(built("a.o"), Depth.SASS)
     assert {(target.ptx, target.sass) for target in whole.targets} == {(None, None)}
-    assert "until -k NAME selects" in shown("sass", whole)
+    assert "Select kernels with -k NAME" in shown("sass", whole)
     assert all(kernel.code_digest for kernel in whole.kernels)
     (target,) = read(built("a.o"), Depth.SASS, ["90"], kernels=("scale<d*",)).targets
     assert [function.symbol for function in target.sass] == ["_Z5scaleIdEvPT_S0_i"]

@@ -21,8 +21,8 @@ def test_the_marked_lines_and_no_others_get_findings():
 
 def test_the_summary_gives_line_evidence_and_advice():
     output = cuinspect("show", MARKED, *ARCHS).stdout
-    assert re.search(r"findings.cu:9: The literal 0.3 .* fma.rn.f64.* Write 0.3f", output)
-    assert re.search(r"findings.cu:48: step is narrowed from double to float .* Parameter factor", output)
+    assert re.search(r"findings.cu:9: The literal 0.3 .*\n.* fma.rn.f64.*\n +Write 0.3f", output)
+    assert re.search(r"findings.cu:48: step is narrowed from double to float .*\n +Parameter factor", output)
 
 
 def test_choosing_a_kernel_leaves_out_the_findings_of_the_others():
@@ -62,7 +62,7 @@ def test_the_literal_that_is_blamed_is_one_that_brought_an_unwanted_double():
             x[0] = x[1] * 0.5; x[2] = x[3] * 0.1;
             body->mass = x[4] * 0.3;
         }""").findings
-    assert [(finding.at.line, finding.advice.split("`")[1]) for finding in findings] == [(3, "0.1f")]
+    assert [(finding.at.line, finding.literal) for finding in findings] == [(3, "0.1")]
 
 
 def test_the_registers_that_a_debug_build_saves_around_calls_are_no_finding():
@@ -82,7 +82,7 @@ def test_an_array_in_registers_is_not_blamed_for_its_neighbour_on_the_line():
             p[2] = table.v[n / 2] * pair[0];
             p[3] = alias[n / 2] + pair[1];
         }""").findings
-    assert [finding.message.split("`")[1] for finding in findings] == ["big", "table"]
+    assert [finding.name for finding in findings] == ["big", "table"]
 
 
 def test_an_array_inside_an_object_is_found_unless_a_pointer_could_lead_elsewhere():
@@ -98,7 +98,7 @@ def test_an_array_inside_an_object_is_found_unless_a_pointer_could_lead_elsewher
             View view{storage};
             FILL(view)
         }""").findings
-    assert [finding.message.split("`")[1] for finding in findings] == ["values", "outer"]
+    assert [finding.name for finding in findings] == ["values", "outer"]
 
 
 def test_only_a_type_is_a_reason_to_keep_quiet_about_a_double():

@@ -21,7 +21,7 @@ def test_findings_are_what_an_h100_did():
     lines = {function.name: function.at.line for function in inspection.functions}
     found = {c["function"]: [f.kind for f in inspection.findings if f.at.line == lines[c["function"]]] for c in cases}
     assert found == {case["function"]: KINDS[case["result"]] for case in cases}
-    assert all("HMM or ATS" in f.message for f in inspection.findings if f.kind == "host_pointer")
+    assert all("HMM or ATS" in f.message for f in shown_findings(inspection) if f.kind == "host_pointer")
 
 
 def test_a_device_variable_is_no_address_on_the_host_and_a_bad_copy_belongs_to_no_kernel():

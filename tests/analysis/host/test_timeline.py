@@ -40,7 +40,7 @@ def test_calls_come_in_order_through_macros_helpers_and_lambdas(timelines):
 def test_a_wait_that_depends_on_pinning_says_so(timelines):
     pinned, pageable, unknown = (event["reason"] for event in timelines["pipeline"][2:5])
     assert "is pinned" in pinned
-    assert "not pinned" in pageable
+    assert "pageable" in pageable
     assert "if the host memory is pinned" in unknown
 
 
@@ -72,8 +72,8 @@ def test_a_librarys_call_may_wait(timelines):
 
 def test_a_program_that_ends_without_waiting_is_told_so(inspection):
     text = view(inspection, "timeline")
-    assert text.count("what it prints may never appear") == 1
-    assert "never duration" in text
+    assert text.count("its printf output may be lost") == 1
+    assert "not duration" in text
     assert {each.function for each in inspection.timelines if each.unwaited} == {"main", "wrong", "fenced"}
 
 
@@ -81,4 +81,4 @@ def test_pointers_on_the_wrong_side_are_found_and_no_others(inspection):
     lines = enumerate(SOURCE.read_text().splitlines(), start=1)
     expected = {(number, line.partition("// ")[2]) for number, line in lines if "// " in line}
     assert {(finding.at.line, finding.kind) for finding in inspection.findings} == expected
-    assert sum("Give `d` itself, without the `&`" in finding.advice for finding in inspection.findings) == 1
+    assert view(inspection, "summary").count("Pass d without the &") == 1

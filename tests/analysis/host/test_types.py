@@ -5,6 +5,7 @@ import pytest
 from support import cuinspect, tool, view
 
 import inspector
+from inspector.render.findings import describe
 
 SOURCE = Path(__file__).with_name("types.cu")
 ENUM = """enum Mode { OFF, ON };
@@ -59,15 +60,15 @@ def test_captures_and_autos_are_shown(inspection):
     assert {each.name: each.type for each in inspection.types.deductions} == {"index": "unsigned int", "sum": "double"}
 
 
+def sizes_of(finding):
+    return finding.type.name, finding.type.host.size, finding.type.device.size
+
+
 def test_a_typedef_that_differs_is_traced_to_its_member(inspection):
     differing = sorted((each for each in inspection.findings if each.kind == "layout_differs"), key=lambda f: f.at)
     alias, finding = differing
-    assert alias.message.startswith("`real`")
-    assert "4 bytes on the host and 8 on the device" in alias.message
-    assert "`Path`" in finding.message
-    assert "16 bytes on the host and 24 on the device" in finding.message
-    assert "`start.x`" in finding.evidence
-    assert "text for `real`" in finding.evidence
+    assert (sizes_of(alias), sizes_of(finding)) == (("real", 4, 8), ("Path", 16, 24))
+    assert (finding.type.difference.path, finding.cause.name) == ("start.x", "real")
     assert [risk.name for risk in inspection.layout_risks] == ["real"]  # and not `Methods`
 
 
@@ -75,9 +76,8 @@ def test_a_host_flag_is_found_with_no_view_and_a_plain_file_is_not_probed():
     assert inspector.inspect_source(ENUM).types is None
     findings = inspector.inspect_source(ENUM, flags=["-Xcompiler", "-fshort-enums"]).findings
     (finding,) = (each for each in findings if each.kind == "layout_differs")
-    assert "2 bytes on the host and 8 on the device" in finding.message
-    assert "`mode`" in finding.evidence
-    assert "-fshort-enums" in finding.evidence
+    assert sizes_of(finding)[1:] == (2, 8)
+    assert (finding.type.difference.path, finding.cause.name) == ("mode", "-fshort-enums")
 
 
 def test_each_type_of_a_kernel_gets_its_own_cause_and_the_params_view_claims_no_agreement():
@@ -86,10 +86,11 @@ def test_each_type_of_a_kernel_gets_its_own_cause_and_the_params_view_claims_no_
         "struct Packed { char c; int i; };\nstruct Sized { char text[N]; };\n"
         'extern "C" __global__ void k(const Packed *p, Sized s, int *o) { *o = p->i + s.text[0]; }'
     )
-    packed, sized = (finding.evidence for finding in inspection.findings)
-    assert "#pragma pack" in packed
-    assert "text for `N`" in sized
-    assert "the host compiler disagrees" in view(inspection, "params")
+    assert [(each.cause.kind, each.cause.name) for each in inspection.findings] == [
+        ("pack", "pack"),
+        ("definition", "N"),
+    ]
+    assert "the host compiler's differs" in view(inspection, "params")
 
 
 LIBRARY = """
@@ -114,9 +115,7 @@ struct Chosen { Traits<Wide>::type c; };
 
 def test_a_specialisation_that_differs_is_found():
     inspection = inspector.inspect_source(LIBRARY + "__global__ void a(Box<int>) {}\n__global__ void b(Chosen) {}")
-    messages = sorted(each.message for each in inspection.findings if each.kind == "layout_differs")
-    assert len(messages) == 2
-    assert all("1 byte on the host and 8 on the device" in message for message in messages)
+    assert [sizes_of(each)[1:] for each in inspection.findings if each.kind == "layout_differs"] == [(1, 8), (1, 8)]
 
 
 def test_namesakes_in_classes_that_a_parameter_does_not_name_cost_no_probe():
@@ -129,7 +128,7 @@ def test_a_view_that_was_not_probed_says_how_to_get_it():
 
 def test_the_host_view_has_cpu_code_by_line_beside_gpu_code_and_a_launchs_calls(inspection):
     text = view(inspection, "host")
-    both = text[text.index("twice(float): for both sides") :]
+    both = text[text.index("twice(float): compiled for host and device") :]
     assert both.index("on the CPU") < both.index("on the GPU") < both.index("f32")
     push = next(line for line in text.splitlines() if "__cudaPushCallConfiguration" in line)
     assert push.split()[0] == "33"
@@ -161,6 +160,6 @@ def test_a_member_whose_bytes_each_side_reads_differently_is_a_difference():
         "struct Held { Same same; word w; };\n__global__ void k(Held *held) { held->w = 1; }"
     )
     (finding,) = (each for each in inspection.findings if each.kind == "layout_differs")
-    assert "a member of another type" in finding.message
-    assert "`w`: floating point on the host, and signed integer on the device" in finding.evidence
+    assert finding.type.difference.is_of_meaning
+    assert "`w`: floating point on the host, and signed integer on the device" in describe(finding).evidence
     assert {name: each["differs"] for name, each in types_of(inspection).items()} == {"Held": True, "Same": False}

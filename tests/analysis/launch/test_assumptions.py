@@ -97,7 +97,7 @@ def test_a_marker_takes_assumptions_and_its_caption_names_them(tmp_path):
     (tmp_path / SOURCE.name).write_text(SOURCE.read_text())
     chapter.write_text(f"<!-- cuinspect show {SOURCE.name} -k bounded --view threads --grid 3 --block 64 -->\n{END}")
     assert cuinspect("annotate", chapter).returncode == 0
-    assert "3 blocks of 64 are 192 threads." in chapter.read_text()
+    assert "3 blocks × 64 threads = 192 threads." in chapter.read_text()
     assert "`--grid 3 --block 64`" in chapter.read_text()
 
 

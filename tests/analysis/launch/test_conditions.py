@@ -29,7 +29,10 @@ def test_each_launch_gets_the_answer_in_its_comment(inspection):
 
 def test_a_launch_that_fails_in_one_call_names_that_call(inspection):
     line = SOURCE.read_text().splitlines().index("    mixed(2048);") + 1
-    assert any(f"called from conditions.cu:{line}." in finding.evidence for finding in inspection.findings)
+    assert line in [
+        f.verdict.called_from.line for f in inspection.findings if f.kind == "launch_fails" and f.verdict.called_from
+    ]
+    assert f"called from conditions.cu:{line}." in view(inspection, "launch")
 
 
 def test_a_launchs_own_occupancy_counts_its_dynamic_shared_memory():
@@ -37,4 +40,4 @@ def test_a_launchs_own_occupancy_counts_its_dynamic_shared_memory():
     by_pointer, opted_in = json.loads(inspector.to_json(result))["launches"]
     assert (by_pointer["verdict"], by_pointer["blocks_per_sm"]) == ("ok", 228 * 1024 // (97 * 1024))
     assert (opted_in["condition"], opted_in["blocks_per_sm"]) == ("`bytes` is at least 0 and at most 232,448", None)
-    assert "A multiprocessor holds 2 blocks of 128." in view(result, "launch")
+    assert "Resident blocks per SM: 2." in view(result, "launch")

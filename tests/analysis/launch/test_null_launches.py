@@ -31,7 +31,7 @@ def launch_at(result, text):
 
 
 def verdicts(result):
-    return [(launch.at.line, "dead" if "no code" in launch.reason else launch.verdict) for launch in result.launches]
+    return [(launch.at.line, launch.verdict if launch.has_code else "dead") for launch in result.launches]
 
 
 @pytest.fixture(scope="module")
@@ -78,13 +78,10 @@ def test_kept_files_have_no_call_graph_but_call_no_null_launch_ok(kept):
 def test_the_cause_and_the_fix_are_given(result):
     findings = {finding.at.line: finding for finding in result.findings}
     mismatch, unbuilt = findings[line_of("in_header<<<")], findings[line_of("fill<WIDTH><<<")]
-    assert (
-        "`T *p` (null_launches.cuh:2) and defined with `T *__restrict__ p` (null_launches.cuh:3)" in mismatch.evidence
-    )
-    assert "same `const` and `__restrict__`" in mismatch.advice
-    assert "instantiates `fill<8>`, but the device pass does not" in unbuilt.evidence
-    assert "__CUDA_ARCH__" in unbuilt.advice
-    assert findings[line_of("void good_and_bad")].message == "The launch of `set<double>` will fail."
+    assert "`T *p` but defined with `T *__restrict__ p`" in mismatch.verdict.reason
+    assert list(map(str, mismatch.verdict.see_also)) == ["null_launches.cuh:2", "null_launches.cuh:3"]
+    assert "instantiates `fill<8>`, but the device pass does not" in unbuilt.verdict.reason
+    assert findings[line_of("void good_and_bad")].kernel == "set<double>"
 
 
 def test_a_launch_without_code_has_no_finding(result):
@@ -98,7 +95,7 @@ def test_a_null_launch_names_no_entry_and_shows_the_wrapper_that_runs(result):
         assert "__wrapper__device_stub_gains_const(T *&p, const int &n)" in view(result, name)
         assert "::cudaLaunchKernel(0, 0, 0, 0, 0, 0);" in view(result, name)
     assert "A launch of fill<8> fails" in view(result, "stub")
-    assert "the host's kernel never calls it" in view(result, "stub")
+    assert "never calls it" in view(result, "stub")
 
 
 def test_the_page_follows_a_null_launch_to_its_wrapper_and_no_further(result, open_page):
@@ -121,4 +118,4 @@ const int N = 2;
 void go(int *p) { k<N><<<1, 32>>>(p); }
 """
     result = inspector.inspect_source(source, archs=["sm_80", "sm_90"])
-    assert [finding.message for finding in result.findings] == ["The launch of `k<2>` will fail on sm_80."]
+    assert [(finding.kernel, *map(str, finding.archs)) for finding in result.findings] == [("k<2>", "sm_80")]

@@ -40,7 +40,7 @@ def test_no_verdict_contradicts_the_gpu(marked):
 
 def test_the_geometry_is_spelled_out():
     output = cuinspect("show", SAMPLES / "03_vector_add.cu", "--view", "launch").stdout
-    assert "Verdict: ok. 3,907 blocks of 256: 1,000,192 threads, 8 warps a block." in output
+    assert "3,907 blocks × 256 threads = 1,000,192 threads, 8 warps per block." in output
 
 
 def test_a_launch_that_fails_on_one_of_two_architectures_is_unknown_and_a_finding():
@@ -53,7 +53,7 @@ def test_a_launch_that_fails_on_one_of_two_architectures_is_unknown_and_a_findin
         archs=["75", "80"],
     )
     assert found == ["unknown"]
-    assert [finding.message for finding in inspection.findings] == ["The launch of `k` will fail on sm_75."]
+    assert [(finding.kind, *map(str, finding.archs)) for finding in inspection.findings] == [("launch_fails", "sm_75")]
 
 
 def test_a_launch_that_constants_rule_out_does_not_fail():

@@ -36,10 +36,10 @@ def test_every_line_is_on_the_side_that_its_comment_names(awkward):
         ("operator float", "device", "folded into its caller"),
         ("operator<", "device", "folded into its caller"),
         ("dead_start", "device", "no code: nothing calls it"),
-        ("dead_end", "device", "only code that no kernel reaches"),
+        ("dead_end", "device", "called only from dead code"),
         ("one", "device", "folded into its caller"),
         ("two", "host", "host only"),
-        ("work", "kernel", "own PTX entry `_Z4workPf5Meteri`"),
+        ("work", "kernel", "PTX entry `_Z4workPf5Meteri`"),
     ],
 )
 def test_a_function_has_its_space_and_its_fate(awkward, name, space, fate):

@@ -64,4 +64,4 @@ def test_a_built_file_owns_up_to_its_tile_ir(tmp_path):
 
 def test_a_file_whose_only_kernel_is_a_tile_kernel_has_a_kernel():
     result = inspector.inspect_source("__tile_global__ void tiled() {}", flags=FLAGS)
-    assert "tiled is a kernel" in view(result, "summary")
+    assert "Kernel: tiled." in view(result, "summary")

@@ -48,7 +48,7 @@ def test_an_uncalled_device_function_says_how_to_keep_it():
     text = view(trap("device_only"), "split")
     assert "no code: nothing calls it" in text
     assert "-rdc=true" in text
-    assert "own PTX function _Z4cubei" in view(trap("device_only", flags=["-rdc=true"]), "split")
+    assert "PTX function _Z4cubei" in view(trap("device_only", flags=["-rdc=true"]), "split")
 
 
 def test_no_kernels_is_a_result_and_there_is_still_ptx():
@@ -93,5 +93,5 @@ def test_a_parameter_that_is_aligned_within_the_constant_bank_raises_no_alarm():
     source = "struct alignas(128) D { char c[128]; }; __global__ void k(int i, D d, char *p) { *p = d.c[i]; }"
     text = view(inspector.inspect_source(source, archs=["90"]), "params")
     assert "c[0x0][0x280]" in text
-    assert "Stub, PTX and cubin agree" in text
-    assert "they start at 0x210" in text
+    assert "differ" not in text
+    assert "starting at 0x210" in text

@@ -6,6 +6,7 @@ import pytest
 from support import CASES, view
 
 import inspector
+from inspector.render.findings import describe
 
 SOURCE = Path(__file__).with_name("kernels.cu")
 
@@ -22,13 +23,14 @@ def threads(inspection):
 
 
 def overruns(inspection):
-    return {finding.at.line: finding.evidence for finding in inspection.findings if finding.kind == "out_of_bounds"}
+    return {finding.at.line: finding for finding in inspection.findings if finding.kind == "out_of_bounds"}
 
 
-def test_a_launch_is_said_in_threads_that_pass_and_leave(inspection):
+def test_a_launch_is_said_in_threads_that_work_and_threads_that_are_idle(inspection):
     text = " ".join(view(inspection, "threads").split())
-    assert "3,907 blocks of 256 are 1,000,192 threads. 1,000,000 pass the test on line 5, and 192 leave." in text
-    assert "Thread 63 of block 3,906 stands at x = 3,906 \N{MULTIPLICATION SIGN} 256 + 63 = 999,999." in text
+    assert "3,907 blocks × 256 threads = 1,000,192 threads." in text
+    assert "1,000,000 threads pass the bounds check on line 5, and 192 are idle." in text
+    assert "Thread 63 of block 3,906 has global index x = 3,906 \N{MULTIPLICATION SIGN} 256 + 63 = 999,999." in text
     assert "reads a[999999], and writes c[999999]" in text.replace("`", "")
 
 
@@ -76,13 +78,13 @@ def test_overruns_are_found_behind_guards_and_in_loops_and_never_from_a_picked_v
     expected = {number: line.partition("// ")[2] for number, line in lines if "// thread" in line}
     found = overruns(inspection)
     assert found.keys() == expected.keys()
-    assert [found[line] for line in expected if expected[line] not in found[line]] == []
+    assert [found[line] for line in expected if expected[line] not in describe(found[line]).evidence] == []
 
 
 def test_the_overruns_are_those_that_a_gpu_reported():
     source = CASES / "warp" / "bounds.cu"
     lines = source.read_text().splitlines()
-    found = {lines[n - 1].split()[1]: text for n, text in overruns(inspector.inspect(source, archs=["90"])).items()}
+    found = {lines[n - 1].split()[1]: each for n, each in overruns(inspector.inspect(source, archs=["90"])).items()}
     cases = json.loads(source.with_suffix(".json").read_text())["cases"]
-    expected = {f"{case['function']}()": f"At bounds.cu:{case['line']}," for case in cases if case["line"]}
-    assert {name: " ".join(text.split()[:2]) for name, text in found.items()} == expected
+    expected = {f"{case['function']}()": case["line"] for case in cases if case["line"]}
+    assert {name: finding.access_at.line for name, finding in found.items()} == expected

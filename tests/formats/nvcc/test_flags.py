@@ -25,7 +25,7 @@ def test_the_kernel_its_launch_and_its_fatbin_are_found(flags):
 def test_lto_ir_alone_is_listed_as_opaque():
     inspection = inspector.inspect_source(SOURCE, flags=["-dc", "-gencode", "arch=compute_80,code=lto_80"])
     assert [image.kind for image in inspection.images] == ["ltoir"]
-    assert "k is a kernel" in view(inspection, "summary")
+    assert "Kernel: k." in view(inspection, "summary")
 
 
 @pytest.mark.parametrize("flag", ["-fdevice-syntax-only", "--dependency-output=k.d", "-tilecubin"])

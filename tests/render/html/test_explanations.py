@@ -61,7 +61,7 @@ def test_a_branch_is_drawn_down_to_its_label_and_the_mix_counts_every_instructio
 def test_the_launch_has_its_verdict_its_picture_and_its_column_in_the_chart(open_page, vector_add):
     page = open_page(vector_add)
     assert page.inner_text(".verdict > b") == "ok"
-    assert "3,907 blocks of 256: 1,000,192 threads, 8 warps a block" in page.inner_text(".verdict")
+    assert "3,907 blocks × 256 threads = 1,000,192 threads" in page.inner_text(".verdict")
     assert page.locator(".verdict .warps i").count() == 8
     assert page.locator(".chart .host").all_text_contents() == ["8" + "256"]
     assert page.locator("#findings").count() == 0

@@ -168,7 +168,7 @@ def test_a_findings_link_selects_its_own_launch_of_two_on_a_line(open_at, many, 
     page = open_at(many, width)
     page.click("#findings li.error .place")
     assert "last<<<1, 4096>>>" in seen(page, "#source .lit")
-    expect(page.locator(".verdict:visible")).to_contain_text("1 block of 4,096")
+    expect(page.locator(".verdict:visible")).to_contain_text("1 block × 4,096")
     page.click("#source .lit .chip")
     assert "will fail" in seen(page, "#details p")
 

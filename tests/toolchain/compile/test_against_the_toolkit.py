@@ -112,7 +112,7 @@ def test_a_per_thread_default_stream_changes_the_last_call():
 def test_the_ruler_shows_the_padding_and_who_agrees():
     text = view(inspector.inspect(SAMPLES / "07_padding.cu"), "params")
     assert re.findall(r"padding +(\d+) +(\d+)", text) == [("1", "15"), ("34", "6")]
-    assert "Stub, PTX and cubin agree on 48 bytes, 21 of them padding." in text
+    assert "48 bytes, including 21 of padding. The stub, PTX and cubin agree" in text
 
 
 def test_parameters_past_four_kilobytes_are_read():

@@ -20,7 +20,6 @@ _LAYOUT_FLAG = re.compile(
     r"(?<!\S)-(?:fshort-(?:enums|wchar)|fpack-struct(?:=\d+)?|fms-extensions|mms-bitfields|mlong-double-64)(?!\S)"
 )
 _PACKING = re.compile(r"^\s*#\s*pragma\s+pack\b.*", re.M)
-_SAME_TEXT = "Use one definition for host and device, and test `__CUDA_ARCH__` only inside function bodies."
 
 
 def find_layout_risks(capture: Capture, outlines: list[Outline], kernels: Iterable[Kernel]) -> tuple[LayoutRisk, ...]:
@@ -58,17 +57,13 @@ def _iter_differing(takers: dict[str, set[str]], outlines: list[Outline]) -> Ite
     for name, holders in host.holders_of(differing).items():
         symbols = (symbol for w in takers if not holders.isdisjoint(words[w]) for symbol in takers[w])
         at = host.syntax.locate(host.declarations[name][0].name.start_byte)
-        cause = (
-            f"the host and device passes see different definitions of `{name}` ({at}), as with `#ifdef __CUDA_ARCH__`"
-        )
-        yield LayoutRisk(name, cause, _SAME_TEXT, frozenset(symbols), at, holders)
+        yield LayoutRisk("definition", name, frozenset(symbols), at, holders)
 
 
 def _iter_settings(capture: Capture, kernels: frozenset[str]) -> Iterator[LayoutRisk]:
     commands = " ".join(step.command for step in capture.steps if step.stage == "host")
     for flag in dict.fromkeys(_LAYOUT_FLAG.findall(commands)):
-        advice = f"Remove `{flag}`, or get the same effect in the source, as with `enum E : char` or `alignas`."
-        yield LayoutRisk(flag, f"the host compiler gets `{flag}`, and the device compiler does not", advice, kernels)
+        yield LayoutRisk("flag", flag, kernels)
     packings = {tuple(_PACKING.findall(text or "")) for text in (p.preprocessed for p in capture.passes)}
     if packings != {tuple(_PACKING.findall(capture.host_preprocessed or ""))}:
-        yield LayoutRisk("pack", "only one of the two passes sees a `#pragma pack`", "Pack it in both.", kernels)
+        yield LayoutRisk("pack", "pack", kernels)

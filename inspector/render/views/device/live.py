@@ -7,8 +7,7 @@ from inspector.lift.sass.liveness import live_registers, unknown_opcodes
 from inspector.model.architecture import Arch
 from inspector.model.program import Target
 from inspector.render.blocks import Listing, ListingRow, Mark
-from inspector.render.views.device.phrases import line_text
-from inspector.render.words import count, join
+from inspector.render.words import count, join, line_text
 
 
 def live_counts(function: Function, target: Target) -> dict[int, int]:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.device.loops.finder import CodeLoop
 from inspector.lift.mix import Work
-from inspector.render.views.device.phrases import line_text
-from inspector.render.words import count, join
+from inspector.render.words import count, join, line_text
 
 _NOUNS: dict[Work, tuple[str, str]] = {
     "global_load": ("global load", "global loads"),

@@ -10,10 +10,10 @@ from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Block, Cell, Group, Picture, Table, Text
 from inspector.render.views.device.lanes import request_picture
 from inspector.render.views.device.memory_words import access_sentences, cost_text, expression_text, pattern_name
-from inspector.render.views.device.phrases import NO_CODE, line_text
+from inspector.render.views.device.phrases import NO_CODE
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
-from inspector.render.words import assumptions_line, join
+from inspector.render.words import assumptions_line, join, line_text
 
 _HEADERS = ("Line", "Access", "Kind", "Bytes", "Cost", "Ideal", "Pattern")
 LEGEND = (

@@ -20,20 +20,24 @@ _HEADERS = (
 
 def resources_view(inspection: Inspection) -> list[Block]:
     names = short_names(inspection.kernels)
-    return for_each_target(inspection, "Resources", lambda target: _resources(target, names))
+    tables = for_each_target(inspection, "Resources", lambda target: _resources(target, names))
+    if not any(target.has_cubin and target.kernels for target in inspection.targets):
+        return tables
+    footer = (
+        "Registers are per thread, and sizes are in bytes. Shared is static shared memory; a launch may add dynamic "
+        "shared memory. Spills include those in called functions."
+    )
+    if any(target.is_relocatable for target in inspection.targets):
+        footer += " Device linking may add the registers, barriers and shared memory of called functions."
+    return [*tables, Text(footer, "muted")]
 
 
 def _resources(target: Target, names: dict[str, str]) -> tuple[Block, ...]:
-    remark = (
-        "Registers are per thread, and sizes are in bytes. Shared is static shared memory; a launch may add dynamic "
-        "shared memory. Spills include those in called functions."
-        if target.has_cubin
-        else "This architecture has only PTX. These figures are unknown until the PTX is compiled to a cubin."
-    )
-    if target.is_relocatable:
-        remark += " Device linking may add the registers, barriers and shared memory of called functions."
-    rows = tuple(_row(kernel, names[kernel.symbol]) for kernel in target.kernels)
-    return Table(_HEADERS, rows), Text(remark, "muted")
+    table = Table(_HEADERS, tuple(_row(kernel, names[kernel.symbol]) for kernel in target.kernels))
+    if target.has_cubin:
+        return (table,)
+    remark = "This architecture has only PTX. These figures are unknown until the PTX is compiled to a cubin."
+    return table, Text(remark, "muted")
 
 
 def _row(kernel: Kernel, name: str) -> tuple[Cell, ...]:

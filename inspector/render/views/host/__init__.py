@@ -1,1 +1,1 @@
-"""Views of the host's half."""
+"""Views of the host code."""

@@ -19,13 +19,13 @@ _MANGLED = re.compile(r"\b_Z\w+")
 _STUB = "__device_stub_"
 _LONGEST_NAME = 90
 _CALLS = {
-    "__cudaPushCallConfiguration": "the launch saves its configuration",
-    "__cudaPopCallConfiguration": "the stub takes the configuration back",
-    "__cudaGetKernel": "finds the kernel, at its first launch",
-    "__cudaLaunchKernel": "hands the launch to the runtime",
-    "cudaLaunchKernel": "hands the launch to the runtime",
-    "__cudaRegisterFatBinary": "before `main`: gives the runtime the device code",
-    "__cudaRegisterFunction": "ties a host address to a kernel's name",
+    "__cudaPushCallConfiguration": "saves the launch configuration",
+    "__cudaPopCallConfiguration": "reads the launch configuration back",
+    "__cudaGetKernel": "looks up the kernel, on its first launch",
+    "__cudaLaunchKernel": "submits the launch to the runtime",
+    "cudaLaunchKernel": "submits the launch to the runtime",
+    "__cudaRegisterFatBinary": "registers the device code, before `main`",
+    "__cudaRegisterFunction": "maps a host function to a kernel's name",
 }
 
 
@@ -33,15 +33,15 @@ def host_view(inspection: Inspection) -> list[Block]:
     if (assembly := inspection.host_assembly) is None:
         return [not_probed(inspection, "host")]
     if assembly.failure:
-        return [Text(f"The host's assembly is unknown: {assembly.failure}", "warning")]
+        return [Text(f"The host assembly is not available: {assembly.failure}", "warning")]
     lister = _HostLister(inspection)
-    libraries = [function for function in assembly.functions if lister.is_librarys(function)]
-    shown = lister.chosen([function for function in assembly.functions if not lister.is_librarys(function)])
+    libraries = [function for function in assembly.functions if lister.is_library_code(function)]
+    shown = lister.chosen([function for function in assembly.functions if not lister.is_library_code(function)])
     groups: list[Block] = [lister.group(function, folded=index > 0) for index, function in enumerate(shown)]
     if libraries:
         headers = quoted(function.file.rpartition("/")[2] for function in libraries)
-        groups.append(Text(f"Left out: {count(len(libraries), 'function')} of {headers}.", "muted"))
-    level = f"`{assembly.optimisation}`" if assembly.optimisation else "no optimisation, which `-- -O2` turns on"
+        groups.append(Text(f"Not shown: {count(len(libraries), 'function')} from {headers}.", "muted"))
+    level = f"`{assembly.optimisation}`" if assembly.optimisation else "no optimisation (add `-- -O2` to turn it on)"
     return [*groups, Text(f"Compiled by {assembly.compiler or 'the host compiler'}, with {level}.", "muted")]
 
 
@@ -52,13 +52,13 @@ class _HostLister:
         self.sources = {symbol: f for f in inspection.functions if f.host for symbol in f.host.symbols}
         self.stubs = {stub.name: stub.symbol for stub in inspection.host.stubs} if inspection.host else {}
 
-    def is_librarys(self, function: HostFunction) -> bool:
-        """It is host code of a header outside the source's folder."""
+    def is_library_code(self, function: HostFunction) -> bool:
+        """Whether it is host code from a header outside the source's folder."""
         source = self.sources.get(function.symbol)
         return function.file.startswith(("/", "~", "..")) and (source is None or source.space == "host")
 
     def chosen(self, functions: list[HostFunction]) -> list[HostFunction]:
-        """The main file's first, then the headers', then what nvcc wrote. With `-k`, no other kernel's stub."""
+        """Orders the functions: main file, headers, generated code. Drops the stubs that `-k` did not select."""
 
         def rank(function: HostFunction) -> int:
             return 0 if function.file == self.inspection.name else 1 if function.file in self.files else 2
@@ -85,7 +85,7 @@ class _HostLister:
         return ListingRow(f"    {text}", (row.at,) if row.at and row.at.file in self.files else (), note)
 
     def _iter_gpu_code(self, source: Function) -> Iterator[Listing]:
-        """Its instructions in the first function of the PTX that has any."""
+        """The source function's instructions, from the first PTX function that contains any."""
 
         def is_own(row: ListingRow) -> bool:
             return any(
@@ -105,7 +105,7 @@ class _HostLister:
 
 
 def _readable(symbol: str) -> str:
-    """Without its parameters, if they make it long."""
+    """The demangled name, without its parameters if they make it too long."""
     base, dot, part = symbol.partition(".")
     name = demangle(base)
     return (name if len(name) <= _LONGEST_NAME else shorten(parse_name(base).title, _LONGEST_NAME)) + dot + part
@@ -117,7 +117,7 @@ def _role(source: Function | None, title: str) -> str:
     if source is None or source.host is None:
         return ""
     roles = {
-        "stub": ": the host's stand-in for the kernel",
-        "placeholder": ": a placeholder, since only the GPU runs it",
+        "stub": ": the kernel's host function, which calls the stub",
+        "placeholder": ": a placeholder for a device function",
     }
-    return roles.get(source.host.kind, ": for both sides" if source.space == "host_device" else "")
+    return roles.get(source.host.kind, ": compiled for host and device" if source.space == "host_device" else "")

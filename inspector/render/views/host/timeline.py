@@ -8,12 +8,12 @@ from inspector.render.blocks import Block, Cell, Group, Mark, Table, Text
 from inspector.render.views.absence import absent
 from inspector.render.views.host.timeline_picture import timeline_picture
 from inspector.render.views.host.timeline_rows import Row, iter_rows
-from inspector.render.words import join, quoted, shorten
+from inspector.render.words import line_text, quoted, shorten
 
 _WIDEST_CELL = 48
 _HOW_TO_READ = Text(
-    "A timeline shows order, never duration. Loops and branches are drawn, not followed. Whether the host waits is "
-    "as NVIDIA documents it; any call may also block for the driver's own reasons.",
+    "The timeline shows order, not duration. Loops and branches are drawn as written, not executed. "
+    "Which calls block the host follows NVIDIA's documentation; the driver may also block in any call.",
     "muted",
 )
 
@@ -27,13 +27,13 @@ def timeline_view(inspection: Inspection) -> list[Block]:
     ]
     if not groups:
         return [absent(inspection, "timeline", "no host function here calls CUDA")]
-    if assumed := [f"`{name}` is {value:,}" for name, value in inspection.assumptions.values]:
-        groups.append(Text(f"Sizes assume that {join(assumed, limit=len(assumed))}."))
+    if assumed := [f"`{name}` = {value:,}" for name, value in inspection.assumptions.values]:
+        groups.append(Text(f"Given: {', '.join(assumed)}."))
     return [*groups, _HOW_TO_READ]
 
 
 def wait_marks(inspection: Inspection) -> Iterator[Mark]:
-    """Where the host waits. In a helper, each caller may settle that differently, so it is as the helper shows."""
+    """Marks the calls that block. A call in a helper is judged from the helper alone, since its callers may differ."""
     for timeline in inspection.timelines:
         for event in timeline.events:
             if event.waits and event.at.file == inspection.name and all(e.kind != "call" for e in event.within):
@@ -41,14 +41,14 @@ def wait_marks(inspection: Inspection) -> Iterator[Mark]:
 
 
 def _is_of_interest(timeline: Timeline, inspection: Inspection) -> bool:
-    """A header's functions that only query the GPU would bury the program's."""
+    """Skips header functions that only query the GPU, which would crowd out the program's own."""
     return timeline.at.file == inspection.name or any(event.kind != "other" for event in timeline.events)
 
 
 def _iter_blocks(timeline: Timeline, inspection: Inspection) -> Iterator[Block]:
     rows = list(iter_rows(timeline.events))
     streams = sorted(dict.fromkeys(e.stream for e in timeline.events if e.stream), key=DEFAULT_STREAM.__ne__)
-    title = f"What {timeline.function} asks of the GPU: order, not duration"
+    title = f"The CUDA calls of {timeline.function}, in order"
     yield timeline_picture(title, rows, streams, _table(timeline, rows, streams))
     if timeline.is_cut:
         yield Text(f"Only its first {len(timeline.events)} calls are shown.", "muted")
@@ -69,20 +69,19 @@ def _table(timeline: Timeline, rows: Sequence[Row], streams: Sequence[str]) -> T
         return (line, host, *marks, *work, event.reason if event else "")
 
     work = ["On that stream"] if lanes else [f"GPU: {stream}" for stream in streams]
-    return Table(("Line", "Host", *lanes, *work, "The host"), tuple(map(cells, rows)))
+    return Table(("Line", "Host", *lanes, *work, "Host behaviour"), tuple(map(cells, rows)))
 
 
 def _ending(timeline: Timeline, inspection: Inspection) -> Text | None:
     if not (tail := timeline.unwaited):
         return None
     launch, perhaps = tail[0], [event.call for event in tail if event.waits is None]
-    where = f"on line {launch.at.line}" if launch.at.file == timeline.at.file else f"at {launch.at}"
-    said = f"The launch {where} returns at once, and no later call here "
-    said += f"is sure to wait for it: {quoted(perhaps)} may." if perhaps else "waits for it."
+    said = f"The launch on {line_text(launch.at, timeline.at.file)} is asynchronous, and no later call here "
+    said += f"is guaranteed to wait for it ({quoted(perhaps)} may)." if perhaps else "waits for it."
     if timeline.function != "main":
-        return Text(f"{said} So `{timeline.function}` may return while the GPU is still at work.", "muted")
-    lost = "and what it prints may never appear" if _prints(inspection) else "and an error in it goes unseen"
-    advice = f"The program may end before the kernel has run, {lost}. Call `cudaDeviceSynchronize()` first."
+        return Text(f"{said} `{timeline.function}` may return while the kernel is still running.", "muted")
+    lost = "its `printf` output may be lost" if _prints(inspection) else "its errors go unreported"
+    advice = f"The program may exit before the kernel has run, so {lost}. Call `cudaDeviceSynchronize()` first."
     return Text(f"{said} {advice}", "muted" if perhaps else "warning")
 
 

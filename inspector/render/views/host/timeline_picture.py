@@ -69,4 +69,8 @@ def _iter_row(row: Row, top: int, lanes: _Lanes) -> Iterator[Shape]:
 
 
 def _waiting(waits: bool | None, *, is_queued: bool) -> str:
-    return "may wait" if waits is None else "waits" if waits else "goes on" if is_queued else ""
+    if waits is None:
+        return "may wait"
+    if waits:
+        return "waits"
+    return "async" if is_queued else ""

@@ -18,10 +18,10 @@ _STREAM_WORK = {
     "cudaStreamWaitEvent": "wait for {}",
     "cudaLaunchHostFunc": "call {} on the host",
     "cudaStreamAddCallback": "call {} on the host",
-    "cudaStreamBeginCapture": "from here: recorded, not run",
-    "cudaStreamBeginCaptureToGraph": "from here: recorded, not run",
+    "cudaStreamBeginCapture": "begin graph capture",
+    "cudaStreamBeginCaptureToGraph": "begin graph capture",
     "cudaStreamAttachMemAsync": "attach {}",
-    "cudaStreamEndCapture": "end of recording",
+    "cudaStreamEndCapture": "end graph capture",
 }
 
 
@@ -29,7 +29,7 @@ class Row(Record):
     at: Location
     depth: int
     host: str
-    work: str = ""  # what it gives its stream
+    work: str = ""  # what it enqueues on its stream
     event: Event | None = None  # None for a heading, and for calls that are only named
     enclosure: Enclosure | None = None
     span: int = 0  # the rows under a heading
@@ -37,7 +37,9 @@ class Row(Record):
 
 def iter_rows(events: Sequence[Event], depth: int = 0) -> Iterator[Row]:
     runs = [(key, list(run)) for key, run in groupby(events, key=lambda event: event.within[depth : depth + 1])]
-    pieces = [(key, part) for key, run in runs for part in ([run] if key else [[event] for event in run])]
+    pieces = []  # the events of one enclosure, or a single event
+    for key, run in runs:
+        pieces += [(key, run)] if key else [(key, [event]) for event in run]
     for is_minor, group in groupby(pieces, key=lambda piece: _is_minor(piece[1], depth)):
         if is_minor:
             yield _named_only([piece for _, piece in group], depth)
@@ -52,7 +54,7 @@ def iter_rows(events: Sequence[Event], depth: int = 0) -> Iterator[Row]:
 
 
 def _is_minor(events: list[Event], depth: int) -> bool:
-    """Queries and handles, or a helper that has nothing else. A loop or a branch is always drawn."""
+    """Whether these are only queries and handle operations, which share one row. Loops and branches never are."""
     is_drawn = any(each.kind != "call" for each in events[0].within[depth : depth + 1])
     return not is_drawn and all(e.kind == "other" and e.stream is None and e.waits is False for e in events)
 

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.findings.layout_differs import first_difference_sentence
 from inspector.analysis.host.types.difference import paired_members
 from inspector.model.layouts import UNNAMED, VTABLE_POINTER, CrossingType, Deduction, Layout, Member
 from inspector.model.program import Inspection
 from inspector.render.blocks import Block, Cell, Group, Table, Text, Tone
+from inspector.render.layout_words import first_difference_sentence
 from inspector.render.views.absence import not_probed
 from inspector.render.views.ruler import Bytes, Strip, byte_ruler
 from inspector.render.words import count, join, shorten
 
 _LONGEST_NAME = 100
-_WITNESSES = Text("Each side's figures are its own compiler's: its debugging information, and its `alignof`.", "muted")
+_METHOD = Text("Each layout comes from that side's compiler: its debug information and its `alignof`.", "muted")
 
 
 def types_view(inspection: Inspection) -> list[Block]:
     if (types := inspection.types) is None:
         return [not_probed(inspection, "types")]
-    blocks: list[Block] = [Text(f"Some figures are unknown. {types.failure}", "warning")] if types.failure else []
+    blocks: list[Block] = [Text(f"Some layouts are unknown. {types.failure}", "warning")] if types.failure else []
     passes = len({arch for found in types.crossing for arch in found.archs})
     selected = {kernel.symbol for kernel in inspection.kernels}
     shown = [found for found in types.crossing if not found.kernels or not selected.isdisjoint(found.kernels)]
@@ -26,18 +26,20 @@ def types_view(inspection: Inspection) -> list[Block]:
         title = f"`{shorten(found.name, _LONGEST_NAME)}`" + (f" at {found.at}" if found.at else "")
         blocks.append(Group(title, tuple(_iter_blocks(found, passes))))
     if not shown and not types.failure:
-        blocks.append(Text("No type of yours crosses: parameters and variables are numbers, or a library's types."))
+        blocks.append(Text("Host and device share no user-defined types, only built-in and library types."))
     if types.deductions:
         headers = ("Where", "Function", "Variable", "Type", "Bytes")
-        blocks.append(Group("What `auto` became", (Table(headers, tuple(map(_deduction_row, types.deductions))),)))
-    return [*blocks, _WITNESSES]
+        blocks.append(
+            Group("Types deduced for `auto`", (Table(headers, tuple(map(_deduction_row, types.deductions))),))
+        )
+    return [*blocks, _METHOD]
 
 
 def _iter_blocks(found: CrossingType, passes: int) -> Iterator[Block]:
     yield Text(
-        f"It stays on the device, as {join(found.uses)}."
+        f"It is used only on the device, as {join(found.uses)}."
         if found.is_device_only
-        else f"It crosses as {join(found.uses)}."
+        else f"Host and device share it as {join(found.uses)}."
     )
     sides: list[tuple[Tone, Layout | None]] = [("host", found.host), ("device", found.device)]
     if strips := [Strip(side, side, tuple(_iter_bytes(found, layout))) for side, layout in sides if layout]:
@@ -54,7 +56,7 @@ def _iter_blocks(found: CrossingType, passes: int) -> Iterator[Block]:
         yield Table(tuple(headers[n] for n in columns), tuple(tuple(row[n] for n in columns) for row in rows))
     yield _verdict(found, names_archs=len(found.archs) < passes)
     if any(member.name == VTABLE_POINTER for member, _, _ in pairs):
-        yield Text("A vtable pointer leads to a table of the side that made the object, and fails on the other.")
+        yield Text("A vtable pointer is valid only on the side that constructed the object.")
     if any(layout and layout.has_virtual_base for _, layout in sides):
         yield Text("The members of its virtual bases are not listed.", "muted")
 
@@ -67,16 +69,16 @@ def _verdict(found: CrossingType, *, names_archs: bool) -> Text:
         return Text(f"It has {_whole(device)}{archs}.{empty}")
     if host and device and not found.difference and host.align in (device.align, None):
         aligned = " on the device" if device.align and not host.align else ""
-        return Text(f"Both sides agree: {_whole(device)}{aligned}{archs}.{empty}")
+        return Text(f"Host and device agree: {_whole(device)}{aligned}{archs}.{empty}")
     both = f"On the host: {_whole(host)}. On the device{archs}: {_whole(device)}."
     if found.difference:
-        return Text(f"The sides differ. {both} {first_difference_sentence(found.difference)}".rstrip(), "error")
+        return Text(f"The layouts differ. {both} {first_difference_sentence(found.difference)}".rstrip(), "error")
     return Text(both)
 
 
 def _whole(layout: Layout | None) -> str:
     if layout is None:
-        return "unknown, since that compiler gave no definition"
+        return "unknown, because that compiler emitted no definition"
     return count(layout.size, "byte") + (f", aligned to {layout.align}" if layout.align else "")
 
 
@@ -98,7 +100,7 @@ def _padding(layout: Layout | None) -> str:
 
 
 def _iter_gaps(layout: Layout) -> Iterator[tuple[int, int]]:
-    """The offset and size of each run of bytes that no member has."""
+    """The offset and size of each run of padding."""
     end = 0
     for member in sorted(layout.members, key=lambda each: each.offset):
         if member.offset > end:
@@ -117,7 +119,9 @@ def _iter_bytes(found: CrossingType, layout: Layout) -> Iterator[Bytes]:
         runs.append(([*names, member.name], start, max(end, member.offset + (member.size or 0))))
     for names, start, end in runs:
         yield Bytes("|".join(names), start, end - start, "error" if differing in names else None)
-    filler = "value" if found.kind in ("enum", "number") else "virtual bases" if layout.has_virtual_base else None
+    filler = "virtual bases" if layout.has_virtual_base else None
+    if found.kind in ("enum", "number"):
+        filler = "value"
     yield from (Bytes(filler, offset, size) for offset, size in _iter_gaps(layout))
 
 

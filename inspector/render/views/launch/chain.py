@@ -1,4 +1,4 @@
-"""A launch, step by step: the call, its rewrite, the stub, the runtime, the arguments arriving."""
+"""A launch, step by step: the rewritten call, the stub, the runtime call and the kernel's parameters."""
 
 import re
 
@@ -9,17 +9,11 @@ from inspector.model.source import Launch, NullLaunch
 from inspector.render.blocks import Block, Code, Group, Picture, Table, Text, Tone
 from inspector.render.views.absence import absent
 from inspector.render.views.launch.flowchart import Stage, flowchart
-from inspector.render.views.launch.geometry import verdict_text
+from inspector.render.views.launch.geometry import VERDICT_WORDS, WHAT_ACCEPTED_MEANS, verdict_text
 from inspector.render.views.launch.params import Layout, layout_blocks, layouts
 from inspector.render.views.launch.stub import lay_out
 from inspector.render.words import quoted
 
-_KINDS = {
-    "host": "from the host",
-    "device": "from the device",
-    "indirect": "indirect, through a pointer",
-    "api": "through the runtime API",
-}
 _LONGEST_ARGUMENT = 14
 
 
@@ -37,13 +31,13 @@ class Card(Record):
 
 
 def call_cards(launch: Launch, inspection: Inspection) -> list[Card]:
-    """The call, and where it goes astray."""
+    """The call, followed by a card for each instantiation that launches a null function."""
     return [_call_card(launch, inspection), *map(_null_card, launch.null_launches if launch.kind == "host" else ())]
 
 
 def _null_card(null: NullLaunch) -> Card:
     code = ((Span(lay_out(null.code)),),) if null.code else ()
-    sentence = f"The host's `{null.title}` calls this wrapper, and no stub. Fix: {null.advice}"
+    sentence = f"The host's `{null.title}` calls this wrapper instead of a stub. {null.advice}"
     return Card("a null function is launched", ".cudafe1.cpp", code, sentence)
 
 
@@ -52,20 +46,20 @@ def _call_card(launch: Launch, inspection: Inspection) -> Card:
     where = str(launch.at)
     if launch.kind == "api":
         sentence = (
-            f"`{launch.callee}` is an ordinary function of the runtime, so nvcc rewrites nothing. "
-            "The runtime finds the kernel through its registration, and the stub does not run."
+            f"`{launch.callee}` is an ordinary runtime function, so nvcc rewrites nothing. "
+            "The runtime finds the kernel through its registration, without calling the stub."
         )
         return Card("the runtime is called", where, (typed,), sentence)
     if launch.kind == "device":
         calls = _device_launch_calls(launch, inspection)
-        how = f"The PTX calls {quoted(calls)} of the device runtime" if calls else "It needs the device runtime"
-        return Card("a device-side launch", where, (typed,), f"{how}. No host stub takes part.", "device")
+        how = f"The PTX calls the device runtime's {quoted(calls)}" if calls else "It needs the device runtime"
+        return Card("a device-side launch", where, (typed,), f"{how}. No host stub is involved.", "device")
     if launch.rewritten is None:
-        return Card("the call, as typed", where, (typed,), "The host compiler got no rewrite of it.")
+        return Card("the call as written", where, (typed,), "nvcc passed no rewritten call to the host compiler.")
     rewritten = re.sub(r" \? \(void\)0 : ", "\n  ? (void)0\n  : ", launch.rewritten, count=1)
-    sentence = "A runtime function saves the configuration. Then an ordinary C++ function is called."
+    sentence = "`<<<>>>` becomes two ordinary calls. The first saves the launch configuration."
     if launch.kind == "indirect":
-        sentence += f" This launch is indirect: the stub that runs is the one that `{launch.callee}` points to."
+        sentence += f" This launch is indirect: it calls whichever stub `{launch.callee}` points to."
     elif not (count := len(launch.symbols) + len(launch.null_launches)):
         sentence += " This file has no stub for it."
     elif not launch.is_resolved:
@@ -81,29 +75,38 @@ def stub_cards(stub: Stub, host: HostSide) -> tuple[Card, Card]:
         *(Span(f"{slot.text};\n", index) for index, slot in enumerate(stub.slots)),
         *(Span(f"{name}(…);") for name in last),
     )
-    gathers = " They collect each argument's address; the offsets go unused." if stub.slots else ""
-    macros = Card("a stub replaces the body", host.stub_name, (spans,), f"These are macros, not calls.{gathers}")
+    gathers = " They collect the address of each argument, and ignore the offsets." if stub.slots else ""
+    macros = Card(
+        "a stub replaces the kernel's body", host.stub_name, (spans,), f"These are macros, not calls.{gathers}"
+    )
     if stub.expanded is None:
-        return macros, Card("the runtime launches", "", (), "The stub's expansion is not available.")
+        return macros, Card("the runtime launches the kernel", "", (), "The stub's expansion is not available.")
     calls = "\n".join(_abridged_call(stub.expanded, name) for name in stub.runtime_calls)
-    sentence = "The functions that the last macro calls. The kernel was registered before `main`."
+    sentence = "The last macro expands to these calls. They find the kernel because it was registered before `main`."
     if stub.imported_launch and stub.imported_launch not in stub.runtime_calls:
         sentence += f" The inline helper calls `{stub.imported_launch}`."
-    return macros, Card("the runtime launches", "crt/host_runtime.h", ((Span(calls),),), sentence)
+    return macros, Card("the runtime launches the kernel", "crt/host_runtime.h", ((Span(calls),),), sentence)
 
 
-def launch_table(inspection: Inspection) -> Table:
+def launch_table(inspection: Inspection) -> list[Block]:
     rows = tuple(
         (
             launch.at,
-            f"`{launch.kernel or launch.callee}`",
-            _KINDS[launch.kind] + (f" (`{launch.callee}`)" if launch.kind == "api" and launch.kernel else ""),
+            f"`{launch.kernel or launch.callee}`" + _how_launched(launch),
             f"`<<<{', '.join(launch.configuration)}>>>`" if launch.configuration else "",
-            launch.verdict,
+            f"accepted if {launch.condition}" if launch.condition else VERDICT_WORDS[launch.verdict],
         )
         for launch in inspection.launches
     )
-    return Table(("Launch", "Kernel", "Kind", "Configuration", "Verdict"), rows)
+    table = Table(("Launch", "Kernel", "Configuration", "Verdict"), rows)
+    is_any_accepted = any(launch.verdict == "ok" or launch.condition for launch in inspection.launches)
+    return [table, Text(WHAT_ACCEPTED_MEANS, "muted")] if is_any_accepted else [table]
+
+
+def _how_launched(launch: Launch) -> str:
+    if launch.kind == "api" and launch.kernel:
+        return f" (through `{launch.callee}`)"
+    return {"device": " (from the device)", "indirect": " (through a pointer)"}.get(launch.kind, "")
 
 
 def launch_view(inspection: Inspection) -> list[Block]:
@@ -117,7 +120,9 @@ def launch_view(inspection: Inspection) -> list[Block]:
         call, *nulls = call_cards(launch, inspection)
         blocks = [verdict_text(launch), *_card_blocks(1, call), *(b for card in nulls for b in _card_blocks(2, card))]
         pictures = []
-        for symbol in filter(arrivals.__contains__, launch.symbols if launch.has_code else ()):
+        for symbol in launch.symbols:
+            if not launch.has_code or symbol not in arrivals:
+                continue
             arch, layout = arrivals[symbol]
             cards = stub_cards(stubs[symbol], host) if host and symbol in stubs and launch.kind == "host" else ()
             for number, card in enumerate(cards, start=2):
@@ -162,7 +167,7 @@ def _card_blocks(number: int, card: Card) -> list[Block]:
 
 
 def _mark_arguments(launch: Launch) -> tuple[Span, ...]:
-    """The source lines, with each argument marked. Where a macro hides them, they stay unmarked."""
+    """The source lines, with each argument marked unless a macro hides it."""
     text = launch.typed
     opening = re.search(r">>\s*>\s*(?=\()", text)
     if not opening or len(re.findall(r">>\s*>\s*\(", text)) > 1:
@@ -185,10 +190,12 @@ def _abridged_call(expanded: str, name: str) -> str:
 
 
 def _device_launch_calls(launch: Launch, inspection: Inspection) -> list[str]:
+    ptx = inspection.targets[0].ptx if inspection.targets else None
+    if ptx is None:
+        return []
     return [
         operand
-        for target in inspection.targets[:1]
-        for function in (target.ptx.functions if target.ptx else ())
+        for function in ptx.functions
         for instruction in function.instructions
         if instruction.opcode.startswith("call") and any(frame.at == launch.at for frame in instruction.origin)
         for operand in instruction.operands

@@ -1,16 +1,28 @@
-"""A launch's shape and its verdict, in words and as a small picture."""
+"""A launch's configuration and its verdict, in words and as a small picture."""
+
+from math import ceil, prod
 
 from inspector.analysis.device.occupancy import MAX_THREADS, WARP
 from inspector.model.assumptions import sizes_text
 from inspector.model.record import Record
-from inspector.model.source import Geometry, Launch
+from inspector.model.source import Geometry, Launch, Verdict
 from inspector.render.blocks import Text, Tone
-from inspector.render.words import assumptions_line, count, join
+from inspector.render.words import assumptions_line, count, join, sentences
+
+VERDICT_WORDS: dict[Verdict, str] = {"ok": "accepted", "fails": "fails", "unknown": "unknown"}
+WHAT_ACCEPTED_MEANS = (
+    '"Accepted" means that the grid, block, registers and shared memory are within the GPU\'s limits, '
+    "not that the kernel is correct."
+)
 
 _MOST_COLUMNS, _MOST_ROWS = 8, 3
 _MOST_WARPS = 64
 _MOST_FIGURES = 4
-_TONES: dict[str, Tone] = {"ok": "plain", "fails": "error", "unknown": "muted"}
+_VERDICTS: dict[Verdict, tuple[str, Tone]] = {
+    "ok": ("The runtime accepts this launch.", "plain"),
+    "fails": ("This launch fails.", "error"),
+    "unknown": ("This launch could not be fully checked.", "muted"),
+}
 
 
 class Picture(Record):
@@ -19,44 +31,72 @@ class Picture(Record):
     columns: int
     rows: int
     is_cut: bool
-    warps: tuple[tuple[int, bool], ...]  # each one's threads, and whether it is past the limit
+    warps: tuple[tuple[int, bool], ...]  # for each warp: its threads, and whether it is past the block size limit
+
+
+def threads_equation(grid: tuple[int, ...], block: tuple[int, ...]) -> str:
+    """As in `4 blocks × 256 threads = 1,024 threads`."""
+    return f"{_counted(grid, 'block')} × {_counted(block, 'thread')} = {count(prod(grid) * prod(block), 'thread')}"
+
+
+def _counted(sizes: tuple[int, ...], noun: str) -> str:
+    return f"({sizes_text(sizes)}) {noun}s" if prod(sizes[1:]) != 1 else count(sizes[0], noun)
 
 
 def shape_text(geometry: Geometry | None) -> str:
-    """As in `3,907 blocks of 256: 1,000,192 threads, 8 warps a block`."""
+    """As much of the configuration as is known."""
     if geometry is None:
         return ""
-    blocks, threads = geometry.blocks, geometry.threads
-    grid = f"{sizes_text(geometry.grid)} {'block' if blocks == 1 else 'blocks'}" if blocks is not None else "Blocks"
-    shared = f", {count(geometry.shared_bytes, 'byte')} of dynamic shared memory" if geometry.shared_bytes else ""
-    if threads is None:
-        return f"{grid}{shared}." if blocks is not None else ""
-    total = f"{count(blocks * threads, 'thread')}, " if blocks is not None else ""
-    return f"{grid} of {sizes_text(geometry.block)}: {total}{count(-(-threads // WARP), 'warp')} a block{shared}."
+    grid, block = (tuple(size or 0 for size in sizes) for sizes in (geometry.grid, geometry.block))
+    if geometry.threads is None and geometry.blocks is None:
+        return ""
+    if geometry.threads is None:
+        parts = [_counted(grid, "block")]
+    else:
+        size = f"{_counted(block, 'thread')} per block" if geometry.blocks is None else threads_equation(grid, block)
+        parts = [size, f"{count(ceil(geometry.threads / WARP), 'warp')} per block"]
+    if geometry.shared_bytes:
+        parts.append(f"{count(geometry.shared_bytes, 'byte')} of dynamic shared memory")
+    return f"{', '.join(parts)}."
 
 
 def launch_text(launch: Launch) -> str:
-    """Its shape and its occupancy, with what they rest on."""
-    return " ".join(filter(None, (shape_text(launch.geometry), _residency(launch), assumptions_line(launch.assumed))))
+    """Its configuration and its occupancy, with the assumptions behind them."""
+    return sentences(shape_text(launch.geometry), _residency(launch), assumptions_line(launch.assumed))
+
+
+def launch_reason(launch: Launch) -> str:
+    """The reason for its verdict, with the lines that lead to a failure."""
+    failure = next((each for each in launch.rulings if each.verdict == "fails"), None)
+    if failure is None:
+        return launch.reason
+    return sentences(
+        launch.reason,
+        f"This happens when it is called from {failure.called_from}." if failure.called_from else "",
+        f"See {join(map(str, failure.see_also))}." if failure.see_also else "",
+    )
 
 
 def verdict_text(launch: Launch) -> Text:
-    parts = (f"Verdict: {launch.verdict}.", launch_text(launch), launch.reason)
-    return Text(" ".join(filter(None, parts)), _TONES[launch.verdict])
+    conclusion, tone = _VERDICTS[launch.verdict]
+    return Text(sentences(conclusion, launch_reason(launch), launch_text(launch)), tone)
 
 
 def _residency(launch: Launch) -> str:
-    """Each figure with the block size that it is for, and with its architecture where they differ."""
+    """Resident blocks per SM. The block size and the architecture are named only where they vary."""
     figures: dict[tuple[int, int], list[str]] = {}
     for ruling in launch.rulings:
         if ruling.blocks_per_sm is not None and ruling.geometry and ruling.geometry.threads:
             figures.setdefault((ruling.geometry.threads, ruling.blocks_per_sm), []).append(str(ruling.arch))
-    is_alike = len({frozenset(archs) for archs in figures.values()}) == 1
-    texts = [
-        f"{count(blocks, 'block')} of {threads:,}" + ("" if is_alike else f" on {join(dict.fromkeys(archs))}")
-        for (threads, blocks), archs in figures.items()
-    ]
-    return f"A multiprocessor holds {', or '.join(texts)}." if 0 < len(texts) <= _MOST_FIGURES else ""
+    if not 0 < len(figures) <= _MOST_FIGURES:
+        return ""
+    sizes_vary = len({threads for threads, _ in figures}) > 1
+    archs_vary = len({frozenset(archs) for archs in figures.values()}) > 1
+    texts = []
+    for (threads, blocks), archs in figures.items():
+        size = f" with {count(threads, 'thread')}" if sizes_vary else ""
+        texts.append(f"{blocks}{size} on {join(archs)}" if archs_vary else f"{blocks}{size}")
+    return f"Resident blocks per SM: {', '.join(texts)}."
 
 
 def picture(geometry: Geometry | None) -> Picture | None:

@@ -1,4 +1,4 @@
-"""A launch's blocks against the data that its threads reach, and one of its warps."""
+"""A picture of a launch: its blocks, the data that they cover, and one of its warps."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from inspector.analysis.threads.guards import Span
 from inspector.analysis.threads.launches import LaunchThreads, Touch
-from inspector.analysis.threads.places import Thread, index_text
+from inspector.analysis.threads.places import Thread, used_axes
 from inspector.ir.evaluator.values import WARP_SIZE
 from inspector.render.blocks import Picture
 from inspector.render.shapes import LINE_HEIGHT, Box, Label, Line, Shape, text_width
-from inspector.render.words import join, sentence
+from inspector.render.words import ACCESS_VERBS, index_text, join, sentence, thread_text
 
 _WIDTH, _LEFT, _TOP = 432, 48, 42
 _ROOM = 300  # for the blocks of one row; what is left takes data that lies past the grid
@@ -20,7 +20,6 @@ _GAP = 22  # where blocks are left out
 _MOST_COLUMNS, _MOST_ROWS = 6, 5
 _ROW_HEIGHT = 36
 _LANE = 11
-_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
 class _Axis(NamedTuple):
@@ -38,17 +37,16 @@ class _Axis(NamedTuple):
 
     @property
     def last(self) -> int:
-        """The last place that passes, or would."""
+        """The last global index that passes the bounds check. It may lie past the grid."""
         return self.blocks * self.threads - 1 if self.span.last is None else self.span.last
 
     def passing(self, block: int) -> tuple[float, float]:
-        """The start and the length of a block's part that passes."""
+        """The position and length, in pixels, of the part of a block that passes the bounds check."""
         first, after = (
             min(max(place - block * self.threads, 0), self.threads) for place in (self.span.first, self.last + 1)
         )
-        return self.starts[block] + self.length * first / self.threads, self.length * max(
-            0, after - first
-        ) / self.threads
+        per_thread = self.length / self.threads
+        return self.starts[block] + first * per_thread, max(0, after - first) * per_thread
 
     def gaps(self) -> list[float]:
         return [start - _GAP / 2 for block, start in self.starts.items() if block and block - 1 not in self.starts]
@@ -62,7 +60,7 @@ def grid_picture(threads: LaunchThreads, name: str) -> Picture:
     layer = f", at z = {threads.chosen.block[2]}" if launch.grid[2] > 1 else ""
     is_tested = bool(threads.guards.passing and threads.guards.spans)
     legend = (
-        ": shaded threads pass, dashed leave" if is_tested and threads.guards.passing[-1][1] < threads.total else ""
+        ": shaded threads work, dashed are idle" if is_tested and threads.guards.passing[-1][1] < threads.total else ""
     )
     shapes: list[Shape] = [Label(_LEFT, 10, f"Blocks{layer}{legend}", is_bold=True)]
     shapes += _iter_blocks(threads, across, down, is_flat)
@@ -88,7 +86,7 @@ def touches_text(touches: Sequence[Touch]) -> str:
         )
 
     by_kind = [
-        f"{_VERBS[kind]} {join(map(place, each), limit=len(touches))}"
+        f"{ACCESS_VERBS[kind]} {join(map(place, each), limit=len(touches))}"
         for kind, each in groupby(touches, lambda touch: touch.kind)
     ]
     return ", and ".join(by_kind)
@@ -110,9 +108,8 @@ def _iter_blocks(threads: LaunchThreads, across: _Axis, down: _Axis, is_flat: bo
     for row, y in down.starts.items():
         for column, x in across.starts.items():
             (left, width), (top, height) = across.passing(column), down.passing(row)
-            hint = (
-                f"Block {index_text((column, row, chosen[2]), launch.grid)} starts at x = {column * across.threads:,}"
-            )
+            block = index_text(used_axes((column, row, chosen[2]), launch.grid))
+            hint = f"Block {block} starts at x = {column * across.threads:,}"
             hint += "." if is_flat else f", y = {row * down.threads:,}."
             if width < across.length or height < down.length:
                 yield Box(x, y, across.length, down.length, "muted", "empty", hint=hint)
@@ -132,9 +129,9 @@ def _iter_bar(axis: _Axis, top: float, label: str, hint: str) -> Iterator[Shape]
 
 
 def _iter_data(across: _Axis, down: _Axis, is_flat: bool) -> Iterator[Shape]:
-    """The places that the tests let through, as a bar under the grid and a line beside it."""
+    """The indices that pass the bounds checks, as a bar under the grid and a line beside it."""
     label = f"x = {across.span.first:,} to {across.last:,}"
-    yield from _iter_bar(across, down.end + 8, f"passes: {label}", f"The tests let {label} through.")
+    yield from _iter_bar(across, down.end + 8, f"in bounds: {label}", f"The bounds check passes for {label}.")
     start, end = _reach(down)
     if not is_flat and end > start:
         x = across.end + 10
@@ -154,16 +151,18 @@ def _reach(axis: _Axis) -> tuple[float, float]:
 def _iter_warp(threads: LaunchThreads, top: float) -> Iterator[Shape]:
     launch, (block, chosen) = threads.launch, threads.chosen
     first = chosen - chosen % WARP_SIZE
-    yield Label(_LEFT, top, f"Warp {first // WARP_SIZE} of block {index_text(block, launch.grid)}", is_bold=True)
+    yield Label(
+        _LEFT, top, f"Warp {first // WARP_SIZE} of block {index_text(used_axes(block, launch.grid))}", is_bold=True
+    )
     for number in range(first, min(first + WARP_SIZE, launch.threads)):
         thread = Thread(block, number)
         place = [b * size + i for b, size, i in zip(block, launch.block, thread.thread_index(launch), strict=True)]
         spans = zip(place, threads.guards.spans or (), strict=False)
         passes = all(span.first <= at <= (at if span.last is None else span.last) for at, span in spans)
-        does = touches_text(threads.touches.get(number, [])).replace("`", "") if passes else "leaves"
-        x, hint = _LEFT + (number - first) * _LANE, sentence(f"{thread.text(launch)} {does}".strip())
+        does = touches_text(threads.touches.get(number, [])).replace("`", "") if passes else "is idle"
+        x, hint = _LEFT + (number - first) * _LANE, sentence(f"{thread_text(thread.indices(launch))} {does}".strip())
         box = Box(x, top + 12, _LANE - 2, LINE_HEIGHT, "device", "solid" if number == chosen else "wash", hint=hint)
         yield box if passes else replace(box, tone="muted", fill="empty")
         if number == chosen:
-            text = f"thread {index_text(thread.thread_index(launch), launch.block)}"
+            text = f"thread {index_text(thread.indices(launch).thread)}"
             yield Label(min(x + _LANE / 2, _WIDTH - text_width(text) / 2), top + 40, text, "device", "middle")

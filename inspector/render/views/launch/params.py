@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from inspector.formats.ptx.module import parameter_offsets
 from inspector.model.code import PtxFunction
+from inspector.model.findings import LayoutDiffers
 from inspector.model.program import Inspection, Kernel, Stub, Target
 from inspector.model.record import Record
 from inspector.render.blocks import Bar, Block, Cell, Group, Picture, Segment, Table, Text
+from inspector.render.findings import describe
 from inspector.render.views.absence import no_kernels
 from inspector.render.views.names import short_names
 from inspector.render.views.ruler import Bytes, Strip, byte_ruler
@@ -36,15 +38,14 @@ class Layout(Record):
 def layouts(inspection: Inspection, target: Target) -> list[Layout]:
     stubs = {stub.symbol: stub for stub in inspection.host.stubs} if inspection.host else {}
     entries = {entry.symbol: entry for entry in target.ptx.entries} if target.ptx else {}
-    differing = {s: f.message for f in reversed(inspection.findings) if f.kind == "layout_differs" for s in f.symbols}
+    mismatches = (finding for finding in reversed(inspection.findings) if isinstance(finding, LayoutDiffers))
+    differing = {symbol: describe(finding).headline for finding in mismatches for symbol in finding.symbols}
 
     def layout(kernel: Kernel) -> Layout:
         stub, entry = stubs.get(kernel.symbol), entries.get(kernel.symbol)
         verdict = _verdict(kernel, target, stub, entry)
         if message := differing.get(kernel.symbol):
-            verdict = Text(
-                f"These figures are the device compiler's, and the host compiler disagrees. {message}", "error"
-            )
+            verdict = Text(f"This is the device compiler's layout, and the host compiler's differs. {message}", "error")
         return Layout(kernel, tuple(_iter_rows(kernel, entry)), verdict)
 
     return list(map(layout, target.kernels))
@@ -72,7 +73,7 @@ def _verdict(kernel: Kernel, target: Target, stub: Stub | None, entry: PtxFuncti
     if entry:
         offsets["PTX"] = parameter_offsets(entry.parameters)
     in_bank = [param.offset for param in kernel.params]
-    # A cubin aligns a parameter's address in the constant bank, where the first does not lie at 0.
+    # A cubin aligns a parameter's address in the constant bank, where parameters do not start at address 0.
     is_shifted = entry is not None and offsets["PTX"] != in_bank == parameter_offsets(entry.parameters, base)
     if target.has_cubin:
         offsets["cubin"] = offsets["PTX"] if is_shifted else in_bank
@@ -82,20 +83,20 @@ def _verdict(kernel: Kernel, target: Target, stub: Stub | None, entry: PtxFuncti
             "error",
         )
     if entry and [p.size for p in entry.parameters] != [p.size for p in kernel.params]:
-        return Text("PTX and cubin give the parameters different sizes.", "error")
+        return Text("The parameters have different sizes in the PTX and the cubin.", "error")
     total = kernel.parameter_bytes
     padding = total - sum(param.size for param in kernel.params)
-    amount = count(total, "byte") + (f", {padding:,} of them padding" if padding else "") if total else "no parameters"
-    witnesses = join(offsets)
+    if not total:
+        return Text("The kernel has no parameters.")
+    size = f"The parameters take {count(total, 'byte')}" + (f", including {padding:,} of padding" if padding else "")
     if len(offsets) < 2:
-        return Text(f"By the {witnesses} alone: {amount}.")
-    agree = f"{witnesses[0].upper()}{witnesses[1:]} agree"
+        return Text(f"{size}, according to the {join(offsets)}.")
     if is_shifted:
         return Text(
-            f"{agree} on the parameters. In the cubin they take {amount}: it aligns each address in the constant "
-            f"bank, where they start at {base:#x}. Counted from 0, as in PTX, the offsets are {offsets['PTX']}."
+            f"{size} in the cubin, which aligns their addresses in the constant bank, starting at {base:#x}. "
+            f"Counted from 0, as in PTX, the offsets are {offsets['PTX']}."
         )
-    return Text(f"{agree} on {amount}.")
+    return Text(f"{size}. The {join(offsets)} agree on every offset.")
 
 
 def layout_blocks(layout: Layout) -> tuple[Block, ...]:

@@ -57,16 +57,16 @@ def stub_view(inspection: Inspection) -> list[Block]:
 
 def _null_group(null: NullLaunch) -> Group:
     code = [Text("The wrapper that the host calls, from `.cudafe1.cpp`:"), Code(lay_out(null.code), "cuda")]
-    blocks = (Text(null.reason, "error"), *(code if null.code else ()), Text(f"Fix: {null.advice}"))
-    return Group(f"A launch of `{null.title}` fails: it reaches no stub", blocks)
+    blocks = (Text(null.reason, "error"), *(code if null.code else ()), Text(null.advice))
+    return Group(f"A launch of `{null.title}` fails, because it reaches no stub", blocks)
 
 
 def _stub_blocks(stub: Stub, *, is_bypassed: bool) -> tuple[Block, ...]:
-    caller = "On the host, the kernel's name belongs to this function, which only calls the stub:"
+    caller = "On the host, the kernel's name refers to this function, which only calls the stub:"
     if is_bypassed:
-        caller = "This wrapper would call the stub, but the host's kernel never calls it:"
+        caller = "This wrapper would call the stub, but the kernel's host function never calls it:"
     elif "__wrapper__device_stub" in stub.callers:
-        caller = "A template takes one more hop. The host's kernel calls this wrapper, which calls the stub:"
+        caller = "A template adds one more call. The kernel's host function calls this wrapper, which calls the stub:"
     blocks: list[Block] = [
         Text(caller),
         Code(lay_out(stub.callers), "cuda"),
@@ -75,12 +75,12 @@ def _stub_blocks(stub: Stub, *, is_bypassed: bool) -> tuple[Block, ...]:
     ]
     if stub.expanded:
         blocks += [
-            Text("With its macros expanded by this toolkit's own headers:"),
+            Text("The same stub, with its macros expanded from this toolkit's headers:"),
             Code(lay_out(stub.expanded), "cuda"),
         ]
     return (
         *blocks,
-        Text("Before `main`, this ties the host function to its entry:"),
+        Text("Before `main`, this call registers the host function as the kernel's handle:"),
         Code(stub.registration, "cuda"),
     )
 

@@ -1,4 +1,6 @@
-"""What the compilers said."""
+"""The compilers' errors, warnings and remarks."""
+
+from collections.abc import Iterable
 
 from inspector.model.program import Inspection
 from inspector.model.source import Diagnostic
@@ -6,8 +8,11 @@ from inspector.render.blocks import Block, Code, Text
 
 
 def diagnostics_view(inspection: Inspection) -> list[Block]:
-    blocks = [block for diagnostic in inspection.diagnostics for block in _diagnostic(diagnostic)]
-    return blocks or [Text("The compilers reported nothing.", "muted")]
+    return diagnostic_blocks(inspection.diagnostics) or [Text("The compilers reported nothing.", "muted")]
+
+
+def diagnostic_blocks(diagnostics: Iterable[Diagnostic]) -> list[Block]:
+    return [block for diagnostic in diagnostics for block in _diagnostic(diagnostic)]
 
 
 def _diagnostic(diagnostic: Diagnostic) -> list[Block]:

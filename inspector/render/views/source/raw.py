@@ -1,4 +1,4 @@
-"""The toolkit's files as it wrote them."""
+"""The PTX and the stub file, exactly as the toolkit wrote them."""
 
 from inspector.model.program import Inspection
 from inspector.render.blocks import Block, Code, Group

@@ -1,4 +1,4 @@
-"""Which lines of each file a report shows. Of a library's headers, that is only what the kernels were made from."""
+"""Which lines of each file a report shows. From a library's headers, only the code that the kernels use is shown."""
 
 import posixpath
 from collections import defaultdict
@@ -12,11 +12,11 @@ from inspector.model.source import Location
 _SMALL_HEADER = 150  # lines
 _FEW_HEADERS = 5
 _MOST_OWN_LINES = 20_000  # in the headers that are shown whole
-_CONTEXT = 2  # lines on each side of one that stands in no function
+_CONTEXT = 2  # lines on each side of a line that is outside any function
 
 
 def shown_lines(inspection: Inspection, wanted: Iterable[Location] = ()) -> dict[str, list[range]]:
-    """For each file of which anything is shown, in order. `wanted` are lines that something else points at."""
+    """The line ranges to show, by file. `wanted` are further lines that the page links to."""
     lengths = {file.name: len(file.lines) for file in inspection.files}
     needed = defaultdict(set)
     for at in {*_iter_origins(inspection), *_iter_mentioned(inspection), *wanted}:
@@ -40,15 +40,17 @@ def shown_lines(inspection: Inspection, wanted: Iterable[Location] = ()) -> dict
 
 def _iter_origins(inspection: Inspection) -> Iterator[Location]:
     for target in inspection.targets:
-        for routine in (*(target.ptx.functions if target.ptx else ()), *(target.sass or ())):
+        functions = target.ptx.functions if target.ptx else ()
+        for routine in (*functions, *(target.sass or ())):
             for origin in {instruction.origin for instruction in routine.instructions}:
                 yield from (frame.at for frame in origin)
 
 
 def _iter_mentioned(inspection: Inspection) -> Iterator[Location]:
-    """A launch in a template that was never instantiated is not worth its function's lines."""
+    """The lines of launches, findings, kernels and diagnostics. Launches that were never compiled are skipped."""
     yield from (launch.at for launch in inspection.launches if launch.has_code)
-    for records in (inspection.kernels, inspection.diagnostics, inspection.findings):
+    yield from (at for finding in inspection.findings for at in finding.locations)
+    for records in (inspection.kernels, inspection.diagnostics):
         yield from (record.at for record in records if record.at)
 
 

@@ -1,9 +1,10 @@
 """The host/device split: the source with its gutter, then each function and variable."""
 
 import re
+from collections.abc import Sequence
 
 from inspector.model.program import Inspection
-from inspector.model.source import SourceLine
+from inspector.model.source import Function, SourceLine, Variable
 from inspector.render.blocks import Block, Group, Source, Table, Text
 from inspector.render.views.source.fates import SPACES, device_fate, host_fate, variable_home
 
@@ -32,30 +33,50 @@ def split_view(inspection: Inspection) -> list[Block]:
 
 
 def functions_view(inspection: Inspection) -> list[Block]:
-    functions = tuple(
+    functions = _function_table(inspection.functions) or [Text("No functions were found.", "muted")]
+    return [*functions, *_variable_table(inspection.variables)]
+
+
+def notable_functions_view(inspection: Inspection) -> list[Block]:
+    """Leaves out ordinary host functions and kernels, whose rows would all read alike."""
+    notable = [function for function in inspection.functions if not _is_ordinary(function)]
+    return [] if inspection.failed else [*_function_table(notable), *_variable_table(inspection.variables)]
+
+
+def _is_ordinary(function: Function) -> bool:
+    if function.host and function.host.kind == "not_in_pass":
+        return False
+    if function.space == "kernel":
+        return all(fate.kind == "entry" for fate in function.device)
+    return function.space == "host" and not function.device
+
+
+def _function_table(functions: Sequence[Function]) -> list[Block]:
+    rows = tuple(
         (
-            f"`{f.title}`" if f.name else "a lambda",
-            f.at,
-            SPACES[f.space],
-            *map(_abridged, (device_fate(f), host_fate(f))),
+            f"`{function.title}`" if function.name else "a lambda",
+            function.at,
+            SPACES[function.space],
+            _abridged(device_fate(function)),
+            _abridged(host_fate(function)),
         )
-        for f in inspection.functions
+        for function in functions
     )
-    variables = tuple(
+    return [Table(("Function", "Where", "Execution space", "On the device", "On the host"), rows)] if rows else []
+
+
+def _variable_table(variables: Sequence[Variable]) -> list[Block]:
+    rows = tuple(
         (
-            f"`{v.name}`",
-            v.at,
-            f"`__{v.memory}__`",
-            " / ".join(f"{size:,}" for size in v.sizes),
-            variable_home(v),
+            f"`{variable.name}`",
+            variable.at,
+            f"`__{variable.memory}__`",
+            " / ".join(f"{size:,}" for size in variable.sizes),
+            variable_home(variable),
         )
-        for v in inspection.variables
+        for variable in variables
     )
-    headers = ("Function", "Where", "Space", "On the device", "On the host")
-    blocks: list[Block] = [Table(headers, functions) if functions else Text("No functions were found.", "muted")]
-    if variables:
-        blocks.append(Table(("Variable", "Where", "Declared", "Bytes", "Lives in"), variables))
-    return blocks
+    return [Table(("Variable", "Where", "Declared", "Bytes", "Stored in"), rows)] if rows else []
 
 
 def _abridged(fate: str | None) -> str | None:

@@ -9,13 +9,13 @@ from inspector.render.blocks import Block, Diagram, Lane, Text, Tone
 
 def steps_view(inspection: Inspection) -> list[Block]:
     return [
-        Text("nvcc is a driver. `nvcc --dryrun --keep -c` named these commands, and cuinspect ran them."),
+        Text("nvcc is a compiler driver. `nvcc --dryrun --keep -c` listed these commands, and cuinspect ran them."),
         Diagram(_lanes(inspection.steps)),
         Text(
-            "Every size comes from the build with your own flags. For line links the device code is also built "
-            "with `-lineinfo`, and for spills with `ptxas -v`; gcc is given `-fcallgraph-info`. None of these "
-            "changes an instruction. An optimised host compile is repeated without inlining, to follow its calls. "
-            "The module id, which nvcc makes from a hash of the path, is set to zeros.",
+            "All sizes come from the build with your own flags. cuinspect adds `-lineinfo` to link code to source "
+            "lines, `ptxas -v` to count spills, and gcc's `-fcallgraph-info` to trace launches. None of these "
+            "changes an instruction. If the host code is optimised, it is compiled again without inlining to trace "
+            "its calls. The module id, which nvcc derives from the file's path, is set to zeros.",
             "muted",
         ),
     ]
@@ -34,5 +34,5 @@ def _lane_of(step: Step) -> tuple[str, Tone]:
     if step.arch:
         return f"Device, {step.arch}", "device"
     if step.program == "nvcc":
-        return "The plan", "muted"
-    return ("Host", "host") if step.stage in ("preprocess", "split") else ("Both sides join", "plain")
+        return "Dry run", "muted"
+    return ("Host", "host") if step.stage in ("preprocess", "split") else ("Host and device combined", "plain")

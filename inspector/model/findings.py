@@ -1,0 +1,227 @@
+"""Likely mistakes in code that compiles, as records of facts. `render/findings.py` turns them into sentences."""
+
+from collections.abc import Hashable
+from typing import ClassVar, Literal
+
+from msgspec.structs import replace
+
+from inspector.model.architecture import Arch
+from inspector.model.assumptions import Assumptions
+from inspector.model.layouts import CrossingType, LayoutRisk
+from inspector.model.record import Record
+from inspector.model.source import Allocation, KernelVerdict, Location
+
+
+class Finding(Record, kw_only=True):
+    """The base of every finding. A subclass adds the facts of one kind, and holds no sentence."""
+
+    kind: ClassVar[str]  # its name in the JSON and the manual
+
+    at: Location | None
+    symbols: tuple[str, ...] = ()  # the kernels that it is about, if known
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        """Other lines that take part in the mistake. Pages mark them, and `--lines` matches them."""
+        return ()
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return tuple(dict.fromkeys(filter(None, (self.at, *self.also_at))))
+
+    @property
+    def key(self) -> Hashable:
+        """Findings with the same kind, line and key are duplicates, from other architectures or instantiations."""
+        return replace(self, symbols=())
+
+    @property
+    def is_advice(self) -> bool:
+        """Advice is listed, but does not fail `--strict`."""
+        return False
+
+
+class ThreadIndex(Record):
+    """`blockIdx` and `threadIdx`, each with only the dimensions that the launch uses."""
+
+    block: tuple[int, ...]
+    thread: tuple[int, ...]
+
+
+class PointerOrigin(Record):
+    """The allocation or declaration that a host pointer comes from."""
+
+    memory: str  # "pageable", "pinned", "managed" or "device"
+    maker: str  # the allocating function, or "array", "variable" or "vector"
+    at: Location
+
+
+class LaunchFails(Finding):
+    kind = "launch_fails"
+
+    kernel: str
+    verdict: KernelVerdict
+    archs: tuple[Arch, ...]  # empty if it fails on every GPU
+
+    @property
+    def key(self) -> Hashable:
+        return self.kernel, self.archs
+
+
+class OutOfBounds(Finding):
+    """Reported at the launch."""
+
+    kind = "out_of_bounds"
+
+    kernel: str
+    thread: ThreadIndex
+    access: Literal["load", "store", "atomic"]
+    access_at: Location | None
+    array: str | None  # None for dynamic shared memory
+    space: str
+    offset: int  # of the access, in bytes from the start of the array or allocation
+    width: int
+    array_bytes: int
+    element_bytes: int | None = None
+    allocation: Allocation | None = None
+    pointer_offset: int = 0  # where the argument points within the allocation
+    size_is_element_count: bool = False  # the allocation's size in bytes equals one of the kernel's arguments
+    called_from: Location | None = None
+    given: Assumptions | None = None
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        return (self.access_at,)
+
+    @property
+    def key(self) -> Hashable:
+        return self.kernel, self.access, self.array, self.offset < 0
+
+
+class HostPointer(Finding):
+    kind = "host_pointer"
+
+    kernel: str
+    argument: str
+    origin: PointerOrigin  # if its memory is "device", the argument is the host's shadow of a `__device__` variable
+
+
+class CopyOperand(Record):
+    role: Literal["destination", "source"]
+    text: str
+    origin: PointerOrigin
+
+
+class WrongCopyDirection(Finding):
+    kind = "bad_copy"
+
+    call: str
+    direction: str
+    wrong: tuple[CopyOperand, ...]
+    addressed_pointer: str | None  # the `p` of a mistaken `&p`
+
+
+class CopyTooLong(Finding):
+    kind = "bad_copy"
+
+    call: str
+    operand: CopyOperand
+    copied: int
+    available: int  # bytes from the pointer to the end of its allocation
+    size_text: str  # of the allocation, as written
+    given: tuple[tuple[str, int | float], ...] = ()
+
+
+class DevicePointerOnHost(Finding):
+    kind = "device_pointer_on_host"
+
+    pointer: str
+    access: str
+    origin: PointerOrigin
+
+    @property
+    def key(self) -> Hashable:
+        return self.pointer
+
+
+class LayoutDiffers(Finding):
+    kind = "layout_differs"
+
+    type: CrossingType
+    cause: LayoutRisk
+
+
+class NarrowedArgument(Finding):
+    kind = "narrowed_argument"
+
+    kernel: str
+    argument: str
+    parameter: str | int  # its name, or its position from 1
+    from_type: str
+    to_type: str
+    received: int | float | None
+
+
+class RegisterSpill(Finding):
+    kind = "register_spill"
+
+    kernel: str
+    arch: Arch
+    registers: int | None
+    store_bytes: int
+    load_bytes: int
+    callees: tuple[str, ...]  # whose spills are included
+
+    @property
+    def key(self) -> Hashable:
+        return self.kernel
+
+
+class LocalArray(Finding):
+    kind = "local_array"
+
+    name: str
+    is_member: bool  # `name` is an object that holds the array
+    function: str
+    stack_bytes: int | None
+    access_at: Location
+    opcode: str
+
+    @property
+    def key(self) -> Hashable:
+        return self.name
+
+
+class LocalCopy(Finding):
+    kind = "local_copy"
+
+    kernel: str
+    parameter: str
+    size: int
+    opcode: str
+    stack_bytes: int | None
+
+    @property
+    def key(self) -> Hashable:
+        return self.kernel, self.parameter
+
+    @property
+    def is_advice(self) -> bool:
+        return True
+
+
+class DoubleLiteral(Finding):
+    kind = "double_literal"
+
+    literal: str
+    opcodes: tuple[str, ...]
+
+    @property
+    def key(self) -> Hashable:
+        return self.literal
+
+
+class UnusedKernel(Finding):
+    kind = "unused_kernel"
+
+    kernel: str
+    has_code: bool

@@ -1,0 +1,261 @@
+"""The sentences of each kind of finding. To add a kind, register one function with `_message`."""
+
+from functools import singledispatch
+from typing import NamedTuple
+
+from inspector.model.findings import (
+    CopyTooLong,
+    DevicePointerOnHost,
+    DoubleLiteral,
+    Finding,
+    HostPointer,
+    LaunchFails,
+    LayoutDiffers,
+    LocalArray,
+    LocalCopy,
+    NarrowedArgument,
+    OutOfBounds,
+    PointerOrigin,
+    RegisterSpill,
+    UnusedKernel,
+    WrongCopyDirection,
+)
+from inspector.model.source import Location
+from inspector.render.layout_words import first_difference_sentence, risk_advice, risk_cause
+from inspector.render.words import ACCESS_VERBS, count, join, line_text, quoted, sentence, sentences, thread_text
+
+
+class Message(NamedTuple):
+    headline: str  # the conclusion, in one sentence
+    evidence: str
+    advice: str
+
+
+@singledispatch
+def describe(finding: Finding) -> Message:
+    raise NotImplementedError(f"{type(finding).__name__} has no message")
+
+
+_message = describe.register
+
+
+@_message
+def _launch_fails(finding: LaunchFails) -> Message:
+    where = f" on {', '.join(map(str, finding.archs))}" if finding.archs else ""
+    verdict = finding.verdict
+    return Message(
+        f"The launch of `{finding.kernel}` will fail{where}.",
+        sentences(verdict.reason, _called_from(verdict.called_from, finding), _see_also(verdict.see_also, finding)),
+        verdict.advice,
+    )
+
+
+@_message
+def _out_of_bounds(finding: OutOfBounds) -> Message:
+    verb = ACCESS_VERBS[finding.access]
+    array = f"`{finding.array}`" if finding.array else "its dynamic shared memory"
+    side = "before the start" if finding.offset < 0 else "past the end"
+    where = f"on {_line(finding.access_at, finding)}, " if finding.access_at else ""
+    given = finding.given.words if finding.given else ()
+    return Message(
+        f"Out-of-bounds access: `{finding.kernel}` {verb} {side} of {array}.",
+        sentences(
+            sentence(f"{where}{thread_text(finding.thread)} {verb} {_accessed_bytes(finding, array)}"),
+            _array_size(finding),
+            _called_from(finding.called_from, finding),
+            f"Given: `{' '.join(given)}`." if given else "",
+        ),
+        _bounds_advice(finding),
+    )
+
+
+def _accessed_bytes(finding: OutOfBounds, array: str) -> str:
+    first, last = finding.offset, finding.offset + finding.width - 1
+    span = f"bytes {first:,} to {last:,}" if last > first else f"byte {first:,}"
+    if finding.pointer_offset:
+        span += " of the allocation"
+    if finding.element_bytes == finding.width:
+        return f"`{finding.array}[{(first - finding.pointer_offset) // finding.width}]`, {span}"
+    return span if finding.pointer_offset else f"{span} of {array}"
+
+
+def _array_size(finding: OutOfBounds) -> str:
+    size, allocation = count(finding.array_bytes, "byte"), finding.allocation
+    if allocation is None:
+        return f"The array `{finding.array}` has {size}." if finding.array else f"The launch provides {size}."
+    formula = "" if allocation.size_text.isdigit() else f"`{allocation.size_text}` = "
+    start = f", and `{finding.array}` points to its byte {finding.pointer_offset:,}" if finding.pointer_offset else ""
+    return f"The allocation on {_line(allocation.at, finding)} has {formula}{size}{start}."
+
+
+def _bounds_advice(finding: OutOfBounds) -> str:
+    if finding.offset < 0:
+        return "Check the lower bound too, so that the first threads skip this access."
+    if finding.size_is_element_count:
+        return "Allocation sizes are in bytes. If this one counts elements, multiply it by the element's `sizeof`."
+    if finding.space == "shared":
+        return "Make the shared array as large as the block needs, or launch smaller blocks."
+    return "Add a bounds check, `index < size` (not `<=`), or allocate enough for every thread."
+
+
+@_message
+def _host_pointer(finding: HostPointer) -> Message:
+    argument, origin = finding.argument, _origin(finding.origin, finding)
+    if finding.origin.memory == "device":
+        return Message(
+            f"`{argument}` is not a device address in host code, but the kernel `{finding.kernel}` uses it as one.",
+            f"It is {origin}. In host code, that name refers to a shadow variable in host memory.",
+            "Use the variable directly in the kernel, or pass the address from `cudaGetSymbolAddress`.",
+        )
+    return Message(
+        f"`{argument}` points to host memory, which the kernel `{finding.kernel}` cannot access "
+        "unless the system has HMM or ATS.",
+        f"It is {origin}, and the kernel dereferences it. HMM and ATS let a GPU use any host pointer. "
+        "Without them, the next synchronizing call returns `cudaErrorIllegalAddress`.",
+        "Pass memory from `cudaMalloc`, filled with `cudaMemcpy`, or memory from `cudaMallocManaged`.",
+    )
+
+
+@_message
+def _wrong_copy_direction(finding: WrongCopyDirection) -> Message:
+    wrong = ", and ".join(f"the {each.role} `{each.text}` is {_origin(each.origin, finding)}" for each in finding.wrong)
+    advice = "The destination comes first, then the source. Fix the order or the direction, or use `cudaMemcpyDefault`."
+    if finding.addressed_pointer:
+        advice = f"Pass `{finding.addressed_pointer}` without the `&`. Only an allocation takes the pointer's address."
+    return Message(
+        f"The direction `{finding.direction}` does not match the pointers of this `{finding.call}`.",
+        f"{sentence(wrong)} This is undefined behaviour, and usually returns `cudaErrorInvalidValue`.",
+        advice,
+    )
+
+
+@_message
+def _copy_too_long(finding: CopyTooLong) -> Message:
+    operand = finding.operand
+    verb = "reads" if operand.role == "source" else "writes"
+    result = "returns `cudaErrorInvalidValue`" if operand.origin.memory == "device" else "overruns it"
+    given = ", ".join(f"`{name}` = {value:,}" for name, value in finding.given)
+    return Message(
+        f"This `{finding.call}` {verb} {finding.copied:,} bytes at `{operand.text}`, "
+        f"which has room for only {finding.available:,}.",
+        sentences(
+            f"`{operand.text}` is {_origin(operand.origin, finding)} (`{finding.size_text}` bytes), "
+            f"so the call {result}.",
+            given and f"Given: {given}.",
+        ),
+        "Use the same size for the allocation and the copy. Both count bytes, not elements.",
+    )
+
+
+@_message
+def _device_pointer_on_host(finding: DevicePointerOnHost) -> Message:
+    return Message(
+        f"Host code dereferences the device pointer `{finding.pointer}`.",
+        f"It is {_origin(finding.origin, finding)}. The CPU cannot access that, so `{finding.access}` crashes.",
+        "Copy the data to the host with `cudaMemcpy`, or allocate it with `cudaMallocManaged`.",
+    )
+
+
+@_message
+def _layout_differs(finding: LayoutDiffers) -> Message:
+    found, cause = finding.type, finding.cause
+    if found.host and found.device and found.host.size != found.device.size:
+        differs = f"has {count(found.host.size, 'byte')} on the host and {found.device.size:,} on the device"
+    elif found.difference and found.difference.is_of_meaning:
+        differs = "has a member whose type differs between host and device"
+    else:
+        differs = "has different member offsets on the host and the device"
+    return Message(
+        f"`{found.name}`, used as {found.uses[0]}, {differs} ({', '.join(map(str, found.archs))}).",
+        sentences(first_difference_sentence(found.difference), f"The cause: {risk_cause(cause)}."),
+        risk_advice(cause),
+    )
+
+
+@_message
+def _narrowed_argument(finding: NarrowedArgument) -> Message:
+    parameter = f"`{finding.parameter}`" if isinstance(finding.parameter, str) else finding.parameter
+    received = "" if finding.received is None else f", so the kernel receives {finding.received:.10g}"
+    return Message(
+        f"`{finding.argument}` is narrowed from `{finding.from_type}` to `{finding.to_type}` "
+        f"in the launch of `{finding.kernel}`.",
+        f"Parameter {parameter} has type `{finding.to_type}`, and the argument is converted implicitly{received}.",
+        f"Use the same type for both, or cast to `{finding.to_type}` if the loss is intended.",
+    )
+
+
+@_message
+def _register_spill(finding: RegisterSpill) -> Message:
+    return Message(
+        f"`{finding.kernel}` spills registers to local memory.",
+        sentences(
+            f"On {finding.arch}, ptxas reports {finding.store_bytes:,} bytes of spill stores and "
+            f"{finding.load_bytes:,} bytes of spill loads, at {finding.registers} registers per thread.",
+            f"That includes the spills of {quoted(finding.callees)}, which it calls." if finding.callees else "",
+        ),
+        "Reduce register pressure, or relax `__launch_bounds__` or `-maxrregcount` if you set them.",
+    )
+
+
+@_message
+def _local_array(finding: LocalArray) -> Message:
+    array = f"The array in `{finding.name}`" if finding.is_member else f"The array `{finding.name}`"
+    return Message(
+        f"{array} is in local memory, not in registers.",
+        sentence(
+            f"{_line(finding.access_at, finding)} compiles to `{finding.opcode}`"
+            + _stack_clause(f"`{finding.function}`", finding.stack_bytes)
+        ),
+        "Registers cannot be indexed. Unroll loops so that every index is a constant, or use shared memory.",
+    )
+
+
+@_message
+def _local_copy(finding: LocalCopy) -> Message:
+    stack = _stack_clause("the kernel", finding.stack_bytes)
+    return Message(
+        f"Every thread of `{finding.kernel}` copies the parameter `{finding.parameter}` to local memory.",
+        f"Its {finding.size:,} bytes are written with `{finding.opcode}`{stack}.",
+        "If the kernel only reads it, declare it `const __grid_constant__`, so that taking its address needs no copy.",
+    )
+
+
+@_message
+def _double_literal(finding: DoubleLiteral) -> Message:
+    return Message(
+        f"The literal `{finding.literal}` causes double-precision arithmetic in float code.",
+        f"The other operands are promoted to `double` for {quoted(finding.opcodes[:3])}.",
+        f"Write `{finding.literal}f`, or cast to `double` if the precision is intended.",
+    )
+
+
+@_message
+def _unused_kernel(finding: UnusedKernel) -> Message:
+    return Message(
+        f"The kernel `{finding.kernel}` is never launched or referenced in this file.",
+        "Its name appears only in its declaration" + ("." if finding.has_code else ", so no code is generated for it."),
+        "Launch it or remove it, unless another file uses it.",
+    )
+
+
+def _line(at: Location, finding: Finding) -> str:
+    return line_text(at, finding.at.file if finding.at else None)
+
+
+def _called_from(at: Location | None, finding: Finding) -> str:
+    return f"This happens when it is called from {_line(at, finding)}." if at else ""
+
+
+def _see_also(lines: tuple[Location, ...], finding: Finding) -> str:
+    return f"See {join(_line(at, finding) for at in lines)}." if lines else ""
+
+
+def _origin(origin: PointerOrigin, finding: Finding) -> str:
+    side = "host" if origin.memory == "pageable" else origin.memory
+    if origin.maker in ("array", "variable", "vector"):
+        return f"the {side} {origin.maker} declared on {_line(origin.at, finding)}"
+    return f"{side} memory from the `{origin.maker}` on {_line(origin.at, finding)}"
+
+
+def _stack_clause(owner: str, stack_bytes: int | None) -> str:
+    return f", and {owner} has a stack frame of {stack_bytes:,} bytes" if stack_bytes else ""
