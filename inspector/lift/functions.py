@@ -8,7 +8,7 @@ from inspector.lift.ptx.decode import decode_ptx
 from inspector.lift.ptx.semantics import lift_ptx
 from inspector.lift.sass.decode import decode_sass
 from inspector.lift.sass.semantics import lift_sass
-from inspector.model.code import PtxFunction, Routine
+from inspector.model.code import PtxFunction, Routine, SassFunction
 
 _MOST_KEPT = 400_000  # statements. A file with more is decoded again by each that asks
 
@@ -16,6 +16,7 @@ _MOST_KEPT = 400_000  # statements. A file with more is decoded again by each th
 def lift_function(routine: Routine) -> Function:
     if isinstance(routine, PtxFunction):
         return Function(routine, decode_ptx(routine), partial(lift_ptx, routine))
+    assert isinstance(routine, SassFunction)
     return Function(routine, decode_sass(routine), partial(lift_sass, routine))
 
 

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from inspector.ir.operations import Operation
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.lift.sass.constants import disguised_constant
+from inspector.lift.sass.decode import is_jumping_call
 from inspector.lift.sass.opcodes import form_of
 from inspector.model.code import Instruction
 from inspector.reference.instructions import explain
@@ -78,12 +79,16 @@ _MULTIPLY_ADDS = ("fma", "mad", "FFMA", "FFMA32I", "FFMA2", "DFMA", "HFMA2")
 
 
 def work_of(operation: Operation) -> Work:
-    return work_of_instruction(operation.instruction)
+    return "branch" if operation.role == "branch" else work_of_instruction(operation.instruction)
 
 
 def work_of_instruction(instruction: Instruction) -> Work:
     if instruction.opcode[0].islower():
         return _ptx_work(instruction.opcode)
+    if instruction.guard == "!PT":  # it never executes. ptxas pads the start of `cp.async` with such loads
+        return "other"
+    if is_jumping_call(instruction):
+        return "branch"
     return _sass_work(instruction.opcode) if disguised_constant(instruction) is None else "move"
 
 

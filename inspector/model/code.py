@@ -94,3 +94,6 @@ class SassFunction(Routine):
     """One code section: a kernel with the callees placed in it, or a relocatable function."""
 
     padding: int = 0  # instructions after the last reachable one, left out of `body`
+    # A listing lacks these, so they come from its cubin.
+    param_base: int | None = None  # where a kernel's parameters start in constant bank 0
+    jump_tables: tuple[tuple[int, tuple[int, ...]], ...] = ()  # each indirect branch's address, and its targets

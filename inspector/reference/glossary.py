@@ -60,11 +60,16 @@ def builtin_name(register: str) -> str | None:
     return f"{builtin}.{axis.lower()}" if builtin and axis else None
 
 
+def bank_layout(param_base: int | None) -> dict[str, int]:
+    """The offsets of what the driver puts in constant bank 0, for a kernel whose parameters start at `param_base`."""
+    return dict(load_table("glossary")["bank"].get(f"{param_base or 0:#x}", {}))
+
+
 @cache
 def bank_names(param_base: int | None) -> dict[int, str]:
     """Names the values in constant bank 0 by offset, for a kernel whose parameters start at `param_base`."""
-    layout = load_table("glossary")["bank"].get(f"{param_base or 0:#x}")
-    if layout is None:
+    layout = bank_layout(param_base)
+    if not layout:
         return {}
     names = {layout[name] + 4 * i: f"{name}.{axis}" for name in ("blockDim", "gridDim") for i, axis in enumerate("xyz")}
     return names | {layout["stack"]: "stack pointer", layout.get("descriptor", -1): "memory descriptor"}

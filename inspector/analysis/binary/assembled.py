@@ -20,11 +20,11 @@ def with_assemblies(target: Target, assemblies: Sequence[Assembly]) -> Target:
         for cubin, assembly in zip(cubins, assemblies, strict=True)
         for kernel in KernelNamer(()).name(iter_kernels_with_spills(cubin, assembly.statistics, target.ptx))
     }
-    listings = [assembly.sass for assembly in assemblies if assembly.sass is not None]
+    listings = [c.complete(parse_sass(a.sass)) for c, a in zip(cubins, assemblies, strict=True) if a.sass is not None]
     return replace(
         target,
         arch=assemblies[0].arch,
-        sass=tuple(dict.fromkeys(function for text in listings for function in parse_sass(text))) if listings else None,
+        sass=tuple(dict.fromkeys(function for listing in listings for function in listing)) if listings else None,
         kernels=tuple(compiled.get(kernel.symbol, kernel) for kernel in target.kernels),
         has_cubin=True,
         is_relocatable=any(cubin.elf.is_relocatable for cubin in cubins),

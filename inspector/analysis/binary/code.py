@@ -69,7 +69,7 @@ class CodeCollector:
             if isinstance(listing, Note):
                 self.notes[listing] = None
             else:
-                sass[part.arch] += parse_sass(listing)
+                sass[part.arch] += Cubin(part.cubin).complete(parse_sass(listing))
         by_arch: defaultdict[Arch, list[Image]] = defaultdict(list)
         for image in images:
             if image.is_read:

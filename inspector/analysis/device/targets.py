@@ -76,7 +76,7 @@ def build_targets(capture: Capture, modules: dict[Arch, PtxModule], namer: Kerne
         targets[assembly.arch] = Target(
             arch=assembly.arch,
             ptx=ptx,
-            sass=None if assembly.sass is None else parse_sass(assembly.sass),
+            sass=None if assembly.sass is None else cubin.complete(parse_sass(assembly.sass)),
             kernels=namer.name(kernels),
             has_cubin=True,
             ptx_text=texts.get(assembly.source),

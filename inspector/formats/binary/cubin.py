@@ -7,6 +7,7 @@ import hashlib
 import math
 import re
 import struct
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,7 @@ from inspector.formats.binary.reader import Bytes
 from inspector.formats.graph import reachable
 from inspector.formats.kernel_names import kernel_names
 from inspector.model.architecture import Arch
+from inspector.model.code import SassFunction
 from inspector.model.program import Kernel, Section, Symbol
 
 _NOTES_ABI = 8  # from this version of the ELF ABI on, notes hold some of what the header held
@@ -130,6 +132,16 @@ class Cubin:
             )
             for kernel, entry in zip(self.kernel_figures, self.entries, strict=True)
         )
+
+    def complete(self, functions: Iterable[SassFunction]) -> tuple[SassFunction, ...]:
+        """Adds to disassembled functions what their listing does not show."""
+        sections = {self.elf.name_of(section): section for section in self.elf.starting_with(".nv.info.")}
+        completed = []
+        for function in functions:
+            info = nv_info.Info(self.elf, sections.get(f".nv.info.{function.symbol}"))
+            bank = info.first(nv_info.PARAM_BANK, _BANK)
+            completed.append(replace(function, param_base=bank[1] if bank else None, jump_tables=info.jump_tables()))
+        return tuple(completed)
 
     @cached_property
     def _data_digests(self) -> tuple[str, str]:

@@ -16,6 +16,7 @@ PARAM_BANK = 0x0A
 REQUIRED_THREADS = 0x10
 MIN_STACK = 0x12
 REGISTERS = 0x2F
+_INDIRECT_BRANCHES = 0x34
 CLUSTER = 0x3D
 BARRIERS = 0x4C
 IS_ARCH_SPECIFIC = 0x09  # in .nv.compat
@@ -58,6 +59,17 @@ class Info:
         size = _PARAM_RECORD.size - _HEAD_SIZE
         starts = self._starts(_PARAM, size) + self._starts(_LARGE_PARAM, size)
         return _params(b"".join([self._data[start - _HEAD_SIZE : start + size] for start in starts]))
+
+    def jump_tables(self) -> tuple[tuple[int, tuple[int, ...]], ...]:
+        """Each record is a branch's address, an unused word, the number of targets, and their addresses."""
+        tables = []
+        for start, end in self._payloads.get(_INDIRECT_BRANCHES, []):
+            words = struct.unpack_from(f"<{(end - start) // 4}I", self._data, start)
+            while len(words) >= 3:
+                address, _, count = words[:3]
+                tables.append((address, words[3 : 3 + count]))
+                words = words[3 + count :]
+        return tuple(tables)
 
     def _starts(self, attribute: int, size: int) -> list[int]:
         payloads = self._payloads.get(attribute, [])

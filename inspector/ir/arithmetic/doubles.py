@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from inspector.ir.arithmetic.lanes import Bits
 from inspector.ir.arithmetic.rounding import Doubles, round_to_odd, two_sum
 from inspector.ir.expr import Op
 
@@ -56,7 +57,7 @@ def _split(x: Doubles) -> tuple[Doubles, Doubles]:
     return high, x - high
 
 
-def _is_moderate(x: Doubles) -> np.typing.NDArray[np.bool_]:
+def _is_moderate(x: Doubles) -> Bits:
     magnitude = np.abs(x)
     return (magnitude < _SAFE_MAGNITUDE) & ((magnitude > 1 / _SAFE_MAGNITUDE) | (magnitude == 0))
 

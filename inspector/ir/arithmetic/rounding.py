@@ -41,16 +41,15 @@ TO_INTEGRAL: dict[Rounding, Callable[[Doubles], Doubles]] = {
 }
 
 
-def decode(bits: Bits, number_type: Type) -> Doubles:
-    """Exact, since a double holds every value of every format."""
+def decode(bits: Bits, number_type: Type) -> Bits:
+    """The numbers as doubles. That is exact, since a double holds every value of every format."""
     if number_type.bits <= 16:
         return _all_values(number_type).take(bits)
-    doubles: Doubles = bits.view(FORMATS[number_type].dtype).astype(np.float64, copy=False)
-    return doubles
+    return bits.view(FORMATS[number_type].dtype).astype(np.float64, copy=False)
 
 
 @cache
-def _all_values(number_type: Type) -> Doubles:
+def _all_values(number_type: Type) -> Bits:
     patterns = np.arange(1 << number_type.bits, dtype=DTYPES[number_type.bits])
     return patterns.view(FORMATS[number_type].dtype).astype(np.float64)
 
@@ -81,7 +80,8 @@ def round_to_odd(nearest: Doubles, error: Doubles) -> Doubles:
     """Marks an inexact value in its last bit, so that rounding it to fewer bits is not a double rounding."""
     is_inexact = np.abs(error) > 0
     is_too_large = is_inexact & (np.signbit(error) != np.signbit(nearest))
-    return ((nearest.view(np.uint64) - is_too_large) | is_inexact).view(np.float64)
+    odd: Doubles = ((nearest.view(np.uint64) - is_too_large) | is_inexact).view(np.float64)
+    return odd
 
 
 def _round_double(nearest: Doubles, error: Doubles, rounding: Rounding) -> Doubles:

@@ -31,7 +31,7 @@ def _move(operands: Operands) -> Semantics | None:
 
 
 def _logic(op: Op, operands: Operands) -> Semantics:
-    return operands.assign([binary(op, *operands.sources(2))])
+    return operands.assign([binary(op, operands.source(0), operands.source(1))])
 
 
 def _logical_not(operands: Operands) -> Semantics:

@@ -54,7 +54,7 @@ class _Decoder:
         returned = tuple(register for value in returns for register in iter_registers(value))
         operations = list(self._iter_operations())
         _link_waits(operations)
-        _link_eras(operations)
+        _add_ordering_edges(operations)
         return Code(operations, returned=returned, unread=self._unread)
 
     def _declare_parameters(self) -> None:
@@ -213,8 +213,8 @@ def _link_waits(operations: list[Operation]) -> None:
                 operation.implicit = operation.clobbers = pending
 
 
-def _link_eras(operations: list[Operation]) -> None:
-    """Work that moves past a timer is no longer timed, and nobody knows what an unknown opcode changes."""
+def _add_ordering_edges(operations: list[Operation]) -> None:
+    """Clock reads and unknown opcodes are scheduling barriers, even for arithmetic."""
     if any(ERA in operation.clobbers for operation in operations):
         for operation in operations:
             if operation.role == "pure" and operation.opcode.base != "mov":

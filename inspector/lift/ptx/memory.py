@@ -4,25 +4,18 @@ from inspector.ir.effects import AsyncCopy, AsyncWait, Atomic, Load, Order, Scop
 from inspector.ir.expr import (
     Expr,
     Op,
-    Rounding,
     binary,
-    compare,
-    concat,
     constant,
-    extract,
     result,
     select,
 )
 from inspector.ir.operations import Literal, Register, UnreadableError
-from inspector.ir.types import Type
+from inspector.lift.atomics import ATOMIC_OPERATIONS, atomic_update
 from inspector.lift.ptx.definitions import Definition, effect, load, pure
 from inspector.lift.ptx.operands import Operands
 from inspector.lift.ptx.type_names import is_signed, width_of
 
 _ORDERS: tuple[Order, ...] = ("volatile", "relaxed", "acquire", "release", "acq_rel")
-_INTEGER_ATOMICS = {"add": Op.ADD, "min": Op.MIN, "max": Op.MAX, "and": Op.AND, "or": Op.OR, "xor": Op.XOR}
-_FLOAT_ATOMICS = {"add": Op.FADD, "min": Op.FMIN, "max": Op.FMAX}
-_FLOAT_TYPES = {"f16": Type.F16, "bf16": Type.BF16, "f32": Type.F32, "f64": Type.F64}
 
 
 def order_of(operands: Operands, default: Order) -> Order:
@@ -64,35 +57,15 @@ def _atomic(operands: Operands) -> Semantics | None:
     if operands.has("async"):
         return None
     bits, space = _element_bits(operands), operands.space
+    name, element = operands.choice(*ATOMIC_OPERATIONS), operands.element
+    if not name:
+        return None
     values = operands.vector(1) if operands.opcode.lanes > 1 else [operands.source(1)]
+    swapped = [operands.source(2)] if name == "cas" else []
     olds = [result(n, bits) for n in range(len(values))]
-    updates = tuple(_update(operands, old, value) for old, value in zip(olds, values, strict=True))
+    updates = tuple(atomic_update(name, element, old, value, *swapped) for old, value in zip(olds, values, strict=True))
     atomic = Atomic(space, operands.address(0, space), updates, order_of(operands, "relaxed"), scope_of(operands))
     return operands.assign(olds, atomic)
-
-
-def _update(operands: Operands, old: Expr, value: Expr) -> Expr:
-    type_name = operands.opcode.type
-    if operands.has("exch"):
-        return value
-    if operands.has("cas"):
-        return select(compare(Op.EQ, old, value), operands.source(2), old)
-    if operands.has("inc"):
-        return select(compare(Op.LT, old, value), binary(Op.ADD, old, 1), constant(0, old.bits))
-    if operands.has("dec"):
-        wraps = binary(Op.OR, compare(Op.EQ, old, 0), compare(Op.LT, value, old))
-        return select(wraps, value, binary(Op.SUB, old, 1))
-    element = _FLOAT_TYPES.get(type_name.removesuffix("x2"))
-    op = next(
-        (op for name, op in (_FLOAT_ATOMICS if element else _INTEGER_ATOMICS).items() if operands.has(name)), None
-    )
-    if not op:
-        raise UnreadableError("an atomic operation")
-    if not element:
-        return binary(op, old, value, is_signed(type_name))
-    rounding, width = Rounding.NEAREST if op is Op.FADD else None, element.bits
-    pairs = ((extract(old, start, width), extract(value, start, width)) for start in range(0, old.bits, width))
-    return concat(*(Expr(op, width, pair, element, rounding) for pair in pairs))
 
 
 def _copy(operands: Operands) -> Semantics | None:

@@ -14,10 +14,9 @@ from inspector.lift.ptx.type_names import is_integer as is_integer
 from inspector.lift.ptx.type_names import is_signed as is_signed
 from inspector.lift.ptx.type_names import width_of as width_of
 
-# Keyed by the base, or by the base and the first modifier. Where an opcode has both kinds of type, this is the
-# integer form.
+# Keyed by the base, or by the base and the first modifier. An opcode with both kinds of type has its integer form here.
 _TABLES = floats, integers, bits, comparisons, conversions, memory, warps, control, unmodelled
-_OPCODES = {name: definition for table in _TABLES for name, definition in table.OPCODES.items()}
+_OPCODES: dict[str, Definition] = {name: definition for table in _TABLES for name, definition in table.OPCODES.items()}
 _UNKNOWN = Definition("unknown", None, has_result=False)
 
 _WEAK_MODIFIERS = {"global", "shared", "shared::cluster", "local", "const", "param", "param::entry", "param::func"}

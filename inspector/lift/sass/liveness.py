@@ -10,11 +10,12 @@ from operator import or_
 
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, Register
+from inspector.lift.sass.decode import CALLEE_SAVED
 from inspector.lift.sass.opcodes import whole_form
 
 _STACK_POINTER = 1 << 1
 _READ_BY_CALL = 1 << 0 | _STACK_POINTER
-_PRESERVED = sum(1 << n for n in range(256) if n in (1, 2) or 16 <= n < 32 or (n >= 32 and n % 8 >= 4))
+_PRESERVED = sum(1 << number for number in CALLEE_SAVED)
 _INDIRECT_JUMPS = ("BRX", "BRXU", "JMX", "JMXU")
 _UNNAMED = 2  # a kernel is given this many registers more than it names
 

@@ -55,6 +55,7 @@ _UNIFORM = _words(
     UF2IP UI2F UI2FP UI2I UI2IP"""
 )
 _WIDE_TYPES = {"64": 2, "F64": 2, "S64": 2, "U64": 2, "128": 4, "256": 4, "F32x2": 2, "F32x4": 4}
+_WIDE_TYPES |= {"F16x4": 2, "F16x8": 4, "BF16x4": 2, "BF16x8": 4}
 _FLOAT = re.compile(r"B?F\d\d")
 _INTEGER = re.compile(r"[SU]\d+")
 _SHAPE = re.compile(r"(16|8)x?(8)x?(\d+)")
