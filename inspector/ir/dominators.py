@@ -10,7 +10,7 @@ class DominatorTree:
 
     def __init__(self, flow: FlowGraph) -> None:
         self._blocks = flow.blocks
-        self._parents = _immediate_dominators(flow.blocks)
+        self._parents = _immediate_dominators([[source.rank for source in b.predecessors] for b in flow.blocks])
         # In a preorder of the tree, a block is followed by all those that it dominates.
         self._sizes = sizes = [1] * len(flow.blocks)
         for rank in range(len(sizes) - 1, 0, -1):
@@ -42,17 +42,40 @@ class DominatorTree:
         return frontiers
 
 
-def _immediate_dominators(blocks: list[Block]) -> list[int]:
-    """Cooper, Harvey and Kennedy's iteration. Taking the latest edges first walks up a long chain only once."""
-    parents = [0] + [-1] * (len(blocks) - 1)
+def immediate_post_dominators(flow: FlowGraph) -> dict[Block, Block]:
+    """For each block, the first block on all its paths to the exit. Paths that end in a trap do not count."""
+    blocks = _reverse_postorder_from(flow.exit)
+    ranks = {block: rank for rank, block in enumerate(blocks)}
+    successors = [sorted(ranks[successor] for successor in block.successors if successor in ranks) for block in blocks]
+    return {block: blocks[parent] for block, parent in zip(blocks, _immediate_dominators(successors), strict=True)}
+
+
+def _reverse_postorder_from(exit_block: Block) -> list[Block]:
+    """The reverse postorder of the graph with its edges reversed."""
+    order, seen = [], {exit_block}
+    path = [(exit_block, iter(exit_block.predecessors))]
+    while path:
+        following = next((block for block in path[-1][1] if block not in seen), None)
+        if following is None:
+            order.append(path.pop()[0])
+        else:
+            seen.add(following)
+            path.append((following, iter(following.predecessors)))
+    return order[::-1]
+
+
+def _immediate_dominators(predecessors: list[list[int]]) -> list[int]:
+    """Cooper, Harvey and Kennedy's iteration, on nodes that are numbered in reverse postorder."""
+    parents = [0] + [-1] * (len(predecessors) - 1)
     settled = False
     while not settled:
         settled = True
-        for block in blocks[1:]:
-            common, *others = (source.rank for source in reversed(block.predecessors) if parents[source.rank] >= 0)
+        for node in range(1, len(predecessors)):
+            # Taking the latest edges first walks up a long chain only once.
+            common, *others = (source for source in reversed(predecessors[node]) if parents[source] >= 0)
             for other in others:
                 while common != other:
                     common, other = min(common, other), parents[max(common, other)]
-            settled &= parents[block.rank] == common
-            parents[block.rank] = common
+            settled &= parents[node] == common
+            parents[node] = common
     return parents

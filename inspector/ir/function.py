@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from inspector.ir.dominators import DominatorTree
+from inspector.ir.dominators import DominatorTree, immediate_post_dominators
 from inspector.ir.effects import Semantics
-from inspector.ir.flow import FlowGraph
+from inspector.ir.flow import Block, FlowGraph
 from inspector.ir.loops import Loop, find_loops
 from inspector.ir.operations import Code, Operation
 from inspector.ir.ssa import Ssa
@@ -42,6 +42,10 @@ class Function:
     @cached_property
     def dominators(self) -> DominatorTree:
         return DominatorTree(self.flow)
+
+    @cached_property
+    def post_dominators(self) -> dict[Block, Block]:
+        return immediate_post_dominators(self.flow)
 
     @cached_property
     def loops(self) -> list[Loop]:

@@ -1,0 +1,169 @@
+"""Compiles the operations that need no scheduling into functions of a group."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from inspector.ir.arithmetic import DTYPES
+from inspector.ir.effects import AsyncCopy, AsyncWait, Atomic, Effect, Fence, Load, Semantics, Store, Unsupported
+from inspector.ir.operations import Operation, Register
+from inspector.sim.accesses import Request, load, store
+from inspector.sim.atomics import AtomicUpdate
+from inspector.sim.copies import StartCopy, wait_for_copies
+from inspector.sim.events import Doubt
+from inspector.sim.expressions import Evaluate, compile_expression
+from inspector.sim.groups import Group, Subgroup
+from inspector.sim.launch import UnsupportedError
+from inspector.sim.program import registers_written
+from inspector.sim.values import (
+    Mask,
+    Tainted,
+    Unknown,
+    Value,
+    bits_of,
+    join_taints,
+    spread,
+    taint_of,
+    with_taint,
+    worst_taint,
+)
+
+Step = Callable[[Group], None]
+
+
+def compile_step(operation: Operation, semantics: Semantics) -> Step:
+    step = compile_assignments(semantics)
+    if effect := semantics.effect:
+        step = _in_sequence(_EFFECTS[type(effect)](operation, effect), step)
+    return partial(_run_guarded, operation, compile_expression(semantics.guard), step) if semantics.guard else step
+
+
+def compile_assignments(semantics: Semantics) -> Step:
+    registers = [register for register, _ in semantics.assignments]
+    values = [compile_expression(value) for _, value in semantics.assignments]
+    if len(registers) != 1:
+        return lambda group: group.update(zip(registers, [value(group) for value in values], strict=True))
+    register, value = registers[0], values[0]
+
+    def assign(group: Group) -> None:
+        group[register] = value(group)
+
+    return assign
+
+
+def _in_sequence(first: Step, second: Step) -> Step:
+    def step(group: Group) -> None:
+        first(group)
+        second(group)
+
+    return step
+
+
+def evaluate_guard(group: Group, operation: Operation, guard: Evaluate) -> Value:
+    """With concrete memory the result is never tainted, because threads follow even an uninitialized value."""
+    condition, batch = guard(group), group.batch
+    if isinstance(condition, Tainted):
+        if worst_taint(condition) >= Unknown.UNINITIALIZED:
+            batch.observer.on_uninitialized_use(group.event(operation), "branch", condition)
+        if batch.state.is_concrete:
+            condition = bits_of(condition, bool)
+    if "on_branch" in batch.observer.wanted:
+        batch.observer.on_branch(group.event(operation), condition)
+    return condition
+
+
+def _run_guarded(operation: Operation, guard: Evaluate, step: Step, group: Group) -> None:
+    condition = evaluate_guard(group, operation, guard)
+    if isinstance(condition, Tainted):
+        _run_doubtfully(operation, condition, step, group)
+    elif (count := np.count_nonzero(condition)) == np.size(condition):
+        step(group)
+    elif count:
+        active = Subgroup(group, np.flatnonzero(condition))
+        step(active)
+        active.write_back()
+
+
+def _run_doubtfully(operation: Operation, condition: Tainted, step: Step, group: Group) -> None:
+    is_unknown = spread(condition.taint, group.count) != 0
+    before = {register: group[register] for register in registers_written(operation)}
+    active = Subgroup(group, np.flatnonzero(is_unknown | bits_of(condition, bool)))
+    add_doubt(active, condition)
+    step(active)
+    active.write_back()
+    if operation.role != "pure":
+        group.batch.state.outcome.unknown_branches[operation] = None
+    for register, old in before.items():
+        group[register] = either(group[register], old, is_unknown, worst_taint(condition), register.width)
+
+
+def add_doubt(group: Group, condition: Tainted) -> None:
+    group.doubt = max(group.doubt, Doubt.WHETHER if condition.is_uniform else Doubt.WHICH)
+    group.doubt_taint = max(group.doubt_taint, min(worst_taint(condition), Unknown.DATA.value))
+
+
+def either(one: Value, other: Value, is_open: Mask, taint: int, width: int) -> Value:
+    """`one`, except that it is unknown in the open lanes where `other` may differ from it."""
+    taint, dtype = min(taint, Unknown.DATA.value), DTYPES[width]
+    # A value that is initialized on one of the paths is not known to be uninitialized.
+    taints = np.minimum(join_taints(taint_of(one), taint_of(other)), Unknown.DATA.value)
+    differs = is_open & ((taints != 0) | (bits_of(one, dtype) != bits_of(other, dtype)))
+    joined = np.where(differs, np.maximum(taints, taint), taint_of(one)).astype(np.uint8)
+    if joined.all():
+        return Tainted(None, int(joined[0]) if joined.min() == joined.max() else joined)
+    return with_taint(bits_of(one, dtype), joined)
+
+
+def forget_registers(group: Group, registers: Iterable[Register], taint: int) -> None:
+    group.update(dict.fromkeys(registers, Tainted(None, taint)))
+
+
+def pass_over(group: Group, operation: Operation, effect: Unsupported, what: str) -> None:
+    """Stops a concrete run. Otherwise whatever the operation could change becomes unknown."""
+    batch = group.batch
+    if batch.state.is_concrete:
+        raise UnsupportedError(what, operation, group.frame.callers)
+    batch.state.outcome.unsupported[operation] = what
+    forget_registers(group, registers_written(operation), Unknown.UNMODELLED.value)
+    for space in effect.writes:
+        batch.forget(space, Unknown.UNMODELLED.value)
+    if effect.synchronizes:
+        batch.observer.on_unknown_order(group.event(operation))
+
+
+def _load(operation: Operation, effect: Load) -> Step:
+    request = Request(operation, "load", effect.space, effect.bits, effect.count, effect.order, effect.scope)
+    address = compile_expression(effect.address)
+
+    def step(group: Group) -> None:
+        group.effect_results = load(group, request, address(group))
+
+    return step
+
+
+def _store(operation: Operation, effect: Store) -> Step:
+    width, count = effect.values[0].bits, len(effect.values)
+    request = Request(operation, "store", effect.space, width, count, effect.order, effect.scope)
+    address, values = compile_expression(effect.address), [compile_expression(value) for value in effect.values]
+    return lambda group: store(group, request, address(group), [value(group) for value in values])
+
+
+def _fence(operation: Operation, effect: Fence) -> Step:
+    return lambda group: group.batch.observer.on_fence(group.event(operation), effect.scope)
+
+
+def _unsupported(operation: Operation, effect: Unsupported) -> Step:
+    return lambda group: pass_over(group, operation, effect, operation.instruction.opcode)
+
+
+_EFFECTS: dict[type[Effect], Callable[[Operation, Any], Step]] = {
+    Load: _load,
+    Store: _store,
+    Atomic: AtomicUpdate,
+    AsyncCopy: StartCopy,
+    AsyncWait: lambda operation, effect: partial(wait_for_copies, operation, effect),
+    Fence: _fence,
+    Unsupported: _unsupported,
+}

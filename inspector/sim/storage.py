@@ -1,0 +1,130 @@
+"""The bytes of one allocation or variable, each with its taint."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.ir.arithmetic import DTYPES
+from inspector.sim.values import Indexes, Taint, Tainted, Unknown, Value, bits_of, spread, taint_of
+
+Elements = Indexes | int  # positions, counted in elements of the accessed width
+
+_WIDEST = 16  # bytes; sizes are rounded up to this, so that the bytes can be viewed as any element
+
+
+def padded(size: int) -> int:
+    return -(-size // _WIDEST) * _WIDEST
+
+
+class Storage:
+    """Memory whose contents are not kept: everything that is read from it is unknown."""
+
+    def read(self, elements: Elements, width: int) -> Value:
+        return Tainted(None, Unknown.DATA.value)
+
+    def write(self, elements: Elements, width: int, value: Value) -> None:
+        pass
+
+    def forget(self, taint: int) -> None:
+        """Marks all contents as unknown, after a store that could have gone anywhere."""
+
+
+class Bytes(Storage):
+    """Unwritten bytes have the taint `fill`. The shadow holds taints XOR `fill`, so that untouched pages stay free."""
+
+    def __init__(self, size: int, fill: int = 0, *, is_concrete: bool = True, buffer: Any = None) -> None:
+        """A `buffer` is shared with its owner, and must have `padded(size)` bytes."""
+        self.data = (
+            np.zeros(padded(size), np.uint8) if buffer is None else np.frombuffer(buffer, np.uint8, padded(size))
+        )
+        self._is_concrete = is_concrete
+        self._data_views = _Views(self.data)
+        self._shadow: _Views | None = None
+        self._reset_shadow(fill)
+
+    def read(self, elements: Elements, width: int) -> Value:
+        if self._shadow is None:
+            return self._data_views[width][elements]
+        taints = self._shadow[width][elements]
+        if self.fill:
+            taints = taints ^ _repeated(self.fill, width)
+        if not taints.any():
+            return self._data_views[width][elements]
+        taint = _taint_by_element(taints, width)
+        if not self._is_concrete and np.all(taint):
+            return Tainted(None, taint)
+        return Tainted(self._data_views[width][elements], taint)
+
+    def write(self, elements: Elements, width: int, value: Value) -> None:
+        taint = taint_of(value)
+        if isinstance(value, Tainted) and self._shadow is None:
+            self._shadow = _Views(np.zeros(self.data.size, np.uint8))
+        if not isinstance(value, Tainted) or value.bits is not None:
+            self._data_views[width][elements] = bits_of(value, DTYPES[width])
+        if self._shadow is not None:
+            stored = taint ^ self.fill
+            self._shadow[width][elements] = (
+                _repeated(stored, width) if isinstance(stored, int) else stored * _repeated(1, width)
+            )
+
+    def forget(self, taint: int) -> None:
+        self._reset_shadow(taint)
+
+    def taints(self, start: int, size: int) -> NDArray[np.uint8]:
+        if self._shadow is None:
+            return np.zeros(size, np.uint8)
+        taints: NDArray[np.uint8] = self._shadow[8][start : start + size] ^ self.fill
+        return taints
+
+    def set_bytes(self, start: int, data: bytes | NDArray[np.uint8], taints: Taint = 0) -> None:
+        """Writes a range of bytes, as a copy from the host does."""
+        end = start + len(data)
+        self.data[start:end] = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else data
+        if (
+            not np.any(taints)
+            and padded(end) - start >= self.data.size
+            and not self.taints(end, padded(end) - end).any()
+        ):
+            self._reset_shadow(0)
+        elif self._shadow is not None or np.any(taints):
+            self._shadow = self._shadow if self._shadow is not None else _Views(np.zeros(self.data.size, np.uint8))
+            self._shadow[8][start:end] = spread(taints, len(data), np.uint8) ^ self.fill
+
+    def memory_views(self, width: int) -> tuple[memoryview, memoryview | None, int]:
+        """For the scalar path: the elements, their shadow, and the shadow's value for a known element."""
+        shadow = None if self._shadow is None else self._shadow[width].data
+        return self._data_views[width].data, shadow, int(_repeated(self.fill, width))
+
+    def _reset_shadow(self, fill: int) -> None:
+        self.fill = int(fill)
+        self._shadow = _Views(np.zeros(self.data.size, np.uint8)) if fill else None
+
+
+class _Views(dict[int, NDArray[Any]]):
+    """One array of bytes as elements of each width."""
+
+    def __init__(self, array: NDArray[np.uint8]) -> None:
+        self[8] = array
+
+    def __missing__(self, width: int) -> NDArray[Any]:
+        view = self[width] = self[8].view(DTYPES[width])
+        return view
+
+
+_ONES = {8: 0x01, 16: 0x0101, 32: 0x01010101, 64: 0x0101010101010101}
+
+
+def _repeated(byte: int, width: int) -> Any:
+    return np.dtype(DTYPES[width]).type(byte * _ONES[width])
+
+
+def _taint_by_element(taints: Any, width: int) -> Taint:
+    """An element is as unknown as its worst byte."""
+    if not isinstance(taints, np.ndarray):
+        return int(max(taints.tobytes()))
+    if taints.min() == taints.max():
+        return int(max(taints[0].tobytes()))
+    columns = taints.view(np.uint8).reshape(-1, width // 8).T
+    worst: NDArray[np.uint8] = np.maximum.reduce(np.ascontiguousarray(columns))
+    return worst

@@ -1,0 +1,63 @@
+"""Launches whose memory and arguments are partly unknown, as in a report."""
+
+import struct
+
+import pytest
+from simulation import Device
+
+from inspector.sim.events import Doubt, Observer
+from inspector.sim.launch import Budget
+from inspector.sim.values import Unknown
+
+
+class Stores(Observer):
+    """For each global store, its doubt and its last offset, or why that is unknown."""
+
+    def __init__(self):
+        self.seen = []
+
+    def on_access(self, access):
+        if (access.space, access.kind) == ("global", "store"):
+            self.seen.append((access.doubt, int(access.offsets[-1])))
+
+    def on_unknown_access(self, event, kind, space, size, taint):
+        if kind == "store":
+            self.seen.append((event.doubt, Unknown(taint)))
+
+
+@pytest.fixture
+def device(kernels):
+    return Device(kernels, is_concrete=False)
+
+
+def stores_of(device, symbol, *arguments, **options):
+    stores = Stores()
+    passed = [device.memory.allocate(each, None) if isinstance(each, str) else each for each in arguments]
+    return stores.seen, device.launch(symbol, 1, 32, *passed, observers=[stores], **options)
+
+
+def test_a_branch_on_data_leaves_doubt_until_its_paths_meet(device):
+    seen, outcome = stores_of(device, "on_data", "p", "flags")
+    assert seen == [(Doubt.WHETHER, 4), (Doubt.WHICH, 12), (Doubt.NONE, 4 * 36), (Doubt.NONE, Unknown.DATA)]
+    assert len(outcome.unknown_branches) == 2 and not outcome.is_exact
+
+
+def test_what_follows_a_loop_of_unknown_length_is_certain(device):
+    assert stores_of(device, "sparse_row", "p", "starts", "values")[0] == [(Doubt.NONE, 4 * 31)]
+
+
+def test_a_long_loop_is_skipped_only_past_the_budget_and_that_is_recorded(device):
+    seen, outcome = stores_of(device, "long_loop", "p", 10**9, budget=Budget(work=1e5, work_for_loops=1000))
+    assert seen == [(Doubt.NONE, 4 * 31)] and outcome.skipped_loops and not outcome.stop
+    assert stores_of(device, "long_loop", "p", 100, budget=Budget(work_for_loops=1e5))[1].is_exact
+
+
+def test_members_of_a_struct_can_be_unknown_one_by_one(device):
+    members = {8: struct.pack("Q", device.memory.allocate("data", None).start)}
+    assert stores_of(device, "by_struct", members)[0] == [(Doubt.NONE, Unknown.ARGUMENT)]
+    assert stores_of(device, "by_struct", {**members, 4: struct.pack("i", 3)})[0] == [(Doubt.NONE, 4 * 3 * 31)]
+
+
+def test_an_unsupported_instruction_is_named_and_passed_over(device):
+    seen, outcome = stores_of(device, "samples_texture", None, "p")
+    assert len(seen) == 2 and [what[:4] for what in outcome.unsupported.values()] == ["tex."]
