@@ -12,8 +12,9 @@ _DIRECTIVE = re.compile(r"\s*#\s*(\w*)")
 class Block:
     """One branch of an #if, or the whole file."""
 
-    def __init__(self, parent: "Block | None") -> None:
+    def __init__(self, parent: "Block | None", condition: str = "") -> None:
         self.parent = parent
+        self.condition = condition  # the text of its directive, and of the earlier branches' directives
         self.has_code = False
 
     def iter_outwards(self) -> Iterator["Block"]:
@@ -37,6 +38,7 @@ def read_lines(text: str) -> list[WrittenLine]:
     for row in blank_comments(text, literal_fill='"').split("\n"):
         directive = None if in_directive else _DIRECTIVE.match(row)
         keyword = directive[1] if directive else ""
+        earlier = block.condition if keyword.startswith("el") else ""
         if keyword.startswith(("el", "endif")) and block.parent:
             block = block.parent
         has_code = bool(row.strip()) and not directive and not in_directive
@@ -47,6 +49,8 @@ def read_lines(text: str) -> list[WrittenLine]:
             for outer in block.iter_outwards():
                 outer.has_code = True
         if keyword.startswith(("if", "el")):
-            block = Block(block)
+            block = Block(block, earlier + row)
+        elif in_directive and block.condition.endswith("\\"):
+            block.condition += row
         in_directive = bool(directive or in_directive) and row.rstrip().endswith("\\")
     return lines

@@ -1,5 +1,6 @@
 """Device code: PTX and SASS."""
 
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from inspector.model.architecture import Arch
@@ -12,6 +13,21 @@ class Frame(Record):
 
     at: Location
     function: str | None = None  # the symbol of the inlined function that holds `at`
+
+
+def is_user_line(at: Location, files: Collection[str] | None) -> bool:
+    """Whether a line is in the user's `files`. With none, as for a built file, any line outside the toolkit is."""
+    return at.line > 0 and (at.file in files if files else not at.file.startswith("$"))
+
+
+def user_lines(frames: Iterable[Frame], files: Collection[str] | None) -> tuple[Location, ...]:
+    """The user's lines in an inline chain, innermost first."""
+    return tuple(frame.at for frame in frames if is_user_line(frame.at, files))
+
+
+def user_line(frames: Iterable[Frame], files: Collection[str] | None) -> Location | None:
+    """The source line that an instruction is shown on: the innermost one that the user wrote."""
+    return next((frame.at for frame in frames if is_user_line(frame.at, files)), None)
 
 
 class Instruction(Record):
@@ -97,3 +113,4 @@ class SassFunction(Routine):
     # A listing lacks these, so they come from its cubin.
     param_base: int | None = None  # where a kernel's parameters start in constant bank 0
     jump_tables: tuple[tuple[int, tuple[int, ...]], ...] = ()  # each indirect branch's address, and its targets
+    spill_addresses: frozenset[int] = frozenset()  # of spill loads and stores, if the toolkit marks them

@@ -161,6 +161,29 @@ class NarrowedArgument(Finding):
     received: int | float | None
 
 
+class EmptyKernel(Finding):
+    kind = "empty_kernel"
+
+    kernel: str
+    archs: tuple[Arch, ...]
+    excluded_at: Location  # the first line that the preprocessor removes
+    is_gpu_queried: bool  # the host reads the compute capability, so it may never launch the kernel there
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        return (self.excluded_at,)
+
+    @property
+    def is_advice(self) -> bool:
+        return self.is_gpu_queried
+
+
+class SpillInstruction(Record):
+    at: Location | None
+    is_store: bool
+    is_in_main_loop: bool
+
+
 class RegisterSpill(Finding):
     kind = "register_spill"
 
@@ -170,6 +193,13 @@ class RegisterSpill(Finding):
     store_bytes: int
     load_bytes: int
     callees: tuple[str, ...]  # whose spills are included
+    instructions: tuple[SpillInstruction, ...]  # empty if the toolkit does not mark them
+    has_main_loop: bool
+    main_loop: Location | None
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        return tuple(each.at for each in self.instructions if each.is_in_main_loop)
 
     @property
     def key(self) -> Hashable:
@@ -183,8 +213,14 @@ class LocalArray(Finding):
     is_member: bool  # `name` is an object that holds the array
     function: str
     stack_bytes: int | None
-    access_at: Location
+    access_at: Location  # an access with a run-time index, if it has any
     opcode: str
+    subscript: str | None = None  # as written, if its index is computed at run time
+    loop: Location | None = None  # set if that index varies only because this loop was not fully unrolled
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        return (self.loop or self.access_at,) if self.subscript or self.loop else ()
 
     @property
     def key(self) -> Hashable:

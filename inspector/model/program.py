@@ -70,6 +70,7 @@ class Kernel(Record, gc=False):
     code_digest: str | None = None  # equal for equal machine code; a compile has it only without SASS
     data_digests: tuple[str, str] | None = None  # of its cubin's initial `__constant__` and `__device__` data
     spilling_callees: tuple[str, ...] = ()
+    callee_spill_stores: int = 0  # their share of `spill_stores`
     has_params: bool = True  # else `params` says nothing, as in cuobjdump's listing of SASS
 
     @property
@@ -267,6 +268,10 @@ class Inspection(Record):
             for kernel in target.kernels:
                 found.setdefault(kernel.symbol, kernel)
         return list(found.values())
+
+    @property
+    def user_files(self) -> frozenset[str]:
+        return frozenset(file.name for file in self.files)
 
     @property
     def errors(self) -> list[Diagnostic]:

@@ -1,5 +1,6 @@
 """The sentences of each kind of finding. To add a kind, register one function with `_message`."""
 
+from collections import Counter
 from functools import singledispatch
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from inspector.model.findings import (
     CopyTooLong,
     DevicePointerOnHost,
     DoubleLiteral,
+    EmptyKernel,
     Finding,
     HostPointer,
     LaunchFails,
@@ -23,6 +25,8 @@ from inspector.model.findings import (
 from inspector.model.source import Location
 from inspector.render.layout_words import first_difference_sentence, risk_advice, risk_cause
 from inspector.render.words import ACCESS_VERBS, count, join, line_text, quoted, sentence, sentences, thread_text
+
+_MOST_LINES = 5
 
 
 class Message(NamedTuple):
@@ -192,27 +196,60 @@ def _register_spill(finding: RegisterSpill) -> Message:
             f"On {finding.arch}, ptxas reports {finding.store_bytes:,} bytes of spill stores and "
             f"{finding.load_bytes:,} bytes of spill loads, at {finding.registers} registers per thread.",
             f"That includes the spills of {quoted(finding.callees)}, which it calls." if finding.callees else "",
+            _spill_lines(finding),
+            _spills_in_main_loop(finding),
         ),
         "Reduce register pressure, or relax `__launch_bounds__` or `-maxrregcount` if you set them.",
+    )
+
+
+def _spill_lines(finding: RegisterSpill) -> str:
+    stores = [each.at for each in finding.instructions if each.at and each.is_store]
+    loads = [each.at for each in finding.instructions if each.at and not each.is_store]
+    places = {"stores": stores, "loads": loads}
+    clauses = [f"the {kind} are on {_lines(lines, finding)}" for kind, lines in places.items() if lines]
+    return sentence(", and ".join(clauses)) if clauses else ""
+
+
+def _spills_in_main_loop(finding: RegisterSpill) -> str:
+    loop = f"the main loop, on {_line(finding.main_loop, finding)}" if finding.main_loop else "the main loop"
+    if inside := sum(each.is_in_main_loop for each in finding.instructions):
+        verb = "is" if inside == 1 else "are"
+        return f"{inside:,} of the {count(len(finding.instructions), 'spill instruction')} {verb} in {loop}."
+    return f"None of them is in {loop}." if finding.instructions and finding.has_main_loop else ""
+
+
+@_message
+def _empty_kernel(finding: EmptyKernel) -> Message:
+    archs = join(map(str, finding.archs))
+    return Message(
+        f"The kernel `{finding.kernel}` is empty on {archs}.",
+        f"A test of `__CUDA_ARCH__` compiles out its code, from {_line(finding.excluded_at, finding)}. "
+        "A launch succeeds and does nothing, even on a newer GPU that JIT-compiles this PTX.",
+        "Build for an architecture that the code supports, or add an `#else` branch with a fallback or `__trap()`.",
     )
 
 
 @_message
 def _local_array(finding: LocalArray) -> Message:
     array = f"The array in `{finding.name}`" if finding.is_member else f"The array `{finding.name}`"
-    return Message(
-        f"{array} is in local memory, not in registers.",
-        sentence(
-            f"{_line(finding.access_at, finding)} compiles to `{finding.opcode}`"
-            + _stack_clause(f"`{finding.function}`", finding.stack_bytes)
-        ),
-        "Registers cannot be indexed. Unroll loops so that every index is a constant, or use shared memory.",
-    )
+    line = _line(finding.access_at, finding)
+    advice = "Registers cannot be indexed at run time. Make every index a constant, or use shared memory."
+    if finding.loop:
+        index = f"the index of `{finding.subscript}`" if finding.subscript else f"the index on {line}"
+        cause = f"The loop on {_line(finding.loop, finding)} is not fully unrolled, so {index} is not a constant."
+        advice = "Registers cannot be indexed at run time. Give the loop a constant trip count and `#pragma unroll`."
+    elif finding.subscript:
+        cause = f"The index of `{finding.subscript}` on {line} is only known at run time."
+    else:
+        cause = sentence(f"{line} compiles to `{finding.opcode}`")
+    stack = f"`{finding.function}` has a stack frame of {finding.stack_bytes:,} bytes." if finding.stack_bytes else ""
+    return Message(f"{array} is in local memory, not in registers.", sentences(cause, stack), advice)
 
 
 @_message
 def _local_copy(finding: LocalCopy) -> Message:
-    stack = _stack_clause("the kernel", finding.stack_bytes)
+    stack = f", and the kernel has a stack frame of {finding.stack_bytes:,} bytes" if finding.stack_bytes else ""
     return Message(
         f"Every thread of `{finding.kernel}` copies the parameter `{finding.parameter}` to local memory.",
         f"Its {finding.size:,} bytes are written with `{finding.opcode}`{stack}.",
@@ -242,6 +279,16 @@ def _line(at: Location, finding: Finding) -> str:
     return line_text(at, finding.at.file if finding.at else None)
 
 
+def _lines(lines: list[Location], finding: Finding) -> str:
+    """The lines that occur most often, in source order."""
+    counts = Counter(lines)
+    shown = sorted(at for at, _ in counts.most_common(_MOST_LINES))
+    rest = [f"{len(counts) - len(shown)} more"] if len(counts) > len(shown) else []
+    if len(counts) > 1 and all(finding.at and at.file == finding.at.file for at in shown):
+        return f"lines {join([*(str(at.line) for at in shown), *rest], _MOST_LINES + 1)}"
+    return join([*(_line(at, finding) for at in shown), *rest], _MOST_LINES + 1)
+
+
 def _called_from(at: Location | None, finding: Finding) -> str:
     return f"This happens when it is called from {_line(at, finding)}." if at else ""
 
@@ -255,7 +302,3 @@ def _origin(origin: PointerOrigin, finding: Finding) -> str:
     if origin.maker in ("array", "variable", "vector"):
         return f"the {side} {origin.maker} declared on {_line(origin.at, finding)}"
     return f"{side} memory from the `{origin.maker}` on {_line(origin.at, finding)}"
-
-
-def _stack_clause(owner: str, stack_bytes: int | None) -> str:
-    return f", and {owner} has a stack frame of {stack_bytes:,} bytes" if stack_bytes else ""

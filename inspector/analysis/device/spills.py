@@ -29,13 +29,14 @@ def iter_kernels_with_spills(cubin: Cubin, statistics: str, ptx: PtxModule | Non
             continue
         called = references.named_from([kernel.symbol]) if references else ()
         parts = [*within[kernel.symbol], *(spills for symbol, spills in apart.items() if symbol in called)]
-        callees = (part for part in parts if part.symbol != kernel.symbol and (part.stores or part.loads))
+        callees = [part for part in parts if part.symbol != kernel.symbol and (part.stores or part.loads)]
         yield replace(
             kernel,
             stack_bytes=_whole_stack(kernel, within[kernel.symbol]),
             spill_stores=sum(part.stores for part in parts),
             spill_loads=sum(part.loads for part in parts),
             spilling_callees=tuple(map(_function_of, callees)),
+            callee_spill_stores=sum(part.stores for part in callees),
         )
 
 

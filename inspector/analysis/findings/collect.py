@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from inspector.analysis.findings.bad_copy import iter_bad_copies
 from inspector.analysis.findings.device_pointer_on_host import iter_device_pointers_on_host
 from inspector.analysis.findings.double_literal import iter_double_literals
+from inspector.analysis.findings.empty_kernel import iter_empty_kernels
 from inspector.analysis.findings.host_pointer import iter_host_pointers
 from inspector.analysis.findings.launch_fails import iter_failures
 from inspector.analysis.findings.local_array import iter_arrays_in_memory
@@ -32,12 +33,13 @@ def collect_findings(
     findings = [
         *(finding for launch in inspection.launches for finding in iter_failures(launch)),
         *sorted(iter_overruns(inspection), key=lambda finding: finding.at or ()),
+        *iter_empty_kernels(inspection),
         *iter_host_pointers(inspection, origins),
         *iter_bad_copies(outline, origins),
         *iter_device_pointers_on_host(outline, origins),
         *iter_narrowings(inspection, host),
-        *(finding for target in inspection.targets for finding in iter_spills(target)),
-        *(finding for target, device in targets for finding in iter_arrays_in_memory(target, device)),
+        *(finding for target in inspection.targets for finding in iter_spills(inspection, target)),
+        *(finding for target, device in targets for finding in iter_arrays_in_memory(inspection, target, device)),
         *(finding for target, device in targets for finding in iter_local_copies(target, device)),
         *(finding for target, device in targets for finding in iter_double_literals(target, device)),
         *iter_unused_kernels(inspection, [host, *devices.values()]),

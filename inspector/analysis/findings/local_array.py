@@ -4,40 +4,57 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from typing import Literal, NamedTuple
 
+from inspector.analysis.device.loops.finder import loops_in
 from inspector.cxx.constants import Constants
 from inspector.cxx.local_arrays import iter_local_arrays, owns_array
 from inspector.cxx.scopes import Binding, Scopes
 from inspector.cxx.syntax import text_of
+from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name
+from inspector.ir.function import Function
+from inspector.ir.operations import Address, Operation, Special, iter_registers
+from inspector.ir.ssa import Ssa
+from inspector.lift.functions import function_of
 from inspector.lift.ptx.opcodes import parse_opcode
-from inspector.model.code import Instruction
+from inspector.model.code import Instruction, PtxFunction
 from inspector.model.findings import Finding, LocalArray
-from inspector.model.program import Target
+from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 
 # These keep data of their own in local memory, under the caller's line number.
 _USES_LOCAL_MEMORY = re.compile(r"\b(?:printf|(?:sin|cos|tan|sincos|[jy][01n])f?)\s*\(")
 
 
-def iter_arrays_in_memory(target: Target, device: Constants) -> Iterator[Finding]:
+class _Access(NamedTuple):
+    at: Location
+    operation: Operation
+    depends_on: Literal["data", "loop", "constant"]  # what decides its index
+    counters: list[Operation]  # the loop-carried values behind its address
+
+
+def iter_arrays_in_memory(inspection: Inspection, target: Target, device: Constants) -> Iterator[Finding]:
     if target.ptx is None or target.is_debug_build:
         return
     stacks = {kernel.symbol: kernel.stack_bytes for kernel in target.kernels}
     arrays = cache(lambda: _arrays_by_line(device.scopes))  # seldom needed
     for function in target.ptx.functions:
         stack = stacks.get(function.symbol)
-        accesses = [] if stack == 0 else [i for i in function.instructions if _is_local(i, "ld", "st")]
-        if not any(_is_local(access, "ld") for access in accesses):
+        if stack == 0 or not any(_is_local(instruction, "ld") for instruction in function.instructions):
             continue
-        for array, (at, access) in _accessed_arrays(accesses, arrays()).items():
+        for array, accesses in _accesses_by_array(function_of(function), arrays()).items():
+            # Unrolling cannot help an index that depends on data, so that one is blamed first.
+            access = min(accesses, key=lambda each: ("data", "loop", "constant").index(each.depends_on))
             yield LocalArray(
                 name=text_of(array.name),
                 is_member=not array.shape,
                 function=parse_name(function.symbol).base,
                 stack_bytes=stack,
-                access_at=at,
-                opcode=access.opcode,
+                access_at=access.at,
+                opcode=access.operation.instruction.opcode,
+                subscript=None if access.depends_on == "constant" else _subscript(array, access.at, device.scopes),
+                loop=_loop_of(access.counters, function, inspection) if access.depends_on == "loop" else None,
                 at=device.scopes.syntax.locate(array.name.start_byte),
                 symbols=(function.symbol,) if function.kind == "entry" else (),
             )
@@ -46,6 +63,44 @@ def iter_arrays_in_memory(target: Target, device: Constants) -> Iterator[Finding
 def _is_local(instruction: Instruction, *bases: str) -> bool:
     opcode = parse_opcode(instruction.opcode)
     return opcode.space == "local" and opcode.base in bases
+
+
+def _classify(at: Location, access: Operation, ssa: Ssa) -> _Access:
+    """Follows the address back through arithmetic, to loads, special registers and loop counters."""
+
+    def inputs(operation: Operation) -> list[Operation]:
+        return ssa.writers(ssa.reads[operation].values()) if operation.role == "pure" else []
+
+    address = (source for source in access.sources if isinstance(source, Address))
+    steps = reachable(ssa.writers(ssa.reads[access][each] for a in address for each in iter_registers(a)), inputs)
+    counters = [step for step in steps if step in reachable(inputs(step), inputs)]
+    arguments = [step for step in steps if step.opcode.base == "ld" and step.opcode.space == "param"]
+    is_varying = (step.role != "pure" or any(isinstance(each, Special) for each in step.sources) for step in steps)
+    if any(varies and step not in arguments for step, varies in zip(steps, is_varying, strict=True)):
+        return _Access(at, access, "data", counters)
+    if counters:
+        return _Access(at, access, "loop", counters)
+    return _Access(at, access, "data" if arguments else "constant", counters)
+
+
+def _loop_of(counters: list[Operation], function: PtxFunction, inspection: Inspection) -> Location | None:
+    """The innermost loop that advances one of the counters."""
+    positions = {counter.position for counter in counters}
+    loops = [loop for loop in loops_in(inspection, (function,))[0].loops if not positions.isdisjoint(loop.positions)]
+    return max(loops, key=lambda loop: loop.depth).origin.at if loops else None
+
+
+def _subscript(array: Binding, at: Location, scopes: Scopes) -> str | None:
+    """The array's subscript on that line, if only one has an index that is not a literal."""
+    syntax, found = scopes.syntax, set()
+    for subscript in syntax.find("subscript_expression"):
+        text = text_of(subscript)
+        is_outermost = not (subscript.parent and subscript.parent.type == "subscript_expression")
+        is_variable = re.search(r"\[[^\]]*(?<!\w)[A-Za-z_]", text)
+        is_own = re.split(r"\W", text)[0] == text_of(array.name)
+        if is_own and is_outermost and is_variable and syntax.locate(subscript.start_byte) == at:
+            found.add(text)
+    return found.pop() if len(found) == 1 else None
 
 
 def _arrays_by_line(scopes: Scopes) -> dict[Location, list[Binding]]:
@@ -74,13 +129,12 @@ def _may_hide_an_array(base: Binding, scopes: Scopes) -> bool:
     return not base.shape or any(source and source.is_local and owns_array(source, scopes) for source in sources)
 
 
-def _accessed_arrays(
-    accesses: list[Instruction], arrays: dict[Location, list[Binding]]
-) -> dict[Binding, tuple[Location, Instruction]]:
+def _accesses_by_array(function: Function, arrays: dict[Location, list[Binding]]) -> dict[Binding, list[_Access]]:
     """An access is attributed to an array only if its line mentions no other array."""
-    found: dict[Binding, tuple[Location, Instruction]] = {}
-    for access in accesses:
-        at = next((frame.at for frame in access.origin if frame.at in arrays), None)
-        if at and len(set(arrays[at])) == 1:
-            found.setdefault(arrays[at][0], (at, access))
+    found: dict[Binding, list[_Access]] = {}
+    for operation in function.ssa.reads:
+        if _is_local(operation.instruction, "ld", "st"):
+            at = next((frame.at for frame in operation.instruction.origin if frame.at in arrays), None)
+            if at and len(set(arrays[at])) == 1:
+                found.setdefault(arrays[at][0], []).append(_classify(at, operation, function.ssa))
     return found

@@ -59,7 +59,7 @@ def _finding(inspection: Inspection, kernel: Kernel, launch: ConcreteLaunch, ove
         kernel=kernel.name,
         thread=overrun.thread.indices(launch),
         access=access.kind,
-        access_at=source_line(access.operation, access.callers, {file.name for file in inspection.files}),
+        access_at=source_line(access.operation, access.callers, inspection.user_files),
         array=argument.name if argument else static_name,
         space=overrun.region.space,
         offset=overrun.offset,

@@ -12,7 +12,7 @@ from inspector.formats.nvcc.device_front_end import parse_front_end, reachable_f
 from inspector.formats.nvcc.preprocessed import host_rows
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture
-from inspector.model.code import PtxModule
+from inspector.model.code import PtxModule, is_user_line
 from inspector.model.source import Inlining, Location
 
 WRAPPER = "__wrapper__device_stub_"
@@ -82,7 +82,7 @@ def _inlinings(ptx: PtxModule, user_files: Collection[str]) -> dict[str, list[In
         for origin in dict.fromkeys(instruction.origin for instruction in function.instructions):
             for depth, frame in enumerate(origin[:-1], start=1):
                 # A functor's direct caller may be deep in a library; name the nearest one that the user wrote.
-                caller = next((outer for outer in origin[depth:] if outer.at.file in user_files), None)
+                caller = next((outer for outer in origin[depth:] if is_user_line(outer.at, user_files)), None)
                 name = parse_name((caller and caller.function) or function.symbol)
                 into = "a lambda" if name.is_lambda else name.base
                 if frame.function:

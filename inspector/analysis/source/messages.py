@@ -9,7 +9,7 @@ from inspector.formats.nvcc.diagnostics import parse_diagnostics, places_named, 
 from inspector.formats.ptx.module import parse_ptx
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture, Step
-from inspector.model.code import Instruction, PtxFunction, PtxModule
+from inspector.model.code import Instruction, PtxFunction, PtxModule, is_user_line, user_line
 from inspector.model.source import Diagnostic, Location
 from inspector.reference.hints import disabling_macro_hint, error_hint
 
@@ -36,7 +36,7 @@ def collect_diagnostics(capture: Capture, modules: dict[Arch, PtxModule]) -> tup
 def _in_user_file(diagnostic: Diagnostic, capture: Capture) -> Location | None:
     """An error inside a library's template belongs to the user's line that instantiated it."""
     places = filter(None, (diagnostic.at, *places_named(diagnostic.detail)))
-    return next((place for place in places if place.file in capture.sources), diagnostic.at)
+    return next((place for place in places if is_user_line(place, capture.sources)), diagnostic.at)
 
 
 class _PtxLocator:
@@ -62,7 +62,7 @@ class _PtxLocator:
         return self._first_place(inside) or self._first_place(calls)
 
     def _first_place(self, instructions: Iterable[Instruction]) -> Location | None:
-        return next((f.at for i in instructions for f in i.origin if f.at.file in self.sources), None)
+        return user_line((frame for instruction in instructions for frame in instruction.origin), self.sources)
 
 
 def _instructions(functions: Iterable[PtxFunction]) -> list[Instruction]:

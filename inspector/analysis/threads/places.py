@@ -11,6 +11,7 @@ from inspector.cxx.values import library_layout
 from inspector.ir.evaluator.trace import Access
 from inspector.ir.operations import Operation
 from inspector.model.assumptions import Sizes
+from inspector.model.code import user_line
 from inspector.model.findings import ThreadIndex
 from inspector.model.program import Kernel
 from inspector.model.source import Location
@@ -63,6 +64,5 @@ def element_bytes(kernel: Kernel, index: int) -> int | None:
 
 
 def source_line(operation: Operation, callers: Sequence[Operation], files: Collection[str]) -> Location | None:
-    """The innermost in the user's files. A built file may name lines and have no files."""
-    chain = (frame.at for each in (operation, *reversed(callers)) for frame in each.instruction.origin)
-    return next((at for at in chain if at.line and (at.file in files if files else not at.file.startswith("$"))), None)
+    """The user's line for an operation, looking through the calls that lead to it."""
+    return user_line((frame for each in (operation, *reversed(callers)) for frame in each.instruction.origin), files)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from inspector.diff.sequences import Pair, side_by_side
 from inspector.model.changes import Line, OpcodeCount, Row, Span
-from inspector.model.code import Instruction, Statement
+from inspector.model.code import Instruction, Statement, user_line
 from inspector.model.source import Location
 
 GUARD, OPCODE, WHOLE = -1, -2, -3  # parts of an instruction; its operands are 0, 1, 2 and so on
@@ -49,9 +49,7 @@ def _line(statement: Statement, user_files: Collection[str] | None, marked: Coll
 
 
 def line_of(statement: Statement, user_files: Collection[str] | None) -> Location | None:
-    """The innermost source line in the user's files, or in any file if `user_files` is None."""
-    frames = statement.origin if isinstance(statement, Instruction) else ()
-    return next((frame.at for frame in frames if user_files is None or frame.at.file in user_files), None)
+    return user_line(statement.origin, user_files) if isinstance(statement, Instruction) else None
 
 
 def _spans(instruction: Instruction) -> dict[int, Span]:

@@ -140,7 +140,8 @@ class Cubin:
         for function in functions:
             info = nv_info.Info(self.elf, sections.get(f".nv.info.{function.symbol}"))
             bank = info.first(nv_info.PARAM_BANK, _BANK)
-            completed.append(replace(function, param_base=bank[1] if bank else None, jump_tables=info.jump_tables()))
+            base, tables, spills = bank[1] if bank else None, info.jump_tables(), info.spill_addresses()
+            completed.append(replace(function, param_base=base, jump_tables=tables, spill_addresses=spills))
         return tuple(completed)
 
     @cached_property

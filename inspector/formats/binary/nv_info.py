@@ -6,7 +6,7 @@ record  u8 format, u8 attribute, u16 value; in format 4 the value is the length 
 import struct
 from collections import defaultdict
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, takewhile
 
 from inspector.formats.binary.elf import Elf, ElfSection
 from inspector.model.program import Param
@@ -22,12 +22,15 @@ BARRIERS = 0x4C
 IS_ARCH_SPECIFIC = 0x09  # in .nv.compat
 _PARAM = 0x17
 _LARGE_PARAM = 0x45
+_ANNOTATIONS = 0x55
+_SPILL_OR_REFILL = 1  # a kind of annotation
 
 _PARAM_SIZE_SHIFT = 18
 _LARGE_PARAM_SIZE_MASK = 0xFFFF
 _SIZED = 4
 _HEAD_SIZE = 4
 _SYMBOL_AND_VALUE = struct.Struct("<II")
+_KIND_AND_ADDRESS = struct.Struct("<II")
 _PARAM_RECORD = struct.Struct("<xB6xHHI")  # with its head
 
 
@@ -70,6 +73,15 @@ class Info:
                 tables.append((address, words[3 : 3 + count]))
                 words = words[3 + count :]
         return tuple(tables)
+
+    def spill_addresses(self) -> frozenset[int]:
+        """The instructions that ptxas marks as spills. Registers that a function saves for its caller are not."""
+        addresses: set[int] = set()
+        for start, end in self._payloads.get(_ANNOTATIONS, ()):
+            rows = _KIND_AND_ADDRESS.iter_unpack(self._data[start : end - (end - start) % _KIND_AND_ADDRESS.size])
+            # Another kind of annotation may have another length.
+            addresses.update(address for _, address in takewhile(lambda row: row[0] == _SPILL_OR_REFILL, rows))
+        return frozenset(addresses)
 
     def _starts(self, attribute: int, size: int) -> list[int]:
         payloads = self._payloads.get(attribute, [])

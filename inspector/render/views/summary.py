@@ -64,7 +64,7 @@ def summary_view(inspection: Inspection) -> list[Block]:
         *findings_view(inspection),
     ]
     if others := [each for each in inspection.diagnostics if each not in urgent]:
-        blocks.append(Group("Compiler warnings", tuple(diagnostic_blocks(others))))
+        blocks.append(Group("Compiler messages", tuple(diagnostic_blocks(others))))
     if inspection.launches:
         blocks += launch_table(inspection)
     if inspection.kernels:

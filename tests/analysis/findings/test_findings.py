@@ -6,6 +6,7 @@ import pytest
 from support import CASES, NVCC, SAMPLES, cuinspect
 
 import inspector
+from inspector.render.findings import describe
 
 MARKED = CASES / "findings.cu"
 ARCHS = ("-a", "80,100")
@@ -47,13 +48,80 @@ def test_the_spills_of_a_called_function_count_for_the_kernels_that_call_it(tmp_
     printed = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     spilled = int(re.search(r"for _Z3fibi\s+.* (\d+) bytes spill stores", printed)[1])
     facts = json.loads(cuinspect("show", tmp_path / "k.cu", "-a", "90", "--json", "--", *flags).stdout)
-    assert ("device linker" in cuinspect("show", tmp_path / "k.cu", "-a", "90", "--", *flags).stdout) == bool(flags)
+    assert ("Device linking" in cuinspect("show", tmp_path / "k.cu", "-a", "90", "--", *flags).stdout) == bool(flags)
     (cubin,) = (image for image in facts["images"] if image["kind"] == "cubin")
     assert [kernel["spill_store_bytes"] for kernel in cubin["kernels"]] == [0, spilled, 0]
     assert cubin["kernels"][1]["stack_bytes"] is None  # it depends on how deep `fib` goes
-    assert [(f["line"], "`fib`" in f["evidence"]) for f in facts["findings"] if f["kind"] == "register_spill"] == [
-        (4, True)
-    ]
+    assert "register_spill" not in [finding["kind"] for finding in facts["findings"]]  # `fib` only saves registers
+
+
+def test_a_spill_is_put_on_the_lines_of_its_loads_and_stores():
+    inspection = inspector.inspect(MARKED, archs=["80", "100"])
+    (spill,) = (finding for finding in inspection.findings if finding.kind == "register_spill")
+    assert spill.main_loop.line == 31
+    assert {each.at.line for each in spill.instructions if each.is_in_main_loop} <= {31, 33}
+    assert {each.is_store for each in spill.instructions if each.is_in_main_loop} == {True, False}
+    assert {each.at.line for each in spill.instructions if not each.is_in_main_loop} >= {29, 35}
+    assert "are in the main loop, on line 31." in describe(spill).evidence
+
+
+def test_a_local_array_is_blamed_on_its_run_time_index_or_on_the_loop_that_stayed():
+    findings = inspector.inspect_source("""extern "C" __global__ void k(float *p, int n, int *at) {
+        float summed[64] = {}, gathered[64], chosen[64];
+        for (int i = 0; i < n; i++)
+            summed[i] += p[i];
+        for (int i = 0; i < 64; i++) p[i + 64] = summed[i];
+        for (int i = 0; i < n; i++) gathered[i] = p[2 * i];
+        for (int i = 0; i < n; i++) p[i] = gathered[at[i]];
+        for (int i = 0; i < 64; i++) chosen[i] = p[3 * i];
+        p[0] = chosen[threadIdx.x] + chosen[1];
+    }""").findings
+    assert {each.name: (each.subscript, each.loop and each.loop.line) for each in findings} == {
+        "summed": ("summed[i]", 3),
+        "gathered": ("gathered[at[i]]", None),
+        "chosen": ("chosen[threadIdx.x]", None),
+    }
+
+
+EMPTY = """#if defined(__CUDA_ARCH__) && \\
+    __CUDA_ARCH__ >= 800
+#define HAS_AMPERE
+#endif
+__device__ void helper(float *x) {
+#ifdef HAS_AMPERE
+    *x = 1;
+#endif
+}
+extern "C" __global__ void direct(float *x) {
+#if __CUDA_ARCH__ < 800
+#else
+    *x = 1;
+#endif
+}
+extern "C" __global__ void through_helper(float *x) { helper(x); }
+extern "C" __global__ void traps(float *x) {
+#if __CUDA_ARCH__ >= 800
+    *x = 1;
+#else
+    __trap();
+#endif
+}
+extern "C" __global__ void debug_only(float *x) {
+#ifdef DEBUG
+    *x = 1;
+#endif
+}
+extern "C" __global__ void warm_up() {}
+"""
+
+
+def test_a_kernel_that_is_compiled_out_for_an_architecture_is_empty_there(tmp_path):
+    (tmp_path / "k.cu").write_text(EMPTY)
+    findings = inspector.inspect(tmp_path / "k.cu", archs=["75", "80"]).findings
+    found = [(each.kernel, *map(str, each.archs), each.excluded_at.line, each.is_advice) for each in findings]
+    assert found == [("direct", "sm_75", 13, False), ("through_helper", "sm_75", 7, False)]
+    assert "direct does nothing" in cuinspect("runs-on", tmp_path / "k.cu", "-a", "75,80", "--gpu", "T4").stdout
+    assert "does nothing" not in cuinspect("runs-on", tmp_path / "k.cu", "-a", "75,80", "--gpu", "A100").stdout
 
 
 def test_the_literal_that_is_blamed_is_one_that_brought_an_unwanted_double():

@@ -54,7 +54,7 @@ def find_code_loops(inspection: Inspection, target: Target) -> list[FunctionLoop
 
 
 def loops_in(inspection: Inspection, routines: tuple[Routine, ...]) -> tuple[FunctionLoops, ...]:
-    return _loops_in(routines, inspection.source_loops, frozenset(file.name for file in inspection.files))
+    return _loops_in(routines, inspection.source_loops, inspection.user_files)
 
 
 @lru_cache(maxsize=16)  # a page asks for its margin, its table, its listings and its section

@@ -9,6 +9,7 @@ from inspector.ir.function import Function
 from inspector.ir.loops import Loop, find_loops
 from inspector.ir.operations import Operation
 from inspector.lift.mix import Work, work_of
+from inspector.model.code import is_user_line
 from inspector.model.record import Record
 from inspector.model.source import Location, SourceLoop
 
@@ -87,7 +88,7 @@ class SourceLoops:
         candidates = [found for chain in chains for found in self._iter_candidates(chain, lines, outer, inner_tests)]
         if candidates:
             return max(candidates, key=lambda candidate: candidate[0])[1]
-        own = [index for index, at in enumerate(chains[0]) if at.file in self._files]
+        own = [index for index, at in enumerate(chains[0]) if is_user_line(at, self._files)]
         start = own[0] if own else 0
         return Origin(chains[0][start], None, chains[0][start + 1 :], is_hidden=bool(own and self._is_read))
 

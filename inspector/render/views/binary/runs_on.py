@@ -6,6 +6,7 @@ from itertools import groupby
 
 from inspector.analysis.binary.loading import judge
 from inspector.model.architecture import Arch
+from inspector.model.findings import EmptyKernel
 from inspector.model.loading import GpuOutcome, LoadResult, Version
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.reference.gpus import products
@@ -35,7 +36,14 @@ def outcome_blocks(inspection: Inspection, outcomes: Sequence[GpuOutcome], drive
         return [absent(inspection, "images", "there is no device code to run")]
     table = Table(("GPU", "Examples", "Result", "Image", "Minimum driver", "Fix"), tuple(map(_row, outcomes)))
     remarks = [Text(remark, "muted") for remark in _iter_remarks(inspection, outcomes, driver)]
-    return [*_proportions(outcomes), table, *_gaps(outcomes), *_differing_libraries(outcomes), *remarks]
+    return [
+        *_proportions(outcomes),
+        table,
+        *_empty_kernels(inspection, outcomes),
+        *_gaps(outcomes),
+        *_differing_libraries(outcomes),
+        *remarks,
+    ]
 
 
 def runs_on_sentence(inspection: Inspection) -> list[Block]:
@@ -46,6 +54,15 @@ def runs_on_sentence(inspection: Inspection) -> list[Block]:
         if (spans := _spans(outcomes, verdict))
     ]
     return [Text(f"It runs {', and '.join(clauses)}. `cuinspect runs-on` has the details.")] if clauses else []
+
+
+def _empty_kernels(inspection: Inspection, outcomes: Sequence[GpuOutcome]) -> Iterator[Text]:
+    for finding in inspection.findings:
+        if isinstance(finding, EmptyKernel):
+            gpus = [str(each.gpu) for each in outcomes if each.load.image and each.load.image.arch in finding.archs]
+            if gpus:
+                said = f"On {join(gpus)}, `{finding.kernel}` does nothing: it is empty in the image that is loaded."
+                yield Text(said, "warning", finding.at)
 
 
 def _spans(outcomes: Sequence[GpuOutcome], verdict: str) -> str:

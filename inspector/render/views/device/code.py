@@ -14,7 +14,7 @@ from inspector.formats.names import parse_name
 from inspector.ir.function import Function
 from inspector.lift.functions import function_of
 from inspector.lift.sass.constants import disguised_constant
-from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine
+from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine, user_line, user_lines
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.reference.instructions import explain
@@ -35,7 +35,7 @@ class ListingBuilder:
 
     def __init__(self, inspection: Inspection, target: Target) -> None:
         self.inspection, self.target = inspection, target
-        self.user_files = {file.name for file in inspection.files}
+        self.user_files = inspection.user_files
         self.main_file = next((file.name for file in inspection.files), None)
         self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
         self.short_names = short_names(inspection.kernels)
@@ -113,7 +113,7 @@ class ListingBuilder:
                 note = f"back {note}".rstrip()
             # A parameter is loaded where it is first used, but does not belong to the function that uses it.
             inlined = "" if params and note else self._inlined_note(statement)
-            origin = tuple(frame.at for frame in statement.origin if frame.at.file in self.user_files)
+            origin = user_lines(statement.origin, self.user_files)
             sets = tuple(register.name for register in operations[index].results if register)
             uses = tuple(register.name for register in operations[index].uses)
             address = None if isinstance(routine, PtxFunction) else statement.position
@@ -123,7 +123,7 @@ class ListingBuilder:
     def _inlined_note(self, instruction: Instruction) -> str:
         """Names the innermost inlined function that the user wrote or called, if there is one."""
         for frame, caller in zip(instruction.origin, instruction.origin[1:], strict=False):
-            if frame.at.file in self.user_files or caller.at.file in self.user_files:
+            if user_line((frame, caller), self.user_files):
                 if not frame.function:
                     return f"{name} inlined" if (name := self.function_at.get(frame.at)) else ""
                 parsed = parse_name(frame.function)

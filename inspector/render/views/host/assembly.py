@@ -48,7 +48,7 @@ def host_view(inspection: Inspection) -> list[Block]:
 class _HostLister:
     def __init__(self, inspection: Inspection) -> None:
         self.inspection = inspection
-        self.files = {file.name for file in inspection.files}
+        self.files = inspection.user_files
         self.sources = {symbol: f for f in inspection.functions if f.host for symbol in f.host.symbols}
         self.stubs = {stub.name: stub.symbol for stub in inspection.host.stubs} if inspection.host else {}
 
@@ -60,8 +60,8 @@ class _HostLister:
     def chosen(self, functions: list[HostFunction]) -> list[HostFunction]:
         """Orders the functions: main file, headers, generated code. Drops the stubs that `-k` did not select."""
 
-        def rank(function: HostFunction) -> int:
-            return 0 if function.file == self.inspection.name else 1 if function.file in self.files else 2
+        def rank(function: HostFunction) -> tuple[bool, bool]:
+            return function.file != self.inspection.name, function.file not in self.files
 
         names = {function.symbol: parse_name(function.symbol).base for function in functions}
         kept = (f for f in functions if names[f.symbol] in self.stubs or not names[f.symbol].startswith(_STUB))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from inspector.model.program import Inspection
 from inspector.model.source import Diagnostic
-from inspector.render.blocks import Block, Code, Text
+from inspector.render.blocks import Block, Code, Text, Tone
 
 
 def diagnostics_view(inspection: Inspection) -> list[Block]:
@@ -12,13 +12,14 @@ def diagnostics_view(inspection: Inspection) -> list[Block]:
 
 
 def diagnostic_blocks(diagnostics: Iterable[Diagnostic]) -> list[Block]:
-    return [block for diagnostic in diagnostics for block in _diagnostic(diagnostic)]
-
-
-def _diagnostic(diagnostic: Diagnostic) -> list[Block]:
-    title = f"{diagnostic.severity} from {diagnostic.tool}"
-    blocks: list[Block] = [
-        Text(title, "error" if diagnostic.severity == "error" else "warning", diagnostic.at),
-        Code(diagnostic.detail or diagnostic.message),
-    ]
-    return [*blocks, Text(diagnostic.hint)] if diagnostic.hint else blocks
+    """A hint that applies to several messages is given after the first."""
+    blocks: list[Block] = []
+    hints = set()
+    for diagnostic in diagnostics:
+        tone: Tone = "error" if diagnostic.severity == "error" else "warning"
+        blocks.append(Text(f"{diagnostic.severity} from {diagnostic.tool}", tone, diagnostic.at))
+        blocks.append(Code(diagnostic.detail or diagnostic.message))
+        if diagnostic.hint and diagnostic.hint not in hints:
+            hints.add(diagnostic.hint)
+            blocks.append(Text(diagnostic.hint))
+    return blocks
