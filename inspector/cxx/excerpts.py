@@ -81,7 +81,7 @@ class Piece:
                 return "using"
             case "static_assert_declaration" | "template_instantiation":
                 return "prototype"
-            case "declaration":
+            case "declaration" if not self._code.endswith("}"):  # `void f() { x = 1 }` parses as an initialiser
                 return "prototype" if any(map(is_prototype, self._top_bindings)) else "variable"
             case kind if kind in _TYPES:
                 return "type"

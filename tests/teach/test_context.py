@@ -35,6 +35,10 @@ def supplied(*listings, undefined=None):
         ("__global__ void __launch_bounds__(64) k() { int x = 1 }", "whole"),
         ('extern "C" __global__ void k() { puts("}..."); }', "whole"),
         ("void f() {};", "whole"),
+        ("__global__ void k(int *p) {\n  p[0] = 1\n}", "whole"),
+        ('extern "C" {\n#define N 4\n__global__ void k() {}\n}', "whole"),
+        ("__global__ void k(double scale, ...);", "`...`"),
+        ("__host__ cudaError_t cudaEventCreate(cudaEvent_t *event)", "function signature"),
         ("struct P { int x; };", "whole"),
         ("__constant__ float weights[4] = {1, 2};", "whole"),
         ("int main() { float *p = ...; }", "excerpt"),
@@ -106,7 +110,39 @@ def test_a_name_whose_type_cannot_be_inferred_is_not_declared(code):
     ],
 )
 def test_a_misspelling_is_told_from_another_name(name, meant):
-    assert builder_for("float *h_data;").intended_name(name) == meant
+    assert builder_for("float *h_data;").names.intended_name(name) == meant
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "is_error"),
+    [
+        ("x[threadidx.x] = 0;", "threadidx", True),
+        ("x[threadId.x] = 0;", "threadId", True),
+        ("int i = blockIdx.x * blockdim.x;", "blockdim", True),
+        ("k<<<n / blockdim.x, blockdim>>>();", "blockdim", False),
+        ("int blockSize = 4;\nf(blocksize);", "blocksize", True),
+        ("int width = 4;\nf(WIDTH);", "WIDTH", False),
+        ("cudaThreadSynchronize();", "cudaThreadSynchronize", True),
+        ("cudaGetDeviceProp prop;", "cudaGetDeviceProp", True),
+        ("cudaCheckErrors(0);", "cudaCheckErrors", False),
+        ("__global__ void k(float *x) { x[idx] = 0; }", "idx", True),
+        ("__global__ void k(float *x) { sum += *x; }", "sum", True),
+        ("__global__ void k(float *x) { out[0] = *x; }", "out", True),
+        ("__global__ void k(float *x) {\n  ...\n  x[idx] = 0;\n}", "idx", False),
+        ("__global__ void k(float *x) {\n  // TODO: compute it\n  x[idx] = 0;\n}", "idx", False),
+        ("__global__ void k(float *x) { *x = weights[0] * TILE; }", "weights", False),
+        ("__global__ void k(float *x) { x[tile_dim] = 0; }", "tile_dim", False),
+        ("__global__ void k(float *x) { FOR_EACH(i, 4) x[i] = 0; }", "i", False),
+        ("x[idx] = 0;", "idx", False),
+    ],
+)
+def test_a_mistake_is_told_from_a_name_that_the_program_may_define(code, name, is_error):
+    assert bool(builder_for(code).names.explain(name)) == is_error
+
+
+def test_a_launch_borrows_a_kernel_rather_than_a_device_function():
+    kernel = "__global__ void f(int *p) {}"
+    assert kernel in supplied(kernel, "__device__ void f(int *p, int i) {}", "f<<<1, 1>>>(p);")
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,7 @@ def excerpts(tmp_path_factory):
         ("one_block.rst", "compiled"),
         ("opens_with_rule.md", "compiled"),
         ("other_error.md", "failed"),
+        ("own_errors.md", "failed failed failed failed failed failed fragment"),
         ("other_languages.rst", ""),
         ("pasted.md", "compiled compiled"),
         ("plain_c.md", "compiled"),
@@ -115,6 +116,12 @@ def test_each_listing_has_its_status(verdicts, name, statuses):
 )
 def test_the_cause_is_named(verdicts, name, index, key, words):
     assert words in str(verdicts[name][index][key])
+
+
+def test_an_error_that_a_guess_caused_is_not_shown(verdicts):
+    *_, mixed, guessed = verdicts["own_errors.md"]
+    assert 'type "float" cannot be used to initialize an entity of type "int *"' in mixed["summary"]
+    assert "expression" not in guessed["summary"]
 
 
 def test_pasted_ptx_agrees_only_where_its_values_flow_as_the_compilers_do(verdicts):

@@ -1,4 +1,7 @@
-"""A listing is compiled with hidden lines, in a folder of its own. This puts the result in the reader's terms."""
+"""Maps the line numbers and paths of a compile to those that the reader of a listing sees.
+
+A listing is compiled with hidden lines added, and in a temporary folder.
+"""
 
 import os
 import re
@@ -8,7 +11,8 @@ from typing import TypeVar, cast
 
 from msgspec.structs import asdict, replace
 
-from inspector.formats.nvcc.flags import iter_named
+from inspector.formats.nvcc.flags import iter_named, make_flag, words_of
+from inspector.formats.nvcc.table import OPTIONS
 from inspector.formats.nvcc.values import write_path
 from inspector.model.program import Inspection
 from inspector.model.record import Record
@@ -16,10 +20,11 @@ from inspector.model.source import Diagnostic, Function, Location, SourceFile, S
 from inspector.teach.compile.units import SETUP, Unit, rows_of
 
 _T = TypeVar("_T")
+_PLAIN_PATH = re.compile(r"[\w ./+-]+")
 
 
 def with_shown_lines(inspection: Inspection, unit: Unit) -> Inspection:
-    """Every line number becomes the one that the reader can count, in the listing or in what was added to it."""
+    """Replaces each line number of the compiled text with that line's origin."""
     if all(row.at == Location(unit.name, number) for number, row in enumerate(unit.rows, start=1)):
         return inspection
     places = {row.at for row in unit.rows}
@@ -56,7 +61,7 @@ def _renumbered(message: str, unit: Unit) -> str:
 
 
 def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str]) -> Inspection:
-    """Include paths as seen from the document, so that nothing changes when its folder moves."""
+    """Makes include paths relative to the document, so that the result does not change when its folder moves."""
     wanted = [os.path.relpath(path, folder) for path in _include_paths(flags)]
     if not wanted:
         return inspection
@@ -75,12 +80,23 @@ def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str]) 
     return _rewritten(inspection, moved)
 
 
+def prefix_map_flags(flags: Sequence[str], compiled_in: Path, folder: Path) -> tuple[str, ...]:
+    """Flags that make `__FILE__` in headers relative to `folder`. `assert` embeds it, so it affects the PTX."""
+    maps = []
+    for path in map(os.path.realpath, _include_paths(flags)):
+        seen, wanted = os.path.relpath(path, compiled_in.resolve()), os.path.relpath(path, folder)
+        if _PLAIN_PATH.fullmatch(seen + wanted):
+            prefix = "" if wanted == "." else f"{wanted}/"
+            maps.append(make_flag(OPTIONS["-Xcompiler"], f"-fmacro-prefix-map={seen}/={prefix}"))
+    return words_of(maps)
+
+
 def _include_paths(flags: Sequence[str]) -> list[str]:
     return [path for flag in iter_named(flags, "-I") for path in flag.paths(Path())]
 
 
 def _rewritten(value: _T, change: Callable[[object], object]) -> _T:
-    """A copy in which `change` has seen every part, innermost first."""
+    """Copies a tree of records, applying `change` to every part, innermost first."""
     copy: object = value
     if isinstance(value, tuple):
         copy = tuple(_rewritten(item, change) for item in value)

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from inspector.api.inspecting import inspect_request, inspect_text
+from msgspec.structs import replace
+
+from inspector.api.inputs import as_file
+from inspector.api.inspecting import inspect_request
 from inspector.api.running import run_program, run_program_source, undefined_at_link
 from inspector.errors import FormatError, InputError, TimeLimitError
-from inspector.formats.nvcc.flags import from_folder, iter_named, make_flag, names_arch, words_of
+from inspector.formats.nvcc.flags import from_folder, iter_named, make_flag, names_arch, parse_flags, words_of
 from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.formats.nvcc.table import INCLUDE_PATH
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
@@ -18,7 +21,7 @@ from inspector.model.capture import ReadOptions, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.reference.gpus import parse_archs
-from inspector.teach.compile.as_shown import with_paths_from, with_shown_lines
+from inspector.teach.compile.as_shown import prefix_map_flags, with_paths_from, with_shown_lines
 from inspector.teach.compile.units import Unit
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.run.plain_c import is_valid_c
@@ -43,6 +46,15 @@ class Job(Record):
     @property
     def names_arch(self) -> bool:
         return bool(self.archs) or names_arch(self.flags)
+
+
+def inspect_listing(text: str, name: str, request: Request, folder: Path, *, cache: bool) -> Inspection:
+    """Compiles the text in a temporary folder, with the `__FILE__` values that it would get in `folder`."""
+    with as_file(text, name) as path:
+        maps = prefix_map_flags(request.flags, path.parent, folder)
+        inspection = inspect_request(replace(request, path=path, flags=(*request.flags, *maps)), cache=cache)
+    shown = (flag for flag in parse_flags(inspection.flags) if "-fmacro-prefix-map=" not in flag.value)
+    return replace(inspection, flags=words_of(shown)) if maps else inspection
 
 
 @dataclass
@@ -78,7 +90,7 @@ class Compiler:
             request = Request(source, parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
             return self._once(inspect_request, request, cache=self.cache, read_options=job.reading)
         request = Request(Path(), parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
-        inspection = self._once(inspect_text, source.text, source.name, request, cache=self.cache)
+        inspection = self._once(inspect_listing, source.text, source.name, request, job.folder, cache=self.cache)
         return with_shown_lines(with_paths_from(job.folder, inspection, flags), source)
 
     def run(self, job: Job) -> Run:

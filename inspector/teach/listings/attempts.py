@@ -23,6 +23,7 @@ from inspector.teach.listings.code_index import CodeEntry, CodeIndex
 from inspector.teach.listings.context import Context, ContextBuilder
 from inspector.teach.listings.matching import find_excerpt
 from inspector.teach.listings.nvcc_lines import NvccLine
+from inspector.teach.listings.results import ListingResult
 from inspector.teach.read.dialects import dialect_of
 from inspector.teach.read.document import Document, Snippet
 
@@ -52,7 +53,12 @@ class Attempt(Record):
 
     @property
     def lacks_names(self) -> bool:
-        return any(_MISSING_NAME.search(error.message) for error in self.errors)
+        return any(map(is_missing_name, self.errors))
+
+    @property
+    def listing_errors(self) -> list[Diagnostic]:
+        """The errors that are not located in supplied code."""
+        return [error for error in self.errors if not error.at or error.at.file == self.inspection.name]
 
     @property
     def missing_header(self) -> str | None:
@@ -61,8 +67,17 @@ class Attempt(Record):
 
     @property
     def undefined(self) -> list[str]:
-        found = (_UNDEFINED.search(error.message) for error in self.errors)
-        return list(dict.fromkeys(name[1] or name[2] for name in found if name))
+        return list(dict.fromkeys(filter(None, map(undefined_name, self.errors))))
+
+
+def is_missing_name(error: Diagnostic) -> bool:
+    """Whether a declaration could fix the error."""
+    return bool(_MISSING_NAME.search(error.message))
+
+
+def undefined_name(error: Diagnostic) -> str | None:
+    found = _UNDEFINED.search(error.message)
+    return (found[1] or found[2]) if found else None
 
 
 class Attempts:
@@ -128,6 +143,24 @@ class Attempts:
                 break
             attempt = self._attempt(context)
         return attempt
+
+    def without_declarations(self, attempt: Attempt) -> Attempt:
+        """Repeats an attempt with its headers and wrapper, but no borrowed or guessed declaration."""
+        return self._attempt(Context(attempt.context.bare_rows)) if attempt.context.bare_rows else attempt
+
+    def result_of(self, attempt: Attempt) -> ListingResult:
+        context = attempt.context
+        setup = ["Compiled with hidden setup code."] if self.listing.setup else []
+        return ListingResult(
+            self.listing,
+            "failed" if attempt.failed else "compiled",
+            attempt.inspection,
+            attempt.job,
+            assumed=(*context.assumed, *setup),
+            notes=attempt.notes,
+            is_guess=context.is_guess,
+            is_side_known=context.is_side_known,
+        )
 
     def with_flags(self, attempt: Attempt, flags: Sequence[str], why: str) -> Attempt:
         """Retries with extra flags. Returns the original attempt unless they make it compile."""

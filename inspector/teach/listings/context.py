@@ -15,6 +15,7 @@ from inspector.teach.compile.units import ASSUMED, Row, rows_of
 from inspector.teach.listings.code_index import CodeEntry, CodeIndex
 from inspector.teach.listings.definitions import Borrowed, Usage, borrow, iter_preamble
 from inspector.teach.listings.guessing import Guess, Guesser
+from inspector.teach.listings.name_errors import NameChecker
 from inspector.teach.listings.standard_names import is_installed, is_standard, lines_needed, runtime_functions
 from inspector.teach.listings.structure import Structure, is_global
 from inspector.teach.listings.wrapping import Wrapping, side_of
@@ -29,6 +30,7 @@ class Context(Record):
     is_guess: bool = False  # it needed more than other listings and standard headers
     is_side_known: bool = True
     needs_linking: bool = False
+    bare_rows: tuple[Row, ...] = ()  # `rows` without the borrowed and guessed declarations
 
 
 class ContextBuilder:
@@ -49,9 +51,7 @@ class ContextBuilder:
         self._chapter = code_index.in_chapter(document, listing)
         self._elsewhere = list(code_index.in_other_chapters(document))
         self._headers = toolkit_headers
-
-    def intended_name(self, name: str) -> str | None:
-        return Guesser(self._structure.pieces, (), runtime_functions(self._headers)).intended_name(name)
+        self.names = NameChecker(self._structure, toolkit_headers)
 
     def build(self, name: str, undefined: Collection[str] | None) -> Context:
         """Builds the context. `undefined` holds the names that nvcc has reported so far, or None before any compile."""
@@ -77,23 +77,21 @@ class ContextBuilder:
             rows[piece.row : piece.last_row + 1] = [Row("", row.at) for row in rows[piece.row : piece.last_row + 1]]
         rows += rows_of(structure.ending, ASSUMED) if structure.ending else []
         outside = [piece for piece in pieces if not (wrapping and piece in wrapping.sides)]
-        given = [
-            *(row for line in standard for row in rows_of(line, ASSUMED)),
-            *self._rows(preamble),
-            *(row for code in _iter_global(guesses, outside, device_names) for row in rows_of(code, ASSUMED)),
-            *self._rows(borrowed),
-        ]
+        headers = [*(row for line in standard for row in rows_of(line, ASSUMED)), *self._rows(preamble)]
+        declarations = [row for code in _iter_global(guesses, outside, device_names) for row in rows_of(code, ASSUMED)]
+        declarations += self._rows(borrowed)
         guessed = [*_describe_omissions(structure, left_out), *([wrapping.sentence] if wrapping else ())]
         if guesses:
             shown = quoted((guess.shown for guess in guesses), _MAX_NAMES_SHOWN)
             guessed.append(f"Guessed declarations: {shown}.")
         added = [f"Added {quoted(standard, _MAX_NAMES_SHOWN)}."] if standard else []
         return Context(
-            (*given, *(wrapping.wrap(rows, guesses) if wrapping else rows)),
+            (*headers, *declarations, *(wrapping.wrap(rows, guesses) if wrapping else rows)),
             assumed=(*self._describe_borrowed([*borrowed, *preamble]), *added, *guessed),
             is_guess=bool(guessed),
             is_side_known=wrapping is None or wrapping.is_side_known,
             needs_linking=any(guess.needs_linking for guess in guesses),
+            bare_rows=(*headers, *(wrapping.wrap(rows, ()) if wrapping else rows)),
         )
 
     def libraries_of(self, piece: Piece) -> list[str]:
@@ -113,7 +111,8 @@ class ContextBuilder:
             for mention in piece.mentions:
                 name = mention.name
                 if name in missed or not (self._structure.has_includes or is_standard(name) or name in self._macros):
-                    wanted[name] = Usage(bool(piece.qualifiers & {"global", "device"}), is_operand(mention.node))
+                    is_on_device = bool(piece.qualifiers & {"global", "device"})
+                    wanted[name] = Usage(is_on_device, is_operand(mention.node), mention.kind == "launch")
         return wanted
 
     def _without_foreign(self) -> tuple[Sequence[Piece], Sequence[Piece]]:
@@ -141,7 +140,7 @@ class ContextBuilder:
                 mentions[0].kind == "call" or self._structure.has_includes or is_standard(name)
             )
             may_guess = is_certain and (not self._structure.is_program or name.isupper())  # as `-DN=32` would
-            if guesser and may_guess and (guess := guesser.guess(mentions)):
+            if guesser and may_guess and not self.names.explain(name) and (guess := guesser.guess(mentions)):
                 yield guess
 
     def _preamble(self, entries: Sequence[CodeEntry]) -> list[Borrowed]:

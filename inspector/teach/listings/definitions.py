@@ -18,6 +18,12 @@ class Borrowed(Record):
 class Usage(Record):
     is_on_device: bool = False  # if so, a host function in another chapter is not a match
     is_operand: bool = False  # if so, no function is a match
+    is_launched: bool = False  # if so, only a kernel is a match
+
+    def accepts(self, definition: Piece) -> bool:
+        if self.is_launched:
+            return "global" in definition.qualifiers or definition.role == "macro"
+        return not (self.is_operand and definition.role in ("function", "prototype"))
 
 
 def borrow(
@@ -32,16 +38,10 @@ def borrow(
             return
         settled.add(name)
         usage = wanted.get(name, Usage())
-        candidates = _find(name, entries)
-        candidates = candidates or [
-            candidate for candidate in _find(name, elsewhere) if not (usage.is_on_device and _is_host(candidate.piece))
-        ]
+        candidates = _find(name, usage, entries)
+        if not candidates:
+            candidates = [c for c in _find(name, usage, elsewhere) if not (usage.is_on_device and _is_host(c.piece))]
         candidates = [candidate for candidate in candidates if own.isdisjoint(candidate.piece.defines)]
-        candidates = [
-            candidate
-            for candidate in candidates
-            if not (usage.is_operand and candidate.piece.role in ("function", "prototype"))
-        ]
         candidates = [candidate for candidate in candidates if candidate.piece.role != "prototype"] or candidates
         for candidate in candidates:
             if candidate.entry is candidates[0].entry:
@@ -55,8 +55,9 @@ def borrow(
     return list(borrowed)
 
 
-def _find(name: str, entries: Sequence[CodeEntry]) -> list[Borrowed]:
-    return [Borrowed(entry, piece) for entry in entries for piece in _definitions_of(entry).get(name, ())]
+def _find(name: str, usage: Usage, entries: Sequence[CodeEntry]) -> list[Borrowed]:
+    found = (Borrowed(entry, piece) for entry in entries for piece in _definitions_of(entry).get(name, ()))
+    return [definition for definition in found if usage.accepts(definition.piece)]
 
 
 def _is_host(piece: Piece) -> bool:

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA, Prefix
-
 from inspector.cxx.calls import arguments_of, call_taking, callee_of
 from inspector.cxx.excerpts import Mention, Piece
 from inspector.cxx.inference import Inference, declared_type, needs_constant
@@ -17,8 +14,6 @@ from inspector.teach.listings.code_index import CodeEntry
 from inspector.teach.listings.standard_names import HOST_NAME, is_standard
 
 _CONSTANT = 32  # fits a tile's side, a block and a warp
-_BUILT_IN = "threadIdx blockIdx blockDim gridDim warpSize __syncthreads __syncwarp atomicAdd printf clock_t clock64"
-_SHORTEST_MISSPELT = 5
 
 
 class Guess(Record):
@@ -47,24 +42,13 @@ class Guesser:
         calls = [call for use in uses if (call := nearest(use, "call_expression"))]
         if kinds == {"call"} and all(map(_checks_status, calls)):
             return Guess(name, f"#define {name}(call, ...) (void)(call)", f"{name}(call)")
-        if is_standard(name) or self.intended_name(name):
+        if is_standard(name):
             return None
         if kinds == {"launch"}:
             return _kernel(name, uses)
         if kinds == {"call"}:
             return self._function(name, calls)
         return self._value(name, uses) if kinds == {"value"} else None
-
-    def intended_name(self, name: str) -> str | None:
-        """The name that `name` is probably a typo for."""
-        built_in = [*_BUILT_IN.split(), *self._runtime]
-        if name in built_in or name in self._own or len(name) < _SHORTEST_MISSPELT:
-            return None
-        is_reserved = name.startswith(("cuda", "__")) or name.endswith("_t")
-        for other, _, _ in process.extract(name, [*built_in, *self._own], scorer=OSA.distance, score_cutoff=2):
-            if name[0] == other[0] and (_is_typo(name, other) or (is_reserved and other in built_in)):
-                return other
-        return None
 
     def _value(self, name: str, uses: Sequence[Node]) -> Guess | None:
         other = self._same_name_elsewhere(name)
@@ -107,16 +91,6 @@ class Guesser:
             return self._runtime.get(name)
         stars = (len(re.findall(r"[*\[]", text_of(node.child_by_field_name("declarator")))) for node in parameters)
         return [f"{text_of(p.child_by_field_name('type'))} {'*' * n}" for p, n in zip(parameters, stars, strict=True)]
-
-
-def _is_typo(name: str, other: str) -> bool:
-    """Whether two letters are swapped or one is missing inside a word. `block` and `blocks` are distinct names."""
-    shorter, longer = sorted((name, other), key=len)
-    index = Prefix.similarity(shorter, longer)
-    is_inside_word = index < len(shorter) and longer[index - 1 : index + 1].isalpha() and longer[index].islower()
-    return (
-        OSA.distance(name, other) == 1 and is_inside_word and (len(name) != len(other) or sorted(name) == sorted(other))
-    )
 
 
 def _checks_status(call: Node) -> bool:

@@ -74,6 +74,13 @@ def is_installed(header: str, toolkit_headers: Path) -> bool:
 
 
 @cache
+def api_names(toolkit_headers: Path) -> frozenset[str]:
+    """Every `cudaSomething` in the toolkit's headers, including those that need an extra `#include`."""
+    texts = (header.read_text(encoding="utf-8", errors="replace") for header in toolkit_headers.glob("*.h"))
+    return frozenset(name for text in texts for name in re.findall(r"cuda[A-Z]\w+", text))
+
+
+@cache
 def runtime_functions(toolkit_headers: Path) -> dict[str, Sequence[str]]:
     """The parameter types of each runtime API function, read from the user's toolkit."""
     header = toolkit_headers / "cuda_runtime_api.h"

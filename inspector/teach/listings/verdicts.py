@@ -1,26 +1,20 @@
-"""The verdict on each listing of a chapter. Its form says what to try, and the compiler is the judge.
-
-Only an error that is the listing's own makes it `failed`. One that may come of what it was given leaves it a fragment.
-"""
+"""Compiles each listing of a chapter, trying the contexts that its structure allows until one works."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from inspector.model.source import Diagnostic
 from inspector.render.words import quoted
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.listings.attempts import Attempt, Attempts
 from inspector.teach.listings.code_index import CodeIndex
 from inspector.teach.listings.expected_errors import ErrorExpectation, expectation_for
+from inspector.teach.listings.failures import classify_failure
 from inspector.teach.listings.nvcc_lines import commands_by_listing
 from inspector.teach.listings.results import ListingResult
 from inspector.teach.listings.standard_names import DEVICE_NAME
-from inspector.teach.listings.structure import Structure
 from inspector.teach.markers.requests import MarkerRequest
 from inspector.teach.read.document import Document, Snippet
-
-_DEFINE_IT = "Define it in another listing, or in a hidden `setup` comment."
 
 
 class ChapterVerdicts:
@@ -66,12 +60,12 @@ class ChapterVerdicts:
             return ListingResult(listing, "fragment", reason=structure.fragment_reason or "", remarks=remarks)
         if _is_plain_c(attempts) and self._compiler.accepts_as_c(failures[0].job):
             return ListingResult(listing, "compiled", notes=("This is C, so the host's C compiler checked it.",))
-        return _classify_failure(attempts, failures[-1], expectation)
+        return classify_failure(attempts, failures[-1], expectation)
 
     def _iter_attempts(
         self, attempts: Attempts, expectation: ErrorExpectation, failures: Sequence[Attempt]
     ) -> Iterator[Attempt]:
-        """The most faithful first. The last decides a refusal, and `refusals` has those so far."""
+        """Yields attempts from the most to the least faithful. The caller adds each one that fails to `failures`."""
         listing, structure = attempts.listing, attempts.structure
         if in_origin := attempts.in_origin():
             yield in_origin
@@ -109,7 +103,7 @@ class ChapterVerdicts:
         notes = attempt.notes
         if unchecked:
             notes += (f"The template {quoted(unchecked)} is never instantiated, so its body was not checked.",)
-        result = _result(attempts, replace(attempt, notes=notes))
+        result = attempts.result_of(replace(attempt, notes=notes))
         if _may_not_link(attempts) and (symbols := self._compiler.undefined_at_link(attempt.job)):
             reason = f"The chapter's `nvcc` command fails to link: undefined reference to {quoted(symbols)}."
             return replace(result, status="failed", reason=reason, is_expected=expectation.is_allowed)
@@ -118,71 +112,6 @@ class ChapterVerdicts:
                 result, remarks=(f"The text says that this does not compile, but {self._compiler.name} accepts it.",)
             )
         return result
-
-
-def _result(attempts: Attempts, attempt: Attempt) -> ListingResult:
-    context, setup = attempt.context, attempts.listing.setup
-    return ListingResult(
-        attempts.listing,
-        "failed" if attempt.failed else "compiled",
-        attempt.inspection,
-        attempt.job,
-        assumed=(*context.assumed, *(["Compiled with hidden setup code."] if setup else ())),
-        notes=attempt.notes,
-        is_guess=context.is_guess,
-        is_side_known=context.is_side_known,
-    )
-
-
-def _classify_failure(attempts: Attempts, attempt: Attempt, expectation: ErrorExpectation) -> ListingResult:
-    result, structure = _result(attempts, attempt), attempts.structure
-    is_excerpt = not (structure.is_whole or attempts.listing.setup) or attempt.context.is_guess
-    own = [error for error in attempt.errors if not error.at or error.at.file == attempt.inspection.name]
-    typos = [
-        f"`{name}` is not defined. Did you mean `{meant}`?"
-        for name in attempt.undefined
-        if (meant := attempts.context_builder.intended_name(name))
-    ]
-
-    def fragment(reason: str, *advice: str) -> ListingResult:
-        return replace(result, status="fragment", reason=reason, remarks=tuple(typos), advice=advice)
-
-    if header := attempt.missing_header:
-        return fragment(f"It needs `{header}`, which is not installed.", "Add its folder with -I.")
-    if (
-        own
-        and expectation.matches(own)
-        and (expectation.quoted or not (is_excerpt or attempt.lacks_names) or structure.is_program)
-    ):
-        return replace(result, is_expected=True)
-    if structure.fragment_reason:
-        return fragment(structure.fragment_reason)
-    is_complete = structure.is_program or attempts.listing.setup or (typos and not is_excerpt)
-    if attempt.lacks_names and not is_complete:
-        if libraries := [
-            f"{scope}::" for piece in structure.pieces for scope in attempts.context_builder.libraries_of(piece)
-        ]:
-            return fragment(f"It needs the library behind {quoted(libraries)}, which it does not include.")
-        lack = f"Nothing in the course defines {quoted(attempt.undefined, 6)}." if attempt.undefined else None
-        return fragment(lack or f"It lacks a definition: {attempt.errors[0].message}.", _DEFINE_IT)
-    if any(_is_at_gap(error, structure) for error in own):
-        return fragment("It leaves a gap for the reader to fill.")
-    if is_excerpt or (attempt.context.assumed and not (own and _is_own_fault(attempts, own))):
-        return fragment(f"It does not compile with what it could be given: {attempt.errors[0].message}.", _DEFINE_IT)
-    advice = ("It was compiled as CUDA C++, which rejects some valid C.",) if attempts.listing.tag == "c" else ()
-    return replace(
-        result, remarks=tuple(typos), advice=(*advice, *([_DEFINE_IT] if attempt.undefined and not typos else ()))
-    )
-
-
-def _is_own_fault(attempts: Attempts, errors: Sequence[Diagnostic]) -> bool:
-    """It has the error without what it was given, too."""
-    alone = {(error.at, error.message) for error in attempts.as_written().errors}
-    return any((error.at, error.message) in alone for error in errors)
-
-
-def _is_at_gap(error: Diagnostic, structure: Structure) -> bool:
-    return error.at is not None and not structure.gap_rows.isdisjoint((error.at.line - 1, error.at.line - 2))
 
 
 def _is_plain_c(attempts: Attempts) -> bool:

@@ -1,6 +1,6 @@
 """The comment that records a block's inputs. It explains why a block is stale, but never makes it stale.
 
-<!-- made with nvcc 13.4.92, source 5e1c07aa, options 91b2c3d4 -->
+<!-- made with nvcc 13.4.92, source 5e1c07aa, options 91b2c3d4, text 0c4f7e19 -->
 """
 
 import hashlib
@@ -14,16 +14,17 @@ from inspector.render.words import join
 from inspector.teach.compile.units import Unit
 from inspector.toolchain.sources import read_source
 
-_STAMP = re.compile(r"<!-- made with nvcc (\S+), source (\w+), options (\w+).* -->\Z")
+_STAMP = re.compile(r"<!-- made with nvcc (\S+), source (\w+), options (\w+)(?:, text (\w+))?.* -->\Z")
 
 
 class Stamp(Record):
     version: str
     source: str  # digests
     options: str
+    text: str | None = None  # of the block as it was written; earlier releases did not record it
 
     def __str__(self) -> str:
-        return f"<!-- made with nvcc {self.version}, source {self.source}, options {self.options} -->"
+        return f"<!-- made with nvcc {self.version}, source {self.source}, options {self.options}, text {self.text} -->"
 
     def describe_change(self, earlier: "Stamp") -> str:
         moved = []

@@ -53,9 +53,9 @@ def _listing_card(number: int, result: ListingResult) -> ListingCard:
     card = ListingCard(number, listing.line, listing.name, status, result.verdict, plain_rows(listing.text))
     card.remarks = [Text(remark, "warning") for remark in result.remarks]
     if result.status == "fragment":
-        said = [*map(_muted, result.assumed), *diagnostics_view(inspection)] if inspection else []
-        said = [with_reader_places(block, inspection.name) for block in said] if inspection else []
-        card.folds = [Fold("Why this is a fragment", [Text(result.reason), *said])]
+        details = [*map(_muted, result.assumed), *diagnostics_view(inspection)] if inspection else []
+        details = [with_reader_places(block, inspection.name) for block in details] if inspection else []
+        card.folds = [Fold("Why this is a fragment", [Text(result.reason), *details])]
         return card
     card.remarks += [Text(result.reason, "error")] if result.reason else []
     card.assumed = [*result.assumed, *result.notes]
