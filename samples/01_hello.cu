@@ -1,5 +1,5 @@
 // Hello from the GPU
-// One file holds two programs. The device's `printf` becomes a call to `vprintf`, and its format a byte array.
+// One file holds host code and device code. In a kernel, `printf` compiles to a call to `vprintf`.
 #include <cstdio>
 
 __global__ void greet() {

@@ -1,5 +1,5 @@
 // A file with no kernel
-// The vector types work on the host too. nvcc still runs its device pipeline, and packs an empty cubin.
+// CUDA's vector types work in host code too. nvcc still runs the device compiler, and embeds an empty cubin.
 #include <cstdio>
 
 template <typename T>

@@ -1,5 +1,5 @@
-// Vector add, with a bounds guard
-// The last block has threads to spare. The `if` that stops them becomes a predicate and a branch.
+// Vector add, with a bounds check
+// The last block has more threads than elements. The bounds check compiles to a predicate and a branch.
 __global__ void vector_add(const float *a, const float *b, float *c, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)

@@ -1,5 +1,5 @@
 // One function, compiled twice
-// `blend` is a symbol in the host object, and a few inlined instructions in the kernel.
+// `blend` is compiled as an ordinary function for the host, and inlined into the kernel for the device.
 #include <cstdio>
 
 __host__ __device__ float blend(float from, float to, float t) {

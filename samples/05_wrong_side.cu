@@ -1,5 +1,5 @@
 // Calling a device function from the host
-// The host compiler never gets the body of `halve`, so the front end refuses the call.
+// `halve` is compiled only for the device, so calling it from host code is a compile error.
 // cuinspect: --expect-error
 __device__ int halve(int value) { return value / 2; }
 

@@ -1,5 +1,5 @@
 // A double, narrowed at the launch
-// A launch ends as a plain C++ call, so arguments convert in silence. Only the host compiler can warn.
+// A launch becomes a plain C++ call, so its arguments are converted implicitly. Only the host compiler can warn.
 // cuinspect: -- -Xcompiler -Wconversion
 __global__ void advance(float *position, float step) {
     position[threadIdx.x] += step;

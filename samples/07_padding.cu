@@ -1,5 +1,5 @@
 // float4 loads, and padding between parameters
-// A `float4` is aligned to 16 bytes. That buys one wide load, and leaves holes in the parameter space.
+// A `float4` is aligned to 16 bytes. That allows one vectorized load, but needs padding between parameters.
 __global__ void tint(bool enabled, float4 colour, short count, float4 *image) {
     if (!enabled || threadIdx.x >= count) return;
     float4 p = image[threadIdx.x];

@@ -1,5 +1,5 @@
 // A two-dimensional grid
-// `dim3` sizes go to the runtime, not to the kernel. It reads them back from special registers.
+// Grid and block dimensions are not kernel parameters. The kernel reads them from special registers.
 __global__ void mirror(const float *in, float *out, int width, int height) {
     int x = blockIdx.x * blockDim.x + threadIdx.x;
     int y = blockIdx.y * blockDim.y + threadIdx.y;

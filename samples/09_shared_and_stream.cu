@@ -1,5 +1,5 @@
 // Shared memory and a stream in the launch
-// The cubin counts only the shared memory with a fixed size. The rest is the launch's third argument.
+// The cubin records only static shared memory. The launch's third argument sizes the dynamic shared memory.
 __global__ void rotate(int *values) {
     extern __shared__ int ring[];
     __shared__ int shift;

@@ -1,5 +1,5 @@
-// Too many threads, and a macro that notices
-// A block of 2,048 threads compiles with no warning. The launch returns nothing, so ask for its error.
+// Too many threads, and how to check for errors
+// A block of 2,048 threads compiles with no warning. A launch returns no status, so call `cudaGetLastError`.
 #include <cstdio>
 
 #define CHECK(call)                                             \

@@ -1,5 +1,5 @@
 // Templates and constexpr
-// Each instantiation is a kernel with its own stub. A template that nobody uses leaves nothing.
+// Each instantiation is a kernel with its own stub. A template that is never instantiated produces no code.
 __host__ __device__ constexpr int factorial(int n) {
     return n < 2 ? 1 : n * factorial(n - 1);
 }

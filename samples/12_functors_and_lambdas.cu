@@ -1,5 +1,5 @@
 // Functors and lambdas
-// A callable travels as a parameter: its captures are the bytes, and its body is inlined into the kernel.
+// A functor or lambda is passed by value: the parameter holds its captures, and its body is inlined.
 // cuinspect: -- --extended-lambda
 struct AtLeast {
     float floor;

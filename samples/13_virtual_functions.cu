@@ -1,5 +1,5 @@
 // Virtual functions
-// An override cannot be inlined through a pointer, so it keeps its own code, and the call reads a vtable.
+// A virtual call cannot be inlined here, so each override is a separate function, called through a vtable.
 struct Wave {
     __device__ virtual float at(float t) const = 0;
 };
@@ -12,7 +12,7 @@ struct Flat : Wave {
     __device__ float at(float) const override { return 0.5f; }
 };
 
-// Built on the device, so that its vtable pointer is a device address.
+// Constructed on the device, so that its vtable pointer is a device address.
 __global__ void make(Wave **wave, bool saw) {
     *wave = saw ? static_cast<Wave *>(new Saw) : new Flat;
 }

@@ -1,5 +1,5 @@
 // Device, constant and managed variables
-// Each lives in the module, and has a shadow on the host that is registered before `main`.
+// Each is stored in the device module, and has a shadow variable on the host that is registered before `main`.
 __constant__ float limits[2];
 __device__ unsigned outliers;
 __managed__ float last_seen;

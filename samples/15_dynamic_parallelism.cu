@@ -1,5 +1,5 @@
-// A kernel that launches a kernel
-// On the device, `<<<>>>` uses no stub. It calls the device runtime, which is linked in with `-rdc=true`.
+// Dynamic parallelism: a kernel that launches a kernel
+// On the device, `<<<>>>` uses no stub. It calls the device runtime, which needs `-rdc=true`.
 // cuinspect: -- -rdc=true
 __global__ void refine(float *cell) { cell[threadIdx.x] *= 0.5f; }
 

@@ -1,5 +1,5 @@
 // Code that differs by architecture
-// The device pass runs once for each `__CUDA_ARCH__`. Switch between them: five shuffles become one instruction.
+// Device code is compiled once per architecture. Five shuffles on sm_75 become one instruction on sm_80.
 // cuinspect: -a sm_75 -a sm_80
 __device__ int warp_max(int value) {
 #if __CUDA_ARCH__ >= 800

@@ -1,5 +1,5 @@
 // Allocate, copy, launch, wait
-// A launch returns at once. The copies wait, but nothing waits for the last kernel, so it may print nothing.
+// Launches are asynchronous. The copies block, but nothing waits for the last kernel, so it may print nothing.
 #include <cstdio>
 
 __global__ void twice(float *values) { values[threadIdx.x] *= 2; }

@@ -1,5 +1,5 @@
-// Pointers on the wrong side
-// A pointer's type does not say which side it points to, so nvcc accepts all three of these mistakes.
+// Mixing up host and device pointers
+// A pointer's type does not say whether it points to host or device memory, so all three mistakes compile.
 #include <cstdio>
 
 __global__ void fill(float *values) { values[threadIdx.x] = 1; }

@@ -1,5 +1,5 @@
 // One struct, two layouts
-// Each side is compiled apart. The host sends 8 bytes, and the kernel looks for `scale` at byte 16.
+// Host and device code are compiled separately. The host passes 8 bytes, but the kernel reads `scale` at byte 16.
 struct Settings {
     int steps;
 #ifdef __CUDA_ARCH__

@@ -1,5 +1,5 @@
-// Along a row, or down a column
-// Both kernels double a matrix. Where neighbouring threads are a row apart, a warp touches 8 times the sectors.
+// Coalesced and uncoalesced access
+// Both kernels double a matrix. With a stride of one row between threads, a request needs 32 sectors instead of 4.
 
 __global__ void along_rows(float *matrix, int width) {
     int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;

@@ -1,5 +1,5 @@
 // A bank conflict, and its fix
-// A column of a 32 by 32 tile lies in one bank of shared memory. One more float in each row spreads it over all 32.
+// Reading a column of a 32 by 32 tile is a 32-way bank conflict. Padding each row by one float removes it.
 
 __global__ void transpose(const float *in, float *out, int width) {
     __shared__ float tile[32][32];

@@ -1,5 +1,5 @@
-// One thread too many
-// Four blocks of 256 are 1,024 threads for 1,000 floats. The test should send 24 of them home, but `<=` lets one stay.
+// An off-by-one bounds check
+// 1,024 threads fill 1,000 floats, so 24 should be idle. With `<=`, one of them writes out of bounds.
 
 __global__ void fill(float *values, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;

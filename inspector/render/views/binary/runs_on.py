@@ -50,10 +50,14 @@ def runs_on_sentence(inspection: Inspection) -> list[Block]:
     outcomes = judge(inspection)
     clauses = [
         f"{words} {spans}"
-        for verdict, words in (("native", "natively on"), ("jit", "JIT-compiled from PTX on"))
+        for verdict, words in (("native", "natively on"), ("jit", "by JIT compilation of its PTX on"))
         if (spans := _spans(outcomes, verdict))
     ]
-    return [Text(f"It runs {', and '.join(clauses)}. `cuinspect runs-on` has the details.")] if clauses else []
+    return (
+        [Text(f"The device code loads {', and '.join(clauses)}. `cuinspect runs-on` has the details.")]
+        if clauses
+        else []
+    )
 
 
 def _empty_kernels(inspection: Inspection, outcomes: Sequence[GpuOutcome]) -> Iterator[Text]:
