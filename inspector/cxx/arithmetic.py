@@ -9,18 +9,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from inspector.formats.scalars import BOOL, CHAR, DOUBLE, FLOAT, INT, LONG, SIZE, UNSIGNED, Scalar
 from inspector.model.formula import Formula
-
-
-class Scalar(NamedTuple):
-    name: str
-    bits: int
-    is_signed: bool = True
-    is_float: bool = False
-
-    def holds(self, value: int) -> bool:
-        lowest = -(1 << self.bits - 1) if self.is_signed else 0
-        return lowest <= value < lowest + (1 << self.bits)
 
 
 class Number(NamedTuple):
@@ -29,39 +19,18 @@ class Number(NamedTuple):
     formula: Formula | None = None  # where it is open, or rests on an assumption
 
 
-BOOL = Scalar("bool", 8, is_signed=False)
-CHAR = Scalar("char", 8)
-INT, UNSIGNED = Scalar("int", 32), Scalar("unsigned", 32, is_signed=False)
-LONG, SIZE = Scalar("long", 64), Scalar("size_t", 64, is_signed=False)
-FLOAT, DOUBLE = Scalar("float", 32, is_float=True), Scalar("double", 64, is_float=True)
 UNTYPED = Scalar("?", 64)  # declared out of sight, as a member of a library's structure is
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
 
 _LARGEST_FORMULA = 150  # nodes: definitions that each use the last one twice would double it
-_NAMED = {"bool": BOOL, "char": CHAR, "float": FLOAT, "double": DOUBLE, "uint": UNSIGNED, "size_t": SIZE}
-_NAMED |= {"ssize_t": LONG, "ptrdiff_t": LONG, "intptr_t": LONG, "uintptr_t": SIZE}
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9]\d{0,20})(u?l{0,2}|l{1,2}u)")
 _FLOATING = re.compile(r"((?:\d+\.\d*|\.\d+)(?:e[-+]?\d+)?|\d+e[-+]?\d+)(f?)")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COMPARISONS |= {"==": operator.eq, "!=": operator.ne}
 _EXACT: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
-
-
-def scalar_named(text: str) -> Scalar | None:
-    """A built-in type or one of the standard library's names for one."""
-    words = [word for word in re.sub(r"^\s*(?:std)?::|\bstd::", "", text).split() if word != "const"]
-    name = " ".join(words)
-    if name in _NAMED:
-        return _NAMED[name]
-    if sized := re.fullmatch(r"(u?)int(8|16|32|64)_t", name):
-        return Scalar(name, int(sized[2]), not sized[1])
-    if not words or not {"signed", "unsigned", "char", "short", "int", "long"}.issuperset(words):
-        return None
-    bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
-    return Scalar(name, bits, "unsigned" not in words)
 
 
 def parse_literal(text: str) -> Number | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from copy import copy
 
-from inspector.cxx.arithmetic import INT, SIZE, UNTYPED, Number, Scalar, convert
+from inspector.cxx.arithmetic import UNTYPED, Number, convert
 from inspector.cxx.assignments import Assignments
 from inspector.cxx.expressions import ExpressionReader, OpaqueError
 from inspector.cxx.formulas import assumed_value, marked, named
@@ -15,6 +15,7 @@ from inspector.cxx.syntax import declared_name, text_of
 from inspector.cxx.tree import Node
 from inspector.cxx.values import UNKNOWN_DIM3, Dim3, Value, construct_dim3, library_call, to_integer
 from inspector.formats.brackets import split_commas
+from inspector.formats.scalars import INT, SIZE, Scalar
 
 _DEEPEST = 24  # definitions that rest on each other
 _MOST_STEPS = 20_000  # for one expression: calls can nest to any cost

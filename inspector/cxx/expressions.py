@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from inspector.cxx import arithmetic
-from inspector.cxx.arithmetic import BOOL, INT, PRECEDENCE, SIZE, UNTYPED, Number, Scalar, convert
+from inspector.cxx.arithmetic import PRECEDENCE, UNTYPED, Number, convert
 from inspector.cxx.formulas import marked, named
 from inspector.cxx.scopes import Binding, Scopes
 from inspector.cxx.sizes import Sizes
 from inspector.cxx.tree import Node
 from inspector.cxx.values import Dim3, Value, construct_dim3
 from inspector.formats.brackets import bracket_end, split_commas
+from inspector.formats.scalars import BOOL, INT, SIZE, Scalar
 
 _TOKEN = re.compile(
     r"\s*(\.?\d(?:[eE][-+]|[\w.'])*|(?:::\s*)?[^\W\d]\w*(?:\s*::\s*\w+)*|<<|>>|[<>=!]=|&&|\|\||\+\+|--|->|\S|$)"

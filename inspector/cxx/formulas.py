@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from msgspec.structs import replace
 
 from inspector.cxx.arithmetic import (
-    DOUBLE,
-    LONG,
     PRECEDENCE,
-    SIZE,
     UNTYPED,
     Number,
     apply_binary,
@@ -16,9 +13,9 @@ from inspector.cxx.arithmetic import (
     convert,
     derived,
     formula_of,
-    scalar_named,
 )
 from inspector.cxx.values import library_call
+from inspector.formats.scalars import DOUBLE, LONG, SIZE, scalar_named
 from inspector.model.formula import Formula, Premise
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 
-from inspector.cxx.arithmetic import BOOL, INT, Number
+from inspector.cxx.arithmetic import Number
 from inspector.cxx.constants import Constants
 from inspector.cxx.control import JUMPS, is_exit
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
 from inspector.formats.graph import reachable
+from inspector.formats.scalars import BOOL, INT
 
 _BLOCKS = ("compound_statement", "else_clause")
 

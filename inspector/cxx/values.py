@@ -4,20 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
-from inspector.cxx.arithmetic import (
-    DOUBLE,
-    FLOAT,
-    PRECEDENCE,
-    UNSIGNED,
-    UNTYPED,
-    Number,
-    Scalar,
-    common_type,
-    convert,
-    derived,
-    formula_of,
-    scalar_named,
-)
+from inspector.cxx.arithmetic import PRECEDENCE, UNTYPED, Number, common_type, convert, derived, formula_of
+from inspector.formats.scalars import DOUBLE, FLOAT, UNSIGNED, Scalar, scalar_named
 
 _VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)([1-4])")
 _SIZES = {"half": 2, "__half": 2, "__nv_bfloat16": 2, "half2": 4, "__half2": 4, "__nv_bfloat162": 4}

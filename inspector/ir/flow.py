@@ -33,30 +33,31 @@ class Block(Struct, eq=False):
 class FlowGraph:
     """`blocks` holds those that can be reached, in reverse postorder. Every return leads to `exit`."""
 
-    def __init__(self, code: Code) -> None:
-        self.exit = Block()
-        self.blocks = _reverse_postorder(Block(successors=self._split(code)))
+    def __init__(self, entries: list[Block], exit_block: Block) -> None:
+        self.exit = exit_block
+        self.blocks = _reverse_postorder(Block(successors=entries))
         for rank, block in enumerate(self.blocks):
             block.rank = rank
             for way, successor in enumerate(block.successors):
                 is_ranked = successor.rank >= 0
                 (successor.back_edges if is_ranked else successor.forward_edges).append(Edge(block, way))
 
-    def _split(self, code: Code) -> list[Block]:
-        """Returns the blocks where a thread can come in."""
-        operations = code.operations
-        positions = [operation.position for operation in operations]
-        entries = [0, *(bisect_left(positions, entry) for entry in code.entries)]
-        starts = {*entries, *(i + 1 for i, o in enumerate(operations) if o.targets or not o.falls_through)}
-        starts.update(bisect_left(positions, target) for operation in operations for target in operation.targets)
-        blocks = {start: Block() for start in starts} | {len(operations): self.exit}
-        for start, end in pairwise(sorted(blocks)):
-            block, last = blocks[start], operations[end - 1]
-            block.operations = operations[start:end]
-            block.successors = [blocks[bisect_left(positions, target)] for target in last.targets]
-            if last.falls_through:
-                block.successors.append(blocks[end])
-        return [blocks[entry] for entry in entries]
+
+def flow_graph(code: Code) -> FlowGraph:
+    """Splits device code into basic blocks."""
+    operations, exit_block = code.operations, Block()
+    positions = [operation.position for operation in operations]
+    entries = [0, *(bisect_left(positions, entry) for entry in code.entries)]
+    starts = {*entries, *(i + 1 for i, o in enumerate(operations) if o.targets or not o.falls_through)}
+    starts.update(bisect_left(positions, target) for operation in operations for target in operation.targets)
+    blocks = {start: Block() for start in starts} | {len(operations): exit_block}
+    for start, end in pairwise(sorted(blocks)):
+        block, last = blocks[start], operations[end - 1]
+        block.operations = operations[start:end]
+        block.successors = [blocks[bisect_left(positions, target)] for target in last.targets]
+        if last.falls_through:
+            block.successors.append(blocks[end])
+    return FlowGraph([blocks[entry] for entry in entries], exit_block)
 
 
 def _threaded(block: Block) -> Block:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from inspector.ir.dominators import DominatorTree, immediate_post_dominators
 from inspector.ir.effects import Semantics
-from inspector.ir.flow import Block, FlowGraph
+from inspector.ir.flow import Block, FlowGraph, flow_graph
 from inspector.ir.loops import Loop, find_loops
 from inspector.ir.operations import Code, Operation
 from inspector.ir.ssa import Ssa
@@ -37,7 +37,7 @@ class Function:
 
     @cached_property
     def flow(self) -> FlowGraph:
-        return FlowGraph(self.code)
+        return flow_graph(self.code)
 
     @cached_property
     def dominators(self) -> DominatorTree:

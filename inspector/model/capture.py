@@ -111,6 +111,21 @@ class Assembly(Record):
     statistics: str = ""  # what `ptxas -v` printed
 
 
+class HostSymbolTable(Record):
+    functions: tuple[str, ...]  # those that the host object defines
+    imports: frozenset[str]
+    exports: frozenset[str]  # functions and variables that other files can use, without inline ones and templates
+
+
+class StaticVariable(Record):
+    """A variable of the host object, as it is when the program starts."""
+
+    size: int
+    content: bytes | None  # without its trailing zeros; None if it is too large to keep
+    pointers: dict[int, tuple[str, int]]  # by offset: the symbol that it points to, and an addend
+    is_constant: bool
+
+
 class Capture(Record):
     """Every file and message that analysis needs, with no path of the machine in them."""
 
@@ -123,9 +138,10 @@ class Capture(Record):
     notes: tuple[Note, ...] = ()
     host_preprocessed: str | None = None  # the user's regions of .cpp4.ii
     host_code: str | None = None  # the user's regions of .cudafe1.cpp
-    host_symbols: tuple[list[str], frozenset[str]] | None = None  # the object's functions, and its imports
+    host_symbols: HostSymbolTable | None = None
     host_direct_launchers: frozenset[str] = frozenset()  # its functions that call cudaLaunchKernel and are no stubs
-    host_calls: str | None = None  # gcc's call graph
+    host_gimple: str | None = None  # gcc's dump of the host code, condensed
+    host_variables: dict[str, StaticVariable] | None = None
     stub_name: str | None = None
     stub: str | None = None
     stub_expanded: str | None = None

@@ -117,6 +117,9 @@ class Function(Record):
     device: tuple[DeviceFate, ...] = ()
     fixed_locals: tuple[FixedLocal, ...] = ()
 
+    def holds(self, at: Location) -> bool:
+        return at.file == self.at.file and self.first_line <= at.line <= self.last_line
+
     @property
     def title(self) -> str:
         return "::".join((*self.scope, self.name)) if self.name else f"lambda on line {self.at.line}"

@@ -26,7 +26,7 @@ LARGEST_CACHE = 512 * 2**20
 # Read by nvcc, its profile or the host compiler. NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS are among the flags.
 _ENVIRONMENT_PREFIXES = ("NVCC_", "NVVM", "PTXAS", "CUDAFE", "CICC", "OPENCC", "GCC_", "CCC_")
 _ENVIRONMENT = {"CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "INCLUDES", "SYSTEM_INCLUDES", "SOURCE_DATE_EPOCH"}
-_CODE_PATTERNS = ("compile/*.py", "capture.py", "../model/capture.py")
+_CODE_PATTERNS = ("compile/*.py", "capture.py", "../model/capture.py", "../formats/gimple.py")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _Stored = TypeVar("_Stored", bound=Record)

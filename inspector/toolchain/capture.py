@@ -4,11 +4,12 @@ import re
 import time
 
 from inspector.formats.binary.host_object import HostObject
+from inspector.formats.gimple import condense
 from inspector.formats.nvcc.preprocessed import keep_regions
 from inspector.model.capture import Assembly, Capture, DevicePass, Request, Stage
 from inspector.toolchain import cache
 from inspector.toolchain.compile.build import Build
-from inspector.toolchain.compile.extras import EXPANDED, LINES, UNINLINED
+from inspector.toolchain.compile.extras import EXPANDED, GIMPLE, LINES, UNINLINED
 from inspector.toolchain.compile.flags import prepare_flags
 from inspector.toolchain.compile.includes import Includes
 from inspector.toolchain.compile.plan import Command
@@ -51,6 +52,7 @@ class _Collector:
         uninlined = UNINLINED + object_name if UNINLINED + object_name in build.made else object_name
         objects = {name: HostObject(data) for name in {object_name, uninlined} if (data := build.data(name))}
         host = objects.get(object_name)
+        gimple = build.text(GIMPLE)
         listing = self._added_step("list")
         missing = [missing_tool_note(name) for name in OPTIONAL_TOOLS if not build.toolkit.tool(name)]
         return Capture(
@@ -63,9 +65,10 @@ class _Collector:
             notes=(*build.flags.notes, *missing, *build.notes()),
             host_preprocessed=self._user_regions(self.includes.preprocessed.get(split.inputs[0])),
             host_code=self._user_regions(build.text(split.outputs[0])),
-            host_symbols=(host.functions, host.imports) if host else None,
+            host_symbols=host.symbols if host else None,
             host_direct_launchers=objects[uninlined].direct_launchers if uninlined in objects else frozenset(),
-            host_calls=self._text(uninlined.removesuffix(".o") + ".ci"),
+            host_gimple=gimple and build.scrub(condense(gimple, self.includes.marked.__contains__)),
+            host_variables=objects[uninlined].variables if uninlined in objects else None,
             stub_name=stub_name,
             stub=self._text(stub_name),
             stub_expanded=expanded and build.scrub(_after_includes(expanded, stub_name or "")),

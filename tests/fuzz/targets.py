@@ -13,8 +13,8 @@ from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.fatbin import iter_entries, parse_listing
 from inspector.formats.binary.reader import Reader
 from inspector.formats.binary.unpacking import Unpacker
+from inspector.formats.gimple import Dump
 from inspector.formats.names import parse_name
-from inspector.formats.nvcc.call_graph import CallGraph
 from inspector.formats.nvcc.device_front_end import parse_front_end, reachable_from_kernels
 from inspector.formats.nvcc.diagnostics import iter_spills, parse_diagnostics, places_named
 from inspector.formats.nvcc.preprocessed import host_rows, included_files
@@ -103,7 +103,7 @@ def sass(data):
 def listings(data):
     """What the tools print or leave beside their main output."""
     text = data.decode(errors="replace")
-    for parse in (parse_listing, places_named, host_rows, included_files, CallGraph):
+    for parse in (parse_listing, places_named, host_rows, included_files, Dump):
         parse(text)
     parse_diagnostics(text, "tool")
     list(iter_spills(text))

@@ -6,10 +6,10 @@ from operator import itemgetter
 
 from inspector.analysis.accesses.requests import Array
 from inspector.analysis.launch.concrete import ConcreteLaunch
-from inspector.cxx.arithmetic import scalar_named
 from inspector.cxx.subscripts import ArrayShape, array_shape
 from inspector.formats.alignment import round_up
 from inspector.formats.names import parse_name
+from inspector.formats.scalars import scalar_named
 from inspector.ir.evaluator.memory import AddressSpace
 from inspector.lift.ptx.references import References
 from inspector.model.code import PtxVariable

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from inspector.analysis.host.origins import Origin, Origins
 from inspector.analysis.host.runtime_calls import DIRECTIONS, RuntimeCall, iter_runtime_calls
-from inspector.cxx.arithmetic import SIZE
 from inspector.cxx.calls import operand_of, uncast, variable_of
 from inspector.cxx.outline import Outline
 from inspector.cxx.reachability import Reachability
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
+from inspector.formats.scalars import SIZE
 from inspector.model.findings import CopyOperand, CopyTooLong, Finding, WrongCopyDirection
 from inspector.model.source import Location
 

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from inspector.cxx.arithmetic import DOUBLE, FLOAT, Number, convert, parse_literal
+from inspector.cxx.arithmetic import Number, convert, parse_literal
 from inspector.cxx.constants import Constants
 from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
 from inspector.formats.names import parse_name
+from inspector.formats.scalars import DOUBLE, FLOAT
 from inspector.ir.operations import Literal, Opcode, Operation
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.opcodes import parse_opcode

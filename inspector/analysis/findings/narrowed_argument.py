@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from inspector.analysis.launch.verdicts import launch_sites
 from inspector.analysis.signatures import parameter_types
-from inspector.cxx.arithmetic import BOOL, Number, Scalar, convert, scalar_named
+from inspector.cxx.arithmetic import Number, convert
 from inspector.cxx.constants import Constants
+from inspector.formats.scalars import BOOL, Scalar, scalar_named
 from inspector.model.findings import Finding, NarrowedArgument
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Launch

@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from inspector.analysis.host.runtime_calls import runtime_call
-from inspector.cxx.arithmetic import LONG, SIZE, Number, convert
+from inspector.cxx.arithmetic import Number, convert
 from inspector.cxx.calls import arguments_of, callee_of, library_callee, operand_of, passed_for, uncast, variable_of
 from inspector.cxx.constants import Constants
 from inspector.cxx.control import iter_controls, may_skip
@@ -16,6 +16,7 @@ from inspector.cxx.syntax import CLASSES, child_of_kind, declared_name, iter_dec
 from inspector.cxx.tree import Node, iter_ancestors, iter_descendants
 from inspector.cxx.values import Value, to_integer
 from inspector.formats.brackets import split_commas
+from inspector.formats.scalars import LONG, SIZE
 from inspector.model.findings import PointerOrigin
 from inspector.model.record import Record
 from inspector.model.source import Location

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from inspector.analysis.source.evidence import HostEvidence
+from inspector.formats.gimple import Edge
 from inspector.formats.graph import reachable
 from inspector.formats.kernel_names import kernel_names
-from inspector.formats.nvcc.call_graph import Edge
 from inspector.model.program import Stub
 from inspector.model.record import Record
 from inspector.model.source import NullLaunch

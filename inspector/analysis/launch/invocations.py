@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from inspector.analysis.launch.callers import Context
 from inspector.analysis.launch.parameters import kernel_parameters
-from inspector.cxx.arithmetic import SIZE, UNSIGNED, Number, convert, formula_of
+from inspector.cxx.arithmetic import Number, convert, formula_of
 from inspector.cxx.calls import arguments_of
 from inspector.cxx.formulas import assumed_value, literal, substitute
 from inspector.cxx.tree import Node
+from inspector.formats.scalars import SIZE, UNSIGNED
 from inspector.model.assumptions import Assumptions, Sizes, sizes_text
 from inspector.model.formula import Formula, Premise
 from inspector.model.program import Kernel

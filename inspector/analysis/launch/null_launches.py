@@ -87,6 +87,6 @@ def _own_qualifiers(parameter: str) -> set[str]:
 
 
 def _wrapper_code(host: HostEvidence, symbol: str, kernel: str) -> str:
-    place = host.calls.places.get(symbol)
+    place = host.calls.place(symbol)
     rows = [host.rows.get(place, "")] if place else [row for row in host.rows.values() if WRAPPER + kernel in row]
     return next((match[0] for row in rows for match in _NULL_WRAPPER.finditer(row) if match[1] == kernel), "")

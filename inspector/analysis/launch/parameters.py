@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from inspector.cxx.arithmetic import DOUBLE, FLOAT, Scalar, scalar_named
 from inspector.formats.names import parse_name
+from inspector.formats.scalars import DOUBLE, FLOAT, Scalar, scalar_named
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Parameter, Register, iter_leaves
 from inspector.model.code import PtxFunction

@@ -6,8 +6,9 @@ from functools import cached_property
 from math import isqrt
 
 from inspector.analysis.device.occupancy import MAX_BLOCK, MAX_GRID, MAX_THREADS, WARP
-from inspector.cxx.arithmetic import Number, Scalar
+from inspector.cxx.arithmetic import Number
 from inspector.cxx.formulas import assumed_value, number_of, open_names
+from inspector.formats.scalars import Scalar
 from inspector.ir.function import Function
 from inspector.ir.operations import Special, iter_leaves
 from inspector.model.assumptions import Sizes

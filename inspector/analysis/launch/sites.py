@@ -14,7 +14,7 @@ from inspector.cxx.scopes import Scopes
 from inspector.cxx.syntax import chevrons_of, text_of, unqualified
 from inspector.cxx.tree import Node
 from inspector.formats.brackets import bracket_end, iter_top_level
-from inspector.formats.nvcc.call_graph import Edge
+from inspector.formats.gimple import Edge
 from inspector.model.record import Record
 from inspector.model.source import Function, HostFate, Launch, Location
 

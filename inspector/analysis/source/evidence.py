@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from inspector.cxx.outline import Definition
+from inspector.formats.gimple import Dump, Edge
 from inspector.formats.names import parse_name, without_module_prefix
-from inspector.formats.nvcc.call_graph import CallGraph, Edge
 from inspector.formats.nvcc.device_front_end import parse_front_end, reachable_from_kernels
 from inspector.formats.nvcc.preprocessed import host_rows
 from inspector.model.architecture import Arch
@@ -22,13 +22,13 @@ _STUB = "__device_stub_"
 class HostEvidence:
     def __init__(self, capture: Capture) -> None:
         self.rows = host_rows(capture.host_code or "")
-        self.calls = CallGraph(capture.host_calls or "")
-        self.symbols: list[str] | None = None  # where there is no object
+        self.calls = Dump(capture.host_gimple or "")
+        self.symbols: Sequence[str] | None = None  # where there is no object
         self.imports: frozenset[str] = frozenset()
         if capture.host_symbols:
-            self.symbols, self.imports = capture.host_symbols
+            self.symbols, self.imports = capture.host_symbols.functions, capture.host_symbols.imports
         self.direct_launchers = capture.host_direct_launchers
-        functions = (*(self.symbols or ()), *self.calls.places, *self.direct_launchers)
+        functions = (*(self.symbols or ()), *self.calls.bodies, *self.direct_launchers)
         self.wrappers = {s for s in functions if WRAPPER in s and "." not in s and self.name_of(s).startswith(WRAPPER)}
         self._calls_by_name = cache(self._sort_calls)
 

@@ -46,8 +46,9 @@ class Matcher:
             # The host numbers lambdas without the device's, and may put one on an earlier line of its statement.
             if symbol in owners and not name.is_lambda:
                 keys = [owners[symbol]]
-            elif (place := host.calls.places.get(symbol)) and not name.is_lambda:
-                keys = [d.key for d in _closest(self.by_line.get((_source_name(name), place), []), name)]
+            elif (place := host.calls.place(symbol)) and not name.is_lambda:
+                candidates = [d for d in self.by_name.get(_source_name(name), []) if d.function.holds(place)]
+                keys = [d.key for d in _closest(candidates, name)]
             else:
                 candidates = self.by_name.get(_source_name(name), [])
                 keys = [d.key for d in _closest([d for d in candidates if _could_be(d, name)], name)]

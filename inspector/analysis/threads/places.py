@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.analysis.signatures import parameter_types
-from inspector.cxx.arithmetic import scalar_named
 from inspector.cxx.values import library_layout
+from inspector.formats.scalars import scalar_named
 from inspector.ir.evaluator.trace import Access
 from inspector.ir.operations import Operation
 from inspector.model.assumptions import Sizes

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from inspector.cxx.arithmetic import scalar_named
 from inspector.diff.listing.lines import line_of
 from inspector.diff.trial.arguments import Argument
 from inspector.diff.trial.cases import Case
 from inspector.diff.trial.effects import Act, Parting
 from inspector.diff.trial.subject import Subject
 from inspector.formats.names import parse_name
+from inspector.formats.scalars import scalar_named
 from inspector.ir.evaluator.floats import FORMATS, reader
 from inspector.ir.evaluator.inputs import Pointer
 from inspector.ir.evaluator.trace import Call

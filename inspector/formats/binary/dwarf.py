@@ -7,14 +7,16 @@ DW_TAG_structure_type  DW_AT_name: Job  DW_AT_byte_size: 24
 import io
 import posixpath
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
 from elftools.dwarf.dwarf_expr import DWARFExprParser
 from elftools.elf.elffile import ELFFile
 
-from inspector.formats.binary.host_object import reading_elf
+from inspector.errors import FormatError
 from inspector.formats.names import demangle
 from inspector.model.probes import DebugFunction, DebugInfo, DebugMember, DebugType, DebugVariable, TypeKind
 from inspector.model.source import Location
@@ -42,7 +44,7 @@ def read_debug_info(
     data: bytes, artifact: str, is_wanted: Callable[[str, Location | None], bool], file_name: Callable[[str], str]
 ) -> DebugInfo:
     """`is_wanted` chooses functions by name and place, and `file_name` gives a path as locations have it."""
-    with reading_elf(artifact):
+    with _reading_elf(artifact):
         elf = ELFFile(io.BytesIO(data))
         # A cubin's relocations are of addresses alone, and of kinds that pyelftools does not know.
         dwarf = elf.get_dwarf_info(relocate_dwarf_sections=elf["e_machine"] != "EM_CUDA")
@@ -51,6 +53,15 @@ def read_debug_info(
         readers = [_UnitReader(unit, file_name) for unit in dwarf.iter_CUs()]
         functions = tuple(function for reader in readers for function in reader.iter_functions(is_wanted))
         return DebugInfo(functions, {key: each for reader in readers for key, each in reader.iter_types()})
+
+
+@contextmanager
+def _reading_elf(artifact: str) -> Iterator[None]:
+    """The one place where pyelftools' failures become ours."""
+    try:
+        yield
+    except (ELFError, DWARFError) as error:
+        raise FormatError(artifact, str(error), "an ELF object") from error
 
 
 class _UnitReader:

@@ -64,6 +64,7 @@ class ElfSymbol(Record, gc=False):
     index: int
     name: str
     type: int
+    binding: int
     other: int
     section: int  # 0 where it is undefined
     value: int
@@ -166,7 +167,7 @@ class Elf:
             name, info, other, section, value, size = _SYMBOL.unpack_from(data, index * _SYMBOL.size)
             if section == _EXTENDED_INDEX:
                 section = int.from_bytes(self._long_indexes[4 * index : 4 * index + 4], "little")
-            yield ElfSymbol(index, _string_at(strings, name), info & 0xF, other, section, value, size)
+            yield ElfSymbol(index, _string_at(strings, name), info & 0xF, info >> 4, other, section, value, size)
 
     @cached_property
     def _long_indexes(self) -> bytes | memoryview:

@@ -66,7 +66,7 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
         notes=tuple(dict.fromkeys(notes)),
         host_preprocessed=sources.user_regions(host),
         host_code=sources.user_regions(host_code),
-        host_symbols=(host_object.functions, host_object.imports) if host_object else None,
+        host_symbols=host_object.symbols if host_object else None,
         host_direct_launchers=host_object.direct_launchers if host_object else frozenset(),
         stub_name=stub.name if stub else None,
         stub=sources.scrub(_text(stub)),

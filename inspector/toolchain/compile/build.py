@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from inspector.errors import ToolkitError
 from inspector.model.capture import Note, Request, Step
 from inspector.toolchain.compile.aliases import alias_of, plain_markers, readable
-from inspector.toolchain.compile.extras import LINES, extra_commands, with_call_graph, with_line_info
+from inspector.toolchain.compile.extras import LINES, extra_commands, with_gimple, with_line_info
 from inspector.toolchain.compile.flags import Flags, as_operand
 from inspector.toolchain.compile.line_info import LINE_INFO, without_line_info
 from inspector.toolchain.compile.plan import Command, ask_nvcc
@@ -93,7 +93,7 @@ class Build:
 
     def _commands(self, own: list[Command]) -> list[Command]:
         """Returns all the commands to run: nvcc's, and those that cuinspect adds."""
-        changed = (with_line_info(with_call_graph(command, self.plan), self.version) for command in own)
+        changed = (with_line_info(with_gimple(command, self.plan), self.version) for command in own)
         return [*changed, *extra_commands(self.plan, self.toolkit, self.version)]
 
     def _messages(self, command: Command, result: Result) -> str:

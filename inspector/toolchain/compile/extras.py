@@ -6,6 +6,7 @@ built with it and without it, and every size comes from the plain build.
 
 from msgspec.structs import replace
 
+from inspector.formats.gimple import DUMP_OPTION
 from inspector.toolchain.compile.line_info import LINE_INFO, can_share_run
 from inspector.toolchain.compile.plan import Command, Plan
 from inspector.toolchain.toolkit import Toolkit
@@ -13,6 +14,10 @@ from inspector.toolchain.toolkit import Toolkit
 LINES = "lines."  # the prefix of the second build's files
 UNINLINED = "uninlined."  # the prefix of the second host compile's files
 EXPANDED = "expanded.ii"
+GIMPLE = "host.gimple"
+
+# -O0 would reject intrinsics that were preprocessed for an optimised build.
+_KEEP_EVERYTHING = ("-Og", "-fno-inline", "-fno-lto", "-fno-toplevel-reorder")
 
 
 def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
@@ -36,9 +41,9 @@ def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
         swaps = {"-c": "-E", host.outputs[0]: EXPANDED}
         argv = tuple(swaps.get(word, word) for word in host.argv)
         extras.append(replace(host, argv=argv, outputs=(EXPANDED,), purpose="the stub with its macros expanded"))
-        if _is_optimised(host):  # -O0 would refuse intrinsics that were preprocessed for an optimised build
-            again = _rerun(host, set(host.outputs), [], "the host's calls, with none inlined", UNINLINED)
-            extras.append(with_call_graph(replace(again, argv=(*again.argv, "-Og", "-fno-inline", "-fno-lto")), plan))
+        if _is_optimised(host) and _is_gcc(plan):
+            again = _rerun(host, set(host.outputs), [], "the host code with no function inlined", UNINLINED)
+            extras.append(_dumping(replace(again, argv=(*again.argv, *_KEEP_EVERYTHING))))
     if cuobjdump := toolkit.tool("cuobjdump"):
         for fatbin in filter(None, (command.option("--create") for command in plan.at_stage("pack"))):
             extras.append(Command((str(cuobjdump), fatbin), "list", None, (fatbin,), (), "the fatbin's listing"))
@@ -52,13 +57,18 @@ def with_line_info(command: Command, version: str) -> Command:
     return replace(command, outputs=(*command.outputs, LINES + command.outputs[0]))
 
 
-def with_call_graph(command: Command, plan: Plan) -> Command:
-    """Makes gcc 10 or later also write its call graph, which does not change the code."""
+def with_gimple(command: Command, plan: Plan) -> Command:
+    """Makes nvcc's own host compile also dump its GIMPLE, which does not change the code."""
+    return _dumping(command) if command.stage == "host" and _is_gcc(plan) and not _is_optimised(command) else command
+
+
+def _dumping(host: Command) -> Command:
+    return replace(host, argv=(*host.argv, f"{DUMP_OPTION}={GIMPLE}"), outputs=(*host.outputs, GIMPLE))
+
+
+def _is_gcc(plan: Plan) -> bool:
     (split,) = plan.at_stage("split")
-    if command.stage != "host" or "--clang" in split.argv or int(split.option("--gnu_version") or 0) < 100000:
-        return command
-    graph = command.outputs[0].removesuffix(".o") + ".ci"
-    return replace(command, argv=(*command.argv, "-fcallgraph-info"), outputs=(*command.outputs, graph))
+    return bool(split.option("--gnu_version")) and not {"--clang", "--pgc++", "--icc"}.intersection(split.argv)
 
 
 def _is_optimised(host: Command) -> bool:

@@ -14,9 +14,9 @@ from inspector.analysis.device.notes.expressions import (
     opaque_integer,
 )
 from inspector.analysis.signatures import parameter_types
-from inspector.cxx.arithmetic import scalar_named
 from inspector.formats.brackets import split_commas
 from inspector.formats.names import parse_name
+from inspector.formats.scalars import scalar_named
 from inspector.ir import polynomials
 from inspector.model.program import Kernel, Param
 from inspector.model.source import FixedLocal

@@ -13,7 +13,7 @@ def steps_view(inspection: Inspection) -> list[Block]:
         Diagram(_lanes(inspection.steps)),
         Text(
             "All sizes come from the build with your own flags. cuinspect adds `-lineinfo` to link code to source "
-            "lines, `ptxas -v` to count spills, and gcc's `-fcallgraph-info` to trace launches. None of these "
+            "lines, `ptxas -v` to count spills, and gcc's `-fdump-tree-ssa` to trace launches. None of these "
             "changes an instruction. If the host code is optimised, it is compiled again without inlining to trace "
             "its calls. The module id, which nvcc derives from the file's path, is set to zeros.",
             "muted",
