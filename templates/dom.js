@@ -1,4 +1,4 @@
-// What every page's script builds with.
+// DOM helpers that all pages share.
 
 document.documentElement.classList.add("js");
 
@@ -12,7 +12,7 @@ export function element(tag, className = "", ...children) {
   return node;
 }
 
-// With scripts on, a browser keeps the inside of a noscript as text. This parses it, and says whether there was one.
+// With scripts on, a browser keeps a noscript's content as text. This parses it, and returns whether there was any.
 export function parseDeferred(node) {
   const deferred = node.querySelector(":scope > noscript");
   if (!deferred) return false;

@@ -1,4 +1,4 @@
-// Only in what `report --watch --open` serves. A reload keeps the address, and with it the selection.
+// Reloads a page served by `report --watch --open` after a rebuild. The selection is in the URL, so it survives.
 
 const { version } = document.currentScript.dataset;
 
@@ -8,5 +8,5 @@ async function reloadWhenRebuilt() {
   else setTimeout(reloadWhenRebuilt, 400);
 }
 
-// It ends with the first request that fails, as one does once the command has ended.
+// Polling stops at the first failed request, which means that the command has exited.
 reloadWhenRebuilt();

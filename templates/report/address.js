@@ -1,5 +1,5 @@
-// The selection as the part of an address after `#`, and back. It names things as the user does, so that it still
-// holds after the file was edited and the page written again.
+// Converts between a selection and a URL fragment. The fragment uses symbols, file names and line numbers instead of
+// the page's own indexes, so that it stays valid after the source is edited and the report is rebuilt.
 //
 //   #arch=sm_90&kernel=_Z5shiftPdi&launch=1&file=tile.cuh&line=8&instruction=SASS.12&register=R3
 
@@ -15,12 +15,13 @@ export function addressOf({ line, kernel, ...others }) {
     line: file && lineNumber(line),
     ...others,
   };
-  return `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined))}`;
+  const given = Object.entries(fields).filter(([, value]) => value !== null && value !== undefined);
+  return `#${new URLSearchParams(given)}`;
 }
 
 const wholeNumber = (text) => (/^\d+$/.test(text) ? Number(text) : null);
 
-// Only the fields that the address has, and that mean something on this page.
+// Returns only the fields that the fragment has and that are valid on this page.
 export function readAddress(hash) {
   if (!hash.includes("=")) return hash.length > 1 ? { section: hash.slice(1) } : {};
   const fields = new URLSearchParams(hash.slice(1));
@@ -35,6 +36,8 @@ export function readAddress(hash) {
     register: fields.get("register"),
     argument: wholeNumber(fields.get("argument")),
     section: fields.get("section"),
+    search: fields.get("search"),
+    sort: fields.get("sort"),
   };
   return Object.fromEntries(Object.entries(found).filter(([, value]) => value !== null));
 }

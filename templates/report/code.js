@@ -1,4 +1,5 @@
-// The PTX and SASS panes: what belongs to the selected line or argument, the selected instruction, and its register.
+// The PTX and SASS panes. They highlight the instructions of the selected line or argument, the selected instruction,
+// and the definitions and uses of the selected register.
 
 import { all } from "../dom.js";
 import { Listing } from "./listing.js";
@@ -9,7 +10,7 @@ import { markLines } from "./source.js";
 const listings = all(".listing").map((pane) => new Listing(pane, decorateRow));
 export const shownListings = () => listings.filter(({ arch }) => arch === selection.arch);
 
-// The selected instruction's row and its pane. The address names it as `SASS.12`: by its place among the rows shown.
+// The selected instruction's row and listing. In the URL it is `SASS.12`: the language, and the row's index.
 export let current = {};
 
 function findCurrent({ instruction, line }) {
@@ -29,7 +30,9 @@ export const touches = (row, role) => row.routine === current.row?.routine && ro
 function decorateRow(node) {
   const [sets, uses] = [touches(node.row, "sets"), touches(node.row, "uses")];
   if (sets || uses || node.matches(".sets, .uses")) {
-    for (const name of all("i.r", node)) name.classList.toggle("followed", (sets || uses) && name.textContent === selection.register);
+    for (const name of all("i.r", node)) {
+      name.classList.toggle("followed", (sets || uses) && name.textContent === selection.register);
+    }
   }
   for (const [name, isOn] of Object.entries({ lit: isLit(node.row), current: node.row === current.row, sets, uses })) {
     node.classList.toggle(name, isOn);
@@ -37,37 +40,38 @@ function decorateRow(node) {
 }
 
 onSelect(["arch", "kernel", "line", "argument", "instruction", "register"], (now, before) => {
-  const isAnotherKernel = now.arch !== before.arch || now.kernel !== before.kernel;
-  if (isAnotherKernel) for (const listing of shownListings()) listing.show(program.kernels[now.kernel]);
+  const kernelChanged = now.arch !== before.arch || now.kernel !== before.kernel;
+  if (kernelChanged) for (const listing of shownListings()) listing.show(program.kernels[now.kernel]);
   current = findCurrent(now);
   markLines("caller", current.row?.keys.filter((key) => key !== now.line) ?? []);
   for (const listing of shownListings()) {
     listing.redecorate();
     const rows = listing === current.listing ? [current.row] : listing.rows.filter(isLit);
-    if (isAnotherKernel) listing.scrollToKernel(rows[0]);
+    if (kernelChanged) listing.scrollToKernel(rows[0]);
     if (rows.length) listing.reveal(rows[0], rows.at(-1));
   }
 });
 
-// A call that the instruction was inlined through stays selected, so that stepping does not leave it for a header.
-function selectRow(listing, row, register, how) {
+// If the selected line is a call that this row was inlined into, it stays selected, so stepping does not jump into headers.
+function selectRow(listing, row, register, options) {
   const isCallSelected = current.row && selection.line !== current.row.keys[0] && row.keys.includes(selection.line);
   const line = isCallSelected ? selection.line : (row.keys[0] ?? null);
   const instruction = `${listing.language}.${listing.rows.indexOf(row)}`;
-  const isNamed = [...row.sets, ...row.uses].includes(register);
-  select({ kernel: selection.kernel, line, instruction, register: isNamed ? register : null }, how);
+  const isOperand = [...row.sets, ...row.uses].includes(register);
+  select({ kernel: selection.kernel, line, instruction, register: isOperand ? register : null }, options);
 }
 
-// Moves to a neighbouring instruction, or else to the first one of the selection or of the kernel.
-export function stepInstruction(step, how, listing = current.listing ?? shownListings()[0]) {
+// Selects an adjacent instruction. With none selected, it starts at the selected line's first, or the kernel's first.
+export function stepInstruction(step, options, listing = current.listing ?? shownListings()[0]) {
   const rows = listing?.rows.filter((row) => row.isInstruction) ?? [];
-  const next = listing && listing === current.listing ? rows[rows.indexOf(current.row) + step] : (rows.find(isLit) ?? rows[0]);
-  if (next) selectRow(listing, next, null, how);
+  const hasCurrent = listing && listing === current.listing;
+  const next = hasCurrent ? rows[rows.indexOf(current.row) + step] : (rows.find(isLit) ?? rows[0]);
+  if (next) selectRow(listing, next, null, options);
 }
 
-export function nextRegister(how) {
+export function nextRegister(options) {
   const names = current.row ? [...new Set([...current.row.sets, ...current.row.uses])] : [];
-  if (names.length) select({ register: names[names.indexOf(selection.register) + 1] ?? null }, how);
+  if (names.length) select({ register: names[names.indexOf(selection.register) + 1] ?? null }, options);
 }
 
 for (const listing of listings) {

@@ -1,7 +1,8 @@
-// Says what the selected instruction does, where it was inlined from, and how often its register is set and used.
+// Explains the selected instruction: what it does, where it was inlined from, and the uses of the selected register.
 
 import { all, byId, element } from "../dom.js";
 import { current, touches } from "./code.js";
+import { linkConcepts } from "./concepts.js";
 import { linkTo } from "./links.js";
 import { placeText } from "./program.js";
 import { addressText, INSTRUCTION, isPeak } from "./rows.js";
@@ -10,40 +11,45 @@ import { onSelect } from "./selection.js";
 const TERM = /%\w+|\bSR_\w+|(?<!\w)\.[a-z_]+\b/g;
 const glossary = new Map(all("[data-term]").map((node) => [node.dataset.term, node]));
 
+const plural = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
 function describeRegister({ register }) {
   if (!register) return [];
   const [sets, uses] = ["sets", "uses"].map((role) => current.listing.rows.filter((row) => touches(row, role)).length);
-  const counts = ` is set (◆) by ${sets} instruction${sets === 1 ? "" : "s"} and used (◇) by ${uses}. `;
+  const counts = ` is written (◆) by ${plural(sets, "instruction")} and read (◇) by ${uses}. `;
   return [element("span", "", element("code", "", register), counts)];
 }
 
 function describePlace(row) {
   if (row.address === undefined) return [];
-  const live = row.live ? `, with ${row.live} live register${row.live === 1 ? "" : "s"}${isPeak(row) ? ": the peak" : ""}` : "";
-  return [element("span", "muted", `At 0x${addressText(row)}${live}. `)];
+  const live = row.live ? `, ${plural(row.live, "live register")}` : "";
+  const peak = row.live && isPeak(row) ? " (the peak)" : "";
+  return [element("span", "muted", `Address 0x${addressText(row)}${live}${peak}. `)];
 }
 
 function describeTerms(row) {
   const opcode = row.isInstruction ? [row.text.match(INSTRUCTION)[2]] : [];
   const entries = [...new Set([...opcode, ...(row.text.match(TERM) ?? [])])].map((term) => glossary.get(term));
   return entries.filter(Boolean).map(({ cells: [term, since, meaning] }) => {
-    const age = { "": "", all: "On every architecture. " }[since.textContent] ?? `Since ${since.textContent}. `;
+    const availability = { "": "", all: "All architectures. " }[since.textContent] ?? `Since ${since.textContent}. `;
     const [code, ...sentence] = [term.firstChild, ...meaning.childNodes].map((node) => node.cloneNode(true));
     const link = sentence.at(-1).nodeName === "A" ? [sentence.pop()] : [];
-    return element("span", "", code, " ", ...sentence, element("span", "muted", age), ...link, " ");
+    return element("span", "", code, " ", ...sentence, element("span", "muted", availability), ...link, " ");
   });
 }
 
 function describeCalls(row, { kernel, line, instruction }) {
-  const keys = [...new Set(row.keys)];
-  if (keys.length < 2) return [];
-  const places = keys.map((key) => (key === line ? element("b", "", placeText(key)) : linkTo({ kernel, line: key, instruction }, placeText(key))));
-  return [element("span", "calls", "From ", places[0], ", inlined at ", ...places.slice(1).flatMap((place) => [" ← ", place]).slice(1))];
+  const place = (key) => (key === line ? element("b", "", placeText(key)) : linkTo({ kernel, line: key, instruction }, placeText(key)));
+  const [origin, firstCall, ...outerCalls] = [...new Set(row.keys)].map(place);
+  const parts = row.inlined ? [`${row.inlined}. `] : [];
+  if (firstCall) parts.push("From ", origin, ", called at ", firstCall, ...outerCalls.flatMap((call) => [" ← ", call]));
+  return parts.length ? [element("span", "calls", ...parts)] : [];
 }
 
 onSelect(["arch", "kernel", "line", "instruction", "register"], (selection) => {
   const { row } = current;
-  const parts = row ? [...describeRegister(selection), ...describeTerms(row), ...describePlace(row), ...describeCalls(row, selection)] : [];
+  const parts = row ? [describeRegister(selection), describeTerms(row), describePlace(row), describeCalls(row, selection)].flat() : [];
   byId("explained").replaceChildren(...parts);
+  linkConcepts(byId("explained"));
   byId("explained").hidden = !parts.length;
 });

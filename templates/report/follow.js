@@ -1,11 +1,11 @@
-// An element of the class `follows` is shown only while the selection has what its data attributes name:
-// `data-arch`, `data-pass`, `data-symbol`, `data-launch` and `data-reach`. Its inside is parsed when it is first shown.
+// An element with the class `follows` is visible only while the selection matches its attributes `data-arch`,
+// `data-pass`, `data-symbol`, `data-launch` and `data-reach`. Its deferred content is parsed when it is first shown.
 
 import { all, parseDeferred } from "../dom.js";
 import { program, reaches } from "./program.js";
 import { onSelect, selection } from "./selection.js";
 
-// How the selected launch gets to the selected kernel.
+// How the selected launch reaches the selected kernel: through its stub, directly ("entry"), or not at all.
 function reachOf({ launch, kernel }) {
   if (!program.kernels[kernel]?.isKernel) return launch === null ? "nothing" : "elsewhere";
   if (launch === null) return "unlaunched";
@@ -20,15 +20,15 @@ function follow(root) {
     launch: String(selection.launch),
     reach: reachOf(selection),
   };
-  // Of a long page's thousands, all others are hidden and stay so.
+  // A long page has thousands of these. Only the visible ones and those of the new selection can change.
   const ofSelection = `[data-symbol~="${CSS.escape(wanted.symbol)}"], [data-launch~="${wanted.launch}"]`;
   const mayChange = `.follows:is(:not([hidden]), :not([data-symbol], [data-launch]), ${ofSelection})`;
-  // An image may be for an architecture that cannot be chosen, and is then always shown.
+  // A fatbin image for an architecture that has no button is always shown.
   const otherArchs = program.archs.map(({ name }) => name).filter((name) => name !== selection.arch);
   for (const node of all(mayChange, root)) {
     const own = node.dataset;
-    const isForAnother = ([name, value]) => name in own && !own[name].split(" ").includes(value);
-    node.hidden = otherArchs.includes(own.arch) || Object.entries(wanted).some(isForAnother);
+    const mismatches = ([name, value]) => name in own && !own[name].split(" ").includes(value);
+    node.hidden = otherArchs.includes(own.arch) || Object.entries(wanted).some(mismatches);
     if (!node.hidden && !node.matches("details:not([open])")) parseDeferred(node);
   }
 }

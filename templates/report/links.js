@@ -1,9 +1,10 @@
-// A link within the page changes the selection. Places in the source and names of kernels become such links.
+// In-page links change the selection. This also turns source locations and kernel names into such links.
 
 import { all, byId, element } from "../dom.js";
 import { addressOf, readAddress } from "./address.js";
 import { keyOf, program } from "./program.js";
-import { select, selection, settle } from "./selection.js";
+import { select, selection, resolve } from "./selection.js";
+import { showDefinition } from "./source.js";
 
 export function linkTo(changes, ...children) {
   return Object.assign(element("a", "", ...children), { href: addressOf(changes) });
@@ -30,7 +31,8 @@ function makeLinks(root) {
 
 const inPageLink = ({ target }) => target.closest?.('a[href^="#"]');
 
-// Its address names only what it changes. That is kept, since the address is made whole before it can be copied.
+// A link's href starts with only the fields that it changes. They are saved here, because the href is expanded to the
+// full selection before the user can copy it or open it in a new tab.
 function changesOf(link) {
   link.dataset.changes ??= link.getAttribute("href");
   return readAddress(link.dataset.changes);
@@ -39,7 +41,7 @@ function changesOf(link) {
 for (const type of ["pointerdown", "focusin"]) {
   document.addEventListener(type, (event) => {
     const link = inPageLink(event);
-    if (link) link.href = addressOf(settle(changesOf(link)));
+    if (link) link.href = addressOf(resolve(changesOf(link)));
   });
 }
 
@@ -47,14 +49,19 @@ document.addEventListener("click", (event) => {
   const link = inPageLink(event);
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  select(changesOf(link));
-  // The focus follows, so that the keys go on from where the link led.
-  const arrival = byId(selection.section) ?? document.querySelector("#source .scroll");
-  if (arrival.tabIndex < 0) arrival.tabIndex = -1;
-  arrival.focus({ preventScroll: true });
+  link.closest("[popover]")?.hidePopover();
+  const changes = changesOf(link);
+  select(changes);
+  // The selection may not have changed, if the link is to the kernel that is open already.
+  if ("kernel" in changes && selection.line === null) showDefinition(selection.kernel);
+  // The focus moves too, so that keyboard navigation continues from the destination.
+  const section = byId(selection.section);
+  const destination = section && !section.hidden ? section : document.querySelector("#source .scroll");
+  if (destination.tabIndex < 0) destination.tabIndex = -1;
+  destination.focus({ preventScroll: true });
 });
 
-// A box of a picture leads to its line too.
+// Clicking a box in a picture selects its line.
 document.addEventListener("click", ({ target }) => {
   const box = target.closest?.(".drawing [data-line]");
   const line = box && keyOf(box.dataset.file, box.dataset.line);

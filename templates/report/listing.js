@@ -1,4 +1,4 @@
-// One pane of PTX or SASS. It shows one kernel with the functions that it calls, which arrive as chunks of plain text.
+// A PTX or SASS pane. It shows one kernel and its callees. The page stores their rows as chunks of plain text.
 
 import { all } from "../dom.js";
 import { drawRow, isPeak } from "./rows.js";
@@ -12,18 +12,23 @@ const words = (text) => text.split(" ").filter(Boolean);
 function parseRows(chunk) {
   const routine = chunk.parentElement;
   const texts = chunk.textContent.split("\n");
-  routine.repeated ??= JSON.parse(routine.dataset.repeated);
-  return JSON.parse(chunk.dataset.rows).map(([isInstruction, keys = 0, flow = 0, sets = "", uses = "", machine = 0, note = 0, params = []], index) => ({
-    isInstruction, params, index, chunk, routine,
-    text: texts[index],
-    keys: routine.repeated[keys] || [],
-    flow: routine.repeated[flow],
-    note: routine.repeated[note],
-    sets: words(sets),
-    uses: words(uses),
-    address: machine[0],
-    live: machine[1],
-  }));
+  routine.interned ??= JSON.parse(routine.dataset.interned);
+  const { interned } = routine;
+  return JSON.parse(chunk.dataset.rows).map((fields, index) => {
+    const [isInstruction, keys = 0, flow = 0, sets = "", uses = "", machine = 0, note = 0, inlined = 0, params = []] = fields;
+    return {
+      isInstruction, params, index, chunk, routine,
+      text: texts[index],
+      keys: interned[keys] || [],
+      flow: interned[flow],
+      note: interned[note],
+      inlined: interned[inlined],
+      sets: words(sets),
+      uses: words(uses),
+      address: machine[0],
+      live: machine[1],
+    };
+  });
 }
 
 function rowsOf(chunk) {
@@ -32,7 +37,7 @@ function rowsOf(chunk) {
 }
 
 export class Listing {
-  // `decorate` gives a drawn row the classes that the selection asks for.
+  // `decorate` sets the classes of a rendered row from the selection.
   constructor(pane, decorate) {
     Object.assign(this, { pane, decorate, arch: pane.dataset.arch, language: pane.dataset.language, rows: [], shown: [] });
     this.routines = new Map(all(".routine", pane).map((node) => [node.dataset.routine, node]));
@@ -54,7 +59,7 @@ export class Listing {
     return row.chunk.children[row.index];
   }
 
-  // What stands outside all functions has the empty name, and is always shown.
+  // Module-level declarations are stored under the empty symbol, and are always shown.
   show(kernel) {
     for (const node of this.shown) node.classList.remove("shown");
     this.own = this.routines.get(kernel?.symbol);
@@ -64,14 +69,14 @@ export class Listing {
     const peak = this.own?.dataset.peak;
     Object.assign(this.pane.querySelector(".to-peak"), { hidden: !peak, textContent: `▲ ${peak} live` });
     const caption = this.pane.querySelector(".pane-title span");
-    caption.textContent = this.own?.dataset.caption ?? (kernel && this.routines.size ? `${kernel.name} has none for ${this.arch}` : "");
+    caption.textContent = this.own?.dataset.caption ?? (kernel && this.routines.size ? `${kernel.name} has no ${this.language} for ${this.arch}` : "");
   }
 
   get peakRow() {
     return this.rows.find((row) => row.routine === this.own && isPeak(row));
   }
 
-  // Its declarations stay above the edge, under the heading. The start is not drawn only to be left for a row far below.
+  // Scrolls to the kernel's first instruction. This is skipped if `wanted` is far below, to avoid rendering unseen rows.
   scrollToKernel(wanted) {
     const first = this.rows.find((row) => row.isInstruction && row.routine === this.own);
     if (wanted && this.rows.indexOf(wanted) - this.rows.indexOf(first) > SCREENFUL) return;

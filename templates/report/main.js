@@ -1,6 +1,7 @@
-// The report's script. Each part draws from the selection, in this order.
+// The report's entry point. Modules render a new selection in the order in which they are imported.
 
 import "../tables.js";
+import "./concepts.js";
 import "./follow.js";
 import "./kernels.js";
 import "./launches.js";

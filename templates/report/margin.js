@@ -1,14 +1,14 @@
-// The margins of the source: a line's share of its kernel's instructions, and its marks.
-// What the marks of the selected line have to show is drawn under the panes.
+// The source pane's margins, which show each line's share of the kernel's instructions and its marks.
+// The details of the selected line's marks are shown under the source.
 
 import { all, byId, element, parseDeferred } from "../dom.js";
 import { kernelFor, program } from "./program.js";
 import { onSelect, selection } from "./selection.js";
 
 const marksByLine = Map.groupBy(program.marks, ({ key }) => key);
-const busiest = new Map();
+const maxWeights = new Map();
 
-// A mark with no architectures, or no kernels, is for all.
+// An empty list of architectures or kernels means that the mark applies to all of them.
 export function marksOf(key, kernel) {
   const isFor = (list, item) => !list.length || list.includes(item);
   return (marksByLine.get(key) ?? []).filter(({ archs, kernels }) => isFor(archs, selection.arch) && isFor(kernels, kernel));
@@ -17,25 +17,25 @@ export function marksOf(key, kernel) {
 function shareOf(key, kernel) {
   const weights = program.kernels[kernel]?.weights[selection.arch];
   if (!weights?.[key]) return 0;
-  if (!busiest.has(weights)) busiest.set(weights, Math.max(...Object.values(weights)));
-  return weights[key] / busiest.get(weights);
+  if (!maxWeights.has(weights)) maxWeights.set(weights, Math.max(...Object.values(weights)));
+  return weights[key] / maxWeights.get(weights);
 }
 
 export const chipOf = ({ text, title, tone }) => Object.assign(element("span", `chip ${tone}`, text), { title });
 
 const drawnFor = new WeakMap();
 
-// A line is touched only if it changes, since each that is costs a layout.
+// Unchanged lines are skipped, because each modified line needs a new layout.
 function drawMargins(root) {
   for (const line of all(".line", root)) {
     const key = Number(line.id.slice(1));
     const kernel = kernelFor(key, selection.kernel);
-    line.classList.toggle("of-another", kernel !== selection.kernel);
-    const subject = `${selection.arch} ${kernel}`;
-    if (drawnFor.get(line) === subject) continue;
-    drawnFor.set(line, subject);
+    line.classList.toggle("other-kernel", kernel !== selection.kernel);
+    const state = `${selection.arch} ${kernel}`;
+    if (drawnFor.get(line) === state) continue;
+    drawnFor.set(line, state);
     const [share, marks] = [shareOf(key, kernel), marksOf(key, kernel)];
-    line.classList.toggle("weighed", share > 0);
+    line.classList.toggle("has-code", share > 0);
     if (share) line.style.setProperty("--share", share);
     if (marksByLine.has(key)) {
       line.querySelector(".chips")?.remove();
@@ -45,7 +45,7 @@ function drawMargins(root) {
 }
 
 function detailOf(mark) {
-  const detail = element("div", "", element("p", "", chipOf(mark), " ", mark.title));
+  const detail = element("div", "", element("p", mark.tone === "muted" ? "" : mark.tone, mark.title));
   detail.append(element("noscript", "", ...mark.details.map((number) => byId(`detail-${number}`).textContent)));
   return detail;
 }
@@ -54,6 +54,8 @@ onSelect(["arch", "kernel"], () => drawMargins(byId("source")));
 byId("source").addEventListener("parsed", ({ target }) => drawMargins(target));
 
 onSelect(["arch", "kernel", "line"], ({ kernel, line }) => {
-  byId("details").replaceChildren(...marksOf(line, kernel).map(detailOf));
-  [...byId("details").children].forEach(parseDeferred);
+  const details = marksOf(line, kernel).map(detailOf);
+  byId("details").replaceChildren(...details);
+  byId("details").hidden = !details.length;
+  details.forEach(parseDeferred);
 });

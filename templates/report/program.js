@@ -1,5 +1,5 @@
-// What the page is about, as render/html/program.py wrote it. Kernels and launches are named by their index,
-// and a line of any file by one number, its key.
+// The data from render/html/program.py, and queries on it. Kernels and launches are identified by index.
+// A line is identified by its key, a number that is unique across all files.
 
 import { byId } from "../dom.js";
 
@@ -9,10 +9,10 @@ export const fileOf = (key) => program.files.findLast((file) => file.start < key
 export const lineNumber = (key) => key - fileOf(key).start;
 export const placeText = (key) => `${fileOf(key).name.split("/").at(-1)}:${lineNumber(key)}`;
 
-const holds = ([first, last], key) => first <= key && key <= last;
+const inRange = ([first, last], key) => first <= key && key <= last;
 const indexesWhere = (items, test) => items.flatMap((item, index) => (test(item) ? [index] : []));
 
-export const isShown = (key) => Boolean(fileOf(key)?.spans.some((span) => holds(span, key)));
+export const isShown = (key) => Boolean(fileOf(key)?.spans.some((span) => inRange(span, key)));
 
 export function keyOf(fileName, line) {
   const file = fileName ? program.files.find(({ name }) => name === fileName) : program.files[0];
@@ -20,7 +20,7 @@ export function keyOf(fileName, line) {
   return Number.isInteger(key) && fileOf(key) === file && isShown(key) ? key : null;
 }
 
-// The next line that the page shows, in either direction.
+// The next (step 1) or previous (step -1) line that the page shows.
 export function neighbourOf(key, step) {
   const spans = program.files.flatMap((file) => file.spans);
   if (step > 0) return Math.max(key + 1, spans.find(([, last]) => last > key)?.[0]) || null;
@@ -30,7 +30,10 @@ export function neighbourOf(key, step) {
 function indexByLine(keysOfEach) {
   const index = new Map();
   keysOfEach.forEach((keys, item) => {
-    for (const key of new Set(keys)) index.set(key, index.get(key) ?? []).get(key).push(item);
+    for (const key of new Set(keys)) {
+      if (!index.has(key)) index.set(key, []);
+      index.get(key).push(item);
+    }
   });
   return (key) => index.get(key) ?? [];
 }
@@ -38,13 +41,13 @@ function indexByLine(keysOfEach) {
 const keysIn = ([first, last] = [1, 0]) => Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
 const keysWithCode = ({ weights }) => Object.values(weights).flatMap((lines) => Object.keys(lines).map(Number));
 
-// The kernels that have instructions from a line, or whose definition holds it.
+// The kernels that have instructions from a line, or whose definition contains it.
 export const kernelsWith = indexByLine(program.kernels.map((kernel) => [...keysWithCode(kernel), ...keysIn(kernel.lines)]));
 export const launchesOn = indexByLine(program.launches.map((launch) => keysIn(launch.lines)));
 
 export const reaches = (launch, kernel) => Boolean(program.launches[launch]?.kernels.includes(kernel));
 
-// Those through a stub come first.
+// Host launches come first.
 export function launchesOf(kernel) {
   const found = indexesWhere(program.launches, ({ kernels }) => kernels.includes(kernel));
   return found.sort((a, b) => program.launches[b].hasStub - program.launches[a].hasStub);
@@ -52,17 +55,17 @@ export function launchesOf(kernel) {
 
 const preferring = (wanted, candidates) => (candidates.includes(wanted) ? wanted : candidates[0]);
 
-// The kernel that a line speaks of. It is the present one wherever that will do.
-export function kernelFor(key, present, launches = launchesOn(key)) {
+// The kernel to show for a line. The selected kernel is kept if the line belongs to it.
+export function kernelFor(key, selected, launches = launchesOn(key)) {
   const launched = launches.flatMap((launch) => program.launches[launch].kernels);
   const owners = kernelsWith(key);
   const both = owners.filter((kernel) => launched.includes(kernel));
-  return preferring(present, both) ?? preferring(present, owners) ?? preferring(present, launched) ?? present;
+  return preferring(selected, both) ?? preferring(selected, owners) ?? preferring(selected, launched) ?? selected;
 }
 
-// The launch that goes with a line and a kernel, likewise.
-export function launchFor(key, kernel, present) {
+// The launch to show for a line and a kernel. The selected launch is kept if it matches.
+export function launchFor(key, kernel, selected) {
   const here = launchesOn(key);
   const own = here.filter((launch) => reaches(launch, kernel));
-  return preferring(present, own) ?? preferring(present, here) ?? preferring(present, launchesOf(kernel)) ?? null;
+  return preferring(selected, own) ?? preferring(selected, here) ?? preferring(selected, launchesOf(kernel)) ?? null;
 }

@@ -1,4 +1,4 @@
-// One row of PTX or SASS, drawn.
+// Renders one row of PTX or SASS.
 
 import { element } from "../dom.js";
 import { lineNumber, placeText } from "./program.js";
@@ -25,7 +25,7 @@ const flowCell = (mark) => element("i", FLOW_CLASSES[mark] ?? "", mark in FLOW_C
 export const isPeak = (row) => row.live === Number(row.routine.dataset.peak);
 export const addressText = (row) => row.address.toString(16).padStart(4, "0");
 
-// The address, and the live registers on a bar that is full at the peak.
+// The address, and the number of live registers on a bar that is full at the peak.
 function machineCells(row) {
   const address = element("span", "address", row.address === undefined ? "" : addressText(row));
   if (!row.routine.dataset.peak) return [address];
@@ -42,7 +42,9 @@ export function drawRow(row) {
   if (row.keys.length) at.title = placeText(row.keys[0]);
   const flow = element("span", "flow", ...[...row.flow].map(flowCell));
   flow.ariaHidden = true;
-  const body = element("span", "body", element("span", "", ...code));
+  const statement = element("span", "statement", element("span", "", ...code));
+  const body = element("span", "body", statement);
+  if (row.inlined) statement.append(Object.assign(element("span", "inlined", row.inlined), { title: row.inlined }));
   if (row.note) body.append(element("span", "note", row.note));
   const machine = row.routine.closest(".listing").dataset.language === "SASS" ? machineCells(row) : [];
   return Object.assign(element("span", "row", at, ...machine, flow, body), { row });

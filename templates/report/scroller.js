@@ -1,4 +1,4 @@
-// A pane whose chunks are drawn as they come near the view.
+// A scrolling pane that renders its chunks as they near the viewport.
 
 import { all } from "../dom.js";
 
@@ -6,7 +6,7 @@ const NEAR = 100; // pixels
 const EDGE = 24;
 
 export class Scroller {
-  // `draw` must take a chunk out of those that the selector `undrawn` finds.
+  // After `draw(chunk)`, the chunk must no longer match the selector `undrawn`.
   constructor(node, { undrawn, draw }) {
     Object.assign(this, { node, undrawn, draw });
     node.addEventListener("scroll", () => this.fill());
@@ -14,7 +14,7 @@ export class Scroller {
     new ResizeObserver(() => this.fill()).observe(node);
   }
 
-  // Says whether there was anything to draw.
+  // Renders the chunks near the viewport, and returns whether there were any.
   fill() {
     const view = this.node.getBoundingClientRect();
     const isNear = ({ top, bottom }) => bottom > view.top - NEAR && top < view.bottom + NEAR;
@@ -23,8 +23,8 @@ export class Scroller {
     return near.length > 0;
   }
 
-  // The height of the headings that stick to the top, which the style sheet knows.
-  get covered() {
+  // The height of the sticky headings, from the style sheet.
+  get headingHeight() {
     return Number.parseFloat(getComputedStyle(this.node).scrollPaddingTop);
   }
 
@@ -34,19 +34,19 @@ export class Scroller {
 
   shows(row) {
     const offset = this.offsetOf(row);
-    return offset >= Math.min(this.covered, this.node.scrollTop) && offset + Math.max(row.offsetHeight, EDGE) <= this.node.clientHeight + 2;
+    return offset >= Math.min(this.headingHeight, this.node.scrollTop) && offset + Math.max(row.offsetHeight, EDGE) <= this.node.clientHeight + 2;
   }
 
-  // Drawing a chunk changes its height, so the row is put in its place again until all around it are drawn.
-  // scrollIntoView would move the page as well.
-  place(row, offset = this.covered) {
+  // Rendering a chunk changes its height, so this repeats until the chunks around the row are rendered.
+  // scrollIntoView would scroll the page as well.
+  place(row, offset = this.headingHeight) {
     do this.node.scrollTop += this.offsetOf(row) - offset;
     while (this.fill());
   }
 
-  // It stays where it is if all rows up to `last` are in view.
+  // Does not scroll if all rows from `row` to `last` are already visible.
   reveal(row, last = row) {
     const isInView = this.shows(row) && this.shows(last);
-    this.place(row, isInView ? this.offsetOf(row) : this.covered + (this.node.clientHeight - this.covered) / 8);
+    this.place(row, isInView ? this.offsetOf(row) : this.headingHeight + (this.node.clientHeight - this.headingHeight) / 8);
   }
 }

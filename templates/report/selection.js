@@ -1,70 +1,81 @@
-// The page's one selection. `select` is the only way to change it, the address holds it, and Back undoes it.
+// The page's single selection. Only `select` changes it. It is stored in the URL, so Back undoes a change.
 
 import { byId } from "../dom.js";
 import { addressOf, readAddress } from "./address.js";
 import { kernelFor, launchesOn, launchFor, program, reaches } from "./program.js";
 
-const DETAILS = { line: null, instruction: null, register: null, argument: null, section: null };
-const OPENING = { ...program.opening, ...DETAILS };
-const painters = [];
+// These are cleared when another kernel, launch, line or argument is selected.
+const TRANSIENT = { line: null, instruction: null, register: null, argument: null, section: null };
+const INITIAL = { ...program.opening, ...TRANSIENT, search: null, sort: null };
+const listeners = [];
 
 export let selection = {};
 
-// Calls `paint(selection, before)` whenever one of the fields has changed.
-export function onSelect(fields, paint) {
-  painters.push({ fields, paint });
+// Calls `render(selection, before)` whenever one of the fields has changed.
+export function onSelect(fields, render) {
+  listeners.push({ fields, render });
 }
 
-// The whole selection that some changes lead to. What they name stands, and the rest is made to agree with it.
-export function settle(changes, before = selection) {
-  const names = (...fields) => fields.some((field) => field in changes);
+// Applies `changes` to a selection, and adjusts the other fields to be consistent with them.
+export function resolve(changes, before = selection) {
+  const isChanged = (...fields) => fields.some((field) => field in changes);
   const next = { ...before, section: null };
-  if (names("kernel", "launch", "line", "argument")) Object.assign(next, DETAILS);
-  if (names("arch", "instruction")) Object.assign(next, { instruction: null, register: null });
+  if (isChanged("kernel", "launch", "line", "argument")) Object.assign(next, TRANSIENT);
+  if (isChanged("arch", "instruction")) Object.assign(next, { instruction: null, register: null });
   Object.assign(next, changes);
-  if (!names("kernel", "launch", "line")) return next;
+  if (!isChanged("kernel", "launch", "line")) return next;
 
-  const isNamed = names("launch");
-  if (!names("kernel")) next.kernel = kernelFor(next.line, before.kernel, isNamed ? [next.launch] : undefined);
-  const fits = reaches(next.launch, next.kernel) || launchesOn(next.line).includes(next.launch);
-  const isOfNoKernel = program.launches[next.launch]?.kernels.length === 0;
-  if (!(isNamed && (fits || isOfNoKernel))) next.launch = launchFor(next.line, next.kernel, before.launch);
+  const hasLaunch = isChanged("launch");
+  if (!isChanged("kernel")) next.kernel = kernelFor(next.line, before.kernel, hasLaunch ? [next.launch] : undefined);
+  const launchMatches = reaches(next.launch, next.kernel) || launchesOn(next.line).includes(next.launch);
+  const launchHasNoKernel = program.launches[next.launch]?.kernels.length === 0;
+  if (!(hasLaunch && (launchMatches || launchHasNoKernel))) next.launch = launchFor(next.line, next.kernel, before.launch);
   return next;
 }
 
-function paintAll(next) {
+function renderAll(next) {
   const before = selection;
   selection = next;
-  for (const { fields, paint } of painters) {
-    if (fields.some((field) => next[field] !== before[field])) paint(next, before);
+  for (const { fields, render } of listeners) {
+    if (fields.some((field) => next[field] !== before[field])) render(next, before);
   }
 }
 
-// Brings a section to the top, or else the panes on to the screen. A line's details are best seen with the line.
-function showResult() {
-  if (selection.section) byId(selection.section)?.scrollIntoView({ block: selection.section === "details" ? "nearest" : "start" });
-  else for (const id of ["workspace", "split"]) byId(id).scrollIntoView({ block: "nearest" });
+// Scrolls to the selected section, or otherwise just far enough to show the panes and what they say of the selection.
+function scrollToSelection() {
+  const { section } = selection;
+  if (section && section !== "details") return byId(section)?.scrollIntoView();
+  for (const id of ["workspace", "split", section ?? "result"]) byId(id).scrollIntoView({ block: "nearest" });
 }
 
-// `inPlace` leaves the page where it is. `replaces` makes no step for Back, as for a key that is held down.
-export function select(changes, { inPlace = false, replaces = false } = {}) {
-  const next = settle(changes);
+// Runs `change`, and scrolls so that `anchor` stays where it was on the screen.
+function keepingInPlace(anchor, change) {
+  const before = anchor.getBoundingClientRect().top;
+  change();
+  scrollBy(0, anchor.getBoundingClientRect().top - before);
+}
+
+// With an `anchor` element, the page does not scroll to the selection and that element does not move.
+// `replaces` adds no history entry, which suits typing and a key that is held down.
+export function select(changes, { anchor = null, replaces = false } = {}) {
+  const next = resolve(changes);
   const address = addressOf(next);
-  // The whole address, since a notebook's frame would resolve a bare fragment against the notebook's.
+  // A full URL, because a notebook's iframe would resolve a bare fragment against the notebook's URL.
   const url = location.href.replace(/#.*|$/, address);
   history[replaces || address === location.hash ? "replaceState" : "pushState"]("selected", "", url);
-  paintAll(next);
-  if (!inPlace) showResult();
+  if (anchor) return keepingInPlace(anchor, () => renderAll(next));
+  renderAll(next);
+  scrollToSelection();
 }
 
-// After Back or a reload, the browser itself returns to where the page was.
-function followAddress() {
-  const named = readAddress(location.hash);
-  paintAll(settle(named, OPENING));
-  if (!history.state && ["kernel", "line", "section"].some((field) => field in named)) showResult();
+// After Back or a reload, the history entry has a state, and the browser restores the scroll position itself.
+function selectFromAddress() {
+  const fields = readAddress(location.hash);
+  renderAll(resolve(fields, INITIAL));
+  if (!history.state && ["kernel", "line", "section"].some((field) => field in fields)) scrollToSelection();
 }
 
 export function start() {
-  window.addEventListener("popstate", followAddress);
-  followAddress();
+  window.addEventListener("popstate", selectFromAddress);
+  selectFromAddress();
 }

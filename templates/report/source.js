@@ -1,4 +1,4 @@
-// The source pane: the selected line, or else the selected kernel's definition.
+// The source pane. It shows the selected line, or otherwise the selected kernel's definition.
 
 import { all, byId, parseDeferred } from "../dom.js";
 import { program } from "./program.js";
@@ -12,27 +12,28 @@ const sourceScroller = new Scroller(sourcePane.querySelector(".scroll"), {
   draw: parseDeferred,
 });
 
-// The element of a line. Its chunk is drawn first, if it has not yet come into view.
+// Returns a line's element, after parsing its chunk if that is still deferred.
 export function lineAt(key) {
   const chunk = key && sourceChunks.findLast(({ dataset }) => Number(dataset.first) <= key);
   if (chunk) parseDeferred(chunk);
   return byId(`L${key}`);
 }
 
-function openedAt(key) {
+function openLine(key) {
   const line = lineAt(key);
   if (line) line.closest(".file").open = true;
   return line;
 }
 
-function showDefinition(kernel) {
-  const [first, last] = (program.kernels[kernel]?.lines ?? []).map(openedAt);
+export function showDefinition(kernel) {
+  const { lines, at } = program.kernels[kernel] ?? {};
+  const [first, last] = (lines ?? [at]).map(openLine);
   if (first) sourceScroller.reveal(first, last);
 }
 
 const marked = new Map();
 
-// Gives a class to these lines alone.
+// Moves a class from the lines that had it to these lines.
 export function markLines(className, keys) {
   for (const line of marked.get(className) ?? []) line.classList.remove(className);
   marked.set(className, keys.map(lineAt).filter(Boolean));
@@ -42,8 +43,9 @@ export function markLines(className, keys) {
 onSelect(["kernel", "line"], ({ kernel, line }, before) => {
   markLines("lit", [line]);
   markLines("defines", [program.kernels[kernel]?.at]);
-  const key = line ?? ("kernel" in before ? null : program.firstError);
-  if (key) sourceScroller.reveal(openedAt(key));
+  const isFirstRender = !("kernel" in before);
+  const key = line ?? (isFirstRender ? program.firstError : null);
+  if (key) sourceScroller.reveal(openLine(key));
   else if (kernel !== before.kernel) showDefinition(kernel);
 });
 

@@ -1,4 +1,4 @@
-// The bar under the panes: what became of the selected line or argument.
+// The status bar under the panes, which says what the selected line or argument compiled to.
 
 import { byId, element } from "../dom.js";
 import { isLit, shownListings } from "./code.js";
@@ -8,7 +8,7 @@ import { fileOf, launchesOn, lineNumber, placeText, program } from "./program.js
 import { onSelect } from "./selection.js";
 import { lineAt } from "./source.js";
 
-const LONGEST_HOST_TEXT = 240;
+const MAX_HOST_TEXT = 240;
 const bold = (text) => element("b", "", text);
 
 // As in `8 PTX → 11 SASS instructions`.
@@ -18,12 +18,12 @@ function litInstructions() {
   return text && `${text} instruction${/^1 \w+$/.test(text) ? "" : "s"}`;
 }
 
-// The host compiler gets a launch of several lines on one of them.
+// nvcc rewrites a multi-line launch onto one line, so each of its lines shows that text.
 function hostText({ line, launch }) {
   const rewritten = launchesOn(line).includes(launch) && program.launches[launch].rewritten;
   const text = (rewritten || lineAt(line).querySelector(".as-host")?.textContent)?.trim();
-  if (!text) return lineAt(line).matches(".device") ? "nothing; device code is hidden from it." : "no text for this line.";
-  return element("code", "", text.length > LONGEST_HOST_TEXT ? `${text.slice(0, LONGEST_HOST_TEXT)}…` : text);
+  if (!text) return lineAt(line).matches(".device") ? "nothing, because this is device code." : "nothing from this line.";
+  return element("code", "", text.length > MAX_HOST_TEXT ? `${text.slice(0, MAX_HOST_TEXT)}…` : text);
 }
 
 function describeSelection(selection) {
@@ -34,15 +34,15 @@ function describeSelection(selection) {
     return [
       element("span", "marks", ...marksOf(line, kernel).flatMap((mark) => [linkTo({ section: "details" }, chipOf(mark)), " "])),
       bold(fileOf(line) === program.files[0] ? `Line ${lineNumber(line)}` : placeText(line)), " · ",
-      bold("Device: "), ...(instructions ? [instructions, ...inKernel, ". "] : ["no instruction is attributed to it. "]),
+      bold("Device: "), ...(instructions ? [instructions, ...inKernel, ". "] : ["no instructions. "]),
       ...(lineAt(line).closest(".cut") ? [] : [bold("Host compiler gets: "), hostText(selection)]),
     ];
   }
   if (argument !== null) {
     const name = document.querySelector(".arrival:not([hidden]) .lit button")?.textContent ?? "This argument";
-    return [bold(name), instructions ? ` is read by ${instructions}.` : " is named by no instruction."];
+    return [bold(name), instructions ? ` is read by ${instructions}.` : " is not read by any instruction."];
   }
-  return ["Select a line or an instruction to see what belongs to it. Pick a register or an argument to follow it."];
+  return ["Select a line to see its instructions, an instruction to see what it does, or a register to see where it is used."];
 }
 
 onSelect(["arch", "kernel", "launch", "line", "argument"], (selection) => {

@@ -4,7 +4,7 @@ import pytest
 from support import NVCC, SAMPLES, tool
 
 import inspector
-from inspector.reference.glossary import explain_directive, explain_register
+from inspector.reference.glossary import concepts, explain_directive, explain_register
 from inspector.reference.instructions import explain
 from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
@@ -150,3 +150,15 @@ def test_a_refusal_comes_with_its_fix(source, hints):
     errors = inspector.inspect_source(source, archs=["75"]).diagnostics
     for hint in hints:
         assert any(hint in (error.hint or "") for error in errors), (hint, errors)
+
+
+@pytest.mark.parametrize(
+    "term", ["bank conflict", "uncoalesced", "sectors", "wavefront", "diverges", "occupancy", "spills", "predicate"]
+)
+def test_the_glossary_defines_each_standard_term_once(term):
+    assert sum(bool(re.fullmatch(concept.pattern, term, re.I)) for concept in concepts()) == 1
+
+
+def test_a_concepts_pattern_has_no_groups():
+    """The page's script wraps each pattern in a group, and identifies a match by that group's number."""
+    assert [concept.name for concept in concepts() if re.compile(concept.pattern).groups] == []

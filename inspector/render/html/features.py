@@ -1,9 +1,8 @@
-"""What the analyses put on a report: marks beside the source, columns of the table of kernels, and sections."""
+"""What each analysis contributes to a report: marks beside the source, columns of the kernel table, and sections."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Figure, Mark
@@ -23,7 +22,7 @@ from inspector.render.views.source.split import functions_view
 @dataclass(frozen=True)
 class Column:
     header: str
-    figures: Callable[[Inspection, Target], Mapping[str, Figure]]  # by symbol; a column with none is left out
+    figures: Callable[[Inspection, Target], Mapping[str, Figure]]  # by symbol; an empty column is omitted
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,9 @@ class Section:
     anchor: str
     title: str
     view: View
-    is_wanted: Callable[[Inspection], object]
-    about: Literal["kernel", "file"] = "file"  # the first kind comes first, and its groups name their kernel
+    applies: Callable[[Inspection], object]
+    is_per_kernel: bool = False  # it shows the selected kernel only, and comes before the sections about the file
+    is_primary: bool = False  # its link is in the navigation bar itself, and not under "More"
 
 
 MARKS: list[Callable[[Inspection], Iterable[Mark]]] = [
@@ -42,28 +42,41 @@ MARKS: list[Callable[[Inspection], Iterable[Mark]]] = [
     loop_marks,
 ]
 
+WORST_ACCESS = "Worst access"
 COLUMNS = [
     Column("Registers", register_figures),
     Column("Shared", shared_figures),
     Column("Occupancy", occupancy_figures),
     Column("Spills", spill_figures),
     Column("Main loop", main_loop_figures),
-    Column("Worst access", worst_access_figures),
+    Column(WORST_ACCESS, worst_access_figures),
     Column("Findings", finding_figures),
 ]
 
+
+def _has_kernels(inspection: Inspection) -> bool:
+    return bool(inspection.kernels)
+
+
+def _has_launches_to_draw(inspection: Inspection) -> bool:
+    return bool(inspection.launches) and len(inspection.kernels) <= MOST_KERNELS
+
+
+_KernelSection = partial(Section, is_per_kernel=True, is_primary=True)
+
+# In the order of the page and of its navigation: the most used come first.
 SECTIONS = [
-    Section("memory", "Memory accesses", memory_section, lambda i: i.kernels, "kernel"),
-    Section("occupancy", "Occupancy", partial(occupancy_view, on_page=True), lambda i: i.kernels, "kernel"),
-    Section("loops", "Loops", loops_section, lambda i: i.kernels, "kernel"),
-    Section("threads", "Threads", VIEWS["threads"], lambda i: i.launches and len(i.kernels) <= MOST_KERNELS, "kernel"),
-    Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, "kernel"),
-    Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics),
+    _KernelSection("memory", "Memory", memory_section, _has_kernels),
+    _KernelSection("occupancy", "Occupancy", partial(occupancy_view, on_page=True), _has_kernels),
+    _KernelSection("loops", "Loops", loops_section, _has_kernels),
+    _KernelSection("threads", "Threads", VIEWS["threads"], _has_launches_to_draw),
+    Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, is_per_kernel=True),
+    Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics, is_primary=True),
     Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines),
-    Section("types", "Types", VIEWS["types"], lambda i: i.steps and i.kernels and not i.failed),
-    Section("host", "Host code", VIEWS["host"], lambda i: i.steps and not i.failed),
     Section("functions", "Functions", functions_view, lambda i: i.functions or i.variables),
-    Section("resources", "Resources", VIEWS["resources"], lambda i: i.kernels),
+    Section("resources", "Resources", VIEWS["resources"], _has_kernels),
+    Section("types", "Types", VIEWS["types"], lambda i: i.types is not None),
+    Section("host", "Host code", VIEWS["host"], lambda i: i.host_assembly is not None),
     Section("runs-on", "Runs on", runs_on_view, lambda i: i.images),
     Section("fatbin", "Fatbin", VIEWS["fatbin"], lambda i: i.fatbin),
     Section("cubin", "Cubin", VIEWS["elf"], lambda i: any(image.sections for image in i.images)),

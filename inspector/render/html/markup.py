@@ -28,7 +28,7 @@ _CLASSES = {Comment.Preproc: "k", Comment: "c", Keyword: "k", String: "s", Numbe
 
 
 def render_page(template: str, *, styles: list[str], scripts: list[str], **context: object) -> str:
-    """A page that needs no other file. Its policy lets only its own script run, and no request leave."""
+    """A self-contained page. Its content security policy allows only its own script, and no network requests."""
     script = _bundle(tuple(scripts))
     return (
         environment()
@@ -43,7 +43,7 @@ def render_page(template: str, *, styles: list[str], scripts: list[str], **conte
 
 
 def with_reloading(page: str, version: str) -> str:
-    """A page that asks its server for its version, and loads itself again when that is another."""
+    """Adds a script that polls the server and reloads the page when the server's version changes."""
     script = _bundle(("reload.js",))
     head, _, rest = page.partition("script-src ")
     body, end, tail = rest.rpartition("</body>")
@@ -60,7 +60,7 @@ def stylesheet(*names: str) -> Markup:
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """Kept as Python keeps compiled modules: in `__pycache__`, if that can be written."""
+    """Caches compiled templates in `__pycache__`, if that folder is writable."""
 
     def __init__(self) -> None:
         super().__init__(str(files("inspector.templates") / "__pycache__"), f"%s.jinja-{jinja2.__version__}")
@@ -94,7 +94,7 @@ def environment() -> jinja2.Environment:
 
 
 def prose(text: str) -> Markup:
-    if text.count("`") % 2:  # a stray backtick is the user's own
+    if text.count("`") % 2:  # an unpaired backtick comes from the user's text
         return escape(text)
     escaped = str(escape(text))  # given Markup, the `re` of Python 3.11 would escape the tags too
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", escaped))
@@ -106,7 +106,7 @@ def coloured(text: str, language: Language) -> Markup:
 
 
 def coloured_lines(text: str, language: Language) -> list[Markup]:
-    """Line by line, so that a comment over several lines is closed on each."""
+    """Highlights `text`. Each returned line is valid markup by itself, even inside a multi-line comment."""
     pieces = []
     tokens = lexer_for(language).get_tokens_unprocessed(text)
     for css_class, run in groupby(tokens, key=lambda token: _class_of(token[1])):
@@ -128,7 +128,7 @@ def _asset(name: str) -> str:
 
 @cache
 def _bundle(scripts: tuple[str, ...]) -> str:
-    """Modules as one script, each after those that it imports. They share a scope, so a name may be declared once."""
+    """Concatenates modules in dependency order. They then share one scope, so top-level names must be unique."""
     modules: dict[str, str] = {}
 
     def add(name: str) -> None:
@@ -148,7 +148,7 @@ def script_data(value: object) -> Markup:
 
 
 def _json(value: object) -> Markup:
-    """For an attribute in single quotes, so that the many double ones stay one byte each."""
+    """JSON for a single-quoted attribute, in which the many double quotes need no escaping."""
     return Markup(html.escape(msgspec.json.encode(value).decode(), quote=False).replace("'", "&#39;"))
 
 

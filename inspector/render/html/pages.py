@@ -10,7 +10,7 @@ from inspector.render.html.report import report_page
 def page_for(inspection: Inspection, index_link: str | None, comparison: Comparison | None) -> str:
     binary = inspection.binary
     has_panes = inspection.files or any(target.sass for target in inspection.targets)
-    if binary and not (has_panes and binary.format in ("PTX file", "cubin")):  # one image reads as its source does
+    if binary and not (has_panes and binary.format in ("PTX file", "cubin")):  # a single image gets a normal report
         return built_page(inspection, binary, index_link)
 
     if comparison is None:

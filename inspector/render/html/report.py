@@ -1,5 +1,6 @@
-"""What goes on a report's page. The templates only loop and print."""
+"""Collects the data for a report's page. The templates only loop over it and print."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -7,9 +8,10 @@ from msgspec.structs import replace
 
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
+from inspector.reference.glossary import concepts
 from inspector.render.blocks import Block, Figure
-from inspector.render.html.features import COLUMNS, MARKS, SECTIONS, Section
-from inspector.render.html.listings import code_panes, iter_listings
+from inspector.render.html.features import COLUMNS, MARKS, SECTIONS, WORST_ACCESS, Section
+from inspector.render.html.listings import CodePane, code_panes, iter_listings
 from inspector.render.html.margin import Margin
 from inspector.render.html.markup import render_page
 from inspector.render.html.program import Program
@@ -26,6 +28,9 @@ _STYLES = ["blocks.css", *(f"report/{name}.css" for name in ("layout", "source",
 _SCRIPTS = ["report/main.js"]
 _FEW_KERNELS = 2  # with more, the page opens with their table
 _DEFERRING_KERNELS = 20  # above this, the browser parses a card or a kernel's group only when it is shown
+# A file this small gets shorter panes, which keeps the launch's cards on the first screen.
+_SMALL_SOURCE_LINES = 40
+_SMALL_LISTING_ROWS = 80
 
 
 @dataclass
@@ -39,12 +44,13 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
     marks = [mark for marker in MARKS for mark in marker(inspection)]
     source = SourcePane(inspection, (mark.at for mark in marks))
     code = {target.arch: code_panes(inspection, target, source) for target in inspection.targets}
-    shown = _narrowed(inspection, source)
+    shown = _without_hidden_lines(inspection, source)
     program = Program(inspection, source, code)
     marks += (mark for arch, panes in code.items() for each in iter_listings(panes) for mark in peak_marks(each, arch))
     margin = Margin(marks, program)
     terms = listing_terms(iter_listings(pane for panes in code.values() for pane in panes))
     launches = [(index, launch) for index, launch in enumerate(inspection.launches) if source.key_of(launch.at)]
+    tables = [_kernel_table(inspection, target) for target in inspection.targets]
     return render_page(
         "report/page.html",
         styles=[*_STYLES, "diff.css"] if comparison else _STYLES,
@@ -59,14 +65,16 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         ],
         has_many=len(inspection.kernels) > _FEW_KERNELS,
         defers=len(inspection.kernels) > _DEFERRING_KERNELS,
-        tables=[_kernel_table(inspection, target) for target in inspection.targets],
+        is_small=_is_small(source, code.values()),
+        tables=tables,
         source=source,
         code=code,
         program=program,
         margin=margin,
-        data=program.data() | {"marks": margin.marks},
+        data=program.data(_costliest_kernel(tables)) | {"marks": margin.marks},
         comparison=comparison,
-        terms=[(term, said, since_text(said, term)) for term, said in terms.items()],
+        concepts=sorted(concepts(), key=lambda concept: concept.name.lower()),
+        terms=[(term, entry, since_text(entry, term)) for term, entry in terms.items()],
         verdicts=[(n, launch, launch_text(launch), picture(launch.geometry)) for n, launch in launches],
         call_cards={index: call_cards(launch, inspection) for index, launch in launches},
         stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
@@ -80,8 +88,21 @@ def _kernel_table(inspection: Inspection, target: Target) -> KernelTable:
     return KernelTable(target, {header: figures for header, figures in columns.items() if figures})
 
 
-def _narrowed(inspection: Inspection, source: SourcePane) -> Inspection:
-    """Without the functions and variables of a library that the page does not show."""
+def _costliest_kernel(tables: list[KernelTable]) -> str | None:
+    """The kernel with the worst memory access on the first architecture, if that access is bad enough to warn of."""
+    figures = tables[0].columns.get(WORST_ACCESS, {}) if tables else {}
+    costly = [symbol for symbol, figure in figures.items() if figure.tone == "warning"]
+    return max(costly, key=lambda symbol: figures[symbol].rank, default=None)
+
+
+def _is_small(source: SourcePane, code: Iterable[list[CodePane]]) -> bool:
+    source_lines = sum(file.shown_length for file in source.files)
+    longest_listing = max((len(listing.rows) for panes in code for listing in iter_listings(panes)), default=0)
+    return source_lines <= _SMALL_SOURCE_LINES and longest_listing <= _SMALL_LISTING_ROWS
+
+
+def _without_hidden_lines(inspection: Inspection, source: SourcePane) -> Inspection:
+    """Drops a library's functions and variables if the source pane does not show their lines."""
 
     def is_shown(at: Location) -> bool:
         return source.key_of(at) is not None
@@ -95,10 +116,12 @@ def _narrowed(inspection: Inspection, source: SourcePane) -> Inspection:
 
 
 def _sections(inspection: Inspection) -> dict[str, list[tuple[Section, list[Block]]]]:
-    """By where they stand. Why a compile failed comes before all else."""
+    """Groups the sections by their place on the page. After a failed compile, the diagnostics come first."""
     placed: dict[str, list[tuple[Section, list[Block]]]] = {"first": [], "kernel": [], "file": []}
     for section in SECTIONS:
-        if section.is_wanted(inspection) and (blocks := section.view(inspection)):
-            is_first = inspection.failed and section.anchor == "diagnostics"
-            placed["first" if is_first else section.about].append((section, blocks))
+        if section.applies(inspection) and (blocks := section.view(inspection)):
+            place = "kernel" if section.is_per_kernel else "file"
+            if inspection.failed and section.anchor == "diagnostics":
+                place = "first"
+            placed[place].append((section, blocks))
     return placed

@@ -1,4 +1,4 @@
-"""The source pane. One number, its key, names a line of any file."""
+"""The source pane. Lines are numbered consecutively across all files, and that number is called the line's key."""
 
 import posixpath
 from collections import defaultdict
@@ -28,6 +28,12 @@ class SourceRow:
     code: Markup
     diagnostics: list[Diagnostic]
 
+    @property
+    def indent(self) -> int:
+        """The leading columns, so that a wrapped line can continue under its own start."""
+        text = self.line.text.expandtabs(4)
+        return len(text) - len(text.lstrip())
+
 
 @dataclass
 class SourceChunk:
@@ -38,7 +44,7 @@ class SourceChunk:
 @dataclass
 class ShownFile:
     name: str
-    start: int  # its first line's key, less one
+    start: int  # a line's key is this plus its line number
     length: int
     spans: list[range]
     chunks: list[SourceChunk]
@@ -54,9 +60,9 @@ class ShownFile:
 
 class SourcePane:
     def __init__(self, inspection: Inspection, wanted: Iterable[Location] = ()) -> None:
-        self._said: defaultdict[Location | None, list[Diagnostic]] = defaultdict(list)
+        self._diagnostics: defaultdict[Location | None, list[Diagnostic]] = defaultdict(list)
         for diagnostic in inspection.diagnostics:
-            self._said[diagnostic.at].append(diagnostic)
+            self._diagnostics[diagnostic.at].append(diagnostic)
         spans = shown_lines(inspection, wanted)
         shown = [source for source in sources(inspection) if source.file.name in spans]
         starts = accumulate((len(source.file.lines) for source in shown), initial=0)
@@ -85,5 +91,5 @@ class SourcePane:
         code = coloured_lines("\n".join(line.text for line in lines), language_of(source.file.name))
         for number, line, markup in zip(span, lines, code, strict=True):
             mark = gutter_mark(line, number in source.launch_lines)
-            said = self._said.get(Location(source.file.name, number), [])
-            yield SourceRow(start + number, number, line, mark, markup, said)
+            diagnostics = self._diagnostics.get(Location(source.file.name, number), [])
+            yield SourceRow(start + number, number, line, mark, markup, diagnostics)

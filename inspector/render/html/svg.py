@@ -1,4 +1,4 @@
-"""The pictures among some blocks, as one SVG file."""
+"""Writes the pictures of a view as one SVG file."""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -12,7 +12,7 @@ _MARGIN, _TITLE_HEIGHT = 16, 24
 
 
 def to_svg(blocks: Iterable[Block]) -> str | None:
-    """One below the other, each under its title. None if there is no picture."""
+    """Stacks the pictures vertically, each under its title. None if there are none."""
     if not (pictures := list(iter_pictures(blocks))):
         return None
     *tops, height = accumulate((_TITLE_HEIGHT + picture.height + _MARGIN for picture in pictures), initial=_MARGIN)
@@ -29,7 +29,7 @@ def to_svg(blocks: Iterable[Block]) -> str | None:
             style=stylesheet("palette.css", "picture.css"),
         )
     )
-    return printable(svg) + "\n"  # XML admits no control codes
+    return printable(svg) + "\n"  # XML does not allow control characters
 
 
 def iter_pictures(blocks: Iterable[Block]) -> Iterator[Picture]:

@@ -85,7 +85,7 @@ def test_with_scripts_off_the_explanations_and_verdicts_are_still_there(open_pag
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
-def test_the_new_parts_are_accessible_and_fit_the_window(open_page, axe_violations, scheme, width):
+def test_explanations_and_the_glossary_are_accessible_and_fit_the_window(open_page, axe_violations, scheme, width):
     html = inspector.to_html(inspector.inspect(SAMPLES / "10_too_many_threads.cu"))
     page = open_page(html, color_scheme=scheme, viewport={"width": width, "height": 800})
     row(page, "mul.wide").locator("i.r").first.click()

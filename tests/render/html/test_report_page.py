@@ -86,7 +86,7 @@ def test_the_keyboard_does_it_all(open_page, two_archs):
 def test_after_a_failed_compile_the_diagnostics_come_first_and_at_their_line(open_page, failed):
     page = open_page(failed)
     assert page.locator("#diagnostics").bounding_box()["y"] < page.locator("#split").bounding_box()["y"]
-    expect(page.locator("#L7 + .said")).to_contain_text("calling a __device__ function")
+    expect(page.locator("#L7 + .diagnostic")).to_contain_text("calling a __device__ function")
 
 
 def test_every_row_of_a_very_long_table_is_reached_by_filtering_and_by_scrolling(open_page):

@@ -1,8 +1,8 @@
-"""After each action, what is on the screen: on a page of two kernels, and on one of many, at both widths."""
+"""What is on the screen after each action, on pages with two kernels and with many, at desktop and phone width."""
 
 import pytest
 from playwright.sync_api import expect
-from support import CASES
+from support import CASES, SAMPLES
 
 import inspector
 
@@ -32,9 +32,18 @@ void run(float *p, int *q) {{
     last<<<1, 32>>>(q); last<<<1, 4096>>>(q);
 {"".join(f"    tile<{n}><<<1, 64>>>(p);{chr(10)}" for n in range(100, 3100, 100))}}}
 """
+HELPER = "a_helper_whose_name_is_too_long_to_fit_beside_an_instruction"
+LOOPED = f"""__device__ float {HELPER}(float x) {{ return x * x + 3; }}
+__global__ void k(float *p, int n) {{
+    float x = *p;
+#pragma unroll 100
+    for (int i = 0; i < n; i++) x = {HELPER}(x);
+    *p = x;
+}}
+"""
 FAR_LINE = MANY.splitlines().index("    *p = 7;") + 1
 
-# Whatever covers a row, or the edge of a pane or of the window, fails this.
+# A node counts only if nothing covers it and it is inside its pane and the window.
 ON_SCREEN = """(nodes) => nodes.filter((node) => {
   const { left, top, width, height } = node.getBoundingClientRect();
   return height && node.contains(document.elementFromPoint(left + width / 2, top + Math.min(height / 2, 9)));
@@ -62,6 +71,16 @@ def many(tmp_path_factory):
     (folder / "library" / "tile.cuh").write_text(TILE)
     (folder / "many.cu").write_text(MANY)
     return inspector.to_html(inspector.inspect(folder / "many.cu", archs=["80"], flags=[f"-I{folder / 'library'}"]))
+
+
+@pytest.fixture(scope="module")
+def strided():
+    return inspector.to_html(inspector.inspect(SAMPLES / "20_strided_access.cu"))
+
+
+@pytest.fixture(scope="module")
+def looped():
+    return inspector.to_html(inspector.inspect_source(LOOPED))
 
 
 @pytest.fixture
@@ -124,6 +143,7 @@ def test_a_kernels_name_in_a_sentence_or_a_table_is_a_link(open_page, two):
 
 def test_a_link_to_a_section_keeps_the_selection(open_page, two):
     page = open_page(two, "#arch=sm_90&line=8")
+    page.get_by_role("button", name="More").click()
     page.get_by_role("link", name="Build steps").click()
     again = open_page(two, fragment(page))
     assert seen(again, "#steps > h2") == "Build steps"
@@ -207,13 +227,13 @@ def test_the_keyboard_goes_from_the_table_to_a_register_with_its_focus_in_view(o
     assert seen(page, ".routine h3") == "tile<2100> | tile<2100>"
 
 
-def test_of_a_header_on_the_include_path_only_what_gave_instructions_is_shown(many):
+def test_of_a_header_on_the_include_path_only_code_with_instructions_is_shown(many):
     assert "x * x;" in many
     assert "unused" not in many.partition('id="workspace"')[2].partition('id="details"')[0]
     assert "7 of 210 lines" in many
 
 
-def test_an_address_that_means_nothing_here_opens_the_page_as_it_starts(open_page, two):
+def test_an_invalid_address_opens_the_default_view(open_page, two):
     page = open_page(two, "#arch=sm_1&kernel=gone&launch=9&file=x.h&line=99&instruction=SASS.999&register=R1&section=(")
     assert seen(page, ".routine h3") == "scale | scale"
 
@@ -227,3 +247,102 @@ def test_the_peak_of_live_registers_leads_to_its_instruction_and_its_line(open_a
     assert "LDG.E.64" in seen(page, ".row.current")
     assert seen(page, "#source .lit .chip.device") == "▲ 5 live"
     assert "y[i] += 1" in seen(page, "#source .lit")
+
+
+def top_of(page, selector):
+    return page.locator(selector).first.bounding_box()["y"]
+
+
+def test_reopening_the_selected_kernel_returns_to_its_definition(open_page, many):
+    page = open_page(many)
+    page.locator("#kernels").get_by_role("link", name="tile<200>").click()
+    page.locator("#launch").scroll_into_view_if_needed()
+    page.locator("#occupancy a.place:visible").click()
+    assert "tile<200><<<1, 64>>>" in seen(page, "#source .lit")
+    page.locator("#kernels").get_by_role("link", name="tile<200>").click()
+    assert "__global__ void tile" in seen(page, "#source .line")
+
+
+@WIDTHS
+def test_picking_an_argument_moves_nothing(open_at, strided, width):
+    page = open_at(strided, width, "#line=11")
+    page.locator("nav").get_by_role("link", name="Launch").click()
+    argument = page.locator(".arrival:visible [data-param] button").first
+    argument.scroll_into_view_if_needed()
+    before = top_of(page, "#launch")
+    argument.click()
+    expect(page.locator("#details")).to_be_hidden()
+    assert top_of(page, "#launch") == pytest.approx(before, abs=1)
+
+
+@WIDTHS
+def test_the_page_opens_on_the_costliest_kernel_and_its_worst_access_is_explained_in_view(open_at, strided, width):
+    page = open_at(strided, width)
+    assert "kernel=" not in page.url
+    page.locator("#figures").get_by_role("link", name="uncoalesced").click()
+    assert "sectors per request, ideal 4" in seen(page, "#details p")
+    assert "stride" in seen(page, "#details p")
+    assert seen(page, "#source .lit")
+
+
+def test_a_term_is_one_click_from_its_definition(open_page, strided, axe_violations):
+    page = open_page(strided, "#line=11")
+    page.locator("#details").get_by_role("button", name="uncoalesced").first.click()
+    assert seen(page, "#definition dt") == "Coalescing"
+    assert axe_violations(page) == []
+    page.keyboard.press("Escape")
+    expect(page.locator("#definition")).to_be_hidden()
+    assert seen(page, "#source .lit")
+    page.locator("#occupancy").get_by_role("button", name="Theoretical occupancy").first.press("Enter")
+    assert seen(page, "#definition dt") == "Occupancy"
+
+
+def test_the_address_of_the_table_restores_its_architecture_search_and_order(open_page):
+    source = "\n".join(f"__global__ void {name}(int *p) {{ *p = 1; }}" for name in ("add_a", "add_b", "mul"))
+    html = inspector.to_html(inspector.inspect_source(source, archs=["75", "90"]))
+    page = open_page(html)
+    page.locator("#kernels input:visible").fill("add")
+    for _ in range(2):
+        page.locator("#kernels").get_by_role("button", name="Kernel").click()
+    page.locator("#archs").get_by_text("sm_90").click()
+    for each in (page, open_page(html, fragment(page))):
+        assert seen(each, "#kernels h2") == "3 kernels for sm_90"
+        assert seen(each, "#kernels tbody th") == "add_b | add_a"
+        expect(each.locator("#kernels input:visible")).to_have_value("add")
+
+
+def test_a_loops_line_is_a_link(open_page, looped):
+    page = open_page(looped)
+    page.locator("#loops td").get_by_role("link").first.click()
+    assert "for (int i" in seen(page, "#source .lit")
+
+
+def test_the_panes_of_a_long_kernel_fill_the_window_and_inlined_notes_add_no_lines(open_page, looped):
+    page = open_page(looped, viewport={"width": 1440, "height": 900})
+    assert page.locator("[data-language=SASS] .scroll").bounding_box()["height"] > 600
+    assert seen(page, "#selection")
+    rows = page.locator("[data-language=SASS] .row:has(.inlined):not(:has(.note))")
+    assert set(rows.evaluate_all("rows => rows.map((row) => row.offsetHeight)")) == {18}
+    rows.first.locator("b").click()
+    assert f"{HELPER}() inlined" in seen(page, "#explained")
+
+
+@WIDTHS
+def test_the_navigation_is_one_row_that_stays_in_view(open_at, two, width):
+    page = open_at(two, width)
+    page.get_by_role("navigation").get_by_role("link", name="Occupancy").click()
+    assert seen(page, "#occupancy > h2") == "Occupancy"
+    assert seen(page, "nav > a").startswith("Code | Launch | Memory | Occupancy")
+    assert len({link.bounding_box()["y"] for link in page.locator("nav > a").all()}) == 1
+    assert "run the command again" not in two
+
+
+def test_on_a_phone_an_instructions_meaning_and_the_functions_names_are_readable(open_at, two):
+    page = open_at(two, 390, "#line=8")
+    page.locator("[data-language=SASS] .row.lit:visible b").first.click()
+    assert seen(page, ".row.current")
+    expect(page.locator("#explained")).to_be_in_viewport(ratio=0.99)
+    table = page.locator("#functions .table").first
+    table.scroll_into_view_if_needed()
+    assert table.evaluate("box => { box.scrollLeft = box.scrollWidth; return box.scrollLeft; }") > 0
+    assert seen(page, "#functions td:first-child").startswith("scale")
