@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.reference.glossary import concepts
-from inspector.render.blocks import Block, Figure
+from inspector.render.blocks import Block, Figure, Text
 from inspector.render.html.features import COLUMNS, MARKS, SECTIONS, WORST_ACCESS, Section
 from inspector.render.html.listings import CodePane, code_panes, iter_listings
 from inspector.render.html.margin import Margin
@@ -20,7 +20,13 @@ from inspector.render.views.device.live import peak_marks
 from inspector.render.views.findings import shown_findings, tone_of
 from inspector.render.views.glossary import listing_terms, since_text
 from inspector.render.views.launch.chain import call_cards, stub_cards
-from inspector.render.views.launch.geometry import launch_text, picture
+from inspector.render.views.launch.geometry import (
+    VERDICT_WORDS,
+    WHAT_ACCEPTED_MEANS,
+    launch_reason,
+    launch_text,
+    picture,
+)
 from inspector.render.views.launch.params import layouts
 from inspector.render.views.summary import build_line, headline, notes_view
 
@@ -59,7 +65,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         index_link=index_link,
         build_line=build_line(inspection),
         headline=headline(shown),
-        notes=notes_view(inspection),
+        notes=[*notes_view(inspection), *_performance_warnings(inspection)],
         findings=[
             (finding, tone_of(finding), program.address_of(finding.finding)) for finding in shown_findings(inspection)
         ],
@@ -75,12 +81,21 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         comparison=comparison,
         concepts=sorted(concepts(), key=lambda concept: concept.name.lower()),
         terms=[(term, entry, since_text(entry, term)) for term, entry in terms.items()],
-        verdicts=[(n, launch, launch_text(launch), picture(launch.geometry)) for n, launch in launches],
+        verdicts=[
+            (n, launch, launch_text(launch), launch_reason(launch), picture(launch.geometry)) for n, launch in launches
+        ],
+        verdict_words=VERDICT_WORDS,
+        what_accepted_means=WHAT_ACCEPTED_MEANS,
         call_cards={index: call_cards(launch, inspection) for index, launch in launches},
         stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},
         sections=_sections(shown),
     )
+
+
+def _performance_warnings(inspection: Inspection) -> list[Text]:
+    """These lead the page, as findings do. Other warnings are only in the Diagnostics section and at their line."""
+    return [Text(each.message, "warning", each.at) for each in inspection.diagnostics if each.is_performance_warning]
 
 
 def _kernel_table(inspection: Inspection, target: Target) -> KernelTable:

@@ -55,12 +55,13 @@ def test_a_branch_is_drawn_down_to_its_label_and_the_mix_counts_every_instructio
     assert row(page, "$L__BB0_2:").locator(".flow").text_content() == "▸"
     mix = page.locator(".listing:visible .mix").first.locator("> span").all_text_contents()
     assert "3 memory" in mix
-    assert sum(int(part.split()[0]) for part in mix) == page.locator("[data-language=PTX] .row b").count()
+    assert sum(int(part.split()[0]) for part in mix) == 22
+    assert "22 instructions" in page.inner_text("[data-language=PTX] .pane-title")
 
 
 def test_the_launch_has_its_verdict_its_picture_and_its_column_in_the_chart(open_page, vector_add):
     page = open_page(vector_add)
-    assert page.inner_text(".verdict > b") == "ok"
+    assert page.inner_text(".verdict > b") == "accepted"
     assert "3,907 blocks × 256 threads = 1,000,192 threads" in page.inner_text(".verdict")
     assert page.locator(".verdict .warps i").count() == 8
     assert page.locator(".chart .host").all_text_contents() == ["8" + "256"]
@@ -81,7 +82,7 @@ def test_with_scripts_off_the_explanations_and_verdicts_are_still_there(open_pag
     page = open_page(vector_add, java_script_enabled=False)
     page.click("#glossary summary")
     assert "Ends the thread" in page.inner_text("#glossary")
-    assert page.inner_text(".verdict > b") == "03_vector_add.cu:15: ok"
+    assert page.inner_text(".verdict > b") == "03_vector_add.cu:15: accepted"
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
@@ -100,6 +101,6 @@ def test_a_page_of_many_kernels_parses_cards_and_stubs_when_they_are_shown(open_
     page = open_page(html)
     assert page.locator(".arrival table").count() == 1
     page.select_option("#choice", label="histogram, line 55")
-    assert page.locator(".arrival:visible button").all_text_contents() == ["in", "out", "n"]
+    assert page.locator(".arrival:visible td button").all_text_contents() == ["in", "out", "n"]
     assert "__device_stub__Z9histogram" in page.locator("#stub pre:visible").first.inner_text()
     assert page.locator("#stub [data-symbol]:has(pre)").count() == 2

@@ -45,9 +45,8 @@ def test_show_writes_pictures_and_refuses_a_view_without_one(tmp_path):
     assert {"4. Device: the arguments arrive", "padding"} <= set(texts((tmp_path / "p.svg").read_text()))
 
 
-def test_a_page_has_the_timeline_and_says_how_to_get_the_views_that_it_lacks(open_page):
+def test_a_page_has_the_timeline_and_omits_the_views_that_need_another_compile(open_page):
     page = open_page(inspector.to_html(inspector.inspect(SAMPLES / "07_padding.cu")))
-    assert "--view types" in page.inner_text("#types")
-    assert "--view host" in page.inner_text("#host")
+    assert page.locator("#types, #host").count() == 0
     page.locator("#timeline g[data-line='13']").first.click()
     assert "Line 13" in page.inner_text("#selection")
