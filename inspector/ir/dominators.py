@@ -25,7 +25,7 @@ class DominatorTree:
     def dominates(self, block: Block, other: Block) -> bool:
         return 0 <= self.preorder[other.rank] - self.preorder[block.rank] < self._sizes[block.rank]
 
-    def is_only_way_in(self, header: Block) -> bool:
+    def is_single_entry(self, header: Block) -> bool:
         """Whether the cycles that come back to it can be entered nowhere else."""
         return all(self.dominates(header, edge.source) for edge in header.back_edges)
 

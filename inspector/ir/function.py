@@ -19,7 +19,7 @@ class Function:
     def __init__(self, routine: Routine, code: Code, lift: Callable[[Operation], Semantics]) -> None:
         self.routine = routine
         self.code = code
-        self._lift = lift
+        self.lift = lift
         self._semantics: dict[Operation, Semantics] = {}
 
     @property
@@ -30,7 +30,7 @@ class Function:
         """Lifted on demand, because listings and register counts need only an operation's registers."""
         semantics = self._semantics.get(operation)
         if semantics is None:
-            semantics = self._lift(operation)
+            semantics = self.lift(operation)
             verify(operation, semantics)
             self._semantics[operation] = semantics
         return semantics

@@ -100,6 +100,7 @@ class Operation(Struct, eq=False):
     targets: tuple[int, ...] = ()  # a return is a branch to the position after the last
     falls_through: bool = True
     detail: object = None  # whatever else tells it from others with its opcode
+    pragmas: tuple[str, ...] = ()  # those that directly precede it
     slot: Register | None = None  # the parameter that it loads or stores
 
     @property

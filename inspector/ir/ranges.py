@@ -149,6 +149,7 @@ _RULES: dict[Op, Callable[[Expr], Range | None]] = {
     Op.SELECT: _select,
     **dict.fromkeys((Op.MIN, Op.MAX), _extreme),
     Op.SHR: _shift_right,
+    Op.UPPER: lambda node: _hull(end >> (node.operands[0].bits - node.bits) for end in range_of(node.operands[0])),
     **dict.fromkeys((Op.DIV, Op.REM), _divide),
     Op.AND: lambda node: (0, min(range_of(operand)[1] for operand in node.operands)),
     **dict.fromkeys((Op.OR, Op.XOR), lambda node: (0, _filled(max(range_of(part)[1] for part in node.operands)))),

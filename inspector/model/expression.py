@@ -82,6 +82,7 @@ class Op(StrEnum):
 
     SELECT = auto()  # (condition, if true, if false)
     RESIZE = auto()  # truncates, or extends by the signedness of the type
+    UPPER = auto()  # only in the prover, where values have any width: the operand's most significant bits
     CONCAT = auto()  # (low half, high half)
 
     # Floating point. The attribute is a `Rounding`, where the operator rounds.

@@ -9,8 +9,8 @@ from collections import defaultdict
 import pytest
 from diff.ptx_pairs import HEAD
 
+from inspector.diff.prove.numbering import number_values
 from inspector.formats.ptx.module import parse_ptx
-from inspector.ir.values.numbering import number_values
 from inspector.lift.functions import lift_function
 
 MASK = 2**32 - 1
@@ -109,6 +109,7 @@ def check(seed, count):
     rng = random.Random(seed)
     lines = [f"mov.b32 %r{index}, {name};" for index, name in enumerate(INPUTS)]
     results, depths = [tuple(sample_inputs(rng, most)) for most in INPUTS.values()], [0] * len(INPUTS)
+    results[3] = tuple(size or 1 for size in results[3])  # a block is never empty
     while len(lines) < count:
         x, y = (int(len(lines) * rng.random() ** 3) for _ in "xy")
         form, constant = rng.choice(list(FORMS)), rng.choice(CONSTANTS) if rng.random() < 0.7 else None
@@ -124,10 +125,10 @@ def check(seed, count):
     numbering = number_values(lift_function(function), repr, 64)
     classes = defaultdict(list)
     for index, store in enumerate(list(numbering.numbered.values())[-count:]):
-        classes[store.sources[1]].append(index)
+        classes[numbering.sources_of(store.operation)[1]].append(index)
     for value, members in classes.items():
         assert len({results[index] for index in members}) == 1, [lines[index] for index in members]
-        assert numbering.graph.constant_in(value) in (None, results[members[0]][0]), lines[members[0]]
+        assert value.value in (None, results[members[0]][0]), lines[members[0]]
     return count - len(classes)
 
 

@@ -4,14 +4,18 @@ The verdict is decided before this runs, so a poor alignment affects only which 
 """
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from itertools import takewhile
 
 from msgspec import Struct, field
 
-from inspector.diff.prove.congruence import Palette, loose_colours
+from inspector.diff.prove.congruence import Colours, Palette, loose_colours
+from inspector.diff.prove.graph import without_negation
+from inspector.diff.prove.numbering import Numbered
 from inspector.diff.prove.program import Program
 from inspector.diff.sequences import Key, Pair, align
-from inspector.ir.values.numbering import Numbered
+from inspector.ir.expr import Expr
+from inspector.ir.operations import UnreadableError
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import Directive, Instruction, Label, Statement
 
@@ -23,6 +27,7 @@ class Item(Struct, eq=False):
     numbered: Numbered | None = None  # None for a label, a plain jump, and code that is never reached
     is_ordered: bool = False  # an effect, a branch or a label: these are aligned first
     is_needed: bool = False  # an effect depends on it, and it is no step of arithmetic that may be regrouped
+    sources: list[Expr] = field(default_factory=list)  # the values of its source operands
     colour: Hashable = None
     inputs: tuple[int, ...] = ()  # the colours of its operands
     has_twin: bool = False  # the other side computes this too
@@ -37,8 +42,8 @@ class Alignment:
     def __init__(self, old: Program, new: Program) -> None:
         self.numberings = (old.numbering, new.numbering) if old.numbering and new.numbering else ()
         self.items = [dict(self._iter_items(side, program)) for side, program in enumerate((old, new))]
-        self.colours: list[list[int]] = [[], []]
-        self.adopted: dict[int, int] = {}  # the new side's nodes that were given an old colour
+        self.colours: list[Colours] = [{}, {}]
+        self.adopted: Colours = {}  # the new side's nodes that were given an old colour
         self._old_palette: Palette = {}
         self._colour(0, self._old_palette)
         self._line_up()
@@ -48,7 +53,10 @@ class Alignment:
         for position, statement in program.statements:
             if numbered := by_position.get(position):
                 opcode, role = numbered.operation.opcode, numbered.operation.role
-                yield position, Item(side, statement, opcode.label, numbered, role not in _FLOATING)
+                item = Item(side, statement, opcode.label, numbered, role not in _FLOATING)
+                with suppress(UnreadableError):
+                    item.sources = self.numberings[side].sources_of(numbered.operation)
+                yield position, item
             elif isinstance(statement, Label):
                 yield position, Item(side, statement, "label", is_ordered=True)
             elif isinstance(statement, Directive) and statement.text.endswith(";") and statement.text[0] != ".":
@@ -66,8 +74,8 @@ class Alignment:
         colours = self.colours[side] = loose_colours(graph, palette, self.adopted)
         for item in self.items[side].values():
             # A test is the same test when it is negated along with its branch.
-            item.colour = colours[graph.positive(item.numbered.value)[0]] if item.numbered else item.operation
-            item.inputs = tuple(colours[value] for value in item.numbered.sources) if item.numbered else ()
+            item.colour = colours[without_negation(item.numbered.value)] if item.numbered else item.operation
+            item.inputs = tuple(colours[value] for value in item.sources)
 
     def _line_up(self) -> None:
         self._colour(1, dict(self._old_palette))

@@ -6,15 +6,16 @@ from functools import cached_property
 
 from inspector.diff.listing.alignment import Alignment, Item
 from inspector.diff.listing.lines import GUARD, OPCODE, WHOLE, differing_text, parts_of
+from inspector.diff.prove.numbering import Numbering
 from inspector.formats.graph import reachable
+from inspector.ir.expr import Op
 from inspector.ir.operations import Operand, Operation, iter_registers
 from inspector.ir.ssa import Definition, Phi
-from inspector.ir.values.numbering import Numbered, Numbering
 from inspector.model.code import Instruction
 
 _NAME = re.compile(r"(?<![\w.])[%$A-Za-z_][$\w]*")
 _MOST_DEFINITIONS = 64  # followed from one operand
-_REGROUPED = {"add", "sub", "mul", "mad", "shl", "neg", "not", "or", "xor", "cvt", "mov"}
+_REGROUPED = {Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.OR, Op.XOR, Op.RESIZE, Op.CONCAT}
 
 
 class ChangeMarker:
@@ -34,11 +35,11 @@ class ChangeMarker:
     def _find_needed(self) -> None:
         for side, numbering in enumerate(self.numberings):
             for item in self._used_items(side, numbering):
-                if item.numbered and (item.is_ordered or not _may_be_regrouped(item.numbered)):
+                if item.numbered and (item.is_ordered or not _may_be_regrouped(numbering, item.numbered.operation)):
                     item.is_needed = True
 
     def _used_items(self, side: int, numbering: Numbering) -> list[Item]:
-        items, ssa = self.items[side], numbering.ssa
+        items, ssa = self.items[side], numbering.function.ssa
 
         def inputs(definition: Definition) -> Iterable[Definition]:
             if isinstance(definition, Phi):
@@ -96,7 +97,7 @@ class ChangeMarker:
         if numbered := item.numbered:
             colours = self.alignment.colours[item.side]
             parts[GUARD] = None if numbered.guard is None else colours[numbered.guard]
-            for index, value in enumerate(numbered.sources[: len(numbered.operation.sources)], _first_source(item)):
+            for index, value in enumerate(item.sources, _first_source(item)):
                 parts[index] = colours[value]
         return parts
 
@@ -104,7 +105,7 @@ class ChangeMarker:
         """The instructions whose results reach one part of `item`, or any part."""
         if not item.numbered or part == OPCODE:
             return []
-        ssa = self.numberings[item.side].ssa
+        ssa = self.numberings[item.side].function.ssa
         reads, operand = ssa.reads[item.numbered.operation], None if part is None else _source(item, part)
         registers = reads if part is None else iter_registers(operand) if operand else ()
         writers = ssa.writers((reads[register] for register in registers), at_most=_MOST_DEFINITIONS)
@@ -148,11 +149,14 @@ class ChangeMarker:
         return [{str(i.statement): i for i in items.values() if i.operation == "label"} for items in self.items]
 
 
-def _may_be_regrouped(numbered: Numbered) -> bool:
-    opcode = numbered.operation.opcode
-    if opcode.base not in _REGROUPED or numbered.operation.role != "pure":
+def _may_be_regrouped(numbering: Numbering, operation: Operation) -> bool:
+    """Whether it is a move or a step of integer arithmetic, which the other side may compute in other steps."""
+    if operation.role != "pure":
         return False
-    return opcode.base == "mov" or all(name[0] in "bsup" and name != "bf16" for name in opcode.types)
+    semantics = numbering.function.semantics(operation)
+    operators = {node.op for _, value in semantics.assignments for node in value.walk() if node.operands}
+    unpacks = len(operation.results) > 1 and operators <= {Op.RESIZE, Op.SHR}
+    return not semantics.effect and (unpacks or operators <= _REGROUPED)
 
 
 def _unexplained(writers: Iterable[Item]) -> list[Item]:

@@ -6,12 +6,12 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from inspector.diff.prove.if_conversion import if_converted
+from inspector.diff.prove.numbering import Numbering, number_values
 from inspector.diff.prove.shapes import declaration_shape, directive_shape, directive_shapes, prototype_shape
 from inspector.diff.prove.symbols import Symbols, stable_names, without_hashes
 from inspector.ir.function import Function
 from inspector.ir.operations import Compound, Literal, Symbol, UnreadableError
-from inspector.ir.values.if_conversion import if_converted
-from inspector.ir.values.numbering import Numbering, number_values
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.references import WORD
 from inspector.model.code import Directive, Instruction, Label, PtxFunction, PtxVariable, Statement

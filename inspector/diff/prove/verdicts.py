@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from inspector.diff.prove.congruence import do_the_same
+from inspector.diff.prove.congruence import are_congruent
 from inspector.diff.prove.program import Program
 from inspector.diff.prove.shapes import signature_shape
 from inspector.diff.prove.symbols import Symbols
@@ -31,7 +31,7 @@ def judge(old: Program, new: Program) -> Judgement:
     if old.is_spelled_like(new) and _strings(old) == _strings(new):
         return Judgement("changed" if causes else "identical", causes)
     if old.numbering and new.numbering:
-        differs = not (do_the_same(old.numbering.graph, new.numbering.graph) or _agree_without_branches(old, new))
+        differs = not (are_congruent(old.numbering.graph, new.numbering.graph) or _agree_without_branches(old, new))
     else:
         differs = True
         causes.append(Cause("unread", old.unread or new.unread or ""))
@@ -43,7 +43,7 @@ def _agree_without_branches(old: Program, new: Program) -> bool:
     if old_effects != new_effects or old_branches == new_branches:  # it could not succeed, or would add nothing
         return False
     before, after = old.converted_numbering(), new.converted_numbering()
-    return bool(before and after and do_the_same(before.graph, after.graph))
+    return bool(before and after and are_congruent(before.graph, after.graph))
 
 
 def _count_effects(program: Program) -> tuple[int, Counter[str]]:

@@ -78,7 +78,7 @@ _SIGNATURE = re.compile(
 )
 _SPACE = re.compile(r"\.(global|const|shared|local|param|reg|tex)\b")
 _DECLARATOR = re.compile(rf"(?<![.\w$%])({_NAME})\s*+((?>(?:\[\s*{_INTEGER}?\s*\]\s*)*))$")
-_NUMBERED = re.compile(rf"({_NAME})\s*<\s*(\d{{1,4}})\s*>$")
+_NUMBERED = re.compile(rf"({_NAME})\s*<\s*(0[xX][0-9a-fA-F]{{1,3}}|\d{{1,4}})U?\s*>$")
 _FUNCTION_DIRECTIVE = re.compile(rf'\.(?:[^."]++|{_STRING})+')
 _BITS = re.compile(r"\.(?:bf|[bsuf])(\d{1,3})(?:x(\d))?\b")
 _DEBUG_STRING = re.compile(r"info_string(\d+):((?:\s*\.b8\s+[\d, ]+)+)")
@@ -129,7 +129,7 @@ def _variable(declaration: str, declarator: re.Match[str], space: str, initializ
     align = _OPAQUE_ALIGNMENT if element is None else element
     # After .ptr, an alignment is that of the memory pointed to.
     if stated := re.search(rf"\.align\s+({_INTEGER})", specifiers.partition(".ptr")[0]):
-        align = _integer(stated[1])
+        align = max(_integer(stated[1]), element or 1)  # ptxas never goes below the natural alignment
     is_literal = initializer and element == 1 and name.startswith(("$str", "__unnamed_", "_$_str"))
     string = _c_string(initializer) if is_literal else None
     return PtxVariable(name, space, size, align or 1, declaration, initializer or None, string)
@@ -151,7 +151,7 @@ def _blanked(match: re.Match[str]) -> str:
 def _expand_numbered(declaration: str) -> list[str]:
     """`.shared .f32 a<2>` declares `a0` and `a1`."""
     numbered = _NUMBERED.search(declaration) if declaration.endswith(">") else None
-    return [f"{declaration[: numbered.end(1)]}{n}" for n in range(int(numbered[2]))] if numbered else [declaration]
+    return [f"{declaration[: numbered.end(1)]}{n}" for n in range(_integer(numbered[2]))] if numbered else [declaration]
 
 
 def _files(text: str) -> dict[int, str]:

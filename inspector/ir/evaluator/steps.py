@@ -14,9 +14,9 @@ from inspector.ir.evaluator.trace import Doubt, Effect
 from inspector.ir.evaluator.values import OPAQUE, lanewise, signed, varying
 from inspector.ir.evaluator.warp import Step, Warp
 from inspector.ir.operations import SINK, Address, Compound, Operand, Operation, Register, Special, iter_leaves
-from inspector.ir.values.simplify import commutes
 from inspector.lift.ptx.integers import CARRY
 from inspector.lift.ptx.opcodes import is_signed, width_of
+from inspector.lift.ptx.uninterpreted import is_commutative
 
 WRITABLE = ("global", "shared", "local")
 _HARMLESS = {"shfl", "vote", "match", "redux", "activemask", "elect", "mov", "cvt", "ld", "nanosleep", "prefetch"}
@@ -220,7 +220,7 @@ def _hashing(
 ) -> Step:
     opcode = operation.opcode
     specials = [operand.name for operand in operation.sources if isinstance(operand, Special)]
-    tag, unordered = zlib.crc32(f"{opcode.label} {specials}".encode()), len(sources) > 1 and commutes(opcode)
+    tag, unordered = zlib.crc32(f"{opcode.label} {specials}".encode()), len(sources) > 1 and is_commutative(opcode)
     is_float = any(name.startswith(("f", "bf", "tf")) for name in opcode.types[:1])
 
     def whole(*row: int) -> int:

@@ -146,8 +146,7 @@ class _Decoder:
             self._find_results(operation)
         if not guard and (operation.targets or opcode.base in ("trap", "exit")):
             operation.falls_through = False
-        if self._pragmas:
-            operation.detail, self._pragmas = (operation.detail, self._pragmas), ()
+        operation.pragmas, self._pragmas = self._pragmas, ()
         return operation
 
     def _opaque(self, position: int, instruction: Instruction) -> Operation:

@@ -102,6 +102,8 @@ class Operands:
                 return binary(Op.ADD, self.value(base, type_name), offset)
             case Compound("!", (predicate,)) if bits == 1:
                 return invert(self.value(predicate, "pred"))
+            case Compound("&", (first, second)) if bits == 1:
+                return binary(Op.AND, self.value(first, "pred"), self.value(second, "pred"))
             case Compound("{", parts) if len(parts) in (1, 2, 4, 8):
                 return concat(*(self.value(part, f"b{bits // len(parts)}") for part in parts))
         raise UnreadableError(f"an operand that is not .{type_name}")

@@ -23,7 +23,7 @@ _NAME = re.compile(r"[%$A-Za-z_][$\w]*")
 _BASE_AND_OFFSETS = re.compile(r"([%$\w]+)((?:(?:\+-?|-)\w+)*)")
 _NUMERIC = re.compile(r"(?:\d[\w.]*+|\.\d+|[-+*/()~!<>&|^])+")
 _REGISTERS = re.compile(r"\.reg\s*(?:\.align\s+\d+\s*)?\.(pred|[a-z]+(\d+)(?:x(\d))?)\s*([^.].*);")
-_RANGE = re.compile(r"(.+?)\s*<\s*(\d{1,9})\s*>")
+_RANGE = re.compile(r"(.+?)\s*<\s*(\w+)\s*>")
 _FIXED_SPECIAL = re.compile(
     r"%(?:n?tid|n?ctaid|n?clusterid|cluster_n?cta(?:id|rank)|laneid|lanemask_\w+|nsmid|nwarpid|gridid|envreg\d+"
     r"|(?:dynamic|total|aggr)_smem_size|is_explicit_cluster|reserved_smem_offset_\w+)(?:\.[xyz])?"
@@ -59,9 +59,10 @@ class Scope:
         width = register_width(declaration)
         for name in split_commas(_REGISTERS.sub(r"\4", declaration)):
             if numbered := _RANGE.fullmatch(name):
-                if numbered[1][-1].isdigit():
+                count = parse_integer(numbered[2])
+                if count is None or numbered[1][-1].isdigit():
                     raise UnreadableError(declaration)
-                self._ranges[numbered[1]] = _Range(int(numbered[2]), width)
+                self._ranges[numbered[1]] = _Range(count, width)
                 self._parsed.clear()
             else:
                 self.declare(name, Register(name, width))

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from inspector.ir.operations import Operation
-from inspector.ir.values.simplify import commutes
 from inspector.lift.functions import function_of
+from inspector.lift.ptx.uninterpreted import is_commutative
 from inspector.model.code import PtxModule
 
 _RENAMED = re.compile(r"%[a-z]+\d+\b|\$?L\w*BB[\d_]+")
@@ -69,7 +69,7 @@ class _Search:
 def _iter_renamings(statement: str, operation: Operation, names: dict[str, str]) -> Iterator[dict[str, str]]:
     quoted, compiled = _RENAMED.findall(statement), _RENAMED.findall(str(operation.instruction))
     orders = [compiled]
-    if commutes(operation.opcode) and not operation.guard and len(compiled) > len(operation.sources) >= 2:
+    if is_commutative(operation.opcode) and not operation.guard and len(compiled) > len(operation.sources) >= 2:
         orders.append([compiled[0], compiled[2], compiled[1], *compiled[3:]])
     for order in orders:
         renamed = dict(names)

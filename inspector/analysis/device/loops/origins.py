@@ -115,7 +115,7 @@ class SourceLoops:
                     yield fit, Origin(written.at, written, calls)
 
     def iter_vanished(self, function: Function, origins: dict[Loop, Origin]) -> Iterator[Vanished]:
-        if not self._is_read or not all(map(function.dominators.is_only_way_in, function.flow.blocks)):
+        if not self._is_read or not all(map(function.dominators.is_single_entry, function.flow.blocks)):
             return  # a cycle with two ways in is no natural loop, and may be any of them
         kept = {origin.written for origin in origins.values()}
         copies = Counter((chain_of(o), o.opcode.label, work_of(o)) for o in function.operations)

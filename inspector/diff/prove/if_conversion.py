@@ -27,7 +27,7 @@ class _Node(Struct, eq=False):
 def if_converted(function: Function) -> Function:
     """Its operations are numbered anew, so they no longer answer to the routine's statements."""
     code = replace(function.code, operations=_Converter(function).convert())
-    return Function(function.routine, code, function.semantics)
+    return Function(function.routine, code, function.lift)
 
 
 class _Converter:
@@ -129,7 +129,7 @@ class _Converter:
 
 def _is_plain_choice(node: _Node) -> bool:
     branch = node.branch
-    return bool(branch and branch.guard and not (branch.opcode.modifiers or branch.detail or branch.sources))
+    return bool(branch and branch.guard and not (branch.opcode.modifiers or branch.pragmas or branch.sources))
 
 
 def _may_be_guarded(operation: Operation) -> bool:

@@ -1,1 +1,0 @@
-"""Value numbering: one node for each value that a PTX function computes, however it is spelled."""
