@@ -1,13 +1,14 @@
 """The value of each SSA definition, as an expression."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from inspector.ir.expr import Expr, Op, read, select
+from inspector.ir.expr import Expr, Op, Variable, read, select
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, Register
 from inspector.ir.simplify import Simplifier
 from inspector.ir.ssa import Definition
+from inspector.ir.sums import terms_of
 
 
 class Unknown(NamedTuple):
@@ -18,25 +19,28 @@ class Unknown(NamedTuple):
 
 
 class DefinitionValues:
-    """Computes each value on first use, in terms of special registers, parameters and `Unknown` symbols.
+    """Computes each value on first use, in terms of special registers, parameters and `Unknown` symbols."""
 
-    `bind` may replace any simplified node with another, such as the read of a parameter with its argument.
-    """
-
-    def __init__(self, function: Function, bind: Callable[[Expr], Expr | None] | None = None) -> None:
+    def __init__(self, function: Function, simplifier: Simplifier | None = None) -> None:
         self.function = function
-        self.simplifier = Simplifier()
-        self._bind = bind
+        self.simplifier = simplifier or Simplifier()
         self._values: dict[tuple[Definition, Register], Expr] = {}
 
-    def at(self, operation: Operation, expression: Expr) -> Expr:
-        """The value of an expression in an operation's semantics, such as its guard or its address."""
-        if isinstance(expression.attribute, Register):
-            return self.of(self.function.ssa.reads[operation][expression.attribute], expression.attribute)
+    def bind(self, node: Expr) -> Expr | None:
+        """A subclass may replace any simplified node, such as the read of a parameter with its argument."""
+        return None
+
+    def at(self, operation: Operation, expression: Expr, results: Sequence[Expr] = ()) -> Expr:
+        """The value of an expression in an operation's semantics. `results` are those of its effect, if known."""
+        if isinstance(register := expression.attribute, Register):
+            return self.of(self.function.ssa.reads[operation].get(register), register)
+        if expression.op is Op.RESULT and results:
+            return self.simplifier.simplify(results[expression.index])
         if expression.op is Op.RESULT:
-            return self._unknown(operation, expression.index, expression.bits)
-        value = self.simplifier.apply(expression, tuple(self.at(operation, part) for part in expression.operands))
-        bound = self._bind(value) if self._bind else None
+            return self.unknown(operation, expression.index, expression.bits)
+        operands = tuple(self.at(operation, operand, results) for operand in expression.operands)
+        value = self.simplifier.apply(expression, operands)
+        bound = self.bind(value)
         return self.simplifier.simplify(bound) if bound else value
 
     def of(self, definition: Definition, register: Register) -> Expr:
@@ -65,12 +69,24 @@ class DefinitionValues:
             reads = self.function.ssa.reads[definition]
             for node in value.walk():
                 if isinstance(node.attribute, Register):
-                    yield reads[node.attribute], node.attribute
+                    yield reads.get(node.attribute), node.attribute
 
     def _compute(self, definition: Definition, register: Register) -> Expr:
         if isinstance(definition, Operation) and (value := self._assigned(definition, register)):
             return self.at(definition, value)
-        return self._unknown(definition, register, register.width)
+        return self.unknown(definition, register, register.width)
 
-    def _unknown(self, definition: Definition, part: Hashable, bits: int) -> Expr:
+    def unknown(self, definition: Definition, part: Hashable, bits: int) -> Expr:
         return self.simplifier.apply(Expr(Op.SYMBOL, bits, attribute=Unknown(definition, part)), ())
+
+
+def parameter_read_by(node: Expr) -> tuple[int, int] | None:
+    """The index of the kernel parameter that a simplified PTX `READ` reads, and the offset within it."""
+    if node.op is not Op.READ:
+        return None
+    terms = terms_of(node.operands[0])
+    offset = terms.pop((), 0)
+    match list(terms.items()):
+        case [((Expr(attribute=Variable(index=int() as index)),), 1)]:
+            return index, offset
+    return None

@@ -195,7 +195,7 @@ class Simplifier:
         return self._resized[key]
 
     def truncate_factor(self, factor: Expr, bits: int) -> Expr:
-        if is_extension(factor):
+        if is_extension(factor) or (factor.op is Op.CONCAT and bits <= factor.operands[0].bits):
             return self.resize(factor.operands[0], bits, factor.is_signed)
         return self._resize_node(factor.operands[0] if factor.op is Op.RESIZE else factor, bits, is_signed=False)
 
@@ -341,6 +341,22 @@ def _xor(simplifier: Simplifier, node: Expr, operands: Operands) -> Expr | None:
     return None
 
 
+def _concatenate(simplifier: Simplifier, node: Expr, operands: Operands) -> Expr | None:
+    """Rejoins the halves of one value, as SASS splits every 64-bit value."""
+    low, high = operands
+    shift = high.operands[0] if high.op is Op.RESIZE else high
+    if high.value == 0:
+        return simplifier.resize(low, node.bits)
+    if shift.op is not Op.SHR:
+        return None
+    shifted, distance = shift.operands[0], shift.operands[1].value
+    if shift is high and shift.is_signed and shifted is low and distance == low.bits - 1:
+        return simplifier.resize(low, node.bits, is_signed=True)
+    if shifted.bits == node.bits and distance == low.bits and simplifier.resize(shifted, low.bits) is low:
+        return shifted
+    return None
+
+
 def _compare(simplifier: Simplifier, node: Expr, operands: Operands) -> Expr | None:
     left, right = operands
     if node.op is Op.NE:
@@ -366,6 +382,7 @@ _RULES: dict[Op, _Rule] = {
     Op.OR: _or,
     Op.XOR: _xor,
     **dict.fromkeys((Op.EQ, Op.NE, Op.LT, Op.LE), _compare),
+    Op.CONCAT: _concatenate,
     Op.SELECT: lambda simplifier, node, operands: simplifier.select(*operands),
     Op.RESIZE: lambda simplifier, node, operands: simplifier.resize(operands[0], node.bits, node.is_signed),
 }

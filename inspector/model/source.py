@@ -4,6 +4,7 @@ from math import prod
 from typing import Literal
 
 from inspector.model.architecture import Arch
+from inspector.model.expression import Expr
 from inspector.model.formula import Formula
 from inspector.model.record import Record
 
@@ -84,7 +85,7 @@ class FixedLocal(Record):
     """An integer of a kernel's that never changes."""
 
     name: str
-    terms: tuple[tuple[tuple[str, ...], int], ...]  # its value, as products of names with their coefficients
+    value: Expr  # in 64 bits. Each symbol's key is a name, or `<0>` for the first template parameter
     is_signed: bool | None  # None for `auto`
     bits: int  # at least
 

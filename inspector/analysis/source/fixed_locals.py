@@ -11,13 +11,13 @@ from inspector.cxx.outline import Outline
 from inspector.cxx.scopes import Binding, binding_at
 from inspector.cxx.syntax import declared_name, text_of
 from inspector.cxx.tree import Node, iter_descendants
-from inspector.ir import polynomials
-from inspector.ir.polynomials import Polynomial
+from inspector.ir.expr import Expr, Op, binary, constant, symbol
+from inspector.ir.types import Type
 from inspector.model.source import FixedLocal, Function, Location
 
 Locals = tuple[FixedLocal, ...]
 _WIDE_INTEGER = re.compile(r"(?:(?:unsigned|long|int|(?:std::)?size_t|u?int64_t)\s*)+")
-_MOST_TERMS = 16
+_OPERATORS = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL}
 
 
 def with_fixed_locals(functions: tuple[Function, ...], passes: list[tuple[Outline, Constants]]) -> tuple[Function, ...]:
@@ -43,28 +43,26 @@ def _fixed_locals(kernel: Node, constants: Constants) -> Locals:
             inputs = (text_of(node) for node in iter_descendants(binding.declarator) if node.type == "identifier")
             if all(_is_fixed(other, kernel, constants) for other in inputs):
                 with suppress(RecursionError):
-                    terms = tuple(_polynomial(value, kernel, constants).items())
-                    fixed[name] = FixedLocal(name, terms, scalar and scalar.is_signed, scalar.bits if scalar else 32)
+                    formula = _polynomial(value, kernel, constants)
+                    fixed[name] = FixedLocal(name, formula, scalar and scalar.is_signed, scalar.bits if scalar else 32)
     return tuple(fixed.values())
 
 
-def _polynomial(node: Node, kernel: Node, constants: Constants) -> Polynomial[str]:
-    """Whatever is no sum, product or constant is an atom: its text, or `<0>` for the first template parameter."""
+def _polynomial(node: Node, kernel: Node, constants: Constants) -> Expr:
+    """Whatever is no sum, product or constant is a symbol: its text, or `<0>` for the first template parameter."""
     operator, parts = text_of(node.child_by_field_name("operator")), node.named_children
     is_wrapper = node.type in ("parenthesized_expression", "initializer_list", "argument_list") and len(parts) == 1
     if is_wrapper or (node.type == "cast_expression" and _WIDE_INTEGER.fullmatch(text_of(parts[0]))):
         return _polynomial(parts[-1], kernel, constants)
     text = text_of(node)
-    if node.type == "binary_expression" and operator in ("+", "-", "*"):
+    if node.type == "binary_expression" and operator in _OPERATORS:
         left, right = (_polynomial(part, kernel, constants) for part in (parts[0], parts[-1]))
-        sign = -1 if operator == "-" else 1
-        result = polynomials.multiply(left, right) if operator == "*" else polynomials.add(left, right, sign)
-        return result if len(result) <= _MOST_TERMS else polynomials.variable("…")
+        return binary(_OPERATORS[operator], left, right)
     value = constants.evaluate(text, node)
     if isinstance(value, Number) and isinstance(value.value, int):
-        return polynomials.constant(value.value)
+        return constant(value.value, 64)
     parameters = _template_parameters(kernel)
-    return polynomials.variable(f"<{parameters.index(text)}>" if text in parameters else "".join(text.split()))
+    return symbol(f"<{parameters.index(text)}>" if text in parameters else "".join(text.split()), Type.S64)
 
 
 def _template_parameters(kernel: Node) -> list[str]:

@@ -6,10 +6,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from inspector.analysis.device.notes.expressions import float_literal
 from inspector.diff.listing.lines import OPCODE, parts_of
 from inspector.diff.summary.families import Family, family_of
 from inspector.diff.summary.line_map import WHOLE_FUNCTION, LineMap, LinePair
+from inspector.ir.expr import constant
+from inspector.ir.printer import format_float
 from inspector.lift.ptx.literals import is_number, literal_bits
 from inspector.model.architecture import Arch
 from inspector.model.changes import CodeChange, CountChange, LineChange, LoopChange, Replacement, Row
@@ -130,7 +131,7 @@ def _is_bookkeeping(row: Row) -> bool:
 
 def _readable(number: str) -> str:
     bits = literal_bits(number, "?") if number[:2].lower() in ("0f", "0d") else None
-    return float_literal(bits).text if bits else number
+    return format_float(constant(bits.value, bits.width)) if bits else number
 
 
 def _line_change(

@@ -1,17 +1,12 @@
 import re
-import struct
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import CASES
 
 import inspector
-from inspector.analysis.device.notes.expressions import float_literal
 from inspector.formats.ptx.module import parse_ptx
 from inspector.lift.functions import lift_function
-from inspector.lift.ptx.literals import Bits, literal_bits
 from inspector.render.views.device.arrows import branch_targets, draw_gutter
 from inspector.render.views.device.code import ListingBuilder
 
@@ -104,23 +99,6 @@ def test_constant_bank_addresses_are_named_on_each_layout(listings):
             elif registers:
                 held[registers[0]] = row.comment
         assert stored == dict(enumerate(f"{name}.{axis}" for name in ("blockDim", "gridDim") for axis in "xyz"))
-
-
-@given(st.floats(width=32, allow_nan=False, allow_infinity=False))
-def test_a_float_literal_reads_back_as_the_same_bits(number):
-    bits = struct.pack(">f", number)
-    assert struct.pack(">f", float(float_literal(Bits(32, int.from_bytes(bits))).text.removesuffix("f"))) == bits
-
-
-def test_float_literals_are_as_short_as_people_write_them():
-    operands = ["0f3DCCCCCD", "0f3F000000", "0dC004000000000000", "0fFF800000"]
-    written = [float_literal(literal_bits(operand, "?")).text for operand in operands]
-    assert written == [
-        "0.1f",
-        "0.5f",
-        "-2.5",
-        "-INFINITY",
-    ]
 
 
 def gutter(body):

@@ -1,140 +1,159 @@
-"""What PTX and SASS notes share: an expression for each definition, and accesses to the kernel's arrays."""
+"""Writes a note for each instruction of a PTX or SASS function, from the instruction's semantics."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from inspector.analysis.device.notes.expressions import (
-    ATOM,
-    Expression,
-    Pointee,
-    address,
-    element_index,
-    opaque_integer,
-)
-from inspector.analysis.device.notes.names import SourceNames
-from inspector.ir import polynomials
+from inspector.analysis.device.notes.names import Pointee
+from inspector.analysis.device.notes.values import MAX_LENGTH, Element, Place, SourceValues, place_of
+from inspector.ir.effects import Atomic, Exit, Jump, Load, Return, Semantics, Store
+from inspector.ir.expr import Expr, Op, concat, extract, symbol
 from inspector.ir.function import Function
-from inspector.ir.operations import Compound, Opcode, Operation, Register
-from inspector.ir.ssa import Definition
+from inspector.ir.operations import Operation, Parameter, Register, iter_leaves
+from inspector.ir.printer import format_float
+from inspector.lift.literals import float_result_type, iter_float_literals
+from inspector.lift.mix import work_of
+from inspector.lift.sass.constants import bank_bytes, disguised_constant
 from inspector.model.program import Kernel
 from inspector.model.source import FixedLocal
-
-_LONGEST = 60  # characters
-
-Reading = tuple[str, list[Expression | None]]  # an instruction's note, and what its first results hold
-NOTHING: Reading = ("", [])
+from inspector.reference.glossary import bank_names
 
 
 class Annotation(NamedTuple):
     note: str = ""
-    params: tuple[int, ...] = ()  # the kernel's parameters that it reads
+    params: tuple[int, ...] = ()  # the kernel's parameters that the instruction reads
 
 
-class Annotator(ABC):
-    """A phi has no expression, so neither has a loop's variable."""
+def annotate(function: Function, kernel: Kernel | None, fixed_locals: Sequence[FixedLocal]) -> dict[int, Annotation]:
+    """By position, for each instruction that can be reached."""
+    return _Annotator(function, kernel, fixed_locals).annotate()
 
-    def __init__(self, function: Function, kernel: Kernel | None, fixed_locals: Iterable[FixedLocal]) -> None:
-        self.function = function
-        self.kernel = kernel
-        self.names = SourceNames(kernel, fixed_locals)
-        self._known: dict[tuple[Definition, Register | None], Expression] = {}
-        self._epoch = 0  # it ends wherever memory may change: what was read before can no longer be named
 
-    @abstractmethod
-    def interpret(self, operation: Operation) -> Reading: ...
-
-    @abstractmethod
-    def params_of(self, operation: Operation) -> tuple[int, ...]: ...
+class _Annotator:
+    def __init__(self, function: Function, kernel: Kernel | None, fixed_locals: Sequence[FixedLocal]) -> None:
+        self._function = function
+        self._params = kernel.params if kernel else ()
+        self._param_base = kernel.param_base if kernel else None
+        self._bank_names = bank_names(self._param_base)
+        self._values = SourceValues(function, kernel, fixed_locals)
 
     def annotate(self) -> dict[int, Annotation]:
-        annotations, reads = {}, self.function.ssa.reads
-        for block in self.function.flow.blocks:
-            self._epoch += 1
+        annotations = {}
+        for block in self._function.flow.blocks:
+            self._values.epoch += 1
             for operation in block.operations:
-                self.reads = reads[operation]
-                note, values = self.interpret(operation)
-                for register, value in zip(() if operation.guard else operation.results, values, strict=False):
-                    if value:
-                        self._known[operation, register] = value
-                self._epoch += operation.role not in ("pure", "load")
-                params = self.params_of(operation)
-                if params and self.kernel and not note:
-                    note = self.uses(operation, [self.kernel.params[index].name for index in params])
-                annotations[operation.position] = Annotation(note, params)
+                annotations[operation.position] = self._annotation(operation)
+                self._values.epoch += operation.role not in ("pure", "load")
         return annotations
 
-    def uses(self, operation: Operation, names: Iterable[str | None]) -> str:
-        """A bare name says that the result is that value, which only a copy's is."""
-        opcode, listed = operation.opcode, ", ".join(filter(None, names))
-        is_copy = opcode.base in ("ld", "mov", "MOV", "LDC", "LDCU") or "MOV" in opcode.modifiers
-        return listed if is_copy or not listed else f"uses {listed}"
+    def _annotation(self, operation: Operation) -> Annotation:
+        bank = bank_bytes(operation)
+        params = self._params_read(operation, bank)
+        note = self._describe(operation) if self._may_be_described(operation) else None
+        note = note or ", ".join(map(format_float, iter_float_literals(operation)))
+        if not note and (params or bank):
+            names = [self._params[index].name for index in params] or map(self._bank_names.get, bank)
+            note = _mention(operation, names)
+        return Annotation(note, params)
 
-    def read(self, register: Register) -> Expression | None:
-        value = self._known.get((self.reads[register], register))
-        if value is None or value.epoch in (None, self._epoch):
-            return value
-        return address(value.pointee, None) if value.pointee else None
+    def _params_read(self, operation: Operation, bank: range) -> tuple[int, ...]:
+        """PTX names a parameter, and SASS reads its bytes from constant bank 0."""
+        if bank and self._param_base is not None:
+            start, end = bank.start - self._param_base, bank.stop - self._param_base
+            return tuple(i for i, p in enumerate(self._params) if p.offset < end and start < p.offset + p.size)
+        leaves = iter_leaves(operation.sources[0]) if operation.sources else ()
+        return tuple(leaf.index for leaf in leaves if isinstance(leaf, Parameter) and leaf.index < len(self._params))
 
-    def result(self, value: Expression | None, inputs: Iterable[Expression | None] = ()) -> Reading:
-        """The note for a computed value, and the value as later notes should speak of it."""
-        if value is None or len(value.text) > _LONGEST:
-            return NOTHING
-        note = "" if value.text.lstrip("-").isdigit() else value.text
-        if any(known and known.epoch is not None for known in inputs):
-            value = value._replace(epoch=self._epoch)
-        if local := self.names.local_for(value):
-            return f"{local.text} = {note}", [local]
-        return note, [value]
+    def _may_be_described(self, operation: Operation) -> bool:
+        """Most arithmetic in a large kernel has only unknown inputs, and is not worth lifting."""
+        if operation.role == "pure" and operation.uses and work_of(operation) != "integer":
+            return self._values.knows_an_input(operation)
+        return operation.role != "unknown" and work_of(operation) != "tensor"
 
-    def condition(self, branch: Operation) -> Reading:
-        guard = branch.guard.parts[0] if isinstance(branch.guard, Compound) else branch.guard
-        value = self.read(guard) if isinstance(guard, Register) and not branch.sources else None
-        if not value or value.kind != "predicate":
-            return NOTHING
-        return f"{'if' if guard is branch.guard else 'unless'} {value.text}", []
+    def _describe(self, operation: Operation) -> str | None:
+        semantics = self._function.semantics(operation)
+        effect = semantics.effect
+        if effect is None:
+            return self._computation(operation, semantics)
+        if isinstance(effect, Jump | Exit | Return):
+            condition = semantics.guard and self._values.at(operation, semantics.guard)
+            text = self._values.text(condition) if condition and condition.op is not Op.CONST else None
+            return text and f"if {text}"
+        if not isinstance(effect, Load | Store | Atomic) or operation.slot:
+            return None
+        place = place_of(self._values.at(operation, effect.address))
+        if place is None:
+            return None
+        if isinstance(effect, Load):
+            return self._load(operation, semantics, effect, place)
+        if isinstance(effect, Store):
+            return self._store(operation, effect, place)
+        return f"on {self._element(place, sum(effect.result_bits)) or _whole(place.pointee)}"
 
-    def load(self, place: Expression | None, opcode: Opcode) -> Reading:
-        if not place or not place.pointee:
-            return NOTHING
-        element, kind, is_unsigned = _element(place, opcode), place.pointee.kind, place.pointee.is_unsigned
+    def _computation(self, operation: Operation, semantics: Semantics) -> str | None:
+        values = self._values
+        results = {register: values.at(operation, value) for register, value in semantics.assignments}
+        if not results:
+            return None
+        # SASS keeps 64 bits in two registers, and writes a carry beside its sum.
+        words = [register for register in results if register.width > 1] or list(results)[:1]
+        is_pair = [register.width for register in words] == [32, 32]
+        whole = values.simplifier.simplify(concat(*map(results.__getitem__, words[: 1 + is_pair])))
+        place = place_of(whole)
+        text = values.address_text(place) if place else values.text(whole, float_result_type(operation))
+        if local := values.names.local_for(whole):
+            text = f"{local.attribute} = {text}" if text else str(local.attribute)
+            results |= self._split(local, words[: 1 + is_pair])
+        if not semantics.guard and (text or place or _is_copy(operation) or whole.op is Op.CONST):
+            for register, value in results.items():
+                values.record(operation, register, value)
+        if whole.value is not None and not float_result_type(operation):
+            return _constant_note(operation)
+        return text if len(words) <= 1 + is_pair else None
+
+    def _split(self, value: Expr, registers: list[Register]) -> dict[Register, Expr]:
+        simplify, bits = self._values.simplifier.simplify, registers[0].width
+        return {register: simplify(extract(value, index * bits, bits)) for index, register in enumerate(registers)}
+
+    def _load(self, operation: Operation, semantics: Semantics, load: Load, place: Place) -> str:
+        values, element_type = self._values, place.pointee.element
+        element = self._element(place, load.bits * load.count)
         if not element:
-            return f"from {_whole(place.pointee)}", []
-        if not kind or opcode.bits < 32 or opcode.role != "load":
-            return element, []
-        if kind == "float":
-            return element, [Expression(kind, opcode.bits, element, epoch=self._epoch)]
-        value = opaque_integer(element, ATOM, opcode.bits, is_natural=is_unsigned)
-        return element, [value._replace(epoch=self._epoch, is_unsigned=is_unsigned)]
+            return f"from {_whole(place.pointee)}"
+        # Two volatile reads of one element are two values.
+        if element_type and operation.role == "load" and load.order == "weak" and not semantics.guard:
+            loaded = symbol(Element(element, values.epoch), element_type)
+            results = [extract(loaded, index * load.bits, load.bits) for index in range(load.count)]
+            for register, value in semantics.assignments:
+                values.record(operation, register, values.at(operation, value, results))
+        return element
 
-    def store(self, place: Expression | None, opcode: Opcode, value: Expression | None) -> Reading:
-        if not place or not place.pointee:
-            return NOTHING
-        element = _element(place, opcode)
+    def _store(self, operation: Operation, store: Store, place: Place) -> str:
+        values, element_type = self._values, place.pointee.element
+        element = self._element(place, sum(value.bits for value in store.values))
         if not element:
-            return f"to {_whole(place.pointee)}", []
-        fits = value and value.kind == place.pointee.kind and value.bits == opcode.bits
-        return f"{element} = {value.text if value and fits and len(element + value.text) < _LONGEST else '…'}", []
+            return f"to {_whole(place.pointee)}"
+        text = values.text(values.at(operation, concat(*store.values)), element_type) if element_type else None
+        return f"{element} = {text if text and len(element + text) < MAX_LENGTH else '…'}"
 
-    def atomic(self, place: Expression | None, opcode: Opcode) -> Reading:
-        return (f"on {_element(place, opcode) or _whole(place.pointee)}", []) if place and place.pointee else NOTHING
-
-
-def displaced(base: Expression | None, offset: int) -> Expression | None:
-    if base is None or base.terms is None:
-        return base
-    return base._replace(terms=polynomials.add(base.terms, polynomials.constant(offset)))
+    def _element(self, place: Place, bits: int) -> str | None:
+        """`a[i]`, if an access of this width covers exactly that element."""
+        return self._values.element_text(place) if place.pointee.size == bits // 8 else None
 
 
-def _element(place: Expression, opcode: Opcode) -> str | None:
-    """`a[i]`, where the access covers exactly that element."""
-    pointee = place.pointee
-    index = element_index(pointee, place.terms) if pointee else None
-    if pointee is None or index is None or pointee.size != opcode.lanes * opcode.bits // 8:
-        return None
-    is_punned = pointee.kind == "integer" and opcode.type[0] == "f"
-    text = f"{pointee.name}[{index}]"
-    return None if is_punned or len(text) > _LONGEST or (pointee.kind and opcode.lanes > 1) else text
+def _is_copy(operation: Operation) -> bool:
+    return work_of(operation) in ("move", "constant_load")
+
+
+def _mention(operation: Operation, names: Iterable[str | None]) -> str:
+    """A bare name says that the result is that value, which is true only of a copy."""
+    listed = ", ".join(filter(None, names))
+    return f"uses {listed}" if listed and not _is_copy(operation) else listed
+
+
+def _constant_note(operation: Operation) -> str | None:
+    """A constant needs a note only if the instruction does not show it."""
+    bits = disguised_constant(operation.instruction)
+    return None if bits is None else f"the constant {bits if bits < 1 << 16 else hex(bits)}"
 
 
 def _whole(pointee: Pointee) -> str:

@@ -1,112 +1,121 @@
-"""The names that a kernel's source gives to values: its parameters, and its locals that never change."""
+"""The names that a kernel's source gives to values: its parameters, and its integer locals that never change."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from inspector.analysis.device.notes.expressions import (
-    ATOM,
-    Expression,
-    Kind,
-    Pointee,
-    Terms,
-    address,
-    is_small,
-    opaque_integer,
-)
 from inspector.analysis.signatures import parameter_types
 from inspector.formats.brackets import split_commas
 from inspector.formats.names import parse_name
 from inspector.formats.scalars import scalar_named
-from inspector.ir import polynomials
+from inspector.ir.expr import Expr, Op, constant, resize, special, symbol, symbols
+from inspector.ir.printer import default_name
+from inspector.ir.ranges import range_of
+from inspector.ir.simplify import Simplifier
+from inspector.ir.types import Type, integer_type
 from inspector.model.program import Kernel, Param
 from inspector.model.source import FixedLocal
 
 _QUALIFIER = re.compile(r"\b(?:const|volatile|restrict|__restrict(?:__)?)\b")
 _VECTOR = re.compile(r"(?:u?int|float)([24])|double2")
 _TEMPLATE_INTEGER = re.compile(r"(-?\d+)u?l*")
-_BUILTINS = [f"{name}.{axis}" for name in ("threadIdx", "blockIdx", "blockDim", "gridDim") for axis in "xyz"]
+_BUILTINS = [special(f"{name}.{axis}") for name in ("tid", "ctaid", "ntid", "nctaid") for axis in "xyz"]
+
+
+class Pointee(NamedTuple):
+    """What an address points into. It is the key of the symbol that stands for the address."""
+
+    name: str
+    size: int | None = None  # of one element, if its type is known
+    element: Type | None = None  # None if the elements are not plain numbers
+    is_pointer: bool = True  # otherwise it is a variable, whose shape PTX does not give
 
 
 class SourceNames:
     """A parameter's name stands for the value that was passed."""
 
-    def __init__(self, kernel: Kernel | None, fixed_locals: Iterable[FixedLocal]) -> None:
-        self.parameters = _parameter_values(kernel) if kernel else []
-        integers = [value.text for value in self.parameters if value and value.kind == "integer"]
-        brief = {name: polynomials.variable(name) for name in (*_BUILTINS, *integers)}
-        brief |= _template_arguments(kernel) if kernel else {}
-        # A local is known by its value in terms of the locals before it, and with those written out.
-        full = dict(brief)
-        self._locals: dict[object, FixedLocal] = {}
+    def __init__(self, simplifier: Simplifier, kernel: Kernel | None, fixed_locals: Sequence[FixedLocal]) -> None:
+        self.parameters = _parameter_symbols(kernel) if kernel else []
+        self._simplifier = simplifier
+        self._locals: dict[Expr, Expr] = {}  # the symbol of the local that has each value
+        known = {default_name(builtin) or "": builtin for builtin in _BUILTINS}
+        known |= {p.attribute: p for p in self.parameters if p and isinstance(p.attribute, str) and _is_integer(p)}
+        known |= _template_arguments(kernel) if kernel else {}
+        for bits in (32, 64):
+            self._add_locals(fixed_locals, known, bits)
+
+    def local_for(self, value: Expr) -> Expr | None:
+        return self._locals.get(value)
+
+    def _add_locals(self, fixed_locals: Sequence[FixedLocal], known: dict[str, Expr], bits: int) -> None:
+        """A local is recognized by its value in terms of the earlier locals, and with those written out."""
+        brief, full = dict(known), dict(known)
         for local in fixed_locals:
-            short, long = _substituted(local, brief), _substituted(local, full)
+            # A local that is narrower than the value has lost its upper half, so it is extended like a parameter.
+            own_bits = min(bits, local.bits)
+            short, long = self._value(local, brief, own_bits), self._value(local, full, own_bits)
             if short is None or long is None:
                 continue
-            is_parameter = any(long == brief[name] for name in integers)
-            is_copy = is_parameter or set(long) <= {()} or _key(long) in self._locals
-            brief[local.name], full[local.name] = short if is_copy else polynomials.variable(local.name), long
+            is_signed = _is_signed(local, brief)
+            is_copy = long.op in (Op.CONST, Op.SYMBOL) or (long.op is Op.RESIZE and long.operands[0].op is Op.SYMBOL)
+            named = self._locals.get(long) or symbol(
+                local.name, integer_type(own_bits, is_signed), *range_of(long, is_signed)
+            )
             if not is_copy:
-                self._locals |= {_key(short): local, _key(long): local}
+                self._locals[short] = self._locals[long] = named = self._simplifier.simplify(named)
+            brief[local.name], full[local.name] = short if is_copy else named, long
 
-    def local_for(self, value: Expression) -> Expression | None:
-        """The name has its declared type, whatever that of the expression was."""
-        local = self._locals.get(_key(value.terms or {})) if self._locals and value.kind == "integer" else None
-        if not local or local.bits < value.bits:  # a narrower local has lost the upper half
-            return None
-        named = opaque_integer(local.name, ATOM, value.bits)
-        if local.is_signed is None:
-            return named._replace(is_natural=value.is_natural, is_unsigned=value.is_unsigned, is_index=value.is_index)
-        is_index = value.is_natural and not value.is_unsigned
-        if local.is_signed:
-            return named._replace(is_natural=is_index)
-        return named._replace(is_natural=True, is_unsigned=not is_index, is_index=is_index)
+    def _value(self, local: FixedLocal, values: dict[str, Expr], bits: int) -> Expr | None:
+        replacements = {}
+        for leaf in symbols(local.value):
+            if (value := values.get(str(leaf.attribute))) is None:
+                return None
+            replacements[leaf] = resize(value, leaf.bits, value.is_signed or value.op is Op.CONST)
+        return self._simplifier.simplify(resize(local.value, bits), replacements)
 
 
-def _key(terms: Terms) -> object:
-    return frozenset(terms.items())
+def _is_integer(value: Expr) -> bool:
+    return value.type is not None and not value.type.is_float
 
 
-def _substituted(local: FixedLocal, values: Mapping[str, Terms]) -> Terms | None:
-    total: Terms = {}
-    for product, coefficient in local.terms:
-        if not all(name in values for name in product):
-            return None
-        term: Terms = {(): coefficient}
-        for name in product:
-            term = polynomials.multiply(term, values[name])
-        total = polynomials.add(total, term)
-    return total if is_small(total) else None
+def _is_signed(local: FixedLocal, values: dict[str, Expr]) -> bool:
+    """An `auto` local is unsigned if anything that it is computed from is."""
+    if local.is_signed is not None:
+        return local.is_signed
+    inputs = (values[str(leaf.attribute)] for leaf in symbols(local.value))
+    return all(value.is_signed or value.op is Op.CONST for value in inputs)
 
 
-def _template_arguments(kernel: Kernel) -> dict[str, Terms]:
-    """The integers ahead of any argument with brackets, whose commas could be its own."""
+def _template_arguments(kernel: Kernel) -> dict[str, Expr]:
+    """The integers before the first argument with brackets, whose commas could be its own."""
     listed = split_commas(parse_name(kernel.symbol).template_arguments[1:-1].partition("<")[0])
     matches = enumerate(map(_TEMPLATE_INTEGER.fullmatch, listed))
-    return {f"<{index}>": polynomials.constant(int(match[1])) for index, match in matches if match}
+    return {f"<{index}>": constant(int(match[1]), 64) for index, match in matches if match}
 
 
-def _parameter_values(kernel: Kernel) -> list[Expression | None]:
+def _parameter_symbols(kernel: Kernel) -> list[Expr | None]:
     types = parameter_types(kernel)
     if len(types) != len(kernel.params):
         return [None] * len(kernel.params)
-    return [_parameter_value(param, written) for param, written in zip(kernel.params, types, strict=True)]
+    return [_parameter_symbol(param, written) for param, written in zip(kernel.params, types, strict=True)]
 
 
-def _parameter_value(param: Param, type_text: str) -> Expression | None:
+def _parameter_symbol(param: Param, type_text: str) -> Expr | None:
     """None unless it is a number or a pointer."""
     text = _QUALIFIER.sub("", type_text).strip()
-    scalar = scalar_named(text.removesuffix("*"))
+    number_type = _number_type(text.removesuffix("*"))
     if not param.name:
         return None
-    if text.endswith("*") and scalar:
-        kind: Kind = "float" if scalar.is_float else "integer"
-        return address(Pointee(param.name, scalar.bits // 8, kind, not scalar.is_signed), {})
-    if text.endswith("*"):
-        vector = _VECTOR.fullmatch(text[:-1].strip())
-        return address(Pointee(param.name, 4 * int(vector[1] or 4) if vector else None), {})
-    if scalar is None or scalar.bits < 32:
+    if not text.endswith("*"):
+        return symbol(param.name, number_type) if number_type else None
+    if number_type:
+        return symbol(Pointee(param.name, number_type.bits // 8, number_type), Type.U64)
+    vector = _VECTOR.fullmatch(text[:-1].strip())
+    return symbol(Pointee(param.name, 4 * int(vector[1] or 4) if vector else None), Type.U64)
+
+
+def _number_type(text: str) -> Type | None:
+    scalar = scalar_named(text)
+    if scalar is None or scalar.bits not in (8, 16, 32, 64):
         return None
-    if scalar.is_float:
-        return Expression("float", scalar.bits, param.name)
-    value = opaque_integer(param.name, ATOM, scalar.bits, is_natural=not scalar.is_signed)
-    return value._replace(is_unsigned=not scalar.is_signed)
+    return Type[f"F{scalar.bits}"] if scalar.is_float else integer_type(scalar.bits, scalar.is_signed)

@@ -8,8 +8,7 @@ from typing import Literal, TypeVar
 from msgspec.structs import replace
 
 from inspector.analysis.device.loops.finder import FunctionLoops, loops_in
-from inspector.analysis.device.notes.annotator import Annotation
-from inspector.analysis.device.notes.margin import annotate
+from inspector.analysis.device.notes.annotator import Annotation, annotate
 from inspector.formats.names import parse_name
 from inspector.ir.function import Function
 from inspector.lift.functions import function_of
