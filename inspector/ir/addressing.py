@@ -1,16 +1,18 @@
-"""Where a kernel uses a parameter as an address."""
+"""Finds where a kernel uses a parameter as an address."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from inspector.formats.graph import reachable
+from inspector.ir.expr import Expr, Op
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Operation, Parameter, Register, iter_leaves
 
-_KEEP_THE_BASE = ("cvta", "mov", "add", "mad", "selp")  # after a `sub`, it may be a distance
+_KEEP_THE_BASE = (Op.ADD, Op.SELECT, Op.TO_GENERIC, Op.FROM_GENERIC)  # a difference may be a distance
 
 
 def dereferences(function: Function, parameter: int) -> set[Operation]:
-    """Of its own PTX. What a function that it calls does is not seen."""
+    """The accesses in the kernel's own PTX. Those in the functions that it calls are not seen."""
     users: defaultdict[Register, list[Operation]] = defaultdict(list)
     loaded: list[Register] = []
     for operation in function.operations:
@@ -19,15 +21,23 @@ def dereferences(function: Function, parameter: int) -> set[Operation]:
         if Parameter(parameter) in (leaf for source in operation.sources for leaf in iter_leaves(source)):
             loaded += filter(None, operation.results)
 
-    def derived(register: Register) -> list[Register]:
-        keeping = (user for user in users[register] if user.opcode.base in _KEEP_THE_BASE)
-        return [result for user in keeping for result in user.results if result]
+    def iter_derived(pointer: Register) -> Iterator[Register]:
+        for user in users[pointer]:
+            yield from (
+                result for result, value in function.semantics(user).assignments if _is_based_on(value, pointer)
+            )
 
     return {
         user
-        for register in reachable(loaded, derived)
+        for register in reachable(loaded, iter_derived)
         for user in users[register]
         if user.opcode.space != "param"
         for source in user.sources
         if isinstance(source, Address) and source.in_brackets and source.base is register
     }
+
+
+def _is_based_on(value: Expr, pointer: Register) -> bool:
+    if value.op in _KEEP_THE_BASE:
+        return any(_is_based_on(operand, pointer) for operand in value.operands)
+    return value.attribute is pointer

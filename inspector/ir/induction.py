@@ -1,67 +1,59 @@
-"""Induction variables: the registers that every turn of a loop moves by one constant."""
+"""Induction variables: the registers that each iteration of a loop changes by a constant."""
 
+from collections.abc import Iterator
+
+from inspector.ir.definitions import DefinitionValues, Unknown
+from inspector.ir.expr import Expr, Op
 from inspector.ir.loops import Loop
-from inspector.ir.operations import Compound, Literal, Operand, Operation, Register
-from inspector.ir.ssa import Definition, Phi, Ssa
-from inspector.lift.ptx.literals import parse_integer
-from inspector.lift.ptx.opcodes import is_integer
+from inspector.ir.ssa import Phi
+from inspector.ir.sums import terms_of
 
-_SUMS = {"add", "mov", "IADD", "IADD3", "IADD32I", "VIADD", "MOV"}
-_WIDENINGS = {"cvt", "cvta"}
-_TESTS = {"setp", "ISETP"}
+_COMPARISONS = (Op.EQ, Op.LT)
 
 
 class Induction:
-    """`steps` has the size of each variable's step, and `counters` of those that decide when the loop ends."""
+    """`steps` has the size of each variable's step, and `counters` has those of the variables that end the loop."""
 
-    def __init__(self, loop: Loop, ssa: Ssa) -> None:
-        self._ssa, self._header = ssa, loop.header
-        self.steps: dict[Phi, int] = {}
-        for register, phi in ssa.phis.get(loop.header, {}).items():
-            ways = zip(loop.header.predecessors, phi.incoming, strict=True)
-            ends = {self._trace(register, definition) for source, definition in ways if source in loop.latches}
-            if len(ends) == 1 and (end := ends.pop()) and end[0] is phi and end[1]:
-                self.steps[phi] = abs(end[1])
-        self.counters = {
-            self.steps[start[0]]
-            for branch in loop.exits
-            for test in ssa.reads[branch].values()
-            if isinstance(test, Operation) and test.opcode.base in _TESTS
-            for register, definition in ssa.reads[test].items()
-            if (start := self._trace(register, definition)) and start[0] in self.steps
-        }
+    def __init__(self, loop: Loop, values: DefinitionValues) -> None:
+        self._loop, self._values = loop, values
+        phis = values.function.ssa.phis.get(loop.header, {}).values()
+        self.steps = {phi: step for phi in phis if (step := self._step(phi))}
+        self.counters = {self.steps[phi] for phi in self._iter_tested() if phi in self.steps}
 
-    def _trace(self, register: Register, definition: Definition) -> tuple[Phi, int] | None:
-        """The value as one of the header's phis and a constant."""
-        offset = 0
-        while isinstance(definition, Operation):
-            if not (term := _as_sum(definition)) or definition.results[:1] != (register,):
-                return None
-            register, offset = term[0], offset + term[1]
-            definition = self._ssa.reads[definition][register]
-        return (definition, offset) if definition and definition.block is self._header else None
+    def _step(self, phi: Phi) -> int | None:
+        """Of a 64-bit variable in SASS, the low word has the step."""
+        incoming = zip(self._loop.header.predecessors, phi.incoming, strict=True)
+        definitions = {definition for source, definition in incoming if source in self._loop.latches}
+        ends = {_as_offset(self._values.of(definition, phi.register)) for definition in definitions}
+        end = ends.pop() if len(ends) == 1 else None
+        return abs(end[1]) if end and end[0] is phi else None
 
-
-def _as_sum(operation: Operation) -> tuple[Register, int] | None:
-    """Its result as one register and a constant. Of a wide SASS value, that is the low half."""
-    opcode = operation.opcode
-    is_sum = opcode.base in _SUMS or (opcode.base == "IMAD" and "MOV" in opcode.modifiers)
-    if operation.guard or "X" in opcode.modifiers or not all(map(is_integer, opcode.types)):
-        return None
-    if not (is_sum or opcode.base in _WIDENINGS):
-        return None
-    terms = [_low_half(source) for source in operation.sources]
-    registers = [term for term in terms if isinstance(term, Register)]
-    numbers = [_number(term.text) for term in terms if isinstance(term, Literal)]
-    if len(registers) != 1 or len(numbers) != len(terms) - 1 or None in numbers:
-        return None
-    return registers[0], sum(filter(None, numbers))
+    def _iter_tested(self) -> Iterator[Phi]:
+        """The phis that the loop's exit conditions compare."""
+        for branch in self._loop.exits:
+            guard = self._values.function.semantics(branch).guard
+            pending = [self._values.at(branch, guard)] if guard else []
+            seen = set(pending)
+            while pending:
+                predicate = pending.pop()
+                if predicate.op in _COMPARISONS:
+                    yield from (found[0] for side in predicate.operands if (found := _as_offset(side)))
+                else:
+                    pending += {part for part in predicate.operands if part.bits == 1} - seen
+                    seen.update(predicate.operands)
 
 
-def _low_half(operand: Operand) -> Operand:
-    return operand.parts[0] if isinstance(operand, Compound) and operand.shape == "{" else operand
-
-
-def _number(text: str) -> int | None:
-    number = 0 if text in ("RZ", "URZ") else parse_integer(text)
-    return number - (1 << 32) if number and 1 << 31 <= number < 1 << 32 else number  # `VIADD` prints no sign
+def _as_offset(value: Expr) -> tuple[Phi, int] | None:
+    """The value as a phi plus a constant, looking through changes of width and of state space."""
+    offset = 0
+    while True:
+        terms = terms_of(value)
+        offset += terms.pop((), 0)
+        if list(terms.values()) != [1] or len(product := next(iter(terms))) != 1:
+            return None
+        (value,) = product
+        if isinstance(value.attribute, Unknown) and isinstance(value.attribute.definition, Phi):
+            return value.attribute.definition, offset
+        if value.op not in (Op.RESIZE, Op.CONCAT, Op.TO_GENERIC, Op.FROM_GENERIC):
+            return None
+        value = value.operands[0]

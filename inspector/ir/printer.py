@@ -12,7 +12,7 @@ from typing import NamedTuple
 from inspector.ir.expr import Conversion, Expr, Op, Rounding, float_constant, number_of
 from inspector.ir.ranges import is_nonnegative, terms_range
 from inspector.ir.simplify import is_negation
-from inspector.ir.sums import Terms, terms_of
+from inspector.ir.sums import Terms, add_terms, terms_of
 from inspector.ir.types import Type, integer_type
 
 NameOf = Callable[[Expr], str | None]
@@ -171,6 +171,8 @@ class _Printer:
         if op in (Op.DIV, Op.REM):
             left, right = self._exact_pair(node, node.is_signed)
             return _infix(left, _ARITHMETIC[op], right)
+        if op is Op.MAX and node.is_signed and not add_terms(terms_of(first), terms_of(node.operands[1])):
+            return _call("abs", [self._exact(first, is_signed=True)])
         if op in (Op.MIN, Op.MAX):
             return _call(op.value, self._exact_pair(node, node.is_signed))
         if op in (Op.SHL, Op.SHR):
@@ -185,7 +187,7 @@ class _Printer:
 
     def _polynomial(self, terms: Terms, bits: int) -> _Text:
         """In the order that people write: `blockIdx.x * blockDim.x + threadIdx.x - 1`."""
-        ordered = sorted(terms.items(), key=lambda term: (term[1] < 0, -len(term[0])))
+        ordered = sorted(terms.items(), key=lambda term: (term[1] < 0, -len(term[0]), term[1] == 1))
         products = [self._factors(product, abs(coefficient), bits) for product, coefficient in ordered]
         if _may_wrap(terms, [factor for factors in products for factor in factors], bits):
             products[0][0] = _widened(products[0][0], bits)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal, get_args
 
 from inspector.ir.operations import Operation
 from inspector.lift.ptx.opcodes import parse_opcode
@@ -11,33 +10,8 @@ from inspector.lift.sass.constants import disguised_constant
 from inspector.lift.sass.decode import is_jumping_call
 from inspector.lift.sass.opcodes import form_of
 from inspector.model.code import Instruction
+from inspector.model.work import Work
 from inspector.reference.instructions import explain
-
-Work = Literal[
-    "global_load",
-    "global_store",
-    "shared_load",
-    "shared_store",
-    "generic_load",
-    "generic_store",
-    "constant_load",
-    "local",
-    "async_copy",
-    "texture",
-    "atomic",
-    "tensor",
-    "fp16",
-    "fp32",
-    "fp64",
-    "barrier",
-    "warp",
-    "call",
-    "integer",
-    "move",
-    "branch",
-    "other",
-]
-WORKS: tuple[Work, ...] = get_args(Work)
 
 _NAMED: dict[Work, str] = {
     "global_load": "LDG ldu",

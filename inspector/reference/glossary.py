@@ -53,13 +53,6 @@ def explain_name(topic: Literal["sections", "fields", "runtime"], name: str) -> 
     return (key, Explanation(sentences[key])) if key else (name, _UNKNOWN)
 
 
-def builtin_name(register: str) -> str | None:
-    """`threadIdx.x` for `%tid.x` and for `SR_TID.X`."""
-    name, _, axis = register.partition(".")
-    builtin = load_table("glossary")["builtins"].get(name)
-    return f"{builtin}.{axis.lower()}" if builtin and axis else None
-
-
 def bank_layout(param_base: int | None) -> dict[str, int]:
     """The offsets of what the driver puts in constant bank 0, for a kernel whose parameters start at `param_base`."""
     return dict(load_table("glossary")["bank"].get(f"{param_base or 0:#x}", {}))

@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from inspector.ir.affine import Affine, AffineForms
+from inspector.analysis.threads.inequalities import Affine, LaunchValues
 from inspector.ir.evaluator.inputs import Launch
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
@@ -28,13 +28,13 @@ class Guards(NamedTuple):
 
 def find_guards(function: Function, launch: Launch) -> Guards:
     start = list(_iter_start(function))
-    forms = AffineForms([operation for block, _ in start for operation in block.operations], launch)
+    values = LaunchValues(function, launch)
     passing: list[tuple[Operation, int]] = []
     needed: list[Affine] = []
     for block, staying in (step for step in start if len(step[0].successors) == 2):
         branch, is_taken = block.operations[-1], staying is block.successors[0]
-        more = forms.inequalities(branch.guard, is_taken) if branch.guard else None
-        count = None if more is None else _count([*needed, *more], forms.extents)
+        more = values.inequalities(branch, is_taken)
+        count = None if more is None else _count([*needed, *more], values.extents)
         if more is None or count is None:
             break
         needed += more

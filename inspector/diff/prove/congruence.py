@@ -42,7 +42,8 @@ class _Colouring:
         self._nodes = [(node, graph.shape(node), graph.carried.get(node)) for node in live]
 
     def refine(self, palette: Palette) -> Colours:
-        previous, colours = self.colours, {}
+        previous = self.colours
+        colours: Colours = {}
         for node, shape, carried in self._nodes:
             key = _key(node, shape, colours)
             if carried is not None:

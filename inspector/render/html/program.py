@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from msgspec import Struct
 
-from inspector.lift.ptx.references import References
+from inspector.analysis.device.listing import reached_symbols
 from inspector.model.architecture import Arch
 from inspector.model.findings import Finding, LaunchFails
 from inspector.model.program import Inspection
@@ -117,11 +117,11 @@ class Program:
         kernels = {kernel.symbol: kernel for kernel in self.inspection.kernels}
         definitions = {s: f for f in self.inspection.functions for fate in f.device for s in fate.symbols}
         titles = {listing.symbol: listing.title for panes in code.values() for listing in iter_listings(panes)}
-        modules = [References(target.ptx) for target in self.inspection.targets if target.ptx]
+        uses = reached_symbols(self.inspection)
 
         def root(symbol: str) -> RootFunction:
             kernel, function = kernels.get(symbol), definitions.get(symbol)
-            reached = {name for module in modules for name in module.reached_from([symbol]) if name in titles}
+            reached = uses.get(symbol, set()) & titles.keys()
             callees = sorted(reached - kernels.keys() - {symbol})
             at = function.at if function else kernel.at if kernel else None
             title = kernel.title if kernel else titles[symbol]

@@ -2,8 +2,8 @@
 
 from inspector.analysis.device.loops.finder import find_code_loops
 from inspector.formats.names import parse_name
-from inspector.lift.mix import WORKS
 from inspector.model.program import Inspection
+from inspector.model.work import WORKS
 
 
 def loops_json(inspection: Inspection) -> list[dict[str, object]]:

@@ -5,9 +5,10 @@ import pytest
 from support import CASES
 
 import inspector
+from inspector.analysis.device.listing import branch_targets
 from inspector.formats.ptx.module import parse_ptx
 from inspector.lift.functions import lift_function
-from inspector.render.views.device.arrows import branch_targets, draw_gutter
+from inspector.render.views.device.arrows import draw_gutter
 from inspector.render.views.device.code import ListingBuilder
 
 ARCHS = ["sm_80", "sm_90", "sm_120"]
@@ -78,7 +79,8 @@ def test_signedness_shows_through_widening_and_arithmetic(listings):
 
 def test_an_operand_is_not_passed_off_as_the_result(listings):
     rows = listings["sm_80", "sass", "widened"].rows
-    assert [row.comment for row in rows if "IABS" in row.text and "c[0x0]" in row.text] == ["uses n"]
+    assert [row.comment for row in rows if "IABS" in row.text and "c[0x0]" in row.text] == ["abs(n)"]
+    assert "uses a" in [row.note for row in listings["sm_80", "sass", "punned"].rows]
 
 
 @pytest.mark.parametrize("arch", ARCHS)

@@ -9,11 +9,12 @@ from inspector.analysis.device.loops.origins import Origin, SourceLoops, Vanishe
 from inspector.analysis.device.loops.unrolling import Unrolling
 from inspector.ir.function import Function
 from inspector.lift.functions import function_of
-from inspector.lift.mix import Work, is_multiply_add, mix_of
+from inspector.lift.mix import is_multiply_add, mix_of
 from inspector.model.code import PtxFunction, Routine
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.model.source import SourceLoop
+from inspector.model.work import Work
 
 
 class CodeLoop(Record):

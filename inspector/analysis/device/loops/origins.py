@@ -8,10 +8,11 @@ from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.loops import Loop, find_loops
 from inspector.ir.operations import Operation
-from inspector.lift.mix import Work, work_of
+from inspector.lift.mix import work_of
 from inspector.model.code import is_user_line
 from inspector.model.record import Record
 from inspector.model.source import Location, SourceLoop
+from inspector.model.work import Work
 
 Chain = tuple[Location, ...]  # a line, and the calls through which it was inlined
 

@@ -13,12 +13,14 @@ from math import gcd
 from statistics import median_low
 
 from inspector.analysis.device.loops.origins import NO_WITNESS, Chain, Origin, chain_of
+from inspector.ir.definitions import DefinitionValues
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.induction import Induction
 from inspector.ir.loops import Loop
 from inspector.ir.operations import Operation
-from inspector.lift.mix import Work, work_of
+from inspector.lift.mix import work_of
+from inspector.model.work import Work
 
 Copies = Counter[tuple[Chain, Work]]
 
@@ -26,6 +28,7 @@ Copies = Counter[tuple[Chain, Work]]
 class Unrolling:
     def __init__(self, function: Function, origins: dict[Loop, Origin]) -> None:
         self._function, self._origins = function, origins
+        self._values = DefinitionValues(function)
         self._copies = {loop: _copies(loop.operations) for loop in origins}
         self._factors: dict[Loop, int | None] = {}
         self._twins: defaultdict[tuple[Loop | None, Origin], list[Loop]] = defaultdict(list)
@@ -42,7 +45,7 @@ class Unrolling:
         return own is not None and any((self.factor(twin) or 0) > own for twin in self._neighbours(loop))
 
     def _factor(self, loop: Loop) -> int | None:
-        induction, copies = Induction(loop, self._function.ssa), self._copies[loop]
+        induction, copies = Induction(loop, self._values), self._copies[loop]
         common_step = gcd(*induction.steps.values())  # 0 where no step is constant
         most = _fewest(copies) or common_step
         bound = _largest_divisor(common_step, most)
@@ -105,9 +108,18 @@ def _words_moved(operation: Operation) -> int:
 
 
 def _ratio(wide: Copies, narrow: Copies) -> int:
-    """What most of their common lines agree on."""
+    """The ratio that most of their common lines agree on."""
+    wide, narrow = _by_innermost_line(wide), _by_innermost_line(narrow)
     ratios = Counter(wide[key] // narrow[key] for key in wide.keys() & narrow.keys())
     return max(sorted(ratios), key=ratios.__getitem__, default=0)
+
+
+def _by_innermost_line(copies: Copies) -> Copies:
+    """If a loop inlines one function twice, ptxas may attribute both copies to the same call."""
+    merged: Copies = Counter()
+    for (chain, work), count in copies.items():
+        merged[chain[:1], work] += count
+    return merged
 
 
 def _largest_divisor(number: int, at_most: int) -> int:

@@ -52,7 +52,7 @@ class _Annotator:
         note = note or ", ".join(map(format_float, iter_float_literals(operation)))
         if not note and (params or bank):
             names = [self._params[index].name for index in params] or map(self._bank_names.get, bank)
-            note = _mention(operation, names)
+            note = self._mention(operation, names)
         return Annotation(note, params)
 
     def _params_read(self, operation: Operation, bank: range) -> tuple[int, ...]:
@@ -103,7 +103,7 @@ class _Annotator:
         if local := values.names.local_for(whole):
             text = f"{local.attribute} = {text}" if text else str(local.attribute)
             results |= self._split(local, words[: 1 + is_pair])
-        if not semantics.guard and (text or place or _is_copy(operation) or whole.op is Op.CONST):
+        if not semantics.guard and (text or place or self._is_copy(operation) or whole.op is Op.CONST):
             for register, value in results.items():
                 values.record(operation, register, value)
         if whole.value is not None and not float_result_type(operation):
@@ -139,15 +139,16 @@ class _Annotator:
         """`a[i]`, if an access of this width covers exactly that element."""
         return self._values.element_text(place) if place.pointee.size == bits // 8 else None
 
+    def _is_copy(self, operation: Operation) -> bool:
+        if work_of(operation) not in ("move", "constant_load"):
+            return False
+        nodes = (node for _, value in self._function.semantics(operation).assignments for node in value.walk())
+        return all(node.op not in (Op.CONVERT, Op.OPAQUE) and not (node.type and node.type.is_float) for node in nodes)
 
-def _is_copy(operation: Operation) -> bool:
-    return work_of(operation) in ("move", "constant_load")
-
-
-def _mention(operation: Operation, names: Iterable[str | None]) -> str:
-    """A bare name says that the result is that value, which is true only of a copy."""
-    listed = ", ".join(filter(None, names))
-    return f"uses {listed}" if listed and not _is_copy(operation) else listed
+    def _mention(self, operation: Operation, names: Iterable[str | None]) -> str:
+        """A bare name says that the result is that value, which is true only of a copy."""
+        listed = ", ".join(filter(None, names))
+        return f"uses {listed}" if listed and not self._is_copy(operation) else listed
 
 
 def _constant_note(operation: Operation) -> str | None:

@@ -5,15 +5,7 @@
 ╰▸  $L__BB0_2:
 """
 
-from inspector.ir.function import Function
-
 _MAX_COLUMNS = 4  # a branch that finds no free column is drawn as ↑ or ↓
-
-
-def branch_targets(function: Function) -> dict[int, int]:
-    """Maps the position of each direct branch to the position of its label."""
-    branches = (o for o in function.operations if o.opcode.base in ("bra", "BRA", "JMP") and len(o.targets) == 1)
-    return {branch.position: branch.targets[0] for branch in branches}
 
 
 def draw_gutter(targets: dict[int, int], length: int) -> list[str]:

@@ -1,26 +1,21 @@
 """PTX and SASS listings. Each row has its source lines, and a note that uses the source's variable names."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
+from inspector.analysis.device.listing import ListedFunction, list_routine
 from inspector.analysis.device.loops.finder import FunctionLoops, loops_in
-from inspector.analysis.device.notes.annotator import Annotation, annotate
 from inspector.formats.names import parse_name
-from inspector.ir.function import Function
-from inspector.lift.functions import function_of
-from inspector.lift.sass.constants import disguised_constant
 from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine, user_line, user_lines
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
-from inspector.reference.instructions import explain
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import absent
-from inspector.render.views.device.arrows import branch_targets, draw_gutter
-from inspector.render.views.device.live import live_counts, live_sentence
+from inspector.render.views.device.arrows import draw_gutter
+from inspector.render.views.device.live import live_sentence
 from inspector.render.views.device.loop_words import loop_note
 from inspector.render.views.names import short_names
 from inspector.render.words import count, shorten
@@ -36,10 +31,8 @@ class ListingBuilder:
         self.inspection, self.target = inspection, target
         self.user_files = inspection.user_files
         self.main_file = next((file.name for file in inspection.files), None)
-        self.kernels = {kernel.symbol: kernel for kernel in target.kernels}
         self.short_names = short_names(inspection.kernels)
-        self.order = {symbol: index for index, symbol in enumerate(self.kernels)}
-        self.locals = {s: f.fixed_locals for f in inspection.functions for fate in f.device for s in fate.symbols}
+        self.order = {kernel.symbol: index for index, kernel in enumerate(target.kernels)}
         self.function_at: dict[Location, str | None] = {}
         for function in inspection.functions:
             if function.device:
@@ -53,33 +46,31 @@ class ListingBuilder:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
         for function, loops in self._with_loops_in_kernel_order(module.functions):
-            body = list(self._iter_body(function_of(function), loops, "    ", {}))
+            listed = list_routine(self.inspection, self.target, function)
+            body = list(self._iter_body(function, listed, loops, "    "))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
-            listings.append(self._listing("ptx", function, (*head, *body, ListingRow("}", flow=margin))))
+            listings.append(self._listing("ptx", function, listed, (*head, *body, ListingRow("}", flow=margin))))
         return listings
 
     def sass(self) -> list[Listing]:
         listings = []
         for function, loops in self._with_loops_in_kernel_order(self.target.sass or ()):
-            decoded = function_of(function)
-            live = live_counts(decoded, self.target)
-            rows = list(self._iter_body(decoded, loops, "  ", live))
+            listed = list_routine(self.inspection, self.target, function)
+            rows = list(self._iter_body(function, listed, loops, "  "))
             if function.padding:
                 margin = " " * len(rows[0].flow) if rows else ""
                 rows.append(ListingRow(f"  // {count(function.padding, 'instruction')} of padding", flow=margin))
-            listing = self._listing("sass", function, tuple(rows))
-            peak = max(live.values(), default=None)
-            listings.append(replace(listing, peak=peak, remark=live_sentence(decoded, rows, self.main_file)))
+            listing = self._listing("sass", function, listed, tuple(rows))
+            peak = max((row.live for row in rows if row.live is not None), default=None)
+            listings.append(replace(listing, peak=peak, remark=live_sentence(listed, rows, self.main_file)))
         return listings
 
-    def _listing(self, language: Literal["ptx", "sass"], routine: Routine, rows: tuple[ListingRow, ...]) -> Listing:
-        mix = Counter(
-            explain(instruction.opcode, language).kind if disguised_constant(instruction) is None else "move"
-            for instruction in routine.instructions
-        )
+    def _listing(
+        self, language: Literal["ptx", "sass"], routine: Routine, listed: ListedFunction, rows: tuple[ListingRow, ...]
+    ) -> Listing:
         title = self.short_names.get(routine.symbol) or parse_name(routine.symbol).title
-        return Listing(language, title, routine.symbol, rows, tuple(mix.most_common()))
+        return Listing(language, title, routine.symbol, rows, listed.kinds)
 
     def _with_loops_in_kernel_order(self, routines: tuple[_Routine, ...]) -> list[tuple[_Routine, FunctionLoops]]:
         found = zip(routines, loops_in(self.inspection, routines), strict=True)
@@ -94,30 +85,28 @@ class ListingBuilder:
         return {at: "; ".join(own) for at, own in notes.items()}
 
     def _iter_body(
-        self, function: Function, loops: FunctionLoops, indent: str, live: dict[int, int]
+        self, routine: Routine, listed: ListedFunction, loops: FunctionLoops, indent: str
     ) -> Iterator[ListingRow]:
-        routine = function.routine
         loop_notes = self._loop_notes(routine, loops)
-        annotations = annotate(function, self.kernels.get(routine.symbol), self.locals.get(routine.symbol, ()))
-        operations = {operation.position: operation for operation in function.operations}
-        targets = branch_targets(function)
+        targets = {at: facts.target for at, facts in listed.instructions.items() if facts.target is not None}
         for index, flow in enumerate(draw_gutter(targets, len(routine.body))):
             statement = routine.body[index]
             if not isinstance(statement, Instruction):
                 text = ("" if isinstance(statement, Label) else indent) + str(statement)
                 yield ListingRow(text, note=loop_notes.get(index, ""), flow=flow)
                 continue
-            note, params = annotations.get(index, Annotation())
+            facts = listed.instructions[index]
+            note, params = facts.note, facts.params
             if targets.get(index, index) < index:
                 note = f"back {note}".rstrip()
             # A parameter is loaded where it is first used, but does not belong to the function that uses it.
             inlined = "" if params and note else self._inlined_note(statement)
             origin = user_lines(statement.origin, self.user_files)
-            sets = tuple(register.name for register in operations[index].results if register)
-            uses = tuple(register.name for register in operations[index].uses)
             address = None if isinstance(routine, PtxFunction) else statement.position
             text = indent + str(statement)
-            yield ListingRow(text, origin, note, params, True, flow, sets, uses, address, live.get(index), inlined)
+            yield ListingRow(
+                text, origin, note, params, True, flow, facts.sets, facts.uses, address, facts.live, inlined
+            )
 
     def _inlined_note(self, instruction: Instruction) -> str:
         """Names the innermost inlined function that the user wrote or called, if there is one."""

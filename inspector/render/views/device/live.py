@@ -2,32 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspector.ir.function import Function
-from inspector.lift.sass.liveness import live_registers, unknown_opcodes
+from inspector.analysis.device.listing import ListedFunction
 from inspector.model.architecture import Arch
-from inspector.model.program import Target
 from inspector.render.blocks import Listing, ListingRow, Mark
 from inspector.render.words import count, join, line_text
 
 
-def live_counts(function: Function, target: Target) -> dict[int, int]:
-    """Live registers by position. Empty for a device function, whose register count is not in the cubin."""
-    registers = {kernel.symbol: kernel.registers for kernel in target.kernels if kernel.registers}
-    if function.routine.symbol not in registers or unknown_opcodes(function):
-        return {}
-    return live_registers(function, registers[function.routine.symbol], max(registers.values()))
-
-
-def live_sentence(function: Function, rows: Sequence[ListingRow], main_file: str | None) -> str:
+def live_sentence(listed: ListedFunction, rows: Sequence[ListingRow], main_file: str | None) -> str:
     peak = _peak_row(rows)
     if peak is None:
-        if unknown := unknown_opcodes(function):
+        if unknown := listed.unknown_opcodes:
             return f"Live registers are unknown: cuinspect cannot decode {join(unknown)}. nvdisasm -plr shows them."
         return ""
     text = f"Register pressure peaks at {count(peak.live or 0, 'live register')}, first at {peak.address:#06x}"
     text += f" ({line_text(peak.origin[0], main_file)})." if peak.origin else "."
-    calls = {operation.instruction.position for operation in function.operations if operation.opcode.base == "CALL"}
-    if peak.address in calls:
+    if listed.instructions[rows.index(peak)].is_call:
         text += " At a call, every register that the callee may overwrite counts as live."
     return text
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.device.loops.finder import CodeLoop
-from inspector.lift.mix import Work
+from inspector.model.work import Work
 from inspector.render.words import count, join, line_text
 
 _NOUNS: dict[Work, tuple[str, str]] = {
