@@ -1,4 +1,4 @@
-"""The order in which the analyses feed each other."""
+"""Runs the analyses in order, to turn a Capture into an Inspection."""
 
 from functools import cache, partial
 
@@ -38,7 +38,7 @@ _TILE_CODE = Note(
 
 
 def read_outlines(capture: Capture) -> list[Outline]:
-    """The host's pass first. With a large library on the include path, this is most of the analysis."""
+    """Parses each pass's preprocessed source, the host's first. With large headers, this takes most of the time."""
     passes = [(capture.host_preprocessed, None), *((p.preprocessed, p.arch) for p in capture.passes)]
     # Kept files have no flags, but their stub registers the tile code.
     reads_tiles = any(iter_named(capture.flags, "--enable-tile")) or "BinaryAlt(" in (capture.stub or "")
@@ -49,7 +49,7 @@ def read_outlines(capture: Capture) -> list[Outline]:
 def analyse(
     capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS, outlines: list[Outline] | None = None
 ) -> Inspection:
-    """`outlines` are the capture's, where the caller needs them too."""
+    """A caller that has already parsed the capture's `outlines` can pass them in."""
     modules = _parse_modules(capture)
     outlines = outlines or read_outlines(capture)
     host = HostEvidence(capture)
@@ -101,7 +101,7 @@ def analyse(
 
 
 def _with_named_kernels(image: Image, targets: tuple[Target, ...], namer: KernelNamer) -> Image:
-    """A cubin's are taken from its target, which knows their spills."""
+    """A cubin's kernels are taken from its target, which has their spill counts."""
     own = (target.kernels for target in targets if image.kind == "cubin" and target.arch == image.arch)
     return replace(image, kernels=next(own, None) or namer.name(image.kernels))
 

@@ -5,5 +5,5 @@ from inspector.model.program import Kernel
 
 
 def parameter_types(kernel: Kernel) -> tuple[str, ...]:
-    """The symbol has the real types, with no alias. An `extern "C"` one has none: then as written, or empty."""
+    """The types in the mangled name, with aliases resolved. For `extern "C"`, the types as written, if known."""
     return parse_name(kernel.symbol).parameters or tuple(param.type or "" for param in kernel.params)

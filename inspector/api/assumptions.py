@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
-from inspector.analysis.launch.assumed_names import require_assumed_names, require_possible_sizes
+from inspector.analysis.launch.assumed_names import invalid_size_options, require_assumed_names
+from inspector.errors import InputError
 from inspector.model.assumptions import Assumptions
 from inspector.model.program import Inspection
+from inspector.render.launch_errors import explain_error
 
 
 def require_assumed(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
     """Rejects an `--assume` name that no input uses, and a launch size that no GPU accepts."""
     if assumptions.words:
         require_assumed_names(assumptions, inspections)
-        require_possible_sizes(assumptions, inspections)
+        for option, error in invalid_size_options(assumptions, inspections).items():
+            raise InputError(f"No GPU accepts this {option}. {explain_error(error).cause}")

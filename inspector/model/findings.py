@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from inspector.model.architecture import Arch
 from inspector.model.assumptions import Assumptions
+from inspector.model.launch_errors import LaunchError
 from inspector.model.layouts import CrossingType, LayoutRisk
 from inspector.model.record import Record
 from inspector.model.source import Allocation, KernelVerdict, Location
@@ -59,7 +60,8 @@ class LaunchFails(Finding):
     kind = "launch_fails"
 
     kernel: str
-    verdict: KernelVerdict
+    error: LaunchError
+    verdict: KernelVerdict  # the first that fails
     archs: tuple[Arch, ...]  # empty if it fails on every GPU
 
     @property

@@ -6,6 +6,7 @@ from typing import Literal
 from inspector.model.architecture import Arch
 from inspector.model.expression import Expr
 from inspector.model.formula import Formula
+from inspector.model.launch_errors import LaunchError
 from inspector.model.record import Record
 
 Space = Literal["host", "device", "host_device", "kernel"]
@@ -190,18 +191,25 @@ class KernelVerdict(Record):
     """A launch's verdict for one kernel on one architecture, or for all of them where both are None."""
 
     verdict: Verdict
-    reason: str
-    advice: str = ""
-    is_for_arch: bool = False  # the reason is one that another GPU might not have
+    reason: str = ""  # why the verdict is unknown
+    error: LaunchError | None = None  # why it fails. With an unknown verdict, why it would if it were reached
     arch: Arch | None = None
     symbol: str | None = None
     blocks_per_sm: int | None = None
     geometry: Geometry | None = None
     called_from: Location | None = None  # the call whose arguments make it fail
-    see_also: tuple[Location, ...] = ()  # the declarations that `reason` speaks of
 
 
-class NullLaunch(Record):
+class QualifierMismatch(Record):
+    """A parameter whose own qualifiers differ between a template's declaration and its definition."""
+
+    declared: str
+    declared_at: Location
+    defined: str
+    defined_at: Location
+
+
+class NullLaunch(LaunchError):
     """An instantiation of a kernel template whose host function reaches no stub, and launches a null function."""
 
     function: str  # the host's symbol that does so
@@ -210,13 +218,8 @@ class NullLaunch(Record):
     is_built: bool  # the device has code for it all the same
     entries: tuple[str, ...]  # that code, or else the template's other instantiations
     code: str  # of the wrapper, as the host compiler got it
-    cause: str
-    advice: str
-    see_also: tuple[Location, ...] = ()  # the declaration and the definition that do not match
-
-    @property
-    def reason(self) -> str:
-        return f"{self.cause} The host therefore launches a null function and gets `cudaErrorInvalidDeviceFunction`."
+    mismatch: QualifierMismatch | None = None
+    is_through_api: bool = False  # `cudaLaunchKernel` bypasses the wrapper
 
 
 class Launch(Record):

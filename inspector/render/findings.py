@@ -23,6 +23,7 @@ from inspector.model.findings import (
     WrongCopyDirection,
 )
 from inspector.model.source import Location
+from inspector.render.launch_errors import explain_error
 from inspector.render.layout_words import first_difference_sentence, risk_advice, risk_cause
 from inspector.render.words import ACCESS_VERBS, count, join, line_text, quoted, sentence, sentences, thread_text
 
@@ -46,11 +47,11 @@ _message = describe.register
 @_message
 def _launch_fails(finding: LaunchFails) -> Message:
     where = f" on {', '.join(map(str, finding.archs))}" if finding.archs else ""
-    verdict = finding.verdict
+    cause, advice = explain_error(finding.error)
     return Message(
         f"The launch of `{finding.kernel}` will fail{where}.",
-        sentences(verdict.reason, _called_from(verdict.called_from, finding), _see_also(verdict.see_also, finding)),
-        verdict.advice,
+        sentences(cause, _called_from(finding.verdict.called_from, finding)),
+        advice,
     )
 
 
@@ -291,10 +292,6 @@ def _lines(lines: list[Location], finding: Finding) -> str:
 
 def _called_from(at: Location | None, finding: Finding) -> str:
     return f"This happens when it is called from {_line(at, finding)}." if at else ""
-
-
-def _see_also(lines: tuple[Location, ...], finding: Finding) -> str:
-    return f"See {join(_line(at, finding) for at in lines)}." if lines else ""
 
 
 def _origin(origin: PointerOrigin, finding: Finding) -> str:

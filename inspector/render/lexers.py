@@ -1,4 +1,4 @@
-"""Colouring.
+"""Lexers for syntax highlighting.
 
 Pygments' own PTX lexer rejects guards, `|` and `::`, and its "sass" is the CSS language. Its CUDA lexer looks
 for function definitions at every token, which took most of a report's time.

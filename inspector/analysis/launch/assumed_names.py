@@ -10,6 +10,7 @@ from inspector.cxx.formulas import iter_parts
 from inspector.errors import InputError
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Note
+from inspector.model.launch_errors import LaunchError
 from inspector.model.program import Inspection
 from inspector.model.source import Launch
 
@@ -63,13 +64,12 @@ def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspec
             raise InputError(f"--assume {name}: {where} has no such variable. Valid names: {listed or 'none'}.")
 
 
-def require_possible_sizes(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
-    """A size that fills in a launch of the source has that launch's verdict for an answer."""
+def invalid_size_options(assumptions: Assumptions, inspections: Sequence[Inspection]) -> dict[str, LaunchError]:
+    """The size options that no GPU accepts. One that fills in a launch is left out, because that launch fails."""
     if not inspections or any(inspection.failed for inspection in inspections):
-        return
-    for option, reason in impossible_sizes(assumptions).items():
-        if not any(option in _filling_in(inspection) for inspection in inspections):
-            raise InputError(f"No GPU accepts this {option}. {reason}")
+        return {}
+    errors = impossible_sizes(assumptions).items()
+    return {option: error for option, error in errors if not any(option in _filling_in(each) for each in inspections)}
 
 
 def _filling_in(inspection: Inspection) -> set[str]:

@@ -1,7 +1,6 @@
-"""A launch's configuration held against the limits of the architecture and of the kernel."""
+"""Checks a launch's configuration against the limits of the architecture and of the kernel."""
 
 from math import prod
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,8 +15,10 @@ from inspector.analysis.device.occupancy import (
     occupancy_of,
 )
 from inspector.analysis.launch.attributes import Setting
+from inspector.model import launch_errors as errors
 from inspector.model.architecture import Arch
 from inspector.model.assumptions import Assumptions
+from inspector.model.launch_errors import LaunchError, Part
 from inspector.model.program import Kernel
 from inspector.model.source import Geometry
 
@@ -26,58 +27,43 @@ _PORTABLE_CLUSTER = 8
 _MODEST_STACK = 16 * 1024  # above this, the stacks of all resident threads take gigabytes
 
 
-class Refusal(NamedTuple):
-    reason: str
-    advice: str
-    is_for_arch: bool = False  # another GPU might accept it
-
-
-def check_shape(geometry: Geometry) -> Refusal | None:
-    """The limits that every architecture has, whatever the kernel."""
-    for part, sizes in (("grid", geometry.grid), ("block", geometry.block)):
+def check_shape(geometry: Geometry) -> LaunchError | None:
+    """Checks the limits that apply on every architecture, to every kernel."""
+    parts: dict[Part, tuple[int | None, ...]] = {"grid": geometry.grid, "block": geometry.block}
+    for part, sizes in parts.items():
         if 0 in sizes:
-            return Refusal(
-                f"The {part}'s {'xyz'[sizes.index(0)]} dimension is 0, but every dimension must be at least 1.",
-                "Round the division up, as in `(n + block - 1) / block`, and skip the launch when there is no work.",
-            )
+            return errors.ZeroDimension(part, "xyz"[sizes.index(0)])
     if (threads := _fewest_threads(geometry)) > MAX_THREADS:
-        advice = "Use smaller blocks and more of them."
-        if geometry.blocks is not None and 1 < geometry.blocks <= MAX_THREADS:  # the two may be swapped
-            advice += " The order is `<<<blocks, threads>>>`."
-        return Refusal(f"A block of {threads:,} threads exceeds the limit of {MAX_THREADS:,}.", advice)
-    for part, sizes, limits in (("block", geometry.block, MAX_BLOCK), ("grid", geometry.grid, MAX_GRID)):
-        for axis, size, limit in zip("xyz", sizes, limits, strict=True):
+        return errors.BlockTooLarge(threads, MAX_THREADS, may_be_swapped=1 < (geometry.blocks or 0) <= MAX_THREADS)
+    for part, sizes in reversed(parts.items()):
+        for axis, size, limit in zip("xyz", sizes, MAX_GRID if part == "grid" else MAX_BLOCK, strict=True):
             if size is not None and size > limit:
-                return Refusal(
-                    f"The {part}'s {axis} dimension is {size:,}, which exceeds the limit of {limit:,}.",
-                    "Use a grid-stride loop." if axis == "x" else "Put the long dimension in x.",
-                )
+                return errors.DimensionTooLarge(part, axis, size, limit)
     return None
 
 
-def impossible_sizes(assumptions: Assumptions) -> dict[str, str]:
-    """By option, why no GPU accepts what it gives."""
+def impossible_sizes(assumptions: Assumptions) -> dict[str, LaunchError]:
+    """The options whose values no GPU accepts."""
     one = (1, 1, 1)
-    refusals = {
+    found = {
         "--grid": check_shape(Geometry(assumptions.grid or one, one, 0)),
         "--block": check_shape(Geometry(one, assumptions.block or one, 0)),
     }
-    reasons = {option: refusal.reason for option, refusal in refusals.items() if refusal}
-    if (assumptions.shared_bytes or 0) > (most := most_block_shared()):
-        reasons["--shared"] = f"A block can have at most {most:,} bytes of shared memory."
-    return reasons
+    if (shared := assumptions.shared_bytes or 0) > (most := most_block_shared()):
+        found["--shared"] = errors.SharedMemoryTooLarge(shared, 0, most, None)
+    return {option: error for option, error in found.items() if error}
 
 
 def runnable(assumptions: Assumptions) -> Assumptions:
-    """For a launch that is made up: without the sizes that no GPU accepts."""
+    """The assumptions without the sizes that no GPU accepts, for an example launch."""
     fields = {"--grid": "grid", "--block": "block", "--shared": "shared_bytes"}
     return replace(assumptions, **{fields[option]: None for option in impossible_sizes(assumptions)})
 
 
 def check_kernel(
     geometry: Geometry, kernel: Kernel, arch: Arch, settings: set[Setting], *, is_exposed: bool, is_linked: bool
-) -> Refusal | str:
-    """A refusal, or a doubt, or the empty string for neither.
+) -> LaunchError | str:
+    """Returns the error, or the reason why it is unknown, or the empty string if the launch is accepted.
 
     `is_exposed`: code that is out of sight may set the kernel's attributes.
     `is_linked`: no device linker is still to add registers or shared memory to the kernel.
@@ -92,8 +78,8 @@ def check_kernel(
     ]
     if (kernel.stack_bytes or 0) > _MODEST_STACK:
         outcomes.append("The kernel's stack is so large that the launch depends on the GPU's free memory.")
-    refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
-    return next(filter(None, refusals or outcomes), "")
+    failures = [outcome for outcome in outcomes if isinstance(outcome, LaunchError)]
+    return next(filter(None, failures or outcomes), "")
 
 
 def most_threads(kernel: Kernel, arch: Arch, *, is_linked: bool) -> int:
@@ -118,20 +104,12 @@ def _fewest_threads(geometry: Geometry) -> int:
     return prod(size or 1 for size in geometry.block)
 
 
-def _check_threads(threads: int, kernel: Kernel, arch: Arch, *, is_linked: bool) -> Refusal | str:
+def _check_threads(threads: int, kernel: Kernel, arch: Arch, *, is_linked: bool) -> LaunchError | str:
     if kernel.launch_bound and threads > kernel.launch_bound:
-        return Refusal(
-            f"A block of {threads:,} threads exceeds the kernel's `__launch_bounds__` of {kernel.launch_bound:,}.",
-            f"Launch at most {kernel.launch_bound:,} threads per block, or raise the bound.",
-        )
+        return errors.LaunchBoundsExceeded(threads, kernel.launch_bound)
     occupancy = occupancy_of(kernel, arch)
     if occupancy and threads > occupancy.register_threads:
-        return Refusal(
-            f"With {occupancy.registers} registers per thread, a block on {arch} can have at most "
-            f"{occupancy.register_threads:,} threads, not {threads:,}.",
-            f"Use smaller blocks, or add `__launch_bounds__({threads})` so that the compiler uses fewer registers.",
-            is_for_arch=True,
-        )
+        return errors.TooManyRegisters(threads, occupancy.registers, occupancy.register_threads, arch)
     if (occupancy and is_linked) or threads <= _ALWAYS_FITS:
         return ""
     return f"The kernel's register count is unknown until it is {'linked' if occupancy else 'assembled'}."
@@ -139,17 +117,12 @@ def _check_threads(threads: int, kernel: Kernel, arch: Arch, *, is_linked: bool)
 
 def _check_shared(
     dynamic: int, kernel: Kernel, limits: Limits, settings: set[Setting], *, is_exposed: bool, is_linked: bool
-) -> Refusal | str:
+) -> LaunchError | str:
     if not dynamic:
         return ""
     static = kernel.shared_bytes or 0
-    asked = f"{dynamic:,} bytes of dynamic shared memory" + (f" and {static:,} of static" if static else "")
     if static + dynamic > limits.block_shared:
-        return Refusal(
-            f"{asked} exceed the limit of {limits.block_shared:,} per block on sm_{limits.number}.",
-            "Use less shared memory per block, or build for a GPU that has more.",
-            is_for_arch=True,
-        )
+        return errors.SharedMemoryTooLarge(dynamic, static, limits.block_shared, Arch(limits.number))
     if kernel.shared_bytes is None or not is_linked:
         return "The kernel's static shared memory is unknown until it is assembled and linked."
     if static > DEFAULT_SHARED:  # sm_90a allows it, and an H200 then took more without being asked
@@ -167,23 +140,15 @@ def _check_shared(
     if dynamic <= max(allowed):
         return "It depends on whether `cudaFuncSetAttribute` has run before the launch."
     if is_exposed:
-        return f"{asked} need an opt-in. This file does not opt in to that much, but another file could."
-    limit = f"default limit of {DEFAULT_SHARED:,} per block"
-    if max(allowed) in chosen:
-        limit = f"{max(allowed):,} that the kernel opted in to"
-    return Refusal(
-        f"{asked} exceed the {limit}.",
-        f"First call `cudaFuncSetAttribute({kernel.title}, cudaFuncAttributeMaxDynamicSharedMemorySize, {dynamic})`.",
-    )
+        return "This much shared memory needs an opt-in. This file does not make it, but another file could."
+    opted_in = max(allowed) if max(allowed) in chosen else None
+    return errors.SharedMemoryNeedsOptIn(kernel.title, dynamic, static, opted_in, DEFAULT_SHARED)
 
 
-def _check_cluster(geometry: Geometry, kernel: Kernel, settings: set[Setting]) -> Refusal | str:
+def _check_cluster(geometry: Geometry, kernel: Kernel, settings: set[Setting]) -> LaunchError | str:
     for axis, size, step in zip("xyz", geometry.grid, kernel.cluster or (), strict=False):
         if size is not None and step and size % step:
-            return Refusal(
-                f"The grid's {axis} dimension, {size:,}, is not a multiple of the cluster's, {step}.",
-                "Round the grid up to whole clusters.",
-            )
+            return errors.GridNotMultipleOfCluster(axis, size, step)
     if prod(kernel.cluster or ()) > _PORTABLE_CLUSTER:
         return f"Whether a cluster of more than {_PORTABLE_CLUSTER} blocks fits depends on the GPU."
     if any(setting.may_be_clustered for setting in settings):

@@ -12,14 +12,10 @@ from collections.abc import Iterable, Iterator
 from inspector.analysis.source.evidence import WRAPPER, HostEvidence
 from inspector.cxx.scopes import Binding, Scopes
 from inspector.formats.names import Name, parse_name
-from inspector.model.source import Location, NullLaunch
+from inspector.model.source import NullLaunch, QualifierMismatch
 
 _QUALIFIER = re.compile(r"\b(?:const|volatile|__restrict)")
 _NULL_WRAPPER = re.compile(rf"template ?<[^;{{}}]*\b{WRAPPER}(\w+)\([^;{{}}]*\{{ ?::cudaLaunchKernel\(0[^}}]*\}}")
-_MOST_LISTED = 3
-_MATCH_QUALIFIERS = "Give each parameter the same `const` and `__restrict__` in the declaration and in the definition."
-
-_Cause = tuple[str, str, tuple[Location, ...]]  # with its advice, and the lines that it speaks of
 
 
 def iter_null_launches(host: HostEvidence, entries: Iterable[str], scopes: Scopes) -> Iterator[NullLaunch]:
@@ -38,46 +34,31 @@ def iter_null_launches(host: HostEvidence, entries: Iterable[str], scopes: Scope
             continue
         own = tuple(entry for entry, other in built[kernel].items() if _identity(other) == _identity(name))
         is_built = bool(own) or _identity(name) in specialised
-        cause, advice, lines = _mismatch(kernel, scopes) if is_built else _unbuilt(title, built[kernel].values())
+        mismatch = _mismatch(kernel, scopes) if is_built else None
         code = _wrapper_code(host, symbol, kernel)
-        yield NullLaunch(symbol, kernel, title, is_built, own or tuple(built[kernel]), code, cause, advice, lines)
+        yield NullLaunch(symbol, kernel, title, is_built, own or tuple(built[kernel]), code, mismatch)
 
 
 def _identity(name: Name) -> tuple[str, int]:
     return name.title.replace(WRAPPER, ""), len(name.parameters or ())
 
 
-def _unbuilt(title: str, built: Iterable[Name]) -> _Cause:
-    others = sorted({f"`{name.title}`" for name in built})
-    only = f" (it has only {', '.join(others)})" if 0 < len(others) <= _MOST_LISTED else ""
-    return (
-        f"The host pass instantiates `{title}`, but the device pass does not{only}.",
-        "Make the launch and its template arguments the same with and without `__CUDA_ARCH__`, "
-        f"or instantiate `{title}` explicitly where both passes see it.",
-        (),
-    )
-
-
-def _mismatch(kernel: str, scopes: Scopes) -> _Cause:
+def _mismatch(kernel: str, scopes: Scopes) -> QualifierMismatch | None:
     functions = [binding for binding in scopes.bindings(kernel) if binding.parameters]
     prototypes = [binding for binding in functions if binding.owner.type == "declaration"]
-    for definition in (binding for binding in functions if binding.owner.type == "function_definition"):
-        for prototype in prototypes:
-            if difference := _difference(prototype, definition, scopes):
-                return difference
-    return f"The parameter types in nvcc's stub for `{kernel}` do not match its definition.", _MATCH_QUALIFIERS, ()
+    definitions = [binding for binding in functions if binding.owner.type == "function_definition"]
+    found = (_difference(prototype, definition, scopes) for definition in definitions for prototype in prototypes)
+    return next(filter(None, found), None)
 
 
-def _difference(prototype: Binding, definition: Binding, scopes: Scopes) -> _Cause | None:
+def _difference(prototype: Binding, definition: Binding, scopes: Scopes) -> QualifierMismatch | None:
     declared, defined = ([scopes.syntax.written(node) for node in b.parameters or ()] for b in (prototype, definition))
-    for first, second in zip(declared, defined, strict=True) if len(declared) == len(defined) else ():
+    if len(declared) != len(defined):
+        return None
+    for first, second in zip(declared, defined, strict=True):
         if _own_qualifiers(first) != _own_qualifiers(second):
-            cause = (
-                f"The template is declared with `{first}` but defined with `{second}`, "
-                "and nvcc's stub matches only the declaration."
-            )
-            lines = tuple(scopes.syntax.locate(binding.name.start_byte) for binding in (prototype, definition))
-            return cause, _MATCH_QUALIFIERS, lines
+            here, there = (scopes.syntax.locate(binding.name.start_byte) for binding in (prototype, definition))
+            return QualifierMismatch(first, here, second, there)
     return None
 
 

@@ -18,18 +18,20 @@ from inspector.analysis.launch.invocations import (
     with_allocations,
     with_assumptions,
 )
-from inspector.analysis.launch.limits import Refusal, check_kernel, check_shape
+from inspector.analysis.launch.limits import check_kernel, check_shape
 from inspector.cxx.constants import Constants
 from inspector.cxx.syntax import chevrons_of, text_of
 from inspector.cxx.tree import FUNCTIONS, Node, nearest
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
+from inspector.model.launch_errors import LaunchError, NotCompiledForArch
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Geometry, Invocation, KernelVerdict, Launch, Location
 
 _NEVER_REACHED = "The launch is never reached, because a constant condition excludes it."
 _COOPERATIVE = "All blocks of a cooperative launch must be resident at once, which depends on the number of SMs."
 _NO_CODE = "The launch was not compiled: its template is never instantiated, or its branch is discarded."
+_QUERIES_DEVICE = "The code queries the device, so it may never launch the kernel on a GPU that rejects it."
 _DEVICE_QUERY = re.compile(r"cudaGetDeviceProperties|cudaDeviceProp|cudaDeviceGetAttribute|cudaFuncGetAttributes")
 
 
@@ -149,8 +151,8 @@ class Judge:
             return
         geometry, name = invocation.geometry, launch.kernel or ""
         caller = invocation.calls[-1] if invocation.calls else None
-        if refusal := check_shape(geometry):
-            yield KernelVerdict("fails", refusal.reason, refusal.advice, geometry=geometry, called_from=caller), []
+        if error := check_shape(geometry):
+            yield KernelVerdict("fails", error=error, geometry=geometry, called_from=caller), []
             return
         missing = _missing(geometry, launch)
         kernels = [(a, self.builds[s][a]) for a in self.archs for s in invocation.symbols if a in self.builds[s]]
@@ -163,10 +165,11 @@ class Judge:
         is_linked = not self.is_relocatable
         for arch, kernel in kernels:
             outcome = check_kernel(geometry, kernel, arch, settings, is_exposed=is_exposed, is_linked=is_linked)
-            if isinstance(outcome, Refusal) and outcome.is_for_arch and _asks_about_the_gpu(site.function):
-                outcome = f"{outcome.reason} The code queries the device, so it may never launch it on that GPU."
-            if isinstance(outcome, Refusal):
-                yield KernelVerdict("fails", *outcome, arch, kernel.symbol, geometry=geometry, called_from=caller), []
+            if isinstance(outcome, LaunchError):
+                verdict = KernelVerdict("fails", "", outcome, arch, kernel.symbol, None, geometry, caller)
+                if outcome.is_for_arch and _asks_about_the_gpu(site.function):
+                    verdict = replace(verdict, verdict="unknown", reason=_QUERIES_DEVICE)
+                yield verdict, []
                 continue
             resident = _blocks_per_sm(geometry, kernel, arch) if is_linked else None
             needed = (
@@ -174,7 +177,7 @@ class Judge:
             )
             doubt = outcome or ((missing or _COOPERATIVE) if needed else "")
             yield (
-                KernelVerdict("unknown" if doubt else "ok", doubt, "", False, arch, kernel.symbol, resident, geometry),
+                KernelVerdict("unknown" if doubt else "ok", doubt, None, arch, kernel.symbol, resident, geometry),
                 needed,
             )
 
@@ -183,9 +186,8 @@ class Judge:
         for symbol in symbols:
             builds = self.builds[symbol]
             for arch in (arch for arch in self.archs if builds and arch not in builds):
-                reason = f"The host launches `{next(iter(builds.values())).title}`, which was not compiled for {arch}."
-                advice = "Keep the kernel and its template arguments the same for every value of `__CUDA_ARCH__`."
-                yield KernelVerdict("fails", reason, advice, True, arch, symbol)
+                error = NotCompiledForArch(next(iter(builds.values())).title, arch)
+                yield KernelVerdict("fails", error=error, arch=arch, symbol=symbol)
 
 
 def _ways(launch: Launch, site: Node, host: Callers) -> list[_Way]:
@@ -196,8 +198,7 @@ def _ways(launch: Launch, site: Node, host: Callers) -> list[_Way]:
 
 def _iter_null_rulings(launch: Launch) -> Iterator[KernelVerdict]:
     for null in launch.null_launches:
-        reason = f"{null.cause} So the runtime knows no such kernel." if launch.kind == "api" else null.reason
-        yield KernelVerdict("fails", reason, null.advice, symbol=null.function, see_also=null.see_also)
+        yield KernelVerdict("fails", error=replace(null, is_through_api=launch.kind == "api"), symbol=null.function)
 
 
 def _blocks_per_sm(geometry: Geometry, kernel: Kernel, arch: Arch) -> int | None:
@@ -259,7 +260,7 @@ def _gravest_reason(rulings: tuple[KernelVerdict, ...]) -> str:
     what = "GPU" if is_one_kernel else "kernel or the GPU" if failure.arch else "instantiation"
     if len({ruling.geometry for ruling in rulings if ruling.geometry}) > 1:
         what = "call"
-    return f"It depends on the {what}. {failure.reason}"
+    return f"It depends on the {what}."
 
 
 @lru_cache(maxsize=1)  # the launches of a function come one after another

@@ -60,7 +60,7 @@ def _abridged(titles: list[str], head: str) -> dict[str, str]:
 
 
 def _argument(title: str, index: int, distinguishing: list[_Path]) -> str:
-    """The first is always shown, since it often says what the kernel is."""
+    """One template argument, or `…`. The first is always shown, because it often says what the kernel is."""
     inner = [_label(text) for path in distinguishing if path[0] == index and path[1:] and (text := _at(title, path))]
     whole = _at(title, (index,))
     if inner and len(_unscoped(whole)) > _LONGEST_ARGUMENT:

@@ -18,7 +18,7 @@ from inspector.render.html.svg import iter_pictures
 from inspector.render.views.choice import view_blocks
 from inspector.render.views.excerpt import Excerpt
 from inspector.render.views.glossary import listing_terms
-from inspector.render.views.launch.geometry import shape_text
+from inspector.render.views.launch.geometry import launch_reason, shape_text
 from inspector.render.views.source.split import functions_view
 from inspector.render.words import join, quoted
 from inspector.teach.compile.units import ASSUMED, Unit
@@ -132,7 +132,7 @@ class ListingViews:
             start = f"Line {launch.at.line} launches `{launch.kernel or launch.callee}`"
             is_certain = not (self._result.is_guess and re.search(r"\b[A-Z][A-Z_]*\b", launch.typed))
             if launch.verdict == "fails" and is_certain:
-                yield Text(f"{start}, and the launch fails. {launch.reason}", "error")
+                yield Text(f"{start}, and the launch fails. {launch_reason(launch)}", "error")
             elif (shape := shape_text(launch.geometry)) and is_certain:
                 yield Text(f"{start} with {shape[0].lower()}{shape[1:]}")
 

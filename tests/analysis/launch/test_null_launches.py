@@ -9,6 +9,8 @@ import pytest
 from support import tool, view
 
 import inspector
+from inspector.render.findings import describe
+from inspector.render.views.launch.geometry import launch_reason
 
 HERE = Path(__file__).parent
 SOURCE = HERE / "null_launches.cu"
@@ -71,16 +73,18 @@ def test_kept_files_have_no_call_graph_but_call_no_null_launch_ok(kept):
         assert launch_at(result, text).verdict == "fails"
     assert launch_at(result, "agrees<<<").verdict == "ok"
     assert launch_at(result, "fill<WIDTH><<<").verdict == "unknown"
-    assert "`fill<8>`" in launch_at(result, "fill<WIDTH><<<").reason
+    assert "`fill<8>`" in launch_reason(launch_at(result, "fill<WIDTH><<<"))
     assert (line_of("never_used"), "dead") in verdicts(result)
 
 
 def test_the_cause_and_the_fix_are_given(result):
     findings = {finding.at.line: finding for finding in result.findings}
     mismatch, unbuilt = findings[line_of("in_header<<<")], findings[line_of("fill<WIDTH><<<")]
-    assert "`T *p` but defined with `T *__restrict__ p`" in mismatch.verdict.reason
-    assert list(map(str, mismatch.verdict.see_also)) == ["null_launches.cuh:2", "null_launches.cuh:3"]
-    assert "instantiates `fill<8>`, but the device pass does not" in unbuilt.verdict.reason
+    assert (
+        "`T *p` (null_launches.cuh:2) but defined with `T *__restrict__ p` (null_launches.cuh:3)"
+        in describe(mismatch).evidence
+    )
+    assert (unbuilt.error.title, unbuilt.error.is_built) == ("fill<8>", False)
     assert findings[line_of("void good_and_bad")].kernel == "set<double>"
 
 

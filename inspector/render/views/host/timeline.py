@@ -1,4 +1,4 @@
-"""What each host function asks of the GPU, in order, and where it waits."""
+"""The CUDA calls of each host function, in order, and which of them block."""
 
 from collections.abc import Iterator, Sequence
 

@@ -7,6 +7,7 @@ from inspector.model.program import HostSide, Inspection, Stub
 from inspector.model.record import Record
 from inspector.model.source import Launch, NullLaunch
 from inspector.render.blocks import Block, Code, Group, Picture, Table, Text, Tone
+from inspector.render.launch_errors import explain_error
 from inspector.render.views.absence import absent
 from inspector.render.views.launch.flowchart import Stage, flowchart
 from inspector.render.views.launch.geometry import VERDICT_WORDS, WHAT_ACCEPTED_MEANS, verdict_text
@@ -37,7 +38,7 @@ def call_cards(launch: Launch, inspection: Inspection) -> list[Card]:
 
 def _null_card(null: NullLaunch) -> Card:
     code = ((Span(lay_out(null.code)),),) if null.code else ()
-    sentence = f"The host's `{null.title}` calls this wrapper instead of a stub. {null.advice}"
+    sentence = f"The host's `{null.title}` calls this wrapper instead of a stub. {explain_error(null).advice}"
     return Card("a null function is launched", ".cudafe1.cpp", code, sentence)
 
 

@@ -7,6 +7,7 @@ from inspector.model.assumptions import sizes_text
 from inspector.model.record import Record
 from inspector.model.source import Geometry, Launch, Verdict
 from inspector.render.blocks import Text, Tone
+from inspector.render.launch_errors import explain_error
 from inspector.render.words import assumptions_line, count, join, sentences
 
 VERDICT_WORDS: dict[Verdict, str] = {"ok": "accepted", "fails": "fails", "unknown": "unknown"}
@@ -66,15 +67,12 @@ def launch_text(launch: Launch) -> str:
 
 
 def launch_reason(launch: Launch) -> str:
-    """The reason for its verdict, with the lines that lead to a failure."""
-    failure = next((each for each in launch.rulings if each.verdict == "fails"), None)
-    if failure is None:
-        return launch.reason
-    return sentences(
-        launch.reason,
-        f"This happens when it is called from {failure.called_from}." if failure.called_from else "",
-        f"See {join(map(str, failure.see_also))}." if failure.see_also else "",
-    )
+    """The reason for its verdict, with the cause of its first failure."""
+    for each in sorted(launch.rulings, key=lambda each: each.verdict != "fails"):
+        if each.error:
+            called = f"This happens when it is called from {each.called_from}." if each.called_from else ""
+            return sentences(launch.reason, explain_error(each.error).cause, called)
+    return launch.reason
 
 
 def verdict_text(launch: Launch) -> Text:

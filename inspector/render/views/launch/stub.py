@@ -6,6 +6,7 @@ from inspector.formats.brackets import LITERAL
 from inspector.model.program import HostSide, Inspection, Stub
 from inspector.model.source import NullLaunch
 from inspector.render.blocks import Block, Code, Group, Text
+from inspector.render.launch_errors import explain_error
 from inspector.render.views.absence import no_kernels
 from inspector.render.views.glossary import host_code, stub_glossary
 from inspector.render.views.names import short_names
@@ -15,7 +16,7 @@ _PADDING = re.compile(r"(?<=\[) | (?=[\],])")
 
 
 def lay_out(code: str) -> str:
-    """nvcc writes a function on one line. Only white space is changed here."""
+    """Adds line breaks and indentation to a function that nvcc wrote on one line."""
     lines: list[str] = []
     line, depth, parentheses = "", 0, 0
     for piece in _PIECE.findall(code):
@@ -57,7 +58,8 @@ def stub_view(inspection: Inspection) -> list[Block]:
 
 def _null_group(null: NullLaunch) -> Group:
     code = [Text("The wrapper that the host calls, from `.cudafe1.cpp`:"), Code(lay_out(null.code), "cuda")]
-    blocks = (Text(null.reason, "error"), *(code if null.code else ()), Text(null.advice))
+    cause, advice = explain_error(null)
+    blocks = (Text(cause, "error"), *(code if null.code else ()), Text(advice))
     return Group(f"A launch of `{null.title}` fails, because it reaches no stub", blocks)
 
 
