@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from support import CASES, tool, view
 
 import inspector
-from inspector.analysis.device.loops.finder import loops_in
+from inspector.analysis.device.loops.finder import find_code_loops, loops_in
 
 KNOWN = json.loads((CASES / "warp" / "loops.json").read_text())["kernels"]
 
@@ -104,3 +104,16 @@ def test_the_page_marks_loops_in_its_table_its_source_and_its_listings(known, op
     page.get_by_text("loop, unrolled 4×").first.wait_for()
     page.get_by_text("Each iteration has 4 global loads and 4 float FMAs.").first.wait_for()
     page.get_by_text("loop on line 13, unrolled 4×").first.wait_for()
+
+
+def test_the_main_loop_is_the_one_with_the_arithmetic_and_not_a_nested_spin_wait():
+    inspection = inspector.inspect_source("""extern "C" __global__ void k(float *x, volatile int *lock, int n) {
+        float sum = 1;
+        #pragma unroll 1
+        for (int i = 0; i < n; i++) {
+            sum += x[i] * sum;
+            while (*lock != i) {}
+        }
+        *x = sum;
+    }""")
+    assert {each.main.origin.at.line for each in find_code_loops(inspection, inspection.targets[0])} == {4}

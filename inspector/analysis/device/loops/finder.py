@@ -16,6 +16,9 @@ from inspector.model.record import Record
 from inspector.model.source import SourceLoop
 from inspector.model.work import Work
 
+_ASSUMED_ITERATIONS = 8
+_ARITHMETIC: tuple[Work, ...] = ("tensor", "fp16", "fp32", "fp64")
+
 
 class CodeLoop(Record):
     origin: Origin
@@ -36,12 +39,18 @@ class FunctionLoops(Record):
 
     @property
     def main(self) -> CodeLoop | None:
-        """The largest of the deepest, leaving aside those that the user did not write."""
-        return max(
-            self.loops,
-            key=lambda loop: (loop.origin.written is not None, loop.depth, len(loop.positions)),
-            default=None,
-        )
+        """The loop that does most of the work. Arithmetic decides, so that a deeply nested spin wait does not win."""
+        return max(self.loops, key=self._work_of, default=None)
+
+    def _work_of(self, loop: CodeLoop) -> tuple[bool, int, int]:
+        """Whether the user wrote it, then its own arithmetic and instructions, weighted by its depth."""
+        own = loop.mix.copy()
+        for inner in self.loops:
+            if inner.depth == loop.depth + 1 and inner.header in loop.positions:
+                own -= inner.mix
+        weight = _ASSUMED_ITERATIONS**loop.depth
+        arithmetic = sum(own[kind] for kind in _ARITHMETIC)
+        return loop.origin.written is not None, weight * arithmetic, weight * own.total()
 
 
 def find_code_loops(inspection: Inspection, target: Target) -> list[FunctionLoops]:
