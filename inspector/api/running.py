@@ -1,25 +1,57 @@
-"""A source -> a program -> what it printed."""
+"""Builds sources into a program and runs it, on the simulator or on this machine's GPU."""
 
-import re
-import signal
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.api.inputs import as_file, is_source, with_file_options
+from inspector.api.inputs import as_file, is_source, require_input, with_file_options
 from inspector.errors import InputError
 from inspector.model.capture import Request
+from inspector.model.run import Run
 from inspector.reference.gpus import parse_archs
-from inspector.render.blocks import Block, Code, Text
-from inspector.toolchain.run.program import Run, build_and_run, require_linking
+from inspector.runtime.program import simulate_program
+from inspector.toolchain.process import WORKERS, Workspace
+from inspector.toolchain.run.child import RunOptions
+from inspector.toolchain.run.program import has_gpu, run_on_gpu, undefined_symbols
+from inspector.toolchain.run.units import compile_unit
+
+# The limits for a program whose output goes into a view or a document.
+_QUOTED_SECONDS, _QUOTED_BYTES = 60.0, 64 * 1024
+
+
+def run_sources(paths: Sequence[Path], request: Request, options: RunOptions, *, cache: bool = True) -> Run:
+    """Runs a program on the simulator. `request` applies to every source, and its own path is ignored."""
+    for path in paths:
+        _require_source(path)
+    requests = [with_file_options(replace(request, path=path)) for path in paths]
+    archs = next((each.archs[-1:] for each in requests if each.archs), ())
+    requests = [replace(each, archs=archs) for each in requests]
+    with ThreadPoolExecutor(WORKERS) as pool:
+        try:
+            units = list(pool.map(lambda each: compile_unit(each, use_cache=cache), requests))
+        except KeyboardInterrupt:
+            with Workspace.all_stopped():
+                pool.shutdown(cancel_futures=True)
+            raise
+    return simulate_program(paths[0].name, units, requests[0], options)
 
 
 def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:
-
-    if not is_source(path):
-        raise InputError(f"{path.name} is already built. Only a source is run, so that what runs can be read.")
-    return build_and_run(with_file_options(Request(path, parse_archs(archs), tuple(flags), toolkit, timeout)))
+    """Runs one source for its output, in an empty folder. It uses the GPU if there is one."""
+    request = Request(path, parse_archs(archs), tuple(flags), toolkit, timeout)
+    options = RunOptions(seconds=min(_QUOTED_SECONDS, timeout), output_bytes=_QUOTED_BYTES)
+    if not has_gpu():
+        run = run_sources([path], request, options)
+    else:
+        _require_source(path)
+        run = run_on_gpu(with_file_options(request), options)
+    if run.stopped:
+        raise InputError(f"{path.name}: {run.stopped}")
+    if run.status is None:
+        raise InputError(f"{path.name} does not compile, so there is nothing to run.")
+    return run
 
 
 def run_program_source(
@@ -30,22 +62,12 @@ def run_program_source(
 
 
 def undefined_at_link(text: str, name: str, request: Request) -> list[str]:
-    """The symbols that keep the text from becoming a program."""
-
+    """The symbols that the text uses and that nothing defines."""
     with as_file(text, name) as path:
-        try:
-            require_linking(with_file_options(replace(request, path=path)))
-        except InputError as error:
-            return list(dict.fromkeys(re.findall(r"undefined reference to `(.+)'", str(error))))
-    return []
+        return undefined_symbols(with_file_options(replace(request, path=path)))
 
 
-def output_view(run: Run, *, launches_kernels: bool) -> list[Block]:
-    blocks: list[Block] = [Code(run.output) if run.output.strip() else Text("The program printed nothing.", "muted")]
-    if run.status < 0:
-        blocks.append(Text(f"It was ended by a signal: {signal.strsignal(-run.status)}.", "error"))
-    elif run.status:
-        blocks.append(Text(f"Its exit status was {run.status}.", "warning"))
-    if launches_kernels and not run.had_gpu:
-        blocks.append(Text("It ran on a machine with no NVIDIA GPU, so none of its kernels did.", "warning"))
-    return blocks
+def _require_source(path: Path) -> None:
+    require_input(path)
+    if not is_source(path):
+        raise InputError(f"{path} is not a source file. cuinspect runs only programs that it compiles itself.")

@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from inspector.analysis.selection import select_kernels
 from inspector.api.options import OUTPUT_VIEW
-from inspector.api.running import output_view
 from inspector.errors import InputError
 from inspector.model.capture import Depth
 from inspector.model.program import Inspection
 from inspector.model.record import Record
+from inspector.model.run import Run
 from inspector.model.source import LineRange
 from inspector.render.blocks import Block
 from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
-from inspector.toolchain.run.program import Run
+from inspector.render.views.run import output_view
 
 _BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "threads")
 _BY_LINE = ("memory",)
@@ -47,7 +47,7 @@ class ShowOptions(Record):
             elif run is None:
                 raise InputError(f"--view {OUTPUT_VIEW} runs the program. Add --run if you trust it.")
             elif not inspection.failed:
-                blocks += output_view(run(), launches_kernels=bool(inspection.launches))
+                blocks += output_view(run())
         return blocks
 
 

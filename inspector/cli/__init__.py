@@ -16,7 +16,7 @@ from inspector.cli.interrupts import INTERRUPTED, catch_interrupts
 from inspector.cli.options import COULD_NOT
 from inspector.errors import InspectorError
 
-_COMMANDS = ("report", "show", "diff", "annotate", "runs-on", "samples", "doctor")
+_COMMANDS = ("report", "show", "run", "diff", "annotate", "runs-on", "samples", "doctor")
 
 
 class _Commands(click.Group):

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -36,6 +37,15 @@ def echo_status(text: str) -> None:
 
     line = printable(" ".join(text.split()))[: get_terminal_size().columns - 1]
     click.echo(f"\r{line}\x1b[K", nl=False, err=True)  # noqa: TID251
+
+
+def pass_through(data: bytes, *, err: bool) -> None:
+    """Copies a running program's output unchanged. The user chose to run it, so it may use the terminal."""
+    stream = sys.stderr if err else sys.stdout
+    with suppress(BrokenPipeError):
+        stream.flush()
+        stream.buffer.write(data)
+        stream.buffer.flush()
 
 
 def echo_json(text: str) -> None:

@@ -20,6 +20,7 @@ from inspector.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from inspector.model.run import Run
     from inspector.model.source import LineRange
 
 
@@ -53,7 +54,6 @@ def show(
     settings: Settings,
 ) -> None:
     """Print views of PATH in the terminal. PATH is a source, a built file, or an `nvcc --keep` folder."""
-    from inspector.api.running import run_program
     from inspector.api.showing import ShowOptions
     from inspector.cli.output import write_pictures
     from inspector.render.views.choice import view_blocks
@@ -78,15 +78,7 @@ def show(
         echo_json(inspection_json(inspection, list(views)))
     else:
         inspection = settings.inspect(path, showing.depth)
-        program = partial(
-            run_program,
-            path,
-            archs=settings.archs,
-            flags=settings.flags,
-            toolkit=settings.toolkit,
-            timeout=settings.timeout,
-        )
-        blocks = showing.blocks(inspection, program if run else None)
+        blocks = showing.blocks(inspection, partial(_run_program, path, settings) if run else None)
         if output and not inspection.failed:
             write_pictures(blocks, output, path)
         else:
@@ -95,3 +87,11 @@ def show(
             echo_blocks(view_blocks("diagnostics", inspection), err=True)
     echo_notes(inspection.notes)
     sys.exit(exit_status(path, inspection, expect_error, strict))
+
+
+def _run_program(path: Path, settings: Settings) -> "Run":
+    from inspector.api.running import run_program
+
+    return run_program(
+        path, archs=settings.archs, flags=settings.flags, toolkit=settings.toolkit, timeout=settings.timeout
+    )

@@ -67,6 +67,15 @@ class GridNotMultipleOfCluster(LaunchError):
     cluster: int
 
 
+class CooperativeGridTooLarge(LaunchError):
+    blocks: int
+    resident: int  # on the whole GPU
+
+
+class NotAKernel(LaunchError):
+    """The launched address was never registered as a kernel."""
+
+
 class NotCompiledForArch(LaunchError):
     is_for_arch = True
 

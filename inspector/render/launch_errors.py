@@ -6,10 +6,12 @@ from typing import NamedTuple
 from inspector.formats.kernel_names import kernel_names
 from inspector.model.launch_errors import (
     BlockTooLarge,
+    CooperativeGridTooLarge,
     DimensionTooLarge,
     GridNotMultipleOfCluster,
     LaunchBoundsExceeded,
     LaunchError,
+    NotAKernel,
     NotCompiledForArch,
     SharedMemoryNeedsOptIn,
     SharedMemoryTooLarge,
@@ -75,6 +77,22 @@ def _too_many_registers(error: TooManyRegisters) -> ErrorText:
         f"With {error.registers} registers per thread, a block on {error.arch} can have at most "
         f"{error.max_threads:,} threads, not {error.threads:,}.",
         f"Use smaller blocks, or add `__launch_bounds__({error.threads})` so that the compiler uses fewer registers.",
+    )
+
+
+@_text
+def _cooperative_grid_too_large(error: CooperativeGridTooLarge) -> ErrorText:
+    return ErrorText(
+        f"A cooperative launch needs all {error.blocks:,} blocks to be resident, but only {error.resident:,} fit.",
+        "Size the grid with `cudaOccupancyMaxActiveBlocksPerMultiprocessor`.",
+    )
+
+
+@_text
+def _not_a_kernel(error: NotAKernel) -> ErrorText:
+    return ErrorText(
+        "The launched address is not that of a kernel in this program.",
+        "Launch a `__global__` function. If it is a template, `cuinspect show` may say why it has no code.",
     )
 
 

@@ -13,7 +13,7 @@ from inspector.errors import InputError
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler, Job
 from inspector.teach.listings.code_index import CodeIndex
 from inspector.teach.listings.pasted import PasteCheck, check_all_pasted
-from inspector.teach.listings.quoted_output import check_output
+from inspector.teach.listings.quoted_output import with_output
 from inspector.teach.listings.results import ListingResult
 from inspector.teach.listings.verdicts import ChapterVerdicts
 from inspector.teach.markers.freshness import BlockResult, check_block
@@ -81,8 +81,7 @@ def compile_listings(chapters: Sequence[Chapter], compiler: Compiler, run_all: R
 
     def judge(document: Document, verdicts: ChapterVerdicts, listing: Snippet) -> ListingResult:
         result = verdicts.judge(listing)
-        remarks = check_output(document, result, compiler) if may_run else []
-        return replace(result, remarks=(*result.remarks, *remarks))
+        return with_output(document, result, compiler) if may_run else result
 
     tasks = []
     for chapter in chapters:

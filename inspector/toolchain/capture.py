@@ -30,12 +30,16 @@ def capture(request: Request, *, use_cache: bool = True) -> Capture:
         build = Build(request, flags, toolkit, workspace)
         includes = Includes(build, source)
         includes.require_own_headers(build.version)
-        result = _Collector(build, includes).collect()
+        result = collect_capture(build, includes)
     if use_cache and includes.is_complete and not build.notes():
         dependencies = includes.dependencies()
         if not includes.changed_since(started):
             cache.store(key, cache.Entry(dependencies, result))
     return result
+
+
+def collect_capture(build: Build, includes: Includes) -> Capture:
+    return _Collector(build, includes).collect()
 
 
 class _Collector:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from inspector.errors import TimeLimitError, ToolkitError
 from inspector.model.record import Record
@@ -68,47 +68,47 @@ class Workspace:
             self._stopped = True
             running = list(self._running)
         for process in running:
-            _kill(process)
+            kill_group(process)
 
     def run(
         self, argv: Sequence[str | Path], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
     ) -> Result:
         # TMPDIR is relative because nvcc pastes it into shell commands.
         environment = {**(env or os.environ), "TMPDIR": str(self.path) if cwd else ".", "LC_ALL": "C"}
-        with self._lock:
-            if self._stopped or self._closed.is_set():
-                raise ToolkitError("Stopped.")
-            try:
-                process = subprocess.Popen(
-                    argv,
-                    cwd=cwd or self.path,
-                    env=environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    start_new_session=True,  # a compiler's children die only with its whole group
-                )
-            except OSError as error:
-                raise ToolkitError(f"Cannot run {argv[0]}: {error.strerror}.") from error
-            self._running[process] = Path(argv[0]).name
-        with process:
+        with self.start(argv, cwd=cwd or self.path, env=environment) as process:
             try:
                 output, errors = process.communicate(timeout=max(0, self._deadline - time.monotonic()))
             except subprocess.TimeoutExpired:
                 raise TimeLimitError(
                     f"{Path(argv[0]).name} did not finish within {self._timeout:g} s. Allow more with --timeout."
                 ) from None
+        return Result(process.returncode, output.decode(errors="replace"), errors.decode(errors="replace"))
+
+    @contextlib.contextmanager
+    def start(self, argv: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+        """Starts a program, and kills it when the context ends. `options` are those of `subprocess.Popen`."""
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with self._lock:
+            if self._stopped or self._closed.is_set():
+                raise ToolkitError("Stopped.")
+            try:
+                # A compiler's children die only with its whole process group.
+                process = subprocess.Popen(argv, start_new_session=True, **(streams | options))
+            except OSError as error:
+                raise ToolkitError(f"Cannot run {argv[0]}: {error.strerror}.") from error
+            self._running[process] = Path(argv[0]).name
+        with process:
+            try:
+                yield process
             finally:
-                _kill(process)
+                kill_group(process)
                 with self._lock:
                     del self._running[process]
         if self._stopped:
             raise ToolkitError("Stopped.")
-        return Result(process.returncode, output.decode(errors="replace"), errors.decode(errors="replace"))
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+def kill_group(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

@@ -15,6 +15,7 @@ from support import CASES, NVCC, ROOT, cuinspect, tool
 import inspector
 from inspector.api.options import VIEW_NAMES
 from inspector.cli import cli
+from inspector.formats.graph import reachable
 from inspector.model.findings import Finding
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -106,7 +107,8 @@ def options():
 
 
 def findings():
-    return [each.kind for each in Finding.__subclasses__()]
+    kinds = (getattr(each, "kind", None) for each in reachable([Finding], type.__subclasses__))
+    return list(filter(None, kinds))
 
 
 def json_keys():

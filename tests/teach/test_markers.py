@@ -11,11 +11,11 @@ from markdown_it import MarkdownIt
 from support import CASES, ROOT, cuinspect, tool
 
 import inspector.teach.compile.compiler
+from inspector.api import running
 from inspector.cli import cli
 from inspector.cli.show import show as show_command
 from inspector.model.capture import PROBED_VIEWS
 from inspector.teach.markers.arguments import show as marker_command
-from inspector.toolchain.run import program
 
 TWICE = """\
 __global__ void twice(float *x) {
@@ -284,7 +284,7 @@ def test_a_built_file_is_quoted_and_never_run(write, tmp_path):
     tool("nvcc", "-cubin", "-arch=sm_86", "twice.cu", cwd=tmp_path)
     text = filled(write(marker("show twice.cubin --view sass -k twice")))
     assert re.search(r"FMUL.*From `twice.cubin`, read with the tools of nvcc [\d.]+, for sm_86", text, re.S)
-    assert "already built" in annotate(write(marker("show twice.cubin --view output")), "--run").stderr
+    assert "not a source file" in annotate(write(marker("show twice.cubin --view output")), "--run").stderr
 
 
 def test_a_diff_marker_compares_a_listing_with_a_file(write):
@@ -317,22 +317,27 @@ def test_output_takes_run_and_cannot_leave_its_block(write):
 
     text = filled(document, "--run")
     assert [token.content for token in MarkdownIt().parse(text) if token.type == "fence"] == [printed]
-    assert "exit status was 3" in text
+    assert "status 3" in text
     assert filled(document) == text
 
 
-def test_output_that_was_made_without_a_gpu_says_so(write, monkeypatch):
-    monkeypatch.setattr(program, "_GPU_DEVICES", [])
-    listing = "```cuda\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n```\n"
-    assert "no NVIDIA GPU" in filled(write(listing + marker("show --view output")), "--run")
+def test_without_a_gpu_the_output_comes_from_the_simulator_and_says_so(write, monkeypatch):
+    monkeypatch.setattr(running, "has_gpu", lambda: False)
+    kernel = '#include <cstdio>\n__global__ void k(float x) { printf("%f\\n", x * x); }'
+    listing = f"```cuda\n{kernel}\nint main() {{ k<<<1, 1>>>(5); cudaDeviceSynchronize(); }}\n```\n"
+    document = write(listing + marker("show --view output"))
+    assert "1 output block could not be checked" in annotate(document, "--check").stderr
+    text = filled(document, "--run")
+    assert "\n25.000000\n" in text
+    assert "simulated" in text
 
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [("for (;;) pause();", "did not finish within 1 s"), ('for (;;) puts("y");', "more than the limit of 64 KB")],
+    [("for (;;) pause();", "time limit of 1 s"), ('for (;;) puts("y");', "more than the limit of 64 KB")],
 )
 def test_a_program_is_stopped_at_its_limits(write, monkeypatch, body, message):
-    monkeypatch.setattr(program, "RUN_SECONDS", 1)
+    monkeypatch.setattr(running, "_QUOTED_SECONDS", 1)
     source = f"#include <cstdio>\n#include <unistd.h>\nint main() {{ {body} }}"
     result = annotate(write(f"```c\n{source}\n```\n" + marker("show --view output")), "--run")
     assert result.exit_code == 2

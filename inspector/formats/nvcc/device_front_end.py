@@ -9,6 +9,7 @@ import re
 
 from msgspec.structs import replace
 
+from inspector.formats.brackets import bracket_end, split_commas
 from inspector.formats.graph import reachable
 from inspector.formats.nvcc.preprocessed import iter_rows
 from inspector.model.record import Record
@@ -53,6 +54,24 @@ def parse_front_end(text: str) -> dict[str, Kept]:
         head.symbol: replace(head, uses=frozenset(re.findall(r"\w+", " ".join(rows))) - {head.symbol})
         for head, rows in bodies.items()
     }
+
+
+def parse_parameters(text: str, symbol: str) -> list[tuple[str, str | None]]:
+    """The type and name of each parameter in a function's definition."""
+    for start in re.finditer(re.escape(f" {symbol}("), text):
+        end = bracket_end(text, start.end() - 1)
+        if text[end : end + 80].lstrip().startswith("{"):
+            declarations = split_commas(re.sub(r"(?m)^#.*", "", text[start.end() : end - 1]))
+            return [_parameter(declaration) for declaration in declarations if declaration != "void"]
+    return []
+
+
+def _parameter(declaration: str) -> tuple[str, str | None]:
+    plain = " ".join(re.sub(r"\b(?:const|__restrict__|__val_param)\b", "", declaration).split())
+    named = re.fullmatch(r"(.*?) ?\b(\w+)", plain)
+    if named is None:
+        return plain, None
+    return named[1].replace(" *", "*"), None if named[2].startswith("__T") else named[2]
 
 
 def reachable_from_kernels(kept: dict[str, Kept]) -> set[str]:

@@ -1,6 +1,6 @@
 """The JSON output. Scripts rely on its keys, so each is spelled out here instead of being taken from the model."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 import msgspec
 
@@ -8,7 +8,7 @@ from inspector.analysis.device.occupancy import blocks_per_sm, occupancy_of
 from inspector.model.architecture import Arch
 from inspector.model.capture import Depth
 from inspector.model.program import Image, Inspection, Kernel
-from inspector.model.source import Function, Launch, Location
+from inspector.model.source import Diagnostic, Function, Launch, Location
 from inspector.render.json.accesses import accesses_json
 from inspector.render.json.built import built_keys
 from inspector.render.json.loops import loops_json
@@ -16,7 +16,7 @@ from inspector.render.json.threads import threads_json
 from inspector.render.json.timeline import timeline_json
 from inspector.render.json.types import types_json
 from inspector.render.views.choice import depth_for
-from inspector.render.views.findings import shown_findings
+from inspector.render.views.findings import ShownFinding, shown_findings
 from inspector.render.views.launch.geometry import launch_reason
 from inspector.render.views.source.fates import device_fate, host_fate
 
@@ -54,7 +54,7 @@ def inspection_json(inspection: Inspection, views: Collection[str] = ()) -> str:
             "variables": [
                 {
                     "name": variable.name,
-                    **_place(variable.at),
+                    **place_json(variable.at),
                     "memory": variable.memory,
                     "sizes": variable.sizes,
                 }
@@ -65,10 +65,7 @@ def inspection_json(inspection: Inspection, views: Collection[str] = ()) -> str:
             "lines": [{"file": file.name, "sides": [line.side for line in file.lines]} for file in inspection.files],
             "fatbin_bytes": inspection.fatbin.size if inspection.fatbin else None,
             "images": [_image(image) for image in inspection.images],
-            "diagnostics": [
-                {"severity": d.severity, **_place(d.at), "message": d.message, "tool": d.tool, "hint": d.hint}
-                for d in inspection.diagnostics
-            ],
+            "diagnostics": diagnostics_json(inspection.diagnostics),
             "findings": findings_json(inspection),
             "notes": [str(note) for note in inspection.notes],
             **built_keys(inspection),
@@ -77,21 +74,32 @@ def inspection_json(inspection: Inspection, views: Collection[str] = ()) -> str:
     )
 
 
-def findings_json(inspection: Inspection) -> list[Json]:
+def diagnostics_json(diagnostics: Iterable[Diagnostic]) -> list[Json]:
     return [
-        {
-            "kind": shown.kind,
-            **_place(shown.at),
-            "message": shown.message,
-            "evidence": shown.evidence,
-            "advice": shown.advice,
-            "related": [_place(at) for at in shown.finding.locations if at != shown.at],
-        }
-        for shown in shown_findings(inspection)
+        {"severity": d.severity, **place_json(d.at), "message": d.message, "tool": d.tool, "hint": d.hint}
+        for d in diagnostics
     ]
 
 
-def _place(at: Location | None) -> Json:
+def findings_json(inspection: Inspection) -> list[Json]:
+    return shown_findings_json(shown_findings(inspection))
+
+
+def shown_findings_json(findings: Iterable[ShownFinding]) -> list[Json]:
+    return [
+        {
+            "kind": shown.kind,
+            **place_json(shown.at),
+            "message": shown.message,
+            "evidence": shown.evidence,
+            "advice": shown.advice,
+            "related": [place_json(at) for at in shown.finding.locations if at != shown.at],
+        }
+        for shown in findings
+    ]
+
+
+def place_json(at: Location | None) -> Json:
     return {"file": at.file if at else None, "line": at.line if at else None}
 
 
@@ -99,7 +107,7 @@ def _function(function: Function) -> Json:
     return {
         "name": function.name,
         "title": function.title,
-        **_place(function.at),
+        **place_json(function.at),
         "space": function.space,
         "host_fate": host_fate(function),
         "device_fate": device_fate(function),
@@ -109,7 +117,7 @@ def _function(function: Function) -> Json:
 def _launch(launch: Launch) -> Json:
     geometry = launch.geometry
     return {
-        **_place(launch.at),
+        **place_json(launch.at),
         "kernel": launch.kernel,
         "verdict": launch.verdict,
         "reason": launch_reason(launch) or None,

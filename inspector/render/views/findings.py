@@ -1,12 +1,13 @@
 """Findings as the summary, a page's margin and its table of kernels show them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inspector.model.findings import Finding, LaunchFails
-from inspector.model.program import Inspection, Target
+from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.record import Record
 from inspector.model.source import Location
+from inspector.render import run_findings  # noqa: F401 (it registers its messages)
 from inspector.render.blocks import Block, Figure, Group, Mark, Text, Tone
 from inspector.render.findings import describe
 from inspector.render.views.names import short_names, with_short_names
@@ -31,10 +32,14 @@ class ShownFinding(Record):
 
 
 def shown_findings(inspection: Inspection) -> list[ShownFinding]:
-    kernels = {kernel.symbol: kernel for kernel in inspection.kernels}
-    names = short_names(kernels.values()) if inspection.findings else {}
+    return show_findings(inspection.findings, inspection.kernels) if inspection.findings else []
+
+
+def show_findings(findings: Iterable[Finding], all_kernels: Iterable[Kernel] = ()) -> list[ShownFinding]:
+    kernels = {kernel.symbol: kernel for kernel in all_kernels}
+    names = short_names(kernels.values())
     shown = []
-    for finding in inspection.findings:
+    for finding in findings:
         headline, evidence, advice = describe(finding)
         headline = with_short_names(headline, filter(None, map(kernels.get, finding.symbols)), names)
         shown.append(ShownFinding(finding, headline, evidence, advice))
@@ -46,8 +51,12 @@ def tone_of(finding: Finding | ShownFinding) -> Tone:
 
 
 def findings_view(inspection: Inspection) -> list[Block]:
+    return finding_blocks(shown_findings(inspection))
+
+
+def finding_blocks(findings: Iterable[ShownFinding]) -> list[Block]:
     texts: list[Block] = []
-    for shown in shown_findings(inspection):
+    for shown in findings:
         texts.append(Text(shown.message, tone_of(shown), shown.at))
         texts += [Text(f"    {shown.evidence}"), Text(f"    {shown.advice}")]
     return [Group("Findings", tuple(texts))] if texts else []

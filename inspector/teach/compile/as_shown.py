@@ -16,6 +16,7 @@ from inspector.formats.nvcc.table import OPTIONS
 from inspector.formats.nvcc.values import write_path
 from inspector.model.program import Inspection
 from inspector.model.record import Record
+from inspector.model.run import Run
 from inspector.model.source import Diagnostic, Function, Location, SourceFile, SourceLine
 from inspector.teach.compile.units import SETUP, Unit, rows_of
 
@@ -44,6 +45,13 @@ def with_shown_lines(inspection: Inspection, unit: Unit) -> Inspection:
     compiled = {row.at: line for row, line in zip(unit.rows, main.lines, strict=False)}
     lines = tuple(compiled.get(row.at) or SourceLine(row.text) for row in rows_of(unit.shown, unit.name))
     return replace(_rewritten(inspection, moved), files=(SourceFile(unit.name, lines), *headers))
+
+
+def run_with_shown_lines(run: Run, unit: Unit) -> Run:
+    def moved(value: object) -> object:
+        return unit.place(value.line) if isinstance(value, Location) and value.file == unit.name else value
+
+    return _rewritten(run, moved)
 
 
 def _renumbered(message: str, unit: Unit) -> str:

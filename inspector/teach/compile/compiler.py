@@ -20,12 +20,12 @@ from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import ReadOptions, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
+from inspector.model.run import Run
 from inspector.reference.gpus import parse_archs
-from inspector.teach.compile.as_shown import prefix_map_flags, with_paths_from, with_shown_lines
+from inspector.teach.compile.as_shown import prefix_map_flags, run_with_shown_lines, with_paths_from, with_shown_lines
 from inspector.teach.compile.units import Unit
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.run.plain_c import is_valid_c
-from inspector.toolchain.run.program import Run
 from inspector.toolchain.toolkit import find_toolkit
 
 # These errors affect one source only. Any other, such as a broken toolkit, ends the run.
@@ -103,7 +103,7 @@ class Compiler:
         }
         if isinstance(source, Path):
             return self._once(run_program, source, **given)
-        return self._once(run_program_source, source.text, name=source.name, **given)
+        return run_with_shown_lines(self._once(run_program_source, source.text, name=source.name, **given), source)
 
     def undefined_at_link(self, job: Job) -> list[str]:
         request = Request(Path(), parse_archs(self.archs_for(job)), self._flags_for(job), self.toolkit, self.timeout)

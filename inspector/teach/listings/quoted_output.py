@@ -1,4 +1,4 @@
-"""Compares the output that a chapter quotes for a program with a real run.
+"""Runs a chapter's programs, and compares the output that the chapter quotes with what they print.
 
 $ nvcc -o sizes sizes.cu && ./sizes
 16
@@ -6,11 +6,13 @@ $ nvcc -o sizes sizes.cu && ./sizes
 
 import re
 
+from msgspec.structs import replace
+
+from inspector.model.run import Run
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.listings.results import ListingResult
-from inspector.teach.listings.standard_names import HOST_NAME
 from inspector.teach.listings.structure import Structure
-from inspector.teach.read.classify import SHELL_LINE, masked
+from inspector.teach.read.classify import SHELL_LINE
 from inspector.teach.read.document import Document
 
 _RUN = re.compile(r"(?:^|[\s$>&;!])\./[\w.-]+\s*$")  # with no arguments
@@ -21,20 +23,21 @@ _CHANGES_BY_RUN = re.compile(
 )
 
 
-def check_output(document: Document, result: ListingResult, compiler: Compiler) -> list[str]:
-    """Returns remarks on any difference. Line order is ignored, because threads print in any order."""
-    quoted = _quoted_lines(document, result)
-    if not (quoted and result.job and result.status == "compiled" and not result.is_guess):
-        return []
+def with_output(document: Document, result: ListingResult, compiler: Compiler) -> ListingResult:
+    """Runs the listing if it is a whole program."""
+    if not (result.job and result.status == "compiled" and not result.is_guess):
+        return result
     if not Structure(result.listing.text).has_main:
-        return []
+        return result
     try:
         run = compiler.run(result.job)
     except SOURCE_ERRORS as error:
-        return [f"Its quoted output could not be checked. {error}"]
-    code = masked(result.listing.text)
-    if not run.had_gpu and ("<<<" in code or any(HOST_NAME.fullmatch(name) for name in re.findall(r"\bcu\w+", code))):
-        return []
+        return replace(result, remarks=(*result.remarks, f"It could not be run. {error}"))
+    return replace(result, run=run, remarks=(*result.remarks, *_differences(_quoted_lines(document, result), run)))
+
+
+def _differences(quoted: list[str], run: Run) -> list[str]:
+    """Line order is ignored, because threads print in any order."""
     printed = [" ".join(line.split()) for line in run.output.splitlines() if line.strip()]
     wrong = [line for line in quoted if line not in printed and not _CHANGES_BY_RUN.search(line)]
     if not wrong:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from inspector.model.program import Inspection
 from inspector.model.record import Record
+from inspector.model.run import Run
 from inspector.render.words import join
 from inspector.teach.compile.compiler import Job
 from inspector.teach.read.document import Snippet
@@ -26,6 +27,7 @@ class ListingResult(Record):
     is_expected: bool = False  # the chapter says that it does not compile
     refusal: str | None = None  # a note on flags of its `nvcc` line that are not allowed
     problem: str | None = None  # an error that kept the compiler from running
+    run: Run | None = None  # with --run, if it is a whole program
 
     @property
     def verdict(self) -> str:

@@ -7,6 +7,7 @@ from inspector.model.source import Diagnostic, Location
 from inspector.render.blocks import Block, Code, Language, Text
 from inspector.render.html.chapter import CodeRow, Fold, ListingCard, Message, Part, PastedCard, PlainBlocks, plain_rows
 from inspector.render.views.findings import shown_findings, tone_of
+from inspector.render.views.run import output_view
 from inspector.render.views.source.diagnostics import diagnostics_view
 from inspector.render.views.source.split import gutter_mark
 from inspector.teach.chapter import Chapter
@@ -77,6 +78,9 @@ def _listing_card(number: int, result: ListingResult) -> ListingCard:
         card.summary, card.folds = listing_views.sentences(), listing_views.folds()
         for line, note in listing_views.margin_notes().items():
             card.rows[line - 1].note = note
+    if result.run:
+        blocks = [with_reader_places(block, inspection.name) for block in output_view(result.run)]
+        card.folds.insert(0, Fold("Output", blocks, is_basic=True))
     return card
 
 

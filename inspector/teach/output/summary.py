@@ -79,7 +79,10 @@ def _remarks(chapter: Chapter, result: ListingResult) -> list[str]:
 def block_tally(chapters: Sequence[Chapter]) -> str:
     states = Counter(block.state for chapter in chapters for block in chapter.blocks)
     tally = join((f"{number} {state}" for state, number in states.items()), limit=len(states))
-    return f"{count(states.total(), 'block')}: {tally}."
+    unchecked = (
+        f" {count(states['skipped'], 'output block')} could not be checked without --run." if states["skipped"] else ""
+    )
+    return f"{count(states.total(), 'block')}: {tally}.{unchecked}"
 
 
 def summary_json(chapters: Sequence[Chapter]) -> str:

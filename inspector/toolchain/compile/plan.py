@@ -70,7 +70,7 @@ def ask_nvcc(toolkit: Toolkit, workspace: Workspace, unit: str, flags: Flags) ->
             program, *arguments = shlex.split(row)
             program = re.sub(r"^\$(\w+)", lambda name: environment.get(name[1], ""), program)
             commands.append(_command((program, *arguments), unit, commands))
-    if sum(command.stage == "split" for command in commands) != 1:
+    if unit.endswith(".cu") and sum(command.stage == "split" for command in commands) != 1:
         raise InputError("These flags do not make nvcc compile one CUDA file. Give each source as its own PATH.")
     return Plan(tuple(commands), {**_FIXED_DATE, **environment, "PWD": BUILD_DIRECTORY}, messages)
 

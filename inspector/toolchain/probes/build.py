@@ -20,7 +20,13 @@ from inspector.toolchain.sources import read_source
 from inspector.toolchain.toolkit import find_toolkit
 
 APPENDIX = "cuinspect-probes"  # the file that messages name for what is appended
-_CODE_PATTERNS = ("probes/*.py", "../model/probes.py", "../formats/binary/dwarf.py", "../formats/host_assembly.py")
+_CODE_PATTERNS = (
+    "run/units.py",
+    "probes/*.py",
+    "../model/probes.py",
+    "../formats/binary/dwarf.py",
+    "../formats/host_assembly.py",
+)
 
 _Result = TypeVar("_Result", bound=Record)
 

@@ -43,7 +43,7 @@ def test_fifty_thousand_kernels_are_sorted_and_searched_with_few_drawn(library, 
     assert column(page, 1)[:3] == ["lib::f69<69>", "lib::f69<139>", "lib::f69<209>"]
     page.locator("#kernels .more").scroll_into_view_if_needed()
     page.wait_for_selector("#kernels tbody tr:nth-child(150)", state="attached")
-    assert "only for the kernels that -k NAME selects" in page.inner_text("#code")
+    assert "-k NAME" in page.inner_text("#code")
 
 
 def test_names_stay_text_and_the_first_rows_need_no_script(library, open_page):

@@ -1,0 +1,57 @@
+"""cuinspect run"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from inspector.cli.console import echo_blocks, echo_json
+from inspector.cli.options import COULD_NOT, FINDING, CompilingCommand, Settings, shared_options
+
+if TYPE_CHECKING:
+    from inspector.model.run import Run
+
+
+@click.command(cls=CompilingCommand)
+@click.argument("sources", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SOURCE...")
+@click.option("--arg", "arguments", multiple=True, metavar="WORD", help="Pass an argument to the program; repeatable.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with the program's output inside it.")
+@shared_options
+def run(sources: tuple[Path, ...], arguments: tuple[str, ...], as_json: bool, settings: Settings) -> None:
+    """Run a CUDA program on a simulated GPU, and check it for errors.
+
+    The host code runs on this machine with your rights, so run only programs that you trust. Exits with status 0 if the
+    program does and nothing is found, 1 otherwise, and 2 if the program could not be simulated.
+    """
+    from inspector.api.running import run_sources
+    from inspector.cli.progress import RunDisplay
+    from inspector.render.json.run import run_json
+    from inspector.render.views.run import run_summary
+    from inspector.toolchain.run.child import RunOptions
+
+    request = settings.request(sources[0])
+    if len(request.archs) > 1:
+        raise click.UsageError("A run simulates one GPU, so -a takes one architecture.")
+    if settings.kernels:
+        raise click.UsageError("A run executes every kernel that the program launches, so it does not take -k.")
+    display = RunDisplay()
+    try:
+        on_output = None if as_json else display.show_output
+        options = RunOptions(
+            arguments, Path.cwd(), True, settings.timeout, on_output=on_output, on_progress=display.show_kernel
+        )
+        result = run_sources(sources, request, options, cache=settings.cache)
+    finally:
+        display.clear()
+    if as_json:
+        echo_json(run_json(result))
+    else:
+        echo_blocks(run_summary(result), err=True)
+    sys.exit(run_status(result))
+
+
+def run_status(result: "Run") -> int:
+    if result.stopped:
+        return COULD_NOT
+    return 0 if result.status == 0 and all(finding.is_advice for finding in result.findings) else FINDING

@@ -1,0 +1,197 @@
+"""The sentences of the findings that come from running a program."""
+
+from inspector.model.findings import Finding
+from inspector.model.run import Buffer, Work
+from inspector.model.run_findings import (
+    CopyOverrun,
+    HostAccess,
+    InvalidAddress,
+    InvalidFree,
+    KernelAborted,
+    LaunchRejected,
+    MissingSync,
+    OutputLost,
+    UninitializedCopy,
+    UseAfterFree,
+    WrongMemory,
+)
+from inspector.model.source import Location
+from inspector.render.findings import Message, describe
+from inspector.render.launch_errors import explain_error
+from inspector.render.words import count, line_text, sentence, thread_text
+
+_NULL_PAGE = 1 << 22
+_ABORTS = {
+    "cudaErrorAssert": ("an assertion failed", "The assertion's message is on standard error."),
+    "cudaErrorLaunchFailure": ("a thread executed `trap`", "Find the condition that leads to it."),
+    "cudaErrorMisalignedAddress": ("an address was not aligned to the access's size", "Align the pointer."),
+    "cudaErrorIllegalAddress": ("a thread used an invalid address", "Check the pointers and indices on that line."),
+}
+
+_message = describe.register
+
+
+def buffer_text(buffer: Buffer, file: str | None) -> str:
+    if buffer.name:
+        return f"the variable `{buffer.name}`"
+    place = f" allocated on {line_text(buffer.at, file)}" if buffer.at else ""
+    return f"the {count(buffer.size, 'byte')} of {buffer.kind} memory{place}"
+
+
+def _buffer(buffer: Buffer, finding: Finding) -> str:
+    return buffer_text(buffer, finding.at.file if finding.at else None)
+
+
+def _on(at: Location | None, finding: Finding) -> str:
+    return f" on {line_text(at, finding.at.file if finding.at else None)}" if at else ""
+
+
+def _actor(work: Work | None) -> str:
+    if work is None:
+        return "host code"
+    return f"the kernel `{work.name}`" if work.is_kernel else f"`{work.name}`"
+
+
+def _verb(is_write: bool) -> str:
+    return "writes" if is_write else "reads"
+
+
+@_message
+def _launch_rejected(finding: LaunchRejected) -> Message:
+    return Message(f"The launch of `{finding.kernel}` failed with `{finding.error}`.", *explain_error(finding.cause))
+
+
+@_message
+def _wrong_memory(finding: WrongMemory) -> Message:
+    subject = f"The {finding.role} of `{finding.call}`"
+    result = "so the call returned an error and changed nothing."
+    if finding.expected == "host" and finding.address:
+        result = "and a copy whose direction does not match its pointers is undefined."
+    if finding.expected == "symbol":
+        return Message(
+            f"{subject} is not a `__device__` or `__constant__` variable.",
+            f"The runtime knows no variable at that address, {result}",
+            "Pass the variable itself, without `&` or quotes. For allocated memory, use `cudaMemcpy`.",
+        )
+    if not finding.address:
+        return Message(
+            f"{subject} is a null pointer.", sentence(f"nothing is allocated there, {result[:-1]}"), _ALLOCATE
+        )
+    actual = f"points into {_buffer(finding.buffer, finding)}" if finding.buffer else "is not in any CUDA allocation"
+    advice = (
+        "The destination comes first, then the source. Check their order and the direction, and pass `p`, not `&p`."
+    )
+    return Message(
+        f"{subject} is not {finding.expected} memory.",
+        f"The address {actual}, {result}",
+        "Use `memset` for host memory." if finding.role == "pointer" else advice,
+    )
+
+
+_ALLOCATE = "Check that the allocation succeeded, and that a helper which allocates takes the pointer by reference."
+
+
+@_message
+def _copy_overrun(finding: CopyOverrun) -> Message:
+    start = f", starting at byte {finding.offset:,}," if finding.offset else ""
+    return Message(
+        f"`{finding.call}` runs outside its {'allocation' if finding.role == 'pointer' else finding.role}.",
+        f"It covers {count(finding.size, 'byte')}{start} of {_buffer(finding.buffer, finding)}, "
+        "so it returned `cudaErrorInvalidValue`.",
+        "Use one size for the allocation and this call. Sizes are in bytes, not elements.",
+    )
+
+
+@_message
+def _invalid_free(finding: InvalidFree) -> Message:
+    buffer = finding.buffer
+    if buffer is None:
+        evidence = "The pointer is not in any CUDA allocation."
+    elif finding.offset:
+        evidence = f"The pointer is at byte {finding.offset:,} of {_buffer(buffer, finding)}, not at its start."
+    else:
+        evidence = f"The pointer refers to {_buffer(buffer, finding)}."
+    return Message(
+        f"`{finding.call}` cannot free this pointer.",
+        evidence,
+        "Pair `cudaMalloc` with `cudaFree`, `cudaMallocHost` with `cudaFreeHost`, and `malloc` with `free`.",
+    )
+
+
+@_message
+def _use_after_free(finding: UseAfterFree) -> Message:
+    return Message(
+        f"Use after free: {_actor(finding.user)} uses memory that was freed{_on(finding.buffer.freed_at, finding)}.",
+        f"The address{_on(finding.access_at, finding)} is in {_buffer(finding.buffer, finding)}.",
+        "Free the memory once, after its last use.",
+    )
+
+
+@_message
+def _host_access(finding: HostAccess) -> Message:
+    return Message(
+        "The program crashed because host code dereferenced a device pointer.",
+        f"It accessed byte {finding.offset:,} of {_buffer(finding.buffer, finding)}, which the CPU cannot address.",
+        "Copy the data with `cudaMemcpy`, or allocate it with `cudaMallocManaged`.",
+    )
+
+
+@_message
+def _uninitialized_copy(finding: UninitializedCopy) -> Message:
+    return Message(
+        f"`{finding.call}` copies uninitialized data to the host.",
+        f"{finding.unwritten_bytes:,} of the {count(finding.size, 'byte')} were never written, or were computed from "
+        f"bytes that were not. The first is byte {finding.first_offset:,} of {_buffer(finding.buffer, finding)}.",
+        "Check that the launch covers every element, and that its inputs were copied to the device or set.",
+    )
+
+
+@_message
+def _missing_sync(finding: MissingSync) -> Message:
+    later, earlier = finding.later, finding.earlier
+    if later is None:
+        cause = "and the host has not waited for it"
+        advice = "Call `cudaDeviceSynchronize` or `cudaStreamSynchronize` first."
+    else:
+        cause = f"and {later.stream} does not wait for {earlier.stream}"
+        advice = "Put both in one stream, or order them with `cudaStreamWaitEvent` or `cudaStreamSynchronize`."
+    return Message(
+        f"Missing synchronization: {_actor(later)} {_verb(finding.later_writes)} data that {_actor(earlier)} "
+        f"may still be {'writing' if finding.earlier_writes else 'reading'}.",
+        f"Both access byte {finding.offset:,} of {_buffer(finding.buffer, finding)}. "
+        f"`{earlier.name}` was queued{_on(earlier.at, finding)}, {cause}.",
+        advice,
+    )
+
+
+@_message
+def _output_lost(finding: OutputLost) -> Message:
+    return Message(
+        f"The output of `{finding.kernel}` is lost, because the program exits without waiting for it.",
+        "A launch returns at once, and device `printf` is flushed only when the host synchronizes.",
+        "Call `cudaDeviceSynchronize` before `main` returns.",
+    )
+
+
+@_message
+def _invalid_address(finding: InvalidAddress) -> Message:
+    is_null = finding.address < _NULL_PAGE
+    through = f" through `{finding.parameter}`" if finding.parameter else ""
+    return Message(
+        f"`{finding.kernel}` was aborted by {'a null pointer' if is_null else 'an address outside device memory'}.",
+        sentence(
+            f"{thread_text(finding.thread)} accesses {'address ' + hex(finding.address) if is_null else 'it'}{through}"
+            f"{_on(finding.access_at, finding)}, which gives `cudaErrorIllegalAddress`"
+        ),
+        _ALLOCATE if is_null else "Pass a pointer from `cudaMalloc` or `cudaMallocManaged`, including inside structs.",
+    )
+
+
+@_message
+def _kernel_aborted(finding: KernelAborted) -> Message:
+    cause, advice = _ABORTS[finding.error]
+    return Message(
+        f"`{finding.kernel}` was aborted, because {cause}{_on(finding.access_at, finding)}.",
+        f"The next call that waits for it returns `{finding.error}`, and so do all later calls.",
+        advice,
+    )

@@ -1,0 +1,113 @@
+"""The runtime's allocations, as regions of the simulator's memory at addresses that are valid in the host program."""
+
+import mmap
+from collections import deque
+from typing import Literal
+
+from msgspec.structs import replace
+
+from inspector.formats.alignment import round_up
+from inspector.model.capture import Note
+from inspector.model.run import Buffer, MemoryKind
+from inspector.model.source import Location
+from inspector.runtime.errors import RunStoppedError
+from inspector.runtime.host import SHARED_BYTES, SHARED_START, STAGING_BYTES, Host
+from inspector.sim.memory import WINDOWS, Memory, Region, window_at
+from inspector.sim.storage import Bytes, padded
+from inspector.sim.values import Unknown
+
+DEVICE_MEMORY_BYTES = 8 << 30
+
+READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
+# The host program has nothing mapped after the shared range, so it crashes when it dereferences a device pointer.
+_RANGES = {
+    "shared": range(SHARED_START + 2 * STAGING_BYTES, SHARED_START + SHARED_BYTES),
+    "device": range(SHARED_START + SHARED_BYTES, SHARED_START + 33 * SHARED_BYTES),
+}
+_GAP = 4 << 20  # at least, so that an overrun does not land in the next allocation
+_FREED_KEPT = 4096
+
+
+class Allocation:
+    def __init__(self, region: Region, buffer: Buffer) -> None:
+        self.region = region
+        self.buffer = buffer
+        self.address = region.start + WINDOWS.get(region.space, 0)
+        self.size = buffer.size
+        self.is_freed = False
+
+    @property
+    def storage(self) -> Bytes:
+        assert isinstance(self.region.storage, Bytes)
+        return self.region.storage
+
+    @property
+    def is_host_visible(self) -> bool:
+        return self.address in _RANGES["shared"]
+
+    @property
+    def page_bytes(self) -> int:
+        return round_up(max(self.size, 1), mmap.PAGESIZE)
+
+
+class DeviceMemory:
+    """Addresses are never reused, so a stale pointer still identifies the allocation that it came from."""
+
+    def __init__(self, host: Host) -> None:
+        self.simulated = Memory(is_concrete=True)
+        self.used_bytes = 0
+        self.by_region: dict[Region, Allocation] = {}
+        self.registered: dict[range, Allocation | None] = {}  # by `cudaHostRegister`, with the device's copy
+        self._host = host
+        self._next = {name: addresses.start for name, addresses in _RANGES.items()}
+        self._freed: deque[Allocation] = deque()
+
+    def allocate(self, kind: MemoryKind, size: int, at: Location | None, name: str | None = None) -> Allocation:
+        if kind in ("pinned", "managed"):
+            start = self._reserve("shared", size)
+            storage = Bytes(size, buffer=self._host.shared(start, padded(size)))
+            self._host.protect(start, size, READ_WRITE)
+        else:
+            start = self._reserve("device", size)
+            storage = Bytes(size, 0 if kind == "variable" else Unknown.UNINITIALIZED)
+        region = self.simulated.global_space.add(name or "", size, storage, start=start, is_variable=bool(name))
+        self.used_bytes += size
+        return self.adopt(region, Buffer(kind, size, at, name))
+
+    def adopt(self, region: Region, buffer: Buffer) -> Allocation:
+        allocation = self.by_region[region] = Allocation(region, buffer)
+        return allocation
+
+    def free(self, allocation: Allocation, at: Location | None) -> None:
+        allocation.is_freed = True
+        allocation.buffer = replace(allocation.buffer, freed_at=at)
+        allocation.region.storage = Bytes(allocation.size)  # it takes no memory until it is written
+        self.used_bytes -= allocation.size
+        if allocation.is_host_visible:
+            self._host.protect(allocation.address, allocation.page_bytes, 0)
+            self._host.discard(allocation.address, allocation.page_bytes)
+        self._freed.append(allocation)
+        if len(self._freed) > _FREED_KEPT:  # using an older one is reported as an invalid address instead
+            oldest = self._freed.popleft().region
+            self.simulated.global_space.remove(oldest)
+            del self.by_region[oldest]
+
+    def find(self, address: int) -> Allocation | None:
+        """The allocation that contains the address, or that the address lies a little way outside."""
+        space, window = window_at(address)
+        if space == "const":
+            region = self.simulated.const_space.find(address - window)
+        elif any(address in addresses for addresses in _RANGES.values()):
+            region = self.simulated.global_space.find(address)
+        else:
+            return None
+        return self.by_region.get(region) if region else None
+
+    def _reserve(self, name: Literal["shared", "device"], size: int) -> int:
+        start = self._next[name]
+        self._next[name] += round_up(2 * size, _GAP) + _GAP
+        if self._next[name] not in _RANGES[name]:
+            raise RunStoppedError(
+                Note("The run stopped: the program's allocations used up the simulated address space.")
+            )
+        return start

@@ -1,0 +1,64 @@
+"""Watches a running kernel: its time limit, its progress and its output."""
+
+import time
+from collections.abc import Sequence
+
+from inspector.ir.operations import Operation
+from inspector.model.capture import Note
+from inspector.runtime.errors import RunStoppedError
+from inspector.sim.events import Access, Event, Observer
+from inspector.sim.launch import BudgetExceededError, Launch
+from inspector.sim.threads import ThreadLayout
+from inspector.toolchain.run.child import Child, RunOptions, limit_note
+
+_PROGRESS_SECONDS = 0.5
+
+
+class Watchdog:
+    def __init__(self, child: Child, options: RunOptions) -> None:
+        self._child = child
+        self.options = options
+
+    def has_expired(self) -> bool:
+        """Also true once the program has been killed, which is how Ctrl-C reaches a worker thread."""
+        return self._child.has_ended
+
+    def note(self, where: str) -> Note:
+        if self._child.exceeded:
+            return limit_note(self._child.exceeded, self.options, where)
+        return Note(f"The program ended while {where} was running.")
+
+
+class Monitor(Observer):
+    def __init__(self, kernel: str, launch: Launch, watchdog: Watchdog, printed: list[str]) -> None:
+        self.wild_access: Access | None = None  # one that is far from every allocation
+        self._kernel, self._launch, self._watchdog = kernel, launch, watchdog
+        self._printed = printed
+        self._printed_bytes = 0
+        self._finished_blocks = 0
+        self._started = self._shown = time.monotonic()
+
+    def on_execute(self, event: Event, operations: Sequence[Operation], times: int) -> None:
+        if self._watchdog.has_expired():
+            raise BudgetExceededError(event.operation, event.callers)
+        if time.monotonic() > self._shown + _PROGRESS_SECONDS:
+            self._show_progress()
+
+    def on_batch_end(self, layout: ThreadLayout) -> None:
+        self._finished_blocks += layout.blocks.size
+        self._show_progress()
+
+    def on_access(self, access: Access) -> None:
+        if access.region is None and access.space == "global":
+            self.wild_access = access
+
+    def on_print(self, event: Event, texts: Sequence[str | None], format_text: str | None) -> None:
+        self._printed.append("".join(filter(None, texts)))
+        self._printed_bytes += len(self._printed[-1])
+        if self._printed_bytes > self._watchdog.options.output_bytes:
+            raise RunStoppedError(limit_note("output", self._watchdog.options, self._kernel))
+
+    def _show_progress(self) -> None:
+        self._shown = time.monotonic()
+        if on_progress := self._watchdog.options.on_progress:
+            on_progress(self._kernel, self._finished_blocks, self._launch.block_count, self._shown - self._started)

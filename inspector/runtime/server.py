@@ -1,0 +1,80 @@
+"""Answers a running program's calls and faults."""
+
+import struct
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from inspector.model.capture import Note
+from inspector.model.run import RuntimeCall
+from inspector.model.run_findings import HostAccess, OutputLost, UseAfterFree
+from inspector.model.source import Location
+from inspector.runtime.calls import allocation, copies, launches, management, registration, streams  # noqa: F401
+from inspector.runtime.calls.pointers import report_unwaited
+from inspector.runtime.calls.registry import Call, find_export, split_symbol
+from inspector.runtime.context import Context
+from inspector.runtime.errors import CudaError, unsupported
+from inspector.runtime.host import FAULT, Message
+
+_RETRY, _CRASH = 1, 0
+
+
+class Server:
+    def __init__(self, context: Context, locate: Callable[[Sequence[int]], list[Location]]) -> None:
+        self._context = context
+        self._user_line = cache(lambda frames: next((at for at in locate(frames) if at.file in context.files), None))
+
+    def handle(self, message: Message) -> int:
+        at = self._user_line(message.frames)
+        if message.name == FAULT:
+            address, is_write = struct.unpack_from("QQ", message.arguments)
+            return self._handle_fault(address, bool(is_write), at)
+        return self._handle_call(message, at)
+
+    def report_lost_output(self) -> None:
+        for operation in self._context.queue.iter_pending():
+            if operation.printed:
+                self._context.report(OutputLost(operation.work.name, at=operation.work.at))
+
+    def _handle_call(self, message: Message, at: Location | None) -> int:
+        context, export = self._context, find_export(message.name)
+        name, has_per_thread_stream = split_symbol(message.name)
+        if export is None:
+            raise unsupported(name, at)
+        call = Call(context, name, at, context.threads[message.thread], has_per_thread_stream)
+        error = None
+        try:
+            if context.sticky_error and not export.survives_faults:
+                raise CudaError(context.sticky_error)
+            result = export.invoke(call, message.arguments)
+        except CudaError as failure:
+            error = call.thread.last_error = failure.name
+            result = context.error_codes[error]
+        if export.kind:
+            self._record(RuntimeCall(call.at, call.name, export.kind, call.waited, error=error, **call.details))
+        return result
+
+    def _record(self, call: RuntimeCall) -> None:
+        calls = self._context.calls
+        if calls and replace(calls[-1], times=1) == call:
+            calls[-1] = replace(call, times=calls[-1].times + 1)
+        else:
+            calls.append(call)
+
+    def _handle_fault(self, address: int, is_write: bool, at: Location | None) -> int:
+        context = self._context
+        found = context.memory.find(address)
+        if found and found.is_freed:
+            context.report(UseAfterFree(found.buffer, None, at=at))
+            return _CRASH
+        if found and not found.is_host_visible:
+            context.report(HostAccess(found.buffer, address - found.address, at=at))
+            return _CRASH
+        if found and 0 <= (offset := address - found.address) < found.page_bytes:
+            is_conflict = report_unwaited(context, found, offset, is_write, at)
+            context.guard.release(found, None if is_conflict else offset)
+            return _RETRY
+        where = f" at {at}" if at else ""
+        context.notes[Note(f"The host code crashed{where}, on an access to invalid memory.")] = None
+        return _CRASH

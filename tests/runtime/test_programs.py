@@ -1,0 +1,119 @@
+"""Whole programs on the stand-in runtime. Expected values are arithmetic, or a GPU's recorded output."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from support import CASES
+
+from inspector.api.running import run_sources
+from inspector.errors import InputError
+from inspector.model.architecture import Arch
+from inspector.model.capture import Request
+from inspector.render.views.findings import show_findings
+from inspector.toolchain.run.child import RunOptions
+
+HERE = Path(__file__).parent
+MISTAKES = {
+    match[1]: (match[2], number)
+    for number, line in enumerate((HERE / "mistakes.cu").read_text().splitlines(), start=1)
+    if (match := re.search(r'name == "(\w+)".*// (\w+)$', line))
+}
+
+
+def run(*paths, flags=(), **options):
+    return run_sources(paths, Request(Path(), (Arch(90),), flags), RunOptions(**options))
+
+
+def line_with(text):
+    lines = (HERE / "mistakes.cu").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, start=1) if text in line)
+
+
+def test_correct_uses_of_the_runtime_give_their_results_and_no_finding():
+    result = run(HERE / "features.cu")
+    assert result.stdout.splitlines() == [
+        f"device {8 - 2040}",
+        "callback 3",
+        f"streams {3 * 2048} 1",
+        f"managed {32 * 1 + 32 * 2 + 4}",
+        f"registered {2 + 3 + 4 + 5}",
+        f"symbols {40 + 14} {5 + 4}",
+        f"pitched {3 + 4 + 2 * (5 + 6)}",
+        "padding 2",
+        "virtual 3",
+        "cooperative 32 31",
+        "thread 42",
+        f"properties 9.0 {227 * 1024} {2048 // 256}",
+        "host first",
+        "printf 25.0",
+        "no error",
+    ]
+    assert (result.status, result.findings) == (0, ())
+    assert any("not GPU times" in str(note) for note in result.notes)
+    pointer, count, amount = result.launches[0].arguments
+    assert (pointer.name, pointer.buffer.size, pointer.buffer_offset) == ("p", 8192, 32)
+    assert (count.value, amount.value, result.launches[0].grid) == (2040, -2, (8, 1, 1))
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_each_mistake_gets_one_finding_on_its_line(name):
+    result = run(HERE / "mistakes.cu", arguments=(name,))
+    assert [(shown.kind, shown.at.line) for shown in show_findings(result.findings)] == [MISTAKES[name]]
+    assert result.status == (-11 if name in ("dereference", "freed_host") else 0)
+    if name == "assertion":
+        assert "block: [0,0,0], thread: [0,0,0] Assertion `value > 0` failed." in result.output
+        assert result.output.endswith("cudaErrorAssert\n")
+    if name == "lost_output":
+        assert result.output == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "unsupported", "words"),
+    [
+        ("endless_kernel", None, f"time limit of 2 s, in `count` at mistakes.cu:{line_with('void count')}"),
+        ("deadlock", None, f"deadlock in `spin` at mistakes.cu:{line_with('void spin')}"),
+        ("endless_host", None, "time limit of 2 s, in the host code"),
+        ("endless_output", None, "limit of 4 KB"),
+        ("library", "cublasCreate", f"mistakes.cu:{line_with('(nullptr)')}"),
+        ("graph", "cudaGraphCreate", "does not support"),
+    ],
+)
+def test_a_run_that_cannot_finish_says_why_and_has_no_status(name, unsupported, words):
+    result = run(HERE / "mistakes.cu", arguments=(name,), seconds=2 if "time" in words else 60, output_bytes=4096)
+    assert (result.status, result.unsupported) == (None, unsupported)
+    assert words in str(result.stopped)
+
+
+def test_several_sources_are_linked_on_both_sides_and_a_kernel_can_launch_another(tmp_path):
+    sources = {
+        "main.cu": """#include <cstdio>
+            extern __device__ int base; __device__ int twice(int); extern "C" int three(void);
+            __global__ void child(int x) { printf("child %d\\n", twice(x) + base); }
+            __global__ void last() { printf("tail\\n"); }
+            __global__ void parent(int x) { last<<<1, 1, 0, cudaStreamTailLaunch>>>(); child<<<1, 2>>>(x); }
+            int main() { parent<<<1, 1>>>(three()); return cudaDeviceSynchronize(); }""",
+        "other.cu": "__device__ int base = 100; __device__ int twice(int x) { return 2 * x; }",
+        "plain.c": "int three(void) { int class = 3; return class; }",
+    }
+    for name, text in sources.items():
+        (tmp_path / name).write_text(text)
+    paths = [tmp_path / name for name in sources]
+    result = run(*paths, flags=("-rdc=true",))
+    assert (result.status, result.stdout) == (0, "child 106\nchild 106\ntail\n")
+    assert [launch.kernel for launch in result.launches] == ["parent", "child", "last"]
+    with pytest.raises(InputError, match="nothing defines `three`"):
+        run(*paths[:2], flags=("-rdc=true",))
+
+
+def test_each_misuse_of_the_runtime_returns_the_error_that_a_gpu_returned():
+    assert run(CASES / "gpu" / "errors.cu").stdout == (CASES / "gpu" / "errors.txt").read_text()
+
+
+def test_launches_fail_with_the_errors_that_a_gpu_gave():
+    recorded = json.loads((CASES / "gpu" / "launches.json").read_text())["results"]
+    errors = {
+        str(launch.at.line): launch.error or "cudaSuccess" for launch in run(CASES / "gpu" / "launches.cu").launches
+    }
+    assert errors == recorded
