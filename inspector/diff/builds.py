@@ -16,7 +16,7 @@ from inspector.diff.named_pairs import NamedPair, iter_paired_sides, merge_steps
 from inspector.diff.pairing import pair_symbols
 from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.symbols import without_hashes
-from inspector.diff.prove.verdicts import Judgement, judge, spread
+from inspector.diff.prove.verdicts import Judgement, judge, propagate_verdicts
 from inspector.diff.side import Side, labels
 from inspector.diff.summary.summarise import with_line_changes, with_totals
 from inspector.diff.trial.search import try_kernel, untried
@@ -106,7 +106,7 @@ class _Step:
             if before and after:
                 self.judgements[after] = self._judge(before, after)
         if self.old.symbols and self.new.symbols and self.level == "ptx":
-            spread(self.judgements, self.old.symbols, self.new.symbols)
+            propagate_verdicts(self.judgements, self.old.symbols, self.new.symbols)
         else:
             spread_calls(self.judgements, self.new)
         kernels = tuple(self._change(before, after) for before, after in self.pairs)

@@ -1,4 +1,4 @@
-"""Which blocks every path to a block must pass."""
+"""The dominator tree. A block dominates another if every path to the other passes through it."""
 
 from functools import cached_property
 
@@ -6,7 +6,7 @@ from inspector.ir.flow import Block, FlowGraph
 
 
 class DominatorTree:
-    """Its lists go by a block's rank."""
+    """Its lists are indexed by a block's rank."""
 
     def __init__(self, flow: FlowGraph) -> None:
         self._blocks = flow.blocks
@@ -26,12 +26,12 @@ class DominatorTree:
         return 0 <= self.preorder[other.rank] - self.preorder[block.rank] < self._sizes[block.rank]
 
     def is_single_entry(self, header: Block) -> bool:
-        """Whether the cycles that come back to it can be entered nowhere else."""
+        """Whether the cycles that return to this block can be entered only through it."""
         return all(self.dominates(header, edge.source) for edge in header.back_edges)
 
     @cached_property
     def frontiers(self) -> list[set[Block]]:
-        """For each block, where its dominance ends."""
+        """The dominance frontier of each block."""
         frontiers: list[set[Block]] = [set() for _ in self._blocks]
         for block in self._blocks:
             for source in block.predecessors:

@@ -11,14 +11,14 @@ from inspector.ir.operations import Code, Operation
 
 class Edge(NamedTuple):
     source: "Block"
-    way: int  # its place among the source's successors
+    successor: int  # an index into the source's successors
 
 
 class Block(Struct, eq=False):
     operations: list[Operation] = field(default_factory=list)  # only the last can be a branch
     successors: list["Block"] = field(default_factory=list)  # the branch's targets, then the next block
-    forward_edges: list[Edge] = field(default_factory=list)  # those that come in from an earlier block
-    back_edges: list[Edge] = field(default_factory=list)  # and the others
+    forward_edges: list[Edge] = field(default_factory=list)  # incoming edges from an earlier block
+    back_edges: list[Edge] = field(default_factory=list)  # all other incoming edges
     rank: int = -1  # in reverse postorder
 
     @property
@@ -31,16 +31,16 @@ class Block(Struct, eq=False):
 
 
 class FlowGraph:
-    """`blocks` holds those that can be reached, in reverse postorder. Every return leads to `exit`."""
+    """`blocks` holds the reachable blocks, in reverse postorder. Every return leads to `exit`."""
 
     def __init__(self, entries: list[Block], exit_block: Block) -> None:
         self.exit = exit_block
         self.blocks = _reverse_postorder(Block(successors=entries))
         for rank, block in enumerate(self.blocks):
             block.rank = rank
-            for way, successor in enumerate(block.successors):
+            for index, successor in enumerate(block.successors):
                 is_ranked = successor.rank >= 0
-                (successor.back_edges if is_ranked else successor.forward_edges).append(Edge(block, way))
+                (successor.back_edges if is_ranked else successor.forward_edges).append(Edge(block, index))
 
 
 def flow_graph(code: Code) -> FlowGraph:
@@ -61,7 +61,7 @@ def flow_graph(code: Code) -> FlowGraph:
 
 
 def _threaded(block: Block) -> Block:
-    """Paths do not join at a block that only jumps: each gets a copy, which leads to where the jumps end."""
+    """Jump threading: each path gets its own copy of a block that only jumps, which leads to the final target."""
     passed: set[Block] = set()
     end = block
     while end.only_jumps and end not in passed:

@@ -23,7 +23,7 @@ class Loop(Struct, eq=False):
     depth: int = 1
 
     def iter_blocks(self) -> Iterator[Block]:
-        """With those of inner loops."""
+        """Its blocks, including those of inner loops."""
         pending = [self]
         while pending:
             loop = pending.pop()
@@ -37,28 +37,30 @@ class Loop(Struct, eq=False):
 
     @property
     def operations(self) -> list[Operation]:
-        """With those of inner loops, in the order of the text."""
+        """Its operations in program order, including those of inner loops."""
         found = {operation for block in self.iter_blocks() for operation in block.operations}
         return sorted(found, key=lambda operation: operation.position)
 
     @property
     def exits(self) -> list[Operation]:
-        """Its own branches that can leave it."""
+        """The branches that can leave it, excluding those of inner loops."""
         inside = set(self.iter_blocks())
         return [block.operations[-1] for block in self.blocks if not inside.issuperset(block.successors)]
 
 
 def find_loops(flow: FlowGraph, dominators: DominatorTree, nest: Nesting = lambda latches: [latches]) -> list[Loop]:
-    """Each before those inside it.
+    """Returns each loop before those inside it.
 
-    A loop that opens with another shares its header, and the graph does not tell that from a `continue`. A caller
-    who knows better gives `nest`, which groups one header's latches by loop, innermost first.
+    A loop that starts with another loop shares its header, and the graph cannot tell that from a `continue`. A caller
+    that has line numbers can pass `nest`, which groups one header's latches by loop, innermost first.
     """
     loops: list[Loop] = []
     innermost: dict[Block, Loop] = {}
     for header in reversed(flow.blocks):
         latches = [edge.source for edge in header.back_edges if dominators.dominates(header, edge.source)]
-        for own in nest(latches) if latches else ():
+        if not latches:
+            continue
+        for own in nest(latches):
             loops.append(Loop(header, own))
             _gather(loops[-1], innermost)
     loops.reverse()
@@ -68,7 +70,7 @@ def find_loops(flow: FlowGraph, dominators: DominatorTree, nest: Nesting = lambd
 
 
 def _gather(loop: Loop, innermost: dict[Block, Loop]) -> None:
-    """Walks back from the latches to the header, and takes in the loops on the way."""
+    """Walks back from the latches to the header, and adopts the inner loops that it meets."""
     pending = [*loop.latches, loop.header]
     while pending:
         block = pending.pop()

@@ -1,4 +1,4 @@
-"""An instruction, decoded: which registers it reads and writes, and where it may jump."""
+"""A decoded instruction: the registers that it reads and writes, and where it may jump."""
 
 from collections.abc import Iterator
 from typing import Literal as OneOf
@@ -9,8 +9,8 @@ from inspector.model.code import Instruction, PtxVariable
 from inspector.model.record import Record
 
 Role = OneOf[
-    "pure",  # its result depends on its operands alone, so it has no place
-    "load",  # it may move among other loads, but past no effect or branch
+    "pure",  # its result depends only on its operands, so it may be moved freely
+    "load",  # it may be reordered with other loads, but not with an effect or a branch
     "effect",
     "branch",
     "unknown",
@@ -27,8 +27,8 @@ class Opcode(Record):
     role: Role
     label: str  # equal for every spelling of one operation
     types: tuple[str, ...] = ()
-    type: str = "?"  # the last of them
-    bits: int = 0  # of that type, where it holds one number
+    type: str = "?"  # the last of the types
+    bits: int = 0  # the width of that type, if it is a scalar
     lanes: int = 1  # 4 for `.v4`
     space: str | None = None  # the first state space that it names, without its `::` part
     has_result: bool = False  # the first operand is written
@@ -36,7 +36,7 @@ class Opcode(Record):
 
 
 class Register(Struct, eq=False):
-    """Also stands for the carry flag, and for a parameter that is only ever loaded, stored and passed."""
+    """A register, the carry flag, or a parameter whose address is never taken."""
 
     name: str
     width: int  # 0 for a parameter
@@ -51,7 +51,7 @@ class Symbol(Struct):
     """The address of a variable or a function, or the name of a call's prototype."""
 
     name: str
-    declaration: PtxVariable | str | None = None  # where the function itself declares it
+    declaration: PtxVariable | str | None = None  # if the function itself declares it
 
 
 class Parameter(Record):
@@ -63,11 +63,11 @@ class Parameter(Record):
 
 class Special(Struct):
     name: str
-    is_fixed: bool  # false for such as %clock, which may differ each time that it is read
+    is_fixed: bool  # false for a register such as %clock, whose value may change between two reads
 
 
 class Place(Struct):
-    """A label, or a list of them."""
+    """A branch target, or a table of them."""
 
     positions: tuple[int, ...]
 
@@ -94,12 +94,12 @@ class Operation(Struct, eq=False):
     role: Role
     guard: Operand | None
     sources: tuple[Operand, ...]  # the instruction's last operands, or for a branch its first
-    results: tuple[Register | None, ...] = ()  # None for a result that is thrown away
-    implicit: tuple[Register, ...] = ()  # what it reads without naming it
-    clobbers: tuple[Register, ...] = ()  # and what it changes so
+    results: tuple[Register | None, ...] = ()  # None for a discarded result
+    implicit: tuple[Register, ...] = ()  # the registers that it reads without naming them
+    clobbers: tuple[Register, ...] = ()  # the registers that it writes without naming them
     targets: tuple[int, ...] = ()  # a return is a branch to the position after the last
     falls_through: bool = True
-    detail: object = None  # whatever else tells it from others with its opcode
+    detail: object = None  # anything else that distinguishes it, such as the shape of its results
     pragmas: tuple[str, ...] = ()  # those that directly precede it
     slot: Register | None = None  # the parameter that it loads or stores
 
@@ -116,7 +116,7 @@ class Operation(Struct, eq=False):
 
     @property
     def is_jump(self) -> bool:
-        """A branch with no choice to make."""
+        """Whether it is an unconditional branch to one target."""
         return self.role == "branch" and not (self.falls_through or self.sources) and len(self.targets) == 1
 
 
@@ -126,10 +126,11 @@ class Code(Struct):
     operations: list[Operation]
     entries: tuple[int, ...] = ()  # the positions of the subroutines that SASS places after a kernel
     returned: tuple[Register, ...] = ()
-    unread: str | None = None  # the first thing that could not be decoded; its operation is `unknown`
+    unread: str | None = None  # the first construct that could not be decoded. Its operation is `unknown`
 
 
 def iter_leaves(operand: Operand) -> Iterator[Operand]:
+    """The registers, literals and names within an operand."""
     if isinstance(operand, Address):
         yield from iter_leaves(operand.base)
     elif isinstance(operand, Compound):

@@ -12,7 +12,7 @@ from inspector.ir.operations import Operation, Register
 
 
 class Phi(Struct, eq=False):
-    """Where paths join that bring other definitions of a register."""
+    """Merges the definitions of a register that reach a block along different paths."""
 
     register: Register
     block: Block
@@ -23,7 +23,7 @@ Definition = Operation | Phi | None  # None for what a register holds when the f
 
 
 class Ssa:
-    """It has a phi only where something reads it. Code that is never reached is left out."""
+    """Pruned SSA form: a phi exists only if something reads it. Unreachable code is left out."""
 
     def __init__(self, flow: FlowGraph, dominators: DominatorTree, returned: Iterable[Register] = ()) -> None:
         self.reads: dict[Operation, dict[Register, Definition]] = {}
@@ -33,33 +33,34 @@ class Ssa:
         self._writers: defaultdict[Register, list[Block]] = defaultdict(list)
         self._sites: dict[Register, _Sites] = {}
         self._new_phis: list[Phi] = []
-        from_outside = [(block, self._link_within(block)) for block in flow.blocks]
-        for block, open_reads in from_outside:
+        upward_exposed = [(block, self._link_within(block)) for block in flow.blocks]
+        for block, open_reads in upward_exposed:
             for reads, register in open_reads:
                 reads[register] = self._entering(register, block)
-        self.returned = {r: self._entering(r, flow.exit) for r in returned} if flow.exit.forward_edges else {}
-        for phi in self._new_phis:  # which grows on the way
+        can_return = bool(flow.exit.forward_edges)
+        self.returned = {register: self._entering(register, flow.exit) for register in returned if can_return}
+        for phi in self._new_phis:  # the list grows during the loop
             phi.incoming += (self._leaving(phi.register, source) for source in phi.block.predecessors)
 
     def writers(self, definitions: Iterable[Definition], at_most: int | None = None) -> list[Operation]:
-        """The operations behind these definitions, through phis."""
+        """The operations that may have produced these definitions, looking through phis."""
         found = list(dict.fromkeys(definitions))
         seen = set(found)
-        for definition in found:  # which grows on the way
+        for definition in found:  # the list grows during the loop
             if isinstance(definition, Phi) and (at_most is None or len(found) < at_most):
                 found += (other for other in dict.fromkeys(definition.incoming) if other not in seen)
                 seen.update(definition.incoming)
         return [definition for definition in found if isinstance(definition, Operation)]
 
     def _link_within(self, block: Block) -> list[tuple[dict[Register, Definition], Register]]:
-        """Returns the reads of what was written before the block."""
+        """Links reads to writes within the block, and returns the reads of values from earlier blocks."""
         open_reads = []
         written = self._last_writes[block] = {}
         for operation in block.operations:
             reads = self.reads[operation] = {}
             writes = operation.results + operation.clobbers
-            # Where its guard fails, its results keep their values.
-            for register in (*operation.uses, *operation.implicit, *(writes if operation.guard else ())):
+            kept = writes if operation.guard else ()  # if its guard is false, these keep their old values
+            for register in (*operation.uses, *operation.implicit, *kept):
                 if register in written:
                     reads[register] = written[register]
                 elif register:
@@ -78,7 +79,9 @@ class Ssa:
         writers = self._writers[register]
         if len(writers) == 1 and writers[0] is not block and self._dominators.dominates(writers[0], block):
             return self._last_writes[writers[0]][register]
-        sites = self._sites.get(register) or self._sites.setdefault(register, _Sites(writers, self._dominators))
+        if register not in self._sites:
+            self._sites[register] = _Sites(writers, self._dominators)
+        sites = self._sites[register]
         if block not in sites.joins:
             above = sites.nearest_above(block)
             if above is None:
@@ -94,7 +97,7 @@ class Ssa:
 
 
 class _Sites:
-    """The blocks that define one register: by writing it, or because its definitions join there."""
+    """The blocks that define one register, with a write or with a phi."""
 
     def __init__(self, writers: list[Block], dominators: DominatorTree) -> None:
         self._dominators = dominators

@@ -168,9 +168,7 @@ def test_a_cubin_has_the_source_from_source_dir_beside_its_sass_and_the_ptx_that
 def loops_and_parameters(inspection):
     finder = LoopFinder(inspection.source_loops, [file.name for file in inspection.files])
     loops = finder.of(lift_function(inspection.targets[0].ptx.entries[0])).loops
-    return [(loop.origin.written.at.line, loop.unroll) for loop in loops], [
-        p.name for p in inspection.kernels[0].params
-    ]
+    return [(loop.origin.source.at.line, loop.unroll) for loop in loops], [p.name for p in inspection.kernels[0].params]
 
 
 def test_the_source_gives_loops_their_lines_and_parameters_their_names(read, tmp_path):

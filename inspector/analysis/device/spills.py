@@ -1,4 +1,4 @@
-"""A kernel's spills, with those of the functions that it calls. ptxas reports each function by itself."""
+"""Adds to a kernel's spills those of the functions that it calls, which ptxas reports separately."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from inspector.model.program import Kernel
 
 
 def iter_kernels_with_spills(cubin: Cubin, statistics: str, ptx: PtxModule | None) -> Iterator[Kernel]:
-    """Under -rdc and -G a function has a section of its own. Else each kernel holds a copy, reported after it."""
+    """With -rdc or -G a function has its own section. Otherwise each kernel has a copy, which is reported after it."""
     sections = {section.name for section in cubin.sections}
     within: defaultdict[str, list[Spills]] = defaultdict(list)
     apart: dict[str, Spills] = {}
@@ -45,7 +45,7 @@ def _function_of(spills: Spills) -> str:
 
 
 def _whole_stack(kernel: Kernel, parts: list[Spills]) -> int | None:
-    """Where calls may recurse, the cubin's figure leaves out the callees' frames, whose number nobody knows."""
+    """None if calls may recurse: the cubin's figure then omits the callees' frames, whose number is unknown."""
     own = sum(part.frame for part in parts if part.symbol == kernel.symbol)
     deepest = max((part.frame for part in parts if part.symbol != kernel.symbol), default=0)
     return None if deepest and (kernel.stack_bytes or 0) < own + deepest else kernel.stack_bytes

@@ -17,7 +17,7 @@ from inspector.model.source import Function
 
 
 class KernelNamer:
-    """Gives kernels their place in the source, and their parameters the names that they have there."""
+    """Gives each kernel its source location, and its parameters their names."""
 
     def __init__(self, functions: Iterable[Function]) -> None:
         self.functions = {
@@ -25,7 +25,7 @@ class KernelNamer:
         }
 
     def name(self, kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
-        """In source order, which the toolkit's files do not keep."""
+        """Returns the kernels in source order, which the toolkit's files do not keep."""
         named = map(self._named, kernels)
         return tuple(sorted(named, key=lambda k: (k.at is None, k.at or (), k.title, k.symbol)))
 
@@ -54,7 +54,7 @@ def named_parameters(kernel: Kernel, function: Function | None) -> Kernel:
 
 
 def _parameter_names(function: Function, count: int) -> list[str | None]:
-    """A pack stands for as many parameters as the others leave of `count`."""
+    """A parameter pack expands so that there are `count` names in all."""
     pack_size = count - len(function.parameters) + 1
     names: list[str | None] = []
     for parameter in function.parameters:

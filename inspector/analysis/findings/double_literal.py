@@ -11,7 +11,11 @@ from inspector.cxx.syntax import text_of
 from inspector.cxx.tree import Node
 from inspector.formats.names import parse_name
 from inspector.formats.scalars import DOUBLE, FLOAT
-from inspector.ir.operations import Literal, Opcode, Operation
+from inspector.ir.effects import Semantics, Store
+from inspector.ir.expr import Conversion, Expr, Op
+from inspector.ir.function import Function
+from inspector.ir.operations import Operation
+from inspector.ir.types import Type
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
@@ -19,7 +23,6 @@ from inspector.model.findings import DoubleLiteral, Finding
 from inspector.model.program import Target
 from inspector.model.source import Location
 
-_ARITHMETIC = {"add", "sub", "mul", "fma", "div", "rcp", "sqrt", "min", "max", "neg", "abs", "setp"}
 _DOUBLE = re.compile(r"\bdouble(?:\d\w*)?\b")  # also vector types such as `double2`
 
 
@@ -41,30 +44,42 @@ def _promoted_arithmetic(routine: PtxFunction) -> dict[Location, list[str]]:
     found: defaultdict[Location, list[str]] = defaultdict(list)
     if not any(set(parse_opcode(i.opcode).types) == {"f32", "f64"} for i in routine.instructions):
         return found
-    ssa = function_of(routine).ssa
+    function = function_of(routine)
     promoted: set[Operation] = set()
-    for operation, reads in ssa.reads.items():
-        opcode, origin = operation.opcode, operation.instruction.origin
-        if _widens(opcode):
+    for operation, reads in function.ssa.reads.items():
+        semantics, origin = function.semantics(operation), operation.instruction.origin
+        value = semantics.assignments[0][1] if semantics.assignments else None
+        if value and _widens(value):
             promoted.add(operation)
-        elif opcode.type == "f64" and opcode.base in _ARITHMETIC:
-            inputs = [writer for writer in ssa.writers(reads.values()) if not _is_constant(writer)]
+        elif value and _is_double_arithmetic(value):
+            inputs = [writer for writer in function.ssa.writers(reads.values()) if not _is_constant(writer, function)]
             if inputs and promoted.issuperset(inputs):
                 promoted.add(operation)
                 if origin:
                     found[origin[0].at].append(operation.instruction.opcode)
-        elif opcode.type == "f64" and opcode.base == "st" and opcode.space in ("global", "shared") and origin:
-            found.pop(origin[0].at, None)  # the result is stored as a double, so it is intended
+        elif origin and _stores_a_double(semantics):
+            found.pop(origin[0].at, None)  # then double precision is intended
     return found
 
 
-def _widens(opcode: Opcode) -> bool:
+def _widens(value: Expr) -> bool:
     """Conversions from `s64` are excluded, because `sinf` and `cosf` use them internally."""
-    return opcode.base == "cvt" and opcode.types[:1] == ("f64",) and opcode.type not in ("f64", "s64")
+    conversion = value.attribute
+    return isinstance(conversion, Conversion) and conversion.target is Type.F64 and value.type is not Type.S64
 
 
-def _is_constant(operation: Operation) -> bool:
-    return operation.opcode.base == "mov" and isinstance(operation.sources[0], Literal)
+def _is_double_arithmetic(value: Expr) -> bool:
+    return any(node.type is Type.F64 and node.op not in (Op.CONVERT, Op.FROUND) for node in value.walk())
+
+
+def _stores_a_double(semantics: Semantics) -> bool:
+    store = semantics.effect
+    return isinstance(store, Store) and store.space in ("global", "shared") and store.values[0].bits == 64
+
+
+def _is_constant(operation: Operation, function: Function) -> bool:
+    assignments = function.semantics(operation).assignments
+    return bool(assignments) and all(value.op is Op.CONST for _, value in assignments)
 
 
 def _double_literals(device: Constants) -> dict[Location, Node]:

@@ -1,6 +1,6 @@
-"""If-conversion: a function in which short forward branches have become guards.
+"""If-conversion: turns short forward branches into guards.
 
-One compiler branches round a store where another guards it, or selects a value. Converted, the two are alike.
+One compiler branches around a store where another guards it, or selects a value. After conversion the two are alike.
 """
 
 from collections import Counter
@@ -14,18 +14,18 @@ from inspector.ir.operations import Compound, Operand, Operation, Register
 from inspector.lift.ptx.opcodes import is_weak_access, parse_opcode
 from inspector.model.code import Instruction
 
-_LONGEST_ARM = 400
+_LONGEST_ARM = 400  # instructions
 _COPY, _JUMP = parse_opcode("mov.pred"), parse_opcode("bra")
 
 
 class _Node(Struct, eq=False):
     body: list[Operation]
-    branch: Operation | None  # one that has a choice to make
+    branch: Operation | None  # a conditional one
     successors: list["_Node"]
 
 
 def if_converted(function: Function) -> Function:
-    """Its operations are numbered anew, so they no longer answer to the routine's statements."""
+    """The operations are renumbered, so their positions no longer match the routine's statements."""
     code = replace(function.code, operations=_Converter(function).convert())
     return Function(function.routine, code, function.lift)
 
@@ -53,19 +53,18 @@ class _Converter:
         for node in nodes:
             positions[node] = position
             position += len(node.body) + 2
-        operations = (
-            o
-            for node in nodes
-            for o in _iter_code(node, [positions.get(s, position) for s in node.successors], positions[node])
-        )
-        return list(operations)
+        operations: list[Operation] = []
+        for node in nodes:
+            targets = [positions.get(successor, position) for successor in node.successors]
+            operations += _iter_code(node, targets, positions[node])
+        return operations
 
     def _past_jumps(self, node: _Node) -> _Node:
         is_idle = not (node.body or node.branch) and len(node.successors) == 1
         return node.successors[0] if is_idle else node
 
     def _reached(self) -> list[_Node]:
-        """In reverse postorder."""
+        """The reachable nodes, in reverse postorder."""
         seen, pending = {self._nodes[0]}, [self._nodes[0]]
         while pending:
             found = set(pending.pop().successors) - seen
@@ -81,7 +80,7 @@ class _Converter:
         return True
 
     def _absorb_arms(self, node: _Node) -> bool:
-        if not (node.branch and _is_plain_choice(node)):
+        if not (node.branch and _has_plain_branch(node)):
             return False
         taken, passed = node.successors
         if taken is passed:
@@ -91,17 +90,19 @@ class _Converter:
         held = Register("condition", 1)
         copy = replace(node.branch, opcode=_COPY, role="pure", guard=None, targets=(), results=(held,))
         copy.sources = (node.branch.guard,) if node.branch.guard else ()
-        ways: list[tuple[_Node, Operand, _Node]] = [(passed, _negated(held), taken), (taken, held, passed)]
+        arms: list[tuple[_Node, Operand, _Node]] = [(passed, _negated(held), taken), (taken, held, passed)]
         if (
             all(self._is_arm(arm, node) and not arm.branch for arm in node.successors)
             and taken.successors == passed.successors
         ):
-            node.body += [copy, *(o for arm, guard, _ in ways for o in self._iter_guarded(arm, guard, is_free=False))]
+            node.body.append(copy)
+            for arm, guard, _ in arms:
+                node.body += self._iter_guarded(arm, guard, may_speculate=False)
             node.successors = taken.successors * 2
             return True
-        for arm, guard, other in ways:
+        for arm, guard, other in arms:
             if self._is_arm(arm, node) and other in arm.successors and arm not in arm.successors:
-                node.body += [copy, *self._iter_guarded(arm, guard, is_free=True)]
+                node.body += [copy, *self._iter_guarded(arm, guard, may_speculate=True)]
                 if arm.branch and arm.branch.guard:  # as in `a && b`
                     leaves = arm.successors[0] is other
                     goes_on = _negated(arm.branch.guard) if leaves else arm.branch.guard
@@ -112,28 +113,26 @@ class _Converter:
         return False
 
     def _is_arm(self, arm: _Node, head: _Node) -> bool:
-        has_way_out = (
-            _is_plain_choice(arm) and len(set(arm.successors)) == 2 if arm.branch else len(arm.successors) == 1
-        )
+        has_exit = _has_plain_branch(arm) and len(set(arm.successors)) == 2 if arm.branch else len(arm.successors) == 1
         is_alone = arm is not head and self._entries[arm] == 1
-        return has_way_out and is_alone and len(arm.body) <= _LONGEST_ARM and all(map(_may_be_guarded, arm.body))
+        return has_exit and is_alone and len(arm.body) <= _LONGEST_ARM and all(map(_may_be_guarded, arm.body))
 
-    def _iter_guarded(self, arm: _Node, guard: Operand, is_free: bool) -> Iterator[Operation]:
-        """`is_free` lets leading arithmetic go unguarded, where no other way brings a value in its registers."""
+    def _iter_guarded(self, arm: _Node, guard: Operand, may_speculate: bool) -> Iterator[Operation]:
+        """With `may_speculate`, leading arithmetic stays unguarded if no other path defines its registers."""
         for operation in arm.body:
-            is_free = is_free and operation.role == "pure" and not operation.guard
-            is_free = is_free and self._joined.isdisjoint(operation.results)
+            may_speculate = may_speculate and operation.role == "pure" and not operation.guard
+            may_speculate = may_speculate and self._joined.isdisjoint(operation.results)
             own = Compound("&", (guard, operation.guard)) if operation.guard else guard
-            yield operation if is_free else replace(operation, guard=own)
+            yield operation if may_speculate else replace(operation, guard=own)
 
 
-def _is_plain_choice(node: _Node) -> bool:
+def _has_plain_branch(node: _Node) -> bool:
     branch = node.branch
     return bool(branch and branch.guard and not (branch.opcode.modifiers or branch.pragmas or branch.sources))
 
 
 def _may_be_guarded(operation: Operation) -> bool:
-    """Not what depends on which threads run together, nor what a timer may be timing."""
+    """False for anything that depends on which threads run together, or that a clock may be timing."""
     is_private = (
         operation.role == "pure" or is_weak_access(operation.opcode) or operation.opcode.base in ("atom", "red")
     )

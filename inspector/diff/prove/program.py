@@ -1,4 +1,4 @@
-"""One side of a PTX function's comparison: its text, and on demand its dataflow."""
+"""One side of the comparison of a PTX function: its text and, on demand, its value graph."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
@@ -36,7 +36,7 @@ class Program:
         self._identities = self._identify_own_variables(other)
 
     def _identify_own_variables(self, other: PtxFunction) -> dict[int, Hashable]:
-        """By name where the other side has that name too, else by order. Two variables never share an identity."""
+        """Identifies a variable by its name if the other side has that name too, and otherwise by its order."""
         namesakes = {without_hashes(variable.name) for variable in _iter_variables(other)}
         seen: Counter[str] = Counter()
         identities: dict[int, Hashable] = {}
@@ -52,7 +52,7 @@ class Program:
         return self._number(self.ir)
 
     def converted_numbering(self) -> Numbering | None:
-        """With short branches turned into guards. It serves a proof, and no listing."""
+        """The numbering after if-conversion, which is used for proofs but not for listings."""
         return self._number(if_converted(self.ir))
 
     def _number(self, function: Function) -> Numbering | None:
@@ -68,13 +68,13 @@ class Program:
 
     @cached_property
     def statements(self) -> list[tuple[int, Statement]]:
-        """With their positions, and without the labels that only line tables use."""
+        """The statements and their positions, without the labels that only line tables use."""
         used = self.symbols.words(self.function.symbol)
         return [(i, s) for i, s in enumerate(self.function.body) if not isinstance(s, Label) or s.name in used]
 
     @cached_property
     def variables(self) -> dict[Hashable, PtxVariable]:
-        """Its own and those of the module that it names, by identity, in the order of their declarations."""
+        """Its own variables and the module's variables that it names, by identity and in declaration order."""
         symbols = self.symbols
         named = sorted(symbols.mentions(self.function.symbol), key=symbols.declaration_order.__getitem__)
         outer = {symbols.identity(name): symbols.variables[name] for name in named if name in symbols.variables}
@@ -82,13 +82,13 @@ class Program:
 
     @property
     def layout(self) -> dict[Hashable, PtxVariable]:
-        """What ptxas lays out for it, in order. A shared variable takes its room even if nothing uses it."""
+        """The variables that ptxas allocates for it, in order. Even an unused shared variable takes space."""
         placed = (item for item in self.variables.items() if item[1].space in ("shared", "local") and item[1].size)
         return dict(sorted(placed, key=lambda item: item[1].space))
 
     @property
     def attributes(self) -> Hashable:
-        """Its linkage, its directives, and the pragmas of its body, which may bear on all of it."""
+        """Its linkage, its directives, and the pragmas of its body, which may affect the whole function."""
         pairs = pairwise((*self.function.body, None))
         texts = (own.text for own, after in pairs if isinstance(own, Directive) and not _belongs_to(own, after))
         pragmas = (text for text in texts if text.startswith(".pragma"))
@@ -96,10 +96,12 @@ class Program:
 
     @property
     def literal_callees(self) -> dict[str, Hashable]:
-        """The exact parameters of what it calls with a literal, since their types decide the literal's bits."""
+        """The parameter types of each function that it passes a literal to, since they decide the literal's bits."""
         found: dict[str, Hashable] = {}
         has_calls = any(instruction.opcode.startswith("call") for instruction in self.function.instructions)
-        for call in (o for o in self.ir.operations if o.opcode.base == "call") if has_calls else ():
+        if not has_calls:  # so that identical functions need not be decoded
+            return found
+        for call in (operation for operation in self.ir.operations if operation.opcode.base == "call"):
             lists = (source.parts for source in call.sources if isinstance(source, Compound))
             if any(isinstance(argument, Literal) for arguments in lists for argument in arguments):
                 for symbol in (source for source in call.sources if isinstance(source, Symbol)):
@@ -114,7 +116,7 @@ class Program:
         return tuple(parameter.declaration.replace(parameter.name, "") for parameter in function.parameters)
 
     def iter_header(self) -> Iterator[HeaderPart]:
-        """All that counts beside its instructions."""
+        """Everything that is compared apart from its instructions."""
         for kind, group in (("returns", self.function.returns), ("parameter", self.function.parameters)):
             for index, parameter in enumerate(group):
                 yield HeaderPart((kind, index), declaration_shape(parameter), parameter.declaration)
@@ -132,7 +134,7 @@ class Program:
         return [statement.opcode for statement in self.function.body if isinstance(statement, Instruction)]
 
     def _text(self) -> str:
-        """Equal for two functions that differ in nothing but path hashes."""
+        """The text is equal for two functions that differ only in path hashes."""
         function = self.function
         header = (*function.returns, *function.parameters, *function.directives)
         text = "\n".join(
@@ -166,7 +168,7 @@ def _identify(symbols: Symbols, own: Mapping[int, Hashable], symbol: Symbol) -> 
 
 
 def _belongs_to(directive: Directive, statement: Statement | None) -> bool:
-    """The mask of the bytes that are used is compared as a part of its load."""
+    """A `used_bytes_mask` pragma is compared as part of the load that follows it."""
     is_load = isinstance(statement, Instruction) and statement.opcode.startswith("ld.")
     return is_load and "used_bytes_mask" in directive.text
 

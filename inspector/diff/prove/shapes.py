@@ -17,7 +17,7 @@ _GRID_DIRECTIVES = (".maxntid", ".reqntid", ".reqnctapercluster")
 
 
 def declaration_shape(variable: PtxVariable) -> Hashable:
-    """Without its name and initial value."""
+    """A declaration without its name and initial value."""
     specifiers, _, bounds = variable.declaration.rpartition(variable.name)
     words = " ".join(_TOKEN.findall(specifiers))
     if variable.size is None or variable.space == "reg":
@@ -35,12 +35,12 @@ def signature_shape(function: PtxFunction) -> Hashable:
 
 
 def prototype_shape(text: str) -> str:
-    """Of a `.callprototype`."""
+    """A `.callprototype` without its spaces and the signedness of its types."""
     return "".join(re.sub(r"\.[suf](\d+)\b", r".b\1", text).split())
 
 
 def directive_shape(directive: str) -> tuple[str, ...] | None:
-    """None for a mere hint."""
+    """The words of a directive, or None if it is only a hint."""
     if HINT.fullmatch(directive):
         return None
     words = re.findall(r"[^\s,]+", directive)
@@ -50,5 +50,5 @@ def directive_shape(directive: str) -> tuple[str, ...] | None:
 
 
 def directive_shapes(directives: Iterable[str]) -> list[tuple[str, ...]]:
-    """Their order counts only among those of one name."""
+    """The order of directives counts only among those that have the same name."""
     return sorted(filter(None, map(directive_shape, directives)), key=lambda words: words[0])

@@ -1,4 +1,4 @@
-"""The names in a module, and what they stand for, free of what differs from one build to the next."""
+"""The names in a module and what they stand for, without the parts that differ from one build to the next."""
 
 import re
 from collections import Counter
@@ -35,7 +35,7 @@ def without_hashes(symbol: str) -> str:
 
 
 def stable_names(symbols: Iterable[str]) -> dict[str, str]:
-    """Each symbol without its hashes and counters, unless only they tell it from another."""
+    """Each symbol without its hashes and counters, unless they alone distinguish it from another."""
     names = {symbol: without_hashes(symbol) for symbol in symbols}
     seen: Counter[str] = Counter()
     for counted in filter(None, map(_COUNTED.fullmatch, list(names))):
@@ -55,7 +55,7 @@ class Symbols(References):
 
     @cached_property
     def settings(self) -> set[str]:
-        """The module's directives that bear on what its code does."""
+        """The module's directives that affect what its code does."""
         found = {f".address_size {self.address_width}"}
         for text in self.module.directives:
             if text.startswith(".target"):
@@ -73,7 +73,7 @@ class Symbols(References):
 
     @cached_property
     def _strings(self) -> dict[str, Hashable]:
-        """The compiler numbers strings as it meets them, so each goes by its bytes. Equal ones are still two."""
+        """The compiler numbers strings as it meets them, so they are identified by their bytes and their order."""
         seen: Counter[Hashable] = Counter()
         identities: dict[str, Hashable] = {}
         for name, variable in self.variables.items():
@@ -92,7 +92,7 @@ class Symbols(References):
         )
 
     def shape(self, name: str) -> Hashable:
-        """All that there is to a name, other than a function's body."""
+        """Everything that a name declares, apart from a function's body."""
         if variable := self.variables.get(name):
             return self.variable_shape(variable)
         if prototype := self.prototypes.get(name):
@@ -106,7 +106,7 @@ class Symbols(References):
         return declaration_shape(variable), self._contents(variable)
 
     def _contents(self, variable: PtxVariable) -> Hashable:
-        """The bytes where they are plain numbers, else the text."""
+        """The initial value: its bytes if it has only plain numbers, and otherwise its text."""
         text = variable.initializer or ""
         if listed := initial_items(variable):
             size = (width_of(listed[0]) or 0) // 8

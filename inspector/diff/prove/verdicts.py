@@ -1,4 +1,4 @@
-"""The verdict on each pair of PTX functions: first by itself, then with all that it uses."""
+"""The verdict on each pair of PTX functions: first on the pair alone, then including everything that it uses."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ class Judgement:
 
 
 def judge(old: Program, new: Program) -> Judgement:
-    """Takes the functions that they call to be the same on both sides."""
+    """Assumes that the functions which they call are the same on both sides."""
     causes = list(dict.fromkeys(iter_causes(old, new)))
     if old.is_spelled_like(new) and _strings(old) == _strings(new):
         return Judgement("changed" if causes else "identical", causes)
@@ -47,7 +47,7 @@ def _agree_without_branches(old: Program, new: Program) -> bool:
 
 
 def _count_effects(program: Program) -> tuple[int, Counter[str]]:
-    """The choices that it makes, and all else that has a place."""
+    """The number of conditional branches, and of each kind of load and side effect."""
     placed = [operation for operation in program.ir.operations if operation.role != "pure"]
     choices = sum(operation.role == "branch" and not operation.is_jump for operation in placed)
     return choices, Counter(operation.opcode.base for operation in placed if operation.role != "branch")
@@ -74,12 +74,12 @@ def iter_causes(old: Program, new: Program) -> Iterator[Cause]:
 
 
 def _strings(program: Program) -> dict[str, object]:
-    """A string is known by its bytes, so that equal text may still mean another one."""
+    """A string is identified by its bytes, so the same name may stand for different strings."""
     return {v.name: identity for identity, v in program.variables.items() if v.string is not None}
 
 
-def spread(judgements: Mapping[str, Judgement], old: Symbols, new: Symbols) -> None:
-    """Lowers each verdict to that of the worst thing that it reaches. `judgements` go by the new side's symbols."""
+def propagate_verdicts(judgements: Mapping[str, Judgement], old: Symbols, new: Symbols) -> None:
+    """Lowers each verdict to the worst of those that it depends on. `judgements` is keyed by the new symbols."""
     old_names = {stable: name for name, stable in old.stable.items()}
     users: dict[str, list[str]] = {}
     changed = []

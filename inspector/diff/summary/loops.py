@@ -27,8 +27,7 @@ def _shapes(function: FunctionLoops, line_map: LineMap, side: int) -> dict[LineP
     for loop in function.loops:
         copies[line_map.of(side, loop.origin.at)].append(loop)
     shapes = {
-        line_map.of(side, gone.written.at): LoopShape(0, is_fully_unrolled=gone.is_repeated)
-        for gone in function.vanished
+        line_map.of(side, gone.source.at): LoopShape(0, is_fully_unrolled=gone.is_repeated) for gone in function.removed
     }
     for pair, loops in copies.items():
         widest = max(loops, key=lambda loop: (loop.unroll or 0, len(loop.positions)))
@@ -38,6 +37,6 @@ def _shapes(function: FunctionLoops, line_map: LineMap, side: int) -> dict[LineP
             unroll=widest.unroll if all(loop.unroll for loop in loops) else None,
             instructions=len(widest.positions),
             is_inner=all(loop.depth > 1 for loop in loops),
-            is_hidden=widest.origin.is_hidden,
+            is_hidden=widest.origin.is_implicit,
         )
     return shapes

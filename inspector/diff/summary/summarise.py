@@ -43,5 +43,5 @@ def with_totals(code: CodeChange) -> CodeChange:
 def _lines_of(code: CodeChange, side: int, loops: FunctionLoops) -> set[Location]:
     lines = {line.at for row in code.rows if (line := row.new if side else row.old)}
     lines.update(loop.origin.at for loop in loops.loops)
-    lines.update(gone.written.at for gone in loops.vanished)
+    lines.update(gone.source.at for gone in loops.removed)
     return set(filter(None, lines))

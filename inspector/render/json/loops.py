@@ -18,6 +18,7 @@ def loops_json(inspection: Inspection) -> list[dict[str, object]]:
             "depth": loop.depth,
             "unroll": loop.unroll,
             "remainder": loop.is_remainder,
+            "main": loop is function.main,
             "instructions": len(loop.positions),
             "mix": {work: loop.mix[work] for work in WORKS},
             "fma": loop.multiply_adds,

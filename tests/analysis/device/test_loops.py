@@ -73,13 +73,13 @@ def test_without_the_source_the_unrolling_is_right_or_unknown(counted):
 
 def test_a_librarys_loop_is_not_taken_for_the_one_around_it(counted):
     (loop,) = (loop for loop, marker in iter_counted(replace(counted, targets=counted.targets[:1])) if not marker)
-    assert (loop.origin.is_hidden, loop.depth) == (True, 2)
+    assert (loop.origin.is_implicit, loop.depth) == (True, 2)
     assert "atomicAdd" in counted.files[0].lines[loop.origin.at.line - 1].text
 
 
 def test_a_loop_that_runs_once_at_most_was_not_unrolled(counted):
     (found,) = (each for each in loops_in(counted, counted.targets[1].sass) if "vanishing" in each.symbol)
-    assert (found.loops, [gone.is_repeated for gone in found.vanished]) == ((), [True, False])
+    assert (found.loops, [gone.is_repeated for gone in found.removed]) == ((), [True, False])
 
 
 def test_the_view_tells_remainders_and_loops_that_were_fully_unrolled(known):
@@ -117,3 +117,11 @@ def test_the_main_loop_is_the_one_with_the_arithmetic_and_not_a_nested_spin_wait
         *x = sum;
     }""")
     assert {each.main.origin.at.line for each in find_code_loops(inspection, inspection.targets[0])} == {4}
+
+
+def test_the_main_loop_does_the_work_and_a_helper_inlined_twice_does_not_hide_the_unrolling():
+    inspection = inspector.inspect(Path(__file__).with_name("main_loops.cu"), archs=["sm_90a"])
+    rows = rows_of(inspection)
+    for level in ("ptx", "sass"):
+        main = {row["name"]: (row["line"], row["unroll"]) for row in rows if row["main"] and row["level"] == level}
+        assert main == {"locked": (4, 1), "products": (20, 4), "staged": (33, 1)}

@@ -1,1 +1,1 @@
-"""The loops of the compiled code, in the terms of the source: which `for` each is, how far unrolled, doing what."""
+"""The loops of the compiled code: which source loop each comes from, how far it is unrolled, and what it does."""

@@ -1,11 +1,12 @@
-"""Each function's loops, with their lines, their unrolling and their work."""
+"""Finds each function's loops, with their source lines, unroll factors and instruction mix."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Literal
 
-from inspector.analysis.device.loops.origins import Origin, SourceLoops, Vanished
+from inspector.analysis.device.loops.origins import LoopOrigin, RemovedLoop, SourceLoops
+from inspector.analysis.device.loops.spin_waits import is_spin_wait
 from inspector.analysis.device.loops.unrolling import Unrolling
 from inspector.ir.function import Function
 from inspector.lift.functions import function_of
@@ -19,14 +20,18 @@ from inspector.model.work import Work
 _ASSUMED_ITERATIONS = 8
 _ARITHMETIC: tuple[Work, ...] = ("tensor", "fp16", "fp32", "fp64")
 
+_ASSUMED_ITERATIONS = 8  # of an inner loop, whose trip count is seldom known
+
 
 class CodeLoop(Record):
-    origin: Origin
+    origin: LoopOrigin
     depth: int  # 1 for an outermost loop
-    unroll: int | None  # turns of the source's loop in one turn of the code
-    is_remainder: bool  # it takes the turns that a wider copy of the same loop leaves over
-    positions: tuple[int, ...]  # of its instructions in the function's body, with those of inner loops
-    header: int  # the position of the instruction that each turn starts with
+    unroll: int | None  # the source's iterations in one iteration of the compiled loop
+    is_remainder: bool  # it runs the iterations that an unrolled copy of the same loop leaves over
+    is_spin_wait: bool  # it only polls memory or a barrier
+    positions: tuple[int, ...]  # of its instructions in the function's body, including those of inner loops
+    own_instructions: int  # excluding those of inner loops
+    header: int  # the position of the instruction that each iteration starts with
     mix: Counter[Work]
     multiply_adds: int
 
@@ -35,22 +40,16 @@ class FunctionLoops(Record):
     symbol: str
     level: Literal["ptx", "sass"]
     loops: tuple[CodeLoop, ...]  # in the order of the code, each before those inside it
-    vanished: tuple[Vanished, ...]
+    removed: tuple[RemovedLoop, ...]
 
     @property
     def main(self) -> CodeLoop | None:
-        """The loop that does most of the work. Arithmetic decides, so that a deeply nested spin wait does not win."""
-        return max(self.loops, key=self._work_of, default=None)
+        """The loop that probably executes the most instructions. A loop that the user wrote beats a library's."""
 
-    def _work_of(self, loop: CodeLoop) -> tuple[bool, int, int]:
-        """Whether the user wrote it, then its own arithmetic and instructions, weighted by its depth."""
-        own = loop.mix.copy()
-        for inner in self.loops:
-            if inner.depth == loop.depth + 1 and inner.header in loop.positions:
-                own -= inner.mix
-        weight = _ASSUMED_ITERATIONS**loop.depth
-        arithmetic = sum(own[kind] for kind in _ARITHMETIC)
-        return loop.origin.written is not None, weight * arithmetic, weight * own.total()
+        def rank(loop: CodeLoop) -> tuple[bool, int]:
+            return not loop.origin.is_implicit, loop.own_instructions * _ASSUMED_ITERATIONS**loop.depth
+
+        return max((loop for loop in self.loops if not loop.is_spin_wait), key=rank, default=None)
 
 
 def find_code_loops(inspection: Inspection, target: Target) -> list[FunctionLoops]:
@@ -67,17 +66,17 @@ def loops_in(inspection: Inspection, routines: tuple[Routine, ...]) -> tuple[Fun
     return _loops_in(routines, inspection.source_loops, inspection.user_files)
 
 
-@lru_cache(maxsize=16)  # a page asks for its margin, its table, its listings and its section
+@lru_cache(maxsize=16)  # a report asks for them in its margin, its table, its listings and its section
 def _loops_in(
-    routines: tuple[Routine, ...], written: tuple[SourceLoop, ...] | None, files: frozenset[str]
+    routines: tuple[Routine, ...], source_loops: tuple[SourceLoop, ...] | None, files: frozenset[str]
 ) -> tuple[FunctionLoops, ...]:
-    finder = LoopFinder(written, files)
+    finder = LoopFinder(source_loops, files)
     return tuple(finder.of(function_of(routine)) for routine in routines)
 
 
 class LoopFinder:
-    def __init__(self, written: Iterable[SourceLoop] | None, files: Collection[str]) -> None:
-        self._source = SourceLoops(written, files)
+    def __init__(self, source_loops: Iterable[SourceLoop] | None, files: Collection[str]) -> None:
+        self._source = SourceLoops(source_loops, files)
 
     def of(self, function: Function) -> FunctionLoops:
         origins = self._source.origins(function)
@@ -91,6 +90,8 @@ class LoopFinder:
                     depth=loop.depth,
                     unroll=unrolling.factor(loop),
                     is_remainder=unrolling.is_remainder(loop),
+                    is_spin_wait=is_spin_wait(loop, function),
+                    own_instructions=sum(len(block.operations) for block in loop.blocks),
                     positions=tuple(operation.position for operation in operations),
                     header=loop.header.operations[0].position,
                     mix=mix_of(operations),
@@ -101,5 +102,5 @@ class LoopFinder:
             symbol=function.routine.symbol,
             level="ptx" if isinstance(function.routine, PtxFunction) else "sass",
             loops=tuple(sorted(found, key=lambda loop: (loop.positions[0], loop.depth))),
-            vanished=tuple(self._source.iter_vanished(function, origins)),
+            removed=tuple(self._source.iter_removed(function, origins)),
         )

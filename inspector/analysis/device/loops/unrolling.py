@@ -1,9 +1,9 @@
-"""How many turns of the source's loop one turn of the code's loop does.
+"""The unroll factor: how many iterations of the source loop one iteration of the compiled loop performs.
 
-No file of the compiler's says so, but two things bound it. Each turn brings a copy of the body's loads, stores and
-arithmetic, and moves every induction variable by a whole number. A body that does everything twice, in a loop that
-counts in twos, fits both bounds without being unrolled. So a factor above 1 needs a third witness: a remainder, the
-step in the source, or a copy of the exit test for each turn.
+The compiler does not record it, but two things bound it. Each source iteration adds a copy of the body's loads, stores
+and arithmetic, and advances every induction variable by a whole number. A body that does everything twice, in a loop
+that counts in twos, fits both bounds without being unrolled. So a factor above 1 needs more evidence: a remainder
+loop, the step in the source, or a copy of the exit test for each iteration.
 """
 
 from collections import Counter, defaultdict
@@ -12,8 +12,9 @@ from functools import cached_property
 from math import gcd
 from statistics import median_low
 
-from inspector.analysis.device.loops.origins import NO_WITNESS, Chain, Origin, chain_of
+from inspector.analysis.device.loops.origins import BOOKKEEPING, InlineChain, LoopOrigin, chain_of
 from inspector.ir.definitions import DefinitionValues
+from inspector.ir.effects import Load, Store
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.induction import Induction
@@ -22,18 +23,18 @@ from inspector.ir.operations import Operation
 from inspector.lift.mix import work_of
 from inspector.model.work import Work
 
-Copies = Counter[tuple[Chain, Work]]
+Copies = Counter[tuple[InlineChain, Work]]
 
 
 class Unrolling:
-    def __init__(self, function: Function, origins: dict[Loop, Origin]) -> None:
+    def __init__(self, function: Function, origins: dict[Loop, LoopOrigin]) -> None:
         self._function, self._origins = function, origins
         self._values = DefinitionValues(function)
-        self._copies = {loop: _copies(loop.operations) for loop in origins}
+        self._copies = {loop: self._count_copies(loop.operations) for loop in origins}
         self._factors: dict[Loop, int | None] = {}
-        self._twins: defaultdict[tuple[Loop | None, Origin], list[Loop]] = defaultdict(list)
+        self._siblings: defaultdict[tuple[Loop | None, LoopOrigin], list[Loop]] = defaultdict(list)
         for loop in origins:
-            self._twins[loop.parent, origins[loop]].append(loop)
+            self._siblings[loop.parent, origins[loop]].append(loop)
 
     def factor(self, loop: Loop) -> int | None:
         if loop not in self._factors:
@@ -42,7 +43,7 @@ class Unrolling:
 
     def is_remainder(self, loop: Loop) -> bool:
         own = self.factor(loop)
-        return own is not None and any((self.factor(twin) or 0) > own for twin in self._neighbours(loop))
+        return own is not None and any((self.factor(sibling) or 0) > own for sibling in self._neighbours(loop))
 
     def _factor(self, loop: Loop) -> int | None:
         induction, copies = Induction(loop, self._values), self._copies[loop]
@@ -51,19 +52,19 @@ class Unrolling:
         bound = _largest_divisor(common_step, most)
         if bound == 1:
             return 1
-        for twin in self._neighbours(loop):
-            times = _ratio(copies, self._copies[twin])
-            if times > 1 and (narrower := self.factor(twin)) and common_step % (times * narrower) == 0:
+        for sibling in self._neighbours(loop):
+            times = _ratio(copies, self._copies[sibling])
+            if times > 1 and (narrower := self.factor(sibling)) and common_step % (times * narrower) == 0:
                 return times * narrower
         has_remainder = bool(copies) and all(self._all_copies[key] > count for key, count in copies.items())
         if has_remainder and bound in induction.counters:
             return bound
-        written = self._origins[loop].written
-        if written and written.step and len(induction.counters) == 1:
-            turns, rest = divmod(min(induction.counters), written.step)
+        source = self._origins[loop].source
+        if source and source.step and len(induction.counters) == 1:
+            iterations, rest = divmod(min(induction.counters), source.step)
             if not rest:
-                return _largest_divisor(turns, bound)
-        # Turning a loop round also copies its test, but not its other lines.
+                return _largest_divisor(iterations, bound)
+        # Loop rotation also copies the exit test, but not the body's other lines.
         if has_remainder and len(copies) > 1:
             share = median_low(count // gcd(count, self._all_copies[key]) for key, count in copies.items())
             if share > 1:
@@ -75,36 +76,38 @@ class Unrolling:
 
     @cached_property
     def _all_copies(self) -> Copies:
-        return _copies(self._function.operations)
+        return self._count_copies(self._function.operations)
+
+    def _count_copies(self, operations: Iterable[Operation]) -> Copies:
+        """How often each line does each kind of work. A wide access may stand for several narrow ones."""
+        copies: Copies = Counter()
+        for operation in operations:
+            if (work := work_of(operation)) not in BOOKKEEPING:
+                is_access = work.endswith(("load", "store"))
+                copies[chain_of(operation), work] += self._words_moved(operation) if is_access else 1
+        return copies
+
+    def _words_moved(self, operation: Operation) -> int:
+        match self._function.semantics(operation).effect:
+            case Load(bits=bits, count=count):
+                return count * max(1, bits // 32)
+            case Store(values=values):
+                return sum(max(1, value.bits // 32) for value in values)
+        return 1
 
     def _neighbours(self, loop: Loop) -> list[Loop]:
         """The other copies of the same source loop that a thread can run before or after it."""
         origin = self._origins[loop]
-        twins = self._twins[loop.parent, origin] if origin.at else []
-        return [twin for twin in twins if twin is not loop and _are_on_one_path(loop.header, twin.header)]
-
-
-def _copies(operations: Iterable[Operation]) -> Copies:
-    """How often each line does each sort of work. A wide access may stand for several narrow ones."""
-    copies: Copies = Counter()
-    for operation in operations:
-        if (work := work_of(operation)) not in NO_WITNESS:
-            is_access = work.endswith(("load", "store"))
-            copies[chain_of(operation), work] += _words_moved(operation) if is_access else 1
-    return copies
+        siblings = self._siblings[loop.parent, origin] if origin.at else []
+        return [
+            sibling for sibling in siblings if sibling is not loop and _are_on_one_path(loop.header, sibling.header)
+        ]
 
 
 def _fewest(copies: Copies) -> int:
-    """But for the odd line whose copies the compiler has merged."""
+    """The fewest copies of any line, ignoring the occasional line whose copies the compiler merged."""
     counts = sorted(copies.values())
     return counts[len(counts) // 5] if counts else 0
-
-
-def _words_moved(operation: Operation) -> int:
-    opcode = operation.opcode
-    if opcode.types:
-        return opcode.lanes * max(1, opcode.bits // 32)
-    return next((int(bits) // 32 for bits in opcode.modifiers if bits in ("64", "128", "256")), 1)
 
 
 def _ratio(wide: Copies, narrow: Copies) -> int:
@@ -127,7 +130,7 @@ def _largest_divisor(number: int, at_most: int) -> int:
 
 
 def _are_on_one_path(one: Block, other: Block) -> bool:
-    """Without going round a loop that holds both."""
+    """Whether one block leads to the other without taking a back edge."""
     first, last = sorted((one, other), key=lambda block: block.rank)
     reached, pending = {first}, [first]
     while pending:

@@ -47,7 +47,7 @@ def loop_note(loop: CodeLoop, main_file: str) -> str:
     """The note beside the loop's first label in a listing."""
     note = "remainder loop" if loop.is_remainder else "loop"
     if loop.origin.at:
-        note += f" {'within' if loop.origin.is_hidden else 'on'} {line_text(loop.origin.at, main_file)}"
+        note += f" {'within' if loop.origin.is_implicit else 'on'} {line_text(loop.origin.at, main_file)}"
     return note + unrolled_clause(loop)
 
 
