@@ -1,12 +1,13 @@
 """A decoded instruction: the registers that it reads and writes, and where it may jump."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal as OneOf
 
 from msgspec import Struct
 
-from inspector.model.code import Instruction, PtxVariable
+from inspector.model.code import Instruction, PtxVariable, user_line
 from inspector.model.record import Record
+from inspector.model.source import Location
 
 Role = OneOf[
     "pure",  # its result depends only on its operands, so it may be moved freely
@@ -142,3 +143,8 @@ def iter_leaves(operand: Operand) -> Iterator[Operand]:
 
 def iter_registers(operand: Operand) -> Iterator[Register]:
     return (leaf for leaf in iter_leaves(operand) if isinstance(leaf, Register))
+
+
+def source_line(operation: Operation, callers: Sequence[Operation], files: Collection[str]) -> Location | None:
+    """The user's line for an operation, looking through inlining and through the calls that lead to it."""
+    return user_line((frame for each in (operation, *reversed(callers)) for frame in each.instruction.origin), files)

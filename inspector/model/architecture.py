@@ -6,6 +6,8 @@ from inspector.model.record import Record
 
 _NAME = re.compile(r"(?:sm|compute|lto)_(\d{2,3})([af]?)")
 
+WARP_SIZE = 32
+
 
 class Arch(Record, order=True):
     number: int

@@ -6,6 +6,7 @@ from inspector.model.architecture import Arch
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Note, Step
 from inspector.model.code import PtxModule, SassFunction
+from inspector.model.coverage import KernelCheck
 from inspector.model.findings import Finding
 from inspector.model.layouts import LayoutRisk, Types
 from inspector.model.probes import HostAssembly
@@ -231,8 +232,8 @@ class Binary(Record):
         return self.device_bytes + sum(size for _, size in self.other_bytes)
 
 
-class Inspection(Record):
-    """Everything known about one input. Every output is made from this."""
+class Inspection(Record, dict=True):
+    """The facts about one input that every output needs. Costlier results come from its `analysis.session`."""
 
     name: str
     compiler: str | None = None
@@ -248,6 +249,7 @@ class Inspection(Record):
     host: HostSide | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
     findings: tuple[Finding, ...] = ()
+    checks: tuple[KernelCheck, ...] = ()
     steps: tuple[Step, ...] = ()
     notes: tuple[Note, ...] = ()
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it

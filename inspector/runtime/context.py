@@ -6,9 +6,9 @@ from itertools import count
 
 from msgspec import Struct, field
 
-from inspector.analysis.threads.places import source_line
 from inspector.formats.c_header import CHeader
 from inspector.ir.operations import Operation as Instruction
+from inspector.ir.operations import source_line
 from inspector.model.capture import Note
 from inspector.model.findings import Finding
 from inspector.model.run import RunLaunch, RuntimeCall

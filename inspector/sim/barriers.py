@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import Struct
 
 from inspector.ir.effects import Barrier
+from inspector.model.architecture import WARP_SIZE
 from inspector.sim.events import Event
 from inspector.sim.execution import CompiledSegment
 from inspector.sim.groups import Group
-from inspector.sim.launch import WARP_SIZE
 from inspector.sim.state import Batch
 from inspector.sim.values import Indexes, Mask, Tainted, Unknown, Value, bits_of, spread, worst_taint
 from inspector.sim.warps import lane_bits

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from inspector.ir.effects import Order, Scope, Space
+from inspector.ir.effects import Effect, Order, Scope, Space
 from inspector.ir.loops import Loop
 from inspector.ir.operations import Operation
 from inspector.sim.memory import Region
@@ -41,6 +41,7 @@ class Event(Struct, eq=False, gc=False):
 class Access(Event, eq=False, gc=False):
     """The threads of one access that address one region. Kernel parameters give none."""
 
+    effect: Effect | None
     kind: AccessKind
     space: Space  # never "generic"
     region: Region | None  # None for addresses that are near no region; `offsets` are then the addresses
@@ -93,6 +94,9 @@ class Observer:
 
     def on_iteration(self, event: Event, loop: Loop) -> None:
         """The threads go round a loop again."""
+
+    def on_skip(self, event: Event, loop: Loop, iterations: Indexes | None) -> None:
+        """Each thread skips so many iterations of a long loop, or an unknown number up to its end."""
 
     def on_access(self, access: Access) -> None:
         """Called before the access takes effect."""

@@ -10,8 +10,9 @@ from inspector.ir.arithmetic import DTYPES, Bits, vector_function
 from inspector.ir.effects import Space
 from inspector.ir.expr import Expr, Op, Variable
 from inspector.ir.operations import Register
+from inspector.model.architecture import WARP_SIZE
 from inspector.sim.groups import Group
-from inspector.sim.launch import WARP_SIZE, UnsupportedError
+from inspector.sim.launch import UnsupportedError
 from inspector.sim.memory import WINDOW_SIZE, WINDOWS
 from inspector.sim.values import Taint, Tainted, Unknown, Value, bits_of, join_taints, taint_of, with_taint
 

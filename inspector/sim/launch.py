@@ -7,8 +7,7 @@ from typing import TypeAlias
 from msgspec import Struct, field
 
 from inspector.ir.operations import Operation
-
-WARP_SIZE = 32
+from inspector.model.architecture import WARP_SIZE
 
 Dim3: TypeAlias = tuple[int, int, int]
 # An `int` is an integer, an address or a float's bits. A mapping gives parts of a struct by their byte offsets.
@@ -40,7 +39,7 @@ class Budget(Struct, frozen=True):
     """Work is roughly microseconds, but is counted from the instructions, so that results can be reproduced."""
 
     work: float = math.inf
-    # Only with unknown inputs: after this much work, the rest of a loop is skipped once it has run twice.
+    # Only with unknown inputs: a loop that has taken this much skips to its last iterations, or else to its end.
     work_for_loops: float = math.inf
 
 

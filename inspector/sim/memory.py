@@ -37,6 +37,7 @@ class Region(Struct, eq=False):
     size: int | None  # None if unknown, in which case no access is out of bounds
     storage: Storage | None = None  # None in shared and local memory, where each block or thread has its own copy
     is_variable: bool = False  # whether `name` is a symbol of the module
+    alias_of: "Region | None" = None  # another view of the same allocation, whose contents must be unknown
 
 
 class AddressSpace:

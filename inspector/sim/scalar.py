@@ -68,6 +68,7 @@ class _Site:
             threads=group.threads.repeat(columns.shape[1]),
             doubt=Doubt.NONE,
             doubt_taint=0,
+            effect=effect,
             kind="store" if is_store else "load",
             space=self._region.space,
             region=self._region,

@@ -1,11 +1,12 @@
 """Runs one batch of blocks. The group at the lowest position goes first, so threads reconverge as early as they can."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import Struct
 
 from inspector.ir.effects import Barrier, Unsupported
+from inspector.ir.linear_loops import as_linear_loop
 from inspector.ir.loops import Loop
 from inspector.sim.barriers import Barriers
 from inspector.sim.events import Doubt
@@ -13,18 +14,27 @@ from inspector.sim.execution import CompiledSegment, Executor
 from inspector.sim.groups import Frame, Group, merge
 from inspector.sim.launch import DeadlockError
 from inspector.sim.scalar import run_scalar_loop
+from inspector.sim.skipping import FastForward
 from inspector.sim.speculation import Speculation, skip_operations
 from inspector.sim.state import Batch
 from inspector.sim.steps import pass_over
-from inspector.sim.values import Tainted, Unknown, bits_of, spread, take
+from inspector.sim.values import Indexes, Tainted, Unknown, bits_of, spread, take
 from inspector.sim.warps import Exchange, Participant, lane_bits, presence
 
 _Place = tuple[tuple[int, ...], int]  # the positions of the calls in progress and the own position; the frame's id
 _Waits = list[tuple[Participant, CompiledSegment]]
 
-_FEWEST_ITERATIONS = 2  # before the rest of a loop may be skipped
+_MOST_LATE_ITERATIONS = 64  # that a loop may still run once it is past its budget
 _HOT_LOOP = 32  # iterations of a single thread, after which compiling the loop for the scalar path pays
 _LONGEST_POLL = 256  # iterations, after which a loop that keeps changing memory lets the other threads run
+
+
+class _LoopRun(Struct):
+    may_poll: bool
+    start_work: float
+    iterations: int = 0
+    late_iterations: int = 0
+    stores: int = -1  # the launch's count at the last iteration
 
 
 class Scheduler(Executor):
@@ -35,9 +45,7 @@ class Scheduler(Executor):
         self._warp_waits: _Waits = []
         self._polling: list[Group] = []  # they wait for another thread's store
         self._stores_seen = 0  # when they last found nothing new
-        self._stores_at: dict[Loop, int] = {}  # at the loop's last iteration
-        self._iterations: Counter[Loop] = Counter()
-        self._may_poll: dict[Loop, bool] = {}
+        self._loops: dict[Loop, _LoopRun] = {}
 
     def run(self) -> Iterator[DeadlockError]:
         """Yields whenever no thread can go on unless another batch changes memory."""
@@ -139,31 +147,52 @@ class Scheduler(Executor):
 
     def repeat(self, group: Group, loop: Loop) -> None:
         state, program = self._state, group.frame.program
-        self._iterations[loop] += 1
-        iterations = self._iterations[loop]
-        if state.outcome.work > state.budget.work_for_loops and iterations >= _FEWEST_ITERATIONS:
+        run = self._loops.get(loop) or self._loops.setdefault(
+            loop, _LoopRun(program.may_poll(loop), state.outcome.work)
+        )
+        run.iterations += 1
+        if state.outcome.work - run.start_work > state.budget.work_for_loops and not self._fast_forward(
+            group, loop, run
+        ):
             self._skip_loop(group, loop)
             return
         if "on_iteration" in state.observer.wanted:
             state.observer.on_iteration(group.event(loop.header.operations[0]), loop)
-        if loop not in self._may_poll:
-            self._may_poll[loop] = program.may_poll(loop)
         group.position = program.start_of(loop.header)
-        if self._may_poll[loop]:
-            is_idle = self._stores_at.get(loop) == state.stores or iterations % _LONGEST_POLL == 0
-            self._stores_at[loop] = state.stores
-            if is_idle:
-                self._stores_seen = state.stores
-                self._polling.append(group)
-                return
-        elif group.count == 1 and iterations >= _HOT_LOOP and run_scalar_loop(self, group, loop):
-            return
-        self.schedule(group, group.position)
+        is_idle = run.may_poll and (run.stores == state.stores or run.iterations % _LONGEST_POLL == 0)
+        run.stores = state.stores
+        if is_idle:
+            self._stores_seen = state.stores
+            self._polling.append(group)
+        elif run.may_poll or group.count > 1 or run.iterations < _HOT_LOOP or not run_scalar_loop(self, group, loop):
+            self.schedule(group, group.position)
+
+    def _fast_forward(self, group: Group, loop: Loop, run: _LoopRun) -> bool:
+        """Moves a group to a loop's last iterations. False if it is not known where the loop ends."""
+        program = group.frame.program
+        if (loop, FastForward) not in program.compiled:
+            linear = as_linear_loop(program.function, loop)
+            program.compiled[loop, FastForward] = linear and FastForward(linear)
+        fast_forward = program.compiled[loop, FastForward]
+        plan = fast_forward.plan(group) if isinstance(fast_forward, FastForward) else None
+        run.late_iterations += 1
+        if plan is None or run.late_iterations > _MOST_LATE_ITERATIONS:
+            return False
+        skips, registers = plan
+        if skips.any():
+            self._note_skip(group, loop, skips)
+            group.update(registers)
+        return True
+
+    def _note_skip(self, group: Group, loop: Loop, iterations: Indexes | None) -> None:
+        first = loop.header.operations[0]
+        self._state.outcome.skipped_loops[first] = None
+        self._state.observer.on_skip(group.event(first), loop, iterations)
+        skip_operations(group, loop.operations, Unknown.SKIPPED.value)
 
     def _skip_loop(self, group: Group, loop: Loop) -> None:
         program, skipped = group.frame.program, Tainted(None, Unknown.SKIPPED.value, is_uniform=True)
-        self._state.outcome.skipped_loops[loop.header.operations[0]] = None
-        skip_operations(group, loop.operations, Unknown.SKIPPED.value)
+        self._note_skip(group, loop, None)
         exits = program.exits_of(loop)
         if len(exits) == 1:
             self.schedule(group, exits[0])

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from inspector.model.architecture import WARP_SIZE
 from inspector.sim.events import Broadcast, Observer
 from inspector.sim.externals import EXTERNALS, External
 from inspector.sim.images import Image
-from inspector.sim.launch import WARP_SIZE, Budget, DeadlockError, Launch, Outcome, StopError
+from inspector.sim.launch import Budget, DeadlockError, Launch, Outcome, StopError
 from inspector.sim.scheduler import Scheduler
 from inspector.sim.state import Batch, LaunchState
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from operator import is_
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from inspector.ir.arithmetic import DTYPES
 from inspector.ir.effects import AsyncCopy, AsyncWait, Atomic, Effect, Fence, Load, Semantics, Store, Unsupported
+from inspector.ir.expr import Expr
 from inspector.ir.operations import Operation, Register
 from inspector.sim.accesses import Request, load, store
 from inspector.sim.atomics import AtomicUpdate
@@ -24,8 +26,10 @@ from inspector.sim.values import (
     Value,
     bits_of,
     join_taints,
+    overlay,
     spread,
     taint_of,
+    take,
     with_taint,
     worst_taint,
 )
@@ -37,7 +41,7 @@ def compile_step(operation: Operation, semantics: Semantics) -> Step:
     step = compile_assignments(semantics)
     if effect := semantics.effect:
         step = _in_sequence(_EFFECTS[type(effect)](operation, effect), step)
-    return partial(_run_guarded, operation, compile_expression(semantics.guard), step) if semantics.guard else step
+    return _Guarded(operation, semantics.guard, step) if semantics.guard else step
 
 
 def compile_assignments(semantics: Semantics) -> Step:
@@ -74,29 +78,54 @@ def evaluate_guard(group: Group, operation: Operation, guard: Evaluate) -> Value
     return condition
 
 
-def _run_guarded(operation: Operation, guard: Evaluate, step: Step, group: Group) -> None:
-    condition = evaluate_guard(group, operation, guard)
-    if isinstance(condition, Tainted):
-        _run_doubtfully(operation, condition, step, group)
-    elif (count := np.count_nonzero(condition)) == np.size(condition):
-        step(group)
-    elif count:
-        active = Subgroup(group, np.flatnonzero(condition))
-        step(active)
-        active.write_back()
+class _Guarded:
+    def __init__(self, operation: Operation, guard: Expr, step: Step) -> None:
+        self._operation, self._guard, self._step = operation, guard, step
+        self._evaluate = compile_expression(guard)
+        self._inputs = [node.attribute for node in guard.walk() if isinstance(node.attribute, Register)]
+
+    def __call__(self, group: Group) -> None:
+        condition = evaluate_guard(group, self._operation, self._evaluate)
+        if isinstance(condition, Tainted):
+            self._run_doubtfully(group, condition)
+        elif (count := np.count_nonzero(condition)) == np.size(condition):
+            self._step(group)
+        elif count:
+            active = Subgroup(group, np.flatnonzero(condition))
+            self._step(active)
+            active.write_back()
+
+    def _run_doubtfully(self, group: Group, condition: Tainted) -> None:
+        """ptxas predicates a short branch's address computation too, so results are remembered under their guard."""
+        operation, is_unknown = self._operation, spread(condition.taint, group.count) != 0
+        predicate = _Predicate(self._guard, [group[register] for register in self._inputs])
+        before = {register: group[register] for register in registers_written(operation)}
+        active = Subgroup(group, np.flatnonzero(is_unknown | bits_of(condition, bool)))
+        add_doubt(active, condition)
+        for register in operation.uses:
+            value = group[register] if register.width else None
+            if isinstance(value, Tainted) and value.under_guard and value.under_guard[0] == predicate:
+                active[register] = take(value.under_guard[1], active.lanes)
+        self._step(active)
+        if operation.role != "pure":
+            group.batch.state.outcome.unknown_branches[operation] = None
+        for register, old in before.items():
+            new = active[register]
+            if active.count < group.count:
+                new = overlay(old, group.count, active.lanes, new, register.width)
+            joined = group[register] = either(new, old, is_unknown, worst_taint(condition), register.width)
+            if isinstance(joined, Tainted):
+                joined.under_guard = predicate, new
 
 
-def _run_doubtfully(operation: Operation, condition: Tainted, step: Step, group: Group) -> None:
-    is_unknown = spread(condition.taint, group.count) != 0
-    before = {register: group[register] for register in registers_written(operation)}
-    active = Subgroup(group, np.flatnonzero(is_unknown | bits_of(condition, bool)))
-    add_doubt(active, condition)
-    step(active)
-    active.write_back()
-    if operation.role != "pure":
-        group.batch.state.outcome.unknown_branches[operation] = None
-    for register, old in before.items():
-        group[register] = either(group[register], old, is_unknown, worst_taint(condition), register.width)
+class _Predicate(NamedTuple):
+    """A guard with the very values that its registers held."""
+
+    guard: Expr
+    inputs: list[Value]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Predicate) and self.guard == other.guard and all(map(is_, self.inputs, other.inputs))
 
 
 def add_doubt(group: Group, condition: Tainted) -> None:

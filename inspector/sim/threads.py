@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from inspector.ir.arithmetic import Bits
-from inspector.sim.launch import WARP_SIZE, Dim3, Launch
+from inspector.model.architecture import WARP_SIZE
+from inspector.sim.launch import Dim3, Launch
 from inspector.sim.values import Indexes
 
 _AXES = "xyz"

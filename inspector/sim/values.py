@@ -30,6 +30,8 @@ class Tainted(Struct, gc=False):
     bits: Bits | None  # None if no lane's bits were computed, which never happens with concrete memory
     taint: Taint
     is_uniform: bool = False  # whether it is the same in all threads of a warp
+    # Set if a predicated operation wrote it: that predicate, and the value that it has wherever the predicate holds.
+    under_guard: "tuple[object, Value] | None" = None
 
 
 Value: TypeAlias = Bits | Tainted

@@ -11,10 +11,10 @@ from inspector.ir.arithmetic import DTYPES, vector_function
 from inspector.ir.effects import Match, Shuffle, WarpReduce, WarpSync
 from inspector.ir.expr import Expr
 from inspector.ir.operations import Operation
+from inspector.model.architecture import WARP_SIZE
 from inspector.sim.events import Doubt, WarpArrival
 from inspector.sim.expressions import compile_expression
 from inspector.sim.groups import Group
-from inspector.sim.launch import WARP_SIZE
 from inspector.sim.memory import Region, UninitializedOrigin
 from inspector.sim.values import (
     Indexes,

@@ -7,6 +7,7 @@ from simulation import Device
 
 from inspector.sim.events import Doubt, Observer
 from inspector.sim.launch import Budget
+from inspector.sim.observers.bounds import BoundsChecker
 from inspector.sim.values import Unknown
 
 
@@ -50,6 +51,13 @@ def test_a_long_loop_is_skipped_only_past_the_budget_and_that_is_recorded(device
     seen, outcome = stores_of(device, "long_loop", "p", 10**9, budget=Budget(work=1e5, work_for_loops=1000))
     assert seen == [(Doubt.NONE, 4 * 31)] and outcome.skipped_loops and not outcome.stop
     assert stores_of(device, "long_loop", "p", 100, budget=Budget(work_for_loops=1e5))[1].is_exact
+
+
+def test_the_last_iterations_of_a_long_loop_are_still_simulated(device):
+    x, y, bounds = device.memory.allocate("x", 4 * 10**6), device.memory.allocate("y", None), BoundsChecker()
+    outcome = device.launch("serial_add", 1, 1, x, y, 10**6 + 1, observers=[bounds], budget=Budget(1e5, 1000))
+    assert [overrun.offset for overrun in bounds.overruns.values()] == [4 * 10**6]
+    assert outcome.skipped_loops and not outcome.stop
 
 
 def test_members_of_a_struct_can_be_unknown_one_by_one(device):

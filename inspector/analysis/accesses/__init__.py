@@ -1,5 +1,5 @@
-"""What each access of a kernel costs, from the requests of a few of its warps.
+"""What each access to global and shared memory costs, why, and what would lower the cost.
 
-The SASS is followed where there is any, since it is what runs. The PTX stands in where there is none, and for a line
-whose SASS computes its address in a way that the evaluator does not know.
+Costs come from simulating the SASS, because ptxas merges and splits the PTX's accesses. The PTX answers where there is
+no SASS, or where the SASS computes an address with an instruction that is not modelled.
 """

@@ -1,91 +1,83 @@
-"""Changes that would make a request cheaper. Each is evaluated, on this request and on the others that it touches."""
+"""Changes that would make a request cheaper. Each is evaluated on this request and on the others that it affects."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
+
+import numpy as np
+from msgspec.structs import replace
 
 from inspector.analysis.accesses.causes import spacing_of
-from inspector.analysis.accesses.costs import BANK_WIDTH, PERIOD, SECTOR, Cost
-from inspector.analysis.accesses.requests import Request
-from inspector.analysis.accesses.sampling import Sample, Warp
-from inspector.model.record import Record
-
-
-class Padding(Record):
-    """`bytes` after every `row` bytes of a shared array."""
-
-    cost: int
-    row: int
-    bytes: int
-    is_declared: bool  # the array has such rows
-
-
-class SwappedAxes(Record):
-    """`threadIdx.x` and `threadIdx.y` change roles."""
-
-    cost: int
-
-
-class Realigned(Record):
-    cost: int
-    offset: int  # how far into a sector it starts now
-
-
-Advice = Padding | SwappedAxes | Realigned
+from inspector.analysis.accesses.costs import BANK_WIDTH, INACTIVE, PERIOD, SECTOR, Cost, Table
+from inspector.analysis.accesses.recording import Key, Recording, Requests
+from inspector.analysis.accesses.records import Advice, Array, Padding, Realigned, SwappedAxes
 
 
 class Adviser:
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-        self._both_ways = cache(self._follow_both_ways)
+    def __init__(self, recording: Recording, block: int) -> None:
+        self._recording, self._block = recording, block
         self._total_padded = cache(self._total_with_padding)
 
-    def advise(self, request: Request, cost: Cost) -> Advice | None:
-        if request.site.space == "shared":
-            return min(self._iter_paddings(request, cost), key=lambda p: (p.cost, p.bytes / p.row), default=None)
-        return self._realigned(request, cost) or self._swapped_axes(request, cost)
+    def advise(self, requests: Requests, row: int, cost: Cost) -> Advice | None:
+        if requests.key.site.space == "shared":
+            paddings = self._iter_paddings(requests, requests.offsets[row : row + 1], cost)
+            return min(paddings, key=lambda padding: (padding.cost, padding.bytes / padding.row), default=None)
+        return _realigned(requests, requests.offsets[row : row + 1], cost) or self._swapped_axes(requests, row, cost)
 
-    def _iter_paddings(self, request: Request, cost: Cost) -> Iterator[Padding]:
-        """Padding keeps the alignment of the array's widest access, or ptxas would no longer make that one."""
-        array = request.site.array
+    def _of_array(self, array: Array) -> list[Requests]:
+        return [each for key, each in self._recording.requests.items() if key.site.array == array and each.counts.size]
+
+    def _iter_paddings(self, requests: Requests, offsets: Table, cost: Cost) -> Iterator[Padding]:
+        """Padding keeps the alignment of the array's widest access, or ptxas could no longer use that width."""
+        array = requests.key.site.array
         if not array.name:
             return
-        widest = max(BANK_WIDTH, *(other.site.bytes for other in self._sample.counts if other.site.array == array))
-        step, _, jump = spacing_of(request.places) or (0, 0, None)
+        widest = max(BANK_WIDTH, *(other.key.site.bytes for other in self._of_array(array)))
+        step, _, jump = spacing_of(offsets[0].tolist()) or (0, 0, None)
         strides = [size for size in (abs(step), abs(jump or 0)) if size >= 2 * SECTOR and size % widest == 0]
-        for row in [array.row_bytes] if array.row_bytes else dict.fromkeys([*strides, PERIOD]):
-            for size in (widest, 2 * widest) if row % widest == 0 else ():
-                after = request.cost_at(_padded(request, row, size))
-                if after and after.actual < cost.actual and self._helps_array(array.name, row, size):
+        rows = [array.row_bytes] if array.row_bytes else dict.fromkeys([*strides, PERIOD])
+        for row in (row for row in rows if row % widest == 0):
+            for size in (widest, 2 * widest):
+                after = requests.costs_at(_padded(offsets, row, size)).of(0)
+                if not after or after.actual >= cost.actual:
+                    continue
+                if self._total_padded(array, row, size) < self._total_padded(array, row, 0):
                     yield Padding(after.actual, row, size, bool(array.row_bytes))
 
-    def _helps_array(self, name: str, row: int, size: int) -> bool:
-        return self._total_padded(name, row, size) < self._total_padded(name, row, 0)
+    def _total_with_padding(self, array: Array, row: int, size: int) -> int:
+        return sum(requests.total(_padded(requests.offsets, row, size)) for requests in self._of_array(array))
 
-    def _total_with_padding(self, name: str, row: int, size: int) -> int:
-        own = ((r, count) for r, count in self._sample.counts.items() if r.site.array.name == name and r.lanes)
-        return sum(count * cost.actual for r, count in own if (cost := r.cost_at(_padded(r, row, size))))
-
-    def _realigned(self, request: Request, cost: Cost) -> Realigned | None:
-        offset = min(place for place in request.places if place is not None) % SECTOR
-        after = request.cost_at([place if place is None else place - offset for place in request.places])
-        return Realigned(after.actual, offset) if after and after.actual == cost.ideal else None
-
-    def _swapped_axes(self, request: Request, cost: Cost) -> SwappedAxes | None:
-        if min(self._sample.launch.block[:2]) == 1:
+    def _swapped_axes(self, requests: Requests, row: int, cost: Cost) -> SwappedAxes | None:
+        if min(self._recording.simulation.launch.block[:2]) == 1:
             return None
-        before, after = self._both_ways(self._sample.warps[request])
-        own = list(_iter_costs(r for r in after if r.site == request.site and r.lanes == request.lanes))
-        is_better = own and max(own) < cost.actual and sum(_iter_costs(after)) < sum(_iter_costs(before))
-        return SwappedAxes(max(own)) if is_better and len(before) == len(after) else None
+        before, after = self._both_ways
+        swapped = after.get(requests.key)
+        own = swapped.costs.actual[swapped.lanes == requests.lanes[row]] if swapped else []
+        if not len(own) or max(own) >= cost.actual or _count(before.values()) != _count(after.values()):
+            return None
+        return SwappedAxes(int(max(own))) if _total(after.values()) < _total(before.values()) else None
 
-    def _follow_both_ways(self, warp: Warp) -> tuple[list[Request], list[Request]]:
-        launch = self._sample.launch
-        return self._sample.variant(launch, warp), self._sample.variant(launch._replace(is_y_first=True), warp)
+    @cached_property
+    def _both_ways(self) -> tuple[dict[Key, Requests], dict[Key, Requests]]:
+        recording, launch = self._recording, self._recording.simulation.launch
+        return recording.variant(launch, [self._block]), recording.variant(
+            replace(launch, is_y_fastest=True), [self._block]
+        )
 
 
-def _padded(request: Request, row: int, size: int) -> list[int | None]:
-    return [place if place is None else place + place // row * size for place in request.places]
+def _realigned(requests: Requests, offsets: Table, cost: Cost) -> Realigned | None:
+    is_active = offsets != INACTIVE
+    excess = int(offsets[is_active].min()) % SECTOR
+    after = requests.costs_at(np.where(is_active, offsets - excess, INACTIVE)).of(0)
+    return Realigned(after.actual, excess) if after and after.actual == cost.ideal else None
 
 
-def _iter_costs(requests: Iterable[Request]) -> Iterator[int]:
-    return (cost.actual for r in requests if not r.unknown and (cost := r.cost_at(r.places)))
+def _padded(offsets: Table, row: int, size: int) -> Table:
+    return np.where(offsets == INACTIVE, INACTIVE, offsets + offsets // row * size)
+
+
+def _count(all_requests: Iterable[Requests]) -> int:
+    return sum(int(requests.counts.sum()) for requests in all_requests)
+
+
+def _total(all_requests: Iterable[Requests]) -> int:
+    return sum(requests.total() for requests in all_requests if not requests.key.unknown)

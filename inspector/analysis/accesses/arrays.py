@@ -1,60 +1,84 @@
 """Which of the user's arrays an address lies in."""
 
 from bisect import bisect_right
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
 
-from inspector.analysis.accesses.requests import Array
-from inspector.analysis.launch.concrete import ConcreteLaunch
-from inspector.cxx.subscripts import ArrayShape, array_shape
+from inspector.analysis.accesses.records import NAMELESS, Array, Site
+from inspector.analysis.session import Session, derived
+from inspector.analysis.simulation.launches import Simulation
+from inspector.cxx.subscripts import ArrayShape, array_shape, references_on
 from inspector.formats.alignment import round_up
 from inspector.formats.names import parse_name
 from inspector.formats.scalars import scalar_named
-from inspector.ir.evaluator.memory import AddressSpace
 from inspector.lift.ptx.references import References
 from inspector.model.code import PtxVariable
-from inspector.model.program import Inspection, Kernel, Target
-
-NAMELESS = Array(None)
+from inspector.model.program import Target
+from inspector.sim.memory import Region
 
 _RESERVED = 1024  # bytes at the start of shared memory, since sm_90
 _DYNAMIC_ALIGNMENT = 16
-_ALIGNED = ("Assumed: global arrays are aligned as by `cudaMalloc`.",)
+
+
+@derived
+def references_of(session: Session, target: Target) -> References | None:
+    return References(target.ptx) if target.ptx else None
 
 
 class Arrays:
-    """Those of one kernel on one architecture."""
+    """The arrays of one simulated launch."""
 
-    def __init__(self, inspection: Inspection, target: Target, kernel: Kernel, references: References | None) -> None:
-        self._inspection, self._target, self._kernel, self._references = inspection, target, kernel, references
+    def __init__(self, session: Session, target: Target, simulation: Simulation) -> None:
+        self._inspection, self._target, self._kernel = session.inspection, target, simulation.kernel
+        self._simulation, self._references = simulation, references_of(session, target)
         self._known: dict[str, Array] = {}
-        self._pointers: dict[tuple[str, int], Array] = {}
+        self._pointed_to = cache(self._find_pointed_to)
+
+    def locate(self, region: Region | None, offset: int) -> tuple[Array, int]:
+        """The array that an offset in a region belongs to, and the offset at which that array starts."""
+        if region is None:
+            return NAMELESS, 0
+        if region.space == "global":
+            return self._pointed_to(region), 0
+        if self._simulation.level == "sass":
+            index = bisect_right(self._layout, offset, key=itemgetter(0)) - 1
+            return (self._variable(self._layout[index][1]), self._layout[index][0]) if index >= 0 else (NAMELESS, 0)
+        own = (v for v in self._shared if v.name == region.name or (v.size is None and not region.is_variable))
+        return next(map(self._variable, own), NAMELESS), 0
+
+    def expression_of(self, site: Site, is_on_own_line: bool) -> str | None:
+        """The access as its line spells it, where only one of the line's expressions can be meant."""
+        name, at = site.array.name, site.at
+        lines = [
+            line
+            for file in self._inspection.files
+            if at and file.name == at.file
+            for line in file.lines[at.line - 1 : at.line]
+        ]
+        fitting = [each for line in lines for each in references_on(line.text) if site.kind in each.kinds]
+        meant = [each for each in fitting if each.root == name]
+        # Another name may point into the array. But what a library's function is given may be anything.
+        if not meant and (site.kind == "atomic" or is_on_own_line):
+            spaces = self._spaces
+            meant = [
+                each for each in fitting if each.root not in spaces or (not name and spaces[each.root] == site.space)
+            ]
+        return meant[0].text if len({each.text for each in meant}) == 1 else name
 
     @cached_property
-    def names(self) -> dict[str, str]:
-        """The space of each that the kernel may name."""
+    def _spaces(self) -> dict[str, str]:
+        """The state space of each array that the kernel may name."""
         shared = {parse_name(variable.name).base: "shared" for variable in self._shared}
         return {param.name: "global" for param in self._kernel.params if param.name} | shared
 
-    def locate(self, addresses: AddressSpace, address: int, launch: ConcreteLaunch) -> tuple[Array, int]:
-        """The array, and the address where it starts."""
-        region, _ = addresses.locate(address)
-        if region is None:  # an address of machine code in shared memory
-            index = bisect_right(self._layout, address, key=itemgetter(0)) - 1
-            return (self._variable(self._layout[index][1]), self._layout[index][0]) if index >= 0 else (NAMELESS, 0)
-        if region.variable and region.space == "shared":
-            return self._variable(region.variable), region.start
-        if (region.name, id(launch)) not in self._pointers:
-            self._pointers[region.name, id(launch)] = self._pointed_to(region.name, launch)
-        return self._pointers[region.name, id(launch)], region.start
-
-    def _pointed_to(self, name: str, launch: ConcreteLaunch) -> Array:
-        index = next((index for index, argument in enumerate(launch.arguments) if argument.name == name), None)
-        if index is None:
-            return Array(None, assumed=_ALIGNED)
+    def _find_pointed_to(self, region: Region) -> Array:
+        index = self._simulation.argument_of.get(region)
+        argument = None if index is None else self._simulation.concrete.arguments[index]
+        if index is None or argument is None or argument.kind != "pointer":
+            return Array(None, assumes_alignment=True)
         written = (parse_name(self._kernel.symbol).parameters or ())[index : index + 1]
         pointee = "".join(written or [self._kernel.params[index].type or ""]).partition("*")[0].strip()
-        return _of_type(name, pointee)._replace(assumed=_ALIGNED if launch.arguments[index].offset is None else ())
+        return _of_type(argument.name, pointee)._replace(assumes_alignment=argument.offset is None)
 
     def _variable(self, variable: PtxVariable) -> Array:
         if variable.name not in self._known:

@@ -1,73 +1,64 @@
 """Why a request costs what it does: how its lanes' addresses are spaced, and which argument spaces them."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
-from inspector.analysis.accesses.costs import Places
-from inspector.analysis.accesses.requests import Request
-from inspector.analysis.accesses.sampling import Sample, Warp
-from inspector.model.record import Record
+from msgspec.structs import replace
+
+from inspector.analysis.accesses.costs import INACTIVE
+from inspector.analysis.accesses.recording import Key, Recording, Requests
+from inspector.analysis.accesses.records import Distance, Site, Spacing
 
 _NUDGE = 32  # added to an argument, to see whether a distance follows it
 _LARGEST_FACTOR = 64
+_MOST_PATTERNS = 16
 
 
-class Distance(Record):
-    bytes: int
-    argument: str | None = None  # that it is a multiple of
-    value: int = 0  # of that argument
-
-
-class Spacing(Record):
-    """The lanes come in runs of one length. `step` parts those of a run, and `jump` the runs."""
-
-    step: Distance
-    run: int
-    jump: Distance | None = None  # None for a single run
-
-
-def spacing_of(places: Places) -> tuple[int, int, int | None] | None:
-    """The step, the run and the jump, where the lanes are so regular."""
-    taken = [place for place in places if place is not None]
-    gaps = [second - first for first, second in pairwise(taken)]
+def spacing_of(offsets: Sequence[int]) -> tuple[int, int, int | None] | None:
+    """The step, the run and the jump of a request, if its lanes are that regular."""
+    active = [offset for offset in offsets if offset != INACTIVE]
+    gaps = [second - first for first, second in pairwise(active)]
     if not gaps:
         return None
-    run = next((index + 1 for index, gap in enumerate(gaps) if gap != gaps[0]), len(taken))
-    if run == len(taken):
+    run = next((index + 1 for index, gap in enumerate(gaps) if gap != gaps[0]), len(active))
+    if run == len(active):
         return gaps[0], run, None
-    step, jump = gaps[0], taken[run] - taken[0]
-    is_regular = all(place == taken[0] + n // run * jump + n % run * step for n, place in enumerate(taken))
+    step, jump = gaps[0], active[run] - active[0]
+    is_regular = all(offset == active[0] + n // run * jump + n % run * step for n, offset in enumerate(active))
     return (step, run, jump) if is_regular else None
 
 
 class Causes:
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-        self._nudged = cache(self._follow_nudged)
+    def __init__(self, recording: Recording, block: int) -> None:
+        self._recording, self._block = recording, block
+        self._nudged = cache(self._record_nudged)
 
-    def spacing(self, request: Request, wants_names: bool) -> Spacing | None:
-        found = spacing_of(request.places)
+    def spacing(self, site: Site, offsets: Sequence[int], *, wants_names: bool) -> Spacing | None:
+        found = spacing_of(offsets)
         if not found:
             return None
         step, run, jump = found
         if not wants_names:
             return Spacing(Distance(step), run, None if jump is None else Distance(jump))
-        return Spacing(self._named(request, step, 0), run, None if jump is None else self._named(request, jump, 2))
+        return Spacing(self._named(site, step, 0), run, None if jump is None else self._named(site, jump, 2))
 
-    def _named(self, request: Request, distance: int, field: int) -> Distance:
+    def _named(self, site: Site, distance: int, field: int) -> Distance:
         """An argument is named only if the distance changes with it, in proportion."""
-        for index, argument in enumerate(self._sample.concrete.arguments):
+        for index, argument in enumerate(self._recording.simulation.concrete.arguments):
             value = argument.value
-            if not isinstance(value, int) or value < 2 or distance % value:
+            if argument.kind != "integer" or not isinstance(value, int) or value < 2 or distance % value:
                 continue
-            if 0 < abs(distance) // value <= _LARGEST_FACTOR * request.site.bytes:
-                others = (r for r in self._nudged(index, self._sample.warps[request]) if r.site == request.site)
-                spacings = filter(None, (spacing_of(other.places) for other in others))
+            if 0 < abs(distance) // value <= _LARGEST_FACTOR * site.bytes:
+                tables = (requests.offsets for key, requests in self._nudged(index).items() if key.site == site)
+                spacings = filter(
+                    None, (spacing_of(row) for table in tables for row in table[:_MOST_PATTERNS].tolist())
+                )
                 if any(spacing[field] == distance // value * (value + _NUDGE) for spacing in spacings):
                     return Distance(distance, argument.name, value)
         return Distance(distance)
 
-    def _follow_nudged(self, index: int, warp: Warp) -> list[Request]:
-        launch = self._sample.launch
+    def _record_nudged(self, index: int) -> dict[Key, Requests]:
+        launch = self._recording.simulation.launch
         arguments = [a + _NUDGE if n == index and isinstance(a, int) else a for n, a in enumerate(launch.arguments)]
-        return self._sample.variant(launch._replace(arguments=arguments), warp)
+        return self._recording.variant(replace(launch, arguments=arguments), [self._block])

@@ -1,62 +1,55 @@
-"""Where one thread's adjacent accesses did not become one wide one, and why."""
+"""Finds a thread's adjacent accesses that were not vectorized, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Literal
 
-from inspector.analysis.accesses.requests import Request, Site
-from inspector.analysis.accesses.sampling import Sample
-from inspector.model.record import Record
+import numpy as np
+
+from inspector.analysis.accesses.costs import INACTIVE, costs_of
+from inspector.analysis.accesses.recording import FirstRequest, Recording
+from inspector.analysis.accesses.records import Site, Unmerged
+from inspector.ir.effects import Load, Store
 
 _WIDTHS = (16, 8, 4)  # bytes
-_VOLATILE = {"STRONG", "volatile"}
 
 
-class Unmerged(Record):
-    count: int
-    bytes: int  # of them all
-    reason: Literal["unknown alignment", "misaligned"]
-    cost: int  # of them all
-    wide_cost: int | None  # None where no such access is possible
-
-
-def find_unmerged(sample: Sample) -> dict[Site, Unmerged]:
-    """By the site of the first of them. Only straight code is searched, for that is where compilers merge."""
-    blocks = {
-        o: block for block in sample.evaluator.function(sample.concrete.symbol).flow.blocks for o in block.operations
-    }
-    families: defaultdict[object, dict[int, Request]] = defaultdict(dict)
-    seen = set()
-    for request in sample.first:
-        site, operation = request.site, request.operation
-        is_plain = site.kind != "atomic" and _VOLATILE.isdisjoint(operation.opcode.modifiers) and not operation.guard
-        if is_plain and site.bytes < _WIDTHS[0] and request.lanes > 1 and not request.unknown and operation not in seen:
-            seen.add(operation)
-            start = next(place for place in request.places if place is not None)
-            pattern = tuple(place if place is None else place - start for place in request.places)
-            families[blocks.get(operation), site[1:], pattern].setdefault(start, request)
+def find_unmerged(recording: Recording) -> dict[Site, Unmerged]:
+    """By the site of the first of them. Compilers merge only within a basic block."""
+    function = recording.simulation.function
+    families: defaultdict[object, dict[int, FirstRequest]] = defaultdict(dict)
+    for block in function.flow.blocks:
+        for request in filter(None, map(recording.first_requests.get, block.operations)):
+            site, semantics, is_active = (
+                request.key.site,
+                function.semantics(request.operation),
+                request.offsets != INACTIVE,
+            )
+            is_plain = (
+                isinstance(semantics.effect, Load | Store) and semantics.effect.order == "weak" and not semantics.guard
+            )
+            if is_plain and site.bytes < _WIDTHS[0] and is_active.sum() > 1 and not request.key.unknown:
+                start = int(request.offsets[is_active][0])
+                pattern = np.where(is_active, request.offsets - start, INACTIVE).tobytes()
+                families[block, site[1:], pattern].setdefault(start, request)
     found: dict[Site, Unmerged] = {}
     for members in families.values():
-        for request, unmerged in _iter_unmerged(members) if len(members) > 1 else ():
-            found.setdefault(request.site, unmerged)
+        if len(members) > 1 and (unmerged := _first_run(members)):
+            found.setdefault(members[min(members)].key.site, unmerged)
     return found
 
 
-def _iter_unmerged(members: dict[int, Request]) -> Iterator[tuple[Request, Unmerged]]:
+def _first_run(members: dict[int, FirstRequest]) -> Unmerged | None:
     start = min(members)
     first = members[start]
-    size, places = first.site.bytes, sorted({place for place in first.places if place is not None})
-    closest = min((b - a for a, b in pairwise(places)), default=0)
+    site, rule = first.key.site, first.key.rule
+    offsets = np.unique(first.offsets[first.offsets != INACTIVE])
+    closest = int(np.diff(offsets).min()) if offsets.size > 1 else 0
     for width in _WIDTHS:
-        run = [members.get(place) for place in range(start, start + width, size)]
+        run = [members.get(offset) for offset in range(start, start + width, site.bytes)]
         if len(run) < 2 or not all(run) or closest < width:  # neighbours that overlap are a stencil
             continue
-        costs = [member.cost_at(member.places) for member in run if member]
-        total = sum(cost.actual for cost in costs if cost)
-        if any(place % width for place in places):
-            yield first, Unmerged(len(run), width, "misaligned", total, None)
-        elif first.site.space == "global":
-            wide = first._replace(site=first.site._replace(bytes=width)).cost_at(first.places)
-            yield first, Unmerged(len(run), width, "unknown alignment", total, wide and wide.actual)
-        return
+        total = int(costs_of(rule, np.array([member.offsets for member in run if member]), site.bytes).actual.sum())
+        if (offsets % width).any():
+            return Unmerged(len(run), width, total, None)
+        wide = costs_of(rule, first.offsets[None], width).of(0)
+        return Unmerged(len(run), width, total, wide.actual) if wide and site.space == "global" else None
+    return None

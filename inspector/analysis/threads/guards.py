@@ -6,10 +6,10 @@ from math import prod
 from typing import NamedTuple
 
 from inspector.analysis.threads.inequalities import Affine, LaunchValues
-from inspector.ir.evaluator.inputs import Launch
 from inspector.ir.flow import Block
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation
+from inspector.sim.launch import Launch
 
 _MOST_CASES = 50_000  # that are gone through one by one to count a test
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from inspector.ir.definitions import DefinitionValues, parameter_read_by
-from inspector.ir.evaluator.inputs import Launch
 from inspector.ir.expr import Expr, Op, constant, symbol
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation
@@ -11,6 +10,7 @@ from inspector.ir.ranges import exact_terms
 from inspector.ir.simplify import Simplifier, conjuncts, is_extension, is_negation
 from inspector.ir.sums import Terms, add_terms, terms_of
 from inspector.ir.types import Type, integer_type
+from inspector.sim.launch import Launch
 
 Affine = Mapping[str, int]  # the coefficient of each index, such as `%tid.x`. The constant is under ""
 

@@ -1,22 +1,17 @@
-"""A thread's place in a launch, and an instruction's in the source."""
+"""A thread's place in a launch."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.analysis.signatures import parameter_types
 from inspector.cxx.values import library_layout
 from inspector.formats.scalars import scalar_named
-from inspector.ir.evaluator.trace import Access
-from inspector.ir.operations import Operation
 from inspector.model.assumptions import Sizes
-from inspector.model.code import user_line
 from inspector.model.findings import ThreadIndex
 from inspector.model.program import Kernel
-from inspector.model.source import Location
-
-_PLAIN_ACCESSES = ("ld", "ldu", "st", "atom", "red")  # others may touch less than they name
+from inspector.sim.threads import ThreadId, flatten, unflatten
 
 
 class Thread(NamedTuple):
@@ -29,9 +24,12 @@ class Thread(NamedTuple):
         (bx, x), (by, y), (bz, z) = map(divmod, place, launch.block)
         return cls((bx, by, bz), x + launch.block[0] * (y + launch.block[1] * z))
 
+    @classmethod
+    def of(cls, thread: ThreadId, launch: ConcreteLaunch) -> "Thread":
+        return cls(thread.block, flatten(thread.thread, launch.block))
+
     def thread_index(self, launch: ConcreteLaunch) -> Sizes:
-        width, height, _ = launch.block
-        return self.number % width, self.number // width % height, self.number // (width * height)
+        return unflatten(self.number, launch.block)
 
     def indices(self, launch: ConcreteLaunch) -> ThreadIndex:
         return ThreadIndex(used_axes(self.block, launch.grid), used_axes(self.thread_index(launch), launch.block))
@@ -49,10 +47,6 @@ def extents(launch: ConcreteLaunch) -> list[int]:
     return [blocks * threads for blocks, threads in zip(launch.grid, launch.block, strict=True)]
 
 
-def is_certain(access: Access) -> bool:
-    return not access.doubt and access.operation.opcode.base in _PLAIN_ACCESSES
-
-
 def element_bytes(kernel: Kernel, index: int) -> int | None:
     """Of what a parameter points to, if that is a number or one of CUDA's vectors."""
     types = parameter_types(kernel)
@@ -61,8 +55,3 @@ def element_bytes(kernel: Kernel, index: int) -> int | None:
     )
     scalar = scalar_named(pointee)
     return scalar.bits // 8 if scalar else (library_layout(pointee) or (None,))[0]
-
-
-def source_line(operation: Operation, callers: Sequence[Operation], files: Collection[str]) -> Location | None:
-    """The user's line for an operation, looking through the calls that lead to it."""
-    return user_line((frame for each in (operation, *reversed(callers)) for frame in each.instruction.origin), files)

@@ -1,20 +1,23 @@
 """The `threads` key of the JSON output."""
 
-from inspector.analysis.threads.launches import LaunchThreads, iter_launch_threads
+from inspector.analysis.session import Session
+from inspector.analysis.threads.launches import LaunchThreads, launch_threads
 from inspector.model.program import Inspection
 from inspector.model.source import Location
+from inspector.render.coverage import gap_text
 
 
 def threads_json(inspection: Inspection) -> list[dict[str, object]]:
     return [
         {"name": threads.kernel.name, "symbol": threads.kernel.symbol, "arch": str(target.arch), **_launch(threads)}
         for target in inspection.targets
-        for threads in iter_launch_threads(inspection, target)
+        for threads in launch_threads(Session.of(inspection), target)
     ]
 
 
 def _launch(threads: LaunchThreads) -> dict[str, object]:
     launch, printed = threads.launch, threads.printed
+    gap = threads.coverage.first_gap("budget", "fault", "unsupported", "loop")
     return {
         **_place(launch.at),
         "grid": launch.grid,
@@ -25,8 +28,8 @@ def _launch(threads: LaunchThreads) -> dict[str, object]:
             {**_place(split.at), "block": split.thread.block, "warp": split.thread.number // 32, "lanes": split.ways}
             for split in threads.splits
         ],
-        "followed_warps": threads.followed_warps,
-        "not_followed": threads.stopped,
+        "followed_warps": threads.simulated_warps,
+        "not_followed": gap and gap_text(gap, None),
         "printed": printed
         and [{"block": t.block, "thread": t.thread_index(launch), "text": text} for t, text in printed],
         "assumed": launch.assumed,

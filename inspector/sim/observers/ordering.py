@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from inspector.ir.effects import Order, Scope
+from inspector.model.architecture import WARP_SIZE
 from inspector.sim.events import AccessKind, Event, Observer, WarpArrival
-from inspector.sim.launch import WARP_SIZE
 from inspector.sim.threads import ThreadId, ThreadLayout
 from inspector.sim.values import Indexes, Mask
 

@@ -147,7 +147,7 @@ class RaceDetector(HappensBefore):
 
     def _history(self, access: Access) -> _History:
         assert access.region
-        key = access.region, access.layout if access.space == "shared" else None
+        key = access.region.alias_of or access.region, access.layout if access.space == "shared" else None
         return self._histories.get(key) or self._histories.setdefault(key, _History())
 
     def _tick(self, access: Access) -> int:

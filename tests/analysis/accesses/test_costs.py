@@ -2,10 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 from support import CASES
 
-from inspector.analysis.accesses.costs import shared_atomic_cost, shared_cost
+from inspector.analysis.accesses.costs import INACTIVE, costs_of
 
 
 def patterns(name):
@@ -14,11 +15,15 @@ def patterns(name):
 
 def places(pattern, size):
     mask = int(pattern["mask"], 16)
-    return [int(word) * size if mask >> lane & 1 else None for lane, word in enumerate(pattern["elements"].split())]
+    return [int(word) * size if mask >> lane & 1 else INACTIVE for lane, word in enumerate(pattern["elements"].split())]
+
+
+def cost_of(rule, addresses, size):
+    return costs_of(rule, np.array([addresses]), size).of(0)
 
 
 def stated_and_counted(name, kind, size):
-    costs = ((shared_cost(places(p, size), size, kind == "load"), p) for p in patterns(name))
+    costs = ((cost_of("shared_load" if kind == "load" else "shared", places(p, size), size), p) for p in patterns(name))
     return [(cost and cost.actual, pattern[f"{kind}{size}"], pattern["mask"]) for cost, pattern in costs]
 
 
@@ -37,11 +42,11 @@ def test_only_a_16_byte_load_by_part_of_a_warp_is_left_unknown(kind, size):
 
 def test_the_lanes_of_an_atomic_take_turns_even_at_one_word():
     for pattern in patterns("more_banks.json"):
-        assert shared_atomic_cost(places(pattern, 4)).actual == pattern["atomic4"]
+        assert cost_of("shared_atomic", places(pattern, 4), 4).actual == pattern["atomic4"]
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])
 def test_each_matrix_of_an_ldmatrix_is_served_by_itself(count):
     for pattern in patterns("more_banks.json"):
-        rows = [place or 0 if lane < 8 * count else None for lane, place in enumerate(places(pattern, 16))]
-        assert shared_cost(rows, 16, may_join=False).actual == pattern[f"matrix{count}"]
+        rows = [max(place, 0) if lane < 8 * count else INACTIVE for lane, place in enumerate(places(pattern, 16))]
+        assert cost_of("shared", rows, 16).actual == pattern[f"matrix{count}"]

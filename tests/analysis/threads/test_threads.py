@@ -65,7 +65,7 @@ def test_a_warp_splits_where_its_lanes_disagree(threads):
 
 def test_a_small_launch_shows_what_each_thread_prints(threads):
     texts = [row["text"] for row in threads["hello"]["printed"]]
-    assert texts == [" 1:0 fa a ?%\n", " 0:0 fb b ?%\n", "-1:1 fa a ?%\n", "-2:1 fb b ?%\n"]
+    assert texts == [" 1:0 fa a 0.000000%\n", " 0:0 fb b 0.500000%\n", "-1:1 fa a 0.000000%\n", "-2:1 fb b 0.500000%\n"]
 
 
 def test_an_endless_loop_in_a_huge_grid_is_not_followed(threads):

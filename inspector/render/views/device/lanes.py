@@ -1,13 +1,13 @@
 """Draws one warp request: its 32 lanes, and the global memory sectors or shared memory banks that they access."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from inspector.analysis.accesses.costs import BANK_WIDTH, BANKS, SECTOR, lane_groups, units_of
-from inspector.analysis.accesses.requests import Request
+from inspector.analysis.accesses.costs import BANK_WIDTH, BANKS, SECTOR
+from inspector.analysis.accesses.records import Access
 from inspector.render.blocks import Picture
 from inspector.render.shapes import LINE_HEIGHT, Box, Label, Line, Shape, Tone
 from inspector.render.words import count, join
@@ -28,16 +28,17 @@ class _Pattern(NamedTuple):
 
     is_global: bool
     is_atomic: bool
-    may_join: bool
+    lane_groups: tuple[range, ...]
     bytes: int
     places: tuple[int | None, ...]
 
 
-def request_picture(request: Request) -> Picture:
+def request_picture(access: Access) -> Picture:
     """The picture names no source line, so that lines with the same access pattern can share it."""
-    site = request.site
+    site, request = access.site, access.request
+    assert request, "only an access with known addresses can be drawn"
     return _picture(
-        _Pattern(site.space == "global", site.kind == "atomic", request.may_join, site.bytes, request.places)
+        _Pattern(site.space == "global", site.kind == "atomic", request.lane_groups, site.bytes, request.offsets)
     )
 
 
@@ -48,6 +49,12 @@ def _picture(request: _Pattern) -> Picture:
     bottom = max(shape.y for shape in shapes if isinstance(shape, Label)) + LINE_HEIGHT / 2
     title = f"The lanes of one warp, and the {'sectors' if request.is_global else 'banks'} that they access"
     return Picture(title, _WIDTH + 1, round(bottom), tuple(shapes))
+
+
+def _units_of(offsets: Iterable[int | None], size: int, unit: int) -> set[int]:
+    """The sectors or the words that hold accesses of `size` bytes."""
+    starts = (offset // unit for offset in offsets if offset is not None)
+    return {start + index for start in starts for index in range(max(1, size // unit))}
 
 
 def _iter_lanes(request: _Pattern) -> Iterator[Shape]:
@@ -65,7 +72,7 @@ def _connector(lane: int, x: float) -> Line:
 
 def _iter_sectors(request: _Pattern) -> Iterator[Shape]:
     size = request.bytes
-    sectors = sorted(units_of(request.places, size, SECTOR))
+    sectors = sorted(_units_of(request.places, size, SECTOR))
     lefts = [0.0]
     for before, sector in pairwise(sectors):
         gap = 0 if sector == before + 1 else _GAP
@@ -92,10 +99,10 @@ def _iter_sectors(request: _Pattern) -> Iterator[Shape]:
 def _iter_wavefronts(request: _Pattern) -> Iterator[tuple[dict[int, list[int]], bool]]:
     """For each wavefront, the lanes that each bank serves, and whether a bank conflict caused the wavefront."""
     size = request.bytes
-    for group in lane_groups(request.places, size, request.may_join):
+    for group in request.lane_groups:
         queues: defaultdict[int, dict[object, list[int]]] = defaultdict(dict)
         for lane in group:
-            for word in units_of([request.places[lane]], size, BANK_WIDTH):
+            for word in _units_of([request.places[lane]], size, BANK_WIDTH):
                 # Lanes that access the same word are served together, except by an atomic.
                 queues[word % BANKS].setdefault(lane if request.is_atomic else word, []).append(lane)
         for depth in range(max(map(len, queues.values()), default=0)):

@@ -4,21 +4,31 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from inspector.analysis.accesses.finder import Access, AccessFinder, LaunchAccesses
+from inspector.analysis.accesses.finder import kernel_accesses
+from inspector.analysis.accesses.records import Access, LaunchAccesses
+from inspector.analysis.session import Session
 from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Block, Cell, Group, Picture, Table, Text
+from inspector.render.coverage import coverage_sentence
 from inspector.render.views.device.lanes import request_picture
-from inspector.render.views.device.memory_words import access_sentences, cost_text, expression_text, pattern_name
+from inspector.render.views.device.memory_words import (
+    access_assumptions,
+    access_sentences,
+    cost_text,
+    expression_text,
+    pattern_name,
+)
 from inspector.render.views.device.phrases import NO_CODE
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
 from inspector.render.words import assumptions_line, join, line_text
 
 _HEADERS = ("Line", "Access", "Kind", "Bytes", "Cost", "Ideal", "Pattern")
+NOT_SIMULATED = Text("Not simulated: there is no PTX, and the simulator cannot use this SASS.", "muted")
 LEGEND = (
     "Bytes are per thread, and costs are per warp request: 32-byte sectors for global memory, and wavefronts (passes "
-    "over the 32 banks) for shared memory. Costs come from simulating a sample of warps, with rules measured on an "
+    "over the 32 banks) for shared memory. Costs come from simulating whole blocks, with rules measured on an "
     "H100. Caches are not modelled, so a cost is not a running time."
 )
 
@@ -31,13 +41,13 @@ def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
     if not (target.ptx or target.sass):
         yield NO_CODE
         return
-    finder, names = AccessFinder(inspection, target), short_names(inspection.kernels)
+    session, names = Session.of(inspection), short_names(inspection.kernels)
     for kernel in target.kernels:
         blocks: list[Block] = []
-        for simulated in finder.of(kernel):
+        for simulated in kernel_accesses(session, target, kernel):
             blocks += iter_launch(simulated, inspection.name, with_pictures=True)
         if not blocks:
-            blocks.append(Text("Not simulated: there is no PTX, and the simulator cannot use this SASS.", "muted"))
+            blocks.append(NOT_SIMULATED)
         yield Group(f"`{names[kernel.symbol]}`", tuple(blocks))
     yield Text(LEGEND, "muted")
 
@@ -49,13 +59,14 @@ def iter_launch(simulated: LaunchAccesses, main_file: str, *, with_pictures: boo
         yield Text(" ".join(_iter_premises(simulated, main_file)), "muted")
         yield Table(_HEADERS, tuple(dict.fromkeys(_row(access) for access in accesses)))
         yield from _iter_explanations(accesses, with_pictures)
-    elif not (simulated.stopped or simulated.unreached):
+    elif not simulated.is_partial:
         yield Text("The kernel does not access global or shared memory.")
-    if simulated.stopped:
-        yield Text(f"{'The rest was not' if accesses else 'Not'} simulated: {simulated.stopped}.", "muted")
-    elif simulated.unreached:
+    notes = [] if simulated.coverage.is_whole else [coverage_sentence(simulated.coverage, main_file)]
+    if simulated.unreached:
         lines = join((line_text(at, main_file) for at in simulated.unreached), limit=8)
-        yield Text(f"No simulated thread reaches the accesses on {lines}.", "muted")
+        notes.append(f"No simulated thread reaches the accesses on {lines}.")
+    if notes:
+        yield Text(" ".join(notes), "muted")
 
 
 def _iter_premises(simulated: LaunchAccesses, main_file: str) -> Iterator[str]:
@@ -63,7 +74,7 @@ def _iter_premises(simulated: LaunchAccesses, main_file: str) -> Iterator[str]:
     if launch.site:
         block = f", with block = {sizes_text(launch.block)}" if launch.block_origin == "source" else ""
         yield f"Launched on {line_text(launch.site.at, main_file)}{block}."
-    if assumed := assumptions_line(sentence for access in simulated.accesses for sentence in access.assumed):
+    if assumed := assumptions_line(access_assumptions(simulated, simulated.accesses)):
         yield assumed
 
 
@@ -105,4 +116,4 @@ def _picture_of(access: Access) -> Picture:
     site = access.site
     line = f"line {site.at.line}, " if site.at else ""
     title = f"{line}{site.space} {site.kind} {access.expression or ''}".strip()
-    return replace(request_picture(access.request), title=title, at=site.at)
+    return replace(request_picture(access), title=title, at=site.at)

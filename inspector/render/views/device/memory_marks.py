@@ -1,54 +1,27 @@
-"""Memory accesses in a report: a mark beside each source line, each kernel's worst access, and the Memory section.
-
-A report covers every kernel, so it simulates fewer warps than `--view memory` and has a step budget.
-"""
+"""Memory accesses in a report: a mark beside each source line, each kernel's worst access, and the Memory section."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from inspector.analysis.accesses.finder import Access, AccessFinder, LaunchAccesses
-from inspector.analysis.accesses.sampling import QUICK
+from inspector.analysis.accesses.finder import kernel_accesses
+from inspector.analysis.accesses.records import Access, LaunchAccesses
+from inspector.analysis.session import Session
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Figure, Group, Mark, Text
 from inspector.render.views.device.lanes import request_picture
-from inspector.render.views.device.memory import LEGEND, iter_launch
-from inspector.render.views.device.memory_words import access_sentences, cost_sentence, pattern_name
+from inspector.render.views.device.memory import LEGEND, NOT_SIMULATED, iter_launch
+from inspector.render.views.device.memory_words import access_assumptions, access_sentences, cost_sentence, pattern_name
 from inspector.render.views.names import short_names
 from inspector.render.words import assumptions_line
 
-# The budget grows with the code, which keeps simulation at about a tenth of the compile time.
-_STEPS_PER_FILE = 5000
-_STEPS_PER_INSTRUCTION = 3
 _MAX_PICTURES_PER_LINE = 2
 _WARNING_EXCESS = 2
 
-_LaunchesBySymbol = dict[str, list[LaunchAccesses]]
-# Results for the latest Inspection. A report needs them three times, and a Target is too large to hash.
-_cache: list[tuple[Target, _LaunchesBySymbol]] = []
 
-
-def _simulated(inspection: Inspection, target: Target) -> _LaunchesBySymbol:
-    _cache[:] = [entry for entry in _cache if any(entry[0] is own for own in inspection.targets)]
-    for cached_target, launches in _cache:
-        if cached_target is target:
-            return launches
-    launches = _simulate_within_budget(inspection, target)
-    _cache.append((target, launches))
-    return launches
-
-
-def _simulate_within_budget(inspection: Inspection, target: Target) -> _LaunchesBySymbol:
-    """Small kernels go first, so that one huge kernel cannot use up the budget of the others."""
-    finder = AccessFinder(inspection, target)
-    routines = target.sass or (target.ptx.functions if target.ptx else ())
-    budget = _STEPS_PER_FILE + _STEPS_PER_INSTRUCTION * sum(len(routine.body) for routine in routines)
-    results = {}
-    for kernel in sorted(target.kernels, key=lambda kernel: kernel.code_bytes or 0):
-        if budget > 0 and (launches := finder.of(kernel, QUICK)):
-            budget -= sum(launch.steps for launch in launches)
-            results[kernel.symbol] = launches
-    return results
+def _simulated(inspection: Inspection, target: Target) -> dict[str, list[LaunchAccesses]]:
+    session = Session.of(inspection)
+    return {kernel.symbol: found for kernel in target.kernels if (found := kernel_accesses(session, target, kernel))}
 
 
 def _severity(access: Access) -> tuple[float, bool]:
@@ -72,12 +45,12 @@ def access_marks(inspection: Inspection) -> Iterator[Mark]:
             for at, accesses in groupby(launches[0].accesses, key=lambda access: access.site.at):
                 if at is None or at.file not in files:
                     continue
-                mark = _mark(at, list(accesses), symbol, target)
+                mark = _mark(at, list(accesses), launches[0], target)
                 if at.file in (inspection.name, kernel_files.get(symbol)) or mark.tone == "warning":
                     yield mark
 
 
-def _mark(at: Location, accesses: list[Access], symbol: str, target: Target) -> Mark:
+def _mark(at: Location, accesses: list[Access], simulated: LaunchAccesses, target: Target) -> Mark:
     ranked = sorted(accesses, key=_severity, reverse=True)
     worst = ranked[0]
     blocks: list[Block] = []
@@ -88,12 +61,20 @@ def _mark(at: Location, accesses: list[Access], symbol: str, target: Target) -> 
         if details:
             blocks.append(Text(" ".join(details)))
         if access.cost and (rank == 0 or (rank < _MAX_PICTURES_PER_LINE and access.excess > 1)):
-            blocks.append(request_picture(access.request))
-    if assumed := assumptions_line(sentence for access in accesses for sentence in access.assumed):
+            blocks.append(request_picture(access))
+    if assumed := assumptions_line(access_assumptions(simulated, accesses)):
         blocks.append(Text(assumed, "muted"))
     title = cost_sentence(worst).replace("`", "")
     is_warning = worst.excess >= _WARNING_EXCESS
-    return Mark(at, _label(worst), title, "warning" if is_warning else "muted", tuple(blocks), symbol, target.arch)
+    return Mark(
+        at,
+        _label(worst),
+        title,
+        "warning" if is_warning else "muted",
+        tuple(blocks),
+        simulated.launch.symbol,
+        target.arch,
+    )
 
 
 def worst_access_figures(inspection: Inspection, target: Target) -> dict[str, Figure]:
@@ -104,24 +85,29 @@ def worst_access_figures(inspection: Inspection, target: Target) -> dict[str, Fi
     for kernel in target.kernels:
         if kernel.symbol not in simulated:
             figures[kernel.symbol] = Figure("not simulated", -1, "muted")
-        elif accesses := simulated[kernel.symbol][0].accesses:
-            figures[kernel.symbol] = _worst_access_figure(accesses)
+        elif figure := _worst_access_figure(simulated[kernel.symbol]):
+            figures[kernel.symbol] = figure
     return figures
 
 
-def _worst_access_figure(accesses: Sequence[Access]) -> Figure:
-    worst = max(accesses, key=_severity)
+def _worst_access_figure(launches: Sequence[LaunchAccesses]) -> Figure | None:
+    accesses = [access for launch in launches for access in launch.accesses]
+    worst = max(accesses, key=_severity, default=None)
+    if any(launch.is_partial for launch in launches) and not (worst and worst.excess > 1):
+        return Figure("partly simulated", 0, "muted")
+    if worst is None:
+        return None
     if not worst.cost:
         return Figure("unknown", 0, "muted", worst.site.at)
     if worst.excess == 1:
-        return Figure(", ".join(sorted({_label(access) for access in accesses})), 1)
+        sample = "" if all(launch.coverage.is_whole for launch in launches) else " (sampled)"
+        return Figure(", ".join(sorted({_label(access) for access in accesses})) + sample, 1)
     is_warning = worst.excess >= _WARNING_EXCESS
     return Figure(_label(worst), worst.excess, "warning" if is_warning else "plain", worst.site.at)
 
 
 def memory_section(inspection: Inspection) -> list[Block]:
     names = short_names(inspection.kernels)
-    skipped = Text("Not simulated: the report's step budget ran out. `show --view memory` has no such limit.", "muted")
     groups: list[Block] = []
     for target in inspection.targets:
         simulated = _simulated(inspection, target)
@@ -132,5 +118,5 @@ def memory_section(inspection: Inspection) -> list[Block]:
             for launch in simulated.get(kernel.symbol, []):
                 blocks += iter_launch(launch, inspection.name, with_pictures=False)
             title = f"`{names[kernel.symbol]}`"
-            groups.append(Group(title, tuple(blocks or [skipped]), target.arch, symbol=kernel.symbol))
+            groups.append(Group(title, tuple(blocks or [NOT_SIMULATED]), target.arch, symbol=kernel.symbol))
     return [*groups, Text(LEGEND, "muted")] if groups else []

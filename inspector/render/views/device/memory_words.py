@@ -1,22 +1,32 @@
 """Sentences about one memory access: its cost, the cause of that cost, and what would lower it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from inspector.analysis.accesses.advice import Advice, Padding, Realigned
-from inspector.analysis.accesses.causes import Distance, Spacing
-from inspector.analysis.accesses.finder import Access
-from inspector.analysis.accesses.requests import Array, Site, Unknown
-from inspector.analysis.accesses.widths import Unmerged
-from inspector.ir.evaluator.values import WARP_SIZE
+from inspector.analysis.accesses.records import (
+    Access,
+    Advice,
+    Array,
+    Distance,
+    LaunchAccesses,
+    Padding,
+    Realigned,
+    Site,
+    Spacing,
+    UnknownCost,
+    Unmerged,
+)
+from inspector.analysis.launch.picks import USUAL_SIZE
+from inspector.model.architecture import WARP_SIZE
 from inspector.render.words import count, shorten
 
 _MAX_EXPRESSION_LENGTH = 48
-_UNKNOWN_REASONS: dict[Unknown, str] = {
+_UNKNOWN_REASONS: dict[UnknownCost, str] = {
     "data": "its address depends on loaded data",
     "lanes": "which threads are active depends on run-time values",
     "argument": "its address depends on an argument whose value is unknown",
     "computation": "its address comes from an instruction that is not simulated",
-    "turns": "its address depends on a long loop that was not simulated to its end",
+    "skipped": "its address depends on a long loop that was not simulated to its end",
+    "misaligned": "its address is misaligned, which aborts the kernel",
     "rule": "cuinspect has no measured rule for this instruction and access pattern",
 }
 
@@ -26,12 +36,23 @@ def access_sentences(access: Access) -> Iterator[str]:
     yield cost_sentence(access)
     if access.cost and access.spacing:
         yield _stride_sentence(access.site, access.spacing)
-    if access.unknown == "lanes" and (full := access.request.cost_at(access.request.places)):
+    if full := access.full_warp_cost:
         yield f"With all threads active, it costs {cost_text(access.site, full.actual)} per request."
     if access.advice:
         yield _advice_sentence(access.site, access.advice)
     if access.unmerged:
         yield _vectorization_sentence(access.site, access.unmerged)
+
+
+def access_assumptions(simulated: LaunchAccesses, accesses: Iterable[Access]) -> list[str]:
+    """Sentences about all that the costs of these accesses rest on."""
+    assumed = [*simulated.launch.assumed]
+    assumed += (f"Assumed: every integer in `{name}` = {USUAL_SIZE:,}." for name in simulated.picked_members)
+    if any(access.site.array.assumes_alignment for access in accesses):
+        assumed.append("Assumed: global arrays are aligned as by `cudaMalloc`.")
+    if simulated.is_from_ptx:
+        assumed.append("The widths are those of the PTX, though ptxas may merge accesses to shared memory.")
+    return assumed
 
 
 def expression_text(access: Access) -> str:
@@ -67,7 +88,7 @@ def cost_sentence(access: Access) -> str:
         figures += " per request"
     if cost.actual > cost.ideal:
         figures += f", ideal {cost.ideal}"
-    if access.request.lanes < WARP_SIZE:
+    if access.request and access.request.lanes < WARP_SIZE:
         figures += f", with {count(access.request.lanes, 'active thread')}"
     if site.space == "global":
         return f"{subject} is {pattern}: {figures}."

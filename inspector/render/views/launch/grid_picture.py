@@ -7,9 +7,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from inspector.analysis.threads.guards import Span
-from inspector.analysis.threads.launches import LaunchThreads, Touch
+from inspector.analysis.threads.launches import LaunchThreads
 from inspector.analysis.threads.places import Thread, used_axes
-from inspector.ir.evaluator.values import WARP_SIZE
+from inspector.analysis.threads.touches import Touch
+from inspector.model.architecture import WARP_SIZE
 from inspector.render.blocks import Picture
 from inspector.render.shapes import LINE_HEIGHT, Box, Label, Line, Shape, text_width
 from inspector.render.words import ACCESS_VERBS, index_text, join, sentence, thread_text

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from inspector.analysis.launch.concrete import ConcreteLaunch
-from inspector.analysis.threads.launches import MOST_PRINTING_THREADS, LaunchThreads, Split, iter_launch_threads
+from inspector.analysis.session import Session
+from inspector.analysis.threads.launches import MOST_PRINTING_THREADS, LaunchThreads, Split, launch_threads
 from inspector.analysis.threads.places import extents
 from inspector.model.assumptions import sizes_text
 from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Block, Code, Group, Text
+from inspector.render.coverage import gap_text
 from inspector.render.views.launch.geometry import threads_equation
 from inspector.render.views.launch.grid_picture import grid_picture, touches_text
 from inspector.render.views.names import short_names
@@ -40,7 +42,9 @@ def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
         yield Text(f"Choose at most {MOST_KERNELS} of the {len(target.kernels):,} kernels with `-k`.", "muted")
     else:
         names = short_names(inspection.kernels)
-        for symbol, launches in groupby(iter_launch_threads(inspection, target), lambda each: each.kernel.symbol):
+        for symbol, launches in groupby(
+            launch_threads(Session.of(inspection), target), lambda each: each.kernel.symbol
+        ):
             parts = [(each.launch, tuple(_iter_launch(each, inspection.name, names[symbol]))) for each in launches]
             groups = tuple(Group(_launch_title(launch, inspection.name), blocks) for launch, blocks in parts)
             yield Group(f"`{names[symbol]}`", groups if len(parts) > 1 else parts[0][1], symbol=symbol)
@@ -102,17 +106,17 @@ def _chosen(threads: LaunchThreads) -> str:
 
 
 def _iter_splits(threads: LaunchThreads, main_file: str) -> Iterator[Text]:
-    followed, splits = threads.followed_warps, threads.splits
+    simulated, splits = threads.simulated_warps, threads.splits
     for split in splits[:_MOST_SPLITS]:
         yield Text(_split(split, threads, main_file))
     basis = []
     if len(splits) > _MOST_SPLITS:
         basis.append(f"Warps diverge at {count(len(splits) - _MOST_SPLITS, 'more branch', 'more branches')}.")
     basis.append(
-        f"Simulated: {followed:,} of {count(threads.warps, 'warp')}{'' if splits else ', with no divergence'}."
+        f"Simulated: {simulated:,} of {count(threads.warps, 'warp')}{'' if splits else ', with no divergence'}."
     )
-    if threads.stopped:
-        basis.append(f"Not simulated to the end: {threads.stopped}.")
+    if gap := threads.coverage.first_gap("budget", "fault", "unsupported", "loop"):
+        basis.append(sentence(gap_text(gap, main_file)))
     yield Text(" ".join(basis), "muted")
 
 
@@ -122,7 +126,8 @@ def _split(split: Split, threads: LaunchThreads, main_file: str) -> str:
         return f"Whether warps diverge {where} depends on run-time data."
     block = index_text(split.thread.indices(threads.launch).block)
     lanes = f"{split.ways[0]} of {sum(split.ways)} threads take{'s' if split.ways[0] == 1 else ''} one path"
-    others = count(split.warps - 1, "more simulated warp diverges", "more simulated warps diverge")
+    more = "more" if threads.simulated_warps == threads.warps else "more simulated"
+    others = count(split.warps - 1, f"{more} warp diverges", f"{more} warps diverge")
     first = (
         f"Warp {split.thread.number // 32} of block {block} diverges {where}: {lanes}, and {split.ways[1]} the other."
     )
@@ -133,7 +138,7 @@ def _iter_printed(threads: LaunchThreads) -> Iterator[Block]:
     if not threads.prints:
         return
     if threads.printed is None:
-        why = "which threads print depends on run-time data"
+        why = "it depends on run-time data"
         if threads.total > MOST_PRINTING_THREADS:
             why = f"the launch has more than {MOST_PRINTING_THREADS} threads"
         yield Text(f"The `printf` output is not shown, because {why}.", "muted")
@@ -147,6 +152,5 @@ def _iter_printed(threads: LaunchThreads) -> Iterator[Block]:
     lines = [f"{who:<{width}} | {line}" for who, line in rows[:_MOST_PRINTED_LINES]]
     if len(rows) > len(lines):
         lines.append(f"… and {count(len(rows) - len(lines), 'more line')}")
-    unknown = " A `?` stands for an unknown value." if any("?" in line for _, line in rows) else ""
-    yield Text(f"The `printf` output of each thread follows. On a GPU, the order of threads is unspecified.{unknown}")
+    yield Text("The `printf` output of each thread follows. On a GPU, the order of threads is unspecified.")
     yield Code("\n".join(lines))
