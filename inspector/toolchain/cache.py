@@ -59,7 +59,8 @@ def key_of(
         source.read_bytes(),
         flags,
         extra_key,
-        [(str(path), stamp(Path(path))) for path in (*found, *own_code) if path],
+        [(str(path), stamp(Path(path))) for path in found if path],
+        [hashlib.sha256(path.read_bytes()).digest() for path in own_code],
         sorted(
             item for item in os.environ.items() if item[0] in _ENVIRONMENT or item[0].startswith(_ENVIRONMENT_PREFIXES)
         ),
