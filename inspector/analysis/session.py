@@ -4,9 +4,6 @@ from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from inspector.ir.function import Function
-from inspector.lift.functions import lift_function
-from inspector.model.code import Routine
 from inspector.model.program import Inspection
 
 _Arguments = ParamSpec("_Arguments")
@@ -18,7 +15,6 @@ class Session:
 
     def __init__(self, inspection: Inspection) -> None:
         self.inspection = inspection
-        self._functions: dict[int, Function] = {}
         self._results: dict[Hashable, tuple[Any, object]] = {}
 
     @staticmethod
@@ -26,15 +22,6 @@ class Session:
         own = vars(inspection)
         session: Session = own.get("session") or own.setdefault("session", Session(inspection))
         return session
-
-    def function(self, routine: Routine) -> Function:
-        """The IR of a PTX or SASS function. A function keeps its routine alive, so the routine's id is a safe key."""
-        return self._functions.get(id(routine)) or self._functions.setdefault(id(routine), lift_function(routine))
-
-    def with_inspection(self, inspection: Inspection) -> Inspection:
-        """Lets a changed copy of the inspection reuse the IR, which depends on nothing but the code."""
-        Session.of(inspection)._functions = self._functions
-        return inspection
 
 
 def derived(

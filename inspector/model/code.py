@@ -74,7 +74,7 @@ class PtxVariable(Record):
 Statement = Instruction | Label | Directive | PtxVariable
 
 
-class Routine(Record):
+class Routine(Record, dict=True):
     """A named run of statements."""
 
     symbol: str

@@ -12,6 +12,7 @@ from inspector.analysis.launch.picks import USUAL_SIZE
 from inspector.analysis.session import Session
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Operation, Parameter, source_line
+from inspector.lift.functions import function_of
 from inspector.lift.ptx.type_names import is_integer
 from inspector.model.code import PtxFunction
 from inspector.model.coverage import Coverage, Gap
@@ -47,7 +48,7 @@ def ptx_entry(target: Target, kernel: Kernel) -> PtxFunction | None:
 
 def ptx_function(session: Session, target: Target, kernel: Kernel) -> Function | None:
     entry = ptx_entry(target, kernel)
-    return session.function(entry) if entry else None
+    return function_of(entry) if entry else None
 
 
 def without_picked_arguments(launch: ConcreteLaunch) -> ConcreteLaunch:
@@ -74,7 +75,7 @@ class Simulation:
         """With `picks_members`, the unknown integers in a struct argument get a usual size."""
         self.session, self.kernel, self.concrete, self.level = session, kernel, concrete, level
         self.memory = Memory(is_concrete=False)
-        self.image = _load(session, target, kernel, level, self.memory)
+        self.image = _load(target, kernel, level, self.memory)
         self.function = self.image.program(kernel.symbol).function
         self.argument_of: dict[Region, int] = {}  # the index of the argument that points into each region
         self.pointers: dict[Region, Argument] = {}  # that argument, or its member
@@ -182,12 +183,12 @@ class Simulation:
                     yield offset, (size, USUAL_SIZE)
 
 
-def _load(session: Session, target: Target, kernel: Kernel, level: Level, memory: Memory) -> Image:
+def _load(target: Target, kernel: Kernel, level: Level, memory: Memory) -> Image:
     if level == "ptx":
         assert target.ptx
-        return PtxImage(target.ptx, memory, session.function)
+        return PtxImage(target.ptx, memory, function_of)
     function = next(function for function in target.sass or () if function.symbol == kernel.symbol)
-    return SassImage(function, [(param.offset, param.size) for param in kernel.params], memory, session.function)
+    return SassImage(function, [(param.offset, param.size) for param in kernel.params], memory, function_of)
 
 
 def _to_bytes(value: int, size: int) -> bytes:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 from typing import Literal
 
 from inspector.analysis.device.loops.origins import LoopOrigin, RemovedLoop, SourceLoops
 from inspector.analysis.device.loops.spin_waits import is_spin_wait
 from inspector.analysis.device.loops.unrolling import Unrolling
+from inspector.analysis.session import Session, derived
 from inspector.ir.function import Function
 from inspector.lift.functions import function_of
 from inspector.lift.mix import is_multiply_add, mix_of
@@ -16,9 +16,6 @@ from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.model.source import SourceLoop
 from inspector.model.work import Work
-
-_ASSUMED_ITERATIONS = 8
-_ARITHMETIC: tuple[Work, ...] = ("tensor", "fp16", "fp32", "fp64")
 
 _ASSUMED_ITERATIONS = 8  # of an inner loop, whose trip count is seldom known
 
@@ -63,15 +60,17 @@ def find_code_loops(inspection: Inspection, target: Target) -> list[FunctionLoop
 
 
 def loops_in(inspection: Inspection, routines: tuple[Routine, ...]) -> tuple[FunctionLoops, ...]:
-    return _loops_in(routines, inspection.source_loops, inspection.user_files)
+    return tuple(_loops_of(Session.of(inspection), routine) for routine in routines)
 
 
-@lru_cache(maxsize=16)  # a report asks for them in its margin, its table, its listings and its section
-def _loops_in(
-    routines: tuple[Routine, ...], source_loops: tuple[SourceLoop, ...] | None, files: frozenset[str]
-) -> tuple[FunctionLoops, ...]:
-    finder = LoopFinder(source_loops, files)
-    return tuple(finder.of(function_of(routine)) for routine in routines)
+@derived
+def _loops_of(session: Session, routine: Routine) -> FunctionLoops:
+    return _finder(session).of(function_of(routine))
+
+
+@derived
+def _finder(session: Session) -> "LoopFinder":
+    return LoopFinder(session.inspection.source_loops, session.inspection.user_files)
 
 
 class LoopFinder:
