@@ -17,8 +17,6 @@ from inspector.analysis.source.functions import settle_functions
 from inspector.analysis.source.messages import collect_diagnostics
 from inspector.analysis.source.split import split_files
 from inspector.analysis.source.variables import settle_variables
-from inspector.cxx.loops import find_source_loops
-from inspector.cxx.outline import Outline
 from inspector.errors import FormatError
 from inspector.formats.binary.fatbin import HEADER
 from inspector.formats.nvcc.flags import iter_named
@@ -30,6 +28,8 @@ from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Capture, Note
 from inspector.model.code import PtxModule
 from inspector.model.program import Fatbin, Image, Inspection, Target
+from inspector.source.loops import find_source_loops
+from inspector.source.outline import Outline
 
 _TILE_CODE = Note(
     "Tile code is in a separate fatbin, which is not shown. The kernels, images and GPUs here cover only the rest.",

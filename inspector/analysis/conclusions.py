@@ -10,9 +10,9 @@ from inspector.analysis.launch.callers import Callers
 from inspector.analysis.launch.verdicts import Judge
 from inspector.analysis.source.evidence import HostEvidence
 from inspector.analysis.source.fixed_locals import with_fixed_locals
-from inspector.cxx.constants import Constants
-from inspector.cxx.outline import Outline
 from inspector.model.program import Inspection
+from inspector.source.constants import Constants
+from inspector.source.outline import Outline
 
 
 def run_source_analyses(

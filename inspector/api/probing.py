@@ -4,13 +4,13 @@ from msgspec.structs import replace
 
 from inspector.analysis.findings.layout_differs import iter_layout_differences
 from inspector.analysis.host.types.probing import TypeProbe
-from inspector.cxx.outline import Outline
 from inspector.errors import FormatError, TimeLimitError, ToolkitError
 from inspector.model.capture import Capture, Note, Request
 from inspector.model.layouts import Types
 from inspector.model.probes import HostAssembly
 from inspector.model.program import Inspection
 from inspector.render.layout_words import risk_cause
+from inspector.source.outline import Outline
 from inspector.toolchain.probes.assembly import probe_assembly
 from inspector.toolchain.probes.types import probe_types
 

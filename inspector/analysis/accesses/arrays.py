@@ -7,7 +7,6 @@ from operator import itemgetter
 from inspector.analysis.accesses.records import NAMELESS, Array, Site
 from inspector.analysis.session import Session, derived
 from inspector.analysis.simulation.launches import Simulation
-from inspector.cxx.subscripts import ArrayShape, array_shape, references_on
 from inspector.formats.alignment import round_up
 from inspector.formats.names import parse_name
 from inspector.formats.scalars import scalar_named
@@ -15,6 +14,7 @@ from inspector.lift.ptx.references import References
 from inspector.model.code import PtxVariable
 from inspector.model.program import Target
 from inspector.sim.memory import Region
+from inspector.source.subscripts import ArrayShape, array_shape, references_on
 
 _RESERVED = 1024  # bytes at the start of shared memory, since sm_90
 _DYNAMIC_ALIGNMENT = 16

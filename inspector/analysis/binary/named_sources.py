@@ -11,8 +11,6 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from inspector.analysis.device.targets import named_parameters
-from inspector.cxx.loops import find_source_loops
-from inspector.cxx.outline import Outline
 from inspector.formats.comments import blank_comments
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
@@ -20,6 +18,8 @@ from inspector.model.capture import SourceText
 from inspector.model.code import PtxModule
 from inspector.model.program import Kernel
 from inspector.model.source import Location, SourceLoop
+from inspector.source.loops import find_source_loops
+from inspector.source.outline import Outline
 
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.M)
 _QUALIFIER = re.compile(r"\b__(global|device|host|shared|constant|managed|forceinline|grid_constant)__\b")

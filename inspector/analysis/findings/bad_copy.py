@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from inspector.analysis.host.origins import Origin, Origins
 from inspector.analysis.host.runtime_calls import DIRECTIONS, RuntimeCall, iter_runtime_calls
-from inspector.cxx.calls import operand_of, uncast, variable_of
-from inspector.cxx.outline import Outline
-from inspector.cxx.reachability import Reachability
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node
 from inspector.formats.scalars import SIZE
 from inspector.model.findings import CopyOperand, CopyTooLong, Finding, WrongCopyDirection
 from inspector.model.source import Location
+from inspector.source.calls import operand_of, uncast, variable_of
+from inspector.source.outline import Outline
+from inspector.source.reachability import Reachability
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node
 
 _ENDS: tuple[str, ...] = ("from", "to", "from_object", "to_object")
 _OTHER_SIDE = {"host": "device", "device": "pageable"}  # the memory that an end said to be on a side cannot be

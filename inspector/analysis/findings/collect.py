@@ -17,11 +17,11 @@ from inspector.analysis.findings.out_of_bounds import iter_overruns
 from inspector.analysis.findings.register_spill import iter_spills
 from inspector.analysis.findings.unused_kernel import iter_unused_kernels
 from inspector.analysis.host.origins import Origins
-from inspector.cxx.constants import Constants
-from inspector.cxx.outline import Outline
 from inspector.model.architecture import Arch
 from inspector.model.findings import Finding
 from inspector.model.program import Inspection
+from inspector.source.constants import Constants
+from inspector.source.outline import Outline
 
 
 def collect_findings(

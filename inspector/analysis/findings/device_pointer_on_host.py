@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from inspector.analysis.host.origins import Origins
 from inspector.analysis.host.runtime_calls import is_host_code, iter_runtime_calls
-from inspector.cxx.accesses import iter_accessed_pointers
-from inspector.cxx.outline import Outline
-from inspector.cxx.reachability import Reachability
-from inspector.cxx.syntax import text_of
 from inspector.model.findings import DevicePointerOnHost, Finding
+from inspector.source.accesses import iter_accessed_pointers
+from inspector.source.outline import Outline
+from inspector.source.reachability import Reachability
+from inspector.source.syntax import text_of
 
 
 def iter_device_pointers_on_host(outline: Outline, origins: Origins) -> Iterator[Finding]:

@@ -5,10 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from inspector.cxx.arithmetic import Number, convert, parse_literal
-from inspector.cxx.constants import Constants
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node
 from inspector.formats.names import parse_name
 from inspector.formats.scalars import DOUBLE, FLOAT
 from inspector.ir.effects import Semantics, Store
@@ -22,6 +18,10 @@ from inspector.model.code import PtxFunction
 from inspector.model.findings import DoubleLiteral, Finding
 from inspector.model.program import Target
 from inspector.model.source import Location
+from inspector.source.arithmetic import Number, convert, parse_literal
+from inspector.source.constants import Constants
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node
 
 _DOUBLE = re.compile(r"\bdouble(?:\d\w*)?\b")  # also vector types such as `double2`
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from inspector.cxx.conditionals import WrittenLine, read_lines
 from inspector.formats.graph import reachable
 from inspector.model.architecture import Arch
 from inspector.model.findings import EmptyKernel, Finding
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Function, Location, SourceLine
+from inspector.source.conditionals import WrittenLine, read_lines
 
 _ARCH = "__CUDA_ARCH"  # also starts the names of the feature macros, such as __CUDA_ARCH_FEAT_SM90_ALL
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(.*)")

@@ -8,11 +8,11 @@ from inspector.analysis.launch.verdicts import launch_sites
 from inspector.analysis.session import Session
 from inspector.analysis.simulation.launches import ptx_function
 from inspector.analysis.simulation.pointer_use import may_dereference
-from inspector.cxx.calls import arguments_of
-from inspector.cxx.reachability import Reachability
 from inspector.model.findings import Finding, HostPointer
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Launch
+from inspector.source.calls import arguments_of
+from inspector.source.reachability import Reachability
 
 _ASKS_FOR_HMM = ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess")
 

@@ -7,10 +7,6 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from inspector.analysis.device.loops.finder import loops_in
-from inspector.cxx.constants import Constants
-from inspector.cxx.local_arrays import iter_local_arrays, owns_array
-from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.syntax import text_of
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name
 from inspector.ir.function import Function
@@ -22,6 +18,10 @@ from inspector.model.code import Instruction, PtxFunction
 from inspector.model.findings import Finding, LocalArray
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
+from inspector.source.constants import Constants
+from inspector.source.local_arrays import iter_local_arrays, owns_array
+from inspector.source.scopes import Binding, Scopes
+from inspector.source.syntax import text_of
 
 # These keep data of their own in local memory, under the caller's line number.
 _USES_LOCAL_MEMORY = re.compile(r"\b(?:printf|(?:sin|cos|tan|sincos|[jy][01n])f?)\s*\(")

@@ -3,10 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from inspector.cxx.constants import Constants
-from inspector.cxx.local_arrays import iter_local_arrays
-from inspector.cxx.scopes import Scopes
-from inspector.cxx.syntax import declared_name, text_of
 from inspector.formats.graph import reachable
 from inspector.ir.operations import Operation, Parameter, iter_leaves
 from inspector.lift.functions import function_of
@@ -14,6 +10,10 @@ from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
 from inspector.model.findings import Finding, LocalCopy
 from inspector.model.program import Kernel, Target
+from inspector.source.constants import Constants
+from inspector.source.local_arrays import iter_local_arrays
+from inspector.source.scopes import Scopes
+from inspector.source.syntax import declared_name, text_of
 
 
 def iter_local_copies(target: Target, device: Constants) -> Iterator[Finding]:

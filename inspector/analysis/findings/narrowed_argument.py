@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from inspector.analysis.launch.verdicts import launch_sites
 from inspector.analysis.signatures import parameter_types
-from inspector.cxx.arithmetic import Number, convert
-from inspector.cxx.constants import Constants
 from inspector.formats.scalars import BOOL, Scalar, scalar_named
 from inspector.model.findings import Finding, NarrowedArgument
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Launch
+from inspector.source.arithmetic import Number, convert
+from inspector.source.constants import Constants
 
 
 def iter_narrowings(inspection: Inspection, host: Constants) -> Iterator[Finding]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from inspector.cxx.constants import Constants
 from inspector.model.findings import Finding, UnusedKernel
 from inspector.model.program import Inspection
+from inspector.source.constants import Constants
 
 
 def iter_unused_kernels(inspection: Inspection, passes: list[Constants]) -> Iterator[Finding]:

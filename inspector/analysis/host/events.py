@@ -4,13 +4,13 @@ from msgspec.structs import replace
 
 from inspector.analysis.host.origins import Calls, Origins
 from inspector.analysis.host.runtime_calls import DIRECTIONS, RuntimeCall, runtime_call
-from inspector.cxx.calls import is_null, operand_of, uncast, variable_of
-from inspector.cxx.syntax import chevrons_of, declared_name, text_of
-from inspector.cxx.tree import Node
-from inspector.cxx.values import to_integer
 from inspector.formats.scalars import SIZE
 from inspector.model.timeline import DEFAULT_STREAM, Direction, Enclosure, Event
 from inspector.reference.runtime import Placement, Rule, copy_rule, rule_named, set_rule
+from inspector.source.calls import is_null, operand_of, uncast, variable_of
+from inspector.source.syntax import chevrons_of, declared_name, text_of
+from inspector.source.tree import Node
+from inspector.source.values import to_integer
 
 _STREAM_HANDLES = {"0x1": DEFAULT_STREAM, "0x2": "cudaStreamPerThread"}  # what the runtime's macros expand to
 _SIDES: dict[Placement | None, str] = {"pageable": "host", "pinned": "host", "device": "device"}

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from inspector.cxx.calls import arguments_of, callee_of, variable_of
-from inspector.cxx.control import iter_controls
-from inspector.cxx.outline import Definition, Outline
-from inspector.cxx.scopes import binding_at
-from inspector.cxx.syntax import chevrons_of, declared_name, unqualified
-from inspector.cxx.tree import Node
+from inspector.source.calls import arguments_of, callee_of, variable_of
+from inspector.source.control import iter_controls
+from inspector.source.outline import Definition, Outline
+from inspector.source.scopes import binding_at
+from inspector.source.syntax import chevrons_of, declared_name, unqualified
+from inspector.source.tree import Node
 
 
 class Helpers:

@@ -6,21 +6,21 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from inspector.analysis.host.runtime_calls import runtime_call
-from inspector.cxx.arithmetic import Number, convert
-from inspector.cxx.calls import arguments_of, callee_of, library_callee, operand_of, passed_for, uncast, variable_of
-from inspector.cxx.constants import Constants
-from inspector.cxx.control import iter_controls, may_skip
-from inspector.cxx.definitions import Definitions, assigned_value
-from inspector.cxx.scopes import Binding, binding_at
-from inspector.cxx.syntax import CLASSES, child_of_kind, declared_name, iter_declarators, text_of
-from inspector.cxx.tree import Node, iter_ancestors, iter_descendants
-from inspector.cxx.values import Value, to_integer
 from inspector.formats.brackets import split_commas
 from inspector.formats.scalars import LONG, SIZE
 from inspector.model.findings import PointerOrigin
 from inspector.model.record import Record
 from inspector.model.source import Location
 from inspector.reference.runtime import Placement
+from inspector.source.arithmetic import Number, convert
+from inspector.source.calls import arguments_of, callee_of, library_callee, operand_of, passed_for, uncast, variable_of
+from inspector.source.constants import Constants
+from inspector.source.control import iter_controls, may_skip
+from inspector.source.definitions import Definitions, assigned_value
+from inspector.source.scopes import Binding, binding_at
+from inspector.source.syntax import CLASSES, child_of_kind, declared_name, iter_declarators, text_of
+from inspector.source.tree import Node, iter_ancestors, iter_descendants
+from inspector.source.values import Value, to_integer
 
 Calls = tuple[Node, ...]  # that led into the function of a place, the outermost first
 

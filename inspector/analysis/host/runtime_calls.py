@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from inspector.cxx.calls import arguments_of, library_callee
-from inspector.cxx.outline import Outline
-from inspector.cxx.scopes import Scopes
-from inspector.cxx.tree import Node
 from inspector.model.timeline import Direction
 from inspector.reference.runtime import RuntimeFunction, runtime_function
+from inspector.source.calls import arguments_of, library_callee
+from inspector.source.outline import Outline
+from inspector.source.scopes import Scopes
+from inspector.source.tree import Node
 
 _VARIANT = re.compile(r"(?:_v\d|_pt(?:ds|sz))+$")  # macros of the runtime's headers add these
 DIRECTIONS: dict[str, Direction] = {

@@ -7,12 +7,12 @@ from inspector.analysis.host.events import EventReader
 from inspector.analysis.host.helpers import Helpers
 from inspector.analysis.host.origins import Calls, Origins
 from inspector.analysis.host.runtime_calls import runtime_call
-from inspector.cxx.control import Control, contains, gives_up, heading_of, iter_controls
-from inspector.cxx.outline import Outline
-from inspector.cxx.syntax import chevrons_of, text_of
-from inspector.cxx.tree import Node
 from inspector.formats.graph import reachable
 from inspector.model.timeline import Enclosure, Event, Timeline
+from inspector.source.control import Control, contains, gives_up, heading_of, iter_controls
+from inspector.source.outline import Outline
+from inspector.source.syntax import chevrons_of, text_of
+from inspector.source.tree import Node
 
 MOST_EVENTS = 500  # of one function: helpers that call helpers multiply them
 _DEEPEST = 12

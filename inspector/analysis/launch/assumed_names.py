@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from inspector.analysis.launch.limits import impossible_sizes
 from inspector.analysis.launch.parameters import kernel_parameters
-from inspector.cxx.arithmetic import UNTYPED
-from inspector.cxx.constants import Constants
-from inspector.cxx.formulas import iter_parts
 from inspector.errors import InputError
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Note
 from inspector.model.launch_errors import LaunchError
 from inspector.model.program import Inspection
 from inspector.model.source import Launch
+from inspector.source.arithmetic import UNTYPED
+from inspector.source.constants import Constants
+from inspector.source.formulas import iter_parts
 
 _MOST_LISTED = 40
 _SIZE_OPTIONS = {"--grid", "--block", "--shared"}

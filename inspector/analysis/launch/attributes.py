@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 
 from inspector.analysis.launch.callers import is_whole_program
-from inspector.cxx.arithmetic import Number, formula_of
-from inspector.cxx.constants import Constants
-from inspector.cxx.formulas import iter_parts
-from inspector.cxx.scopes import LOOPS, binding_at
-from inspector.cxx.syntax import chevrons_of, declared_name, text_of, unqualified
-from inspector.cxx.tree import FUNCTIONS, Node, iter_ancestors, iter_holders, nearest
-from inspector.cxx.values import to_integer
 from inspector.formats.graph import reachable
 from inspector.formats.scalars import INT
 from inspector.model.formula import Formula
 from inspector.model.record import Record
+from inspector.source.arithmetic import Number, formula_of
+from inspector.source.constants import Constants
+from inspector.source.formulas import iter_parts
+from inspector.source.scopes import LOOPS, binding_at
+from inspector.source.syntax import chevrons_of, declared_name, text_of, unqualified
+from inspector.source.tree import FUNCTIONS, Node, iter_ancestors, iter_holders, nearest
+from inspector.source.values import to_integer
 
 _SETTERS = ("cudaFuncSetAttribute", "cuFuncSetAttribute", "cudaKernelSetAttributeForDevice", "cuKernelSetAttribute")
 _SHARED_LIMIT = "cudaFuncAttributeMaxDynamicSharedMemorySize"

@@ -6,15 +6,15 @@ from functools import cache, cached_property
 
 from inspector.analysis.host.origins import Origins
 from inspector.analysis.source.evidence import HostEvidence
-from inspector.cxx.calls import arguments_of, callee_of
-from inspector.cxx.constants import Constants
-from inspector.cxx.reachability import Reachability
-from inspector.cxx.scopes import Binding, Scopes, binding_at
-from inspector.cxx.syntax import declared_name, text_of, unqualified
-from inspector.cxx.tree import FUNCTIONS, Node, iter_descendants, iter_holders, nearest
-from inspector.cxx.values import Value
 from inspector.formats.names import parse_name
 from inspector.model.source import Location
+from inspector.source.calls import arguments_of, callee_of
+from inspector.source.constants import Constants
+from inspector.source.reachability import Reachability
+from inspector.source.scopes import Binding, Scopes, binding_at
+from inspector.source.syntax import declared_name, text_of, unqualified
+from inspector.source.tree import FUNCTIONS, Node, iter_descendants, iter_holders, nearest
+from inspector.source.values import Value
 
 _DEEPEST = 5  # calls
 _MOST_CONTEXTS = 32  # for one function; with more, its parameters stay open

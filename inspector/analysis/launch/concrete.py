@@ -20,14 +20,14 @@ from inspector.analysis.launch.invocations import (
 from inspector.analysis.launch.limits import check_shape, runnable
 from inspector.analysis.launch.parameters import KernelParameter, Kind, kernel_parameters
 from inspector.analysis.launch.picks import USUAL_SIZE, Picks
-from inspector.cxx.arithmetic import convert
-from inspector.cxx.formulas import number_of
 from inspector.ir.function import Function
 from inspector.model.assumptions import Sizes
 from inspector.model.formula import Formula, Premise
 from inspector.model.program import Inspection, Kernel
 from inspector.model.record import Record
 from inspector.model.source import Allocation, Invocation, Launch, Location
+from inspector.source.arithmetic import convert
+from inspector.source.formulas import number_of
 
 Origin = Literal["source", "user", "picked"]
 

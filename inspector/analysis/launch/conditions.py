@@ -8,12 +8,12 @@ from inspector.analysis.launch.attributes import Setting
 from inspector.analysis.launch.inequalities import Bound, Bounds, all_of, at_least, at_most
 from inspector.analysis.launch.invocations import Configuration, configuration_of
 from inspector.analysis.launch.limits import most_shared, most_threads
-from inspector.cxx.arithmetic import UNTYPED
-from inspector.cxx.formulas import formula_text, number_of
 from inspector.model.architecture import Arch
 from inspector.model.formula import Formula
 from inspector.model.program import Kernel
 from inspector.model.source import Invocation, Launch
+from inspector.source.arithmetic import UNTYPED
+from inspector.source.formulas import formula_text, number_of
 
 Clause = Bound | str
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from inspector.cxx.arithmetic import Number
-from inspector.cxx.formulas import formula_text, iter_parts, number_of, rewrite
 from inspector.formats.scalars import INT
 from inspector.model.formula import Formula
+from inspector.source.arithmetic import Number
+from inspector.source.formulas import formula_text, iter_parts, number_of, rewrite
 
 _LONGEST_SUBJECT = 60  # characters
 

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from inspector.analysis.launch.callers import Context
 from inspector.analysis.launch.parameters import kernel_parameters
-from inspector.cxx.arithmetic import Number, convert, formula_of
-from inspector.cxx.calls import arguments_of
-from inspector.cxx.formulas import assumed_value, literal, substitute
-from inspector.cxx.tree import Node
 from inspector.formats.scalars import SIZE, UNSIGNED
 from inspector.model.assumptions import Assumptions, Sizes, sizes_text
 from inspector.model.formula import Formula, Premise
 from inspector.model.program import Kernel
 from inspector.model.source import Allocation, Invocation, Launch
+from inspector.source.arithmetic import Number, convert, formula_of
+from inspector.source.calls import arguments_of
+from inspector.source.formulas import assumed_value, literal, substitute
+from inspector.source.tree import Node
 
 _TAKE_A_CONFIGURATION = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
 _OPEN = Formula("unknown", UNSIGNED.name)

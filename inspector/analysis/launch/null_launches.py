@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from inspector.analysis.source.evidence import WRAPPER, HostEvidence
-from inspector.cxx.scopes import Binding, Scopes
 from inspector.formats.names import Name, parse_name
 from inspector.model.source import NullLaunch, QualifierMismatch
+from inspector.source.scopes import Binding, Scopes
 
 _QUALIFIER = re.compile(r"\b(?:const|volatile|__restrict)")
 _NULL_WRAPPER = re.compile(rf"template ?<[^;{{}}]*\b{WRAPPER}(\w+)\([^;{{}}]*\{{ ?::cudaLaunchKernel\(0[^}}]*\}}")

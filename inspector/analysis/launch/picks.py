@@ -6,8 +6,6 @@ from functools import cached_property
 from math import isqrt
 
 from inspector.analysis.device.occupancy import MAX_BLOCK, MAX_GRID, MAX_THREADS, WARP
-from inspector.cxx.arithmetic import Number
-from inspector.cxx.formulas import assumed_value, number_of, open_names
 from inspector.formats.scalars import Scalar
 from inspector.ir.function import Function
 from inspector.ir.operations import Special, iter_leaves
@@ -15,6 +13,8 @@ from inspector.model.assumptions import Sizes
 from inspector.model.code import PtxVariable
 from inspector.model.formula import Formula
 from inspector.model.program import Kernel
+from inspector.source.arithmetic import Number
+from inspector.source.formulas import assumed_value, number_of, open_names
 
 USUAL_SIZE = 1024
 USUAL_BLOCK = 256

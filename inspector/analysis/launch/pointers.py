@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 
-from inspector.cxx.calls import variable_of
-from inspector.cxx.definitions import Definitions, assigned_value
-from inspector.cxx.mutation import Mutations
-from inspector.cxx.scopes import Scopes
-from inspector.cxx.syntax import text_of, unqualified
-from inspector.cxx.tree import Node
+from inspector.source.calls import variable_of
+from inspector.source.definitions import Definitions, assigned_value
+from inspector.source.mutation import Mutations
+from inspector.source.scopes import Scopes
+from inspector.source.syntax import text_of, unqualified
+from inspector.source.tree import Node
 
 _DEEPEST = 3  # pointers that come from each other
 

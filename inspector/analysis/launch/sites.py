@@ -9,14 +9,14 @@ from typing import Literal
 from inspector.analysis.launch.callees import CalleeFinder, Callees
 from inspector.analysis.launch.pointers import KernelPointers, unwrap
 from inspector.analysis.source.evidence import HostEvidence
-from inspector.cxx.outline import Definition, Key, Outline
-from inspector.cxx.scopes import Scopes
-from inspector.cxx.syntax import chevrons_of, text_of, unqualified
-from inspector.cxx.tree import Node
 from inspector.formats.brackets import bracket_end, iter_top_level
 from inspector.formats.gimple import Edge
 from inspector.model.record import Record
 from inspector.model.source import Function, HostFate, Launch, Location
+from inspector.source.outline import Definition, Key, Outline
+from inspector.source.scopes import Scopes
+from inspector.source.syntax import chevrons_of, text_of, unqualified
+from inspector.source.tree import Node
 
 _CONFIGURE = "__cudaPushCallConfiguration"
 PUSH = f"({_CONFIGURE}("

@@ -19,14 +19,14 @@ from inspector.analysis.launch.invocations import (
     with_assumptions,
 )
 from inspector.analysis.launch.limits import check_kernel, check_shape
-from inspector.cxx.constants import Constants
-from inspector.cxx.syntax import chevrons_of, text_of
-from inspector.cxx.tree import FUNCTIONS, Node, nearest
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.launch_errors import LaunchError, NotCompiledForArch
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Geometry, Invocation, KernelVerdict, Launch, Location
+from inspector.source.constants import Constants
+from inspector.source.syntax import chevrons_of, text_of
+from inspector.source.tree import FUNCTIONS, Node, nearest
 
 _NEVER_REACHED = "The launch is never reached, because a constant condition excludes it."
 _COOPERATIVE = "All blocks of a cooperative launch must be resident at once, which depends on the number of SMs."

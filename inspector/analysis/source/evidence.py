@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from inspector.cxx.outline import Definition
 from inspector.formats.gimple import Dump, Edge
 from inspector.formats.names import parse_name, without_module_prefix
 from inspector.formats.nvcc.device_front_end import parse_front_end, reachable_from_kernels
@@ -14,6 +13,7 @@ from inspector.model.architecture import Arch
 from inspector.model.capture import Capture
 from inspector.model.code import PtxModule, is_user_line
 from inspector.model.source import Inlining, Location
+from inspector.source.outline import Definition
 
 WRAPPER = "__wrapper__device_stub_"
 _STUB = "__device_stub_"

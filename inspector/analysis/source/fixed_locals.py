@@ -5,15 +5,15 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from inspector.cxx.arithmetic import Number
-from inspector.cxx.constants import Constants
-from inspector.cxx.outline import Outline
-from inspector.cxx.scopes import Binding, binding_at
-from inspector.cxx.syntax import declared_name, text_of
-from inspector.cxx.tree import Node, iter_descendants
 from inspector.ir.expr import Expr, Op, binary, constant, symbol
 from inspector.ir.types import Type
 from inspector.model.source import FixedLocal, Function, Location
+from inspector.source.arithmetic import Number
+from inspector.source.constants import Constants
+from inspector.source.outline import Outline
+from inspector.source.scopes import Binding, binding_at
+from inspector.source.syntax import declared_name, text_of
+from inspector.source.tree import Node, iter_descendants
 
 Locals = tuple[FixedLocal, ...]
 _WIDE_INTEGER = re.compile(r"(?:(?:unsigned|long|int|(?:std::)?size_t|u?int64_t)\s*)+")

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from inspector.analysis.source.evidence import DeviceEvidence, HostEvidence
 from inspector.analysis.source.matching import Matcher
-from inspector.cxx.outline import Definition, Key, Outline
-from inspector.cxx.syntax import text_of
 from inspector.formats.graph import reachable
 from inspector.formats.nvcc.device_front_end import Kept
 from inspector.model.source import DeviceFate, Function, HostFate, Space
+from inspector.source.outline import Definition, Key, Outline
+from inspector.source.syntax import text_of
 
 _CALLEE = re.compile(r"\b(\w+) ?[(<]")
 _USED = ("function", "inlined", "folded")

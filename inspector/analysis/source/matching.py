@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from inspector.analysis.source.evidence import DeviceEvidence, HostEvidence
-from inspector.cxx.outline import Definition, Key
 from inspector.formats.names import Name, parse_name
 from inspector.model.source import Function, Location
+from inspector.source.outline import Definition, Key
 
 
 class Matcher:

@@ -3,11 +3,11 @@
 from bisect import bisect_left
 from collections import defaultdict
 
-from inspector.cxx.conditionals import WrittenLine, read_lines
-from inspector.cxx.outline import Key, Outline
 from inspector.model.architecture import Arch
 from inspector.model.record import Record
 from inspector.model.source import Function, Location, Role, Side, SourceFile, SourceLine, Space
+from inspector.source.conditionals import WrittenLine, read_lines
+from inspector.source.outline import Key, Outline
 
 # Each byte of a pass is painted with these bits.
 _HOST, _DEVICE, _DECLARATION = 1, 2, 4

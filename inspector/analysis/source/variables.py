@@ -5,11 +5,11 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from inspector.analysis.source.evidence import DeviceEvidence
-from inspector.cxx.outline import Outline
 from inspector.formats.names import parse_name, without_module_prefix
 from inspector.formats.nvcc.stub import registered_variables
 from inspector.model.code import PtxVariable
 from inspector.model.source import Location, Variable
+from inspector.source.outline import Outline
 
 
 def settle_variables(outlines: list[Outline], devices: list[DeviceEvidence], stub: str) -> tuple[Variable, ...]:

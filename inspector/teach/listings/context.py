@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from inspector.cxx.excerpts import Mention, Piece
-from inspector.cxx.inference import is_operand
-from inspector.cxx.syntax import text_of
 from inspector.model.record import Record
 from inspector.render.words import quoted
+from inspector.source.excerpts import Mention, Piece
+from inspector.source.inference import is_operand
+from inspector.source.syntax import text_of
 from inspector.teach.compile.units import ASSUMED, Row, rows_of
 from inspector.teach.listings.code_index import CodeEntry, CodeIndex
 from inspector.teach.listings.definitions import Borrowed, Usage, borrow, iter_preamble

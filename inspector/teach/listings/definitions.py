@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from inspector.cxx.excerpts import Piece
 from inspector.model.record import Record
+from inspector.source.excerpts import Piece
 from inspector.teach.listings.code_index import CodeEntry
 from inspector.teach.listings.standard_names import is_standard
 from inspector.teach.listings.structure import Structure, is_global

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from inspector.cxx.calls import arguments_of, call_taking, callee_of
-from inspector.cxx.excerpts import Mention, Piece
-from inspector.cxx.inference import Inference, declared_type, needs_constant
-from inspector.cxx.scopes import Binding
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node, nearest
 from inspector.model.record import Record
+from inspector.source.calls import arguments_of, call_taking, callee_of
+from inspector.source.excerpts import Mention, Piece
+from inspector.source.inference import Inference, declared_type, needs_constant
+from inspector.source.scopes import Binding
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node, nearest
 from inspector.teach.listings.code_index import CodeEntry
 from inspector.teach.listings.standard_names import HOST_NAME, is_standard
 

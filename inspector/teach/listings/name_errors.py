@@ -10,8 +10,8 @@ from pathlib import Path
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
-from inspector.cxx.excerpts import Piece
-from inspector.cxx.syntax import text_of
+from inspector.source.excerpts import Piece
+from inspector.source.syntax import text_of
 from inspector.teach.listings.standard_names import api_names, is_standard, runtime_functions
 from inspector.teach.listings.structure import Structure
 from inspector.teach.read.classify import masked

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from inspector.cxx.excerpts import Piece, split_pieces
 from inspector.formats.brackets import bracket_end
+from inspector.source.excerpts import Piece, split_pieces
 from inspector.teach.listings.standard_names import is_standard
 from inspector.teach.read.classify import masked
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from inspector.cxx.excerpts import Piece
+from inspector.source.excerpts import Piece
 from inspector.teach.compile.units import ASSUMED, Row, rows_of
 from inspector.teach.listings.guessing import Guess
 from inspector.teach.listings.standard_names import DEVICE_NAME, HOST_NAME

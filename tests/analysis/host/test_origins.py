@@ -1,10 +1,10 @@
 import pytest
 
 from inspector.analysis.host.origins import Origins
-from inspector.cxx.calls import arguments_of, callee_of
-from inspector.cxx.constants import Constants
-from inspector.cxx.scopes import Scopes
-from inspector.cxx.syntax import Syntax
+from inspector.source.calls import arguments_of, callee_of
+from inspector.source.constants import Constants
+from inspector.source.scopes import Scopes
+from inspector.source.syntax import Syntax
 
 CHECKED = "do { int e = cudaMalloc((void **)&p, 64); if (e) exit(1); } while (0);"
 

@@ -10,9 +10,6 @@ from inspector.analysis.host.types.crossings import Crossing, CrossingTypes
 from inspector.analysis.host.types.risks import is_fundamental, texts_behind
 from inspector.analysis.host.types.side import Side
 from inspector.analysis.signatures import parameter_types
-from inspector.cxx.outline import Outline
-from inspector.cxx.syntax import declared_name, text_of
-from inspector.cxx.type_closure import TypeClosure, aliases_in, global_spelling, is_type
 from inspector.formats.names import parse_name
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture
@@ -20,6 +17,9 @@ from inspector.model.layouts import CrossingType, Deduction, Types
 from inspector.model.probes import DebugBuild, DebugInfo
 from inspector.model.program import Inspection, Kernel
 from inspector.model.source import Location
+from inspector.source.outline import Outline
+from inspector.source.syntax import declared_name, text_of
+from inspector.source.type_closure import TypeClosure, aliases_in, global_spelling, is_type
 
 _NOTHING = DebugInfo((), {})
 

@@ -7,14 +7,14 @@ from functools import lru_cache
 from itertools import chain
 
 from inspector.analysis.signatures import parameter_types
-from inspector.cxx.outline import Outline
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import iter_descendants
-from inspector.cxx.type_closure import TypeClosure, words_in
 from inspector.formats.scalars import scalar_named
 from inspector.model.capture import Capture
 from inspector.model.layouts import LayoutRisk
 from inspector.model.program import Kernel
+from inspector.source.outline import Outline
+from inspector.source.syntax import text_of
+from inspector.source.tree import iter_descendants
+from inspector.source.type_closure import TypeClosure, words_in
 
 _LAYOUT_FLAG = re.compile(
     r"(?<!\S)-(?:fshort-(?:enums|wchar)|fpack-struct(?:=\d+)?|fms-extensions|mms-bitfields|mlong-double-64)(?!\S)"

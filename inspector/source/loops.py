@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from inspector.cxx.arithmetic import Number
-from inspector.cxx.constants import Constants
-from inspector.cxx.outline import Outline
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node
 from inspector.model.source import SourceLoop
+from inspector.source.arithmetic import Number
+from inspector.source.constants import Constants
+from inspector.source.outline import Outline
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node
 
 _STATEMENTS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 

@@ -4,8 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
-from inspector.cxx.arithmetic import PRECEDENCE, UNTYPED, Number, common_type, convert, derived, formula_of
 from inspector.formats.scalars import DOUBLE, FLOAT, UNSIGNED, Scalar, scalar_named
+from inspector.source.arithmetic import PRECEDENCE, UNTYPED, Number, common_type, convert, derived, formula_of
 
 _VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)([1-4])")
 _SIZES = {"half": 2, "__half": 2, "__nv_bfloat16": 2, "half2": 4, "__half2": 4, "__nv_bfloat162": 4}

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from inspector.cxx.calls import call_taking, is_null, library_callee, with_casts
-from inspector.cxx.control import always_precedes, contains, iter_controls
-from inspector.cxx.mutation import Mutations
-from inspector.cxx.scopes import Binding
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node, iter_descendants, nearest
+from inspector.source.calls import call_taking, is_null, library_callee, with_casts
+from inspector.source.control import always_precedes, contains, iter_controls
+from inspector.source.mutation import Mutations
+from inspector.source.scopes import Binding
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node, iter_descendants, nearest
 
 _READING_PARENTS = ("subscript_expression", "field_expression", "delete_expression")
 _READING_FUNCTIONS = re.compile(r"free|copy|copy_n|equal|generate|sort|accumulate|thrust::raw_pointer_cast")

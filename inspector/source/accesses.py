@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from inspector.cxx.calls import (
+from inspector.source.calls import (
     arguments_of,
     call_taking,
     callee_of,
@@ -13,9 +13,9 @@ from inspector.cxx.calls import (
     variable_of,
     with_casts,
 )
-from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.syntax import chevrons_of, child_of_kind, iter_declarators, text_of
-from inspector.cxx.tree import FUNCTIONS, Node, iter_ancestors, nearest
+from inspector.source.scopes import Binding, Scopes
+from inspector.source.syntax import chevrons_of, child_of_kind, iter_declarators, text_of
+from inspector.source.tree import FUNCTIONS, Node, iter_ancestors, nearest
 
 _UNEVALUATED = ("sizeof_expression", "decltype", "alignof_expression", "noexcept", "requires_expression")
 _UNEVALUATED_CALLS = ("noexcept", "typeid", "typeof", "__typeof__", "decltype")  # as the grammar takes them

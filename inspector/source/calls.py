@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from inspector.cxx.control import contains
-from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.syntax import split_qualified, text_of
-from inspector.cxx.tree import Node
+from inspector.source.control import contains
+from inspector.source.scopes import Binding, Scopes
+from inspector.source.syntax import split_qualified, text_of
+from inspector.source.tree import Node
 
 _CAST = re.compile(r"(?:static|reinterpret|const)_cast ?<")
 _NULL = ("0", "0L", "__null", "nullptr", "NULL")

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from inspector.cxx.scopes import Binding, binding_at
-from inspector.cxx.syntax import CLASSES, chevrons_of, declared_name, iter_declarators, split_qualified, text_of
-from inspector.cxx.tree import Node, iter_ancestors, parse_tree
 from inspector.formats.brackets import bracket_end
 from inspector.formats.comments import blank_comments
 from inspector.model.record import Record
+from inspector.source.scopes import Binding, binding_at
+from inspector.source.syntax import CLASSES, chevrons_of, declared_name, iter_declarators, split_qualified, text_of
+from inspector.source.tree import Node, iter_ancestors, parse_tree
 
 Role = Literal[
     "include", "using", "macro", "condition", "pragma", "function", "type", "variable", "prototype", "statement"

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from inspector.cxx.syntax import CLASSES, Syntax, iter_declarators, specifiers_of, text_of
-from inspector.cxx.tree import FUNCTIONS, Node, iter_ancestors, iter_holders
 from inspector.formats.scalars import Scalar, scalar_named
 from inspector.model.record import Record
+from inspector.source.syntax import CLASSES, Syntax, iter_declarators, specifiers_of, text_of
+from inspector.source.tree import FUNCTIONS, Node, iter_ancestors, iter_holders
 
 LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 
-from inspector.cxx.arithmetic import Number
-from inspector.cxx.constants import Constants
-from inspector.cxx.control import JUMPS, is_exit
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node
 from inspector.formats.graph import reachable
 from inspector.formats.scalars import BOOL, INT
+from inspector.source.arithmetic import Number
+from inspector.source.constants import Constants
+from inspector.source.control import JUMPS, is_exit
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node
 
 _BLOCKS = ("compound_statement", "else_clause")
 

@@ -4,18 +4,18 @@ import re
 from collections.abc import Mapping
 from copy import copy
 
-from inspector.cxx.arithmetic import UNTYPED, Number, convert
-from inspector.cxx.assignments import Assignments
-from inspector.cxx.expressions import ExpressionReader, OpaqueError
-from inspector.cxx.formulas import assumed_value, marked, named
-from inspector.cxx.mutation import Mutations
-from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.sizes import Sizes
-from inspector.cxx.syntax import declared_name, text_of
-from inspector.cxx.tree import Node
-from inspector.cxx.values import UNKNOWN_DIM3, Dim3, Value, construct_dim3, library_call, to_integer
 from inspector.formats.brackets import split_commas
 from inspector.formats.scalars import INT, SIZE, Scalar
+from inspector.source.arithmetic import UNTYPED, Number, convert
+from inspector.source.assignments import Assignments
+from inspector.source.expressions import ExpressionReader, OpaqueError
+from inspector.source.formulas import assumed_value, marked, named
+from inspector.source.mutation import Mutations
+from inspector.source.scopes import Binding, Scopes
+from inspector.source.sizes import Sizes
+from inspector.source.syntax import declared_name, text_of
+from inspector.source.tree import Node
+from inspector.source.values import UNKNOWN_DIM3, Dim3, Value, construct_dim3, library_call, to_integer
 
 _DEEPEST = 24  # definitions that rest on each other
 _MOST_STEPS = 20_000  # for one expression: calls can nest to any cost

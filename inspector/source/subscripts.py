@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from inspector.cxx.arithmetic import parse_literal
-from inspector.cxx.calls import arguments_of, call_taking, callee_of, operand_of, uncast
-from inspector.cxx.syntax import declared_name, iter_declarators, text_of
-from inspector.cxx.tree import Node, iter_descendants, parse_tree
 from inspector.model.record import Record
+from inspector.source.arithmetic import parse_literal
+from inspector.source.calls import arguments_of, call_taking, callee_of, operand_of, uncast
+from inspector.source.syntax import declared_name, iter_declarators, text_of
+from inspector.source.tree import Node, iter_descendants, parse_tree
 
 _LONGEST_LINE = 2000
 

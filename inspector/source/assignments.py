@@ -1,10 +1,10 @@
 """Reaching definitions for a number, or for one size of a `dim3`."""
 
-from inspector.cxx.definitions import Definitions
-from inspector.cxx.mutation import Mutations
-from inspector.cxx.scopes import Binding
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node
+from inspector.source.definitions import Definitions
+from inspector.source.mutation import Mutations
+from inspector.source.scopes import Binding
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node
 
 _MOST_CHANGES = 64  # each use looks at all of them
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from inspector.cxx.scopes import Binding, Scopes, binding_at
-from inspector.cxx.syntax import declared_name
-from inspector.cxx.tree import Node
+from inspector.source.scopes import Binding, Scopes, binding_at
+from inspector.source.syntax import declared_name
+from inspector.source.tree import Node
 
 _LIBRARY_ARRAY = re.compile(r"(?:(?:::)?(?:cuda::)?std::)?array\s*<")
 _DEEPEST = 8  # classes within classes

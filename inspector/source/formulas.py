@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from inspector.cxx.arithmetic import (
+from inspector.formats.scalars import DOUBLE, LONG, SIZE, scalar_named
+from inspector.model.formula import Formula, Premise
+from inspector.source.arithmetic import (
     PRECEDENCE,
     UNTYPED,
     Number,
@@ -14,9 +16,7 @@ from inspector.cxx.arithmetic import (
     derived,
     formula_of,
 )
-from inspector.cxx.values import library_call
-from inspector.formats.scalars import DOUBLE, LONG, SIZE, scalar_named
-from inspector.model.formula import Formula, Premise
+from inspector.source.values import library_call
 
 
 def number_of(formula: Formula) -> Number:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.cxx.subscripts import array_shape, references_on
+from inspector.source.subscripts import array_shape, references_on
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,15 @@ import re
 from collections.abc import Mapping
 from typing import Protocol
 
-from inspector.cxx import arithmetic
-from inspector.cxx.arithmetic import PRECEDENCE, UNTYPED, Number, convert
-from inspector.cxx.formulas import marked, named
-from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.sizes import Sizes
-from inspector.cxx.tree import Node
-from inspector.cxx.values import Dim3, Value, construct_dim3
 from inspector.formats.brackets import bracket_end, split_commas
 from inspector.formats.scalars import BOOL, INT, SIZE, Scalar
+from inspector.source import arithmetic
+from inspector.source.arithmetic import PRECEDENCE, UNTYPED, Number, convert
+from inspector.source.formulas import marked, named
+from inspector.source.scopes import Binding, Scopes
+from inspector.source.sizes import Sizes
+from inspector.source.tree import Node
+from inspector.source.values import Dim3, Value, construct_dim3
 
 _TOKEN = re.compile(
     r"\s*(\.?\d(?:[eE][-+]|[\w.'])*|(?:::\s*)?[^\W\d]\w*(?:\s*::\s*\w+)*|<<|>>|[<>=!]=|&&|\|\||\+\+|--|->|\S|$)"

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.syntax import CLASSES, declared_name, iter_declarators, specifiers_of, text_of, unqualified
-from inspector.cxx.tree import Node, iter_ancestors, iter_holders
 from inspector.formats.graph import reachable
+from inspector.source.scopes import Binding, Scopes
+from inspector.source.syntax import CLASSES, declared_name, iter_declarators, specifiers_of, text_of, unqualified
+from inspector.source.tree import Node, iter_ancestors, iter_holders
 
 TYPES = (*CLASSES, "enum_specifier")
 _ALIASES = ("type_definition", "alias_declaration")

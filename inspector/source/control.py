@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from inspector.cxx.scopes import LOOPS
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import FUNCTIONS, Node, iter_descendants
+from inspector.source.scopes import LOOPS
+from inspector.source.syntax import text_of
+from inspector.source.tree import FUNCTIONS, Node, iter_descendants
 
 _EXITS = ("exit", "abort", "quick_exit", "_Exit")
 JUMPS = ("return_statement", "break_statement", "continue_statement", "goto_statement", "throw_statement")

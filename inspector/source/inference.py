@@ -6,11 +6,11 @@ cudaEventRecord(done[i], stream);    done: cudaEvent_t *, stream: cudaStream_t
 import re
 from collections.abc import Callable, Sequence
 
-from inspector.cxx.calls import arguments_of, callee_of
-from inspector.cxx.scopes import Binding
-from inspector.cxx.syntax import text_of
-from inspector.cxx.tree import Node, iter_ancestors
 from inspector.model.record import Record
+from inspector.source.calls import arguments_of, callee_of
+from inspector.source.scopes import Binding
+from inspector.source.syntax import text_of
+from inspector.source.tree import Node, iter_ancestors
 
 _ELEMENT = "float"  # of an array whose use does not say
 _DECLARED = 4  # the firmness of a type that some declaration gives

@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, chain
 
-from inspector.cxx.tree import Node, parse_tree
 from inspector.formats.brackets import LITERAL, bracket_end, iter_top_level, split_commas
 from inspector.formats.comments import RAW_STRING
 from inspector.formats.nvcc.preprocessed import code_rows
 from inspector.model.source import Location
+from inspector.source.tree import Node, parse_tree
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _NOISE = re.compile(

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from inspector.cxx.scopes import Binding, Scopes, binding_at
-from inspector.cxx.syntax import CLASSES, child_of_kind, declared_name, iter_declarators
-from inspector.cxx.tree import Node
-from inspector.cxx.values import library_layout
+from inspector.source.scopes import Binding, Scopes, binding_at
+from inspector.source.syntax import CLASSES, child_of_kind, declared_name, iter_declarators
+from inspector.source.tree import Node
+from inspector.source.values import library_layout
 
 _DEEPEST = 12  # types within types
 _CHANGES_LAYOUT = re.compile(r"\b(?:_*aligned_*|_*packed_*|alignas|vector_size|virtual|no_unique_address|mode)\b")

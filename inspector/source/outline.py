@@ -5,8 +5,11 @@ from bisect import bisect_right
 from collections import Counter
 from copy import copy
 
-from inspector.cxx.scopes import Scopes
-from inspector.cxx.syntax import (
+from inspector.model.architecture import Arch
+from inspector.model.record import Record
+from inspector.model.source import Function, Location, Memory, Parameter, Space, Variable
+from inspector.source.scopes import Scopes
+from inspector.source.syntax import (
     CLASSES,
     Syntax,
     child_of_kind,
@@ -17,10 +20,7 @@ from inspector.cxx.syntax import (
     text_of,
     unqualified,
 )
-from inspector.cxx.tree import Node, iter_holders
-from inspector.model.architecture import Arch
-from inspector.model.record import Record
-from inspector.model.source import Function, Location, Memory, Parameter, Space, Variable
+from inspector.source.tree import Node, iter_holders
 
 _WRAPPERS = ("template_declaration", "linkage_specification", "friend_declaration")
 # `__device__` comes last, since it may accompany the others.

@@ -2,9 +2,9 @@
 
 import re
 
-from inspector.cxx.scopes import Binding, Scopes
-from inspector.cxx.syntax import chevrons_of, iter_declarators, specifiers_of, text_of, unqualified
-from inspector.cxx.tree import Node, nearest
+from inspector.source.scopes import Binding, Scopes
+from inspector.source.syntax import chevrons_of, iter_declarators, specifiers_of, text_of, unqualified
+from inspector.source.tree import Node, nearest
 
 # Library code is out of sight. These take their numbers by value, or by a reference that they only read.
 _READING_FUNCTIONS = re.compile(
