@@ -6,9 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from inspector.analysis.launch.observed import with_run
 from inspector.api.inputs import as_file, is_source, require_input, with_file_options
 from inspector.errors import InputError
-from inspector.model.capture import Request
+from inspector.model.capture import Note, Request
+from inspector.model.program import Inspection
 from inspector.model.run import Run
 from inspector.reference.gpus import parse_archs
 from inspector.runtime.program import simulate_program
@@ -36,6 +38,16 @@ def run_sources(paths: Sequence[Path], request: Request, options: RunOptions, *,
                 pool.shutdown(cancel_futures=True)
             raise
     return simulate_program(paths[0].name, units, requests[0], options)
+
+
+def inspection_with_run(inspection: Inspection, request: Request, *, cache: bool = True) -> Inspection:
+    """Runs the inspected source in the working folder, without input, and takes its launches from that run."""
+    if inspection.failed:
+        return inspection
+    if is_source(request.path) and not any(function.name == "main" for function in inspection.functions):
+        return replace(inspection, notes=(*inspection.notes, Note(f"{inspection.name} was not run: it has no `main`.")))
+    options = RunOptions(folder=Path.cwd(), seconds=request.timeout)
+    return with_run(inspection, run_sources([request.path], request, options, cache=cache))
 
 
 def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:

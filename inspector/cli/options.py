@@ -34,6 +34,7 @@ class Settings:
     assembles: bool = False
     source_dirs: tuple[Path, ...] | None = None
     views: tuple[str, ...] = ()
+    runs: bool = False  # whether to run the program, for its real launches
 
     def inspect(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         from inspector.analysis.selection import select_kernels
@@ -56,12 +57,22 @@ class Settings:
 
         require_input(path)
         with progress_of(path.name):
-            return inspect_request(
+            inspection = inspect_request(
                 self.request(path),
                 cache=self.cache,
                 read_options=self.read_options(depth),
                 compile_commands=self.compile_commands,
             )
+            return self._with_run(inspection, path) if self.runs else inspection
+
+    def _with_run(self, inspection: "Inspection", path: Path) -> "Inspection":
+        from inspector.api.compiling import with_build_flags
+        from inspector.api.running import inspection_with_run
+
+        request = self.request(path)
+        if self.compile_commands:
+            request, _ = with_build_flags(request, self.compile_commands)
+        return inspection_with_run(inspection, request, cache=self.cache)
 
     def request(self, path: Path) -> "Request":
         from inspector.model.assumptions import NO_ASSUMPTIONS
@@ -149,7 +160,7 @@ def exit_status(path: Path, inspection: "Inspection", expect_error: bool = False
     """A file that is expected not to compile fails the check only if it does compile."""
     from inspector.api.inputs import file_options
 
-    if inspection.binary and inspection.binary.is_cut_short:
+    if (inspection.binary and inspection.binary.is_cut_short) or (inspection.run and inspection.run.stopped):
         return COULD_NOT
     expect_error = expect_error or file_options(path).expect_error
     if expect_error and not inspection.failed:

@@ -30,6 +30,7 @@ from inspector.cli.options import CompilingCommand, Settings, assuming_options, 
     type=click.Choice(["types", "host"], case_sensitive=False),
     help="Add a view that needs an extra compile; repeatable.",
 )
+@click.option("--run", is_flag=True, help="Run each program on the simulator, and show its real launches and output.")
 @strict_option
 @source_dir_option
 @shared_options
@@ -41,6 +42,7 @@ def report(
     open_page: bool,
     watch: bool,
     views: tuple[str, ...],
+    run: bool,
     strict: bool,
     source_dirs: tuple[Path, ...],
     settings: Settings,
@@ -51,7 +53,7 @@ def report(
     output = output or Path("reports")
     if str(output) == "-":
         raise click.UsageError("-o takes FILE.html or a folder. Use `show` to print to standard output.")
-    settings = replace(settings, assembles=True, source_dirs=source_dirs, views=views)
+    settings = replace(settings, assembles=True, source_dirs=source_dirs, views=views, runs=run)
     started = time.time_ns()
     site = Site(paths, output, settings)
     status = site.write(strict)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from inspector.cli.console import echo_blocks, echo_json
+from inspector.cli.console import echo, echo_blocks, echo_json
 from inspector.cli.options import COULD_NOT, FINDING, CompilingCommand, Settings, shared_options
 
 if TYPE_CHECKING:
@@ -17,14 +17,19 @@ if TYPE_CHECKING:
 @click.argument("sources", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SOURCE...")
 @click.option("--arg", "arguments", multiple=True, metavar="WORD", help="Pass an argument to the program; repeatable.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the program's output inside it.")
+@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE.html", help="Also write a report.")
 @shared_options
-def run(sources: tuple[Path, ...], arguments: tuple[str, ...], as_json: bool, settings: Settings) -> None:
+def run(
+    sources: tuple[Path, ...], arguments: tuple[str, ...], as_json: bool, output: Path | None, settings: Settings
+) -> None:
     """Run a CUDA program on a simulated GPU, and check it for errors.
 
     The host code runs on this machine with your rights, so run only programs that you trust. Exits with status 0 if the
     program does and nothing is found, 1 otherwise, and 2 if the program could not be simulated.
     """
+    from inspector.api.file_kinds import PAGE_SUFFIXES
     from inspector.api.running import run_sources
+    from inspector.cli.output import Output
     from inspector.cli.progress import RunDisplay
     from inspector.render.json.run import run_json
     from inspector.render.views.run import run_summary
@@ -35,6 +40,10 @@ def run(sources: tuple[Path, ...], arguments: tuple[str, ...], as_json: bool, se
         raise click.UsageError("A run simulates one GPU, so -a takes one architecture.")
     if settings.kernels:
         raise click.UsageError("A run executes every kernel that the program launches, so it does not take -k.")
+    if output and output.suffix.lower() not in PAGE_SUFFIXES:
+        raise click.UsageError("-o takes FILE.html. To keep the program's output, use `> FILE`.")
+    if output:
+        Output(output).require_not_among(sources)
     display = RunDisplay()
     try:
         on_output = None if as_json else display.show_output
@@ -48,10 +57,24 @@ def run(sources: tuple[Path, ...], arguments: tuple[str, ...], as_json: bool, se
         echo_json(run_json(result))
     else:
         echo_blocks(run_summary(result), err=True)
-    sys.exit(run_status(result))
+    if output:
+        _write_report(result, sources[0], output, settings)
+    sys.exit(_exit_status(result))
 
 
-def run_status(result: "Run") -> int:
+def _write_report(result: "Run", source: Path, output: Path, settings: Settings) -> None:
+    from inspector.analysis.launch.observed import with_run
+    from inspector.api.exporting import inspection_page
+    from inspector.api.inputs import own_headers
+    from inspector.cli.output import Output
+
+    inspection = settings.inspect(source)
+    Output(output).require_not_among(own_headers(source, inspection))
+    Output(output).write(output, inspection_page(inspection if inspection.failed else with_run(inspection, result)))
+    echo(f"Wrote {output}", err=True)
+
+
+def _exit_status(result: "Run") -> int:
     if result.stopped:
         return COULD_NOT
     return 0 if result.status == 0 and all(finding.is_advice for finding in result.findings) else FINDING

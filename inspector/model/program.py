@@ -11,6 +11,7 @@ from inspector.model.findings import Finding
 from inspector.model.layouts import LayoutRisk, Types
 from inspector.model.probes import HostAssembly
 from inspector.model.record import Record
+from inspector.model.run import Run
 from inspector.model.source import (
     Diagnostic,
     Function,
@@ -260,6 +261,7 @@ class Inspection(Record, dict=True):
     host_assembly: HostAssembly | None = None
     binary: Binary | None = None  # set where the input was already built
     assumptions: Assumptions = NO_ASSUMPTIONS
+    run: Run | None = None  # with --run
     variable_names: tuple[str, ...] = ()  # those that its launches leave open, and those that were assumed
 
     @property

@@ -1,5 +1,6 @@
 """The result of running a whole program."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from inspector.model.architecture import Arch
@@ -84,3 +85,11 @@ class Run(Record):
     launches: tuple[RunLaunch, ...] = ()
     calls: tuple[RuntimeCall, ...] = ()
     notes: tuple[Note, ...] = ()
+
+    def first_launch(self, symbols: Collection[str], near: Location | None = None) -> RunLaunch | None:
+        """The first launch of one of these kernels, preferring the line that is nearest to `near`."""
+
+        def distance(launch: RunLaunch) -> int:
+            return abs(launch.at.line - near.line) if launch.at and near else 0
+
+        return min((launch for launch in self.launches if launch.symbol in symbols), key=distance, default=None)

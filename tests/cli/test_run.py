@@ -12,6 +12,21 @@ from pathlib import Path
 from support import COMMAND, ROOT, cuinspect
 
 PROGRAMS = ROOT / "tests" / "runtime"
+SIZED_BY_ARGUMENT = """#include <cstdio>
+#include <cstdlib>
+__global__ void fill(float *p, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) p[i] = 1;
+}
+int main(int, char **argv) {
+    int n = atoi(argv[1]);
+    float *p;
+    cudaMalloc(&p, n * sizeof(float));
+    fill<<<(n + 127) / 128, 128>>>(p, n);
+    printf("filled %d", n);
+    return cudaDeviceSynchronize();
+}
+"""
 SUBMISSION = """#include <cstdio>
 __global__ void square(int *x) { *x *= *x; }
 int main() {
@@ -56,6 +71,18 @@ def test_output_arrives_while_the_program_runs_and_ctrl_c_leaves_no_process():
         process.send_signal(signal.SIGTERM)
     assert process.returncode == 130
     assert not Path(f"/proc/{program}").exists()
+
+
+def test_the_report_of_a_run_has_the_real_launch_and_assumes_nothing(tmp_path, open_page):
+    (tmp_path / "k.cu").write_text(SIZED_BY_ARGUMENT)
+    assert cuinspect("run", "k.cu", "--arg", "777", "-o", "k.html", cwd=tmp_path).returncode == 0
+    page = open_page((tmp_path / "k.html").read_text())
+    cards = page.locator("#launch .card:visible").all_inner_texts()
+    assert ["777" in card for card in cards] == [True, True, False, True]
+    assert "<<<7, 128>>>" in cards[2]
+    assert "filled 777" in page.text_content("#output")
+    assert "3,108 bytes" in page.text_content("#timeline")
+    assert "Assumed" not in page.text_content("main")
 
 
 def test_the_manuals_grading_script_grades(tmp_path):

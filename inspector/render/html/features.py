@@ -15,6 +15,7 @@ from inspector.render.views.device.resources import register_figures, shared_fig
 from inspector.render.views.findings import finding_figures, finding_marks
 from inspector.render.views.host.timeline import wait_marks
 from inspector.render.views.launch.threads import MOST_KERNELS
+from inspector.render.views.run import output_section
 from inspector.render.views.source.raw import raw_view
 from inspector.render.views.source.split import functions_view
 
@@ -66,13 +67,14 @@ _KernelSection = partial(Section, is_per_kernel=True, is_primary=True)
 
 # In the order of the page and of its navigation: the most used come first.
 SECTIONS = [
+    Section("output", "Output", output_section, lambda i: i.run),
     _KernelSection("memory", "Memory", memory_section, _has_kernels),
     _KernelSection("occupancy", "Occupancy", partial(occupancy_view, on_page=True), _has_kernels),
     _KernelSection("loops", "Loops", loops_section, _has_kernels),
     _KernelSection("threads", "Threads", VIEWS["threads"], _has_launches_to_draw),
     Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, is_per_kernel=True),
     Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics, is_primary=True),
-    Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines),
+    Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines or i.run),
     Section("functions", "Functions", functions_view, lambda i: i.functions or i.variables),
     Section("resources", "Resources", VIEWS["resources"], _has_kernels),
     Section("types", "Types", VIEWS["types"], lambda i: i.types is not None),

@@ -87,7 +87,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         verdict_words=VERDICT_WORDS,
         what_accepted_means=WHAT_ACCEPTED_MEANS,
         call_cards={index: call_cards(launch, inspection) for index, launch in launches},
-        stub_cards={stub.symbol: stub_cards(stub, host) for stub in host.stubs} if host else {},
+        stub_cards={stub.symbol: stub_cards(stub, host, inspection.run) for stub in host.stubs} if host else {},
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},
         sections=_sections(shown),
     )

@@ -2,16 +2,30 @@
 
 import signal
 
+from msgspec.structs import replace
+
+from inspector.model.program import Inspection
 from inspector.model.run import Run
 from inspector.render.blocks import Block, Code, Text
 from inspector.render.views.findings import finding_blocks, show_findings
 from inspector.render.views.source.diagnostics import diagnostic_blocks
-from inspector.render.words import count
+from inspector.render.words import count, shorten
+
+_PAGE_CHARACTERS = 100_000
 
 
 def output_view(run: Run) -> list[Block]:
     output = Code(run.output) if run.output.strip() else Text("The program printed nothing.", "muted")
     return [output, *_ending(run), *finding_blocks(show_findings(run.findings)), *_notes(run), _device(run)]
+
+
+def output_section(inspection: Inspection) -> list[Block]:
+    """For a report, which shows the findings elsewhere."""
+    run = inspection.run
+    if run is None:
+        return []
+    shown = replace(run, output=shorten(run.output, _PAGE_CHARACTERS), findings=())
+    return output_view(shown)
 
 
 def run_summary(run: Run) -> list[Block]:

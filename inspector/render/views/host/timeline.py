@@ -6,6 +6,7 @@ from inspector.model.program import Inspection
 from inspector.model.timeline import DEFAULT_STREAM, Timeline
 from inspector.render.blocks import Block, Cell, Group, Mark, Table, Text
 from inspector.render.views.absence import absent
+from inspector.render.views.host.run_timeline import run_timeline
 from inspector.render.views.host.timeline_picture import timeline_picture
 from inspector.render.views.host.timeline_rows import Row, iter_rows
 from inspector.render.words import line_text, quoted, shorten
@@ -19,6 +20,8 @@ _HOW_TO_READ = Text(
 
 
 def timeline_view(inspection: Inspection) -> list[Block]:
+    if inspection.run:
+        return run_timeline(inspection.run)
     shown = [timeline for timeline in inspection.timelines if _is_of_interest(timeline, inspection)]
     shown.sort(key=lambda timeline: timeline.function != "main")
     groups: list[Block] = [

@@ -2,9 +2,12 @@
 
 import re
 
+from msgspec.structs import replace
+
 from inspector.formats.brackets import bracket_end, split_commas
 from inspector.model.program import HostSide, Inspection, Stub
 from inspector.model.record import Record
+from inspector.model.run import Run, RunLaunch
 from inspector.model.source import Launch, NullLaunch
 from inspector.render.blocks import Block, Code, Group, Picture, Table, Text, Tone
 from inspector.render.launch_errors import explain_error
@@ -13,6 +16,7 @@ from inspector.render.views.launch.flowchart import Stage, flowchart
 from inspector.render.views.launch.geometry import VERDICT_WORDS, WHAT_ACCEPTED_MEANS, verdict_text
 from inspector.render.views.launch.params import Layout, layout_blocks, layouts
 from inspector.render.views.launch.stub import lay_out
+from inspector.render.views.launch.values import argument_text, configuration_text, short_argument_text
 from inspector.render.words import quoted
 
 _LONGEST_ARGUMENT = 14
@@ -33,7 +37,22 @@ class Card(Record):
 
 def call_cards(launch: Launch, inspection: Inspection) -> list[Card]:
     """The call, followed by a card for each instantiation that launches a null function."""
-    return [_call_card(launch, inspection), *map(_null_card, launch.null_launches if launch.kind == "host" else ())]
+    card = _call_card(launch, inspection)
+    if (
+        inspection.run
+        and launch.verdict != "unknown"
+        and (real := inspection.run.first_launch(launch.symbols, launch.at))
+    ):
+        card = replace(card, code=(*card.code, _real_call(real)))
+    return [card, *map(_null_card, launch.null_launches if launch.kind == "host" else ())]
+
+
+def _real_call(launch: RunLaunch) -> tuple[Span, ...]:
+    arguments = (
+        Span(f"\n//   {each.name or f'#{index}'} = {argument_text(each)}", index)
+        for index, each in enumerate(launch.arguments)
+    )
+    return Span(f"// In this run: <<<{configuration_text(launch)}>>>"), *arguments
 
 
 def _null_card(null: NullLaunch) -> Card:
@@ -68,12 +87,15 @@ def _call_card(launch: Launch, inspection: Inspection) -> Card:
     return Card("the call is rewritten", f"{where}, then .cudafe1.cpp", (typed, (Span(rewritten),)), sentence)
 
 
-def stub_cards(stub: Stub, host: HostSide) -> tuple[Card, Card]:
+def stub_cards(stub: Stub, host: HostSide, run: Run | None = None) -> tuple[Card, Card]:
+    """With a run, comments give the values of the kernel's first launch."""
+    real = run.first_launch([stub.symbol]) if run else None
+    values = {index: f" // {short_argument_text(each)}" for index, each in enumerate(real.arguments)} if real else {}
     prologue = re.search(r"__cudaLaunchPrologue\(\d+\)", stub.text)
     last = re.findall(r"\b__cudaLaunch(?!Prologue)\w*(?=\()", stub.text)
     spans = (
         *([Span(f"{prologue[0]};\n")] if prologue else []),
-        *(Span(f"{slot.text};\n", index) for index, slot in enumerate(stub.slots)),
+        *(Span(f"{slot.text};{values.get(index, '')}\n", index) for index, slot in enumerate(stub.slots)),
         *(Span(f"{name}(…);") for name in last),
     )
     gathers = " They collect the address of each argument, and ignore the offsets." if stub.slots else ""
@@ -83,6 +105,8 @@ def stub_cards(stub: Stub, host: HostSide) -> tuple[Card, Card]:
     if stub.expanded is None:
         return macros, Card("the runtime launches the kernel", "", (), "The stub's expansion is not available.")
     calls = "\n".join(_abridged_call(stub.expanded, name) for name in stub.runtime_calls)
+    if real:
+        calls += f"\n// first launch: <<<{configuration_text(real)}>>>\n// result: {real.error or 'cudaSuccess'}"
     sentence = "The last macro expands to these calls. They find the kernel because it was registered before `main`."
     if stub.imported_launch and stub.imported_launch not in stub.runtime_calls:
         sentence += f" The inline helper calls `{stub.imported_launch}`."
@@ -125,7 +149,11 @@ def launch_view(inspection: Inspection) -> list[Block]:
             if not launch.has_code or symbol not in arrivals:
                 continue
             arch, layout = arrivals[symbol]
-            cards = stub_cards(stubs[symbol], host) if host and symbol in stubs and launch.kind == "host" else ()
+            cards = (
+                stub_cards(stubs[symbol], host, inspection.run)
+                if host and symbol in stubs and launch.kind == "host"
+                else ()
+            )
             for number, card in enumerate(cards, start=2):
                 blocks += _card_blocks(number, card)
             title = f"{len(cards) + 2}. Device: the arguments arrive at `.entry {symbol}` on {arch}"

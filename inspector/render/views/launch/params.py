@@ -7,9 +7,11 @@ from inspector.model.code import PtxFunction
 from inspector.model.findings import LayoutDiffers
 from inspector.model.program import Inspection, Kernel, Stub, Target
 from inspector.model.record import Record
+from inspector.model.run import RunLaunch
 from inspector.render.blocks import Bar, Block, Cell, Group, Picture, Segment, Table, Text
 from inspector.render.findings import describe
 from inspector.render.views.absence import no_kernels
+from inspector.render.views.launch.values import short_argument_text
 from inspector.render.views.names import short_names
 from inspector.render.views.ruler import Bytes, Strip, byte_ruler
 from inspector.render.words import count, join
@@ -23,6 +25,7 @@ class ParamRow(Record):
     size: int
     ptx: str = ""
     bank: str = ""
+    value: str = ""  # in the kernel's first launch, if the program was run
 
 
 class Layout(Record):
@@ -46,12 +49,13 @@ def layouts(inspection: Inspection, target: Target) -> list[Layout]:
         verdict = _verdict(kernel, target, stub, entry)
         if message := differing.get(kernel.symbol):
             verdict = Text(f"This is the device compiler's layout, and the host compiler's differs. {message}", "error")
-        return Layout(kernel, tuple(_iter_rows(kernel, entry)), verdict)
+        real = inspection.run.first_launch([kernel.symbol]) if inspection.run else None
+        return Layout(kernel, tuple(_iter_rows(kernel, entry, real)), verdict)
 
     return list(map(layout, target.kernels))
 
 
-def _iter_rows(kernel: Kernel, entry: PtxFunction | None) -> Iterator[ParamRow]:
+def _iter_rows(kernel: Kernel, entry: PtxFunction | None, real: RunLaunch | None) -> Iterator[ParamRow]:
     end = 0
     for index, param in enumerate(kernel.params):
         if param.offset > end:
@@ -62,7 +66,8 @@ def _iter_rows(kernel: Kernel, entry: PtxFunction | None) -> Iterator[ParamRow]:
             else ""
         )
         bank = "" if kernel.param_base is None else f"c[0x0][{kernel.param_base + param.offset:#x}]"
-        yield ParamRow(index, param.name or f"#{index}", param.type or "", param.offset, param.size, ptx, bank)
+        value = short_argument_text(real.arguments[index]) if real else ""
+        yield ParamRow(index, param.name or f"#{index}", param.type or "", param.offset, param.size, ptx, bank, value)
         end = param.offset + param.size
 
 

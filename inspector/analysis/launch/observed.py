@@ -1,0 +1,93 @@
+"""Replaces what was inferred about a file's launches with what a run of the program observed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import prod
+
+from msgspec.structs import replace
+
+from inspector.analysis.device.occupancy import occupancy_of
+from inspector.model.findings import Finding
+from inspector.model.formula import Formula
+from inspector.model.program import Inspection
+from inspector.model.run import ArgumentValue, Run, RunLaunch
+from inspector.model.source import Allocation, Geometry, Invocation, KernelVerdict, Launch, Location, Verdict
+
+_MOST_VARIANTS = 4  # of one launch's sizes and arguments. The rest appear only on the run's timeline
+
+
+def with_run(inspection: Inspection, run: Run) -> Inspection:
+    symbols = {kernel.symbol for kernel in inspection.kernels}
+    files = {file.name: file for file in inspection.files}
+    sites = list(inspection.launches)
+    observed: defaultdict[int, list[RunLaunch]] = defaultdict(list)
+    for launch in dict.fromkeys(run.launches):
+        at = launch.at
+        if at is None or at.file not in files or launch.symbol not in symbols:
+            continue
+        index = next((n for n, site in enumerate(sites) if _is_site_of(site, launch, at)), len(sites))
+        if index == len(sites):  # a library launched it, on behalf of this line
+            typed = "".join(line.text for line in files[at.file].lines[at.line - 1 : at.line])
+            sites.append(Launch(at, "api", launch.kernel, "cudaLaunchKernel", (), (), typed.strip()))
+        observed[index].append(launch)
+    launches = (_with_observed(site, observed[n], inspection, run) for n, site in enumerate(sites))
+    unseen = (finding for finding in inspection.findings if not any(_repeats(finding, each) for each in run.findings))
+    return replace(inspection, run=run, launches=tuple(launches), findings=(*run.findings, *unseen))
+
+
+def _is_site_of(site: Launch, launch: RunLaunch, at: Location) -> bool:
+    is_on_its_lines = site.at.file == at.file and abs(at.line - site.at.line) <= site.typed.count("\n")
+    return is_on_its_lines and (launch.symbol in site.symbols or not site.symbols)
+
+
+def _repeats(finding: Finding, other: Finding) -> bool:
+    return finding.kind == other.kind and not set(finding.locations).isdisjoint(other.locations)
+
+
+def _with_observed(site: Launch, launches: Sequence[RunLaunch], inspection: Inspection, run: Run) -> Launch:
+    if not launches:
+        return replace(site, reason="The run did not reach it.")
+    launches = sorted(launches, key=lambda launch: launch.rejection is None)[:_MOST_VARIANTS]
+    verdicts = tuple(_verdict(launch, inspection, run) for launch in launches)
+    return replace(
+        site,
+        symbols=tuple(dict.fromkeys(launch.symbol for launch in launches)),
+        is_resolved=True,
+        verdict=verdicts[0].verdict,
+        reason="",
+        condition=None,
+        geometry=verdicts[0].geometry,
+        rulings=verdicts,
+        invocations=tuple(map(_invocation, launches)),
+    )
+
+
+def _verdict(launch: RunLaunch, inspection: Inspection, run: Run) -> KernelVerdict:
+    kernels = (kernel for target in inspection.targets if target.arch == run.arch for kernel in target.kernels)
+    kernel = next((kernel for kernel in kernels if kernel.symbol == launch.symbol), None)
+    occupancy = occupancy_of(kernel, run.arch) if kernel and run.arch and not launch.rejection else None
+    blocks = occupancy.resident(prod(launch.block), launch.dynamic_shared_bytes).blocks if occupancy else None
+    verdict: Verdict = "fails" if launch.rejection else "ok"
+    geometry = Geometry(launch.grid, launch.block, launch.dynamic_shared_bytes)
+    return KernelVerdict(verdict, "", launch.rejection, run.arch, launch.symbol, blocks, geometry)
+
+
+def _invocation(launch: RunLaunch) -> Invocation:
+    def constant(value: int | float | None, type_name: str = "unsigned int") -> Formula:
+        return Formula("unknown" if value is None else "constant", type_name, value=value)
+
+    def allocation(argument: ArgumentValue) -> Allocation | None:
+        buffer, start = argument.buffer, int(argument.value or 0) - argument.buffer_offset
+        return Allocation(buffer.at, buffer.size, str(buffer.size), start) if buffer and buffer.at else None
+
+    arguments = launch.arguments
+    return Invocation(
+        (launch.symbol,),
+        tuple(map(constant, launch.grid)),
+        tuple(map(constant, launch.block)),
+        constant(launch.dynamic_shared_bytes),
+        tuple(constant(each.value, "double" if isinstance(each.value, float) else "long") for each in arguments),
+        tuple(map(allocation, arguments)),
+        tuple(each.buffer_offset if each.buffer else None for each in arguments),
+        is_refused=launch.rejection is not None,
+    )
