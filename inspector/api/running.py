@@ -14,6 +14,7 @@ from inspector.model.program import Inspection
 from inspector.model.run import Run
 from inspector.reference.gpus import parse_archs
 from inspector.runtime.program import simulate_program
+from inspector.runtime.watching import Watcher, watch_nothing
 from inspector.toolchain.process import WORKERS, Workspace
 from inspector.toolchain.run.child import RunOptions
 from inspector.toolchain.run.program import has_gpu, run_on_gpu, undefined_symbols
@@ -23,7 +24,9 @@ from inspector.toolchain.run.units import compile_unit
 _QUOTED_SECONDS, _QUOTED_BYTES = 60.0, 64 * 1024
 
 
-def run_sources(paths: Sequence[Path], request: Request, options: RunOptions, *, cache: bool = True) -> Run:
+def run_sources(
+    paths: Sequence[Path], request: Request, options: RunOptions, *, cache: bool = True, watch: Watcher = watch_nothing
+) -> Run:
     """Runs a program on the simulator. `request` applies to every source, and its own path is ignored."""
     for path in paths:
         _require_source(path)
@@ -37,17 +40,19 @@ def run_sources(paths: Sequence[Path], request: Request, options: RunOptions, *,
             with Workspace.all_stopped():
                 pool.shutdown(cancel_futures=True)
             raise
-    return simulate_program(paths[0].name, units, requests[0], options)
+    return simulate_program(paths[0].name, units, requests[0], options, watch)
 
 
-def inspection_with_run(inspection: Inspection, request: Request, *, cache: bool = True) -> Inspection:
+def inspection_with_run(
+    inspection: Inspection, request: Request, *, cache: bool = True, watch: Watcher = watch_nothing
+) -> Inspection:
     """Runs the inspected source in the working folder, without input, and takes its launches from that run."""
     if inspection.failed:
         return inspection
     if is_source(request.path) and not any(function.name == "main" for function in inspection.functions):
         return replace(inspection, notes=(*inspection.notes, Note(f"{inspection.name} was not run: it has no `main`.")))
     options = RunOptions(folder=Path.cwd(), seconds=request.timeout)
-    return with_run(inspection, run_sources([request.path], request, options, cache=cache))
+    return with_run(inspection, run_sources([request.path], request, options, cache=cache, watch=watch))
 
 
 def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:

@@ -22,6 +22,7 @@ from inspector.runtime.modules import Modules
 from inspector.runtime.monitor import Watchdog
 from inspector.runtime.ordering import Clock, Operation, Stream, WorkQueue
 from inspector.runtime.page_guard import PageGuard
+from inspector.runtime.watching import Watcher, watch_nothing
 
 SUCCESS = "cudaSuccess"
 
@@ -47,6 +48,7 @@ class Context:
         self.host, self.device, self.types, self.watchdog = host, device, types, watchdog
         self.error_codes = types.enumeration("cudaError")
         self.files = code.files
+        self.watch: Watcher = watch_nothing
         self.has_streams = False  # whether the program can create any
         self.memory = DeviceMemory(host)
         self.modules = Modules(code.modules, self.memory)

@@ -21,6 +21,7 @@ from inspector.runtime.memory import Allocation
 from inspector.runtime.modules import LoadedKernel
 from inspector.runtime.monitor import Monitor
 from inspector.runtime.ordering import Operation, Stream
+from inspector.runtime.watching import LiveLaunch
 from inspector.sim.events import Access
 from inspector.sim.launch import DeadlockError, KernelFaultError, Launch, StopError, UnsupportedError
 from inspector.sim.simulator import simulate
@@ -103,14 +104,16 @@ class KernelRunner:
         self._record(loaded, launch, at, None)
         monitor = Monitor(loaded.kernel.name, launch, context.watchdog, self._printed)
         self._device_runtime.module = loaded.module
-        outcome = simulate(
-            loaded.module.image,
-            loaded.kernel.symbol,
-            launch,
-            [monitor, self._recorder],
-            externals=self._device_runtime.externals,
-            specials={"nsmid": context.device.sm_count, "envreg1": 0, "envreg2": 0, **specials},
-        )
+        live = LiveLaunch(context.launches[-1], loaded.kernel, loaded.module.image, launch, context.memory)
+        with context.watch(live) as observers:
+            outcome = live.outcome = simulate(
+                live.image,
+                loaded.kernel.symbol,
+                launch,
+                [monitor, self._recorder, *observers],
+                externals=self._device_runtime.externals,
+                specials={"nsmid": context.device.sm_count, "envreg1": 0, "envreg2": 0, **specials},
+            )
         self._work += outcome.work
         if outcome.stop is None:
             return None

@@ -16,6 +16,7 @@ from inspector.runtime.host import Host
 from inspector.runtime.monitor import Watchdog
 from inspector.runtime.server import Server
 from inspector.runtime.shim import shim_source
+from inspector.runtime.watching import Watcher
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.run.child import RunOptions, start_child
 from inspector.toolchain.run.link import Linker
@@ -25,7 +26,7 @@ from inspector.toolchain.run.units import Unit
 _MAKES_STREAMS = re.compile(r"cudaStreamCreate\w*|\w+_pt[sd][sz]")
 
 
-def simulate_program(name: str, units: Sequence[Unit], request: Request, options: RunOptions) -> Run:
+def simulate_program(name: str, units: Sequence[Unit], request: Request, options: RunOptions, watch: Watcher) -> Run:
     """`request` gives the toolkit and the flags for linking."""
     code = ProgramCode([unit.capture for unit in units], request)
     run = Run(name, code.arch, diagnostics=code.diagnostics)
@@ -50,6 +51,7 @@ def simulate_program(name: str, units: Sequence[Unit], request: Request, options
             watchdog = Watchdog(child, options)
             context = Context(host, device, types, code, watchdog)
             context.has_streams = any(map(_MAKES_STREAMS.fullmatch, undefined))
+            context.watch = watch
             server = Server(context, symbolizer.locate)
             status, stop = None, None
             try:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,21 @@ def test_a_run_that_cannot_finish_says_why_and_has_no_status(name, unsupported, 
     result = run(HERE / "mistakes.cu", arguments=(name,), seconds=2 if "time" in words else 60, output_bytes=4096)
     assert (result.status, result.unsupported) == (None, unsupported)
     assert words in str(result.stopped)
+
+
+def test_a_watcher_sees_each_launch_with_its_data_before_and_after():
+    seen = []
+
+    @contextmanager
+    def watch(live):
+        data = live.memory.find(live.record.arguments[0].value).storage.data
+        seen.append(data[0])
+        yield []
+        seen.extend([data[0], live.outcome.blocks])
+
+    options = RunOptions(("managed_read",))
+    run_sources([HERE / "mistakes.cu"], Request(Path(), (Arch(90),)), options, watch=watch)
+    assert seen == [0, 1, 1]
 
 
 def test_several_sources_are_linked_on_both_sides_and_a_kernel_can_launch_another(tmp_path):
