@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from inspector.ir.expr import Expr, Op, Variable
+from inspector.ir.fragments import Fragment
 from inspector.ir.operations import Register
 from inspector.ir.types import Type
 
@@ -80,6 +81,66 @@ class AsyncWait(Effect, frozen=True):
 
     commits: bool
     pending: int | None  # None waits for nothing
+
+
+class LoadMatrices(Effect, frozen=True):
+    """A warp loads 8 × 8 matrices of halves, one for each result. Each eight lanes give the addresses of one's rows."""
+
+    space: Space
+    address: Expr
+    count: int
+    transposes: bool
+
+    @property
+    def result_bits(self) -> tuple[int, ...]:
+        return (32,) * self.count
+
+
+class StoreMatrices(Effect, frozen=True):
+    """The reverse of `LoadMatrices`."""
+
+    space: Space
+    address: Expr
+    values: tuple[Expr, ...]
+    transposes: bool
+
+
+class TransposeMatrix(Effect, frozen=True):
+    """A warp transposes the 8 × 8 matrix of halves that it holds in one register."""
+
+    value: Expr
+
+    @property
+    def result_bits(self) -> tuple[int, ...]:
+        return (32,)
+
+
+class MatrixMultiply(Effect, frozen=True):
+    """A warp computes a × b + c. Its results are laid out like c."""
+
+    a: tuple[Expr, ...]
+    b: tuple[Expr, ...]
+    c: tuple[Expr, ...]
+    fragments: tuple[Fragment, Fragment, Fragment]
+    saturates: bool
+    steps: int = 1  # the GPU rounds after each of this many equal parts of the inner dimension
+
+    @property
+    def result_bits(self) -> tuple[int, ...]:
+        return tuple(register.bits for register in self.c)
+
+
+class Series(Effect, frozen=True):
+    """Accesses and waits for copies that one instruction performs in order. Its results are all of theirs."""
+
+    effects: tuple[Effect, ...]
+
+    @property
+    def result_bits(self) -> tuple[int, ...]:
+        return tuple(bits for effect in self.effects for bits in effect.result_bits)
+
+    def iter_operands(self) -> Iterator[Expr]:
+        return (operand for effect in self.effects for operand in effect.iter_operands())
 
 
 class Fence(Effect, frozen=True):

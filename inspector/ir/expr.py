@@ -20,8 +20,16 @@ class Rounding(StrEnum):
     ZERO = "rz"
     DOWN = "rm"
     UP = "rp"
-    AWAY = "rna"  # to nearest, with ties away from zero
     FUSABLE = "fusable"  # to nearest, but ptxas may fuse this multiply or add into an FMA
+
+
+class Flushing(Struct, frozen=True):
+    """In place of a `Rounding`: the result becomes zero if it is below the normal range at full precision.
+
+    `Op.FLUSH` of the rounded result would keep a few such values, which round up to the smallest normal number.
+    """
+
+    rounding: Rounding
 
 
 class Conversion(Struct, frozen=True):

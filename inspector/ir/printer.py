@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from inspector.ir.expr import Conversion, Expr, Op, Rounding, float_constant, number_of
+from inspector.ir.expr import Conversion, Expr, Flushing, Op, Rounding, float_constant, number_of
 from inspector.ir.ranges import is_nonnegative, terms_range
 from inspector.ir.simplify import is_negation
 from inspector.ir.sums import Terms, add_terms, terms_of
@@ -42,7 +42,7 @@ _ROUNDING_FUNCTIONS: dict[object, str] = {
 _RELATIONS = {Op.EQ: "==", Op.LT: "<", Op.LE: "<="}
 _OPPOSITE = {"==": "!=", "<": ">=", "<=": ">"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_DEFAULT_ROUNDING = (None, Rounding.NEAREST, Rounding.FUSABLE)
+_DEFAULT_ROUNDING = (None, Rounding.NEAREST, Rounding.FUSABLE, Flushing(Rounding.NEAREST), Flushing(Rounding.FUSABLE))
 
 
 class _Precedence(IntEnum):

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from inspector.ir.expr import Conversion, Expr, Op, Rounding, binary, compare, constant, invert, select
+from inspector.ir.expr import Conversion, Expr, Flushing, Op, Rounding, binary, compare, constant, invert, select
 from inspector.ir.types import Type
 
 ONE = {Type.F16: 0x3C00, Type.BF16: 0x3F80, Type.F32: 0x3F800000, Type.F64: 0x3FF << 52}
@@ -23,6 +23,13 @@ def convert(value: Expr, source: Type, target: Type, rounding: Rounding = Roundi
 
 def flush(value: Expr, number_type: Type) -> Expr:
     return floating(Op.FLUSH, number_type, value)
+
+
+def flushing(value: Expr, number_type: Type) -> Expr:
+    """The result of an operator with `.ftz`. A sum that is subnormal is exact, so it needs no special rounding."""
+    if value.op in (Op.FMUL, Op.FMA, Op.FDIV) and isinstance(value.attribute, Rounding):
+        return floating(value.op, number_type, *value.operands, attribute=Flushing(value.attribute))
+    return flush(value, number_type)
 
 
 def sign_of(value: Expr) -> Expr:

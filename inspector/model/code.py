@@ -102,6 +102,11 @@ class PtxModule(Record):
     prototypes: tuple[PtxFunction, ...]  # declared here and defined elsewhere
 
     @property
+    def is_debug(self) -> bool:
+        """Whether it was compiled with -G."""
+        return any(directive.startswith(".target") and "debug" in directive for directive in self.directives)
+
+    @property
     def entries(self) -> list[PtxFunction]:
         return [function for function in self.functions if function.kind == "entry"]
 

@@ -163,7 +163,7 @@ class Target(Record):
     @property
     def is_debug_build(self) -> bool:
         """-G keeps every variable in memory, and saves registers around calls that would have been inlined."""
-        return self.ptx is not None and any("debug" in directive for directive in self.ptx.directives)
+        return self.ptx is not None and self.ptx.is_debug
 
 
 class FatbinLocation(Record):

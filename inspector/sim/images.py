@@ -7,6 +7,7 @@ from inspector.ir.expr import Variable
 from inspector.ir.function import Function
 from inspector.ir.operations import UnreadableError
 from inspector.lift.ptx.data import initial_data
+from inspector.lift.ptx.fusion import fuse_products
 from inspector.model.code import PtxModule, PtxVariable, Routine, SassFunction
 from inspector.sim.launch import UnsupportedError
 from inspector.sim.memory import WINDOWS, Memory, Region
@@ -52,7 +53,9 @@ class Image(ABC):
 
 class PtxImage(Image):
     def __init__(self, module: PtxModule, memory: Memory, lift: Lift) -> None:
-        super().__init__(memory, lift)
+        # Fusion changes only the last bits of floats, which matter only if they are known. ptxas omits it under -G.
+        fuses = memory.is_concrete and not module.is_debug
+        super().__init__(memory, (lambda routine: fuse_products(lift(routine))) if fuses else lift)
         self._functions = {function.symbol: function for function in module.functions}
         self.routines.update(self._functions)
         self.declarations.update({variable.name: variable for variable in module.variables})

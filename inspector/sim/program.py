@@ -20,7 +20,9 @@ from inspector.ir.effects import (
     Jump,
     Load,
     Return,
+    Series,
     Store,
+    StoreMatrices,
     Trap,
     Unsupported,
     WarpSync,
@@ -166,10 +168,12 @@ def registers_written(operation: Operation) -> list[Register]:
 
 def spaces_written(effect: Effect) -> tuple[str, ...]:
     match effect:
-        case Store(space) | Atomic(space):
+        case Store(space) | Atomic(space) | StoreMatrices(space):
             return ("shared", "local") if space == "generic" else (space,)
         case AsyncCopy():
             return ("shared",)
+        case Series(effects):
+            return tuple({space for each in effects for space in spaces_written(each)})
         case Unsupported(writes):
             return writes
         case Call():

@@ -8,7 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inspector.ir.arithmetic import DTYPES
-from inspector.ir.effects import AsyncCopy, AsyncWait, Atomic, Effect, Fence, Load, Semantics, Store, Unsupported
+from inspector.ir.effects import (
+    AsyncCopy,
+    AsyncWait,
+    Atomic,
+    Effect,
+    Fence,
+    Load,
+    LoadMatrices,
+    MatrixMultiply,
+    Semantics,
+    Series,
+    Store,
+    StoreMatrices,
+    TransposeMatrix,
+    Unsupported,
+)
 from inspector.ir.expr import Expr
 from inspector.ir.operations import Operation, Register
 from inspector.sim.accesses import Request, load, store
@@ -18,6 +33,7 @@ from inspector.sim.events import Doubt
 from inspector.sim.expressions import Evaluate, compile_expression
 from inspector.sim.groups import Group, Subgroup
 from inspector.sim.launch import UnsupportedError
+from inspector.sim.matrices import Multiply, load_matrices, store_matrices, transpose_matrix
 from inspector.sim.program import registers_written
 from inspector.sim.values import (
     Mask,
@@ -179,6 +195,19 @@ def _store(operation: Operation, effect: Store) -> Step:
     return lambda group: store(group, request, address(group), [value(group) for value in values])
 
 
+def _series(operation: Operation, series: Series) -> Step:
+    parts = [(_EFFECTS[type(effect)](operation, effect), len(effect.result_bits)) for effect in series.effects]
+
+    def step(group: Group) -> None:
+        results: list[Value] = []
+        for part, count in parts:
+            part(group)
+            results += group.effect_results[:count]
+        group.effect_results = results
+
+    return step
+
+
 def _fence(operation: Operation, effect: Fence) -> Step:
     return lambda group: group.batch.observer.on_fence(group.event(operation), effect.scope)
 
@@ -193,6 +222,11 @@ _EFFECTS: dict[type[Effect], Callable[[Operation, Any], Step]] = {
     Atomic: AtomicUpdate,
     AsyncCopy: StartCopy,
     AsyncWait: lambda operation, effect: partial(wait_for_copies, operation, effect),
+    LoadMatrices: load_matrices,
+    StoreMatrices: store_matrices,
+    TransposeMatrix: transpose_matrix,
+    MatrixMultiply: Multiply,
+    Series: _series,
     Fence: _fence,
     Unsupported: _unsupported,
 }

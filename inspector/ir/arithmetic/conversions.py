@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from inspector.ir.arithmetic.lanes import DTYPES, SIGNED_DTYPES, Bits, LaneFunction, on_arrays
-from inspector.ir.arithmetic.rounding import TO_INTEGRAL, decode, encode, two_sum
+from inspector.ir.arithmetic.rounding import FORMATS, TO_INTEGRAL, decode, encode, two_sum
 from inspector.ir.expr import Conversion, Rounding
 from inspector.ir.types import Type
 
@@ -28,9 +28,15 @@ def _from_integer(source: Type, target: Type, rounding: Rounding, bits: Bits) ->
 def _between_floats(source: Type, target: Type, rounding: Rounding, bits: Bits) -> Bits:
     number = decode(bits, source)
     converted = encode(number, target, rounding)
-    if source is Type.F64 and target is Type.F32:  # a NaN keeps the top of its payload
-        return np.where(np.isnan(number), number.astype(np.float32).view(np.uint32), converted)
-    return converted
+    if Type.F64 not in (source, target) or not (is_nan := np.isnan(number)).any():
+        return converted
+    # To or from a double, a NaN keeps its sign and the top of its payload.
+    source_fraction, fraction = FORMATS[source].fraction_bits, FORMATS[target].fraction_bits
+    wide = bits.astype(np.uint64)
+    payload = (wide << (64 - source_fraction)) >> (64 - fraction)
+    quiet_nan = (1 << (target.bits - 1)) - (1 << (fraction - 1))
+    nans = ((wide >> (source.bits - 1)) << (target.bits - 1)) | quiet_nan | payload
+    return np.where(is_nan, nans.astype(converted.dtype), converted)
 
 
 def _to_integer(source: Type, target: Type, rounding: Rounding, bits: Bits) -> Bits:

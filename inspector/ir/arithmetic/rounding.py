@@ -37,7 +37,6 @@ TO_INTEGRAL: dict[Rounding, Callable[[Doubles], Doubles]] = {
     Rounding.ZERO: np.trunc,
     Rounding.DOWN: np.floor,
     Rounding.UP: np.ceil,
-    Rounding.AWAY: lambda x: np.where(np.abs(x - np.trunc(x)) == 0.5, x + np.copysign(0.5, x), np.rint(x)),
 }
 
 

@@ -74,9 +74,9 @@ def _find_bit(operands: Operands) -> Semantics:
 
 
 def _field(operands: Operands, index: int) -> tuple[Expr, Expr]:
-    """The start and the length of a bit field."""
-    start, length = (binary(Op.AND, operands.source(index + n, "u32"), 255) for n in range(2))
-    return start, length
+    """The start and the length of a bit field. Only the 32-bit instructions ignore their upper bits."""
+    start, length = operands.source(index, "u32"), operands.source(index + 1, "u32")
+    return (start, length) if operands.opcode.bits == 64 else (binary(Op.AND, start, 255), binary(Op.AND, length, 255))
 
 
 def _extract_field(operands: Operands) -> Semantics:

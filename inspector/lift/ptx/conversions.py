@@ -1,14 +1,14 @@
 """The rule for `cvt`."""
 
 from inspector.ir.effects import Semantics
-from inspector.ir.expr import Expr, Op, Rounding, binary, compare, concat, resize, select
+from inspector.ir.expr import Expr, Op, Rounding, binary, compare, concat, constant, resize, select
 from inspector.ir.types import Type
 from inspector.lift.floats import INFINITY, ONE, convert, floating, flush, magnitude_of, relu, saturate
 from inspector.lift.integers import clamp, split
 from inspector.lift.ptx.definitions import Definition, pure
+from inspector.lift.ptx.floats import ROUNDINGS
 from inspector.lift.ptx.operands import Operands
 
-_ROUNDINGS = ("rn", "rna", "rz", "rm", "rp")
 _INTEGER_ROUNDINGS = ("rni", "rzi", "rmi", "rpi")
 _TF32_LAST_PLACE = 1 << 13
 
@@ -21,6 +21,8 @@ def _convert(operands: Operands) -> Semantics | None:
     target, source = operands.types(2)
     # Of two operands, the first becomes the upper half.
     inputs = [element for value in reversed(operands.sources(len(operands))) for element in split(value, source.bits)]
+    if operands.has("rna") and (source, target) != (Type.F32, Type.TF32):
+        return None
     if len(inputs) != (2 if operands.opcode.types[0].endswith("x2") else 1):
         return None
     if source.is_float or target.is_float:
@@ -47,23 +49,32 @@ def _limits(integer: Type) -> tuple[int, int]:
 
 def _convert_float(operands: Operands, value: Expr, source: Type, target: Type) -> Expr:
     to_integer, flushes = operands.choice(*_INTEGER_ROUNDINGS), operands.has("ftz")
-    rounding = Rounding(to_integer.removesuffix("i") if to_integer else operands.choice(*_ROUNDINGS) or "rn")
-    if flushes and source is Type.F32:
-        value = flush(value, source)
-    if source is not target:
-        value = convert(value, source, target, rounding)
-    elif to_integer:
+    rounding = Rounding(to_integer.removesuffix("i") if to_integer else operands.choice(*ROUNDINGS) or "rn")
+    if flushes and source is Type.F32 and target is not Type.F16:  # the hardware ignores `.ftz` for halves
+        value = convert(flush(value, source), source, source) if target is Type.F64 else flush(value, source)
+    if operands.has("rna"):
+        value = _round_to_tf32(value)
+    elif (source, target) == (Type.BF16, Type.F32) and not flushes:
+        value = concat(constant(0, 16), value)
+    elif source is target and to_integer:
         value = floating(Op.FROUND, source, value, attribute=rounding)
-    elif flushes:
-        value = convert(value, source, target)
+    elif source is not target or flushes or source.bits == 16:
+        value = convert(value, source, target, rounding)
     if flushes and target is Type.F32:
         value = flush(value, target)
     if operands.has("relu"):
         value = relu(value)
     if operands.has("satfinite") and target in INFINITY:
         largest = binary(Op.SUB, value, _TF32_LAST_PLACE if target is Type.TF32 else 1)
-        value = select(compare(Op.EQ, magnitude_of(value), INFINITY[target]), largest, value)
+        test = Op.LE if operands.has("rna") else Op.EQ
+        value = select(compare(test, constant(INFINITY[target], value.bits), magnitude_of(value)), largest, value)
     return saturate(value, target) if operands.has("sat") and target in ONE else value
+
+
+def _round_to_tf32(value: Expr) -> Expr:
+    """Ties go away from zero. ptxas does this with integer instructions, so a NaN is only truncated."""
+    is_finite = compare(Op.LT, magnitude_of(value), INFINITY[Type.F32])
+    return binary(Op.AND, select(is_finite, binary(Op.ADD, value, _TF32_LAST_PLACE // 2), value), -_TF32_LAST_PLACE)
 
 
 def _pack(operands: Operands) -> Semantics | None:
@@ -77,5 +88,5 @@ def _pack(operands: Operands) -> Semantics | None:
 
 
 OPCODES: dict[str, Definition] = {
-    "cvt": pure(_convert, " ".join((*_ROUNDINGS, *_INTEGER_ROUNDINGS, "rs ftz sat satfinite relu pack"))),
+    "cvt": pure(_convert, " ".join((*ROUNDINGS, *_INTEGER_ROUNDINGS, "rna rs ftz sat satfinite relu pack"))),
 }

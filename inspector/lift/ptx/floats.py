@@ -13,6 +13,7 @@ from inspector.lift.floats import (
     compare_floats,
     floating,
     flush,
+    flushing,
     is_nan,
     magnitude_of,
     relu,
@@ -30,10 +31,11 @@ def _elementwise(operands: Operands, count: int, compute: Callable[..., Expr]) -
     """Applies `compute` to each element, between the modifiers that act on inputs and on results."""
     if len(operands.opcode.types) != 1 or operands.element not in ONE or operands.has("oob"):
         return None
-    element, flushes = operands.element, operands.has("ftz")
+    element = operands.element
+    flushes = operands.has("ftz") and (element is not Type.F64 or operands.has("approx"))
 
     def apply(*inputs: Expr) -> Expr:
-        value = flush(compute(*(flush(x, element) for x in inputs)), element) if flushes else compute(*inputs)
+        value = flushing(compute(*(flush(x, element) for x in inputs)), element) if flushes else compute(*inputs)
         if operands.has("relu"):
             return relu(value)
         return saturate(value, element) if operands.has("sat") else value
@@ -44,6 +46,8 @@ def _elementwise(operands: Operands, count: int, compute: Callable[..., Expr]) -
 def _arithmetic(op: Op, count: int, operands: Operands) -> Semantics | None:
     rounding = operands.choice(*ROUNDINGS)
     if not rounding and op not in (Op.FADD, Op.FSUB, Op.FMUL):
+        return None
+    if operands.element.bits == 16 and rounding not in (None, "rn"):  # ptxas accepts some, and makes wrong code
         return None
     attribute = Rounding(rounding) if rounding else Rounding.FUSABLE
     return _elementwise(operands, count, partial(floating, op, operands.element, attribute=attribute))

@@ -63,7 +63,8 @@ def _atomic(operands: Operands) -> Semantics | None:
     values = operands.vector(1) if operands.opcode.lanes > 1 else [operands.source(1)]
     swapped = [operands.source(2)] if name == "cas" else []
     olds = [result(n, bits) for n in range(len(values))]
-    updates = tuple(atomic_update(name, element, old, value, *swapped) for old, value in zip(olds, values, strict=True))
+    pairs = zip(olds, values, strict=True)
+    updates = tuple(atomic_update(name, element, space, old, value, *swapped) for old, value in pairs)
     atomic = Atomic(space, operands.address(0, space), updates, order_of(operands, "relaxed"), scope_of(operands))
     return operands.assign(olds, atomic)
 

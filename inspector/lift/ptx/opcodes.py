@@ -7,16 +7,28 @@ import re
 from functools import lru_cache
 
 from inspector.ir.operations import Opcode, Role
-from inspector.lift.ptx import bits, comparisons, control, conversions, floats, integers, memory, unmodelled, warps
+from inspector.lift.ptx import (
+    bits,
+    comparisons,
+    control,
+    conversions,
+    floats,
+    integers,
+    matrices,
+    mbarriers,
+    memory,
+    unmodelled,
+    warps,
+)
 from inspector.lift.ptx.definitions import Definition
 from inspector.lift.ptx.type_names import TYPE_NAME, is_scalar
 from inspector.lift.ptx.type_names import is_integer as is_integer
 from inspector.lift.ptx.type_names import is_signed as is_signed
 from inspector.lift.ptx.type_names import width_of as width_of
 
-# Keyed by the base, or by the base and the first modifier. An opcode with both kinds of type has its integer form here.
-_TABLES = floats, integers, bits, comparisons, conversions, memory, warps, control, unmodelled
-_OPCODES: dict[str, Definition] = {name: definition for table in _TABLES for name, definition in table.OPCODES.items()}
+# Keyed by the base, and up to two modifiers after it. An opcode with both kinds of type has its integer form here.
+_TABLES = floats, integers, bits, comparisons, conversions, memory, mbarriers, warps, matrices, control, unmodelled
+OPCODES: dict[str, Definition] = {name: definition for table in _TABLES for name, definition in table.OPCODES.items()}
 _UNKNOWN = Definition("unknown", None, has_result=False)
 
 _WEAK_MODIFIERS = {"global", "shared", "shared::cluster", "local", "const", "param", "param::entry", "param::func"}
@@ -65,13 +77,14 @@ def _without_hints(modifiers: tuple[str, ...]) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def find_definition(base: str, modifiers: tuple[str, ...], types: tuple[str, ...]) -> Definition:
-    found = _OPCODES.get(".".join((base, *modifiers[:1]))) or _OPCODES.get(base, _UNKNOWN)
+    names = (".".join((base, *modifiers[:count])) for count in (2, 1, 0))
+    found = next((OPCODES[name] for name in names if name in OPCODES), _UNKNOWN)
     if types and types[-1].startswith(("f", "bf")):
         found = floats.OPCODES.get(base, found)
     if found.modifiers is not None and not found.modifiers.issuperset(_without_hints(modifiers)):
         return _UNKNOWN
     if base == "ld" and _WEAK_MODIFIERS.issuperset(_without_hints(modifiers)):
-        return _OPCODES["ldu"]
+        return OPCODES["ldu"]
     return found
 
 

@@ -18,6 +18,7 @@ from inspector.ir.operations import (
 )
 from inspector.ir.types import Type
 from inspector.ir.verify import WIDTHS
+from inspector.lift.floats import floating
 from inspector.lift.integers import split
 from inspector.lift.ptx.literals import literal_bits
 from inspector.lift.ptx.type_names import element_of, width_of
@@ -104,6 +105,10 @@ class Operands:
                 return invert(self.value(predicate, "pred"))
             case Compound("&", (first, second)) if bits == 1:
                 return binary(Op.AND, self.value(first, "pred"), self.value(second, "pred"))
+            case Compound("-", (number,)) if (element := element_of(type_name)).is_float:
+                return concat(
+                    *(floating(Op.FNEG, element, x) for x in split(self.value(number, type_name), element.bits))
+                )
             case Compound("{", parts) if len(parts) in (1, 2, 4, 8):
                 return concat(*(self.value(part, f"b{bits // len(parts)}") for part in parts))
         raise UnreadableError(f"an operand that is not .{type_name}")

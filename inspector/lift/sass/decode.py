@@ -184,6 +184,8 @@ def _decoded(opcode: str, texts: tuple[str, ...]) -> _Decoded:
             operands.append(_operand(text, width))
     count = _result_count(form, texts)
     results = tuple(r for result in operands[:count] for r in iter_registers(result))
+    if form.opcode.base in ("R2P", "UR2UP") and texts and _HEX.fullmatch(texts[-1]):  # a mask chooses its results
+        results = tuple(r for number, r in enumerate(results) if (int(texts[-1], 16) >> number) & 1)
     return _Decoded(form.opcode, tuple(operands[:count]), tuple(operands[count:]), results)
 
 

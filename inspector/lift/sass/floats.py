@@ -6,7 +6,7 @@ from inspector.ir.effects import Semantics
 from inspector.ir.expr import Expr, Op, Rounding, constant, resize
 from inspector.ir.operations import Compound, Operand
 from inspector.ir.types import Type
-from inspector.lift.floats import FLOAT_COMPARISONS, compare_floats, convert, floating, flush, saturate
+from inspector.lift.floats import FLOAT_COMPARISONS, compare_floats, convert, floating, flush, flushing, saturate
 from inspector.lift.sass.constants import disguised_constant
 from inspector.lift.sass.integers import choose, set_predicates
 from inspector.lift.sass.operands import Operands, Rule, allowing
@@ -41,7 +41,8 @@ def _flushed(operands: Operands, value: Expr, number_type: Type) -> Expr:
 def _arithmetic(op: Op, count: int, operands: Operands) -> Semantics:
     number_type = _type(operands)
     inputs = [_input(operands, source, number_type) for source in operands.take(count)]
-    value = _flushed(operands, floating(op, number_type, *inputs, attribute=_rounding(operands)), number_type)
+    value = floating(op, number_type, *inputs, attribute=_rounding(operands))
+    value = flushing(value, number_type) if operands.has("FTZ") else value
     return operands.assign(saturate(value, number_type) if operands.has("SAT") else value)
 
 

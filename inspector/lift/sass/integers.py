@@ -154,12 +154,16 @@ def _extreme(operands: Operands) -> Semantics | None:
     numbers, predicates = operands.partition()
     if not predicates or predicates[1:] not in ([], [FALSE]) or len(numbers) < 2:
         return None
-    values = [operands.integer(number, operands.bits) for number in numbers]
-    if operands.operation.opcode.base == "VIADDMNMX":
-        values[:2] = [add(*values[:2])]
-    least, greatest = (reduce(partial(binary, op, is_signed=operands.is_signed), values) for op in (Op.MIN, Op.MAX))
-    chosen = choose(predicates[0], least, greatest)
-    return operands.assign(binary(Op.MAX, chosen, 0, is_signed=True) if operands.has("RELU") else chosen)
+    is_packed, is_signed = operands.has("U16x2", "S16x2"), operands.is_signed and not operands.has("U16x2")
+
+    def extreme(*given: Expr) -> Expr:
+        values = [add(*given[:2]), *given[2:]] if operands.operation.opcode.base == "VIADDMNMX" else given
+        least, greatest = (reduce(partial(binary, op, is_signed=is_signed), values) for op in (Op.MIN, Op.MAX))
+        chosen = choose(predicates[0], least, greatest)
+        return binary(Op.MAX, chosen, 0, is_signed=True) if operands.has("RELU") else chosen
+
+    parts = (split(operands.integer(number, operands.bits), 16 if is_packed else operands.bits) for number in numbers)
+    return operands.assign(concat(*map(extreme, *parts)))
 
 
 def choose(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
@@ -249,7 +253,7 @@ RULES: dict[str, Rule] = {
     "ISETP": allowing(f"{' '.join(_COMPARISONS)} AND OR XOR EX {_TYPES}", _compare),
     "LOP3": allowing("LUT PAND", _logic),
     "PLOP3": allowing("LUT", _predicate_logic),
-    **dict.fromkeys(("IMNMX", "VIMNMX", "VIMNMX3", "VIADDMNMX"), allowing(f"RELU {_TYPES}", _extreme)),
+    **dict.fromkeys(("IMNMX", "VIMNMX", "VIMNMX3", "VIADDMNMX"), allowing(f"RELU U16x2 S16x2 {_TYPES}", _extreme)),
     "SEL": allowing("64", _select),
     **dict.fromkeys(("MOV", "MOV32I", "S2R", "S2UR", "CS2R", "CS2UR", "R2UR"), allowing("32 64", _move)),
     **dict.fromkeys(("IABS", "POPC", "BREV"), allowing("", _unary)),

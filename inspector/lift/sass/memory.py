@@ -2,7 +2,20 @@
 
 from functools import partial
 
-from inspector.ir.effects import AsyncCopy, AsyncWait, Atomic, Fence, Load, Order, Scope, Semantics, Space, Store
+from inspector.ir.effects import (
+    AsyncCopy,
+    AsyncWait,
+    Atomic,
+    Fence,
+    Load,
+    LoadMatrices,
+    Order,
+    Scope,
+    Semantics,
+    Space,
+    Store,
+    StoreMatrices,
+)
 from inspector.ir.expr import Expr, Op, binary, compare, constant, resize, result, select
 from inspector.ir.operations import Literal, Operand
 from inspector.ir.types import Type, integer_type
@@ -48,6 +61,26 @@ def _store(space: Space, operands: Operands) -> Semantics:
     return Semantics(effect=Store(space, operands.address(address, space), values, _order(operands), _scope(operands)))
 
 
+def _matrix_count(operands: Operands) -> int | None:
+    """None for shapes other than 8 × 8."""
+    return int(operands.choice("2", "4") or 1) if operands.has("M88", "MT88") else None
+
+
+def _load_matrices(operands: Operands) -> Semantics | None:
+    if not (count := _matrix_count(operands)):
+        return None
+    matrices = LoadMatrices("shared", operands.address(operands.take(1)[0], "shared"), count, operands.has("MT88"))
+    return operands.assign(*(result(n, 32) for n in range(count)), effect=matrices)
+
+
+def _store_matrices(operands: Operands) -> Semantics | None:
+    if not (count := _matrix_count(operands)):
+        return None
+    address, data = operands.take(2)
+    values = tuple(operands.words(data, count))
+    return Semantics(effect=StoreMatrices("shared", operands.address(address, "shared"), values, operands.has("MT88")))
+
+
 def _load_constant(operands: Operands) -> Semantics:
     words = operands.bank_words(operands.operation.instruction.operands[-1], _bits(operands))
     return operands.assign(*_extended(operands, words))
@@ -65,7 +98,7 @@ def _atomic(space: Space, operands: Operands) -> Semantics | None:
         name = "cas"
     if not name or not olds or len(inputs) != (2 if name == "cas" else 1):
         return None
-    updates = tuple(map(partial(atomic_update, name, _element(operands, bits)), olds, *inputs))
+    updates = tuple(map(partial(atomic_update, name, _element(operands, bits), space), olds, *inputs))
     atomic = Atomic(space, operands.address(address, space), updates, scope=_scope(operands))
     if operands.has("CAST"):  # it returns only whether it stored
         stored = compare(Op.EQ, olds[0], inputs[0][0])
@@ -120,6 +153,8 @@ RULES: dict[str, Rule] = {
     "ATOMS": partial(_atomic, "shared"),
     "ATOM": partial(_atomic, "generic"),
     **dict.fromkeys(("LDC", "LDCU"), _load_constant),
+    "LDSM": _load_matrices,
+    "STSM": _store_matrices,
     "LDGSTS": _copy,
     "LDGDEPBAR": lambda operands: Semantics(effect=AsyncWait(commits=True, pending=None)),
     "DEPBAR": _wait,
