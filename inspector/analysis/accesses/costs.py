@@ -41,11 +41,11 @@ def costs_of(rule: Rule | None, addresses: Table, size: int) -> Costs:
     if rule is None:
         return Costs(*np.zeros((2, len(addresses)), np.intp))
     if rule == "global":
-        distinct_bytes = _count_distinct(addresses, 1) * size
-        return Costs(_count_distinct(addresses, SECTOR), -(-distinct_bytes // SECTOR))
+        distinct_bytes = count_distinct(addresses, 1) * size
+        return Costs(count_distinct(addresses, SECTOR), -(-distinct_bytes // SECTOR))
     if rule == "shared_atomic":  # its lanes are served one by one even if they share a word
         return Costs(
-            _busiest_bank(addresses // BANK_WIDTH % BANKS, addresses != INACTIVE), np.ones(len(addresses), np.intp)
+            busiest_bank(addresses // BANK_WIDTH % BANKS, addresses != INACTIVE), np.ones(len(addresses), np.intp)
         )
     return _shared_costs(addresses, size, may_join=rule == "shared_load")
 
@@ -58,12 +58,12 @@ def _sorted_units(addresses: Table, unit: int) -> tuple[Table, NDArray[np.bool_]
     return units, is_first
 
 
-def _count_distinct(addresses: Table, unit: int) -> Table:
+def count_distinct(addresses: Table, unit: int) -> Table:
     counts: Table = _sorted_units(addresses, unit)[1].sum(axis=1)
     return counts
 
 
-def _busiest_bank(banks: Table, counts: NDArray[np.bool_]) -> Table:
+def busiest_bank(banks: Table, counts: NDArray[np.bool_]) -> Table:
     cells = (banks + BANKS * np.arange(len(banks))[:, None])[counts]
     busiest: Table = np.bincount(cells, minlength=BANKS * len(banks)).reshape(-1, BANKS).max(axis=1)
     return busiest
@@ -73,17 +73,17 @@ def _depths(addresses: Table, size: int, group: int) -> Table:
     """For each group of so many lanes, the most distinct words in any one bank."""
     unit = max(size, BANK_WIDTH)
     units, is_first = _sorted_units(addresses.reshape(-1, group), unit)
-    return _busiest_bank(units % (PERIOD // unit), is_first).reshape(len(addresses), -1)
+    return busiest_bank(units % (PERIOD // unit), is_first).reshape(len(addresses), -1)
 
 
-def _group_size(size: int) -> int:
+def group_size(size: int) -> int:
     """The lanes that shared memory serves together."""
     return min(WARP_SIZE, PERIOD // size)
 
 
 def _joined_pairs(addresses: Table, size: int) -> NDArray[np.bool_]:
     """For each two adjacent groups, whether their lanes pair up and they have no conflict together."""
-    both, lanes, is_inactive = 2 * _group_size(size), np.arange(WARP_SIZE), addresses == INACTIVE
+    both, lanes, is_inactive = 2 * group_size(size), np.arange(WARP_SIZE), addresses == INACTIVE
     pairs_up = np.zeros((len(addresses), WARP_SIZE // both), bool)
     for step in (1, 2):
         agrees = is_inactive | is_inactive[:, lanes ^ step] | (addresses == addresses[:, lanes ^ step])
@@ -92,7 +92,7 @@ def _joined_pairs(addresses: Table, size: int) -> NDArray[np.bool_]:
 
 
 def _shared_costs(addresses: Table, size: int, *, may_join: bool) -> Costs:
-    group, active = _group_size(size), (addresses != INACTIVE).sum(axis=1)
+    group, active = group_size(size), (addresses != INACTIVE).sum(axis=1)
     depths = _depths(addresses, size, group)
     is_unknown = np.zeros(len(addresses), bool)
     if may_join and size == _WIDEST and (active < WARP_SIZE).any():
@@ -107,14 +107,14 @@ def _might_join(addresses: Table, depths: Table) -> NDArray[np.bool_]:
     """Whether any two busy groups of a 16-byte load have no conflict together."""
     groups, found = np.hsplit(addresses, depths.shape[1]), np.zeros(len(addresses), bool)
     for one, other in combinations(range(len(groups)), 2):
-        together = _depths(np.hstack([groups[one], groups[other]]), _WIDEST, 2 * _group_size(_WIDEST))
+        together = _depths(np.hstack([groups[one], groups[other]]), _WIDEST, 2 * group_size(_WIDEST))
         found |= (depths[:, one] > 0) & (depths[:, other] > 0) & (together[:, 0] == 1)
     return found
 
 
 def lane_groups(rule: Rule | None, addresses: Table, size: int) -> tuple[range, ...]:
     """The lanes of one request that shared memory serves together."""
-    group = _group_size(size)
+    group = group_size(size)
     if rule != "shared_load" or group == WARP_SIZE:
         return tuple(range(start, start + group) for start in range(0, WARP_SIZE, group))
     groups: list[range] = []

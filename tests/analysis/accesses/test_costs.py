@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import CASES
 
+from inspector.analysis.accesses.copy_costs import copy_costs
 from inspector.analysis.accesses.costs import INACTIVE, costs_of
 
 
@@ -50,3 +51,18 @@ def test_each_matrix_of_an_ldmatrix_is_served_by_itself(count):
     for pattern in patterns("more_banks.json"):
         rows = [max(place, 0) if lane < 8 * count else INACTIVE for lane, place in enumerate(places(pattern, 16))]
         assert cost_of("shared", rows, 16).actual == pattern[f"matrix{count}"]
+
+
+def test_both_sides_of_an_asynchronous_copy_cost_what_the_gpu_counted():
+    unknown = []
+    for pattern in patterns("copies.json"):
+        size = pattern["bytes"]
+        sides = (
+            np.array([[INACTIVE if word == "-" else int(word) * size for word in pattern[side].split()]])
+            for side in ("sources", "destinations")
+        )
+        sectors, wavefronts = (each.of(0) for each in copy_costs(*sides, size, bypasses_l1=pattern["mode"] == "cg"))
+        assert sectors.actual == pattern["sectors"]
+        assert wavefronts is None or wavefronts.actual == pattern["wavefronts"]
+        unknown.append(wavefronts is None)
+    assert sum(unknown) < len(unknown) / 4
