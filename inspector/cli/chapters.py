@@ -47,4 +47,6 @@ def _write_site(site: Site, chapters: Sequence[Chapter], toolkit: str) -> None:
     output.require_not_among(path for chapter in chapters for path in chapter.iter_source_files())
     for path, page in site.iter_pages(chapters, toolkit):
         output.write(path, page)
+    for note in dict.fromkeys(note for chapter in chapters for note in chapter.document.log.page_notes):
+        echo_blocks([Text(f"note: {note}")], err=True)
     echo(f"Wrote {site.front_page}", err=True)

@@ -86,7 +86,8 @@ class Annotation:
         self.has_finding |= self.check and any(block.state == "stale" for block in chapter.blocks)
 
     def _report_listings(self, chapter: Chapter) -> Iterator[Message]:
-        yield from map(ErrorMessage, chapter.document.include_problems)
+        yield from map(ErrorMessage, chapter.document.log.errors)
+        yield from (StatusMessage(f"note: {note}") for note in chapter.document.log.notes)
         for result in chapter.results:
             if result.refusal:
                 yield StatusMessage(f"note: {result.refusal}")

@@ -42,9 +42,17 @@ class Chapter:
     def iter_source_files(self) -> Iterator[Path]:
         """The files that the chapter reads: the sources of its markers, its includes and their headers."""
         yield from (job.source for request in self.requests for job in request.jobs if isinstance(job.source, Path))
-        yield from (snippet.origin.path for snippet in self.document.snippets if snippet.origin)
+        origins = filter(None, (snippet.origin for snippet in self.document.snippets))
+        yield from (origin.path for origin in origins if origin.path)
         for inspection in filter(None, (result.inspection for result in self.results)):
             yield from (self.document.folder / header.name for header in inspection.files[1:])
+
+    def read_markers(self) -> None:
+        for marker in self.document.markers:
+            try:
+                self.requests.append(read_request(marker, self.document))
+            except InputError as error:
+                self.blocks.append(BlockResult(marker, "error", str(error)))
 
     def fill(self) -> None:
         """Rewrites the stale blocks. If any block cannot be filled, none is written."""
@@ -58,11 +66,7 @@ class Chapter:
 
 def check_markers(chapters: Sequence[Chapter], compiler: Compiler, run_all: RunAll, *, may_run: bool) -> None:
     for chapter in chapters:
-        for marker in chapter.document.markers:
-            try:
-                chapter.requests.append(read_request(marker, chapter.document))
-            except InputError as error:
-                chapter.blocks.append(BlockResult(marker, "error", str(error)))
+        chapter.read_markers()
     work = [(chapter, request) for chapter in chapters for request in chapter.requests]
 
     # Run each distinct compile first. Otherwise the markers of one listing would fill the pool and block each other.

@@ -146,7 +146,7 @@ def test_footnotes_and_alerts_keep_their_text_and_a_lone_kernel_is_not_called_un
     )
     cuinspect("annotate", "c.md", "-o", "c.html", cwd=tmp_path)
     html = (tmp_path / "c.html").read_text()
-    for text in ("[^1]: Ibid.", '<a href="other.md">here', "<strong>Note:</strong>"):
+    for text in ('<a href="#footnote-1">', "<p>Ibid.</p>", '<a href="other.md">here', "<strong>Note:</strong>"):
         assert text in html
     assert "Launch it or remove it" not in html
 
@@ -208,7 +208,7 @@ def test_the_page_is_accessible_and_fits(site, open_page, axe_violations, scheme
 def test_a_listing_says_first_where_it_runs_and_can_be_copied(site, open_page):
     page = open_page(site.html, permissions=["clipboard-read", "clipboard-write"])
     card = page.locator("#line-12")
-    assert re.search(r"Line 4 launches fill with 1 block\b.* 4 threads", card.locator(".lesson").inner_text())
+    assert re.search(r"Line 4 launches fill with 1 block\b.* 4 threads", card.locator(".summary").inner_text())
     assert "from listing 1" in card.locator(".assumed").inner_text()
     assert card.locator(".fold > summary").first.inner_text() in ("Threads", "Timeline")
     assert "fill.cu:" not in " ".join(card.locator(".group > summary").all_text_contents())
@@ -226,3 +226,41 @@ def test_a_phone_has_the_contents_and_paper_has_no_controls(site, open_page):
     page.emulate_media(media="print")
     assert not any(control.is_visible() for control in page.locator("nav, .copy, .fold > summary").all())
     assert page.locator("#line-12 .printed svg").first.is_visible()
+
+
+DETAILS = """\
+A heading that names cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+===========================================================================
+
+cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+------------------------------------------------------
+
+.. figure:: dot.svg
+   :width: 120px
+
+.. code-block:: cuda
+   :emphasize-lines: 2
+
+   constexpr int twice(int x) { return 2 * x; }
+   __global__ void hello() { printf("Hello %d\\n", twice(threadIdx.x)); }
+
+.. code-block:: cuda
+
+   hello<<<1, 2>>>();
+   cudaDeviceSynchronize();  // a comment that is long enough to push the label far beyond the edge of a phone
+"""
+
+
+def test_a_card_describes_the_listing_and_not_its_wrapper_and_fits_a_phone(site, open_page):
+    (site.folder / "details.rst").write_text(DETAILS)
+    cuinspect("annotate", "details.rst", "-o", "details.html", cwd=site.folder)
+    page = open_page((site.folder / "details.html").read_text(), viewport={"width": 380, "height": 800})
+    kernel, launch = page.locator(".card").all()
+    assert "CPU" not in kernel.locator(".summary").inner_text()
+    assert "Hello 62" in kernel.inner_text()
+    assert kernel.locator(".highlighted").get_attribute("data-line") == "2"
+    assert "excerpt" not in launch.inner_html()
+    label = launch.locator(".chip").last.bounding_box()
+    assert label["x"] + label["width"] <= 380
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert page.locator("img").bounding_box()["width"] == 120

@@ -7,10 +7,10 @@ import pytest
 from support import cuinspect
 
 from inspector.errors import InputError
-from inspector.teach.read.files import read_document
+from inspector.teach.read.files import find_documents, read_document
 
 KERNEL = "__global__ void k(int *p) { *p = 1; }  // déjà vu"
-SOURCE = f"// ANCHOR: k\n// --8<-- [start:k]\n{KERNEL}\n// --8<-- [end:k]\n// ANCHOR_END: k\nint main() {{}}\n"
+SOURCE = f"// A kernel\n// ANCHOR: k --8<-- [start:k]\n{KERNEL}\n// ANCHOR_END: k --8<-- [end:k]\nint main() {{}}\n"
 
 
 def notebook(*cells):
@@ -35,6 +35,10 @@ DOCUMENTS = {
     "magic.ipynb": notebook(f"%%cuda -c '-O3'\n{KERNEL}"),
     "string.ipynb": notebook(f"source = r'''\n{KERNEL}\n'''\nload(source)"),
     "jekyll.txt": f"---\ntitle: T\n---\n> Mind.\n{{: .note}}\n\n{{% include theme.md %}}\n\n    {KERNEL}",
+    "python.md": f"```python\nsource = r'''\n{KERNEL}\n'''\ntemplate = '''__global__ %s''' % name\n```",
+    "cell.md": f"```{{code-cell}} ipython3\n%%writefile a.cu\n{KERNEL}\n```",
+    "raw.md": f"```cpp\n{{% raw %}}\n{KERNEL}\n{{% endraw %}}\n```",
+    "shortcode.qmd": '```{.cpp include="k.cu" start-line=3 end-line=3}\n```',
     "hip.md": f"```cpp\nhipMalloc(&p, 4);\n```\n```cpp\n{KERNEL}\n```",
 }
 
@@ -57,7 +61,7 @@ def test_each_format_gives_its_one_listing_at_its_line_however_it_is_saved(read,
     for saved in (text, "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r")):
         document = read(name, saved)
         (listing,) = document.listings
-        assert document.include_problems == []
+        assert document.log.errors == []
         assert listing.text.strip() == KERNEL
         assert re.search(r"__global__|k\.cu", text.split("\n")[listing.line - 1])
 
@@ -77,7 +81,7 @@ def test_line_numbers_from_a_web_page_are_taken_off(read):
         ("gone.cu", "gone.cu cannot be included: there is no such file"),
         ("../secret.cu", "outside the course's folder"),
         ("link.cu", "outside the course's folder"),
-        ("k.cu:nowhere", "lacks the part"),
+        ("k.cu:nowhere", "has no anchor `nowhere`"),
         ("other.md", "doc.md includes itself: doc.md → other.md → doc.md"),
     ],
 )
@@ -86,9 +90,126 @@ def test_an_include_that_cannot_be_had_is_named(read, tmp_path, include, problem
     (tmp_path / "course" / "link.cu").symlink_to(tmp_path / "secret.cu")
     (tmp_path / "course" / "other.md").write_text("{{#include doc.md}}")
     document = read("doc.md", f"{{{{#include {include}}}}}\n\n```cuda\n{KERNEL}\n```")
-    (found,) = document.include_problems
+    (found,) = document.log.errors
     assert problem in found
     assert [listing.text for listing in document.listings] == [KERNEL]
+
+
+def write_all(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def listings_in(folder):
+    documents = [read_document(path, course) for path, course in find_documents([folder]).items()]
+    assert [error for document in documents for error in document.log.errors] == []
+    return [listing for document in documents for listing in document.listings]
+
+
+def test_sphinx_includes_are_resolved_as_sphinx_does_without_running_conf_py(tmp_path):
+    index = """
+.. literalinclude:: ../../examples/two.cu
+   :start-at: __global__
+   :end-before: __global__
+
+.. literalinclude:: /one.cu
+   :prepend: void f() {
+   :append: }
+   :language: cuda
+
+.. include:: ../../examples/two.cu
+   :code: cuda
+   :start-line: 1
+
+.. include:: parts/part.inc
+
+.. literalinclude:: one.cu
+   :diff: ../../examples/two.cu
+"""
+    files = {
+        ".git/HEAD": "",
+        "examples/two.cu": "__global__ void a() {}\n__global__ void b() {}\n",
+        "docs/source/conf.py": "raise SystemExit",
+        "docs/source/one.cu": "g();\n",
+        "docs/source/parts/part.inc": ".. literalinclude:: one.cu\n",
+        "docs/source/index.rst": index,
+    }
+    write_all(tmp_path, files)
+    expected = ["__global__ void a() {}", "void f() {\ng();\n}", "__global__ void b() {}", "g();"]
+    for folder in (tmp_path, tmp_path / "docs" / "source"):
+        assert [listing.text for listing in listings_in(folder)] == expected
+
+
+def test_snippets_hidden_lines_and_shortcodes_follow_the_sites_configuration(tmp_path):
+    files = {
+        "a/mkdocs.yml": "x: !!python/name:os.system\nmarkdown_extensions:\n- pymdownx.snippets: {base_path: [code]}",
+        "a/code/s.cu": "int a;\nint b;\n",
+        "a/docs/page.md": '```cpp\n--8<--\ns.cu\n--8<--\n```\n```cpp\n--8<-- "s.cu:-1"\n```\n',
+        "b/book.toml": '[output.html.code.hidelines]\ncpp = "~"',
+        "b/src/page.md": "```cpp\n~void f() {\n  g();\n~}\n```\n",
+        "c/_part.qmd": "```cpp\n{{< include c.cu >}}\n```\n",
+        "c/c.cu": "int c;\n",
+        "c/page.qmd": "{{< include _part.qmd >}}\n",
+    }
+    write_all(tmp_path, files)
+    listings = listings_in(tmp_path)
+    assert [listing.text for listing in listings] == ["int a;\nint b;", "int b;", "  g();", "int c;"]
+    assert (listings[1].origin.lines, listings[2].file_text) == ((2,), "void f() {\n  g();\n}")
+
+
+@pytest.mark.parametrize(
+    ("files", "order"),
+    [
+        (
+            {
+                "index.rst": ".. toctree::\n\n   part\n   end\n",
+                "part.rst": ".. toctree::\n   :glob:\n   :reversed:\n\n   p/*\n",
+                **dict.fromkeys(["p/apple.rst", "p/zebra.rst", "end.rst", "aside.rst"], "Text"),
+            },
+            "index.rst part p/zebra p/apple end aside",
+        ),
+        (
+            {
+                "mkdocs.yml": "nav: [index.md, {Basics: [start.md]}, {More: advanced.md}]",
+                **dict.fromkeys(["docs/index.md", "docs/start.md", "docs/advanced.md"], "Text"),
+            },
+            "index.md start advanced",
+        ),
+        ({"_quarto.yml": "book: {chapters: [z.qmd, a.qmd]}", "a.qmd": "Text", "z.qmd": "Text"}, "z a"),
+    ],
+)
+def test_chapters_come_in_the_order_of_the_table_of_contents(tmp_path, files, order):
+    write_all(tmp_path, files)
+    assert cuinspect("annotate", ".", "-o", "out", cwd=tmp_path).returncode == 0
+    assert re.findall(r'<h2><a href="(.*?)\.html"', (tmp_path / "out" / "index.html").read_text()) == order.split()
+
+
+def test_mathematics_is_drawn_and_what_is_not_understood_is_named_and_kept(tmp_path, open_page):
+    files = {
+        "a.md": "It costs $5 or $6: $a*b*c$, $\\nosuch{x}$, $\\href{javascript:1}{y}$, $\\text{<b>}$.\n\n$$x^2$$\n",
+        "b.rst": "===  ===\nab   cd\nlong text\n===  ===\n\n.. raw:: html\n\n   <hr>\n\n:math:`n^2`\n",
+    }
+    write_all(tmp_path, files)
+    notes = cuinspect("annotate", ".", "-o", "out", cwd=tmp_path).stderr
+    for named in ("\\nosuch", "b.rst:3: docutils reports: Malformed table", "raw directive"):
+        assert named in notes
+    first, second = (open_page((tmp_path / "out" / name).read_text()) for name in ("a.html", "b.html"))
+    assert first.locator("math").all_text_contents() == ["a*b*c", "y", "<b>", "x2"]
+    assert first.locator("main :is(em, b, [href^=javascript])").count() == 0
+    assert all(text in first.inner_text("main") for text in ("$5 or $6", "\\nosuch{x}"))
+    assert all(text in second.inner_text("main") for text in ("long text", "<hr>"))
+    assert second.locator("math msup").count() == 1
+
+
+def test_plain_text_keeps_its_diagrams_tables_and_closing_sections(read):
+    diagram = "High address\n +------+\n | z    |  <- 8 bytes\n +------+\nLow address"
+    table = f"Name\tMeaning\nstub\t{'very ' * 40}long"
+    sections = "1.1 Types\n\nBackground\n\nChapter Summary\n\nSelf-check\nAnswer these in your head first."
+    tokens = read("a.txt", f"Title\n\nSome text.\n\n{diagram}\n\n{table}\n\n{sections}\n").tokens
+    assert [token.content for token in tokens if token.type == "code_block"] == [f"{diagram}\n"]
+    assert sum(token.type == "tr_open" for token in tokens) == 2
+    assert [token.tag for token in tokens if token.type == "heading_open"] == ["h1", "h2", "h3", "h2", "h2"]
 
 
 def test_a_books_settings_widen_its_folder(read, tmp_path):

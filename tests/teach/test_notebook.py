@@ -16,6 +16,10 @@ CELLS = {
     "escapes": "%%cuinspect\n// cuinspect: -q\x1b[2J",
     "unasked run": f"%%cuinspect -a sm_80 --view output\n{SOURCE}",
     "result": f"import inspector\nresult = inspector.inspect_source({SOURCE!r}, name='cell.cu', archs='80')\nresult",
+    "picture": "%%cuinspect --view threads\n__global__ void k(int *p) { p[threadIdx.x] = 1; }",
+    "help": "%%cuinspect --help\n\n",
+    "write": f"%%writefile pair.cu\n{SOURCE}",
+    "file": "%cuinspect pair.cu -a sm_80 --view ptx -k two",
     "comparison": "inspector.compare(result, result)",
 }
 
@@ -36,6 +40,21 @@ def test_the_magic_takes_the_options_of_show(outputs):
         assert "sm_80" in text
         assert "_Z3twoPi_param_0" in text
         assert "_Z3onePi_param_0" not in text
+
+
+def test_the_line_magic_shows_a_file_and_help_lists_the_options(outputs):
+    assert "_Z3twoPi_param_0" in outputs["file"][0].data["text/plain"]
+    help_text = outputs["help"][0].data["text/plain"]
+    assert "--view" in help_text
+    assert "--source-dir" not in help_text
+
+
+def test_a_picture_has_its_colours_in_an_exported_notebook(outputs, open_page):
+    page = open_page(f"<link rel=icon href=data:,><p>Text</p>{outputs['picture'][0].data['text/html']}")
+    fills = page.eval_on_selector_all("svg rect", "boxes => boxes.map(box => getComputedStyle(box).fill)")
+    assert fills
+    assert "rgb(0, 0, 0)" not in fills
+    assert page.eval_on_selector("body > p", "p => getComputedStyle(p).marginTop") == "16px"  # the browser's default
 
 
 def test_a_refused_compile_is_shown_as_text(outputs):

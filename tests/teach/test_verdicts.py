@@ -79,6 +79,7 @@ def excerpts(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "statuses"),
     [
+        ("appended.ipynb", "compiled compiled compiled compiled"),
         ("dots.md", "fragment failed fragment fragment compiled"),
         ("fails_at_link.md", "failed"),
         ("flags_above.rst", "compiled"),

@@ -7,9 +7,11 @@ from markupsafe import Markup
 
 from inspector.model.source import SourceLine
 from inspector.render.blocks import Block, Code, Text
-from inspector.render.html.markup import coloured_lines, environment, render_page
+from inspector.render.html.markup import coloured_lines, render_page
 from inspector.render.views.excerpt import source_as_code
 from inspector.render.views.glossary import Terms
+
+_MARK_TITLES = {"H": "Host code", "D": "Device code", "H+D": "Host and device code", "H→D": "Kernel launch"}
 
 
 @dataclass
@@ -32,8 +34,13 @@ class CodeRow:
     code: Markup
     line: SourceLine
     mark: str = ""
+    is_highlighted: bool = False  # by the author
     note: str = ""  # shown at the right end of the line
     messages: list[Message] = field(default_factory=list)
+
+    @property
+    def mark_title(self) -> str:
+        return _MARK_TITLES.get(self.mark, "Declaration")
 
 
 @dataclass
@@ -48,7 +55,7 @@ class Fold:
 @dataclass
 class ListingCard:
     number: int
-    line: int
+    anchor: str
     name: str | None
     status: str
     verdict: str
@@ -62,7 +69,7 @@ class ListingCard:
 
 @dataclass
 class PastedCard:
-    line: int
+    anchor: str
     title: str
     code: Code
     verdict: Text
@@ -115,11 +122,6 @@ class ChapterPage:
         return render_page(
             "chapter.html", styles=styles, scripts=["chapter.js"], page=self, source_as_code=source_as_code
         )
-
-
-def cell_html(blocks: Sequence[Block]) -> str:
-    """Renders blocks as the output of a notebook cell."""
-    return environment().get_template("chapter-cell.html").render(blocks=blocks, source_as_code=source_as_code)
 
 
 def plain_rows(text: str) -> list[CodeRow]:

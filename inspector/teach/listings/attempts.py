@@ -186,7 +186,7 @@ class Attempts:
     def _in_program(self, whole: CodeEntry, shown: dict[int, int]) -> Attempt:
         """Compiles an excerpt in place. It uses the program's name, so that all its excerpts share one compile."""
         label = whole.label(self.document)
-        name = unit_name(whole.file_name)
+        name = unit_name(whole.file_name) if whole.path or whole.listing else self._name
         rows = tuple(
             Row(row.text, Location(name, shown[index] + 1)) if index in shown else row
             for index, row in enumerate(rows_of(whole.text, label))

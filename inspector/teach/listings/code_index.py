@@ -41,7 +41,7 @@ class CodeEntry:
     def label(self, reader: Document) -> str:
         """How the chapter `reader` refers to this entry."""
         if self.document is None or self.listing is None:
-            return f"./{reader.course.name_of(self.path)}" if self.path else ""
+            return f"./{reader.course.name_of(self.path)}" if self.path else "the full listing"
         label = f"listing {self.document.listings.index(self.listing) + 1}"
         return label if self.document is reader else f"{label} of {self.document.path.name}"
 
@@ -63,7 +63,7 @@ class CodeIndex:
         return [*reversed(entries[:index]), *entries[index + 1 :]]
 
     def in_other_chapters(self, document: Document) -> Iterator[CodeEntry]:
-        chapters = [other for other in self._chapters if other.course is document.course]
+        chapters = [other for other in self._chapters if other.course.root == document.course.root]
         index = chapters.index(document)
         for chapter in reversed(chapters[:index]):
             yield from reversed(self._chapters[chapter])

@@ -34,7 +34,9 @@ class NvccLine(Record):
 def commands_by_listing(document: Document) -> dict[Snippet, NvccLine]:
     found: dict[Snippet, NvccLine] = {}
     for listing in document.listings:
-        if comment := _IN_COMMENT.search(listing.text):
+        if listing.flags:
+            found[listing] = _read(listing.flags, listing.line)
+        elif comment := _IN_COMMENT.search(listing.text):
             found[listing] = _read(comment[1], listing.line_at(comment.start()))
     # In order of reliability: a command below the listing that it names, any other command, a mention in a sentence.
     displayed = sorted(_iter_displayed(document), key=lambda command: not _names_the_listing_above(command, document))

@@ -1,6 +1,6 @@
 """Builds the card that replaces each code block on a page. Advice for the author is left out."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from inspector.model.program import Inspection
 from inspector.model.source import Diagnostic, Location
@@ -14,7 +14,7 @@ from inspector.teach.chapter import Chapter
 from inspector.teach.listings.pasted import PasteCheck
 from inspector.teach.listings.results import ListingResult
 from inspector.teach.output.glossary import explain_pasted
-from inspector.teach.output.listing_views import ListingViews, with_reader_places
+from inspector.teach.output.listing_views import VIEW_NAMES, ListingViews, with_reader_places
 from inspector.teach.read.document import Snippet
 
 _TITLES = {
@@ -28,7 +28,7 @@ _LANGUAGES: dict[str, Language] = {"ptx": "ptx", "sass": "sass", "stub": "cuda",
 _USUAL_IN_A_LISTING = ("unused_kernel",)
 
 
-def cards_of(chapter: Chapter, toolkit: str) -> dict[int, Part]:
+def cards_of(chapter: Chapter, toolkit: str, views: Collection[str] = VIEW_NAMES) -> dict[int, Part]:
     """The card of each code block, keyed by the index of its token."""
     document = chapter.document
     cards: dict[int, Part] = {
@@ -37,7 +37,7 @@ def cards_of(chapter: Chapter, toolkit: str) -> dict[int, Part]:
     }
     drawn: set[tuple[Block, ...]] = set()
     for number, result in enumerate(chapter.results, start=1):
-        card = cards[result.listing.token_index] = _listing_card(number, result)
+        card = cards[result.listing.token_index] = _listing_card(number, result, views)
         # A picture starts open only the first time that the chapter has it.
         for fold in (fold for fold in card.folds if fold.is_basic):
             fold.is_new = tuple(fold.blocks) not in drawn
@@ -48,10 +48,12 @@ def cards_of(chapter: Chapter, toolkit: str) -> dict[int, Part]:
     return cards
 
 
-def _listing_card(number: int, result: ListingResult) -> ListingCard:
+def _listing_card(number: int, result: ListingResult, views: Collection[str]) -> ListingCard:
     listing, inspection = result.listing, result.inspection
     status = "announced" if result.is_expected else result.status
-    card = ListingCard(number, listing.line, listing.name, status, result.verdict, plain_rows(listing.text))
+    card = ListingCard(number, f"line-{listing.line}", listing.name, status, result.verdict, plain_rows(listing.text))
+    for line, row in enumerate(card.rows, start=1):
+        row.is_highlighted = any(line in lines for lines in listing.highlighted)
     card.remarks = [Text(remark, "warning") for remark in result.remarks]
     if result.status == "fragment":
         details = [*map(_muted, result.assumed), *diagnostics_view(inspection)] if inspection else []
@@ -75,7 +77,7 @@ def _listing_card(number: int, result: ListingResult) -> ListingCard:
         card.folds = [Fold("Compiler output", diagnostics_view(inspection))]
     elif result.is_side_known:
         listing_views = ListingViews(result, inspection)
-        card.summary, card.folds = listing_views.sentences(), listing_views.folds()
+        card.summary, card.folds = listing_views.sentences(), listing_views.folds(views)
         for line, note in listing_views.margin_notes().items():
             card.rows[line - 1].note = note
     if result.run:
@@ -124,4 +126,6 @@ def _pasted_card(pasted: Snippet, check: PasteCheck, subject: int | None, toolki
     folds = explain_pasted(pasted)
     if check.current:
         folds.append(Fold(f"Output of {toolkit}", [Code(check.current, language)]))
-    return PastedCard(pasted.line, _TITLES[pasted.kind], Code(pasted.text, language), verdict, check.differences, folds)
+    return PastedCard(
+        f"line-{pasted.line}", _TITLES[pasted.kind], Code(pasted.text, language), verdict, check.differences, folds
+    )

@@ -26,6 +26,13 @@ class Links:
         self._by_name = {route.name: document for route, document in self._by_route.items() if names[route.name] == 1}
         self._anchors = {document: dict(_iter_anchors(document)) for document in pages}
 
+    @property
+    def chapters(self) -> list[Document]:
+        return list(self._pages)
+
+    def to_chapter(self, document: Document, chapter: Document) -> str:
+        return self.between(document, self._pages[chapter])
+
     def between(self, document: Document, page: Path) -> str:
         return quote(os.fsencode(os.path.relpath(page, self._pages[document].parent)))
 
@@ -39,14 +46,16 @@ class Links:
         if not path:
             return self._to_label(document, unquote(fragment)) or address
         if chapter := self.chapter_at(document, path):
-            return self.between(document, self._pages[chapter]) + hash_mark + fragment
+            return self.to_chapter(document, chapter) + hash_mark + fragment
         file = file_at(document, path)
         if os.path.exists(file):  # noqa: PTH110 (it never raises)
             return self.between(document, file) + hash_mark + fragment
         return self._to_label(document, unquote(path)) or (address if "." in file.name else None)
 
     def chapter_at(self, document: Document, path: str) -> Document | None:
-        file = file_at(document, path)
+        return self.chapter_in(file_at(document, path))
+
+    def chapter_in(self, file: Path) -> Document | None:
         if file in self._by_file or file.suffix.lower() not in ("", ".html", ".htm", ".md", ".rst"):
             return self._by_file.get(file) or self._by_route.get(file)
         # A generator may serve `_episodes/02-memory.md` as `/02-memory/`.
@@ -57,7 +66,7 @@ class Links:
         named = self._by_name.get(Path(chapter_name).name)
         for chapter in [named] if named else [document, *self._pages]:
             if anchor := self._anchors[chapter].get(anchor_of(title if named else label)):
-                return f"{'' if chapter is document else self.between(document, self._pages[chapter])}#{anchor}"
+                return f"{'' if chapter is document else self.to_chapter(document, chapter)}#{anchor}"
         return None
 
 
@@ -86,7 +95,7 @@ def _iter_anchors(document: Document) -> Iterator[tuple[str, str]]:
 
 def file_at(document: Document, path: str) -> Path:
     course, name = document.course, unquote(path.partition("?")[0]).replace("\0", "")
-    folder = (course.site or course.root) if name.startswith("/") else document.folder
+    folder = course.top if name.startswith("/") else document.folder
     return Path(os.path.realpath(folder / name.lstrip("/")))
 
 

@@ -2,16 +2,18 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from inspector.analysis.selection import select_kernels
 from inspector.api.showing import ShowOptions
 from inspector.errors import InputError
+from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.program import Inspection
-from inspector.model.source import LineRange, Location
-from inspector.model.timeline import Event
+from inspector.model.source import Function, LineRange, Location
+from inspector.model.timeline import Event, Timeline
 from inspector.render.blocks import Block, Cell, Group, Listing, Picture, Table, Text
 from inspector.render.html.chapter import Fold
 from inspector.render.html.svg import iter_pictures
@@ -29,9 +31,25 @@ _SPACES = {
     "kernel": ("is a kernel: each thread of a launch runs it on the GPU", "are kernels, which run on the GPU"),
     "device": ("is a device function, which runs on the GPU", "are device functions, which run on the GPU"),
     "host_device": ("is compiled for both host and device", "are compiled for both host and device"),
+    "constexpr": ("is `constexpr`, and device code calls it", "are `constexpr`, and device code calls them"),
     "host": ("runs on the host (CPU)", "run on the host (CPU)"),
 }
 _MAX_LAUNCHES = 4
+_ONE_WARP = Assumptions(grid=(1, 1, 1), block=(32, 1, 1))
+_TITLES = {
+    "threads": "Threads",
+    "timeline": "Timeline",
+    "memory": "Memory",
+    "launch": "Launch",
+    "params": "Parameters",
+    "ptx": "PTX",
+    "sass": "SASS",
+    "stub": "Stub",
+    "resources": "Resources",
+    "functions": "Functions",
+}
+_PICTURES = ("threads", "timeline")
+VIEW_NAMES = tuple(_TITLES)
 
 
 class ListingViews:
@@ -56,39 +74,49 @@ class ListingViews:
             if event.waits or (event.waits is False and event.stream)
         }
 
-    def folds(self) -> list[Fold]:
-        whole, shown = self._whole, self.shown
-        device_rows = any(line.side in ("device", "both") and line.role == "code" for line in whole.files[0].lines)
-        has_code = device_rows and any(target.ptx and target.ptx.functions for target in whole.targets)
-        has_kernels = whole.kernels and any(function.space == "kernel" for function in shown.functions)
-        timelines = tuple(
-            timeline
-            for timeline in whole.timelines
-            if timeline.at.file in (whole.name, ASSUMED) and any(event.stream for event in timeline.events)
-            if all(event.at.file == whole.name for event in timeline.events)
-        )
-        running = self._kernels_of_its_lines()
-        is_launched = shown.launches and not self._result.is_guess
-        basic = [
-            ("Threads", view_blocks("threads", running) if running else self._view("threads") if is_launched else []),
-            ("Timeline", view_blocks("timeline", replace(whole, timelines=timelines)) if timelines else []),
-        ]
-        further = [
-            ("Launch", "launch", shown.launches),
-            ("Parameters", "params", has_kernels),
-            ("PTX", "ptx", has_code),
-            ("SASS", "sass", has_code),
-            ("Stub", "stub", has_kernels),
-            ("Resources", "resources occupancy", has_kernels),
-        ]
-        views = [("Memory", view_blocks("memory", running) if running else [])]
-        views += [(title, self._view(names)) for title, names, is_wanted in further if is_wanted]
-        views.append(("Functions", functions_view(shown) if shown.functions or shown.variables else []))
-        return [
-            *(self._fold(title, blocks, is_basic=True) for title, blocks in basic if any(iter_pictures(blocks))),
-            *(self._fold(title, blocks) for title, blocks in views if blocks),
-        ]
+    def folds(self, views: Collection[str]) -> list[Fold]:
+        """Those of `views` that have something to say about this listing."""
+        folds = []
+        for name in (name for name in VIEW_NAMES if name in views):
+            blocks, is_basic = self._blocks(name), name in _PICTURES
+            if any(iter_pictures(blocks)) if is_basic else blocks:
+                folds.append(self._fold(_TITLES[name], blocks, is_basic))
+        return folds
 
+    def _blocks(self, view: str) -> list[Block]:
+        whole, shown = self._whole, self.shown
+        has_device_lines = any(line.side in ("device", "both") and line.role == "code" for line in whole.files[0].lines)
+        has_code = has_device_lines and any(target.ptx and target.ptx.functions for target in whole.targets)
+        has_kernels = whole.kernels and any(function.space == "kernel" for function in shown.functions)
+        match view:
+            case "threads" | "memory" if kernels := self._kernels_of_its_lines:
+                return view_blocks(view, kernels)
+            case "threads" if shown.launches and not self._result.is_guess:
+                return self._view(view)
+            case "timeline" if timelines := self._timelines():
+                return view_blocks(view, replace(whole, timelines=timelines))
+            case "launch" if shown.launches:
+                return self._view(view)
+            case "ptx" | "sass" if has_code:
+                return self._view(view)
+            case "params" | "stub" if has_kernels:
+                return self._view(view)
+            case "resources" if has_kernels:
+                return self._view("resources", "occupancy")
+            case "functions" if shown.functions or shown.variables:
+                return functions_view(shown)
+        return []
+
+    def _timelines(self) -> tuple[Timeline, ...]:
+        """Those with GPU work whose calls are all in the listing. A wrapper's name means nothing to the reader."""
+        return tuple(
+            replace(timeline, function="this listing") if timeline.at.file == ASSUMED else timeline
+            for timeline in self._whole.timelines
+            if timeline.at.file in (self._whole.name, ASSUMED) and any(event.stream for event in timeline.events)
+            if all(event.at.file == self._whole.name for event in timeline.events)
+        )
+
+    @cached_property
     def _kernels_of_its_lines(self) -> Inspection | None:
         """Selects the kernels that the listing defines or contributes code to. An excerpt may be part of a kernel."""
         whole = self._whole
@@ -96,14 +124,20 @@ class ListingViews:
         for entry in (entry for target in whole.targets if target.ptx for entry in target.ptx.entries):
             if any(frame.at.file == whole.name for instruction in entry.instructions for frame in instruction.origin):
                 symbols.add(entry.symbol)
-        return select_kernels(whole, sorted(symbols)) if symbols else None
+        if not symbols:
+            return None
+        # The usual example launch has too many threads to show what a hello-world kernel prints.
+        is_hello_world = not whole.launches and not any(f.parameters for f in whole.functions if f.space == "kernel")
+        if is_hello_world and "printf" in self._result.listing.text and whole.assumptions == NO_ASSUMPTIONS:
+            whole = replace(whole, assumptions=_ONE_WARP)
+        return select_kernels(whole, sorted(symbols))
 
-    def _view(self, names: str) -> list[Block]:
+    def _view(self, *names: str) -> list[Block]:
         with contextlib.suppress(InputError):  # its lines neither define nor launch a kernel
-            return ShowOptions(tuple(names.split()), self._lines).blocks(self._whole)
+            return ShowOptions(names, self._lines).blocks(self._whole)
         return []
 
-    def _fold(self, title: str, blocks: list[Block], is_basic: bool = False) -> Fold:
+    def _fold(self, title: str, blocks: list[Block], is_basic: bool) -> Fold:
         listings = [b for group in blocks if isinstance(group, Group) for b in group.blocks if isinstance(b, Listing)]
         while is_basic and isinstance(first := blocks[0], Group) and sum(isinstance(b, Group) for b in blocks) == 1:
             blocks = [*first.blocks, *blocks[1:]]  # the title of the only kernel or function says nothing new
@@ -119,12 +153,19 @@ class ListingViews:
         clauses = []
         for space, (one, many) in _SPACES.items():
             functions = (
-                f for f in self.shown.functions if f.space == space and f.name and f.at.file == self._whole.name
+                f
+                for f in self.shown.functions
+                if f.name and f.at.file == self._whole.name and self._space_of(f) == space
             )
             if names := list(dict.fromkeys(function.title for function in functions)):
                 clauses.append(f"{quoted(names, 3)} {one if len(names) == 1 else many}.")
         if clauses:
             yield Text(" ".join(clauses))
+
+    def _space_of(self, function: Function) -> str:
+        head = self._whole.files[0].lines[function.first_line - 1 : function.at.line]
+        is_constexpr = any("constexpr" in line.text and line.side != "host" for line in head)
+        return "constexpr" if function.space == "host" and is_constexpr else function.space
 
     def _iter_launches(self) -> Iterator[Text]:
         launches = [launch for launch in self.shown.launches if launch.has_code and launch.at.file == self._whole.name]

@@ -5,7 +5,7 @@ import mimetypes
 import os.path
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html.parser import HTMLParser
 
 from markdown_it.renderer import RendererHTML
@@ -15,6 +15,9 @@ from markupsafe import Markup, escape
 
 from inspector.render.html.chapter import Heading
 from inspector.teach.output.links import Links, anchor_of, file_at, heading_text, label_anchor
+from inspector.teach.output.mathml import to_mathml
+from inspector.teach.output.metadata import title_of
+from inspector.teach.output.order import toctree_entries
 from inspector.teach.read.document import Document
 from inspector.teach.read.markdown import markdown_parser
 
@@ -49,7 +52,42 @@ class Prose(RendererHTML):
     html_inline = html_block
 
     def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return _embedded_image(self._document, self._links, str(tokens[idx].attrs["src"]), tokens[idx].content)
+        attrs = {name: str(value) for name, value in tokens[idx].attrs.items()}
+        return _embedded_image(self._document, self._links, {**attrs, "alt": tokens[idx].content})
+
+    def math_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        latex = tokens[idx].content.strip()
+        if mathml := to_mathml(latex, is_block=tokens[idx].type == "math_inline_double"):
+            return mathml
+        note = f"The formula `{' '.join(latex.split())}` is not understood, and is shown as text."
+        self._document.log.page_notes.append(f"{self._document.path}: {note}")
+        return f"<code>{escape(latex)}</code>"
+
+    math_inline_double = math_inline
+
+    def footnote_ref(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        name = tokens[idx].meta["label"]
+        return f'<sup><a href="#footnote-{anchor_of(name)}">[{escape(name)}]</a></sup>'
+
+    def footnote_reference_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        name = tokens[idx].meta["label"]
+        return f'<div class="footnote" id="footnote-{anchor_of(name)}"><span>[{escape(name)}]</span><div>'
+
+    def footnote_reference_close(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return "</div></div>"
+
+    def toctree(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        document, links, settings = self._document, self._links, tokens[idx].meta["options"]
+        if "hidden" in settings:
+            return ""
+        items = []
+        for title, target, chapter in toctree_entries(tokens[idx], document, links):
+            href = links.to_chapter(document, chapter) if chapter else links.href(document, target)
+            items.append(
+                f"<li>{_opening_link(href)}{escape(title or (title_of(chapter) if chapter else target))}</a></li>"
+            )
+        caption = f"<p>{escape(settings['caption'])}</p>" if "caption" in settings else ""
+        return f"{caption}<ul>{''.join(items)}</ul>"
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return _opening_link(self._links.href(self._document, str(tokens[idx].attrs["href"])))
@@ -112,15 +150,23 @@ def _is_last_tab(tokens: Sequence[Token], index: int) -> bool:
     return index + 1 == len(tokens) or tokens[index + 1].type != "tab_open"
 
 
-def _embedded_image(document: Document, links: Links, address: str, description: str) -> str:
+def _embedded_image(document: Document, links: Links, attrs: Mapping[str, str]) -> str:
     """Embeds a local image. Any other image becomes a link, because the page makes no requests."""
+    address, description = attrs.get("src", ""), attrs.get("alt", "")
     if not address.startswith("data:image/"):
         path = file_at(document, address)
         kind = mimetypes.guess_type(path)[0] or ""
         if not (kind.startswith("image/") and os.path.isfile(path) and path.stat().st_size <= _LARGEST_IMAGE):  # noqa: PTH113
             return f"{_opening_link(links.href(document, address))}[image: {escape(description or address)}]</a>"
         address = f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
-    return str(Markup('<img src="{}" alt="{}">').format(address, description))
+    return str(Markup('<img src="{}" alt="{}" style="{}">').format(address, description, _size_style(attrs)))
+
+
+def _size_style(attrs: Mapping[str, str]) -> str:
+    if width := re.fullmatch(r"([\d.]+) ?(%|px|em|rem|cm|mm|in|pt)?", attrs.get("width", "")):
+        return f"width:{width[1]}{width[2] or 'px'}"
+    scale = re.fullmatch(r"(\d+) ?%?", attrs.get("scale", ""))
+    return f"zoom:{scale[1]}%" if scale else ""
 
 
 class _Sanitiser(HTMLParser):
@@ -134,7 +180,7 @@ class _Sanitiser(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = {name: value or "" for name, value in attrs}
         if tag == "img":
-            self.pieces.append(_embedded_image(self.document, self.links, given.get("src", ""), given.get("alt", "")))
+            self.pieces.append(_embedded_image(self.document, self.links, given))
         elif tag == "a":
             self.pieces.append(_opening_link(given.get("href") and self.links.href(self.document, given["href"])))
         elif tag == "ol" and given.get("start", "").isdecimal():

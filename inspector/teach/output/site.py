@@ -12,8 +12,8 @@ from inspector.render.html.index import IndexEntry, index_page
 from inspector.teach.chapter import Chapter
 from inspector.teach.output.links import Links
 from inspector.teach.output.metadata import title_of
+from inspector.teach.output.order import reading_order
 from inspector.teach.output.page import page_of, tally_of
-from inspector.teach.read.document import Document
 
 _INDEX = "index.html"
 
@@ -37,7 +37,8 @@ class Site:
     def iter_pages(self, chapters: Sequence[Chapter], toolkit: str) -> Iterator[tuple[Path, str]]:
         """Each page's path and its HTML."""
         links = Links({chapter.document: self.targets[chapter.document.path] for chapter in chapters})
-        chapters = _in_reading_order(chapters, links)
+        order = reading_order([chapter.document for chapter in chapters], links)
+        chapters = sorted(chapters, key=lambda chapter: order.index(chapter.document))
         places = [(self.targets[chapter.document.path], title_of(chapter.document)) for chapter in chapters]
         index = (self.index, "All chapters") if self.index else None
         for chapter, *around in zip(chapters, [None, *places], [*places[1:], None], strict=False):
@@ -53,19 +54,6 @@ class Site:
         has_failure = any(result.fails_unexpectedly for result in chapter.results)
         link = quote(os.fsencode(os.path.relpath(self.targets[path], self.output)))
         return IndexEntry(path.name, title_of(chapter.document), "", tally_of(chapter), has_failure, link)
-
-
-def _in_reading_order(chapters: Sequence[Chapter], links: Links) -> list[Chapter]:
-    """As the course's table of contents has them, then the rest. That is mdBook's SUMMARY, or an index."""
-    documents = [chapter.document for chapter in chapters]
-    order: list[Document | None] = []
-    for contents in (document for document in documents if document.path.stem in ("SUMMARY", "index")):
-        spans = (span for token in contents.tokens for span in token.children or () if span.type == "link_open")
-        addresses = (str(span.attrs["href"]).partition("#")[0] for span in spans)
-        linked = [links.chapter_at(contents, address) for address in addresses if address and ":" not in address]
-        order += [contents, *linked] if sum(map(bool, linked)) > 1 else []
-    order += documents
-    return sorted(chapters, key=lambda chapter: order.index(chapter.document))
 
 
 def _name_pages(files: Sequence[Path], output: Path, reserved: set[str]) -> dict[Path, Path]:

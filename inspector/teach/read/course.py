@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from inspector.errors import InputError
+from inspector.teach.read.site_config import iter_strings, load_config, setting
 
 SOURCE_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".cpp", ".cc", ".c")
 NOT_CONTENT = re.compile(r"\..*|node_modules|site-packages|_build|_site")
@@ -16,6 +17,7 @@ NOT_CONTENT = re.compile(r"\..*|node_modules|site-packages|_build|_site")
 _SETTINGS = ("conf.py", "book.toml", "mkdocs.yml", "mkdocs.yaml", "_config.yml", "_quarto.yml", "myst.yml")
 _LANGUAGE = re.compile(r"""(?m)^\s*lang(?:uage)?\s*[:=]\s*["']?([a-z]{2,3}(?:[-_][A-Za-z]+)?)["']?\s*$""")
 _LEVELS_ABOVE = 3
+_LONGEST_NAME = 80
 _MAX_ENTRIES = 20_000  # a chapter may lie in a home folder
 _LARGEST_SOURCE = 256 * 1024
 
@@ -25,19 +27,21 @@ class NoSuchFileError(InputError):
 
 
 class Course:
-    def __init__(self, folder: Path) -> None:
-        """`folder` is the folder on the command line, or the one that contains the document."""
+    def __init__(self, folder: Path, named: Path | None = None) -> None:
+        """`folder` contains the document. `named` is the folder above it that is on the command line, if any."""
         folder = folder.resolve()
-        nearby = (folder, *folder.parents[:_LEVELS_ABOVE])
+        named = named.resolve() if named and folder.is_relative_to(named.resolve()) else folder
+        depth = len(folder.parts) - len(named.parts)
+        nearby = (folder, *folder.parents[: depth + _LEVELS_ABOVE])
         self.site = next((above for above in nearby if _has_any(above, *_SETTINGS)), None)
-        self.root = self.site or folder
-        if self.site and _has_any(self.site.parent, *_SETTINGS, ".git"):  # docs/ quotes the repository's examples
-            self.root = self.site.parent
+        self.top = self.site or named
+        project = _project_around(self.site) if self.site else named
+        self.root = project if named.is_relative_to(project) else named
 
     def find(self, name: str, *folders: Path) -> Path:
         """Resolves `name` in the first of `folders` that has it. `/name` is relative to the site's root."""
         if name.startswith("/"):
-            folders = (self.site or self.root,)
+            folders = (self.top,)
         paths = [Path(os.path.realpath(folder / name.lstrip("/").replace("\0", ""))) for folder in folders]
         inside = [path for path in paths if path.is_relative_to(self.root)]
         if found := next(filter(os.path.isfile, inside), None):
@@ -62,6 +66,38 @@ class Course:
         files = [self.site / name for name in _SETTINGS if _has_any(self.site, name)] if self.site else []
         return declared_language("\n".join(file.read_text(encoding="utf-8", errors="replace") for file in files))
 
+    @cached_property
+    def navigation(self) -> list[Path]:
+        """The pages that the configuration of MkDocs, Quarto or Jupyter Book lists, in order."""
+        docs = self.top / str(setting(self._mkdocs, "docs_dir") or "docs")
+        quarto = load_config(self.top / "_quarto.yml")
+        others = [
+            setting(quarto, "book"),
+            setting(quarto, "website"),
+            setting(load_config(self.top / "myst.yml"), "project", "toc"),
+            load_config(self.top / "_toc.yml"),
+        ]
+        pages = [docs / name for name in iter_strings(setting(self._mkdocs, "nav"))]
+        pages += [self.top / name for name in iter_strings(others) if name]
+        return [page for page in pages if len(page.name) < _LONGEST_NAME]  # some strings are descriptions
+
+    @cached_property
+    def snippet_folders(self) -> list[Path]:
+        base_path = setting(self._mkdocs, "markdown_extensions", "pymdownx.snippets", "base_path")
+        return [*(self.top / name for name in iter_strings(base_path)), self.top]
+
+    def hidden_line_prefix(self, language: str) -> str:
+        """What starts a line that mdBook hides in listings of that language."""
+        return str(setting(self._mdbook, "output", "html", "code", "hidelines", language) or "")
+
+    @cached_property
+    def _mkdocs(self) -> object:
+        return load_config(self.top / "mkdocs.yml") or load_config(self.top / "mkdocs.yaml")
+
+    @cached_property
+    def _mdbook(self) -> object:
+        return load_config(self.top / "book.toml")
+
     def _iter_entries(self) -> Iterator[os.DirEntry[str]]:
         pending = deque([str(self.root)])
         while pending:
@@ -76,6 +112,16 @@ class Course:
 def declared_language(settings: str) -> str | None:
     found = _LANGUAGE.search(settings)
     return found[1].replace("_", "-") if found else None
+
+
+def _project_around(site: Path) -> Path:
+    """A site in `docs/` or `docs/source/` includes examples from elsewhere in its repository."""
+    for folder in (site, *site.parents[:_LEVELS_ABOVE]):
+        if Path.home().is_relative_to(folder):  # a repository of dotfiles is not part of a course
+            break
+        if _has_any(folder, ".git"):
+            return folder
+    return site.parent if _has_any(site.parent, *_SETTINGS) else site
 
 
 def _has_any(folder: Path, *names: str) -> bool:

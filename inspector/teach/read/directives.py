@@ -7,32 +7,31 @@
 import re
 import textwrap
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from markdown_it.token import Token
 
 from inspector.model.record import Record
 from inspector.teach.read.classify import FILE_NAME
-from inspector.teach.read.includes import Include, Includer, between
+from inspector.teach.read.includes import Include, Includer
 from inspector.teach.read.tokens import (
     admonition,
-    element,
     enclosed,
     folded,
+    formula,
     inline_token,
     picture,
-    span,
     tab,
-    text_token,
     verbatim,
 )
 
 _OPTION = re.compile(r"\s*:([\w-]+):(?:\s+(.*))?")
 _CODE = ("code-block", "code", "sourcecode", "code-cell", "code-tab")
-_TEXT = ("math", "mermaid", "graphviz", "parsed-literal")
+_TEXT = ("parsed-literal", "mermaid", "graphviz", "raw", "bibliography")
 _TABS = ("tab", "group-tab", "tab-item", "tabbed")
 _FOLDED = ("solution", "dropdown", "toggle", "collapse", "details", "instructor-note")
 _TRANSPARENT = ("tabs", "tab-set", "container", "div", "only", "grid", "glossary", "rst-class", "list-table", "table")
-_SILENT = ("raw", "index", "meta", "highlight", "contents", "tableofcontents", "bibliography", "sectionauthor")
+_SILENT = ("index", "meta", "highlight", "contents", "tableofcontents", "sectionauthor", "role", "default-role")
 _TITLED = ("admonition", "topic", "sidebar", "rubric", "card", "grid-item-card", "callout")
 _UNTITLED = ("note", "tip", "hint", "warning", "caution", "danger", "attention", "important", "error", "seealso")
 
@@ -47,7 +46,7 @@ class Directive(Record):
 
     @property
     def holds_markup(self) -> bool:
-        return self.name not in (*_CODE, *_TEXT, *_SILENT, "toctree")
+        return self.name not in (*_CODE, *_TEXT, *_SILENT, "math", "toctree")
 
 
 def read_directive(name: str, argument: str, lines: Sequence[str], row: int, first_row: int) -> Directive:
@@ -85,6 +84,8 @@ def directive_tokens(directive: Directive, inside: list[Token], includer: Includ
     kind = name.replace("-", " ").capitalize()
     title = argument if name in _TITLED else ": ".join(filter(None, [kind, argument]))
     is_folded = name in _FOLDED or "dropdown" in directive.options.get("class", "")
+    if not (is_folded or name in _TITLED or name in _UNTITLED):
+        includer.note(f"The `{name}` directive is not known, so its content is shown in a plain box.", row)
     return folded(argument or kind, inside, row) if is_folded else admonition(title, inside, row)
 
 
@@ -96,30 +97,33 @@ def _caption_name(directive: Directive) -> str | None:
 def _code(directive: Directive, _: Includer) -> list[Token]:
     language, _space, title = directive.argument.partition(" ")
     text = textwrap.dedent("\n".join(directive.body)).rstrip()
-    block = [verbatim(text, language, directive.body_row, name=_caption_name(directive))]
+    block = [verbatim(text, language, directive.body_row, name=_caption_name(directive), options=directive.options)]
     return tab(title or language, block, directive.row) if directive.name == "code-tab" else block
 
 
-def _text(directive: Directive, _: Includer) -> list[Token]:
+def _text(directive: Directive, includer: Includer) -> list[Token]:
+    if directive.name != "parsed-literal":
+        includer.note(f"The `{directive.name}` directive is not rendered, and is shown as text.", directive.row)
     return [verbatim("\n".join([directive.argument, *directive.body]).strip(), "text", directive.body_row)]
 
 
+def _math(directive: Directive, _: Includer) -> list[Token]:
+    equations = re.split(r"\n\s*\n", "\n".join([directive.argument, *directive.body]).strip())
+    return [token for equation in equations for token in formula(equation, directive.row)]
+
+
 def _include_of(directive: Directive) -> Include:
-    options = {key: value.strip("\"'") for key, value in directive.options.items()}
-    ranges = re.findall(r"(?=[\d-])(\d{0,9})(-?)(\d{0,9})", options.get("lines", "").replace(" ", ""))
-    return Include(
-        directive.argument,
-        lines=tuple(between(first, last if dash else first) for first, dash, last in ranges),
-        after=re.escape(options.get("start-after") or options.get("start-at", "")),
-        before=re.escape(options.get("end-before") or options.get("end-at", "")),
-        keeps_first="start-at" in options,
-        keeps_last="end-at" in options,
-    )
+    from inspector.teach.read.literal_include import select_lines  # Sphinx is slow to import
+
+    return partial(select_lines, directive.argument, directive.options)
 
 
 def _literal_include(directive: Directive, includer: Includer) -> list[Token]:
-    language = directive.options.get("language") or directive.options.get("code", "")
-    return includer.code([_include_of(directive)], language, directive.row, _caption_name(directive))
+    options = directive.options
+    language = "diff" if "diff" in options else options.get("language") or options.get("code", "")
+    return includer.code(
+        _include_of(directive), language, directive.row, name=_caption_name(directive), options=options
+    )
 
 
 def _include(directive: Directive, includer: Includer) -> list[Token]:
@@ -131,18 +135,15 @@ def _include(directive: Directive, includer: Includer) -> list[Token]:
 
 
 def _picture(directive: Directive, _: Includer) -> list[Token]:
-    image = picture(directive.argument, directive.options.get("alt", ""))
+    sizes = {key: directive.options[key] for key in ("width", "scale") if key in directive.options}
+    image = picture(directive.argument, directive.options.get("alt", ""), **sizes)
     return enclosed("paragraph", "p", [inline_token([image], directive.row)], directive.row)
 
 
-def _contents(directive: Directive, _: Includer) -> list[Token]:
-    row, items = directive.row, []
-    for entry in filter(None, map(str.strip, directive.body)):
-        title, _bracket, target = entry.removesuffix(">").rpartition("<")
-        link = span("link", "a", [text_token(title.strip() or target)], href=target)
-        items += enclosed("list_item", "li", [inline_token(link, row)], row)
-    caption = directive.options.get("caption")
-    return [*(element("paragraph", "p", caption, row) if caption else ()), *enclosed("bullet_list", "ul", items, row)]
+def _toctree(directive: Directive, _: Includer) -> list[Token]:
+    entries = "\n".join(filter(None, map(str.strip, directive.body)))
+    rows = [directive.row, directive.row + 1]
+    return [Token("toctree", "", 0, map=rows, content=entries, meta={"options": directive.options}, block=True)]
 
 
 _READERS: dict[str, Callable[[Directive, Includer], list[Token]]] = {
@@ -152,5 +153,6 @@ _READERS: dict[str, Callable[[Directive, Includer], list[Token]]] = {
     "include": _include,
     "image": _picture,
     "figure": _picture,
-    "toctree": _contents,
+    "math": _math,
+    "toctree": _toctree,
 }

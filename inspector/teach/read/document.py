@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from inspector.errors import InputError
 from inspector.model.record import Record
 from inspector.model.source import Location
+from inspector.teach.read.cells import with_cuda_cells
 from inspector.teach.read.classify import FILE_NAME, Kind, kind_of, name_in_first_line
 from inspector.teach.read.course import Course
 from inspector.teach.read.dialects import dialect_of
@@ -23,6 +24,7 @@ from inspector.teach.read.tokens import first_line
 MAX_LISTINGS = 500  # and as many markers
 
 _TITLE = re.compile(rf"""(?:\b(?:title|filename|file|name|caption)\s*=\s*["']?|^[\w+]+:)({FILE_NAME})""")
+_HL_LINES = re.compile(r"""\bhl_lines\s*=\s*["'\[]([\d\s,"-]*)""")
 _FROM_WEB_PAGES = str.maketrans("\N{NO-BREAK SPACE}", " ", "\N{ZERO WIDTH SPACE}")
 _MARKER = re.compile(r"<!--\s*cuinspect:?\s+(?:show|diff|setup)\b")
 _CAPTION = re.compile(rf"[*_`]*(?i:(?:file(?:name)?|listing[ \d.]*)[*_]*:[*_]*\s*)?[*_`]*({FILE_NAME})[*_`:]*")
@@ -41,6 +43,8 @@ class Snippet(Record):
     origin: Origin | None = None
     is_flat: bool = False  # all its lines map to one line of the document, as with an include
     dialect: str | None = None  # HIP, SYCL or another model that nvcc does not compile
+    flags: str | None = None  # for nvcc, from a notebook cell's magic
+    highlighted: tuple[range, ...] = ()  # the line numbers that the author emphasised
 
     @property
     def file_text(self) -> str:
@@ -62,8 +66,8 @@ class Document:
         self.text = text
         self.course = course or Course(self.folder)
         includer = Includer(self.course, (path,), parse_document)
-        self.tokens = parse_document(text, includer)
-        self.include_problems = includer.tally.problems
+        self.tokens = with_cuda_cells(parse_document(text, includer))
+        self.log = includer.log
         own_tokens = [token for token in self.tokens if not token.meta.get("is_quoted")]
         self.markers, setups = find_markers(own_tokens, self.path)
         if path.suffix.lower() == ".rst":
@@ -139,13 +143,12 @@ class Document:
         line = first_line(token) + (token.type == "fence" and not is_flat)
         title = _TITLE.search(token.info)
         name = title[1] if title else token.meta.get("name") or name_in_first_line(text) or self._caption_of(index)
-        if text.startswith(("%%writefile", "%%cu")):  # a cell magic is not part of the code
-            text, line = text.partition("\n")[2], line + 1
         if not tag and (name or has_setup):
             tag = "cuda"
         kind = kind_of(text, tag)
         dialect = dialect_of(origin.text if origin else text, tab) if kind == "listing" and not has_setup else None
-        return Snippet(line, text, kind, name, index, tag, origin=origin, is_flat=is_flat, dialect=dialect)
+        flags = token.meta.get("flags")
+        return Snippet(line, text, kind, name, index, tag, None, origin, is_flat, dialect, flags, _highlighted(token))
 
     def _refuse_markers(self) -> None:
         for token in self.tokens:
@@ -160,3 +163,11 @@ class Document:
         above = self.tokens[index - 2] if index >= 2 else None
         caption = _CAPTION.fullmatch(above.content) if above and above.type == "inline" else None
         return caption[1] if caption else None
+
+
+def _highlighted(block: Token) -> tuple[range, ...]:
+    """Reads MkDocs' `hl_lines="1 3-4"` and Sphinx's `:emphasize-lines: 1,3-4`."""
+    in_fence = _HL_LINES.search(block.info)
+    spec = in_fence[1] if in_fence else block.meta.get("options", {}).get("emphasize-lines", "")
+    spans = re.findall(r"(\d{1,9})(?:-(\d{1,9}))?", spec)
+    return tuple(range(int(first), int(last or first) + 1) for first, last in spans)

@@ -15,7 +15,9 @@ from inspector.toolchain.sources import read_source
 
 LONGEST_LINE = 100_000
 
-_NOT_CHAPTERS = re.compile(rf"(?i){NOT_CONTENT.pattern}|CMake(?:Lists|Cache)\.txt|(?:requirements|licen[sc]e).*\.txt")
+_NOT_CHAPTERS = re.compile(
+    rf"(?i){NOT_CONTENT.pattern}|_.*\.qmd|CMake(?:Lists|Cache)\.txt|(?:requirements|licen[sc]e).*\.txt"
+)
 
 
 def read_document(path: Path, course: Course | None = None) -> Document:
@@ -50,7 +52,7 @@ def find_documents(paths: Sequence[Path]) -> dict[Path, Course]:
     -o.
     """
     found: dict[Path, tuple[Path, Course]] = {}
-    courses: dict[Path, Course] = {}
+    courses: dict[tuple[Path, Path], Course] = {}
     for path in paths:
         if path.is_dir():
             files = sorted(_iter_chapters(path), key=_reading_order)
@@ -59,9 +61,10 @@ def find_documents(paths: Sequence[Path]) -> dict[Path, Course]:
             files = [path]
         if not files:
             raise InputError(f"{path} contains no Markdown file, text file or notebook.")
-        course = Course(path if path.is_dir() else path.resolve().parent)
         for file in files:
-            found.setdefault(Path(os.path.realpath(file)), (file, courses.setdefault(course.root, course)))
+            course = Course(file.parent, path) if path.is_dir() else Course(path.resolve().parent)
+            course = courses.setdefault((course.root, course.top), course)
+            found.setdefault(Path(os.path.realpath(file)), (file, course))
     return dict(found.values())
 
 

@@ -1,6 +1,5 @@
-"""Another file's text in a chapter, however its format asks for that."""
+"""Reads the files that a chapter includes. Each format selects lines in its own way, and this makes tokens of them."""
 
-import re
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,114 +9,135 @@ from markdown_it.token import Token
 
 from inspector.errors import InputError
 from inspector.model.record import Record
-from inspector.teach.read.course import Course, NoSuchFileError
+from inspector.teach.read.course import Course
 from inspector.teach.read.tokens import admonition, as_quoted, element, verbatim
 from inspector.toolchain.sources import read_source
 
 LARGEST_DOCUMENT = 2 * 2**20
-_DEEPEST = 16
-_SECTION_MARK = re.compile(r"\bANCHOR(?:_END)?:|-8<-+ *\[(?:start|end):")
+_MAX_DEPTH = 16
 
 
-class Include(Record):
-    name: str
-    lines: tuple[slice, ...] = ()  # of those between `after` and `before`
-    after: str = ""  # patterns for the lines around the part that is wanted
-    before: str = ""
-    keeps_first: bool = False  # the line that `after` matches
-    keeps_last: bool = False
-    elsewhere: tuple[str, ...] = ()  # the folders of the course that it may count from, besides the document's
-    may_be_absent: bool = False  # a site's theme may have it
+class SkippedIncludeError(InputError):
+    """A missing file that is not the author's mistake. It gives a note instead of an error."""
 
 
 class Origin(Record):
-    """The file that a listing is quoted from."""
+    """The program that a listing shows some lines of."""
+
+    text: str
+    lines: tuple[int, ...]  # the program's line number for each line of the listing
+    path: Path | None = None  # None if the document itself has the other lines, as hidden lines or notebook cells
+
+
+class FileLine(str):
+    """A line that remembers its file, so that a generator's own library can do the selecting."""
 
     path: Path
-    text: str
-    lines: tuple[int, ...]  # the file's number for each of the listing's
+    file_text: str
+    number: int
+
+
+# Returns the lines to include, or raises InputError.
+Include = Callable[["Includer"], Sequence[str]]
 
 
 @dataclass
-class Tally:
-    """Of one chapter, with all that it includes."""
+class ReadLog:
+    """What went wrong in one chapter and the files that it includes."""
 
-    problems: list[str] = field(default_factory=list)
-    characters: int = 0
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # markup that was not understood
+    page_notes: list[str] = field(default_factory=list)  # the same, found while the page is rendered
+    included_bytes: int = 0
 
 
 @dataclass(frozen=True)
 class Includer:
-    """Reads on behalf of one file. What cannot be included is noted, and costs the chapter nothing else."""
+    """Includes files into one file. A failed include is logged and shown, and the rest of the chapter is still read."""
 
     course: Course
-    chain: tuple[Path, ...]  # the chapter, and the files that led from it to this one
+    chain: tuple[Path, ...]  # the chapter, and the includes that led from it to this file
     parse: Callable[[str, "Includer"], list[Token]]
-    tally: Tally = field(default_factory=Tally)
+    log: ReadLog = field(default_factory=ReadLog)
 
-    def code(self, parts: Sequence[Include | str], language: str, row: int, name: str | None = None) -> list[Token]:
-        """A verbatim block of included parts and the author's own lines."""
+    @property
+    def folder(self) -> Path:
+        return self.chain[-1].resolve().parent
+
+    @property
+    def chapter_folder(self) -> Path:
+        """Sphinx and Quarto resolve even a nested include from here."""
+        return self.chain[0].resolve().parent
+
+    def read(self, name: str, *folders: Path) -> list[str]:
+        """The lines of the file `name`, from the first of `folders` that has it."""
+        path = self.course.find(name, *folders)
+        self.log.included_bytes += max(path.stat().st_size, 1024)
+        if self.log.included_bytes > 2 * LARGEST_DOCUMENT:
+            raise InputError(f"{name} is not included: a chapter may include {LARGEST_DOCUMENT >> 19} MB.")
+        text = read_source(path)
+        lines = [FileLine(line) for line in text.removesuffix("\n").split("\n")]
+        for number, line in enumerate(lines, start=1):
+            line.path, line.file_text, line.number = path, text, number
+        return [*lines]
+
+    def code(self, include: Include, language: str, row: int, **meta: object) -> list[Token]:
+        """Includes lines as a code block."""
         try:
-            read = [(part, None) if isinstance(part, str) else self._read(part) for part in parts]
+            lines = self._select(include)
         except InputError as error:
-            return self._complain(error, row)
-        origin = read[0][1] if len(read) == 1 else None
-        text = textwrap.dedent("\n".join(text for text, _ in read))
-        if origin:
-            name, language = name or origin.path.name, language or origin.path.suffix[1:]
-        return [verbatim(text, language, row, name=name, origin=origin, is_flat=True)]
+            return self._failure(error, row)
+        if origin := _origin_of(lines):
+            path = origin.path or Path()
+            meta["name"], language = meta.get("name") or path.name, language or path.suffix[1:]
+        return [verbatim(textwrap.dedent("\n".join(lines)), language, row, origin=origin, is_flat=True, **meta)]
 
     def document(self, include: Include, row: int) -> list[Token]:
+        """Includes lines as markup."""
         try:
-            text, origin = self._read(include)
-            if origin.path in map(Path.resolve, self.chain):
-                cycle = " → ".join(path.name for path in (*self.chain, origin.path))
-                raise InputError(f"{include.name} includes itself: {cycle}.")
-            if len(self.chain) > _DEEPEST:
-                raise InputError(f"{include.name} is not included: the limit is {_DEEPEST} includes deep.")
+            lines = self._select(include)
+            origin = _origin_of(lines)
+            chain = (*self.chain, origin.path if origin and origin.path else self.chain[-1])
+            if origin and origin.path in [path.resolve() for path in self.chain]:
+                raise InputError(f"{chain[-1].name} includes itself: {' → '.join(path.name for path in chain)}.")
+            if len(self.chain) > _MAX_DEPTH:
+                raise InputError(f"{chain[-1].name} is not included: the limit is {_MAX_DEPTH} includes deep.")
         except InputError as error:
-            return [] if include.may_be_absent and isinstance(error, NoSuchFileError) else self._complain(error, row)
-        tokens = as_quoted(self.parse(text, replace(self, chain=(*self.chain, origin.path))))
+            return self._failure(error, row)
+        tokens = as_quoted(self.parse("\n".join(lines), replace(self, chain=chain)))
         for token in tokens:
             token.map = token.map and [row, row + 1]
             token.meta["is_flat"] = True
         return tokens
 
-    def _read(self, include: Include) -> tuple[str, Origin]:
-        top = self.course.site or self.course.root
-        folders = (self.chain[-1].resolve().parent, *(top / folder for folder in include.elsewhere))
-        path = self.course.find(include.name, *folders)
-        self.tally.characters += max(path.stat().st_size, 1024)
-        if self.tally.characters > 2 * LARGEST_DOCUMENT:
-            raise InputError(f"{include.name} is not included: a chapter may include {LARGEST_DOCUMENT >> 19} MB.")
-        text = read_source(path)
-        lines = text.removesuffix("\n").split("\n")
-        rows = _chosen_rows(include, lines)
-        return "\n".join(lines[row] for row in rows), Origin(path, text, tuple(row + 1 for row in rows))
+    def note(self, message: str, row: int) -> None:
+        """Tells the author, once per chapter, of markup that the page cannot show as their generator would."""
+        if not any(note.endswith(message) for note in self.log.notes):
+            self.log.notes.append(f"{self.chain[-1]}:{row + 1}: {message}")
 
-    def _complain(self, error: InputError, row: int) -> list[Token]:
-        problem = f"{self.chain[-1]}:{row + 1}: {error}"
-        if problem not in self.tally.problems:
-            self.tally.problems.append(problem)
-        said = str(error).replace(f"{self.course.root}/", "")
-        return admonition("", element("paragraph", "p", said, row), row)
+    def _select(self, include: Include) -> Sequence[str]:
+        if lines := include(self):
+            return lines
+        raise InputError("This include selects no lines.")
+
+    def _failure(self, error: InputError, row: int) -> list[Token]:
+        message = f"{self.chain[-1]}:{row + 1}: {error}"
+        if isinstance(error, SkippedIncludeError):
+            self.note(str(error), row)
+        elif message not in self.log.errors:
+            self.log.errors.append(message)
+        shown = str(error).replace(f"{self.course.root}/", "")
+        return admonition("", element("paragraph", "p", shown, row), row)
 
 
 def between(first: str, last: str) -> slice:
-    """Line numbers, of which either may be left out."""
+    """The slice for a range of line numbers, either of which may be empty."""
     return slice(max(int(first or 1) - 1, 0), int(last) if last else None)
 
 
-def _chosen_rows(include: Include, lines: list[str]) -> list[int]:
-    def find(pattern: str, start: int) -> int:
-        for row in range(start, len(lines)):
-            if re.search(pattern, lines[row]):
-                return row
-        raise InputError(f"{include.name} cannot be included: it lacks the part that is asked for.")
-
-    start = find(include.after, 0) + (not include.keeps_first) if include.after else 0
-    end = find(include.before, start) + include.keeps_last if include.before else len(lines)
-    rows = [row for part in include.lines or [slice(None)] for row in range(start, end)[part]]
-    if not rows:
-        raise InputError(f"{include.name} cannot be included: it lacks the lines that are asked for.")
-    return [row for row in rows if not _SECTION_MARK.search(lines[row])] or rows
+def _origin_of(lines: Sequence[str]) -> Origin | None:
+    """None unless all the lines come from one file."""
+    read = [line for line in lines if isinstance(line, FileLine)]
+    if len(read) < len(lines) or len({line.path for line in read}) > 1:
+        return None
+    return Origin(read[0].file_text, tuple(line.number for line in read), read[0].path)

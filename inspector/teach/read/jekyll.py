@@ -1,4 +1,4 @@
-"""Jekyll's Liquid tags and kramdown's attributes, and Hugo's spelling of `highlight`.
+"""Jekyll's Liquid tags and kramdown's attributes, Hugo's `highlight`, and Quarto's includes.
 
 {% highlight cuda linenos %}        ~~~
 {% include_relative add.cu %}       ...
@@ -9,22 +9,58 @@
 import re
 
 from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
 
-from inspector.teach.read.includes import Include
+from inspector.teach.read.course import NoSuchFileError
+from inspector.teach.read.includes import Include, Includer, SkippedIncludeError, between
+from inspector.teach.read.tokens import first_row, verbatim
 
 _HIGHLIGHT = re.compile(r"""(?:\{%-?|\{\{<)\s*highlight\s+"?([\w+#-]+).*?(?:%\}|>\}\})\s*""")
 _END = re.compile(r"\{%-?\s*endhighlight\s*-?%\}|\{\{<\s*/\s*highlight\s*>\}\}")
 _RAW = re.compile(r"\{%-?\s*(?:end)?raw\s*-?%\}")
 _ATTRIBUTES = re.compile(r"\{:\s*(?:\.(?:language-)?([\w+#-]+))?[^}]*\}\s*")
 _INCLUDE = re.compile(r"""\s*\{%-?\s*include(_relative|-markdown)?\s+["']?([^\s"'{}%]+)["']?\s*-?%\}\s*""")
+_SHORTCODE = re.compile(r"""\s*\{\{<\s*include\s+["']?([^\s"']+)["']?\s*>\}\}\s*""")
+_FENCE_ATTRIBUTE = re.compile(r"""\b(include|start-line|end-line)=["']?([^\s"'}]+)""")
 _LINK = re.compile(r"(?<=\]\()(?:\{\{[^{}]*\}\})?(?:\{%\s*(?:link|post_url)\s+(\S+)\s*%\})?")
 
 
 def read_include(line: str) -> Include | None:
+    if shortcode := _SHORTCODE.fullmatch(line):
+        return lambda includer: includer.read(shortcode[1], includer.chapter_folder)
     found = _INCLUDE.fullmatch(line)
     if not found or found[2].endswith(".html"):
         return None
-    return Include(found[2], elsewhere=("_includes", "docs"), may_be_absent=not found[1] and found[2].endswith(".md"))
+    variant, name = found.groups()
+
+    def select(includer: Includer) -> list[str]:
+        try:
+            return includer.read(name, includer.folder, includer.course.top / "_includes", includer.course.top / "docs")
+        except NoSuchFileError:
+            if variant or not name.endswith(".md"):
+                raise
+            raise SkippedIncludeError(f"`{line.strip()}` is skipped: the file may be part of the theme.") from None
+
+    return select
+
+
+def read_fence_include(info: str) -> Include | None:
+    """Reads Quarto's `{.cpp include="add.cu" start-line=3}`."""
+    attributes = dict(_FENCE_ATTRIBUTE.findall(info))
+    first, last = (attributes.get(key, "") for key in ("start-line", "end-line"))
+    if "include" not in attributes or not re.fullmatch(r"\d{0,18}", first + last):
+        return None
+    return lambda includer: includer.read(attributes["include"], includer.chapter_folder)[between(first, last)]
+
+
+def without_raw_tags(block: Token) -> Token:
+    """Removes `{% raw %}` from a code block. It keeps Liquid from reading `{{1, 2}}` as a variable."""
+    if not _RAW.search(block.content):
+        return block
+    text = _RAW.sub("", block.content).rstrip()
+    code = text.lstrip("\n")
+    row = first_row(block) + len(text) - len(code)
+    return verbatim(code, block.info, row, **block.meta)
 
 
 def with_plain_links(text: str) -> str:

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from mdit_py_plugins.colon_fence import colon_fence_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 from mdit_py_plugins.myst_role import myst_role_plugin
 
 from inspector.teach.read import jekyll, mdbook, mkdocs, myst
 from inspector.teach.read.includes import Include, Includer
-from inspector.teach.read.tokens import first_line, label
+from inspector.teach.read.tokens import first_line, first_row, formula, label
 
 # Settings only, so that a chapter which opens with a rule keeps its text.
 _FRONT_MATTER = re.compile(
@@ -24,6 +25,8 @@ _FRONT_MATTER = re.compile(
 )
 _ALERT = re.compile(r"\A\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]", re.I)
 _FENCE_LANGUAGE = re.compile(r"[\s{.]*([\w+#-]+)(?![\w+#=-])")
+_UNEXPANDED = re.compile(r"\{\{\s*[<#%]\s*\w+|\{%-?\s*\w+")  # shortcodes, mdBook's helpers and Liquid tags
+_HIDELINES = re.compile(r"\bhidelines=([^\s,]+)")
 _DEEPEST_DIRECTIVE = 20
 
 
@@ -34,7 +37,8 @@ def markdown_parser() -> MarkdownIt:
     parser.disable(["myst_line_comment", "myst_block_break"])  # outside MyST, such lines are text
     parser.block.ruler.before("fence", "box", mkdocs.box_rule)
     parser.block.ruler.before("fence", "liquid", jekyll.tag_rule, {"alt": ["paragraph", "blockquote", "list"]})
-    parser.block.ruler.at("reference", _link_definition)
+    parser.use(footnote_plugin, inline=False, move_to_end=False)
+    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=False, double_inline=True)
     parser.core.ruler.before("inline", "generators", _prepare_inlines)
     return parser
 
@@ -65,8 +69,10 @@ def _parse(text: str, includer: Includer, links: dict[str, object], depth: int) 
             read += myst.read_fence(token, parse_inside, includer)
         elif token.type == "myst_target":
             read.append(label(token.content, first_line(token) - 1))
+        elif token.type.startswith("math_block") or (token.type == "fence" and token.info.strip() == "math"):
+            read += formula(token.content, first_line(token) - 1)
         elif token.type in ("fence", "code_block"):
-            read += _with_includes(token, includer)
+            read += _expand_code(token, includer)
         elif token.type == "paragraph_close" and (included := list(_iter_included(read[-1], includer))):
             read[-2:] = included
         else:
@@ -95,25 +101,50 @@ def _read_include(line: str) -> Include | None:
     return mdbook.read_include(line) or mkdocs.read_include(line) or jekyll.read_include(line)
 
 
-def _with_includes(block: Token, includer: Includer) -> list[Token]:
-    parts = [_read_include(line) or line for line in block.content.strip("\n").split("\n")]
-    if fence_language(block) in ("md", "markdown") or all(isinstance(part, str) for part in parts):
+def _include_in(text: str) -> Include | None:
+    """The include that expands `text`, or None if no line of it includes anything."""
+    lines = text.strip("\n").split("\n")
+    if mkdocs.SNIPPET.search(text):
+        from inspector.teach.read.snippets import expand_snippets
+
+        return partial(expand_snippets, lines)
+    includes = list(map(_read_include, lines))
+
+    def expand(includer: Includer) -> list[str]:
+        parts = (include(includer) if include else [line] for line, include in zip(lines, includes, strict=True))
+        return [line for part in parts for line in part]
+
+    return expand if any(includes) else None
+
+
+def _expand_code(block: Token, includer: Includer) -> list[Token]:
+    """Does to a code block what the site's generator would."""
+    language = fence_language(block)
+    if language in ("md", "markdown"):
         return [block]
-    return includer.code(parts, block.info, first_line(block) - (block.type != "fence"))
+    if include := jekyll.read_fence_include(block.info) or _include_in(block.content):
+        row = first_row(block) if block.content else first_line(block) - 1
+        block, *error = includer.code(include, block.info, row)
+        if error:
+            return [block, *error]
+    block = jekyll.without_raw_tags(block)
+    own_prefix = _HIDELINES.search(block.info)
+    prefix = own_prefix[1] if own_prefix else includer.course.hidden_line_prefix(language)
+    return [mdbook.without_hidden_lines(block, prefix) if prefix else block]
 
 
 def _iter_included(inline: Token, includer: Includer) -> Iterator[Token]:
-    """What stands for a paragraph that has nothing but includes."""
-    includes = list(map(_read_include, inline.content.split("\n")))
+    """The tokens that replace a paragraph of includes. Yields nothing for any other paragraph."""
+    start = first_line(inline) - 1
+    if mkdocs.SNIPPET.search(inline.content) and not inline.content.startswith(";"):
+        includes = [_include_in(inline.content)]
+    else:
+        includes = list(map(_read_include, inline.content.split("\n")))
     if all(includes):
-        for row, include in enumerate(filter(None, includes), start=first_line(inline) - 1):
+        for row, include in enumerate(filter(None, includes), start=start):
             yield from includer.document(include, row)
-
-
-def _link_definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """CommonMark would take the footnote `[^1]: Ibid.` for one, and drop its text."""
-    is_footnote = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
-    return not is_footnote and reference(state, start, end, silent)
+    elif unexpanded := _UNEXPANDED.search(re.sub(r"`[^`]*`", "", inline.content)):
+        includer.note(f"`{unexpanded[0]}` is not supported here, and is shown as text.", start)
 
 
 def _prepare_inlines(state: StateCore) -> None:

@@ -1,39 +1,31 @@
-"""MkDocs' admonitions, tabs and snippets.
+"""MkDocs' admonitions and tabs, and the includes of markdown-include.
 
 === "CUDA"
-    --8<-- "examples/add.cu:3:9"
+    {!examples/add.cu!}
 """
 
 import re
 
 from markdown_it.rules_block import StateBlock
 
-from inspector.teach.read.includes import Include, between
+from inspector.teach.read.includes import Include
 from inspector.teach.read.tokens import admonition, folded, tab
 
 _BOX = re.compile(r"""(!!!|\?\?\?|===)\+? +(?=["\w])([\w -]*?) *(?:"(.*)")?\s*""")
 _BOXES = {"!!!": admonition, "???": folded, "===": tab}
 _BODY_INDENT = 4
-_SNIPPET = re.compile(
-    r"""\s*(?:-+8<-+\s+["']|\{!>?\s*)([^:"'!]+?)(?::(?:([\d:,]{1,80})|([\w-]+)))?(?:["']|\s*!\})\s*"""
-)
+_INCLUDE = re.compile(r"\s*\{!>?\s*([^\s!]+)\s*!\}\s*")
+SNIPPET = re.compile(r"(?m)^\s*;*-+8<-+(?!\S)")
 
 
 def read_include(line: str) -> Include | None:
-    if not (found := _SNIPPET.fullmatch(line)):
+    if not (found := _INCLUDE.fullmatch(line)):
         return None
-    name, lines, section = found.groups(default="")
-    return Include(
-        name,
-        lines=tuple(between(*f"{part}:".split(":")[:2]) for part in lines.split(",")),
-        after=section and rf"8<-+ *\[start:{section}\]",
-        before=section and rf"8<-+ *\[end:{section}\]",
-        elsewhere=(".", "docs"),
-    )
+    return lambda includer: includer.read(found[1], includer.folder, includer.course.top, includer.course.top / "docs")
 
 
 def box_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """CommonMark would take a box's indented listings and markers for text."""
+    """Parses an admonition or a tab. CommonMark would take its indented body for a code block."""
     heading = _BOX.fullmatch(state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]])
     if not heading or state.is_code_block(start):
         return False

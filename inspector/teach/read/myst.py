@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from markdown_it.token import Token
+from msgspec.structs import replace
 
 from inspector.teach.read.classify import CODE_TAGS
 from inspector.teach.read.directives import directive_tokens, read_directive
@@ -33,6 +34,8 @@ def read_fence(token: Token, parse: Callable[[str], list[Token]], includer: Incl
 
         return as_quoted(moved(parse_rst(token.content, includer), row + 1))
     directive = read_directive(name or "div", argument, token.content.split("\n"), row, row + 1)
+    options = {key: re.sub(r"""^(["'])(.*)\1$""", r"\2", value) for key, value in directive.options.items()}
+    directive = replace(directive, options=options)  # MyST's are YAML, and may be quoted
     # Blank lines keep the body's own line numbers.
     inside = parse("\n" * directive.body_row + "\n".join(directive.body)) if directive.holds_markup else []
     tokens = directive_tokens(directive, inside, includer)

@@ -1,11 +1,10 @@
-"""Parses a Jupyter notebook. CUDA is found in `%%writefile` and `%%cuda` cells, and in Python strings.
+"""Parses a Jupyter notebook. Its code cells become Python blocks, in which cells.py finds the CUDA.
 
 Line numbers refer to the .ipynb file, in which Jupyter saves each line of a cell on its own line.
 """
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePath
 
 import msgspec
 from markdown_it.token import Token
@@ -17,11 +16,6 @@ from inspector.teach.read.tokens import as_quoted, enclosed, inline_token, moved
 
 _Lines = str | list[str]
 _SOURCE_KEY = re.compile(r'"source"\s*:\s*(?:\[\s*)?')
-_MAGIC = re.compile(
-    r"\s*%%(?:(?:write)?file\s+(?:-\w+\s+)*(?P<file>\S+)|(?P<cuda>cu(?:da\w*|inspect)?|nvcc|gpu)\b).*\n"
-)
-_KERNEL_STRING = re.compile(r"""(?<![fF])(?<![fF][rR])('''|\"\"\")\\?\n?((?s:.*?))\s*\1""")
-_CUDA = re.compile(r"__global__|__device__|<<<|#include")
 _LONGEST_OUTPUT = 60  # lines
 
 
@@ -54,7 +48,7 @@ def parse_notebook(text: str, includer: Includer) -> list[Token]:
         if cell.cell_type == "markdown":
             tokens += moved(parse_markdown(source, includer), row)
         elif cell.cell_type == "code" and source:
-            tokens += _iter_code(source, row)
+            tokens.append(verbatim(source, "python", row))
         row += source.count("\n") + 1
         for output in cell.outputs:
             tokens += _output_tokens(output, row)
@@ -67,20 +61,6 @@ def _iter_source_rows(text: str) -> Iterator[int]:
         row += text.count("\n", offset, key.end())
         offset = key.end()
         yield row
-
-
-def _iter_code(source: str, row: int) -> Iterator[Token]:
-    if magic := _MAGIC.match(source):
-        language = "cuda" if magic["cuda"] else PurePath(magic["file"]).suffix[1:] or "text"
-        yield verbatim(source[magic.end() :], language, row + magic[0].count("\n"), name=magic["file"])
-        return
-    start = 0
-    for string in _KERNEL_STRING.finditer(source):
-        if _CUDA.search(string[2]):
-            yield verbatim(source[start : string.end(1)].strip(), "python", row + source.count("\n", 0, start))
-            yield verbatim(string[2], "cuda", row + source.count("\n", 0, string.start(2)))
-            start = string.end() - len(string[1])
-    yield verbatim(source[start:], "python", row + source.count("\n", 0, start))
 
 
 def _output_tokens(output: _Output, row: int) -> list[Token]:

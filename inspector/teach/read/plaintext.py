@@ -13,14 +13,18 @@ from inspector.teach.read.webpage import split_at_line_numbers, without_numbers
 
 _ITEM = re.compile(r"\s*(?:[•◦▪*-]|(?P<number>\d{1,3})[.)])\s+(?P<text>.*)")
 _DRAWING = re.compile(r"[─│]|^\(.*\) \(.*\)$")  # or two notes side by side in one
+_BOX_EDGE = re.compile(r"\s*\+[-=]{3,}[-=+]*\+")
 _AFTER_DRAWING = re.compile(r"(?<=[─▶┘])(?=[A-Z][a-z]+ )")
 _UNDERLINE = re.compile(r"\s*([=~^-])\1{2,}\s*")
 _EDITOR_RULER = re.compile(r"x+")  # what CodeMirror's hidden measuring line leaves above code copied from a web page
 _COMPILER_OUTPUT = re.compile(r"\s*(?:Fatbin \w+ code:|\d+ errors? detected|\S+: In (?:function|instantiation))")
 _SECTION_NUMBER = re.compile(r"\d+(?:(?:\.\d+)+\.?|\.| [·—|]) ")
+_SUBSECTION = re.compile(r"\d+(?:\.\d+)+\.? [A-Z_]")
+_CLOSING_SECTION = re.compile(r"(?i)\b(?:summary|conclusions?|self-check|exercises|further reading|references)\b")
 _RUNS_ON = re.compile(r"\d+[.)] .*\?|[^\d—:]*, [^\d—:]* [a-z]+")  # an exercise, or a sentence that a listing ends
 _FULL_STOPS = tuple('.!?)"”。')
 _LONGEST_HEADING = 90
+_LONGEST_BARE_HEADING = 30  # one with no blank line below it
 _LONGEST_WRAPPED = 160
 
 
@@ -54,6 +58,7 @@ class _Reader:
         self.level = 1  # of the last numbered or underlined heading
         self.number_depths: list[int] = []
         self.underlines: list[str] = []
+        self.last_numbered = max((row for row, line in enumerate(lines) if _SUBSECTION.match(line)), default=0)
 
     def read(self) -> list[Token]:
         row = 0
@@ -102,10 +107,15 @@ class _Reader:
     def _starts_drawing(self, row: int) -> bool:
         """Whether a text diagram starts here. Its first line may be only column titles."""
         is_short = len(self._line(row)) < _LONGEST_HEADING
-        return bool(is_short and _DRAWING.search(self._line(row + 1)) and not self._is_code(row))
+        is_drawn = _DRAWING.search(self._line(row + 1)) or any(_BOX_EDGE.match(self._line(row + n)) for n in (0, 1))
+        return bool(is_short and is_drawn and not self._is_code(row))
 
     def _end_of_text(self, start: int) -> int:
         end = start + 1
+        first, following = self.lines[start].strip(), self._line(end)
+        is_bare_heading = len(first) <= _LONGEST_BARE_HEADING and not _ITEM.match(first) and self._is_heading(first)
+        if is_bare_heading and following[:1].isupper() and is_prose(following) and following.endswith(_FULL_STOPS):
+            return end
         sort = _sort_of(self.lines[start])
         while (line := self._line(end)).strip() and sort != "paragraph" and _sort_of(line) == sort:
             opens_list = _ITEM.match(line) and not _ITEM.match(self.lines[start])
@@ -117,7 +127,8 @@ class _Reader:
     def _add_drawing(self, start: int) -> int:
         """Adds a text diagram and returns the next row. Text that is joined to its last line is split off."""
         end = start + 1
-        while _DRAWING.search(self._line(end)):
+        is_boxed = any(_BOX_EDGE.match(self._line(row)) for row in (start, end))  # ASCII art goes on to a blank line
+        while _DRAWING.search(line := self._line(end)) or (is_boxed and 0 < len(line.strip()) <= _LONGEST_WRAPPED):
             end += 1
         self.lines[end - 1], *rest = _AFTER_DRAWING.split(self.lines[end - 1], maxsplit=1)
         self._add_verbatim(start, end, "text")
@@ -165,7 +176,7 @@ class _Reader:
         lines = self.lines[start:end]
         first = lines[0].strip()
         if len(lines) == 2 and _UNDERLINE.fullmatch(lines[1]):
-            self.tokens += element("heading", self._heading_tag(first, lines[1].strip()[0]), first, start)
+            self.tokens += element("heading", self._heading_tag(first, start, lines[1].strip()[0]), first, start)
         elif len(lines) > 1 and all("\t" in line.strip() for line in lines):
             self.tokens += _table(lines, "\t", start)
         elif len(lines) > 1 and _sort_of(first) == "table":
@@ -175,7 +186,7 @@ class _Reader:
         elif self._is_preformatted(lines):
             self._add_verbatim(start, end, "text")
         elif len(lines) == 1 and len(first) <= _LONGEST_HEADING and self._is_heading(first):
-            self.tokens += element("heading", self._heading_tag(first), first, start)
+            self.tokens += element("heading", self._heading_tag(first, start), first, start)
         else:
             self.tokens += element("paragraph", "p", "\n".join(map(str.strip, lines)), start)
 
@@ -193,7 +204,7 @@ class _Reader:
         """Whether the paragraph above has no final full stop, and so introduces this line."""
         return len(self.tokens) > 1 and self.tokens[-1].tag == "p" and not self.tokens[-2].content.endswith(_FULL_STOPS)
 
-    def _heading_tag(self, line: str, underline: str = "") -> str:
+    def _heading_tag(self, line: str, row: int, underline: str = "") -> str:
         """A heading's level, from its section number or its underline. Other headings go one level deeper."""
         if (underline or not self.tokens) and underline not in self.underlines:
             self.underlines.append(underline)
@@ -204,6 +215,8 @@ class _Reader:
             self.level = 2 + max(0, self.number_depths[-1] - self.number_depths[0])
         elif underline:
             self.level = max(2, self.underlines.index(underline) + 1)
+        elif self.number_depths and row > self.last_numbered and _CLOSING_SECTION.search(line):
+            self.level = 1  # it and those after it close the chapter, not its last section
         return f"h{min(6, self.level + (not number and not underline))}"
 
 
@@ -246,4 +259,8 @@ def _sort_of(line: str) -> str:
     """Classifies a line. Text saved from a web page has no blank lines, so a change of class ends a block."""
     if _DRAWING.search(line):
         return "drawing"
-    return "table" if line.count("|") >= 2 else "paragraph" if len(line) > _LONGEST_WRAPPED else "text"
+    if line.count("|") >= 2:
+        return "table"
+    if "\t" in line.strip():
+        return "tabbed"
+    return "paragraph" if len(line) > _LONGEST_WRAPPED else "text"

@@ -27,11 +27,11 @@ _BLOCKS = {
     "field_body": ("dd", "dd"),
     "table": ("table", "table"),
     "row": ("tr", "tr"),
-    "entry": ("td", "td"),
 }
+_CELL_SPANS = {"morecols": "colspan", "morerows": "rowspan"}
 _TEXTS = {"term": ("dt", "dt"), "field_name": ("dt", "dt")}
 _SPANS = {"emphasis": "em", "title_reference": "em", "strong": "strong", "subscript": "sub", "superscript": "sup"}
-_DROPPED = (nodes.comment, nodes.system_message, nodes.substitution_definition, nodes.colspec, nodes.pending)
+_DROPPED = (nodes.comment, nodes.substitution_definition, nodes.colspec, nodes.pending)
 
 
 class _Held(nodes.General, nodes.Element):
@@ -94,6 +94,8 @@ class _Converter:
             case _Held():
                 self.row = node["directive"].row
                 return directive_tokens(node["directive"], self.blocks(node, depth), self.includer)
+            case nodes.system_message():
+                return self._unparsed(node)
             case nodes.section():
                 return self.blocks(node, depth + 1)
             case nodes.title() if isinstance(node.parent, nodes.section):
@@ -108,11 +110,24 @@ class _Converter:
                 return [Token("hr", "hr", 0, block=True)]
             case nodes.TextElement():
                 return make.enclosed(*_TEXTS.get(name, ("paragraph", "p")), [self._inline(node)], row)
-            case nodes.entry() if isinstance(node.parent.parent, nodes.thead):
-                return make.enclosed("th", "th", self.blocks(node, depth), row)
+            case nodes.entry():
+                tag = "th" if isinstance(node.parent.parent, nodes.thead) else "td"
+                spans = {span: str(node[more] + 1) for more, span in _CELL_SPANS.items() if more in node}
+                return make.enclosed(tag, tag, self.blocks(node, depth), row, **spans)
         attrs = {"start": str(node["start"])} if "start" in node else {}
         inside = self.blocks(node, depth)
         return make.enclosed(*_BLOCKS[name], inside, row, **attrs) if name in _BLOCKS else inside
+
+    def _unparsed(self, message: nodes.system_message) -> list[Token]:
+        """Shows the source of what docutils rejected, such as a malformed table, and tells the author."""
+        summary = message.children[0].astext().split("\n")[0]
+        sources = [block.astext() for block in message.findall(nodes.literal_block)]
+        is_error = message["level"] >= utils.Reporter.ERROR_LEVEL
+        if not is_error and (not sources or summary.startswith("Title")):  # docutils has kept the content
+            return []
+        row = (message.get("line") or self.row + 1) - 1
+        self.includer.note(f"docutils reports: {summary} The text from line {row + 1} is shown as it is.", row)
+        return [make.verbatim(source, "text", row) for source in sources]
 
     def _inline(self, node: nodes.Element) -> Token:
         return make.inline_token(list(self._iter_spans(node)), self.row)
@@ -132,5 +147,7 @@ class _Converter:
                     yield make.text_token(meant.astext())
                 case nodes.Element() if tag := _SPANS.get(node.tagname):
                     yield from make.span(tag, tag, self._iter_spans(node))
+                case nodes.footnote_reference() | nodes.citation_reference():
+                    yield make.text_token(f"[{node.astext() or node.get('refname', '*')}]")
                 case _:
                     yield make.text_token(node.astext())

@@ -2,6 +2,8 @@
 
 `name`, `origin`   a verbatim block's file name, and the file that it was included from
 `is_flat`          all its lines map to one line of the document
+`options`          a directive's options
+`flags`            the nvcc flags on a notebook cell's magic
 `label`            the name of a cross-reference target
 `is_quoted`        it is inside a fence or comes from another file, so markers in it are ignored
 """
@@ -19,6 +21,11 @@ _PLAIN_ROLES = {"abbr", "term", "guilabel", "menuselection", "download", "cite",
 def first_line(token: Token) -> int:
     """The token's first line, counted from 1, or 0 for a closing token."""
     return token.map[0] + 1 if token.map else 0
+
+
+def first_row(block: Token) -> int:
+    """The row of a code block's first line of code, counted from 0."""
+    return first_line(block) - (block.type != "fence")
 
 
 def text_token(text: str) -> Token:
@@ -55,8 +62,14 @@ def verbatim(text: str, language: str, row: int, **meta: object) -> Token:
     return Token("code_block", "code", 0, map=rows, content=f"{text}\n", info=language, meta=meta, block=True)
 
 
-def picture(address: str, description: str) -> Token:
-    return Token("image", "img", 0, attrs={"src": address}, content=description)
+def picture(address: str, description: str, **attrs: str) -> Token:
+    return Token("image", "img", 0, attrs={"src": address, **attrs}, content=description)
+
+
+def formula(latex: str, row: int) -> list[Token]:
+    """Display mathematics."""
+    inline = inline_token([Token("math_inline_double", "math", 0, content=latex)], row)
+    return enclosed("paragraph", "p", [inline], row)
 
 
 def label(name: str, row: int) -> Token:
@@ -84,6 +97,8 @@ def role(name: str, text: str) -> list[Token]:
     title, target = named.groups() if named else (text, text)
     if name in ("doc", "ref"):
         return span("link", "a", [text_token(title)], href=target if name == "doc" else LABEL_LINK + target)
+    if name == "math":
+        return [Token("math_inline", "math", 0, content=text)]
     if name in ("sub", "sup", "kbd"):
         return span(name, name, [text_token(text)])
     return [text_token(title)] if name in _PLAIN_ROLES else [Token("code_inline", "code", 0, content=text)]

@@ -1,0 +1,51 @@
+"""Cards and views inside someone else's page: a Sphinx or MkDocs site, or a notebook."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from inspector.render.blocks import Block
+from inspector.render.html.chapter import ListingCard, PastedCard
+from inspector.render.html.markup import environment, stylesheet
+from inspector.render.views.excerpt import source_as_code
+
+# The unused id gives every nested rule more specificity than the theme's rules have.
+_SCOPE = ":is(.cuinspect, #cuinspect)"
+_DARK_THEMES = (
+    '[data-theme="dark"], [data-md-color-scheme="slate"], [data-bs-theme="dark"], html.dark, '
+    '[data-jp-theme-light="false"], .vscode-dark, html[theme="dark"]'
+)
+
+
+@cache
+def embedded_stylesheet() -> str:
+    """The page's styles, confined to `.cuinspect` and coloured by the surrounding theme rather than the system."""
+    light, dark = re.findall(r":root \{([^}]*)\}", stylesheet("palette.css"))
+    rules = stylesheet("base.css", "picture.css", "blocks.css", "chapter-cards.css", "embedded.css")
+    return f"""\
+{_SCOPE} :where(:not(svg, svg *)), {_SCOPE} :where(*)::before, {_SCOPE} :where(*)::after {{ all: revert; }}
+{_SCOPE} {{ {light} color-scheme: light; }}
+@media screen {{ :is({_DARK_THEMES}) {_SCOPE} {{ {dark} color-scheme: dark; }} }}
+@media screen and (prefers-color-scheme: dark) {{ [data-theme="auto"] {_SCOPE} {{ {dark} color-scheme: dark; }} }}
+{_SCOPE} {{
+{rules}
+}}
+"""
+
+
+def embedded_script() -> str:
+    return f"{{\n{stylesheet('chapter-cards.js')}}}\n"
+
+
+def card_html(card: ListingCard | PastedCard) -> str:
+    """Needs `embedded_stylesheet` and `embedded_script` on its page."""
+    return _render(card=card, blocks=())
+
+
+def cell_html(blocks: Sequence[Block]) -> str:
+    """A notebook cell's output. It carries its own styles, so that it survives an export."""
+    return f"<style>{embedded_stylesheet()}</style>\n{_render(card=None, blocks=blocks)}"
+
+
+def _render(**context: object) -> str:
+    return environment().get_template("embedded.html").render(source_as_code=source_as_code, **context)
