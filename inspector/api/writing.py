@@ -11,7 +11,7 @@ from inspector.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, keep_hard_links: bool = False) -> Iterator[Path]:
     """Yields a temporary path to write. It then replaces the file at `path`, keeping its mode and owner."""
     target = Path(os.path.realpath(path))
     try:
@@ -22,6 +22,9 @@ def replacing(path: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".cuinspect-") as folder:
             draft = Path(folder, path.name)
             yield draft
+            if keep_hard_links and target.stat().st_nlink > 1:
+                _overwrite(target, draft.read_bytes())
+                return
             if target.exists():
                 if os.geteuid() == 0:  # as in a container, where the file would otherwise become root's
                     os.chown(draft, target.stat().st_uid, target.stat().st_gid)
@@ -29,3 +32,11 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _overwrite(target: Path, content: bytes) -> None:
+    """Writes in place, which is not atomic. The space is reserved first, so a full disk still changes nothing."""
+    with target.open("r+b") as file:
+        os.posix_fallocate(file.fileno(), 0, len(content))
+        file.write(content)
+        file.truncate()

@@ -1,6 +1,6 @@
 """Runs one `annotate` command, and yields the messages to print."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from inspector.render.blocks import Block
 from inspector.teach.chapter import Chapter, RunAll, check_markers, compile_listings
 from inspector.teach.compile.compiler import Compiler
 from inspector.teach.output import summary
+from inspector.teach.output.order import stray_text_files
 from inspector.teach.read.course import Course
 from inspector.teach.read.files import read_document
 from inspector.toolchain.sources import why_not_utf8
@@ -40,14 +41,30 @@ class Annotation:
     def __post_init__(self) -> None:
         self.chapters: list[Chapter] = []
         self.has_finding = False
+        self._has_unread = False
 
-    def run(self, files: Mapping[Path, Course], compiler: Compiler, run_all: RunAll) -> Iterator[Message]:
-        """Processes every document. An error in one does not stop the others."""
-        unread = list(self._read(files))
-        yield from unread
+    def read(self, files: Mapping[Path, Course], named: Collection[Path]) -> Iterator[Message]:
+        """Reads the chapters. An error in one does not stop the others. `named` are the command line's paths."""
+        documents = []
+        for path, course in files.items():
+            try:
+                documents.append(read_document(path, course))
+            except InputError as error:
+                self._has_unread = True
+                yield ErrorMessage(str(error))
+        strays = [document for document in stray_text_files(documents) if document.path not in named]
+        for document in documents:
+            if document in strays:
+                yield StatusMessage(f"note: {document.path} is skipped: it has no listing, and no index names it.")
+            elif self.makes_pages and (reason := why_not_utf8(document.path)):
+                yield ErrorMessage(reason)
+            else:
+                self.chapters.append(Chapter(document))
+
+    def run(self, compiler: Compiler, run_all: RunAll) -> Iterator[Message]:
         check_markers(self.chapters, compiler, run_all, may_run=self.may_run)
         has_markers = any(chapter.blocks for chapter in self.chapters)
-        reports_listings = self.makes_pages or not (self.check or has_markers or unread)
+        reports_listings = self.makes_pages or not (self.check or has_markers or self._has_unread)
         if reports_listings or self.as_json:
             compile_listings(self.chapters, compiler, run_all, may_run=self.may_run)
         for chapter in self.chapters:
@@ -58,22 +75,9 @@ class Annotation:
             return
         if has_markers:
             yield StatusMessage(summary.block_tally(self.chapters))
-        elif not unread:
+        elif not self._has_unread:
             advice = " To write an annotated page, add -o." if reports_listings else ""
             yield StatusMessage("No markers found." + advice)
-
-    def _read(self, files: Mapping[Path, Course]) -> Iterator[ErrorMessage]:
-        for path, course in files.items():
-            try:
-                document = read_document(path, course)
-            except InputError as error:
-                yield ErrorMessage(str(error))
-                continue
-            # Filling markers keeps every byte, but a page needs text that can be decoded.
-            if self.makes_pages and (reason := why_not_utf8(path)):
-                yield ErrorMessage(reason)
-            else:
-                self.chapters.append(Chapter(document))
 
     def _finish_blocks(self, chapter: Chapter) -> Iterator[Message]:
         if not (self.check or self.makes_pages):

@@ -6,7 +6,7 @@ from importlib.metadata import packages_distributions
 
 from support import ROOT
 
-HOSTS = {"IPython"}  # imported only once it is the one that calls
+HOSTS = {"IPython", "mkdocs"}  # imported only once it is the one that calls
 
 
 def normalised(name):

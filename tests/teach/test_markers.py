@@ -116,7 +116,7 @@ def test_every_view_and_a_diff_are_filled_from_one_compile(write, monkeypatch):
 def test_no_byte_outside_the_markers_changes(write, tmp_path, ending):
     opening = "<!-- cuinspect show twice.cu --view params -k twice -->"
     original = (
-        f"\ufeff---\ntitle: caf\udce9\n---\nTrailing  \t\n\n1. Item\n\n   {opening}\n   {CLOSE}\n\n"
+        f"\ufeff---\ntitle: café\n---\nTrailing  \t\n\n1. Item\n\n   {opening}\n   {CLOSE}\n\n"
         f"> {opening}\n> {CLOSE}\n\n- {opening}\n  {CLOSE}\n\n!!! note\n\n    {opening}\n    {CLOSE}\n\n"
         f"<details>\n{opening}\n{CLOSE}\n</details>\n\n```\n{opening}\n```\nno final line end"
     ).replace("\n", ending)
@@ -200,7 +200,30 @@ def test_an_authors_text_inside_a_block_is_never_deleted(write, anchor):
         text = filled(document).replace(anchor, f"My notes.\n\n{anchor}")
     result = annotate(write(text))
     assert (result.exit_code, document.read_text()) == (2, text)
-    assert "doc.md:1: The block contains text that cuinspect did not write" in result.stderr
+    assert f"did not write, on line {text.splitlines().index('My notes.') + 1}." in result.stderr
+
+
+@pytest.mark.parametrize("anchor", ["-->\n> <!-- /", "> ```text", "<!-- /cuinspect -->\n\nA block with"])
+def test_an_authors_text_in_a_block_of_the_first_release_is_kept(tmp_path, anchor):
+    document = shutil.copytree(CASES / "stored" / "filled", tmp_path / "course") / "lesson.md"
+    added = {"-": "-->\n> Mine.\n> <!-- /", ">": f"> Mine.\n>\n{anchor}", "<": f"Mine.\n{anchor}"}[anchor[0]]
+    text = document.read_text().replace(anchor, added, 1)
+    document.write_text(text)
+    assert (annotate(document).exit_code, document.read_text()) == (2, text)
+
+
+def test_a_document_that_is_not_utf8_is_not_filled(write):
+    document = write("Caf\udce9\n\n" + marker("show twice.cu"))
+    before, result = document.read_bytes(), annotate(document)
+    assert (result.exit_code, document.read_bytes()) == (2, before)
+    assert "doc.md:1: this file is not UTF-8" in result.stderr
+
+
+def test_a_hard_link_stays_linked(write, tmp_path):
+    document = write(marker("show twice.cu"))
+    (tmp_path / "copy.md").hardlink_to(document)
+    assert "made with" in filled(document)
+    assert document.samefile(tmp_path / "copy.md")
 
 
 def test_a_block_stays_fresh_when_a_header_with_an_assert_moves(tmp_path):

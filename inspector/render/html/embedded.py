@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from inspector.render.blocks import Block
-from inspector.render.html.chapter import ListingCard, PastedCard
+from inspector.render.html.chapter import Part, PlainBlocks
 from inspector.render.html.markup import environment, stylesheet
 from inspector.render.views.excerpt import source_as_code
 
@@ -33,19 +33,15 @@ def embedded_stylesheet() -> str:
 """
 
 
-def embedded_script() -> str:
-    return f"{{\n{stylesheet('chapter-cards.js')}}}\n"
+def site_assets() -> dict[str, str]:
+    """The files that a page with `cards_html` must load."""
+    return {"cuinspect.css": embedded_stylesheet(), "cuinspect.js": f"{{\n{stylesheet('chapter-cards.js')}}}\n"}
 
 
-def card_html(card: ListingCard | PastedCard) -> str:
-    """Needs `embedded_stylesheet` and `embedded_script` on its page."""
-    return _render(card=card, blocks=())
+def cards_html(parts: Sequence[Part]) -> str:
+    return environment().get_template("embedded.html").render(parts=parts, source_as_code=source_as_code)
 
 
 def cell_html(blocks: Sequence[Block]) -> str:
     """A notebook cell's output. It carries its own styles, so that it survives an export."""
-    return f"<style>{embedded_stylesheet()}</style>\n{_render(card=None, blocks=blocks)}"
-
-
-def _render(**context: object) -> str:
-    return environment().get_template("embedded.html").render(source_as_code=source_as_code, **context)
+    return f"<style>{embedded_stylesheet()}</style>\n{cards_html([PlainBlocks(blocks)])}"

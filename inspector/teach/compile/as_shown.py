@@ -21,6 +21,8 @@ from inspector.model.source import Diagnostic, Function, Location, SourceFile, S
 from inspector.teach.compile.units import SETUP, Unit, rows_of
 
 _T = TypeVar("_T")
+_INSTALLED = re.compile(r"^\$CUDA/|^[/~].*/include/")
+_MESSAGE_FILE = re.compile(r"(?m)^(?!In file )(\S.*?)(?::\d+(?::\d+)?|\(\d+\)): ")
 _PLAIN_PATH = re.compile(r"[\w ./+-]+")
 
 
@@ -68,22 +70,30 @@ def _renumbered(message: str, unit: Unit) -> str:
     return re.sub(r"(?m)^ *\d+(?= \| )", margin, message)  # of gcc's excerpt
 
 
-def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str]) -> Inspection:
-    """Makes include paths relative to the document, so that the result does not change when its folder moves."""
-    wanted = [os.path.relpath(path, folder) for path in _include_paths(flags)]
-    if not wanted:
-        return inspection
+def quoted_files(inspection: Inspection) -> list[str]:
+    """The user's headers. If preprocessing failed, only the compiler's messages name them."""
+    located = (name for diagnostic in inspection.diagnostics for name in _MESSAGE_FILE.findall(diagnostic.detail))
+    others = (name for name in located if not _INSTALLED.search(name))
+    return [*(header.name for header in inspection.files[1:]), *others]
+
+
+def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str], compiled_in: Path) -> Inspection:
+    """Makes paths relative to the document, so that the result does not change when its folder moves."""
+    wanted = [os.path.relpath(path, folder) for path in include_paths(flags)]
     # Those of the listing's own comment come first, and are not among `flags`.
-    recorded = _include_paths(inspection.flags)[-len(wanted) :]
-    longest_first = sorted(zip(recorded, wanted, strict=False), key=lambda pair: -len(pair[0]))
+    recorded = map(str, include_paths(inspection.flags)[-len(wanted) :])
+    renames = {}
+    for old, new in zip(recorded, wanted, strict=False):
+        renames |= {f"{old}/": "" if new == "." else f"{new}/", f"-I {old}": f"-I {new}"}
+        renames |= dict.fromkeys([f"-I{old}", f"-I{write_path(old)}"], f"-I{new}")
+    for name in (name for name in quoted_files(inspection) if "/" in name):
+        renames[name] = os.path.relpath(compiled_in / os.path.expanduser(name), folder)  # noqa: PTH111
+    if not renames:
+        return inspection
+    paths = re.compile("|".join(map(re.escape, sorted(renames, key=len, reverse=True))))
 
     def moved(value: object) -> object:
-        if isinstance(value, str):
-            for old, new in longest_first:
-                value = value.replace(f"-I{write_path(old)}", f"-I{old}")
-                value = value.replace(f"{old}/", "" if new == "." else f"{new}/")
-                value = value.replace(f"-I{old}", f"-I{new}").replace(f"-I {old}", f"-I {new}")
-        return value
+        return paths.sub(lambda old: renames[old[0]], value) if isinstance(value, str) else value
 
     return _rewritten(inspection, moved)
 
@@ -91,7 +101,7 @@ def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str]) 
 def prefix_map_flags(flags: Sequence[str], compiled_in: Path, folder: Path) -> tuple[str, ...]:
     """Flags that make `__FILE__` in headers relative to `folder`. `assert` embeds it, so it affects the PTX."""
     maps = []
-    for path in map(os.path.realpath, _include_paths(flags)):
+    for path in map(os.path.realpath, include_paths(flags)):
         seen, wanted = os.path.relpath(path, compiled_in.resolve()), os.path.relpath(path, folder)
         if _PLAIN_PATH.fullmatch(seen + wanted):
             prefix = "" if wanted == "." else f"{wanted}/"
@@ -99,8 +109,8 @@ def prefix_map_flags(flags: Sequence[str], compiled_in: Path, folder: Path) -> t
     return words_of(maps)
 
 
-def _include_paths(flags: Sequence[str]) -> list[str]:
-    return [path for flag in iter_named(flags, "-I") for path in flag.paths(Path())]
+def include_paths(flags: Sequence[str]) -> list[Path]:
+    return [Path(path) for flag in iter_named(flags, "-I") for path in flag.paths(Path())]
 
 
 def _rewritten(value: _T, change: Callable[[object], object]) -> _T:

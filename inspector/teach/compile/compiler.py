@@ -22,8 +22,17 @@ from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.run import Run
 from inspector.reference.gpus import parse_archs
-from inspector.teach.compile.as_shown import prefix_map_flags, run_with_shown_lines, with_paths_from, with_shown_lines
+from inspector.teach.compile.as_shown import (
+    include_paths,
+    prefix_map_flags,
+    quoted_files,
+    run_with_shown_lines,
+    with_paths_from,
+    with_shown_lines,
+)
 from inspector.teach.compile.units import Unit
+from inspector.teach.read.course import Course
+from inspector.teach.read.document import Document
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.run.plain_c import is_valid_c
 from inspector.toolchain.toolkit import find_toolkit
@@ -36,7 +45,7 @@ _T = TypeVar("_T")
 
 class Job(Record):
     source: Unit | Path
-    folder: Path  # the document's folder, which include paths are relative to
+    document: Document  # include paths are relative to its folder
     archs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # from the document, and known to be harmless
     reading: ReadOptions | None = None  # for a file that is already built
@@ -49,12 +58,20 @@ class Job(Record):
 
 
 def inspect_listing(text: str, name: str, request: Request, folder: Path, *, cache: bool) -> Inspection:
-    """Compiles the text in a temporary folder, with the `__FILE__` values that it would get in `folder`."""
+    """Compiles the text in a temporary folder, with the paths and `__FILE__` values that it would get in `folder`."""
     with as_file(text, name) as path:
         maps = prefix_map_flags(request.flags, path.parent, folder)
         inspection = inspect_request(replace(request, path=path, flags=(*request.flags, *maps)), cache=cache)
-    shown = (flag for flag in parse_flags(inspection.flags) if "-fmacro-prefix-map=" not in flag.value)
-    return replace(inspection, flags=words_of(shown)) if maps else inspection
+    if maps:
+        shown = (flag for flag in parse_flags(inspection.flags) if "-fmacro-prefix-map=" not in flag.value)
+        inspection = replace(inspection, flags=words_of(shown))
+    return with_paths_from(folder, inspection, request.flags, path.parent)
+
+
+def _require_within_course(inspection: Inspection, folder: Path, course: Course) -> None:
+    """Refuses a compile that read an outside file, since its messages and its code would quote that file."""
+    for name in quoted_files(inspection):
+        course.require_held(folder / os.path.expanduser(name), f"The included file {Path(name).name}")  # noqa: PTH111
 
 
 @dataclass
@@ -85,13 +102,17 @@ class Compiler:
         return f"nvcc {self.release}"
 
     def inspect(self, job: Job) -> Inspection:
-        source, archs, flags = job.source, self.archs_for(job), self._flags_for(job)
+        source, document = job.source, job.document
+        request = replace(self._request(job), assumptions=job.assumptions, views=job.views)
         if isinstance(source, Path):
-            request = Request(source, parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
-            return self._once(inspect_request, request, cache=self.cache, read_options=job.reading)
-        request = Request(Path(), parse_archs(archs), flags, self.toolkit, self.timeout, job.assumptions, job.views)
-        inspection = self._once(inspect_listing, source.text, source.name, request, job.folder, cache=self.cache)
-        return with_shown_lines(with_paths_from(job.folder, inspection, flags), source)
+            request = replace(request, path=source)
+            inspection = self._once(inspect_request, request, cache=self.cache, read_options=job.reading)
+            if job.reading is None:
+                _require_within_course(inspection, source.parent, document.course)
+            return inspection
+        inspection = self._once(inspect_listing, source.text, source.name, request, document.folder, cache=self.cache)
+        _require_within_course(inspection, document.folder, document.course)
+        return with_shown_lines(inspection, source)
 
     def run(self, job: Job) -> Run:
         source = job.source
@@ -106,24 +127,27 @@ class Compiler:
         return run_with_shown_lines(self._once(run_program_source, source.text, name=source.name, **given), source)
 
     def undefined_at_link(self, job: Job) -> list[str]:
-        request = Request(Path(), parse_archs(self.archs_for(job)), self._flags_for(job), self.toolkit, self.timeout)
-        return undefined_at_link(job.source.text, job.source.name, request) if isinstance(job.source, Unit) else []
+        source = job.source
+        return undefined_at_link(source.text, source.name, self._request(job)) if isinstance(source, Unit) else []
 
     def accepts_as_c(self, job: Job) -> bool:
-        folders = [path for flag in iter_named(self._flags_for(job), "-I") for path in flag.paths(Path())]
-        folders = [*map(os.path.abspath, folders), str(self.headers)]
+        folders = [*map(os.path.abspath, include_paths(self._flags_for(job))), str(self.headers)]
         return isinstance(job.source, Unit) and is_valid_c(job.source.text, folders, self.timeout)
 
     def archs_for(self, job: Job) -> tuple[str, ...]:
         return job.archs if job.names_arch else self.archs
 
+    def _request(self, job: Job) -> Request:
+        return Request(Path(), parse_archs(self.archs_for(job)), self._flags_for(job), self.toolkit, self.timeout)
+
     def _flags_for(self, job: Job) -> tuple[str, ...]:
-        flags = from_folder(job.flags, job.folder)
+        folder = job.document.folder
+        flags = from_folder(job.flags, folder)
         if isinstance(job.source, Unit):  # compiled in a temporary folder, but its headers are beside the document
             own = parse_file_options(job.source.text, job.source.name).flags
-            flags += from_folder(words_of(iter_named(own, "-I")), job.folder)
+            flags += from_folder(words_of(iter_named(own, "-I")), folder)
             if job.source.includes_own_headers:
-                flags += make_flag(INCLUDE_PATH, str(job.folder)).words
+                flags += make_flag(INCLUDE_PATH, str(folder)).words
         return (*flags, *self.flags)
 
     def _once(self, work: Callable[..., _T], *arguments: Hashable, **options: Hashable) -> _T:

@@ -211,7 +211,7 @@ class Attempts:
             flags += make_flag(INCLUDE_PATH, os.path.relpath(folder, self.document.folder)).words
         if context.needs_linking:
             flags += ("-rdc=true",)
-        job = Job(Unit(name or self._name, tuple(rows), self.listing.text), self.document.folder, flags=flags)
+        job = Job(Unit(name or self._name, tuple(rows), self.listing.text), self.document, flags=flags)
         try:
             inspection = self._compiler.inspect(job)
         except InputError as error:  # old chapters name architectures that the toolkit has dropped

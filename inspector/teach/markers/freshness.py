@@ -8,7 +8,7 @@ from inspector.model.record import Record
 from inspector.render.words import count
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.markers.contents import BlockContent, NoLongerFailsError, render_block
-from inspector.teach.markers.ownership import has_authors_text
+from inspector.teach.markers.ownership import authors_rows
 from inspector.teach.markers.pictures import PictureFile, picture_of
 from inspector.teach.markers.requests import MarkerRequest
 from inspector.teach.markers.rewriting import block_text
@@ -60,9 +60,13 @@ def check_block(request: MarkerRequest, document: Document, compiler: Compiler, 
         wanted = f"{picture.markdown}\n\n{wanted}"
         if wanted == present and picture.is_written:
             return BlockResult(marker, "fresh", content=content)
-    if has_authors_text(present, old_stamp, wanted):
+    if rows := authors_rows(present, old_stamp, wanted):
+        start = next(
+            line for line in range(marker.first_inside, marker.closing_line) if document.lines[line - 1].strip("> \t")
+        )
+        lines = f"line {start + rows[0]}" if len(rows) == 1 else f"lines {start + rows[0]}–{start + rows[-1]}"
         advice = f"Move it below the closing marker on line {marker.closing_line}, or delete it."
-        return BlockResult(marker, "stale", f"The block contains text that cuinspect did not write. {advice}")
+        return BlockResult(marker, "stale", f"The block has text that cuinspect did not write, on {lines}. {advice}")
     stamp = Stamp(compiler.version, content.source_digest, options, digest([wanted]))
     cause = (
         f"{picture.path.name} is missing or out of date."

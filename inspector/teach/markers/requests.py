@@ -59,22 +59,13 @@ def _require_harmless(command: click.Command, args: MarkerArgs) -> None:
 
 def _job(source: Snippet | Path, command: click.Command, args: MarkerArgs, document: Document) -> Job:
     options = args.options
-    if isinstance(source, Snippet):
-        return Job(
-            build_unit(document, source),
-            document.folder,
-            options["archs"],
-            args.flags,
-            None,
-            args.assumptions,
-            args.probed_views,
-        )
     reading = None
-    if not is_source(source):
+    if isinstance(source, Path) and not is_source(source):
         reading = ReadOptions(_depth(command, args), options["kernels"], everywhere=options["everywhere"])
         if command is not diff:
             reading = replace(reading, assembles=args.showing.assembles)
-    return Job(source, document.folder, options["archs"], args.flags, reading, args.assumptions, args.probed_views)
+    unit = build_unit(document, source) if isinstance(source, Snippet) else source
+    return Job(unit, document, options["archs"], args.flags, reading, args.assumptions, args.probed_views)
 
 
 def _depth(command: click.Command, args: MarkerArgs) -> Depth:
@@ -97,6 +88,7 @@ def _find_source(name: str, document: Document, line: int) -> Snippet | Path:
         raise InputError(f"{name} is an absolute path. Use a path relative to the document.")
     for folder in (document.folder, document.path.parent.absolute()):  # which differ if the document is a link
         if (folder / name).exists():
+            document.course.require_held(folder / name, name)
             require_input(folder / name)
             return folder / name
     raise InputError(f"{name} is neither a listing of this document nor a file beside it.")

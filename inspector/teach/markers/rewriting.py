@@ -10,7 +10,7 @@ from inspector.errors import InputError
 from inspector.teach.read.document import Document
 from inspector.teach.read.files import read_document
 from inspector.teach.read.markers import Marker
-from inspector.toolchain.sources import read_source
+from inspector.toolchain.sources import read_source, why_not_utf8
 
 
 def block_text(document: Document, marker: Marker) -> str:
@@ -21,13 +21,15 @@ def block_text(document: Document, marker: Marker) -> str:
 
 
 def write_blocks(document: Document, texts: Mapping[Marker, str]) -> None:
-    """Replaces the file atomically, through any symbolic link. Refuses if it was edited since it was read."""
+    """Replaces the file, through any link. Refuses if it was edited since it was read."""
     target = document.path.resolve()
     if not os.access(target, os.W_OK):
         raise InputError(f"Cannot write {document.path}: it is read-only.")
+    if reason := why_not_utf8(document.path):
+        raise InputError(reason)
     if read_source(target) != document.text:
         raise InputError(f"{document.path} was changed while it was being annotated. Run the command again.")
-    with replacing(document.path) as draft:
+    with replacing(document.path, keep_hard_links=True) as draft:
         with draft.open("wb") as file:
             file.writelines(_with_blocks(target.read_bytes(), document, texts))
             file.flush()

@@ -14,7 +14,7 @@ from inspector.render.words import join
 from inspector.teach.compile.units import Unit
 from inspector.toolchain.sources import read_source
 
-_STAMP = re.compile(r"<!-- made with nvcc (\S+), source (\w+), options (\w+)(?:, text (\w+))?.* -->\Z")
+_STAMP = re.compile(r"(?m)<!-- made with nvcc (\S+), source (\w+), options (\w+)(?:, text (\w+))?.*? -->$")
 
 
 class Stamp(Record):
@@ -39,9 +39,9 @@ class Stamp(Record):
 
 
 def split_stamp(block: str) -> tuple[str, Stamp | None]:
-    """Splits a block into its visible text and its stamp."""
-    if found := _STAMP.search(block):
-        return block[: found.start()].rstrip(), Stamp(*found.groups())
+    """Splits a block into its visible text and its stamp. Any text below the stamp keeps its line."""
+    if found := max(_STAMP.finditer(block), key=re.Match.start, default=None):
+        return (block[: found.start()] + block[found.end() :]).rstrip(), Stamp(*found.groups())
     return block, None
 
 

@@ -49,7 +49,7 @@ class Links:
             return self.to_chapter(document, chapter) + hash_mark + fragment
         file = file_at(document, path)
         if os.path.exists(file):  # noqa: PTH110 (it never raises)
-            return self.between(document, file) + hash_mark + fragment
+            return self._to_file(document, file, path) + hash_mark + fragment
         return self._to_label(document, unquote(path)) or (address if "." in file.name else None)
 
     def chapter_at(self, document: Document, path: str) -> Document | None:
@@ -60,6 +60,15 @@ class Links:
             return self._by_file.get(file) or self._by_route.get(file)
         # A generator may serve `_episodes/02-memory.md` as `/02-memory/`.
         return self._by_route.get(_route(file)) or (None if file.is_file() else self._by_name.get(_route(file).name))
+
+    def _to_file(self, document: Document, file: Path, address: str) -> str:
+        """From a page that is not in or beside the course, a relative path would spell out the author's folders."""
+        root = document.course.root
+        around = root if root == Path.home() else root.parent
+        if file.is_relative_to(root) and self._pages[document].resolve().is_relative_to(around):
+            return self.between(document, file)
+        document.log.page_notes.append(f"{document.path}: The link to {address} is kept as it is written.")
+        return address
 
     def _to_label(self, document: Document, label: str) -> str | None:
         chapter_name, _, title = label.rpartition(":")  # as Sphinx labels sections by itself

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from html.parser import HTMLParser
+from pathlib import Path
 
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
@@ -156,7 +157,12 @@ def _embedded_image(document: Document, links: Links, attrs: Mapping[str, str]) 
     if not address.startswith("data:image/"):
         path = file_at(document, address)
         kind = mimetypes.guess_type(path)[0] or ""
-        if not (kind.startswith("image/") and os.path.isfile(path) and path.stat().st_size <= _LARGEST_IMAGE):  # noqa: PTH113
+        is_local = kind.startswith("image/") and os.path.isfile(path)  # noqa: PTH113
+        if is_local and not document.course.holds(path):
+            note = f"The image {address} is outside the course's folder. To embed it, name its folder with -I."
+            document.log.page_notes.append(f"{document.path}: {note}")
+            return f"[image: {escape(description or Path(address).name)}]"
+        if not (is_local and path.stat().st_size <= _LARGEST_IMAGE):
             return f"{_opening_link(links.href(document, address))}[image: {escape(description or address)}]</a>"
         address = f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
     return str(Markup('<img src="{}" alt="{}" style="{}">').format(address, description, _size_style(attrs)))

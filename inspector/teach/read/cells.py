@@ -33,7 +33,7 @@ def with_cuda_cells(tokens: Sequence[Token]) -> list[Token]:
     for token in tokens:
         parts = list(_iter_parts(token)) if token.type in ("fence", "code_block") else []
         for part in parts:
-            part.meta = {**token.meta, "origin": None, "name": None, **part.meta}
+            part.meta = {**token.meta, "origin": None, "name": None, "whole": token, **part.meta}
             part.map = token.map if token.meta.get("is_flat") else part.map
         result += parts or [token]
     _join_appended(result)

@@ -99,6 +99,11 @@ def name_in_first_line(code: str) -> str | None:
     return match[1] if match else None
 
 
+def file_name_in(caption: str) -> str | None:
+    found = re.search(FILE_NAME, caption)
+    return found[0] if found else None
+
+
 def unwrapped_messages(text: str) -> str:
     """Rejoins compiler messages that the author wrapped to fit the page."""
     lines: list[str] = []

@@ -1,9 +1,9 @@
-"""The folder that a chapter belongs to. Nothing outside it is included or searched."""
+"""The folder that a chapter belongs to. No file outside it may reach a page or a filled block."""
 
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -27,38 +27,51 @@ class NoSuchFileError(InputError):
 
 
 class Course:
-    def __init__(self, folder: Path, named: Path | None = None) -> None:
-        """`folder` contains the document. `named` is the folder above it that is on the command line, if any."""
+    def __init__(self, folder: Path, named: Path | None = None, allowed: Sequence[Path] = ()) -> None:
+        """`folder` contains the document. `named` is the folder above it that is on the command line, if any.
+
+        `allowed` are the command line's other folders, whose files may be read too.
+        """
         folder = folder.resolve()
         named = named.resolve() if named and folder.is_relative_to(named.resolve()) else folder
         depth = len(folder.parts) - len(named.parts)
         nearby = (folder, *folder.parents[: depth + _LEVELS_ABOVE])
         self.site = next((above for above in nearby if _has_any(above, *_SETTINGS)), None)
         self.top = self.site or named
-        project = _project_around(self.site) if self.site else named
+        project = _repository_around(folder) or self.top
+        if project == self.site and _has_any(project.parent, *_SETTINGS):
+            project = project.parent
         self.root = project if named.is_relative_to(project) else named
+        self._readable = [self.root, *(other.resolve() for other in allowed)]
+
+    def holds(self, path: Path) -> bool:
+        """Whether the file may be read, after following symbolic links."""
+        real = Path(os.path.realpath(path))
+        return ".git" not in real.parts and any(map(real.is_relative_to, self._readable))
+
+    def require_held(self, path: Path, name: str) -> None:
+        if not self.holds(path):
+            raise InputError(f"{name} is outside the course's folder. To allow it, name its folder with -I.")
 
     def find(self, name: str, *folders: Path) -> Path:
         """Resolves `name` in the first of `folders` that has it. `/name` is relative to the site's root."""
         if name.startswith("/"):
             folders = (self.top,)
         paths = [Path(os.path.realpath(folder / name.lstrip("/").replace("\0", ""))) for folder in folders]
-        inside = [path for path in paths if path.is_relative_to(self.root)]
-        if found := next(filter(os.path.isfile, inside), None):
+        if found := next(filter(os.path.isfile, filter(self.holds, paths)), None):
             return found
-        if paths[0] not in inside:
-            raise InputError(f"{name} is outside the course's folder, so it is not included.")
+        self.require_held(paths[0], name)
         raise NoSuchFileError(f"{name} cannot be included: there is no such file.")
 
     def name_of(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        return os.path.relpath(path, self.root)
 
     @cached_property
     def sources(self) -> list[Path]:
-        """The course's C++ files, breadth first."""
+        """The course's C++ files, breadth first, starting with those of its site."""
         entries = islice(self._iter_entries(), _MAX_ENTRIES)
         files = (e for e in entries if e.name.lower().endswith(SOURCE_SUFFIXES) and e.is_file(follow_symlinks=False))
-        return [Path(file) for file in files if file.stat().st_size <= _LARGEST_SOURCE]
+        return list(dict.fromkeys(Path(file) for file in files if file.stat().st_size <= _LARGEST_SOURCE))
 
     @cached_property
     def language(self) -> str | None:
@@ -99,7 +112,7 @@ class Course:
         return load_config(self.top / "book.toml")
 
     def _iter_entries(self) -> Iterator[os.DirEntry[str]]:
-        pending = deque([str(self.root)])
+        pending = deque(dict.fromkeys([str(self.top), str(self.root)]))
         while pending:
             folder = pending.popleft()
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name) if os.access(folder, os.R_OK) else []
@@ -114,14 +127,10 @@ def declared_language(settings: str) -> str | None:
     return found[1].replace("_", "-") if found else None
 
 
-def _project_around(site: Path) -> Path:
-    """A site in `docs/` or `docs/source/` includes examples from elsewhere in its repository."""
-    for folder in (site, *site.parents[:_LEVELS_ABOVE]):
-        if Path.home().is_relative_to(folder):  # a repository of dotfiles is not part of a course
-            break
-        if _has_any(folder, ".git"):
-            return folder
-    return site.parent if _has_any(site.parent, *_SETTINGS) else site
+def _repository_around(folder: Path) -> Path | None:
+    """A repository that contains the home folder holds dotfiles, and is not a course."""
+    candidates = (above for above in (folder, *folder.parents) if not Path.home().is_relative_to(above))
+    return next((above for above in candidates if _has_any(above, ".git")), None)
 
 
 def _has_any(folder: Path, *names: str) -> bool:

@@ -12,7 +12,7 @@ from functools import partial
 from markdown_it.token import Token
 
 from inspector.model.record import Record
-from inspector.teach.read.classify import FILE_NAME
+from inspector.teach.read.classify import file_name_in
 from inspector.teach.read.includes import Include, Includer
 from inspector.teach.read.tokens import (
     admonition,
@@ -89,15 +89,18 @@ def directive_tokens(directive: Directive, inside: list[Token], includer: Includ
     return folded(argument or kind, inside, row) if is_folded else admonition(title, inside, row)
 
 
-def _caption_name(directive: Directive) -> str | None:
-    named = re.search(FILE_NAME, directive.options.get("caption", ""))
-    return named[0] if named else None
-
-
 def _code(directive: Directive, _: Includer) -> list[Token]:
     language, _space, title = directive.argument.partition(" ")
     text = textwrap.dedent("\n".join(directive.body)).rstrip()
-    block = [verbatim(text, language, directive.body_row, name=_caption_name(directive), options=directive.options)]
+    block = [
+        verbatim(
+            text,
+            language,
+            directive.body_row,
+            name=file_name_in(directive.options.get("caption", "")),
+            options=directive.options,
+        )
+    ]
     return tab(title or language, block, directive.row) if directive.name == "code-tab" else block
 
 
@@ -122,7 +125,11 @@ def _literal_include(directive: Directive, includer: Includer) -> list[Token]:
     options = directive.options
     language = "diff" if "diff" in options else options.get("language") or options.get("code", "")
     return includer.code(
-        _include_of(directive), language, directive.row, name=_caption_name(directive), options=options
+        _include_of(directive),
+        language,
+        directive.row,
+        name=file_name_in(directive.options.get("caption", "")),
+        options=options,
     )
 
 

@@ -61,12 +61,13 @@ class Snippet(Record):
 
 
 class Document:
-    def __init__(self, path: Path, text: str, course: Course | None = None) -> None:
+    def __init__(self, path: Path, text: str, course: Course | None = None, tokens: list[Token] | None = None) -> None:
+        """`tokens` are given if a site generator has already parsed the text."""
         self.path = path
         self.text = text
         self.course = course or Course(self.folder)
         includer = Includer(self.course, (path,), parse_document)
-        self.tokens = with_cuda_cells(parse_document(text, includer))
+        self.tokens = with_cuda_cells(parse_document(text, includer) if tokens is None else tokens)
         self.log = includer.log
         own_tokens = [token for token in self.tokens if not token.meta.get("is_quoted")]
         self.markers, setups = find_markers(own_tokens, self.path)

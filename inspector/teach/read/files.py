@@ -21,6 +21,8 @@ _NOT_CHAPTERS = re.compile(
 
 
 def read_document(path: Path, course: Course | None = None) -> Document:
+    if course:
+        course.require_held(path, f"The target of the link {path}")
     return Document(path, _read_text(path), course)
 
 
@@ -45,7 +47,7 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def find_documents(paths: Sequence[Path]) -> dict[Path, Course]:
+def find_documents(paths: Sequence[Path], include_folders: Sequence[Path] = ()) -> dict[Path, Course]:
     """Lists each chapter once, with its course.
 
     A file on the command line must be readable text, because an unreadable one may be an output path with a forgotten
@@ -53,18 +55,21 @@ def find_documents(paths: Sequence[Path]) -> dict[Path, Course]:
     """
     found: dict[Path, tuple[Path, Course]] = {}
     courses: dict[tuple[Path, Path], Course] = {}
+    allowed = [*filter(Path.is_dir, paths), *include_folders]
     for path in paths:
         if path.is_dir():
             files = sorted(_iter_chapters(path), key=_reading_order)
         else:
             _read_text(path)
             files = [path]
-        if not files:
-            raise InputError(f"{path} contains no Markdown file, text file or notebook.")
         for file in files:
-            course = Course(file.parent, path) if path.is_dir() else Course(path.resolve().parent)
+            course = (
+                Course(file.parent, path, allowed) if path.is_dir() else Course(path.resolve().parent, None, allowed)
+            )
             course = courses.setdefault((course.root, course.top), course)
             found.setdefault(Path(os.path.realpath(file)), (file, course))
+    if not found:
+        raise InputError(f"{paths[0]} contains no Markdown file, text file or notebook.")
     return dict(found.values())
 
 

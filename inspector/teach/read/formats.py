@@ -13,7 +13,8 @@ from inspector.teach.read.plaintext import parse_plain_text
 from inspector.teach.read.tokens import verbatim
 
 NOTEBOOK = ".ipynb"
-SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".rst", NOTEBOOK)
+TEXT_SUFFIXES = (".txt", ".text")
+SUFFIXES = (*MARKDOWN_SUFFIXES, *TEXT_SUFFIXES, ".rst", NOTEBOOK)
 
 _MARKUP = re.compile(r"^[ \t]*(?:```|~~~$|<!--\s*cuinspect)", re.M)
 _RST_LISTING = re.compile(r"^[ \t]*\.\. +(?:code-block|literalinclude)::", re.M)

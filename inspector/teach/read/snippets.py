@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from markdown import Markdown
@@ -28,7 +29,7 @@ class _Preprocessor(SnippetPreprocessor):  # type: ignore[misc]
 
     def read_lines(self, path: str) -> list[str]:
         course = self._includer.course
-        return self._includer.read(path.removeprefix(f"{course.root}/"), course.root)
+        return self._includer.read(course.name_of(Path(path)), course.root)
 
     def process_snippet_lines(self, lines: list[str], target: Mapping[str, Any]) -> list[str]:
         self.selected += [line for line in lines if not self.match_section(line)]

@@ -4,6 +4,7 @@
 `is_flat`          all its lines map to one line of the document
 `options`          a directive's options
 `flags`            the nvcc flags on a notebook cell's magic
+`whole`            the block of Python that it was split from
 `label`            the name of a cross-reference target
 `is_quoted`        it is inside a fence or comes from another file, so markers in it are ignored
 """
