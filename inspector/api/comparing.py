@@ -60,7 +60,7 @@ class DiffOptions(Record):
             raw=options["raw"],
             timeout=timeout,
             pairs=options["pairs"],
-            needs_resources=bool(set(options.get("fail_on", ())) - {"changed", "differs"}),
+            needs_resources=bool(set(options.get("fail_on", ())) - {"changed", "differs", "findings"}),
         )
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import click
 
-KINDS = ("changed", "differs", "spills", "local_memory", "registers", "shared", "occupancy")
+KINDS = ("changed", "differs", "findings", "spills", "local_memory", "registers", "shared", "occupancy")
 _PATH = click.Path(path_type=Path)
 
 

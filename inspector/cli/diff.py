@@ -36,8 +36,8 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
     For each kernel it reports whether the results change, and what happened to its resources and instructions.
     OLD and NEW are source files, built files or folders.
 
-    The exit status is 0 if every kernel is identical or proved equivalent, and 1 otherwise. With --fail-on, it is 1
-    only for the kinds of change that you list.
+    The exit status is 0 if every kernel is identical or proved equivalent and the edit broke no launch, and 1
+    otherwise. With --fail-on, it is 1 only for the kinds of change that you list.
     """
     from inspector.api.exporting import to_html
     from inspector.cli.diff_sizes import diff_sizes
@@ -104,7 +104,7 @@ def _print(comparison: "Comparison", given: dict[str, Any], listings: bool) -> N
 
 
 def _exit_status(comparison: "Comparison", kinds: tuple[str, ...]) -> int:
-    from inspector.diff.gate import check_gate
+    from inspector.diff.gate import check_gate, fails
     from inspector.render.views.diff.gate import failure_messages, unchecked_messages
 
     results = check_gate(comparison, kinds)
@@ -114,5 +114,4 @@ def _exit_status(comparison: "Comparison", kinds: tuple[str, ...]) -> int:
         echo(line, err=True)
     if errors:
         return COULD_NOT
-    has_failed = any(result.failed for result in results) if kinds else comparison.changed
-    return FINDING if has_failed else 0
+    return FINDING if fails(comparison, kinds) else 0

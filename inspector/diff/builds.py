@@ -1,12 +1,11 @@
 """Compares two builds function by function: by PTX if both have it, otherwise by machine code."""
 
-import gc
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import starmap
 
 from msgspec.structs import replace
 
+from inspector.diff.findings import new_findings
 from inspector.diff.listing.ptx import ptx_listing
 from inspector.diff.listing.raw import raw_diff
 from inspector.diff.listing.sass import sass_listing
@@ -19,8 +18,8 @@ from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.prove.verdicts import Judgement, judge, propagate_verdicts
 from inspector.diff.side import Side, labels
 from inspector.diff.summary.summarise import with_line_changes, with_totals
-from inspector.diff.trial.search import try_kernel, untried
-from inspector.diff.trial.siblings import Siblings
+from inspector.diff.trial.search import try_kernel
+from inspector.diff.trial.source_launches import is_launched_differently
 from inspector.errors import InputError
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.outline import nvvm_version
@@ -35,8 +34,8 @@ from inspector.model.changes import (
     KernelStats,
     Level,
     Transition,
-    Trial,
 )
+from inspector.model.trial import Obstacle, Trial
 
 
 def compare_builds(
@@ -58,8 +57,7 @@ def compare_builds(
         is_one_build = old.inspection == new.inspection and old.target.arch == new.target.arch
         return merge_steps(own, None if is_one_build else compare(old, new))
 
-    with _collector_paused():
-        transitions = tuple(starmap(with_named if named else compare, pairs))
+    transitions = tuple(starmap(with_named if named else compare, pairs))
     names = dict.fromkeys(side.inspection.name for pair in pairs for side in pair)
     notes = dict.fromkeys(note for step in steps for note in step.iter_notes())
     notes |= dict.fromkeys(_iter_input_notes([side for pair in pairs for side in pair]))
@@ -74,18 +72,6 @@ def _iter_input_notes(sides: Sequence[Side]) -> Iterator[Note]:
             yield Note(f"{inspection.name} also has code for {', '.join(left_out)}, which was not compared.")
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Scanning the live nodes for cycles would take an eighth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 class _Step:
     def __init__(self, old: Side, new: Side, level: Level, max_trials: int | None) -> None:
         self.old, self.new, self.asked = old, new, level
@@ -95,11 +81,11 @@ class _Step:
             _require_machine_code(new, old, level)
         self.user_files = {file.name for side in (old, new) for file in side.inspection.files} or None
         self.pairs = pair_symbols(old.functions(self.level), new.functions(self.level), old.kernels, new.kernels)
+        self.new_findings = new_findings(old, new, {a: b for a, b in self.pairs if a and b})
         self.judgements: dict[str, Judgement] = {}
         self.listings: dict[str, CodeChange] = {}
         self.trials: dict[str, Trial] = {}
         self._trials_left = max_trials
-        self._siblings = Siblings()
 
     def transition(self, raw: bool, name_arch: bool) -> Transition:
         for before, after in self.pairs:
@@ -113,7 +99,7 @@ class _Step:
         old_label, new_label = labels(self.old, self.new, name_arch)
         old, new = _build(self.old, old_label), _build(self.new, new_label)
         text = raw_diff(self.old, self.new, old_label, new_label, self.level) if raw else None
-        return Transition(old, new, self.level, kernels, text)
+        return Transition(old, new, self.level, kernels, text, new_findings=self.new_findings)
 
     def iter_notes(self) -> Iterator[Note]:
         for side in (self.old, self.new):
@@ -161,6 +147,7 @@ class _Step:
             verdict="added" if after else "removed",
             old_symbol=before,
             new_symbol=after,
+            new_findings=tuple(finding for finding in self.new_findings or () if after in finding.symbols),
             old=self.old.stats_by_launch(before)[0] if before and not after else None,
             new=self.new.stats_by_launch(after)[0] if after and not before else None,
         )
@@ -176,22 +163,25 @@ class _Step:
             code=self.listings.get(after),
             machine=self._sass_change(before, after) if has_identical_ptx else None,
             old_title=old_title if without_hashes(old_title) != without_hashes(change.title) else None,
-            trial=self._trial(before, after) if judgement.verdict == "changed" else None,
+            trial=self._trial(before, after, judgement.verdict == "changed"),
         )
 
-    def _trial(self, before: str, after: str) -> Trial:
+    def _trial(self, before: str, after: str, is_changed: bool) -> Trial | None:
+        """Equivalent code is tested too if its launch changed, since the launch can be what breaks it."""
         if after in self.trials:
             return self.trials[after]
+        if not (is_changed or is_launched_differently((self.old, self.new), (before, after))):
+            return None
         if self.level == "ptx" and (programs := programs_of(self.old.symbols, self.new.symbols, before, after)):
             return self._try(programs)
-        return untried("machine code is not tried")
+        return Trial.without_outcome(Obstacle("machine_code")) if is_changed else None
 
     def _try(self, programs: tuple[Program, Program]) -> Trial:
-        if self._trials_left is not None and programs[1].function.kind == "entry":
+        if programs[1].function.kind == "entry" and self._trials_left is not None:
             if not self._trials_left:
-                return untried("a report tries only its first kernels, where `cuinspect diff` tries them all")
+                return Trial.without_outcome(Obstacle("report_limit"))
             self._trials_left -= 1
-        return try_kernel((self.old, self.new), programs, self.user_files, self._siblings)
+        return try_kernel((self.old, self.new), programs, self.user_files)
 
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)

@@ -59,6 +59,10 @@ def merge_steps(pairs: Sequence[Transition], others: Transition | None) -> Trans
         kernels = {symbols: kernel for symbols, kernel in kernels.items() if all(symbols) or symbols in lone}
     raw = None if pairs[0].raw is None else "".join(step.raw or "" for step in pairs)
     step = replace(others or pairs[0], kernels=tuple(kernels.values()), raw=raw)
+    if step.new_findings is not None:
+        of_host = (finding for finding in step.new_findings if not finding.symbols)
+        of_kernels = (finding for kernel in step.kernels for finding in kernel.new_findings)
+        step = replace(step, new_findings=tuple(dict.fromkeys((*of_kernels, *of_host))))
     if others or len(pairs) > 1 or step.old.label != "old":
         return step
     only = step.kernels[0]

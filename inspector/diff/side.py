@@ -15,7 +15,9 @@ from inspector.diff.prove.symbols import Symbols
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name
 from inspector.formats.ptx.module import parse_ptx
+from inspector.formats.ptx.outline import nvvm_version
 from inspector.model.changes import KernelStats, Level
+from inspector.model.findings import Finding, LaunchFails
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Location
 
@@ -89,6 +91,18 @@ class Side:
                 others = [symbol for symbol in others if symbol in reached]
         return list(dict.fromkeys([*self.kernels, *others]))
 
+    @cached_property
+    def findings(self) -> list[Finding] | None:
+        """Those that apply to this side's kernels and architecture. None for a built file, which has no findings."""
+        if self.inspection.binary:
+            return None
+        return [
+            finding
+            for finding in self.inspection.findings
+            if not (self.is_selection and finding.symbols and self.kernels.keys().isdisjoint(finding.symbols))
+            and not (isinstance(finding, LaunchFails) and finding.archs and self.target.arch not in finding.archs)
+        ]
+
     def stats(self, symbol: str) -> KernelStats:
         ptx = self.symbols.functions.get(symbol) if self.symbols else None
         sass = self.sass.get(symbol)
@@ -106,6 +120,7 @@ class Side:
             stack_bytes=kernel.stack_bytes,
             spill_bytes=None if kernel.spill_stores is None else kernel.spill_stores + (kernel.spill_loads or 0),
             code_bytes=kernel.code_bytes,
+            findings=None if self.findings is None else tuple(f for f in self.findings if symbol in f.symbols),
         )
 
     def stats_by_launch(self, symbol: str) -> list[KernelStats]:
@@ -130,11 +145,6 @@ class Side:
     @cached_property
     def loop_finder(self) -> LoopFinder:
         return LoopFinder(self.inspection.source_loops, self.source_files)
-
-    @cached_property
-    def may_restrict(self) -> bool:
-        """Whether any pointer may be `__restrict__`, also by a macro."""
-        return not self.source or any("restrict" in text.lower() for text in self.source.values())
 
     @cached_property
     def source_files(self) -> set[str]:
@@ -164,6 +174,11 @@ def _iter_launched(stats: KernelStats, kernel: Kernel, inspection: Inspection) -
         shape = site.geometry
         if site.verdict == "fails" and kernel.symbol in site.symbols and shape and shape.threads:
             yield replace(stats, block=tuple(filter(None, shape.block)), dynamic_shared_bytes=shape.shared_bytes or 0)
+
+
+def is_other_compiler(old: Side, new: Side) -> bool:
+    versions = {nvvm_version(side.target.ptx_text or "") for side in (old, new)}
+    return old.target.arch != new.target.arch or len(versions) > 1 or old.inspection.compiler != new.inspection.compiler
 
 
 def labels(old: Side, new: Side, name_arch: bool) -> tuple[str, str]:

@@ -6,8 +6,10 @@ from typing import Literal, get_args
 from inspector.model.architecture import Arch
 from inspector.model.capture import Note
 from inspector.model.code import Instruction
+from inspector.model.findings import Finding
 from inspector.model.record import Record
 from inspector.model.source import Location
+from inspector.model.trial import Trial
 
 Level = Literal["ptx", "sass"]
 Verdict = Literal["identical", "same", "changed", "added", "removed"]
@@ -131,6 +133,7 @@ class KernelStats(Record):
     occupancy: float | None = None  # theoretical, from 0 to 1
     limited_by: tuple[str, ...] = ()
     assumed: tuple[str, ...] = ()  # the assumptions behind `blocks_per_sm`
+    findings: tuple[Finding, ...] | None = None
 
     @property
     def threads(self) -> int | None:
@@ -177,46 +180,6 @@ class Cause(Record):
     subject: str = ""
 
 
-class TrialLaunch(Record):
-    grid: tuple[int, int, int]
-    block: tuple[int, int, int]
-    arguments: tuple[tuple[str, str], ...]  # by name, without the pointers that have a buffer of their own
-
-
-class Effect(Record):
-    """Something that a thread does and that others can see."""
-
-    action: str  # "stores to", "calls", and the like
-    place: str = ""  # in the user's names: "`out[3]`"
-    value: int | None = None  # where it is plainly a small integer
-    at: Location | None = None
-
-
-class Difference(Record):
-    """The first effect of one thread that is not the same on both sides. A side that has none there is None."""
-
-    launch: TrialLaunch
-    block: tuple[int, int, int]
-    thread: tuple[int, int, int]
-    old: Effect | None
-    new: Effect | None
-
-
-class Trial(Record):
-    """What came of following threads through both sides of a changed kernel. It proves nothing."""
-
-    outcome: Literal["agrees", "differs"] | None
-    coverage: float  # the share of instructions that were reached, on the side where it is lower
-    launches: int
-    difference: Difference | None = None  # where it differs
-    reason: str | None = None  # why there is no outcome
-
-    @property
-    def at(self) -> Location | None:
-        effects = (self.difference.new, self.difference.old) if self.difference else ()
-        return next((effect.at for effect in effects if effect and effect.at), None)
-
-
 class KernelChange(Record):
     """The verdict on one kernel or device function."""
 
@@ -232,7 +195,8 @@ class KernelChange(Record):
     machine: CodeChange | None = None  # the SASS, where the PTX is identical and the SASS is not
     causes: tuple[Cause, ...] = ()
     old_title: str | None = None  # where it was renamed
-    trial: Trial | None = None  # only if the verdict is `changed`
+    new_findings: tuple[Finding, ...] = ()
+    trial: Trial | None = None  # if the verdict is `changed`, or if the kernel is launched differently
 
     @property
     def is_changed(self) -> bool:
@@ -274,9 +238,26 @@ class KernelChange(Record):
         return self.trial.outcome if self.trial else None
 
     @property
+    def is_broken(self) -> bool:
+        """Whether the edit changed more than the rounding of the results, or introduced a finding."""
+        difference = self.trial and self.trial.difference
+        return "findings" in self.consequences or bool(difference and not difference.is_rounding_only)
+
+    @property
+    def removed_barriers(self) -> list[Location]:
+        """The old lines whose `__syncthreads` or `__syncwarp` the edit deleted."""
+        deleted = [line for line in self.code.lines if line.is_edited and not line.new_at] if self.code else []
+        return [
+            line.old_at
+            for line in deleted
+            if line.old_at and any(each.name.startswith("bar") and each.change < 0 for each in line.count_changes)
+        ]
+
+    @property
     def consequences(self) -> list[str]:
         """The kinds of `--fail-on` that apply to it."""
-        applies = {"changed": self.is_changed, "differs": self.outcome == "differs"}
+        has_finding = not all(finding.is_advice for finding in self.new_findings)
+        applies = {"changed": self.is_changed, "differs": self.outcome == "differs", "findings": has_finding}
         applies.update((kind, self.growth(kind) > 0) for kind in get_args(Resource))
         return [kind for kind in applies if applies[kind]]
 
@@ -309,6 +290,7 @@ class Transition(Record):
     raw: str | None = None  # the plain text diff, where that was asked for
     file: str | None = None  # within the folders that were compared
     error: str | None = None  # why that file could not be compared
+    new_findings: tuple[Finding, ...] | None = None  # including those of host code. None if a side has no source
 
     @property
     def title(self) -> str:
@@ -324,8 +306,8 @@ class GateResult(Record):
     """The outcome of one kind of `--fail-on`."""
 
     kind: str
-    failed: tuple[str, ...]  # kernel titles
-    unchecked: tuple[str, ...]  # the kernels for which it could not be evaluated
+    failed: tuple[str, ...]  # kernel titles, or the kinds of findings
+    unchecked: tuple[str, ...]  # the kernels or inputs for which it could not be evaluated
 
 
 class Comparison(Record):

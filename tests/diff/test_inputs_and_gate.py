@@ -237,5 +237,6 @@ def test_the_manuals_recipe_fails_a_pull_request_that_starts_to_spill(tmp_path):
         ["bash", "-e", "-c", script], cwd=repository, env=environment, capture_output=True, check=False
     )
     assert (done.returncode, b"--fail-on spills: k." in done.stderr) == (1, True)
-    assert re.match(r"\*\*src/k.cu at origin/main → src/k.cu\*\*\n\nWorse: `k`: it now spills", summary.read_text())
+    assert re.match(r"\*\*src/k.cu at origin/main → src/k.cu\*\*\n\n.*`k` spills", summary.read_text())
+    assert "Worse: `k`: it now spills" in summary.read_text()
     assert "| `k` | changed" in summary.read_text()

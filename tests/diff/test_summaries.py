@@ -86,7 +86,7 @@ def test_unrolling_is_reported_for_the_loop_and_not_for_each_line_in_it(changed)
     assert (line, said.partition(",")[0]) == (14, "The loop is now unrolled 4 times")
 
 
-def test_the_consequences_come_first_with_the_blocks_at_the_launchs_size(changed):
+def test_occupancy_is_that_of_the_launchs_block_size(changed):
     entry = changed["shares"]
     # 2,048 threads hold 8 blocks. 228 KB hold 6 of 32 KB and the driver's 1 KB.
     assert [(entry[side]["block"], entry[side]["blocks_per_sm"]) for side in ("old", "new")] == [
@@ -94,7 +94,7 @@ def test_the_consequences_come_first_with_the_blocks_at_the_launchs_size(changed
         ([256, 1, 1], 6),
     ]
     assert {"changed", "shared", "occupancy"} <= set(entry["consequences"])
-    assert entry["summary"].startswith("Theoretical occupancy 100% → 75% at 256 threads per block")
+    assert "Theoretical occupancy 100% → 75% at 256 threads per block" in entry["summary"]
     assert (changed["waits"]["new"]["block"], changed["waits"]["new"]["blocks_per_sm"]) == (None, None)
 
 

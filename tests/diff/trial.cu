@@ -55,16 +55,6 @@ __global__ void keeps_racing(const int *in, int *out) {
     }
 }
 
-__global__ void padded_and_long(const unsigned *in, unsigned *out) {
-    __shared__ unsigned tile[32][PICK(32, 33)];
-    unsigned x = in[threadIdx.y * 32 + threadIdx.x];
-#pragma unroll 1
-    for (int k = 0; k < 100; ++k) x = x * x + k;
-    tile[threadIdx.y][threadIdx.x] = x;
-    __syncthreads();
-    out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
-}
-
 __global__ void summed_in_part(const float *__restrict__ in, float *__restrict__ sum) {
     if (PICK(true, threadIdx.x % 32 != 2))
         atomicAdd(sum, in[threadIdx.x]);
@@ -96,13 +86,12 @@ __global__ void unguarded(const int *in, int *out) {
 }
 
 __constant__ int table[4] = {1, 2, 3, PICK(4, 5)};
-__global__ void tabled(int *out) { out[0] = table[threadIdx.x & 3]; }
+__global__ void tabled(int *out) { out[threadIdx.x] = table[threadIdx.x & 3]; }
 
 __device__ __noinline__ void mark(int *out) { out[5] = PICK(7, 8); }
 __global__ void calling(int *out) { mark(out); }
 
 void launch(float *x, int *y) {
-    keeps_padded<<<1, dim3(16, 16)>>>(x, x);
-    padded_and_long<<<1, dim3(32, 32)>>>(nullptr, nullptr);
+    keeps_padded<<<1, dim3(16, 16)>>>(x, x + 256);
     unguarded<<<1, 64>>>(y, y);
 }

@@ -3,6 +3,7 @@
 Each value comes from the source if that settles it, else from the user's assumptions, else it is picked.
 """
 
+from collections.abc import Mapping
 from math import prod
 from typing import Literal
 
@@ -93,13 +94,18 @@ class ConcreteLaunch(Record):
 
 
 def concrete_launches(
-    inspection: Inspection, kernel: Kernel, code: Function | None, size: int = USUAL_SIZE
+    inspection: Inspection,
+    kernel: Kernel,
+    code: Function | None,
+    size: int = USUAL_SIZE,
+    values: Mapping[str, int] | None = None,
 ) -> list[ConcreteLaunch]:
     """One for each way in which the kernel is launched and may be accepted, or a made-up one if there is none.
 
-    `code` is the kernel's PTX, which guides the picks. `size` is what an open count or length is taken to be.
+    `code` is the kernel's PTX, which guides the picks. `size` is what an open count or length is taken to be,
+    unless `values` has its name.
     """
-    picks, parameters = Picks(kernel, code, size), kernel_parameters(kernel, code)
+    picks, parameters = Picks(kernel, code, size, values), kernel_parameters(kernel, code)
     written = [
         (launch, invocation)
         for launch in inspection.launches

@@ -1,7 +1,7 @@
 """Likely values for what neither the source nor the user settles, from what the kernel itself shows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import isqrt
 
@@ -24,13 +24,18 @@ _STARTS = re.compile(r"(?i)offset|^(?:start|begin|first|shift|pad|padding)$")
 
 
 class Picks:
-    def __init__(self, kernel: Kernel, code: Function | None, size: int) -> None:
+    def __init__(
+        self, kernel: Kernel, code: Function | None, size: int, values: Mapping[str, int] | None = None
+    ) -> None:
+        self._values = values or {}
         self.kernel, self._code, self.size = kernel, code, size
 
     def number(self, name: str, scalar: Scalar, size: int | None = None) -> Number | None:
         """No float is picked: nothing that is followed computes with one."""
         size = size or self.size
         value = 0 if _STARTS.search(name) else size if scalar.holds(size) else 1
+        if name in self._values and scalar.holds(self._values[name]):
+            value = self._values[name]
         return None if scalar.is_float else assumed_value(name, value, is_picked=True)
 
     def variables(self, formulas: Iterable[Formula], size: int | None = None) -> dict[str, Number]:

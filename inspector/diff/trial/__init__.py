@@ -1,6 +1,5 @@
-"""The trial of a changed kernel: threads followed through both sides, on the same made-up launches.
+"""The trial: simulates the whole launch of each side of a kernel on the same inputs, and compares the results.
 
-`arguments` says what a kernel takes, `cases` picks launches, and `data` makes memory up. A `subject` is one side, whose
-runs `effects` compares. `hazards` and `together` keep a difference from counting where it need not be one. `search`
-runs it all, with leads from `siblings`, and `wording` puts the result in the user's names.
+`fields` matches the two sides' parameters. `source_launches` and `invented_launches` propose inputs, `runner`
+simulates one side on one input, `results` compares two runs, and `search` decides what to try and when to stop.
 """

@@ -1,112 +1,86 @@
-"""Made-up memory: the same on both sides, and the same however a load groups the bytes."""
+"""Seeded test data for buffers, and the element types by which buffers are filled and compared."""
 
-from collections.abc import Callable
-from functools import cached_property
+import re
+import zlib
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, get_args
 
-from inspector.diff.prove.program import Program
-from inspector.diff.prove.symbols import without_hashes
-from inspector.diff.trial.cases import Case, Style
-from inspector.ir.evaluator.floats import float_rule
-from inspector.ir.evaluator.inputs import Policy
-from inspector.ir.evaluator.integers import Compute, integer_rule
-from inspector.ir.evaluator.memory import AddressSpace, Region
-from inspector.ir.evaluator.values import DATA
-from inspector.ir.operations import Opcode, Operation
-from inspector.lift.ptx.literals import initial_items, literal_bits
-from inspector.lift.ptx.opcodes import width_of
-from inspector.model.code import PtxVariable
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
 
-# As floats: zeros, denormals, one, a huge number, infinity and a NaN.
-_EDGES = (0, 0, 1, 0x400000, 0x3F800000, 0xBF800000, 0x501502F9, 0x7F800000, 0x7FFFFFFF, 0x80000000, 0xFF800000, 255)
-# From random bits and a word's index. A float's bits are also two modest halves, or the top of a modest double.
-_WORDS: dict[Style, Callable[[int, int], int]] = {
-    "positive": lambda bits, index: 0x3E800000 + (bits & 0x1FFBFFF),
-    "floats": lambda bits, index: 0x3E800000 + (bits & 0x81FFBFFF),
-    "small": lambda bits, index: bits & 15,
-    "longs": lambda bits, index: 0 if index % 2 else bits & 7,
-    "bits": lambda bits, index: bits & 0xFFFFFFFF,
-    "edges": lambda bits, index: _EDGES[bits % len(_EDGES)],
-    "zeros": lambda bits, index: 0,
+# Integers in "positive" and "whole" are small enough to be indices, and sums of "whole" floats are exact.
+Style = Literal["positive", "signed", "whole", "wide"]
+Element = np.dtype[Any]
+
+_PERIOD = 16 * 4099  # bytes. A prime number of vectors, so that no usual stride reads the same data again
+_FLOATS: dict[str, Element] = {
+    "float": np.dtype(np.float32),
+    "double": np.dtype(np.float64),
+    "half": np.dtype(np.float16),
+    "bfloat16": np.dtype(ml_dtypes.bfloat16),
+    "bfloat162": np.dtype(ml_dtypes.bfloat16),
 }
+_INTEGER_BYTES = {"char": 1, "bool": 1, "short": 2, "long": 8, "size_t": 8, "int": 4, "unsigned": 4}
 
 
-class SideAddresses(AddressSpace):
-    """One side's view of addresses that both share. A variable has its partner's, whatever the two are called."""
-
-    def __init__(self, common: AddressSpace, program: Program) -> None:
-        self.variables: dict[int, PtxVariable] = {}  # by where they start
-        self._common, self._program = common, program
-
-    @cached_property
-    def _identities(self) -> dict[str, object]:
-        return {variable.name: identity for identity, variable in self._program.variables.items()}
-
-    def region(self, space: str, name: str, variable: PtxVariable | None = None) -> Region:
-        if variable is None:
-            return self._common.region(space, name)
-        symbols = self._program.symbols
-        identity = self._identities.get(name) or (
-            symbols.identity(name) if name in symbols.stable else without_hashes(name)
-        )
-        region = self._common.region(space, repr(identity), variable)
-        self.variables[region.start] = variable
-        return region
-
-    def locate(self, address: int) -> tuple[Region | None, int]:
-        return self._common.locate(address)
+class Data(NamedTuple):
+    style: Style
+    seed: int
+    untyped: Element  # what a buffer of unknown type is filled with
+    constants: tuple[int | float, ...] = ()  # mixed into the data, to hit the boundaries of comparisons
 
 
-class MadeUp(Policy):
-    hashes = True
-    undefined = 0
-    is_racy = False
+def element_of(type_name: str) -> Element | None:
+    """The scalar type within a C++ type such as `float4` or `unsigned short`. None for a struct or `void`."""
+    name = re.sub(r"^__(?:nv_)?", "", type_name)
+    for candidate in (name, name.rstrip("1234")):
+        if candidate in _FLOATS:
+            return _FLOATS[candidate]
+    if name == "bool":
+        return np.dtype(np.bool_)
+    if fixed := re.fullmatch(r"(u?)int(8|16|32|64)_t", name):
+        return np.dtype(f"{fixed[1]}int{fixed[2]}")
+    words = re.sub(r"^u(?=char|short|int|long)", "unsigned ", name.rstrip("1234")).replace("longlong", "long").split()
+    size = next((size for word, size in _INTEGER_BYTES.items() if word in words), None)
+    if size is None or "*" in name:
+        return None
+    return np.dtype(f"{'u' if 'unsigned' in words or name == 'size_t' else 'i'}{size}")
 
-    def __init__(self, addresses: SideAddresses, program: Program) -> None:
-        self.hashed: set[Operation] = set()
-        self.addresses, self._symbols = addresses, program.symbols
-        self._initial: dict[int, bytes | None] = {}
 
-    def prepare(self, case: Case, is_whole_block: bool) -> None:
-        self._case, self._is_whole_block = case, is_whole_block
-        self.contested = frozenset({"shared", "global"} if case.is_hostile else {"shared"})
+def is_float(element: Element) -> bool:
+    return element.kind not in "iub"
 
-    def rule(self, opcode: Opcode) -> Compute | None:
-        return integer_rule(opcode) or float_rule(opcode)
 
-    def note_hashed(self, operation: Operation) -> None:
-        self.hashed.add(operation)
+def initial_bytes(name: str, element: Element | None, data: Data, start: int, end: int) -> NDArray[np.uint8]:
+    """What a buffer holds between two offsets. It does not depend on how much of the buffer is asked for."""
+    pattern = _pattern(zlib.crc32(name.encode()), data.untyped if element is None else element, data)
+    return np.resize(np.roll(pattern, -start), end - start)
 
-    def load(self, operation: Operation, address: int, size: int, epoch: int) -> int:
-        region, offset = self.addresses.locate(address)
-        space, start = (region.space, region.start) if region else ("global", 0)
-        if space == "local" or (space == "shared" and self._is_whole_block and not epoch):
-            return self.undefined
-        variable = self.addresses.variables.get(start)
-        if variable and variable.initializer:
-            if start not in self._initial:
-                self._initial[start] = self._initial_bytes(variable)
-            known = self._initial[start]
-            return DATA if known is None or offset < 0 else int.from_bytes(known[offset : offset + size], "little")
-        if (filling := self._case.filling) and space != "param":
-            return int.from_bytes((filling[at % len(filling)] for at in range(address, address + size)), "little")
-        seed, styles = self._case.seed, self._case.styles
-        word = _WORDS["longs" if space == "param" else styles[hash((seed, start)) % len(styles)]]
-        bits = 0
-        for index in range(address + size - 1 >> 2, (address >> 2) - 1, -1):
-            bits = bits << 32 | word(hash((seed, index, epoch)) >> 12, index)
-        return bits >> 8 * (address & 3) & (1 << 8 * size) - 1
 
-    def _initial_bytes(self, variable: PtxVariable) -> bytes | None:
-        """None for what is neither a number nor a plain address."""
-        type_name, items = initial_items(variable) or ("", [])
-        values = [bits.value if (bits := literal_bits(item, type_name)) else self._address_of(item) for item in items]
-        if not values or None in values:
-            return None
-        size = (width_of(type_name) or 0) // 8
-        return b"".join(((value or 0) % (1 << 8 * size)).to_bytes(size, "little") for value in values)
+@lru_cache(maxsize=256)
+def _pattern(salt: int, element: Element, data: Data) -> NDArray[np.uint8]:
+    rng, count = np.random.default_rng([salt, data.seed]), _PERIOD // element.itemsize
+    values = _floats(rng, data.style, count) if is_float(element) else _integers(rng, data.style, element, count)
+    constants = [number for number in data.constants if isinstance(number, float) == is_float(element)]
+    if constants:
+        values = np.where(rng.random(count) < 0.5, rng.choice(constants, count), values)
+        values[:4] = constants[data.seed // len(get_args(Style)) % len(constants)]  # some kernels read no further
+    return values.astype(element).view(np.uint8)
 
-    def _address_of(self, item: str) -> int | None:
-        name = item.removeprefix("generic(").removesuffix(")")
-        if variable := self._symbols.variables.get(name):
-            return self.addresses.region(variable.space, name, variable).start
-        return self.addresses.region("code", name).start if name in self._symbols.names else None
+
+def _floats(rng: np.random.Generator, style: Style, count: int) -> NDArray[Any]:
+    if style == "whole":
+        return rng.integers(-3, 5, count).astype(float)
+    magnitudes = 2 ** rng.uniform(-6, 6, count) if style == "wide" else rng.uniform(0.125, 2, count)
+    return magnitudes if style == "positive" else magnitudes * rng.choice([-1, 1], count)
+
+
+def _integers(rng: np.random.Generator, style: Style, element: Element, count: int) -> NDArray[Any]:
+    if element.kind == "b":
+        return rng.integers(0, 2, count)
+    if (element.itemsize == 1 and style != "whole") or (style == "wide" and element.kind == "u"):
+        return rng.integers(-(1 << 63), 1 << 63, count)
+    # Signed values stay far from overflow, which C++ leaves undefined.
+    low, high = {"positive": (0, 16), "whole": (0, 4), "signed": (-100, 256), "wide": (-2000, 2000)}[style]
+    return rng.integers(low if element.kind == "i" else 0, high, count)

@@ -1,230 +1,270 @@
-"""Tries launches until the two sides part, or the budget is spent. Each is picked to reach what the others missed."""
+"""Chooses the inputs of a trial, and decides its outcome."""
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
+
+import numpy as np
+from msgspec.structs import replace
 
 from inspector.diff.prove.program import Program
-from inspector.diff.side import Side
-from inspector.diff.trial.arguments import kernel_arguments
-from inspector.diff.trial.cases import Aim, Case, Picker
-from inspector.diff.trial.effects import Parting, first_parting
-from inspector.diff.trial.frontier import Frontier
-from inspector.diff.trial.hazards import Replay
-from inspector.diff.trial.limits import is_other_compiler, limits_of
-from inspector.diff.trial.siblings import Lead, Siblings
-from inspector.diff.trial.stalls import stall_of
-from inspector.diff.trial.subject import Run, Subject
-from inspector.diff.trial.thresholds import fillings
-from inspector.diff.trial.together import Together, compare_together, is_settled_alone, use_shared_memory_alike
-from inspector.diff.trial.wording import difference_of
-from inspector.ir.evaluator.memory import AddressSpace
-from inspector.model.changes import Trial
+from inspector.diff.side import Side, is_other_compiler
+from inspector.diff.trial.assumptions import evaluate_condition, iter_assumed_conditions
+from inspector.diff.trial.buffers import make_buffers
+from inspector.diff.trial.data import Data, Style
+from inspector.diff.trial.fields import match_fields
+from inspector.diff.trial.inputs import Pointer, SideLaunch, TestInput
+from inspector.diff.trial.invented_launches import InventedLaunches
+from inspector.diff.trial.results import iter_mismatches
+from inspector.diff.trial.runner import OutsideWindowError, Run, Runner
+from inspector.diff.trial.source_launches import SourceLaunch, source_launches
+from inspector.diff.trial.subject import Subject
+from inspector.model.trial import Difference, Hazard, Obstacle, Trial, TrialLaunch
+from inspector.sim.launch import BudgetExceededError, UnsupportedError
 
-_LEAST_COVERAGE = 0.5  # for an outcome
+_MIN_COVERAGE = 0.5  # for the outcome `agrees` on invented launches
 _GOOD_COVERAGE = 0.85
-_LAUNCHES = 60
-_FEWEST_LAUNCHES = 4
-# A budget is in steps of one thread: a fixed part, and a part for each instruction of the two sides.
-_USUAL_BUDGET = 20_000, 4
-_LEAN_BUDGET = 2_000, 2  # between two compilers, where nearly every kernel changes and hardly any differs
-_FULL_BUDGET = 40_000, 25  # while the coverage is not good
-_LONGEST_RUN = 10_000
-_RUN_COST = 60  # of starting a run, in steps
-_MOST_BLOCK_RUNS = 10
-_PATIENCE = 120  # tries that reach nothing new
-_TOO_LONG = "a thread runs too long to be followed"
-_NO_WHOLE_BLOCK = "its threads do other things, and no launch showed what a whole block leaves"
+# Budgets are in the simulator's unit of work, which is roughly a microsecond.
+_REQUIRED_RUN = 3e6  # for one run, while there is no result yet
+_OPTIONAL_RUN = 1e5  # for a run that only adds confidence
+_SEARCH = 8e5  # for all runs, while the coverage is not good
+_THOROUGH = 2.5e5  # for all runs once it is
+_INVENTED_INPUTS = 24, 120  # the most to try with good coverage, and without
+_MAX_THREADS = 1 << 21  # of a launch that is simulated whole
+_SAMPLED_THREADS = 1 << 10
+_STYLES: tuple[Style, ...] = ("positive", "signed", "whole", "wide")
+_UNTYPED = [np.dtype(name) for name in ("float32", "uint32", "int32", "uint32", "float16")]
 
 
-def try_kernel(
-    sides: Sequence[Side], programs: Sequence[Program], files: Collection[str] | None, siblings: Siblings
-) -> Trial:
-    """`files` are the user's."""
-    kernels = [side.kernels.get(program.function.symbol) for side, program in zip(sides, programs, strict=True)]
-    if not (kernels[0] and kernels[1]):
-        return untried("only a kernel can be launched")
-    if [param.size for param in kernels[0].params] != [param.size for param in kernels[1].params]:
-        return untried("the two sides take other arguments")
+def try_kernel(sides: Sequence[Side], programs: Sequence[Program], user_files: Collection[str] | None) -> Trial:
+    old, new = (side.kernels.get(program.function.symbol) for side, program in zip(sides, programs, strict=True))
+    if not (old and new):
+        return Trial.without_outcome(Obstacle("not_a_kernel"))
     if unread := next(filter(None, (program.ir.code.unread for program in programs)), None):
-        return untried(f"cuinspect cannot read {unread}")
-    addresses = AddressSpace()
-    subjects = [Subject(program, addresses) for program in programs]
-    arguments = kernel_arguments(kernels[1], programs)
-    limits = limits_of(sides, subjects, arguments)
-    if limits is None:
-        return untried("the two sides are launched with other blocks")
-    picker, is_other = Picker(arguments, limits), is_other_compiler(*sides)
-    lead = siblings.lead_for(kernels[1].name, picker) if is_other else Lead()
-    search = _Search(subjects, picker, is_other, lead)
-    found = search.run()
-    coverage = math.floor(1000 * search.coverage) / 1000
-    if found:
-        return Trial(
-            "differs", coverage, search.launches, difference_of(found[0], arguments, subjects, found[1], files)
-        )
-    reason = search.doubt or search.open_question or (search.obstacle() if coverage < _LEAST_COVERAGE else None)
-    return Trial(None if reason else "agrees", coverage, search.launches, reason=reason)
-
-
-def untried(reason: str) -> Trial:
-    return Trial(None, 0.0, 0, reason=reason)
+        return Trial.without_outcome(Obstacle("unsupported", unread))
+    fields = match_fields((old, new), [program.ir for program in programs])
+    subjects = [Subject(*parts, user_files) for parts in zip(sides, programs, fields, strict=True)]
+    launches = source_launches(subjects)
+    needed = [{f.key for f in subject.fields if f.kind == "pointer" or not launches} for subject in subjects]
+    if needed[0] != needed[1]:
+        return Trial.without_outcome(Obstacle("parameters"))
+    search = _Search(subjects)
+    for launch in launches:
+        search.try_source_launch(launch)
+    if not launches:
+        search.try_invented_launches()
+    return search.result()
 
 
 class _Search:
-    def __init__(self, subjects: Sequence[Subject], picker: Picker, is_other_compiler: bool, lead: Lead) -> None:
-        self.launches = 0  # that were followed to the end on both sides, and counted
-        self.doubt: str | None = None  # why a difference that showed could be neither confirmed nor set aside
-        self._subjects, self._picker, self._is_other_compiler = subjects, picker, is_other_compiler
-        self._frontiers = [Frontier(subject, picker.arguments) for subject in subjects]
-        self._size = sum(len(subject.operations) for subject in subjects)
-        self._most_steps = 1000 + 2 * self._size  # of one run
-        self._lead = lead
-        self._inherited = list(map(picker.adopted, reversed(lead.cases)))
-        self._telling: dict[object, Case] = {}  # by what each was the first to show
-        self._tries = self._last_gain = 0
-        self._block_runs: Counter[Together] = Counter()
-        self._stall_checks = 3
-        self._reaches: dict[Case, int] = {}  # the instructions that each counted launch reached
-        self._obstacles: Counter[str] = Counter()
+    def __init__(self, subjects: Sequence[Subject]) -> None:
+        self._subjects = subjects
+        self._buffers = make_buffers(subjects)
+        self._runners = [Runner(subject, self._buffers) for subject in subjects]
+        # Between compilers nearly every kernel changes and hardly any differs, so a few plain inputs are enough.
+        self._is_quick = is_other_compiler(subjects[0].side, subjects[1].side)
+        self._conditions = [list(iter_assumed_conditions(subject)) for subject in subjects]
+        self._unchecked_conditions: dict[str, None] = {}
+        self._executed: list[set[object]] = [set(), set()]
+        self._work = 0.0
+        self._compared = 0
+        self._clean = 0  # of those compared, the inputs on which neither side had a hazard
+        self._has_output = self._is_invented = False
+        self._difference: Difference | None = None
+        self._suspect: Difference | None = None  # from an input that may be invalid. It counts if none was clean
+        self._common_hazard: Hazard | None = None
+        self._sample: tuple[int, int] | None = None
+        self._obstacles: Counter[Obstacle] = Counter()
 
     @property
-    def coverage(self) -> float:
-        return min(subject.coverage for subject in self._subjects)
+    def _coverage(self) -> float:
+        pairs = zip(self._executed, self._subjects, strict=True)
+        return min(len(done.intersection(each.operations)) / max(len(each.operations), 1) for done, each in pairs)
 
     @property
-    def open_question(self) -> str | None:
-        return _NO_WHOLE_BLOCK if self._block_runs["not followed"] and not self._block_runs["same"] else None
-
-    def obstacle(self) -> str:
-        """The commonest reason why a launch did not count."""
-        if self._obstacles.total() > self.launches:
-            return self._obstacles.most_common(1)[0][0]
-        return "no launch that was tried reaches the rest"
-
-    def run(self) -> tuple[Case, Parting] | None:
-        seen: set[Case] = set()
-        while not (self._is_done() or self.doubt):
-            aim = None if self._inherited else self._aim()
-            case: Case | None = self._next_case(aim)
-            self._tries += 1
-            while case and case not in seen and not self._is_exhausted:
-                seen.add(case)
-                too_long = self._obstacles[_TOO_LONG]
-                if parting := self._try(case, is_aimed=aim is not None):
-                    return case, parting
-                case = self._picker.between(aim.case, case) if aim and self._obstacles[_TOO_LONG] > too_long else None
-        self._lead.cases = list(dict.fromkeys(self._telling.values())) or self._lead.cases
-        self._lead.failures = 0 if self.coverage >= _GOOD_COVERAGE else self._lead.failures + 1
-        return None if self.doubt or self._is_other_compiler else self._try_thresholds()
-
-    def _next_case(self, aim: Aim | None) -> Case:
-        if self._inherited:
-            return self._inherited.pop()
-        return self._picker.varied(aim) if aim else self._picker.fresh()
-
-    def _try_thresholds(self) -> tuple[Case, Parting] | None:
-        """On the launch that reached most."""
-        widest = max(self._reaches, key=self._reaches.__getitem__, default=None)
-        for case in (widest._replace(filling=each) for each in fillings(self._subjects)) if widest else ():
-            if parting := self._try(case, is_aimed=False):
-                return case, parting
-        return None
-
-    def _used(self, budget: tuple[int, int]) -> float:
-        spent = sum(subject.steps for subject in self._subjects) + 2 * _RUN_COST * self._tries
-        return spent / (budget[0] + budget[1] * self._size)
-
-    @property
-    def _is_exhausted(self) -> bool:
-        """Each failure on a sibling halves the budget, as far as a quarter."""
-        return not self._inherited and self._used(_FULL_BUDGET) >= 0.5 ** min(self._lead.failures, 2)
-
-    def _is_done(self) -> bool:
-        if self._is_exhausted or self._block_runs.total() >= _MOST_BLOCK_RUNS:
+    def _is_decided(self) -> bool:
+        """After a difference in rounding, the search goes on for a real one."""
+        if self._difference and not self._difference.is_rounding_only:
             return True
-        if self._tries - self._last_gain > _PATIENCE or (not self.launches and self._obstacles[_TOO_LONG] >= 5):
-            return True
-        budget = _LEAN_BUDGET if self._is_other_compiler else _USUAL_BUDGET
-        is_spent = not self._inherited if self._lead.cases else self._used(budget) >= 1
-        is_enough = self.launches >= _LAUNCHES or (self.launches >= _FEWEST_LAUNCHES and is_spent)
-        return is_enough and self.coverage >= _GOOD_COVERAGE
+        return any(obstacle.kind == "unsupported" and times >= 3 for obstacle, times in self._obstacles.items())
 
-    @property
-    def _laggard(self) -> int:
-        """The side with the lower coverage."""
-        return int(self._subjects[1].coverage < self._subjects[0].coverage)
+    def result(self) -> Trial:
+        coverage = math.floor(1000 * self._coverage) / 1000
+        trial = Trial(None, coverage, self._compared, is_invented=self._is_invented, sample=self._sample)
+        if not self._clean:
+            trial = replace(trial, common_hazard=self._common_hazard)
+        if difference := self._difference or (None if self._clean else self._suspect):
+            return replace(trial, outcome="differs", difference=difference, unchecked=tuple(self._unchecked_conditions))
+        is_enough = coverage >= _MIN_COVERAGE or (self._has_output and not self._is_invented)
+        if self._compared and is_enough:
+            return replace(trial, outcome="agrees")
+        if self._obstacles.total() > self._compared:
+            return replace(trial, obstacle=self._obstacles.most_common(1)[0][0])
+        return replace(trial, obstacle=Obstacle("coverage"))
 
-    def _aim(self) -> Aim | None:
-        is_aimed = self._tries >= 3 and self._tries % (2 if self.coverage >= _GOOD_COVERAGE else 6)
-        return self._frontiers[self._laggard].pick(self._picker.random) if is_aimed else None
+    def _data(self, seed: int) -> Data:
+        styles = _STYLES[:3] if self._is_quick else _STYLES
+        untyped = _UNTYPED[seed % len(_UNTYPED)]
+        old, new = (set(subject.iter_comparisons()) for subject in self._subjects) if seed % 4 == 3 else (set(), set())
+        constants = tuple(sorted({number for _, number in old ^ new}))
+        return Data(styles[seed % len(styles)], seed, untyped, constants)
 
-    def _follow(self, side: int, case: Case, most_steps: int) -> Run | None:
-        run = self._subjects[side].run(self._picker, case, most_steps)
-        if run.effects.stopped is None:
-            return run
-        is_long = run.trace.steps > most_steps
-        self._obstacles[_TOO_LONG if is_long else run.effects.stopped] += 1
-        if is_long and self._obstacles[_TOO_LONG] > 1 + self.launches:  # its loops may be long in every launch
-            self._most_steps = min(2 * self._most_steps, _LONGEST_RUN + 2 * self._size)
-        return None
+    def try_source_launch(self, source: SourceLaunch) -> None:
+        compared_before, work_before = self._compared, self._work
+        for seed, launches in enumerate(source.iter_launches()):
+            is_done = self._coverage >= _GOOD_COVERAGE and (self._is_quick or self._work - work_before > _SEARCH)
+            if self._is_decided or (seed >= (2 if self._is_quick else 3) and is_done):
+                return
+            is_required = self._compared - compared_before < 2 and seed < 3
+            self._try(TestInput(launches, self._data(seed)), _REQUIRED_RUN if is_required else _OPTIONAL_RUN)
+            if self._work - work_before > _REQUIRED_RUN:
+                return
 
-    def _try(self, case: Case, is_aimed: bool) -> Parting | None:
-        side = self._laggard
-        first = self._follow(side, case, self._most_steps)
-        is_miss = is_aimed and first and first.trace.reached <= self._subjects[side].reached
-        if not first:
-            return self._stall(side, case, other=None)
-        if is_miss and self.coverage < _GOOD_COVERAGE and self.launches >= _FEWEST_LAUNCHES:
+    def try_invented_launches(self) -> None:
+        self._is_invented = True
+        launches = InventedLaunches(self._subjects, is_cautious=self._is_quick)
+        useful: list[SideLaunch] = []  # each reached new code
+        for seed in count():
+            if self._is_decided or self._has_searched_enough(seed):
+                return
+            is_varied = useful and seed >= 3 and seed % (3 if self._coverage < _GOOD_COVERAGE else 2)
+            launch = launches.varied(useful[-1 - seed % min(len(useful), 3)]) if is_varied else launches.fresh()
+            aliased = launches.aliased(launch, 16 * (seed % 2)) if seed % 5 == 4 and not self._is_quick else None
+            is_stuck = not self._compared and self._obstacles[Obstacle("budget")] == 3
+            reached, clean = sum(map(len, self._executed)), self._clean
+            test = TestInput([aliased or launch] * 2, self._data(seed), is_aliased=aliased is not None)
+            self._try(test, _REQUIRED_RUN if is_stuck else _OPTIONAL_RUN)
+            if sum(map(len, self._executed)) > reached:
+                useful.append(launch)
+            if self._clean == clean and seed % 2 == 0 and self._clean <= seed // 4:
+                launches.reject_block()
+
+    def _has_searched_enough(self, tries: int) -> bool:
+        if self._coverage < _GOOD_COVERAGE or (not self._clean and tries < 8):
+            return tries >= _INVENTED_INPUTS[1] or self._work > _SEARCH
+        if self._is_quick:
+            return self._compared >= 2
+        return tries >= _INVENTED_INPUTS[0] or (tries >= 4 and self._work > _THOROUGH)
+
+    def _try(self, test: TestInput, work: float) -> None:
+        if not all(map(self._meets_conditions, self._subjects, self._conditions, test.launches)):
+            return
+        if not all(math.prod(launch.grid) * math.prod(launch.block) for launch in test.launches):
+            return
+        runs, is_sample = self._run_both(test, work, is_sample=False), False
+        if runs is None and work == _REQUIRED_RUN and not (self._compared or test.is_invented):
+            runs, is_sample = self._run_both(test, work / 3, is_sample=True), True
+        if runs is None:
+            self._obstacles[Obstacle("budget")] += 1
+        elif obstacle := self._judge(test, runs, is_sample):
+            self._obstacles[obstacle] += 1
+
+    def _meets_conditions(self, subject: Subject, conditions: Sequence[str], launch: SideLaunch) -> bool:
+        values = {f.name: value for f in subject.fields if isinstance(value := launch.values[f.key], int)}
+        for axis, threads, blocks in zip("xyz", launch.block, launch.grid, strict=True):
+            values |= {f"blockDim.{axis}": threads, f"gridDim.{axis}": blocks}
+        results = {condition: evaluate_condition(condition, values) for condition in conditions}
+        self._unchecked_conditions.update((condition, None) for condition in results if results[condition] is None)
+        return False not in results.values()
+
+    def _run_both(self, test: TestInput, work: float, *, is_sample: bool) -> list[Run] | None:
+        """None if a side takes too long. Both sides start again whenever a buffer has to grow."""
+        if not is_sample and any(math.prod((*each.grid, *each.block)) > _MAX_THREADS for each in test.launches):
             return None
-        if not (second := self._follow(1 - side, case, 3 * self._most_steps)):
-            return self._stall(1 - side, case, other=first)
-        runs = [second, first] if side else [first, second]
-        parting = first_parting(runs[0].effects, runs[1].effects, runs[0].held)
-        if parting and not (is_real := self._is_real(case, runs, parting)):
-            if is_real is None:
+        runs: list[Run] = []
+        while len(runs) < 2:
+            launch = test.launches[len(runs)]
+            blocks = range(_sampled_blocks(launch)) if is_sample else None
+            # The new side may rightly be much slower.
+            run = self._runners[len(runs)].run(launch, test.data, work * (1 + len(runs)), blocks)
+            self._work += run.outcome.work
+            stop = run.outcome.stop
+            if isinstance(stop, BudgetExceededError):
                 return None
-            parting = None
-        self.launches += 1
-        self._reaches[case] = len(first.trace.reached)
-        for frontier, run in zip(self._frontiers, runs, strict=True):
-            if frontier.note(case, run.trace):
-                self._last_gain = self._tries
-                self._telling[case] = case
-        for trait in ("overlap",) * case.is_hostile + ("negative",) * case.has_negatives:
-            self._telling.setdefault(trait, case)
-        return parting
+            has_grown = isinstance(stop, OutsideWindowError) and stop.buffer.grow_to(stop.offset)
+            runs = [] if has_grown else [*runs, run]
+        return runs
 
-    def _stall(self, side: int, case: Case, other: Run | None) -> Parting | None:
-        """Where one side did not come to its end. Between two compilers, that is put down to the launch."""
-        if self._is_other_compiler or not self._stall_checks:
-            return None
-        self._stall_checks -= 1
-        ends = other or self._subjects[1 - side].run(self._picker, case, self._most_steps)
-        stall = None if ends.effects.stopped else stall_of(self._subjects[side], self._picker, case)
-        if stall is None:
-            return None
-        self.launches += 1
-        return (None, stall) if side else (stall, None)
+    def _judge(self, test: TestInput, runs: Sequence[Run], is_sample: bool) -> Obstacle | None:
+        """Records what one input shows, or returns why it shows nothing."""
+        stops = [run.outcome.stop for run in runs]
+        for stop in stops:
+            if isinstance(stop, UnsupportedError):
+                return Obstacle("unsupported", stop.what)
+        hazards = [list(self._iter_hazards(*parts)) for parts in zip(runs, self._subjects, test.launches, strict=True)]
+        if all(stops) or any(stop and not own for stop, own in zip(stops, hazards, strict=True)):
+            return Obstacle("faults")
+        if test.is_aliased and any(hazards):
+            return Obstacle("faults")
+        launches = tuple(map(_launch_record, self._subjects, test.launches))
+        # An invented input on which the old side misbehaves probably breaks a precondition of the kernel.
+        is_valid = not (hazards[0] and (hazards[1] or test.is_invented))
+        for side in (1, 0):
+            others = {hazard.category for hazard in hazards[1 - side]}
+            if own := next((hazard for hazard in hazards[side] if hazard.category not in others), None):
+                difference = Difference(launches, hazard=own, is_hazard_new=side == 1)
+                is_certain = side == 1 and not test.is_invented
+                is_explicit = own.kind in ("trap", "assertion", "deadlock") and not hazards[1 - side]
+                self._record(difference, runs, is_valid=is_valid or is_certain or is_explicit)
+                return None
+        if any(stops):
+            return Obstacle("faults")
+        mismatches = sorted(
+            iter_mismatches(runs, self._subjects, is_sample=is_sample), key=lambda m: m.is_rounding_only
+        )
+        if mismatches and (doubt := _doubt_about(test, runs, has_hazards=not is_valid)):
+            return doubt
+        if hazards[0]:
+            self._common_hazard = self._common_hazard or hazards[1][0]
+        if is_sample:
+            self._sample = _sampled_blocks(test.launches[1]), math.prod(test.launches[1].grid)
+        self._record(Difference(launches, mismatches[0]) if mismatches else None, runs, is_valid=is_valid)
+        return None
 
-    def _is_real(self, case: Case, runs: Sequence[Run], parting: Parting) -> bool | None:
-        """Whether the sides truly part on this case. None if it cannot count either way."""
-        replay = Replay(self._subjects, self._picker, case, runs)
-        if hazard := replay.hazard(self._is_other_compiler):
-            self._obstacles[f"the sides differ only where {hazard}"] += 1
-            return None
-        if replay.agrees_if_fused():
-            return False
-        old, new = ({operation.opcode.label for operation in run.uncomputed} for run in runs)
-        if old != new:
-            self.doubt = f"only one side runs `{min(old ^ new)}`, whose result cuinspect does not compute"
-            return None
-        if is_settled_alone(runs, parting):
-            return True
-        together = compare_together(self._subjects, self._picker, case, runs)
-        self._block_runs[together] += 1
-        # One thread's shared memory is made up by address, so another layout of it shows nothing.
-        if together == "nothing shown" or (together == "not followed" and not use_shared_memory_alike(runs)):
-            self._obstacles[_NO_WHOLE_BLOCK] += 1
-            return None
-        return together != "same"
+    def _iter_hazards(self, run: Run, subject: Subject, launch: SideLaunch) -> Iterator[Hazard]:
+        stop = run.outcome.stop
+        if not isinstance(stop, OutsideWindowError):
+            yield from run.hazards
+        elif not launch.buffer_bytes and not self._is_quick:
+            # No window can hold this access. That is a hazard only if the other side stays within its own.
+            yield Hazard("stray_access", subject.line_of(stop.operation, stop.callers), "global", stop.buffer.name)
+
+    def _record(self, difference: Difference | None, runs: Sequence[Run], *, is_valid: bool) -> None:
+        if difference and not is_valid:
+            self._suspect = self._suspect or difference
+            return
+        self._compared += 1
+        self._clean += is_valid
+        self._has_output |= any(array.writes for array in runs[1].arrays.values()) or bool(runs[1].printed)
+        for executed, run in zip(self._executed, runs, strict=True):
+            executed.update(run.executed)
+        if difference and (self._difference is None or not difference.is_rounding_only):
+            self._difference = difference
+
+
+def _doubt_about(test: TestInput, runs: Sequence[Run], *, has_hazards: bool) -> Obstacle | None:
+    """Why different results on this input would not show that the kernels differ."""
+    old, new = test.launches
+    if has_hazards and test.is_invented:
+        return Obstacle("faults")
+    if old.buffer_bytes != new.buffer_bytes and old.buffer_bytes.keys() == new.buffer_bytes.keys():
+        return Obstacle("buffer_sizes")
+    if any("clock" in str(each.sources) or "globaltimer" in str(each.sources) for run in runs for each in run.executed):
+        return Obstacle("clock")
+    return None
+
+
+def _sampled_blocks(launch: SideLaunch) -> int:
+    return min(math.prod(launch.grid), max(2, _SAMPLED_THREADS // math.prod(launch.block)))
+
+
+def _launch_record(subject: Subject, launch: SideLaunch) -> TrialLaunch:
+    arguments: list[tuple[str, int | float | str]] = []
+    for field in subject.fields:
+        value = launch.values[field.key]
+        if not isinstance(value, Pointer):
+            arguments.append((field.name, value))
+        elif value.buffer != field.key:
+            arguments.append((field.name, f"{value.buffer} + {value.offset} bytes" if value.offset else value.buffer))
+    return TrialLaunch(launch.grid, launch.block, tuple(arguments), launch.at)

@@ -40,7 +40,8 @@ _APPROXIMATED: dict[str, Callable[..., Doubles]] = {
     "ex2": np.exp2,
     "lg2": np.log2,
     "div.full": operator.truediv,
-    "div": lambda a, b: np.where(np.abs(b) > 1 / _SMALLEST_NORMAL_F32, a * np.copysign(0, b), a / b),
+    # PTX defines div.approx as a * (1 / b), so it rounds twice.
+    "div": lambda a, b: a * np.where(np.abs(b) > 1 / _SMALLEST_NORMAL_F32, np.copysign(0, b), np.float32(1 / b)),
 }
 
 

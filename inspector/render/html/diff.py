@@ -165,7 +165,7 @@ def _verdict_link(step: Transition, step_index: int, index: int) -> Link:
 
 def _effect(kernel: KernelChange) -> str:
     """What the change means for the user. A broken kernel is never shown as better."""
-    if kernel.outcome == "differs":
+    if kernel.is_broken:
         return "broken"
     if kernel.worse:
         return "worse"
@@ -206,8 +206,8 @@ class _Cards:
         code = kernel.machine or kernel.code
         runs = list(self._iter_runs(anchor, code, step)) if code else []
         headings = (heading for run in runs for row in run.rows for heading in row.headings)
-        line_anchors = {at: target for target, at, _ in reversed(list(headings))}
-        is_change = kernel.is_changed or (kernel.machine is not None and not step.changed)
+        line_anchors: dict[Location | None, str] = {at: target for target, at, _ in reversed(list(headings))}
+        is_change = kernel.is_changed or kernel.is_broken or (kernel.machine is not None and not step.changed)
         is_open = is_change and self.open_rows_left > 0
         self.open_rows_left -= sum(len(run.rows) for run in runs if is_open and not run.fold)
         performance = performance_summary(kernel)
@@ -215,12 +215,10 @@ class _Cards:
             anchor=anchor,
             title=title_of(kernel),
             verdict=kernel.verdict,
-            sentences=[*([sentence(performance)] if performance else []), *kernel_sentences(kernel, step)],
+            sentences=[*kernel_sentences(kernel, step), *([sentence(performance)] if performance else [])],
             effect=_effect(kernel),
             lines=[
-                PageLineSummary(
-                    line.at, line.at and line_anchors.get(line.at), changes.quoted_line(line), line.sentence
-                )
+                PageLineSummary(line.at, line_anchors.get(line.at), changes.quoted_line(line), line.sentence)
                 for line in line_summaries(kernel, step)
             ],
             caption=listing_caption(code) if code else "",

@@ -1,9 +1,16 @@
 """A Comparison as JSON. Its keys are a promise to scripts, so each is written out here."""
 
-from inspector.model.changes import Build, CodeChange, Comparison, KernelChange, KernelStats, Line, Transition, Trial
-from inspector.render.json.inspection import Json, dump
+import math
+from collections.abc import Sequence
+
+from inspector.model.changes import Build, CodeChange, Comparison, KernelChange, KernelStats, Line, Transition
+from inspector.model.findings import Finding
+from inspector.model.trial import Trial
+from inspector.render.json.inspection import Json, dump, shown_findings_json
 from inspector.render.views.diff.consequences import nvvm_notes
+from inspector.render.views.diff.trial import obstacle_text
 from inspector.render.views.diff.verdicts import line_summaries, summary
+from inspector.render.views.findings import show_findings
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -20,7 +27,18 @@ def comparison_json(comparison: Comparison) -> str:
 
 def _step(step: Transition) -> Json:
     sides = {"old": _build(step.old), "new": _build(step.new)}
-    return {**sides, "level": step.level, "raw": step.raw, "file": step.file, "error": step.error}
+    return {
+        **sides,
+        "level": step.level,
+        "raw": step.raw,
+        "file": step.file,
+        "error": step.error,
+        "new_findings": _findings(step.new_findings),
+    }
+
+
+def _findings(findings: Sequence[Finding] | None) -> list[Json] | None:
+    return None if findings is None else shown_findings_json(show_findings(findings))
 
 
 def _build(build: Build) -> Json:
@@ -58,31 +76,41 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
 
 
 def _trial(trial: Trial) -> Json:
+    at, mismatch = (trial.difference.at, trial.difference.mismatch) if trial.difference else (None, None)
     return {
         "outcome": trial.outcome,
         "coverage": trial.coverage,
         "launches": trial.launches,
-        "file": trial.at and trial.at.file,
-        "line": trial.at and trial.at.line,
-        "reason": trial.reason,
+        "file": at and at.file,
+        "line": at and at.line,
+        "reason": trial.obstacle and obstacle_text(trial.obstacle),
+        "old_value": _value(mismatch.old_value) if mismatch else None,
+        "new_value": _value(mismatch.new_value) if mismatch else None,
+        "rounding_only": trial.difference and trial.difference.is_rounding_only,
     }
 
 
-def _side(symbol: str | None, figures: KernelStats | None) -> Json | None:
-    if figures is None:
+def _value(value: float | str | None) -> float | str | None:
+    """JSON has no NaN or infinity."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _side(symbol: str | None, stats: KernelStats | None) -> Json | None:
+    if stats is None:
         return None
     return {
         "symbol": symbol,
-        "registers": figures.registers,
-        "shared_bytes": figures.shared_bytes,
-        "stack_bytes": figures.stack_bytes,
-        "spill_bytes": figures.spill_bytes,
-        "ptx_instructions": figures.ptx_instructions,
-        "sass_instructions": figures.sass_instructions,
-        "code_bytes": figures.code_bytes,
-        "block": None if figures.is_block_assumed else figures.block,
-        "blocks_per_sm": figures.known_blocks_per_sm,
-        "assumed": () if figures.is_block_assumed else figures.assumed,
+        "registers": stats.registers,
+        "shared_bytes": stats.shared_bytes,
+        "stack_bytes": stats.stack_bytes,
+        "spill_bytes": stats.spill_bytes,
+        "ptx_instructions": stats.ptx_instructions,
+        "sass_instructions": stats.sass_instructions,
+        "code_bytes": stats.code_bytes,
+        "block": None if stats.is_block_assumed else stats.block,
+        "blocks_per_sm": stats.known_blocks_per_sm,
+        "assumed": () if stats.is_block_assumed else stats.assumed,
+        "findings": _findings(stats.findings),
     }
 
 

@@ -93,7 +93,7 @@ def with_short_titles(comparison: Comparison) -> Comparison:
 
 def has_section(step: Transition) -> bool:
     """An unchanged file of a folder gets only a row in the overview."""
-    return not step.file or any(map(is_notable, step.kernels))
+    return not step.file or bool(step.new_findings) or any(map(is_notable, step.kernels))
 
 
 def overview(comparison: Comparison) -> list[Block]:
@@ -129,6 +129,8 @@ def matrix(comparison: Comparison) -> list[tuple[str, list[Position | None]]]:
 
 
 def verdict_label(kernel: KernelChange) -> str:
+    if kernel.trial and kernel.trial.difference and kernel.trial.difference.is_rounding_only:
+        return f"{kernel.verdict}, rounding differs"
     results = {"agrees": "results agree", "differs": "results differ"}
     return f"{kernel.verdict}, {results[kernel.outcome]}" if kernel.outcome else kernel.verdict
 
@@ -154,12 +156,12 @@ def is_listed(kernel: KernelChange, step: Transition) -> bool:
 
 
 def is_notable(kernel: KernelChange) -> bool:
-    return bool(kernel.verdict != "identical" or kernel.worse or kernel.better)
+    return bool(kernel.verdict != "identical" or kernel.worse or kernel.better or kernel.trial or kernel.new_findings)
 
 
 def iter_summaries(step: Transition) -> Iterator[Block]:
     for kernel in sorted(step.kernels, key=lambda kernel: not kernel.is_changed):
-        if kernel.verdict == "changed" or kernel.old_title or (kernel.machine and not step.changed):
+        if kernel.trial or kernel.old_title or (kernel.machine and not step.changed):
             blocks: list[Block] = [Text(text) for text in kernel_sentences(kernel, step)]
             blocks += (text for line in line_summaries(kernel, step) for text in _iter_line_summary(line))
             yield Group(title_of(kernel), tuple(blocks))

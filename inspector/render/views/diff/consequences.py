@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.model.changes import PERFORMANCE_RESOURCES, Comparison, KernelChange, KernelStats, Resource, Transition
+from inspector.model.findings import Finding
 from inspector.render.blocks import Text, Tone
-from inspector.render.words import count, join, shorten
+from inspector.render.findings import describe
+from inspector.render.views.diff.trial import difference_clause
+from inspector.render.words import count, sentences, shorten
 
 _MAX_KERNELS = 8  # named as worse, and as better
 _MAX_TITLE = 90
@@ -29,12 +32,32 @@ def nvvm_notes(comparison: Comparison) -> list[str]:
 
 
 def consequences_view(step: Transition) -> list[Text]:
-    texts = []
-    if differing := [title_of(kernel) for kernel in step.kernels if kernel.outcome == "differs"]:
-        texts.append(Text(f"The results differ on a test input: {join(differing, _MAX_KERNELS)}.", "error"))
+    """A kernel that the edit broke is never called better."""
+    differing = sorted((k for k in step.kernels if k.outcome == "differs"), key=lambda kernel: not kernel.is_broken)
     worse = [kernel for kernel in step.kernels if kernel.worse]
-    better = [kernel for kernel in step.kernels if kernel.better and not kernel.worse]
+    better = [kernel for kernel in step.kernels if kernel.better and not (kernel.worse or kernel.is_broken)]
+    texts = [*map(_finding, step.new_findings or ()), *map(_difference, differing[:_MAX_KERNELS])]
+    if len(differing) > _MAX_KERNELS:
+        texts.append(Text(f"Differs: {count(len(differing) - _MAX_KERNELS, 'more kernel')}; see the table.", "error"))
     return [*texts, *_iter_ranked(worse, "Worse", "warning"), *_iter_ranked(better, "Better", "plain")]
+
+
+def _finding(finding: Finding) -> Text:
+    message = describe(finding)
+    text = sentences(f"New finding: {message.headline}", message.evidence, message.advice)
+    return Text(text, "warning" if finding.is_advice else "error", finding.at)
+
+
+def _difference(kernel: KernelChange) -> Text:
+    assert kernel.trial and kernel.trial.difference
+    text = f"Differs: {title_of(kernel)}: {difference_clause(kernel.trial.difference)}."
+    if not kernel.is_broken:
+        return Text(text, "warning")
+    return Text(sentences(text, *removed_barriers(kernel)), "error")
+
+
+def removed_barriers(kernel: KernelChange) -> list[str]:
+    return [f"The edit removed the barrier on line {at.line} of the old {at.file}." for at in kernel.removed_barriers]
 
 
 def _iter_ranked(kernels: Sequence[KernelChange], label: str, tone: Tone) -> Iterator[Text]:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from inspector.model.changes import GateResult
-from inspector.render.words import count, join
+from inspector.render.words import join
 
 _WHY_UNCHECKED = {
     "differs": "the trial had no outcome",
+    "findings": "findings need source files on both sides",
     "spills": "ptxas reports spills only while it compiles",
     "occupancy": "the block size is unknown; give it with --block",
 }
@@ -18,8 +19,8 @@ def failure_messages(results: Sequence[GateResult]) -> list[str]:
 
 def unchecked_messages(results: Sequence[GateResult]) -> list[str]:
     return [
-        f"--fail-on {result.kind} could not check {count(len(result.unchecked), 'kernel')} "
-        f"({join(result.unchecked)}): {_WHY_UNCHECKED.get(result.kind, 'there is no machine code')}."
+        f"--fail-on {result.kind} could not check {join(result.unchecked)}: "
+        f"{_WHY_UNCHECKED.get(result.kind, 'there is no machine code')}."
         for result in results
         if result.unchecked
     ]

@@ -6,6 +6,7 @@ from inspector.model.changes import Comparison, Transition
 from inspector.render.blocks import Block, Group, Table, Text
 from inspector.render.views.diff.changes import (
     file_row,
+    has_section,
     is_notable,
     iter_summaries,
     lead_view,
@@ -24,12 +25,12 @@ def pull_request_view(comparison: Comparison) -> list[Block]:
     comparison = with_short_titles(comparison)
     blocks: list[Block] = [Text(text) for text in nvvm_notes(comparison)]
     failed = [step for step in comparison.steps if step.error]
-    steps = [
-        step for step in comparison.steps if not step.error and (not step.file or any(map(is_notable, step.kernels)))
-    ]
+    steps = [step for step in comparison.steps if not step.error and has_section(step)]
     if failed:
         blocks.append(Table(("File", "Could not be compared"), tuple(file_row(s)[::2] for s in failed[:_MOST_ROWS])))
-    shown = sorted(steps, key=lambda step: not any(kernel.worse for kernel in step.kernels))[:_MOST_STEPS]
+    shown = sorted(
+        steps, key=lambda step: not (step.new_findings or any(k.is_broken or k.worse for k in step.kernels))
+    )[:_MOST_STEPS]
     blocks += (_section(step, max(1, _MOST_SUMMARIES // len(shown))) for step in shown)
     if left_out := len(steps) - len(shown) + max(0, len(failed) - _MOST_ROWS):
         blocks.append(
@@ -42,7 +43,7 @@ def pull_request_view(comparison: Comparison) -> list[Block]:
 
 
 def _section(step: Transition, most_summaries: int) -> Group:
-    kernels = sorted(filter(is_notable, step.kernels), key=lambda k: ("differs" not in k.consequences, not k.worse))
+    kernels = sorted(filter(is_notable, step.kernels), key=lambda k: (not k.is_broken, not k.worse))
     blocks = [*lead_view(step), *stats_view(kernels[:_MOST_ROWS])]
     if len(kernels) > _MOST_ROWS:
         blocks.append(Text(f"The table omits {count(len(kernels) - _MOST_ROWS, 'more kernel')}."))

@@ -1,46 +1,116 @@
-"""What came of a trial, in words. It is never called a proof."""
+"""The sentences that report a trial. They never call it a proof."""
 
-from inspector.model.changes import Difference, Effect, KernelChange, Transition
-from inspector.render.words import count, join
+from inspector.model.assumptions import sizes_text
+from inspector.model.changes import KernelChange, Transition
+from inspector.model.source import Location
+from inspector.model.trial import Difference, Hazard, Mismatch, Obstacle, Trial, TrialLaunch
+from inspector.render.words import count, join, quoted, shorten
+
+_OBSTACLES = {
+    "not_a_kernel": "a device function is tested only through its kernels",
+    "machine_code": "only PTX can be simulated",
+    "report_limit": "a report tests only its first kernels; `cuinspect diff` tests them all",
+    "parameters": "the two sides take different parameters",
+    "unsupported": "the simulator does not support `{}`",
+    "budget": "the kernel runs too long to simulate",
+    "faults": "the test inputs make both sides fault or race; give valid sizes with `--assume`, or use `--run`",
+    "buffer_sizes": "the two sides allocate buffers of different sizes; `--run` compares the programs' output",
+    "clock": "the results depend on a clock",
+    "coverage": "the test inputs executed less than half of the code",
+}
+_HAZARDS = {
+    "race": "has a data race on {}",
+    "out_of_bounds": "accesses {} out of bounds",
+    "stray_access": "accesses {} more than 64 MB from its start",
+    "uninitialized": "uses an uninitialized value",
+    "divergent_barrier": "has a barrier that only some threads of a block reach",
+    "bad_mask": "passes the wrong mask to a warp intrinsic",
+    "illegal_address": "accesses an illegal address",
+    "misaligned": "makes a misaligned access",
+    "trap": "traps",
+    "assertion": "fails an assertion",
+    "deadlock": "never finishes",
+}
+_MAX_ARGUMENTS = 10
+
+
+def obstacle_text(obstacle: Obstacle) -> str:
+    return _OBSTACLES[obstacle.kind].format(obstacle.subject)
 
 
 def trial_sentences(kernel: KernelChange, step: Transition) -> list[str]:
     trial = kernel.trial
     if trial is None or kernel.kind != "kernel" or step.level != "ptx":
         return []
+    if trial.obstacle:
+        return [f"Not tested: {obstacle_text(trial.obstacle)}."]
     if trial.difference:
-        return _difference_sentences(trial.difference, step)
+        return [f"{difference_clause(trial.difference, 'The')}.", _input_sentence(trial.difference), *_caveats(trial)]
+    inputs = count(trial.launches, "invented launch", "invented launches") if trial.is_invented else None
     percent = round(1000 * trial.coverage) // 10
-    reach = f"{count(trial.launches, 'launch', 'launches')}, which reached {percent}% of the instructions"
-    if trial.outcome == "agrees":
-        return [f"The results agree on {reach} (tested, not proved)."]
-    return [f"A trial gave no answer: {trial.reason}." + f" It compared {reach}." * bool(trial.launches)]
+    agreement = f"The results agree on {inputs or count(trial.launches, 'test input')}"
+    return [f"{agreement}, covering {percent}% of the instructions (tested, not proved).", *_caveats(trial)]
 
 
-def _difference_sentences(difference: Difference, step: Transition) -> list[str]:
-    old, new, launch = difference.old, difference.new, difference.launch
-    labels = step.old.label, step.new.label
-    if old and new and (old.action, old.place) == (new.action, new.place):
-        what = f"{_act(new)} on both sides, but with other values"
-        if old.value is not None and new.value is not None:
-            what += f": {old.value:,} in {labels[0]} and {new.value:,} in {labels[1]}"
-    elif old and new:
-        what = f"{_act(old)} in {labels[0]}, where in {labels[1]} it {_act(new)}"
-    else:
-        own, other = labels if old else labels[::-1]
-        what = f"{join([_act(effect) for effect in (old, new) if effect])} in {own}, and not at that point in {other}"
-    who = f"thread {_sizes(difference.thread, launch.block)} of block {_sizes(difference.block, launch.grid)}"
-    passed = "".join(f", `{name} = {value}`" for name, value in launch.arguments)
-    setting = f"grid {_sizes(launch.grid, launch.grid)}, block {_sizes(launch.block, launch.block)}{passed}"
-    return [f"In a trial the sides differ: {who} {what}.", f"The launch had {setting}, and made-up data in memory."]
+def difference_clause(difference: Difference, article: str = "the") -> str:
+    if difference.hazard:
+        return f"{article} {'new' if difference.is_hazard_new else 'old'} side {_hazard(difference.hazard)}"
+    mismatch = difference.mismatch
+    assert mismatch
+    if mismatch.array is None:
+        lines = [
+            f"`{shorten(repr(text), 80)}`" if text else "nothing" for text in (mismatch.old_value, mismatch.new_value)
+        ]
+        return f"{article} printed output differs: {lines[0]} → {lines[1]}"
+    how = "differ only in rounding" if mismatch.is_rounding_only else "differ"
+    others = f", and {count(mismatch.count - 1, 'more element differs', 'more elements differ')}"
+    return f"{article} results {how}: {_element(mismatch)}{others if mismatch.count > 1 else ''}"
 
 
-def _act(effect: Effect) -> str:
-    where = f" (line {effect.at.line} of {effect.at.file})" if effect.at else ""
-    return f"{effect.action} {effect.place}".rstrip() + where
+def _element(mismatch: Mismatch) -> str:
+    values = zip((mismatch.old_value, mismatch.new_value), mismatch.is_stored, strict=True)
+    old, new = (f"{value:,}" if is_stored else "not written" for value, is_stored in values)
+    return f"`{mismatch.array}[{mismatch.index}]` was {old} and is now {new}{_on_line(mismatch.stored_at[1])}"
 
 
-def _sizes(numbers: tuple[int, int, int], shape: tuple[int, int, int]) -> str:
-    """Without the last axes, where the shape has none."""
-    axes = 3 if shape[2] > 1 else 2 if shape[1] > 1 else 1
-    return str(numbers[0]) if axes == 1 else str(numbers[:axes])
+def _hazard(hazard: Hazard) -> str:
+    clause = _HAZARDS[hazard.kind].format(f"`{hazard.array}`" if hazard.array else f"{hazard.space} memory")
+    if hazard.at and hazard.other_at and hazard.at != hazard.other_at:
+        first, second = sorted((hazard.at.line, hazard.other_at.line))
+        return f"{clause} between lines {first} and {second}"
+    return clause + _on_line(hazard.at)
+
+
+def _on_line(at: Location | None) -> str:
+    return f" (line {at.line})" if at else ""
+
+
+def _input_sentence(difference: Difference) -> str:
+    old, new = map(_launch_parts, difference.launches)
+    parts = [
+        f"{name} = {new[name]}" if old.get(name, new[name]) == new[name] else f"{name} = {old[name]} → {new[name]}"
+        for name in new
+    ]
+    origin = "Test input" if difference.launches[1].at else "Invented launch"
+    return f"{origin}: {join([*parts[:_MAX_ARGUMENTS], 'random data'], _MAX_ARGUMENTS + 1)}."
+
+
+def _launch_parts(launch: TrialLaunch) -> dict[str, str]:
+    arguments = {
+        f"`{name}`": f"`{value}`" if isinstance(value, str) else f"{value:,}" for name, value in launch.arguments
+    }
+    return {"grid": sizes_text(launch.grid), "block": sizes_text(launch.block), **arguments}
+
+
+def _caveats(trial: Trial) -> list[str]:
+    found = []
+    if trial.common_hazard:
+        lockstep = ", so they were compared with warps in lockstep" if trial.common_hazard.kind == "race" else ""
+        found.append(f"On every test input each side {_hazard(trial.common_hazard)}{lockstep}.")
+    if trial.sample:
+        found.append(
+            f"The launch is too large, so only the first {trial.sample[0]:,} of {trial.sample[1]:,} blocks ran."
+        )
+    if trial.unchecked:
+        found.append(f"The input may violate the kernel's assumption {quoted(trial.unchecked)}.")
+    return found

@@ -3,10 +3,11 @@
 from collections import Counter
 
 from inspector.model.changes import Cause, KernelChange, Transition, Verdict
-from inspector.render.views.diff.consequences import performance_summary
+from inspector.render.findings import describe
+from inspector.render.views.diff.consequences import performance_summary, removed_barriers
 from inspector.render.views.diff.lines import LineSummary, clauses, summarise_lines
 from inspector.render.views.diff.trial import trial_sentences
-from inspector.render.words import count, join, quoted, sentence
+from inspector.render.words import count, join, quoted, sentence, sentences
 
 _VERDICTS: tuple[Verdict, ...] = ("changed", "added", "removed", "same", "identical")
 _NAMED_AT_MOST = 3
@@ -36,7 +37,7 @@ def headline(step: Transition) -> str:
     counts = ", ".join(f"{tally[verdict]:,} {verdict}" for verdict in _VERDICTS if verdict in tally)
     outcomes: Counter[str | None] = Counter(kernel.trial.outcome for kernel in kernels if kernel.trial)
     if not step.changed:
-        return f"The two sides are equivalent{_on_arch(step)}: {counts}."
+        return f"The code is equivalent{_on_arch(step)}: {counts}."
     verbs = {"differs": "differ", "agrees": "agree"}
     tested = [f"{verb} for {outcomes[outcome]:,}" for outcome, verb in verbs.items() if outcomes[outcome]]
     return f"{counts}. On test inputs, the results {join(tested)}." if tested else f"{counts}."
@@ -72,7 +73,8 @@ def kernel_sentences(kernel: KernelChange, step: Transition) -> list[str]:
     elif kernel.machine:
         details = "; ".join(clause for line in kernel.machine.lines for clause in clauses(line, step))
         found.append(f"the PTX is identical, but the SASS is not: {details or 'it uses different registers'}")
-    return [*([sentence("; ".join(found))] if found else []), *trial_sentences(kernel, step)]
+    causes = [sentence("; ".join(found))] if found else []
+    return [*trial_sentences(kernel, step), *removed_barriers(kernel), *causes]
 
 
 def line_summaries(kernel: KernelChange, step: Transition) -> list[LineSummary]:
@@ -86,7 +88,8 @@ def summary(kernel: KernelChange, step: Transition) -> str:
         f"Line {remark.at.line} of {remark.at.file}: {remark.sentence}" if remark.at else remark.sentence
         for remark in line_summaries(kernel, step)
     )
-    return " ".join([*([sentence(performance)] if performance else []), *kernel_sentences(kernel, step), *lines])
+    findings = (describe(finding).headline for finding in kernel.new_findings)
+    return sentences(*findings, *kernel_sentences(kernel, step), performance and sentence(performance), *lines)
 
 
 def _cause_clauses(causes: tuple[Cause, ...]) -> list[str]:
