@@ -13,7 +13,7 @@ from inspector.ir.types import Type
 # The parameters of a call live in local memory. "param" holds only a kernel's own.
 Space = Literal["global", "shared", "local", "const", "param", "generic"]
 Order = Literal["weak", "volatile", "relaxed", "acquire", "release", "acq_rel"]
-Scope = Literal["block", "cluster", "device"]
+Scope = Literal["block", "cluster", "device", "system"]
 
 
 class Effect(Struct, frozen=True):

@@ -12,7 +12,7 @@ from inspector.model.record import Record
 from inspector.model.source import Diagnostic, Location
 from inspector.model.timeline import Direction, EventKind
 
-MemoryKind = Literal["device", "pinned", "managed", "variable"]
+MemoryKind = Literal["device", "pinned", "managed", "variable", "heap"]  # the heap is that of device `malloc`
 
 
 class Buffer(Record):

@@ -47,6 +47,38 @@ class CopyOverrun(BufferFinding):
     size: int
 
 
+class HostOverrun(Finding):
+    """A copy is longer than the block from `malloc` or `new` that it starts at."""
+
+    kind = "bad_copy"
+
+    call: str
+    role: Role
+    size: int
+    available: int
+
+
+class PitchTooSmall(Finding):
+    kind = "bad_copy"
+
+    call: str
+    role: Role
+    pitch: int
+    width: int
+
+
+class DestroyedHandle(Finding):
+    kind = "use_after_free"
+
+    call: str
+    noun: str  # "stream" or "event"
+    destroyed_at: Location | None
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        return (self.destroyed_at,)
+
+
 class InvalidFree(Finding):
     kind = "bad_free"
 
@@ -76,9 +108,28 @@ class UninitializedCopy(BufferFinding):
     kind = "uninitialized"
 
     call: str
-    size: int
-    unwritten_bytes: int
+    unwritten_bytes: int  # in the first row that has any
     first_offset: int
+
+
+class UninitializedResult(Finding):
+    """A value that was computed from memory which nothing wrote reaches the host. Reported at the load."""
+
+    kind = "uninitialized"
+
+    space: str
+    buffer: Buffer | None  # that the load read, in global memory
+    delivery: Work  # the copy, or the kernel that stored it where the host can read it
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        return (self.delivery.at, self.buffer.at if self.buffer else None)
+
+
+class EarlyTiming(Finding):
+    kind = "missing_sync"
+
+    unfinished: Work
 
 
 class MissingSync(Finding):

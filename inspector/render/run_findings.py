@@ -4,14 +4,19 @@ from inspector.model.findings import Finding
 from inspector.model.run import Buffer, Work
 from inspector.model.run_findings import (
     CopyOverrun,
+    DestroyedHandle,
+    EarlyTiming,
     HostAccess,
+    HostOverrun,
     InvalidAddress,
     InvalidFree,
     KernelAborted,
     LaunchRejected,
     MissingSync,
     OutputLost,
+    PitchTooSmall,
     UninitializedCopy,
+    UninitializedResult,
     UseAfterFree,
     WrongMemory,
 )
@@ -21,9 +26,13 @@ from inspector.render.launch_errors import explain_error
 from inspector.render.words import count, line_text, sentence, thread_text
 
 _NULL_PAGE = 1 << 22
+_HEAP_HEADER = -8  # where glibc keeps the size of a block
 _ABORTS = {
     "cudaErrorAssert": ("an assertion failed", "The assertion's message is on standard error."),
-    "cudaErrorLaunchFailure": ("a thread executed `trap`", "Find the condition that leads to it."),
+    "cudaErrorLaunchFailure": (
+        "a thread executed `trap`",
+        "If the line calls `grid.sync()`, launch the kernel with `cudaLaunchCooperativeKernel`.",
+    ),
     "cudaErrorMisalignedAddress": ("an address was not aligned to the access's size", "Align the pointer."),
     "cudaErrorIllegalAddress": ("a thread used an invalid address", "Check the pointers and indices on that line."),
 }
@@ -35,7 +44,8 @@ def buffer_text(buffer: Buffer, file: str | None) -> str:
     if buffer.name:
         return f"the variable `{buffer.name}`"
     place = f" allocated on {line_text(buffer.at, file)}" if buffer.at else ""
-    return f"the {count(buffer.size, 'byte')} of {buffer.kind} memory{place}"
+    kind = "the device's heap" if buffer.kind == "heap" else f"{buffer.kind} memory"
+    return f"the {count(buffer.size, 'byte')} of {kind}{place}"
 
 
 def _buffer(buffer: Buffer, finding: Finding) -> str:
@@ -52,8 +62,12 @@ def _actor(work: Work | None) -> str:
     return f"the kernel `{work.name}`" if work.is_kernel else f"`{work.name}`"
 
 
-def _verb(is_write: bool) -> str:
-    return "writes" if is_write else "reads"
+def _verbs(work: Work | None, is_write: bool) -> tuple[str, str]:
+    if work and work.name.startswith("cudaMalloc"):
+        return "allocates", "allocating"
+    if work and work.name.startswith("cudaFree"):
+        return "frees", "freeing"
+    return ("writes", "writing") if is_write else ("reads", "reading")
 
 
 @_message
@@ -72,6 +86,12 @@ def _wrong_memory(finding: WrongMemory) -> Message:
             f"{subject} is not a `__device__` or `__constant__` variable.",
             f"The runtime knows no variable at that address, {result}",
             "Pass the variable itself, without `&` or quotes. For allocated memory, use `cudaMemcpy`.",
+        )
+    if finding.buffer and finding.buffer.kind == "heap":
+        return Message(
+            f"{subject} comes from `malloc` or `new` in device code.",
+            "The runtime's functions cannot use such memory, so the call returned an error and changed nothing.",
+            "Allocate it with `cudaMalloc`, or let a kernel copy it.",
         )
     if not finding.address:
         return Message(
@@ -103,6 +123,35 @@ def _copy_overrun(finding: CopyOverrun) -> Message:
 
 
 @_message
+def _host_overrun(finding: HostOverrun) -> Message:
+    return Message(
+        f"`{finding.call}` runs past the end of its {finding.role} in host memory.",
+        f"It covers {count(finding.size, 'byte')}, and the host allocation has {finding.available:,}. "
+        "The runtime does not notice this.",
+        "Use one size for the allocation and this call. `malloc` takes bytes, not elements.",
+    )
+
+
+@_message
+def _pitch_too_small(finding: PitchTooSmall) -> Message:
+    return Message(
+        f"The pitch of the {finding.role} of `{finding.call}` is less than the width.",
+        f"Rows of {count(finding.width, 'byte')} cannot be {finding.pitch:,} apart, "
+        "so it returned `cudaErrorInvalidPitchValue`.",
+        "Give both in bytes, not elements.",
+    )
+
+
+@_message
+def _destroyed_handle(finding: DestroyedHandle) -> Message:
+    return Message(
+        f"`{finding.call}` uses the {finding.noun} that was destroyed{_on(finding.destroyed_at, finding)}.",
+        "This is undefined. Here the call returned an error, and with a GPU it can crash the program.",
+        f"Destroy the {finding.noun} once, after its last use.",
+    )
+
+
+@_message
 def _invalid_free(finding: InvalidFree) -> Message:
     buffer = finding.buffer
     if buffer is None:
@@ -129,6 +178,12 @@ def _use_after_free(finding: UseAfterFree) -> Message:
 
 @_message
 def _host_access(finding: HostAccess) -> Message:
+    if finding.offset == _HEAP_HEADER:
+        return Message(
+            "The program crashed because host code read just before a device pointer, as `free` and `delete` do.",
+            f"The pointer refers to {_buffer(finding.buffer, finding)}.",
+            "Free device memory with `cudaFree`.",
+        )
     return Message(
         "The program crashed because host code dereferenced a device pointer.",
         f"It accessed byte {finding.offset:,} of {_buffer(finding.buffer, finding)}, which the CPU cannot address.",
@@ -140,9 +195,35 @@ def _host_access(finding: HostAccess) -> Message:
 def _uninitialized_copy(finding: UninitializedCopy) -> Message:
     return Message(
         f"`{finding.call}` copies uninitialized data to the host.",
-        f"{finding.unwritten_bytes:,} of the {count(finding.size, 'byte')} were never written, or were computed from "
-        f"bytes that were not. The first is byte {finding.first_offset:,} of {_buffer(finding.buffer, finding)}.",
-        "Check that the launch covers every element, and that its inputs were copied to the device or set.",
+        f"At least {count(finding.unwritten_bytes, 'byte')} of it were never written, or hold a variable that "
+        f"was never set. The first is byte {finding.first_offset:,} of {_buffer(finding.buffer, finding)}.",
+        "Check that a launch writes every element, and that this is the right buffer and size.",
+    )
+
+
+@_message
+def _uninitialized_result(finding: UninitializedResult) -> Message:
+    delivery = finding.delivery
+    source = _buffer(finding.buffer, finding) if finding.buffer else f"{finding.space} memory"
+    route = "stores the result in pinned or managed memory" if delivery.is_kernel else "copies the result to the host"
+    return Message(
+        "A kernel computes its result from uninitialized memory.",
+        f"It reads bytes of {source} that nothing wrote, and {_actor(delivery)}{_on(delivery.at, finding)} {route}.",
+        "Copy or set all of the data before the launch. Sizes are in bytes, not elements."
+        if finding.buffer
+        else "Write every element before it is read.",
+    )
+
+
+@_message
+def _early_timing(finding: EarlyTiming) -> Message:
+    return Message(
+        "`cudaEventElapsedTime` is called before its event is known to have happened.",
+        sentence(
+            f"{_actor(finding.unfinished)}{_on(finding.unfinished.at, finding)} may still be running, "
+            "so the call returned `cudaErrorNotReady` and stored no time"
+        ),
+        "Call `cudaEventSynchronize` on the second event first.",
     )
 
 
@@ -156,8 +237,8 @@ def _missing_sync(finding: MissingSync) -> Message:
         cause = f"and {later.stream} does not wait for {earlier.stream}"
         advice = "Put both in one stream, or order them with `cudaStreamWaitEvent` or `cudaStreamSynchronize`."
     return Message(
-        f"Missing synchronization: {_actor(later)} {_verb(finding.later_writes)} data that {_actor(earlier)} "
-        f"may still be {'writing' if finding.earlier_writes else 'reading'}.",
+        f"Missing synchronization: {_actor(later)} {_verbs(later, finding.later_writes)[0]} data that "
+        f"{_actor(earlier)} may still be {_verbs(earlier, finding.earlier_writes)[1]}.",
         f"Both access byte {finding.offset:,} of {_buffer(finding.buffer, finding)}. "
         f"`{earlier.name}` was queued{_on(earlier.at, finding)}, {cause}.",
         advice,

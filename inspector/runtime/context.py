@@ -22,6 +22,7 @@ from inspector.runtime.modules import Modules
 from inspector.runtime.monitor import Watchdog
 from inspector.runtime.ordering import Clock, Operation, Stream, WorkQueue
 from inspector.runtime.page_guard import PageGuard
+from inspector.runtime.repeats import RepeatCache
 from inspector.runtime.watching import Watcher, watch_nothing
 
 SUCCESS = "cudaSuccess"
@@ -52,26 +53,31 @@ class Context:
         self.has_streams = False  # whether the program can create any
         self.memory = DeviceMemory(host)
         self.modules = Modules(code.modules, self.memory)
+        self.repeats = RepeatCache()
         self.queue = WorkQueue()
         self.guard = PageGuard(host)
         self.threads: defaultdict[int, HostThread] = defaultdict(HostThread)
         self.streams: dict[int, Stream] = {}
         self.events: dict[int, Event] = {}
+        self.destroyed: dict[int, Location | None] = {}  # streams and events, with the line that destroyed each
         self.handles = count(_FIRST_HANDLE, 16)
         self.limits = dict(_LIMITS)
         self.time = 0.0  # in milliseconds, counted from the simulated work so that it is the same in every run
         self.heap_bytes = 0  # allocated by device code
-        self.has_failed_launch = False  # if so, uninitialized results are its consequence and not another mistake
+        self.has_used_heap = False  # which fixes its size
+        self.has_wrong_results = False  # through a reported mistake, of which uninitialized data is a consequence
         self.fault: str | None = None  # a kernel's error, which becomes sticky once the host has waited for it
         self.sticky_error: str | None = None
 
         self.findings: dict[object, Finding] = {}
+        self.reports = 0  # counts repeats too
         self.notes: dict[Note, None] = {}
         self.launches: list[RunLaunch] = []
         self.calls: list[RuntimeCall] = []
 
     def report(self, finding: Finding) -> None:
         """Keeps the first finding of each kind on each line."""
+        self.reports += 1
         self.findings.setdefault((type(finding), finding.at), finding)
 
     def line_of(self, instruction: Instruction | None, callers: Sequence[Instruction]) -> Location | None:
@@ -87,7 +93,7 @@ class Context:
     def wait(self, clock: Clock) -> None:
         """The host waits for work, and only now sees what that printed and whether it faulted."""
         if finished := self.queue.wait(clock):
-            self.guard.reset(span for operation in self.queue.iter_pending() for span in operation.spans)
+            self.guard.reset(self.queue.iter_pending_spans())
         for operation in finished:
             self.host.print(operation.printed)
             self.host.print(operation.assertions, is_error=True)

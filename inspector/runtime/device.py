@@ -10,8 +10,11 @@ from inspector.runtime.memory import DEVICE_MEMORY_BYTES
 PITCH_ALIGNMENT = 512
 
 _REGISTERS_PER_SM = 65536
+_FIRST_WITH_PERSISTING_L2 = 80  # its sizes are in the proportions of an H200
 _SUPPORTED = (
     "canMapHostMemory",
+    "canUseHostPointerForRegisteredMem",
+    "computePreemptionSupported",
     "concurrentKernels",
     "concurrentManagedAccess",
     "cooperativeLaunch",
@@ -30,6 +33,8 @@ _ATTRIBUTE_FIELDS = {
     "ComputeCapabilityMinor": "minor",
     "GlobalMemoryBusWidth": "memoryBusWidth",
     "GpuOverlap": "deviceOverlap",
+    "MaxAccessPolicyWindowSize": "accessPolicyMaxWindowSize",
+    "MaxPersistingL2CacheSize": "persistingL2CacheMaxSize",
     "MaxPitch": "memPitch",
     "MaxRegistersPerBlock": "regsPerBlock",
     "MaxRegistersPerMultiprocessor": "regsPerMultiprocessor",
@@ -82,6 +87,9 @@ class Device:
             "asyncEngineCount": 2,
             **dict.fromkeys(_SUPPORTED, 1),
         }
+        if arch.number >= _FIRST_WITH_PERSISTING_L2:
+            self.properties["persistingL2CacheMaxSize"] = model["l2_kb"] * 1024 * 5 // 8
+            self.properties["accessPolicyMaxWindowSize"] = 128 << 20
 
     def attribute(self, enumerator: str) -> int:
         """The value of a `cudaDeviceAttr`."""

@@ -1,15 +1,22 @@
 """The runtime functions that device code calls: `assert`, `malloc`, and launches for dynamic parallelism."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from inspector.ir.operations import Operation
+from inspector.model.launch_errors import LaunchError
+from inspector.model.source import Location
 from inspector.runtime.context import Context
+from inspector.runtime.launch_checks import why_rejected
 from inspector.runtime.memory import Allocation
 from inspector.runtime.modules import LoadedKernel, Module
 from inspector.sim.externals import External, ExternalCall
 from inspector.sim.launch import AssertionFailedError, IllegalAddressError, Launch
+from inspector.sim.threads import ThreadLayout
+
+CHILD_LAUNCH_ERROR = "cudaErrorInvalidConfiguration"
 
 _CDP = "__cudaCDP2"
 # They change nothing here, because child grids run one at a time, in order, after their parent.
@@ -20,8 +27,6 @@ _ALWAYS_SUCCEED = (
     "EventCreateWithFlags",
     "EventRecord",
     "EventDestroy",
-    "GetLastError",
-    "PeekAtLastError",
 )
 _TAIL_LAUNCH = 3  # the value of cudaStreamTailLaunch
 
@@ -29,8 +34,8 @@ _TAIL_LAUNCH = 3  # the value of cudaStreamTailLaunch
 class ChildLaunch(NamedTuple):
     kernel: LoadedKernel
     launch: Launch
-    operation: Operation
-    callers: tuple[Operation, ...]
+    at: Location | None
+    rejection: LaunchError | None
 
 
 class DeviceRuntime:
@@ -39,24 +44,36 @@ class DeviceRuntime:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.errors: list[str] = []  # for the program's standard error
+        self.was_called = False
         self._configured: dict[int, tuple[LoadedKernel, Launch, Allocation]] = {}  # by parameter buffer
         self._children: list[ChildLaunch] = []
         self._tails: list[ChildLaunch] = []
-        self.externals: dict[str, External] = {
+        self._last_errors: dict[tuple[ThreadLayout, int], int] = {}  # by thread
+        functions: dict[str, External] = {
             "__assertfail": self._assertion_failed,
             "malloc": self._malloc,
             "free": self._free,
             f"{_CDP}GetParameterBufferV2": self._configure_launch,
             f"{_CDP}LaunchDeviceV2": self._launch,
+            f"{_CDP}GetLastError": partial(self._get_error, self._last_errors.pop),
+            f"{_CDP}PeekAtLastError": partial(self._get_error, self._last_errors.get),
             **{_CDP + name: _succeed for name in _ALWAYS_SUCCEED},
         }
-        self.externals |= {f"{name}_ptsz": function for name, function in self.externals.items()}
+        self.externals = {
+            name + suffix: partial(self._call, function)
+            for name, function in functions.items()
+            for suffix in ("", "_ptsz")
+        }
 
     def take_launches(self) -> list[ChildLaunch]:
         """The launches that the last kernel made, with its tail launches at the end."""
         launches = self._children + self._tails
         self._children, self._tails = [], []
         return launches
+
+    def _call(self, function: External, call: ExternalCall) -> None:
+        self.was_called = True
+        function(call)
 
     def _assertion_failed(self, call: ExternalCall) -> None:
         texts = [_integers(call, index) for index in (0, 1, 3)]
@@ -72,9 +89,10 @@ class DeviceRuntime:
     def _malloc(self, call: ExternalCall) -> None:
         context, addresses = self._context, []
         at = context.line_of(call.operation, call.group.frame.callers)
+        context.has_used_heap = True
         for size in _integers(call, 0):
             fits = context.heap_bytes + size <= context.limits["cudaLimitMallocHeapSize"]
-            addresses.append(context.memory.allocate("device", size, at).address if fits else 0)
+            addresses.append(context.memory.allocate("heap", size, at).address if fits else 0)
             context.heap_bytes += size if fits else 0
         call.set_result(np.array(addresses, np.uint64), 64)
 
@@ -82,7 +100,12 @@ class DeviceRuntime:
         context = self._context
         for address in filter(None, _integers(call, 0)):
             allocation = context.memory.find(address)
-            if allocation is None or allocation.is_freed or allocation.address != address:
+            if (
+                allocation is None
+                or allocation.is_freed
+                or allocation.address != address
+                or allocation.buffer.kind != "heap"
+            ):
                 raise IllegalAddressError(call.operation, call.group.frame.callers)
             context.memory.free(allocation, context.line_of(call.operation, call.group.frame.callers))
             context.heap_bytes -= allocation.size
@@ -102,15 +125,27 @@ class DeviceRuntime:
         call.set_result(np.array(addresses, np.uint64), 64)
 
     def _launch(self, call: ExternalCall) -> None:
-        for address, stream in zip(_integers(call, 0), _integers(call, 1), strict=True):
+        context, errors = self._context, []
+        for address, stream, thread in zip(_integers(call, 0), _integers(call, 1), _threads(call), strict=True):
             loaded, shape, buffer = self._configured.pop(address)
             data = buffer.storage.data.tobytes()
             arguments = [data[param.offset : param.offset + param.size] for param in loaded.kernel.params]
-            self._context.memory.free(buffer, None)
+            context.memory.free(buffer, None)
             launch = Launch(shape.grid, shape.block, arguments, shape.shared_bytes)
-            child = ChildLaunch(loaded, launch, call.operation, call.group.frame.callers)
+            rejection = why_rejected(loaded, launch, context.device, is_cooperative=False)
+            if rejection:
+                self._last_errors[thread] = context.error_codes[CHILD_LAUNCH_ERROR]
+            errors.append(self._last_errors[thread] if rejection else 0)
+            child = ChildLaunch(loaded, launch, context.line_of(call.operation, call.group.frame.callers), rejection)
             (self._tails if stream == _TAIL_LAUNCH else self._children).append(child)
-        _succeed(call)
+        call.set_result(np.array(errors, np.uint32), 32)
+
+    def _get_error(self, look_up: Callable[[tuple[ThreadLayout, int], int], int], call: ExternalCall) -> None:
+        call.set_result(np.array([look_up(thread, 0) for thread in _threads(call)], np.uint32), 32)
+
+
+def _threads(call: ExternalCall) -> list[tuple[ThreadLayout, int]]:
+    return [(call.group.batch.layout, thread) for thread in call.group.threads.tolist()]
 
 
 def _integers(call: ExternalCall, index: int, width: int = 64, offset: int = 0) -> list[int]:

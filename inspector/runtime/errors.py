@@ -1,4 +1,4 @@
-"""The two ways in which a runtime call can end without succeeding."""
+"""The ways in which a runtime call can end without succeeding."""
 
 from inspector.model.capture import Note
 
@@ -9,6 +9,13 @@ class CudaError(Exception):
     def __init__(self, name: str = "cudaErrorInvalidValue") -> None:
         super().__init__(name)
         self.name = name
+
+
+class NotReadyError(CudaError):
+    """Unlike other errors, it does not become the thread's last error."""
+
+    def __init__(self) -> None:
+        super().__init__("cudaErrorNotReady")
 
 
 class RunStoppedError(Exception):

@@ -67,12 +67,13 @@ class _Marks:
 
 
 class FootprintRecorder(Observer):
-    """Volatile, acquire and release accesses are left out, since programs use them to signal without waiting."""
+    """Leaves out volatile, acquire and release accesses and system-wide atomics, with which programs avoid waiting."""
 
     def __init__(self, memory: DeviceMemory, has_streams: bool, on_freed: Callable[[Access, Allocation], None]) -> None:
         self._memory = memory
         self._has_streams = has_streams  # without them, only the host can overlap with a kernel
         self._on_freed = on_freed
+        self.touched: dict[Allocation, None] = {}
         self._marks: dict[tuple[Allocation, AccessKind], _Marks] = {}
 
     def on_access(self, access: Access) -> None:
@@ -82,7 +83,8 @@ class FootprintRecorder(Observer):
         if allocation.is_freed:
             self._on_freed(access, allocation)
             return
-        is_plain = access.order == "weak" or access.kind == "atomic"
+        self.touched[allocation] = None
+        is_plain = access.scope != "system" if access.kind == "atomic" else access.order == "weak"
         if is_plain and (self._has_streams or allocation.is_host_visible) and (valid := access.valid()):
             self._record(valid, allocation)
 

@@ -1,5 +1,6 @@
 """The connection to the host program: its calls come in, and commands that act on its memory go out."""
 
+import errno
 import mmap
 import os
 import socket
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from inspector.model.record import Record
 
 NAME_BYTES, ARGUMENT_BYTES, FRAMES = 200, 96, 48
-FAULT = "SIGSEGV"  # the name of the message that reports a segmentation fault
+FAULT, STEPPED = "SIGSEGV", "SIGTRAP"  # the names of the messages that report these signals
 # Both processes map this range. It starts with a staging buffer, and the rest holds pinned and managed memory.
 SHARED_START, SHARED_BYTES, STAGING_BYTES = 0x2000_0000_0000, 1 << 40, 4 << 20
 
@@ -32,6 +33,13 @@ class Command(IntEnum):
     PROTECT = 2
     PRINT = 3
     CALL = 4
+    MEASURE = 5
+
+
+class FaultAnswer(IntEnum):
+    CRASH = 0
+    RETRY = 1
+    STEP = 2  # retry, and send `STEPPED` after that instruction
 
 
 class Message(Record):
@@ -83,6 +91,18 @@ class Host:
     def discard(self, address: int, size: int) -> None:
         """Returns pages of the shared memory to the system."""
         self._mapping.madvise(mmap.MADV_REMOVE, address - SHARED_START, size)
+
+    def is_untouched(self, address: int, size: int) -> bool:
+        """Whether neither process has read or written these pages of the shared memory, which would allocate them."""
+        try:
+            return os.lseek(self._memory_file, address - SHARED_START, os.SEEK_DATA) >= address - SHARED_START + size
+        except OSError as error:
+            return error.errno == errno.ENXIO  # no page follows
+
+    def heap_block_size(self, address: int) -> int | None:
+        """The size that `malloc` or `new` was asked for, if the address is known to be the start of such a block."""
+        self._command(Command.MEASURE, address)
+        return int.from_bytes(self._staging[:8].tobytes(), "little") or None
 
     def read(self, address: int, size: int) -> ByteArray:
         """A bad address crashes the program, as it would inside the real runtime."""

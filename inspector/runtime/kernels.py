@@ -1,7 +1,10 @@
 """Runs a launch on the simulator, together with the launches that it makes, and queues the result on a stream."""
 
+import struct
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,7 +16,7 @@ from inspector.model.run_findings import InvalidAddress, KernelAborted, LaunchRe
 from inspector.model.source import Location
 from inspector.runtime.arguments import decode_argument
 from inspector.runtime.context import Context
-from inspector.runtime.device_calls import DeviceRuntime
+from inspector.runtime.device_calls import CHILD_LAUNCH_ERROR, DeviceRuntime
 from inspector.runtime.errors import CudaError, RunStoppedError, unsupported
 from inspector.runtime.footprints import FootprintRecorder
 from inspector.runtime.launch_checks import error_name, why_rejected
@@ -21,7 +24,9 @@ from inspector.runtime.memory import Allocation
 from inspector.runtime.modules import LoadedKernel
 from inspector.runtime.monitor import Monitor
 from inspector.runtime.ordering import Operation, Stream
-from inspector.runtime.watching import LiveLaunch
+from inspector.runtime.repeats import LaunchEffects
+from inspector.runtime.uninitialized import check_host_visible_results, tracking_host_visible
+from inspector.runtime.watching import LiveLaunch, watch_nothing
 from inspector.sim.events import Access
 from inspector.sim.launch import DeadlockError, KernelFaultError, Launch, StopError, UnsupportedError
 from inspector.sim.simulator import simulate
@@ -39,44 +44,60 @@ class KernelRunner:
         self._printed: list[str] = []
         self._device_runtime = DeviceRuntime(context)
         self._work = 0.0
+        self._fault: str | None = None
 
     def launch(self, loaded: LoadedKernel, launch: Launch, at: Location | None, *, is_cooperative: bool) -> None:
         context = self._context
         work = self._current = Work(loaded.kernel.title, True, at, self._stream.name)
-        if rejection := self._reject(loaded, launch, at, is_cooperative):
-            raise CudaError(rejection)
+        if rejection := why_rejected(loaded, launch, context.device, is_cooperative=is_cooperative):
+            error = error_name(rejection, context.device)
+            self._reject(loaded, launch, at, error, rejection)
+            raise CudaError(error)
+        self._record(loaded, launch, at, context.fault)
         if context.fault:  # the GPU would never reach it
-            self._record(loaded, launch, at, context.fault)
             return
-        self._copy_registered(to_device=True)
-        error = self._simulate(loaded, launch, at, self._grid_workspace() if is_cooperative else {})
-        children = deque(self._device_runtime.take_launches())
-        while children and not error:
-            child = children.popleft()
-            child_at = context.line_of(child.operation, child.callers)
-            if not self._reject(child.kernel, child.launch, child_at, False):
-                self._current = replace(work, name=child.kernel.kernel.title, at=child_at)
-                error = self._simulate(child.kernel, child.launch, child_at, {})
-                children.extendleft(reversed(self._device_runtime.take_launches()))
-        self._copy_registered(to_device=False)
-        spans = list(self._recorder.iter_spans())
-        for span in spans:
-            if span.allocation.is_host_visible:  # the host's own stores would not clear a taint
-                span.allocation.storage.forget(0)
+        simulate_grid = partial(self._simulate_grid, loaded, launch, at, is_cooperative)
+        with self._sharing_registered(launch), tracking_host_visible(context):
+            if context.watch is watch_nothing:
+                key = loaded, launch.grid, launch.block, launch.shared_bytes, *launch.arguments, at, is_cooperative
+                effects = context.repeats.run(key, simulate_grid)
+            else:
+                effects = simulate_grid()
+            check_host_visible_results(context, work, effects.spans)
         printed, assertions = (
             "".join(texts).encode("latin-1") for texts in (self._printed, self._device_runtime.errors)
         )
-        context.submit(self._stream, Operation(work, spans, printed, assertions, error), self._work / 1000)
+        context.submit(
+            self._stream, Operation(work, effects.spans, printed, assertions, self._fault), effects.work / 1000
+        )
 
-    def _reject(self, loaded: LoadedKernel, launch: Launch, at: Location | None, is_cooperative: bool) -> str | None:
-        rejection = why_rejected(loaded, launch, self._context.device, is_cooperative=is_cooperative)
-        if rejection is None:
-            return None
-        error = error_name(rejection, self._context.device)
-        self._record(loaded, launch, at, error, rejection)
-        self._context.has_failed_launch = True
-        self._report(loaded, LaunchRejected(loaded.kernel.title, error, rejection, at=at))
-        return error
+    def _simulate_grid(
+        self, loaded: LoadedKernel, launch: Launch, at: Location | None, is_cooperative: bool
+    ) -> LaunchEffects:
+        self._fault = self._simulate(loaded, launch, at, self._grid_workspace() if is_cooperative else {})
+        self._fault = self._fault or self._simulate_children()
+        is_repeatable = not (self._fault or self._printed or self._device_runtime.was_called)
+        return LaunchEffects(list(self._recorder.iter_spans()), self._work, self._recorder.touched, is_repeatable)
+
+    def _simulate_children(self) -> str | None:
+        children, fault = deque(self._device_runtime.take_launches()), None
+        while children and not fault:
+            loaded, launch, at, rejection = children.popleft()
+            if rejection:
+                self._reject(loaded, launch, at, CHILD_LAUNCH_ERROR, rejection)
+                continue
+            self._current = replace(self._current, name=loaded.kernel.title, at=at)
+            self._record(loaded, launch, at, None)
+            fault = self._simulate(loaded, launch, at, {})
+            children.extendleft(reversed(self._device_runtime.take_launches()))
+        return fault
+
+    def _reject(
+        self, loaded: LoadedKernel, launch: Launch, at: Location | None, error: str, cause: LaunchError
+    ) -> None:
+        self._record(loaded, launch, at, error, cause)
+        self._context.has_wrong_results = True
+        self._report(loaded, LaunchRejected(loaded.kernel.title, error, cause, at=at))
 
     def _record(
         self,
@@ -101,8 +122,7 @@ class KernelRunner:
     ) -> str | None:
         """Returns the error of a kernel that faulted."""
         context = self._context
-        self._record(loaded, launch, at, None)
-        monitor = Monitor(loaded.kernel.name, launch, context.watchdog, self._printed)
+        monitor = Monitor(loaded.kernel, launch, context.watchdog, self._printed)
         self._device_runtime.module = loaded.module
         live = LiveLaunch(context.launches[-1], loaded.kernel, loaded.module.image, launch, context.memory)
         with context.watch(live) as observers:
@@ -110,7 +130,7 @@ class KernelRunner:
                 live.image,
                 loaded.kernel.symbol,
                 launch,
-                [monitor, self._recorder, *observers],
+                [self._recorder, *observers, monitor],
                 externals=self._device_runtime.externals,
                 specials={"nsmid": context.device.sm_count, "envreg1": 0, "envreg2": 0, **specials},
             )
@@ -167,16 +187,22 @@ class KernelRunner:
         workspace = self._context.memory.allocate("variable", _GRID_WORKSPACE_BYTES, None, "grid barrier")
         return dict(zip(("envreg1", "envreg2"), divmod(workspace.address, 2**32), strict=True))
 
-    def _copy_registered(self, *, to_device: bool) -> None:
-        """Memory from `cudaHostRegister` cannot be shared with the program, so kernels use a copy of it."""
-        host = self._context.host
-        for addresses, mirror in self._context.memory.registered.items():
-            if mirror is None:
-                continue
-            if to_device:
-                mirror.storage.set_bytes(0, host.read(addresses.start, mirror.size))
-            else:
-                host.write(addresses.start, mirror.storage.data[: mirror.size])
+    @contextmanager
+    def _sharing_registered(self, launch: Launch) -> Iterator[None]:
+        """Copies the registered host memory that a kernel may use to the simulator, and back."""
+        host, memory = self._context.host, self._context.memory
+        for data in launch.arguments:
+            if memory.registered and isinstance(data, bytes) and len(data) % 8 == 0:
+                for addresses in filter(
+                    None, (memory.registered_range(*each) for each in struct.iter_unpack("Q", data))
+                ):
+                    memory.map_registered(addresses)
+        mirrors = list(filter(None, memory.registered.values()))
+        for mirror in mirrors:
+            mirror.storage.set_bytes(0, host.read(mirror.address, mirror.size))
+        yield
+        for mirror in mirrors:
+            host.write(mirror.address, mirror.storage.data[: mirror.size])
 
 
 def _used(index: Sequence[int], extents: Sequence[int]) -> tuple[int, ...]:

@@ -58,6 +58,7 @@ class DeviceMemory:
         self.used_bytes = 0
         self.by_region: dict[Region, Allocation] = {}
         self.registered: dict[range, Allocation | None] = {}  # by `cudaHostRegister`, with the device's copy
+        self.untouched: list[Allocation] = []  # pinned and managed memory that may never have been accessed
         self._host = host
         self._next = {name: addresses.start for name, addresses in _RANGES.items()}
         self._freed: deque[Allocation] = deque()
@@ -72,7 +73,23 @@ class DeviceMemory:
             storage = Bytes(size, 0 if kind == "variable" else Unknown.UNINITIALIZED)
         region = self.simulated.global_space.add(name or "", size, storage, start=start, is_variable=bool(name))
         self.used_bytes += size
-        return self.adopt(region, Buffer(kind, size, at, name))
+        allocation = self.adopt(region, Buffer(kind, size, at, name))
+        if allocation.is_host_visible and not name:
+            self.untouched.append(allocation)
+        return allocation
+
+    def registered_range(self, address: int) -> range | None:
+        return next((each for each in self.registered if address in each), None)
+
+    def map_registered(self, addresses: range) -> None:
+        """Memory from `cudaHostRegister` cannot be shared with the program, so kernels use a copy at its address."""
+        if self.registered[addresses] is None:
+            region = self.simulated.allocate("", len(addresses), Bytes(len(addresses)), addresses.start)
+            self.registered[addresses] = self.adopt(region, Buffer("pinned", len(addresses), None))
+
+    def unregister(self, addresses: range) -> None:
+        if mirror := self.registered.pop(addresses):
+            self._forget(mirror.region)
 
     def adopt(self, region: Region, buffer: Buffer) -> Allocation:
         allocation = self.by_region[region] = Allocation(region, buffer)
@@ -84,13 +101,16 @@ class DeviceMemory:
         allocation.region.storage = Bytes(allocation.size)  # it takes no memory until it is written
         self.used_bytes -= allocation.size
         if allocation.is_host_visible:
+            self.untouched = [each for each in self.untouched if each is not allocation]
             self._host.protect(allocation.address, allocation.page_bytes, 0)
             self._host.discard(allocation.address, allocation.page_bytes)
         self._freed.append(allocation)
         if len(self._freed) > _FREED_KEPT:  # using an older one is reported as an invalid address instead
-            oldest = self._freed.popleft().region
-            self.simulated.global_space.remove(oldest)
-            del self.by_region[oldest]
+            self._forget(self._freed.popleft().region)
+
+    def _forget(self, region: Region) -> None:
+        self.simulated.global_space.remove(region)
+        del self.by_region[region]
 
     def find(self, address: int) -> Allocation | None:
         """The allocation that contains the address, or that the address lies a little way outside."""

@@ -1,17 +1,21 @@
-"""Watches a running kernel: its time limit, its progress and its output."""
+"""Watches a running kernel: its time limit, its progress, its output and its illegal addresses."""
 
+import math
 import time
 from collections.abc import Sequence
 
+from inspector.formats.alignment import round_up
 from inspector.ir.operations import Operation
 from inspector.model.capture import Note
+from inspector.model.program import Kernel
 from inspector.runtime.errors import RunStoppedError
 from inspector.sim.events import Access, Event, Observer
-from inspector.sim.launch import BudgetExceededError, Launch
+from inspector.sim.launch import BudgetExceededError, IllegalAddressError, Launch
 from inspector.sim.threads import ThreadLayout
 from inspector.toolchain.run.child import Child, RunOptions, limit_note
 
 _PROGRESS_SECONDS = 0.5
+_SHARED_UNIT = 128  # bytes in which a block gets shared memory. A GPU faults on an access past the last
 
 
 class Watchdog:
@@ -30,9 +34,11 @@ class Watchdog:
 
 
 class Monitor(Observer):
-    def __init__(self, kernel: str, launch: Launch, watchdog: Watchdog, printed: list[str]) -> None:
+    def __init__(self, kernel: Kernel, launch: Launch, watchdog: Watchdog, printed: list[str]) -> None:
         self.wild_access: Access | None = None  # one that is far from every allocation
-        self._kernel, self._launch, self._watchdog = kernel, launch, watchdog
+        self._kernel, self._launch, self._watchdog = kernel.name, launch, watchdog
+        static = kernel.shared_bytes
+        self._shared_end = math.inf if static is None else round_up(static + (launch.shared_bytes or 0), _SHARED_UNIT)
         self._printed = printed
         self._printed_bytes = 0
         self._finished_blocks = 0
@@ -51,6 +57,8 @@ class Monitor(Observer):
     def on_access(self, access: Access) -> None:
         if access.region is None and access.space == "global":
             self.wild_access = access
+        if access.space == "shared" and access.out_of_bounds is not None and access.offsets.max() >= self._shared_end:
+            raise IllegalAddressError(access.operation, access.callers)
 
     def on_print(self, event: Event, texts: Sequence[str | None], format_text: str | None) -> None:
         self._printed.append("".join(filter(None, texts)))

@@ -33,6 +33,7 @@ class Operation(Struct, eq=False):
     error: str | None = None
     number: int = 0  # in its stream, from 1
     sequence: int = 0  # among all streams
+    was_queried: bool = False
 
 
 class Stream(Struct, eq=False):
@@ -62,6 +63,14 @@ class WorkQueue:
     def iter_pending(self) -> Iterator[Operation]:
         for stream in self._streams:
             yield from stream.pending
+
+    def iter_pending_spans(self) -> Iterator[Span]:
+        return (span for operation in self.iter_pending() for span in operation.spans)
+
+    def last_unfinished(self, clock: Clock) -> Operation | None:
+        """The latest operation within a clock that the host has not waited for."""
+        within = (each for stream, count in clock.items() for each in stream.pending if each.number <= count)
+        return max(within, key=lambda operation: operation.sequence, default=None)
 
     def position(self, stream: Stream) -> Clock:
         """What the next operation on the stream will wait for."""

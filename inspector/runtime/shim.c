@@ -35,6 +35,20 @@ static void fail(const char *message) {
     _exit(2);
 }
 
+/* The sizes of the heap's live blocks, so that a copy which overruns one is found. A collision only loses an entry. */
+static struct block { void *start; size_t size; } blocks[65521];
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t), __libc_free(void *);
+
+static struct block *entry(void *start) { return &blocks[(word)start % (sizeof blocks / sizeof *blocks)]; }
+static void *remember(void *start, size_t size) { *entry(start) = (struct block){start, size}; return start; }
+static size_t size_of_block(void *start) { return entry(start)->start == start ? entry(start)->size : 0; }
+#ifndef __SANITIZE_ADDRESS__
+__attribute__((weak)) void *malloc(size_t size) { return remember(__libc_malloc(size), size); }
+__attribute__((weak)) void *calloc(size_t n, size_t size) { return remember(__libc_calloc(n, size), n * size); }
+__attribute__((weak)) void *realloc(void *p, size_t size) { return remember(__libc_realloc(remember(p, 0), size), size); }
+__attribute__((weak)) void free(void *p) { __libc_free(remember(p, 0)); }
+#endif
+
 static void send_message(const struct message *message) {
     while (send(channel, message, sizeof *message, MSG_NOSIGNAL) < 0)
         if (errno != EINTR) _exit(2);
@@ -52,12 +66,14 @@ static word carry_out_commands(void) {
         case PROTECT: mprotect((void *)c.a, c.b, c.c); break;
         case PRINT: fwrite((void *)c.a, 1, c.b, c.c ? stderr : stdout); break;
         case CALL: ((void (*)(word, word, word))c.a)(c.b, c.c, c.d); break;
+        case MEASURE: *(word *)SHARED_START = size_of_block((void *)c.a); break;
         }
         send_message(&done);
     }
 }
 
 static void on_fault(int number, siginfo_t *info, void *context);
+static void on_step(int number, siginfo_t *info, void *context);
 
 /* It runs before the constructors that register the program's kernels. */
 __attribute__((constructor(101))) static void connect_to_cuinspect(void) {
@@ -77,7 +93,12 @@ __attribute__((constructor(101))) static void connect_to_cuinspect(void) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setvbuf(stdout, NULL, _IOLBF, 0); /* as on a terminal */
     backtrace(&(void *){0}, 1); /* the first call loads a library, which a signal handler must not do */
-    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER}, NULL);
+    static char spare_stack[1 << 18]; /* for when the fault is a stack overflow */
+    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
+    sigaction(SIGSEGV, &action, NULL);
+    action.sa_sigaction = on_step;
+    sigaction(SIGTRAP, &action, NULL);
 }
 
 __attribute__((noinline)) static word forward(const char *name, const void *arguments, size_t size) {
@@ -95,16 +116,31 @@ __attribute__((noinline)) static word forward(const char *name, const void *argu
     return result;
 }
 
-/* Returning retries the access, which either succeeds now or crashes in the usual way. */
-static void on_fault(int number, siginfo_t *info, void *context) {
-    word arguments[] = {(word)info->si_addr, 0};
 #ifdef __x86_64__
-    arguments[1] = (((ucontext_t *)context)->uc_mcontext.gregs[REG_ERR] & 2) != 0; /* whether it was a write */
+#define REGISTER(name) (((ucontext_t *)context)->uc_mcontext.gregs[REG_##name])
+#else
+#define REGISTER(name) (*(word[]){0})
 #endif
-    if (getpid() != owner || !forward(FAULT, arguments, sizeof arguments)) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
+#define WAS_WRITE 0x2
+#define TRAP_FLAG 0x100
+
+static void crash(int number) {
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* Returning retries the access. With the trap flag, on_step follows that one instruction. */
+static void on_fault(int number, siginfo_t *info, void *context) {
+    word arguments[] = {(word)info->si_addr, REGISTER(ERR) & WAS_WRITE, REGISTER(RSP)};
+    word answer = getpid() == owner ? forward(FAULT, arguments, sizeof arguments) : CRASH;
+    if (answer == CRASH) crash(number);
+    if (answer == STEP) REGISTER(EFL) |= TRAP_FLAG;
+}
+
+static void on_step(int number, siginfo_t *info, void *context) {
+    if (!(REGISTER(EFL) & TRAP_FLAG)) crash(number);
+    REGISTER(EFL) &= ~TRAP_FLAG;
+    forward(STEPPED, "", 0);
 }
 
 /* libcu++ loads the driver by itself, which would reach a real GPU that knows nothing of this program. */

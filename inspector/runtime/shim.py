@@ -24,7 +24,8 @@ _CONSTANTS = {
     "STAGING_BYTES": host.STAGING_BYTES,
     "HOST_MEMORY_BYTES": HOST_MEMORY_BYTES,
     "FAULT": f'"{host.FAULT}"',
-    **{command.name: command.value for command in host.Command},
+    "STEPPED": f'"{host.STEPPED}"',
+    **{each.name: each.value for each in (*host.Command, *host.FaultAnswer)},
 }
 
 

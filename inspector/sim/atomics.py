@@ -1,12 +1,13 @@
 """Atomics. Threads that share an address take turns in the order of their numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector.ir.arithmetic import DTYPES
+from inspector.ir.arithmetic import DTYPES, SCALAR_NAMESPACE, scalar_source
 from inspector.ir.effects import Atomic
 from inspector.ir.expr import Expr, Op
 from inspector.ir.operations import Operation
@@ -26,6 +27,7 @@ _SCANS: dict[Op, np.ufunc] = {
     Op.XOR: np.bitwise_xor,
 }
 _LONG_QUEUE = 8  # threads at one address, from which one scan is quicker than a round for each
+_THREADS_PER_ROUND = 256  # a round that serves fewer is slower than serving them one by one
 _SMALLEST_NORMAL = np.finfo(np.float32).tiny
 
 
@@ -39,6 +41,7 @@ class AtomicUpdate:
         self._address = compile_expression(atomic.address)
         self._updates = [compile_expression(update) for update in atomic.updates]
         self._scan = _as_scan(atomic.updates)
+        self._expressions = atomic.updates
 
     def __call__(self, group: Group) -> None:
         is_concrete = group.batch.state.is_concrete
@@ -64,7 +67,10 @@ class AtomicUpdate:
         olds = [np.empty(group.count, self._dtype) for _ in self._updates]
         pending = self._scan_long_queues(group, target, elements, olds[0])
         while pending.size:
-            pending = self._run_round(Subgroup(group, pending), target, elements[pending], olds)
+            before, pending = pending.size, self._run_round(Subgroup(group, pending), target, elements[pending], olds)
+            if len(olds) == 1 and before - pending.size < min(pending.size // _LONG_QUEUE, _THREADS_PER_ROUND):
+                olds[0][pending] = self._run_serially(Subgroup(group, pending), target, elements[pending])
+                break
         return list(olds)
 
     def _read(self, group: Group, target: Target, elements: Indexes) -> list[NDArray[Any]]:
@@ -94,6 +100,37 @@ class AtomicUpdate:
         for old, value in zip(olds, current, strict=True):
             old[group.lanes[is_done]] = value[is_done]
         return group.lanes[~is_done]
+
+    def _run_serially(self, group: Subgroup, target: Target, elements: Indexes) -> list[int]:
+        """One thread after another, in plain Python. Returns the old values."""
+        update, operands = self._scalar_update
+        columns = (spread(bits_of(each(group), DTYPES[bits]), group.count).tolist() for each, bits in operands)
+        distinct = np.unique(elements)
+        before = self._read(group, target, distinct)[0]
+        cells, olds = dict(zip(distinct.tolist(), before.tolist(), strict=True)), []
+        for element, *values in zip(elements.tolist(), *columns, strict=True):
+            olds.append(cells[element])
+            cells[element] = update(cells[element], *values)
+        after = np.array(list(cells.values()), self._dtype)
+        if (after != before).any():
+            self._write(group, target, distinct, [after])
+        return olds
+
+    @cached_property
+    def _scalar_update(self) -> tuple[Callable[..., int], list[tuple[Evaluate, int]]]:
+        """The update as a function of the old value and of the operands that do not depend on it, with their widths."""
+        names: dict[Expr, str] = {}
+
+        def source(node: Expr) -> str:
+            if node.op is Op.RESULT:
+                return "old"
+            if any(part.op is Op.RESULT for part in node.walk()):
+                return scalar_source(node, [source(operand) for operand in node.operands])
+            return names.setdefault(node, f"x{len(names)}")
+
+        body = source(self._expressions[0])  # it holds only numbers and generated names, nothing of the input
+        function = eval(f"lambda old, {', '.join(names.values())}: {body}", dict(SCALAR_NAMESPACE))
+        return function, [(compile_expression(node), node.bits) for node in names]
 
     def _scan_long_queues(self, group: Group, target: Target, elements: Indexes, olds: NDArray[Any]) -> Indexes:
         """Serves the addresses that many threads share. Returns the other threads."""

@@ -1,5 +1,6 @@
 """The bytes of one allocation or variable, each with its taint."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,11 @@ class Bytes(Storage):
     def forget(self, taint: int) -> None:
         self._reset_shadow(taint)
 
+    @property
+    def has_taints(self) -> bool:
+        """False is exact, and True means that it may have some."""
+        return self._shadow is not None
+
     def taints(self, start: int, size: int) -> NDArray[np.uint8]:
         if self._shadow is None:
             return np.zeros(size, np.uint8)
@@ -90,6 +96,20 @@ class Bytes(Storage):
         elif self._shadow is not None or np.any(taints):
             self._shadow = self._shadow if self._shadow is not None else _Views(np.zeros(self.data.size, np.uint8))
             self._shadow[8][start:end] = spread(taints, len(data), np.uint8) ^ self.fill
+
+    def digest(self) -> bytes:
+        """Identifies the contents, with their taints."""
+        result = hashlib.sha256(self.data.data)
+        if self._shadow is not None:
+            result.update(bytes([self.fill]))
+            result.update(self._shadow[8].data)
+        return result.digest()
+
+    def assign(self, other: "Bytes") -> None:
+        """Takes the contents of a storage of the same size."""
+        self.data[:] = other.data
+        self.fill: int = other.fill
+        self._shadow = None if other._shadow is None else _Views(other._shadow[8].copy())
 
     def memory_views(self, width: int) -> tuple[memoryview, memoryview | None, int]:
         """For the scalar path: the elements, their shadow, and the shadow's value for a known element."""

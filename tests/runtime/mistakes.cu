@@ -14,6 +14,7 @@ __global__ void hello() { printf("hello\n"); }
 __global__ void check(int value) { assert(value > 0); }
 __global__ void count(unsigned *p) { for (unsigned x = threadIdx.x; x != 1001; x += 32) p[threadIdx.x] += x; }
 __global__ void spin(volatile int *flag) { while (!*flag) {} }
+__noinline__ void large() { char text[1 << 30]; gethostname(text, 64); }
 
 int main(int argc, char **argv) {
     std::string name = argv[1];
@@ -27,6 +28,7 @@ int main(int argc, char **argv) {
     if (name == "pinned_reuse") { cudaMemcpyAsync(a, pinned, 128, cudaMemcpyDefault, one); *pinned = 1; }  // missing_sync
     if (name == "two_streams") { fill<<<1, 32, 0, one>>>(a, 1); copy<<<1, 32, 0, two>>>(b, a); }  // missing_sync
     if (name == "wrong_stream") { fill<<<1, 32, 0, one>>>(pinned, 1); cudaStreamSynchronize(two); host[0] = *pinned; }  // missing_sync
+    if (name == "same_page") { fill<<<1, 16>>>(managed, 1); managed[20] = 1; host[0] = ((volatile int *)managed)[20 - argc * 5]; }  // missing_sync
     if (name == "lost_output") { hello<<<1, 1>>>(); return 0; }  // missing_sync
     if (name == "freed_kernel") { cudaFree(a); fill<<<1, 32>>>(a, 1); }  // use_after_free
     if (name == "freed_copy") { cudaFree(a); cudaMemcpy(host, a, 4, cudaMemcpyDeviceToHost); }  // use_after_free
@@ -42,6 +44,13 @@ int main(int argc, char **argv) {
     if (name == "big_block") fill<<<1, 2048>>>(a, 1);  // launch_fails
     if (name == "assertion") check<<<1, 1>>>(0);  // kernel_fault
 
+    for (int value = 7; name == "timing_loop" && value < 9; ++value) {
+        cudaMemcpy(a, &value, 4, cudaMemcpyHostToDevice);
+        for (int i = 0; i < 20; ++i) { fill<<<1, 32>>>(b, 0); copy<<<1, 32>>>(b, a); }
+        cudaMemcpy(host, b, 4, cudaMemcpyDeviceToHost);
+        printf("%d\n", *host);
+    }
+    if (name == "large_array") large();
     if (name == "endless_kernel") count<<<1, 2>>>((unsigned *)a);
     if (name == "deadlock") spin<<<1, 1>>>(a);
     if (name == "endless_host") { printf("%d\n", getpid()); pause(); }

@@ -13,6 +13,8 @@ from inspector.errors import InputError
 from inspector.model.architecture import Arch
 from inspector.model.capture import Request
 from inspector.render.views.findings import show_findings
+from inspector.runtime import kernels
+from inspector.sim.simulator import simulate
 from inspector.toolchain.run.child import RunOptions
 
 HERE = Path(__file__).parent
@@ -58,6 +60,20 @@ def test_correct_uses_of_the_runtime_give_their_results_and_no_finding():
     assert (count.value, amount.value, result.launches[0].grid) == (2040, -2, (8, 1, 1))
 
 
+def test_the_correct_twins_of_classic_bugs_print_what_a_gpu_printed():
+    result = run(HERE / "classic_bugs.cu")
+    assert (result.stdout, result.findings) == ((HERE / "classic_bugs.txt").read_text(), ())
+
+
+def test_a_repeated_launch_is_simulated_again_only_if_its_data_has_changed(monkeypatch):
+    simulated = []
+    monkeypatch.setattr(kernels, "simulate", lambda *a, **k: simulated.append(a[1]) or simulate(*a, **k))
+    result = run(HERE / "mistakes.cu", arguments=("timing_loop",))
+    assert result.stdout.split()[:2] == ["7", "8"]
+    assert (len(result.launches), result.findings) == (80, ())
+    assert len(simulated) <= 12
+
+
 @pytest.mark.parametrize("name", MISTAKES)
 def test_each_mistake_gets_one_finding_on_its_line(name):
     result = run(HERE / "mistakes.cu", arguments=(name,))
@@ -85,6 +101,12 @@ def test_a_run_that_cannot_finish_says_why_and_has_no_status(name, unsupported, 
     result = run(HERE / "mistakes.cu", arguments=(name,), seconds=2 if "time" in words else 60, output_bytes=4096)
     assert (result.status, result.unsupported) == (None, unsupported)
     assert words in str(result.stopped)
+
+
+def test_an_overflow_of_the_host_stack_is_explained():
+    result = run(HERE / "mistakes.cu", arguments=("large_array",))
+    assert result.status == -11
+    assert f"mistakes.cu:{line_with('void large')}, because its stack overflowed" in str(result.notes[0])
 
 
 def test_a_watcher_sees_each_launch_with_its_data_before_and_after():

@@ -15,6 +15,7 @@ from inspector.lift.ptx.definitions import Definition, effect, load, pure
 from inspector.lift.ptx.operands import Operands
 from inspector.lift.ptx.type_names import is_signed, width_of
 
+_SCOPES: dict[str, Scope] = {"cta": "block", "cluster": "cluster", "sys": "system"}
 _ORDERS: tuple[Order, ...] = ("volatile", "relaxed", "acquire", "release", "acq_rel")
 
 
@@ -23,7 +24,7 @@ def order_of(operands: Operands, default: Order) -> Order:
 
 
 def scope_of(operands: Operands) -> Scope:
-    return "block" if operands.has("cta") else "cluster" if operands.has("cluster") else "device"
+    return next((scope for modifier, scope in _SCOPES.items() if operands.has(modifier)), "device")
 
 
 def _element_bits(operands: Operands) -> int:

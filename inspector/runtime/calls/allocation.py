@@ -7,16 +7,18 @@ from inspector.model.capture import Note
 from inspector.model.run import MemoryKind, Work
 from inspector.model.run_findings import InvalidFree, UseAfterFree
 from inspector.runtime.calls.pointers import put
-from inspector.runtime.calls.registry import Call, Extent, exports
+from inspector.runtime.calls.registry import Call, Extent, Int32, exports
 from inspector.runtime.calls.streams import find_stream, synchronize_device
 from inspector.runtime.device import PITCH_ALIGNMENT
 from inspector.runtime.errors import CudaError
 from inspector.runtime.footprints import Span
 from inspector.runtime.memory import DEVICE_MEMORY_BYTES, Allocation
-from inspector.runtime.ordering import Operation
+from inspector.runtime.ordering import Operation, Stream
 
-_MEMORY_TYPES = {"pinned": 1, "device": 2, "variable": 2, "managed": 3}  # as in cudaMemoryType
+_MEMORY_TYPES = {"pinned": 1, "device": 2, "variable": 2, "heap": 2, "managed": 3}  # as in cudaMemoryType
 _NO_DEVICE = -2
+_HOST_ALLOC_FLAGS = 7
+_ATTACH_FLAGS = (1, 2)  # cudaMemAttachGlobal and cudaMemAttachHost
 _FULL = Note(f"An allocation failed, because the simulated GPU has {DEVICE_MEMORY_BYTES >> 30} GiB of memory.")
 
 
@@ -29,19 +31,59 @@ def _allocate(call: Call, kind: MemoryKind, size: int) -> int:
     return memory.allocate(kind, size, call.at).address if size else 0
 
 
-@exports("cudaMalloc", "cudaMallocAsync", "cudaMallocFromPoolAsync", kind="allocate")
+@exports("cudaMalloc", kind="allocate")
 def allocate_device(call: Call, result: int, size: int) -> None:
     put(call, result, "Q", _allocate(call, "device", size))
 
 
-@exports("cudaMallocHost", "cudaHostAlloc", kind="allocate")
-def allocate_pinned(call: Call, result: int, size: int) -> None:
+@exports("cudaMallocAsync", kind="allocate")
+def allocate_in_stream(call: Call, result: int, size: int, handle: int) -> None:
+    stream, address = find_stream(call, handle), _allocate(call, "device", size)
+    put(call, result, "Q", address)
+    if allocation := call.context.memory.find(address):
+        _submit_whole(call, stream, allocation)
+
+
+@exports("cudaMallocFromPoolAsync", kind="allocate")
+def allocate_from_pool(call: Call, result: int, size: int, pool: int, handle: int) -> None:
+    allocate_in_stream(call, result, size, handle)
+
+
+def _submit_whole(call: Call, stream: Stream, allocation: Allocation) -> None:
+    """Every use must be ordered with a stream's allocating and freeing, as if those wrote each byte."""
+    everything = Span(allocation, "store", np.array([0, allocation.size]))
+    call.context.submit(stream, Operation(Work(call.name, False, call.at, stream.name), [everything]), 1)
+
+
+@exports("cudaMallocHost", arguments=2, kind="allocate")
+@exports("cudaHostAlloc", kind="allocate")
+def allocate_pinned(call: Call, result: int, size: int, flags: Int32 = 0) -> None:
+    if flags & ~_HOST_ALLOC_FLAGS:
+        raise CudaError
     put(call, result, "Q", _allocate(call, "pinned", size))
 
 
 @exports("cudaMallocManaged", kind="allocate")
-def allocate_managed(call: Call, result: int, size: int) -> None:
+def allocate_managed(call: Call, result: int, size: int, flags: Int32) -> None:
+    if flags not in _ATTACH_FLAGS:
+        raise CudaError
     put(call, result, "Q", _allocate(call, "managed", size))
+
+
+@exports("cudaMemPrefetchAsync", "cudaMemAdvise")
+def advise(call: Call, address: int, size: int) -> None:
+    """These affect only a program's speed, but they need managed memory."""
+    found = call.context.memory.find(address)
+    if not found or found.is_freed or found.buffer.kind != "managed":
+        raise CudaError
+    if not 0 <= address - found.address <= found.page_bytes - size:
+        raise CudaError
+
+
+@exports("cudaStreamAttachMemAsync")
+def attach(call: Call, handle: int, address: int, size: int) -> None:
+    find_stream(call, handle)
+    advise(call, address, size)
 
 
 @exports("cudaMallocPitch", kind="allocate")
@@ -85,45 +127,40 @@ def free(call: Call, address: int) -> None:
 def free_in_stream(call: Call, address: int, handle: int) -> None:
     stream = find_stream(call, handle)
     if address:
-        allocation = _freeable(call, address, ("device",))
-        everything = Span(allocation, "store", np.array([0, allocation.size]))
-        call.context.submit(stream, Operation(Work(call.name, False, call.at, stream.name), [everything]), 1)
+        allocation = _freeable(call, address, ("device", "managed"))
+        if allocation.buffer.kind == "managed":
+            raise CudaError("cudaErrorNotSupported")
+        _submit_whole(call, stream, allocation)
         call.context.memory.free(allocation, call.at)
 
 
 @exports("cudaHostRegister")
 def register_host_memory(call: Call, address: int, size: int) -> None:
     registered = call.context.memory.registered
-    if not (address and size):
+    if not (address and size) or call.context.memory.find(address):
         raise CudaError
     if any(address < other.stop and other.start < address + size for other in registered):
         raise CudaError("cudaErrorHostMemoryAlreadyRegistered")
     registered[range(address, address + size)] = None
 
 
-def _registered_range(call: Call, address: int) -> range | None:
-    return next((each for each in call.context.memory.registered if address in each), None)
-
-
 @exports("cudaHostUnregister")
 def unregister_host_memory(call: Call, address: int) -> None:
-    registered = _registered_range(call, address)
-    if registered is None or registered.start != address:
+    registered = call.context.memory.registered_range(address)
+    if registered is None:
         raise CudaError("cudaErrorHostMemoryNotRegistered")
+    if registered.start != address:
+        raise CudaError
     synchronize_device(call)
-    del call.context.memory.registered[registered]
+    call.context.memory.unregister(registered)
 
 
 @exports("cudaHostGetDevicePointer")
 def get_device_pointer(call: Call, result: int, address: int) -> None:
     memory = call.context.memory
-    if registered := _registered_range(call, address):
-        mirror = memory.registered[registered] or memory.allocate("device", len(registered), call.at)
-        memory.registered[registered] = mirror
-        put(call, result, "Q", mirror.address + address - registered.start)
-        return
-    allocation = memory.find(address)
-    if allocation is None or allocation.is_freed or not allocation.is_host_visible:
+    if registered := memory.registered_range(address):
+        memory.map_registered(registered)
+    elif not (found := memory.find(address)) or found.is_freed or found.buffer.kind != "pinned":
         raise CudaError
     put(call, result, "Q", address)
 
@@ -134,8 +171,8 @@ def get_pointer_attributes(call: Call, result: int, address: int) -> None:
     if allocation and not allocation.is_freed and 0 <= address - allocation.address < allocation.size:
         host_pointer = address if allocation.is_host_visible else 0
         put(call, result, "iiQQ", _MEMORY_TYPES[allocation.buffer.kind], 0, address, host_pointer)
-    elif _registered_range(call, address):
-        put(call, result, "iiQQ", _MEMORY_TYPES["pinned"], 0, 0, address)
+    elif call.context.memory.registered_range(address):
+        put(call, result, "iiQQ", _MEMORY_TYPES["pinned"], 0, address, address)
     else:
         put(call, result, "iiQQ", 0, _NO_DEVICE, 0, address)
 

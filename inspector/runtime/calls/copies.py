@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from inspector.model.assumptions import Sizes
 from inspector.model.run import Work
-from inspector.model.run_findings import Role, UninitializedCopy, WrongMemory
+from inspector.model.run_findings import PitchTooSmall, Role, WrongMemory
 from inspector.runtime.calls.pointers import checked_allocation, put
 from inspector.runtime.calls.registry import Call, Extent, Int32, PitchedPointer, exports
 from inspector.runtime.calls.streams import find_stream, wait
 from inspector.runtime.errors import CudaError, unsupported
-from inspector.runtime.footprints import Span, edges_of
+from inspector.runtime.footprints import Span
 from inspector.runtime.memory import Allocation
 from inspector.runtime.ordering import Operation, Stream
+from inspector.runtime.uninitialized import report_uninitialized
 from inspector.sim.events import AccessKind
-from inspector.sim.values import Unknown
 
 Side = Literal["device", "host"] | None
 
@@ -31,7 +31,6 @@ _SIDES: dict[int, tuple[Side, Side]] = {
     _DEFAULT: (None, None),
 }
 _BYTES_PER_MICROSECOND = 10_000
-_LARGEST_PADDED_STRUCT = 128
 
 
 class _Box(NamedTuple):
@@ -48,6 +47,7 @@ class _Box(NamedTuple):
     def check(self, call: Call, extent: Sizes, role: Role, expected: Side) -> Allocation | None:
         width, height, depth = extent
         if width > self.pitch:
+            call.context.report(PitchTooSmall(call.name, role, self.pitch, width, at=call.at))
             raise CudaError("cudaErrorInvalidPitchValue")
         size = self.pitch * (self.rows * (depth - 1) + height - 1) + width
         return checked_allocation(call, self.address, size, role, expected)
@@ -81,7 +81,10 @@ def _copy(call: Call, to: _Box, source: _Box, extent: Sizes, kind: int, handle: 
     read = source.check(call, extent, "source", _SIDES[kind][0])
     sides = ["device" if _is_on_device(allocation) else "host" for allocation in (read, written)]
     call.details["direction"] = "_to_".join(sides)
-    blocks_host = written is None if call.name.endswith("Async") else "host" in sides
+    if call.name.endswith("Async"):
+        blocks_host = written is None or all(each is None or each.buffer.kind == "pinned" for each in (read, written))
+    else:
+        blocks_host = "host" in sides
     spans = [*source.iter_spans(read, extent, "load"), *to.iter_spans(written, extent, "store")]
     _submit(call, stream, spans, extent, blocks_host=blocks_host)
     if not call.context.fault:
@@ -99,31 +102,12 @@ def _copy_row(call: Call, written: Allocation | None, to: int, read: Allocation 
         offset = source - read.address
         data, taints = read.storage.data[offset : offset + size], read.storage.taints(offset, size)
         if not _is_on_device(written):
-            _check_initialized(call, read, offset, taints >= Unknown.UNINITIALIZED.value)
+            report_uninitialized(call.context, Work(call.name, False, call.at, ""), read, offset, taints)
     if written is None:
         host.write(to, data)
     else:
         keeps_taints = _is_on_device(written) and taints.any()
         written.storage.set_bytes(to - written.address, data, taints if keeps_taints else 0)
-
-
-def _check_initialized(call: Call, read: Allocation, offset: int, is_unwritten: NDArray[np.bool_]) -> None:
-    if is_unwritten.any() and not call.context.has_failed_launch and not _is_padding(is_unwritten):
-        count, first = int(np.count_nonzero(is_unwritten)), offset + int(is_unwritten.argmax())
-        call.context.report(UninitializedCopy(read.buffer, call.name, is_unwritten.size, count, first, at=call.at))
-
-
-def _is_padding(is_unwritten: NDArray[np.bool_]) -> bool:
-    """Whether the unwritten bytes look like the holes in a struct, or in an array of structs, and not like elements."""
-    edges = edges_of(is_unwritten)
-    holes = edges[1::2] - edges[::2]
-    if is_unwritten[0] or holes.max() >= 16:
-        return False
-    if (holes % 4).any():
-        return True
-    periods = range(8, min(_LARGEST_PADDED_STRUCT, is_unwritten.size // 2) + 1, 8)
-    is_periodic = any(np.array_equal(is_unwritten[period:], is_unwritten[:-period]) for period in periods)
-    return is_periodic and 2 * int(holes.sum()) < is_unwritten.size
 
 
 @exports("cudaMemcpy", arguments=4, kind="copy")

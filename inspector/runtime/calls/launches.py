@@ -71,14 +71,15 @@ def launch_with_attributes(call: Call, configuration: int, function: int, argume
 
 
 def _launch(call: Call, function: int, shape: Launch, pointers: int, handle: int, is_cooperative: bool) -> None:
-    context, stream = call.context, find_stream(call, handle)
+    context = call.context
     loaded = context.modules.kernels.get(function)
     if loaded is None:
         error = "cudaErrorInvalidResourceHandle" if function else "cudaErrorInvalidDeviceFunction"
-        context.has_failed_launch = True
+        context.has_wrong_results = True
         context.report(LaunchRejected("(unknown)", error, NotAKernel(), at=call.at))
         raise CudaError(error)
     call.name = loaded.kernel.title
+    stream = find_stream(call, handle)
     addresses = context.host.unpack(f"{len(loaded.kernel.params)}Q", pointers)
     data = [
         context.host.read(at, param.size).tobytes() for at, param in zip(addresses, loaded.kernel.params, strict=True)

@@ -65,7 +65,10 @@ def get_driver_version(call: Call, result: int) -> None:
 
 @exports("cudaDeviceSetLimit")
 def set_limit(call: Call, limit: Int32, value: int) -> None:
-    call.context.limits[enumerator(call, "cudaLimit", limit)] = value
+    name = enumerator(call, "cudaLimit", limit)
+    if name == "cudaLimitMallocHeapSize" and call.context.has_used_heap:
+        raise CudaError
+    call.context.limits[name] = value
 
 
 @exports("cudaDeviceGetLimit")
@@ -78,12 +81,16 @@ def reset_device(call: Call) -> None:
     context = call.context
     with suppress(CudaError):
         synchronize_device(call)
+    for addresses in list(context.memory.registered):
+        context.memory.unregister(addresses)
     for allocation in list(context.memory.by_region.values()):
         if not (allocation.is_freed or allocation.buffer.name):
             context.memory.free(allocation, call.at)
     context.streams.clear()
     context.events.clear()
-    context.fault = context.sticky_error = None
+    context.heap_bytes, context.has_used_heap = 0, False
+    if context.sticky_error:  # a reset does not make the GPU usable again
+        context.sticky_error = "cudaErrorDevicesUnavailable"
 
 
 @exports(
@@ -92,14 +99,11 @@ def reset_device(call: Call) -> None:
     "cudaDeviceSetSharedMemConfig",
     "cudaFuncSetCacheConfig",
     "cudaFuncSetSharedMemConfig",
-    "cudaMemAdvise",
     "cudaMemPoolSetAttribute",
     "cudaMemPoolTrimTo",
-    "cudaMemPrefetchAsync",
     "cudaProfilerStart",
     "cudaProfilerStop",
     "cudaSetDeviceFlags",
-    "cudaStreamAttachMemAsync",
     "cudaStreamSetAttribute",
 )
 def accept_hint(call: Call) -> None:

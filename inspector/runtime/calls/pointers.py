@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from inspector.model.run import Work
-from inspector.model.run_findings import CopyOverrun, MissingSync, Role, UseAfterFree, WrongMemory
+from inspector.model.run_findings import CopyOverrun, HostOverrun, MissingSync, Role, UseAfterFree, WrongMemory
 from inspector.model.source import Location
 from inspector.runtime.calls.registry import Call
 from inspector.runtime.context import Context
@@ -30,13 +30,17 @@ def checked_allocation(
     """The allocation that holds these bytes, or None for pageable host memory."""
     context, at = call.context, call.at
     allocation = context.memory.find(address)
-    is_registered = any(address in registered for registered in context.memory.registered)
+    is_registered = context.memory.registered_range(address) is not None
     if allocation is None:
         if address and (expected != "device" or is_registered):
+            if (available := context.host.heap_block_size(address) or size) < size:
+                context.report(HostOverrun(call.name, role, size, available, at=at))
             return None
         context.report(WrongMemory(call.name, role, address, expected or "device", None, at=at))
     elif allocation.is_freed:
         context.report(UseAfterFree(allocation.buffer, Work(call.name, False, at, ""), at=at))
+    elif allocation.buffer.kind == "heap":
+        context.report(WrongMemory(call.name, role, address, "device", allocation.buffer, at=at))
     elif not 0 <= (offset := address - allocation.address) <= allocation.size - size:
         context.report(CopyOverrun(allocation.buffer, call.name, role, offset, size, at=at))
     else:

@@ -1,10 +1,11 @@
 """Streams, events and waiting."""
 
 from inspector.model.capture import Note
+from inspector.model.run_findings import DestroyedHandle, EarlyTiming
 from inspector.runtime.calls.pointers import put
 from inspector.runtime.calls.registry import Call, Int32, exports
 from inspector.runtime.context import Event
-from inspector.runtime.errors import CudaError
+from inspector.runtime.errors import CudaError, NotReadyError
 from inspector.runtime.ordering import Clock, Stream, join
 
 _LEGACY, _PER_THREAD = 1, 2  # the values of cudaStreamLegacy and cudaStreamPerThread
@@ -25,7 +26,7 @@ def find_stream(call: Call, handle: int) -> Stream:
     elif handle in context.streams:
         stream = context.streams[handle]
     else:
-        raise CudaError("cudaErrorInvalidResourceHandle")
+        raise _invalid_handle(call, handle, "stream")
     call.details["stream"] = stream.name
     return stream
 
@@ -35,10 +36,25 @@ def wait(call: Call, clock: Clock) -> None:
     call.context.wait(clock)
 
 
+def _query(call: Call, clock: Clock) -> None:
+    """Work is unfinished when it is first asked about, so only a program that reads the answer goes on to wait."""
+    unfinished = call.context.queue.last_unfinished(clock)
+    if unfinished and not unfinished.was_queried:
+        unfinished.was_queried = True
+        raise NotReadyError
+    wait(call, clock)
+
+
 def _find_event(call: Call, handle: int) -> Event:
     if handle not in call.context.events:
-        raise CudaError("cudaErrorInvalidResourceHandle")
+        raise _invalid_handle(call, handle, "event")
     return call.context.events[handle]
+
+
+def _invalid_handle(call: Call, handle: int, noun: str) -> CudaError:
+    if handle in call.context.destroyed:
+        call.context.report(DestroyedHandle(call.name, noun, call.context.destroyed[handle], at=call.at))
+    return CudaError("cudaErrorInvalidResourceHandle")
 
 
 @exports("cudaDeviceSynchronize", "cudaThreadSynchronize", kind="sync")
@@ -50,6 +66,8 @@ def synchronize_device(call: Call) -> None:
 @exports("cudaStreamCreateWithFlags", arguments=2)
 @exports("cudaStreamCreateWithPriority")
 def create_stream(call: Call, result: int, flags: Int32 = 0, priority: Int32 = 0) -> None:
+    if flags & ~_NON_BLOCKING:
+        raise CudaError
     context, handle = call.context, next(call.context.handles)
     put(call, result, "Q", handle)
     name = f"stream {context.queue.stream_count}"
@@ -61,13 +79,18 @@ def create_stream(call: Call, result: int, flags: Int32 = 0, priority: Int32 = 0
 def destroy_stream(call: Call, handle: int) -> None:
     """It does not wait for the stream's work."""
     if call.context.streams.pop(handle, None) is None:
-        raise CudaError("cudaErrorInvalidResourceHandle")
+        raise _invalid_handle(call, handle, "stream")
+    call.context.destroyed[handle] = call.at
 
 
-@exports("cudaStreamSynchronize", "cudaStreamQuery", kind="sync")
+@exports("cudaStreamSynchronize", kind="sync")
 def synchronize_stream(call: Call, handle: int) -> None:
-    """A query always finds the work finished, after which the host may rely on that."""
     wait(call, call.context.queue.position(find_stream(call, handle)))
+
+
+@exports("cudaStreamQuery", kind="sync")
+def query_stream(call: Call, handle: int) -> None:
+    _query(call, call.context.queue.position(find_stream(call, handle)))
 
 
 @exports("cudaStreamWaitEvent", kind="other")
@@ -123,6 +146,7 @@ def create_event(call: Call, result: int, flags: Int32 = 0) -> None:
 def destroy_event(call: Call, handle: int) -> None:
     _find_event(call, handle)
     del call.context.events[handle]
+    call.context.destroyed[handle] = call.at
 
 
 @exports("cudaEventRecord", "cudaEventRecordWithFlags", kind="other")
@@ -132,7 +156,12 @@ def record_event(call: Call, handle: int, stream_handle: int) -> None:
     event.clock, event.time = dict(stream.clock), call.context.time
 
 
-@exports("cudaEventSynchronize", "cudaEventQuery", kind="sync")
+@exports("cudaEventQuery", kind="sync")
+def query_event(call: Call, handle: int) -> None:
+    _query(call, _find_event(call, handle).clock or {})
+
+
+@exports("cudaEventSynchronize", kind="sync")
 def synchronize_event(call: Call, handle: int) -> None:
     wait(call, _find_event(call, handle).clock or {})
 
@@ -142,5 +171,8 @@ def elapsed_time(call: Call, result: int, start_handle: int, end_handle: int) ->
     start, end = _find_event(call, start_handle), _find_event(call, end_handle)
     if start.clock is None or end.clock is None or not (start.has_timing and end.has_timing):
         raise CudaError("cudaErrorInvalidResourceHandle")
+    if unfinished := call.context.queue.last_unfinished(end.clock):
+        call.context.report(EarlyTiming(unfinished.work, at=call.at))
+        raise NotReadyError
     call.context.notes[_TIMING] = None
     put(call, result, "f", end.time - start.time)

@@ -59,6 +59,12 @@ int main() {
     SHOW(cudaMemcpyToSymbol(table, host, 4, 0, cudaMemcpyDeviceToHost));
     SHOW(cudaMemcpy(table, host, 4, cudaMemcpyHostToDevice));
     SHOW(cudaHostGetDevicePointer((void **)&p, host, 0)); SHOW(cudaHostUnregister(host));
+    cudaMemLocation where{cudaMemLocationTypeDevice, 0};
+    SHOW(cudaMemPrefetchAsync(d, 256, where, 0)); SHOW(cudaMemPrefetchAsync(host, 256, where, 0));
+    SHOW(cudaMemAdvise(d, 256, cudaMemAdviseSetReadMostly, where)); SHOW(cudaStreamAttachMemAsync(s, d));
+    SHOW(cudaMallocManaged(&p, 4, 0)); SHOW(cudaHostAlloc(&p, 4, 99)); SHOW(cudaStreamCreateWithFlags(&s, 7));
+    SHOW(cudaHostRegister(d, 256, 0)); SHOW(cudaHostRegister(host, 256, 0)); SHOW(cudaHostRegister(host, 256, 0));
+    SHOW(cudaFreeHost(host)); SHOW(cudaHostUnregister(host + 1)); SHOW(cudaHostUnregister(host));
     SHOW(cudaSetDevice(7)); SHOW(cudaDeviceGetAttribute(&value, cudaDevAttrWarpSize, 7));
     SHOW(cudaEventElapsedTime(&ms, recorded, fresh)); SHOW(cudaEventElapsedTime(&ms, recorded, untimed));
     SHOW(cudaEventQuery(fresh)); SHOW(cudaEventRecord(nullptr)); SHOW(cudaStreamDestroy(nullptr));
