@@ -19,7 +19,7 @@ BIN = find_toolkit().nvcc.parent
 FOUR = (75, 80, 90, 100)
 SELECT = """async (line) => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  location.hash = `line=${line - 20}`;  // in the kernel before
+  location.hash = `line=${line - 10}`;  // in the kernel before
   await painted();
   await painted();
   const target = document.getElementById(`L${line}`);

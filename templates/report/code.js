@@ -4,7 +4,7 @@
 import { all } from "../dom.js";
 import { Listing } from "./listing.js";
 import { program } from "./program.js";
-import { onSelect, select, selection } from "./selection.js";
+import { afterRender, onSelect, select, selection } from "./selection.js";
 import { markLines } from "./source.js";
 
 const listings = all(".listing").map((pane) => new Listing(pane, decorateRow));
@@ -47,8 +47,12 @@ onSelect(["arch", "kernel", "line", "argument", "instruction", "register"], (now
   for (const listing of shownListings()) {
     listing.redecorate();
     const rows = listing === current.listing ? [current.row] : listing.rows.filter(isLit);
-    if (kernelChanged) listing.scrollToKernel(rows[0]);
-    if (rows.length) listing.reveal(rows[0], rows.at(-1));
+    const start = kernelChanged ? listing.startRow(rows[0]) : rows[0];
+    if (start) listing.drawFrom(start);
+    afterRender(() => {
+      if (kernelChanged && start === listing.firstInstruction) listing.scrollToStart();
+      if (rows.length) listing.reveal(rows[0], rows.at(-1));
+    });
   }
 });
 

@@ -4,7 +4,8 @@ import { all } from "../dom.js";
 import { drawRow, isPeak } from "./rows.js";
 import { Scroller } from "./scroller.js";
 
-const SCREENFUL = 40; // rows
+const SCREENFUL = 24; // rows
+const ROWS_ABOVE = 3;
 
 const words = (text) => text.split(" ").filter(Boolean);
 
@@ -76,11 +77,24 @@ export class Listing {
     return this.rows.find((row) => row.routine === this.own && isPeak(row));
   }
 
-  // Scrolls to the kernel's first instruction. This is skipped if `wanted` is far below, to avoid rendering unseen rows.
-  scrollToKernel(wanted) {
-    const first = this.rows.find((row) => row.isInstruction && row.routine === this.own);
-    if (wanted && this.rows.indexOf(wanted) - this.rows.indexOf(first) > SCREENFUL) return;
-    if (first) this.scroller.place(this.nodeOf(first));
+  get firstInstruction() {
+    return this.rows.find((row) => row.isInstruction && row.routine === this.own);
+  }
+
+  // Renders about a screenful from `row` on. Doing that before any scrolling needs one layout instead of one per chunk.
+  drawFrom(row) {
+    const start = this.rows.indexOf(row);
+    for (const { chunk } of this.rows.slice(Math.max(0, start - ROWS_ABOVE), start + SCREENFUL)) this.draw(chunk);
+  }
+
+  // A new kernel is shown from its first instruction, unless `wanted` is too far below that.
+  startRow(wanted) {
+    const first = this.firstInstruction;
+    return wanted && this.rows.indexOf(wanted) - this.rows.indexOf(first) > SCREENFUL / 2 ? wanted : first;
+  }
+
+  scrollToStart() {
+    if (this.firstInstruction) this.scroller.place(this.nodeOf(this.firstInstruction));
     else this.scroller.fill();
   }
 

@@ -20,6 +20,7 @@ function colour(text) {
 
 // Each character of the gutter becomes a cell that the style sheet draws, so that lines join from row to row.
 const FLOW_CLASSES = { "│": "up down", "╭": "down right", "╰": "up right", "├": "up down right", "─": "left right", "┼": "up down left right" };
+const FLOW_CELL_WIDTH = 7; // pixels, as in code.css
 const flowCell = (mark) => element("i", FLOW_CLASSES[mark] ?? "", mark in FLOW_CLASSES ? "" : mark);
 
 export const isPeak = (row) => row.live === Number(row.routine.dataset.peak);
@@ -30,22 +31,31 @@ function machineCells(row) {
   const address = element("span", "address", row.address === undefined ? "" : addressText(row));
   if (!row.routine.dataset.peak) return [address];
   const live = element("span", isPeak(row) ? "live peak" : "live", row.live || "");
-  live.style.setProperty("--share", (row.live ?? 0) / row.routine.dataset.peak);
+  live.style.backgroundSize = `${(100 * (row.live ?? 0)) / row.routine.dataset.peak}%`;
   if (row.live) live.title = `${row.live} live registers`;
   return [address, live];
 }
 
+function gutter(marks) {
+  const flow = element("span", "flow");
+  flow.ariaHidden = true;
+  if (marks.trim()) flow.append(...[...marks].map(flowCell));
+  else flow.style.width = `${marks.length * FLOW_CELL_WIDTH}px`;
+  return flow;
+}
+
+// Selecting a kernel renders about 80 rows at once, so a row has as few elements as it can.
 export function drawRow(row) {
   const [, guard, opcode, rest] = row.isInstruction ? row.text.match(INSTRUCTION) : [];
   const code = opcode ? [...colour(guard ?? ""), element("b", "", opcode), ...colour(rest)] : colour(row.text.trimStart());
   const at = element("span", "at", row.keys.length ? lineNumber(row.keys[0]) : "");
   if (row.keys.length) at.title = placeText(row.keys[0]);
-  const flow = element("span", "flow", ...[...row.flow].map(flowCell));
-  flow.ariaHidden = true;
-  const statement = element("span", "statement", element("span", "", ...code));
-  const body = element("span", "body", statement);
-  if (row.inlined) statement.append(Object.assign(element("span", "inlined", row.inlined), { title: row.inlined }));
+  const body = element("span", "body", ...code);
   if (row.note) body.append(element("span", "note", row.note));
-  const machine = row.routine.closest(".listing").dataset.language === "SASS" ? machineCells(row) : [];
-  return Object.assign(element("span", "row", at, ...machine, flow, body), { row });
+  const node = Object.assign(element("span", "row", at), { row });
+  if (row.routine.closest(".listing").dataset.language === "SASS") node.append(...machineCells(row));
+  if (row.flow) node.append(gutter(row.flow));
+  node.append(body);
+  if (row.inlined) node.append(Object.assign(element("span", "inlined", row.inlined), { title: row.inlined }));
+  return node;
 }

@@ -2,7 +2,7 @@
 
 import { all } from "../dom.js";
 
-const NEAR = 100; // pixels
+const NEAR = 40; // pixels
 const EDGE = 24;
 
 export class Scroller {

@@ -8,12 +8,18 @@ import { kernelFor, launchesOn, launchFor, program, reaches } from "./program.js
 const TRANSIENT = { line: null, instruction: null, register: null, argument: null, section: null };
 const INITIAL = { ...program.opening, ...TRANSIENT, search: null, sort: null };
 const listeners = [];
+const pendingScrolls = [];
 
 export let selection = {};
 
 // Calls `render(selection, before)` whenever one of the fields has changed.
 export function onSelect(fields, render) {
   listeners.push({ fields, render });
+}
+
+// Runs `scroll` once all listeners have changed the page. Scrolling needs a layout, and this way they share one.
+export function afterRender(scroll) {
+  pendingScrolls.push(scroll);
 }
 
 // Applies `changes` to a selection, and adjusts the other fields to be consistent with them.
@@ -39,6 +45,7 @@ function renderAll(next) {
   for (const { fields, render } of listeners) {
     if (fields.some((field) => next[field] !== before[field])) render(next, before);
   }
+  for (const scroll of pendingScrolls.splice(0)) scroll();
 }
 
 // Scrolls to the selected section, or otherwise just far enough to show the panes and what they say of the selection.

@@ -3,19 +3,23 @@
 import { all, byId, parseDeferred } from "../dom.js";
 import { program } from "./program.js";
 import { Scroller } from "./scroller.js";
-import { onSelect, select } from "./selection.js";
+import { afterRender, onSelect, select } from "./selection.js";
 
 const sourcePane = byId("source");
 const sourceChunks = all(".chunk", sourcePane);
 const sourceScroller = new Scroller(sourcePane.querySelector(".scroll"), {
-  undrawn: ".file[open] > .chunk:has(> noscript)",
-  draw: parseDeferred,
+  undrawn: ".file[open] > .deferred",
+  draw: parseChunk,
 });
+
+function parseChunk(chunk) {
+  if (parseDeferred(chunk)) chunk.classList.remove("deferred");
+}
 
 // Returns a line's element, after parsing its chunk if that is still deferred.
 export function lineAt(key) {
   const chunk = key && sourceChunks.findLast(({ dataset }) => Number(dataset.first) <= key);
-  if (chunk) parseDeferred(chunk);
+  if (chunk) parseChunk(chunk);
   return byId(`L${key}`);
 }
 
@@ -45,8 +49,8 @@ onSelect(["kernel", "line"], ({ kernel, line }, before) => {
   markLines("defines", [program.kernels[kernel]?.at]);
   const isFirstRender = !("kernel" in before);
   const key = line ?? (isFirstRender ? program.firstError : null);
-  if (key) sourceScroller.reveal(openLine(key));
-  else if (kernel !== before.kernel) showDefinition(kernel);
+  if (key) afterRender(() => sourceScroller.reveal(openLine(key)));
+  else if (kernel !== before.kernel) afterRender(() => showDefinition(kernel));
 });
 
 export function toggleSides() {
@@ -59,4 +63,4 @@ sourcePane.addEventListener("click", ({ target }) => {
   if (line) select({ line: Number(line.id.slice(1)), section: target.closest(".chip") ? "details" : null });
 });
 byId("show-sides").addEventListener("click", toggleSides);
-window.addEventListener("beforeprint", () => all(".file[open] > .chunk", sourcePane).forEach(parseDeferred));
+window.addEventListener("beforeprint", () => all(".file[open] > .chunk", sourcePane).forEach(parseChunk));
