@@ -66,8 +66,9 @@ def test_a_spill_is_put_on_the_lines_of_its_loads_and_stores():
 
 
 def test_a_local_array_is_blamed_on_its_run_time_index_or_on_the_loop_that_stayed():
-    findings = inspector.inspect_source("""extern "C" __global__ void k(float *p, int n, int *at) {
-        float summed[64] = {}, gathered[64], chosen[64];
+    findings = inspector.inspect_source("""__device__ void put(float *v, int j) { v[j] = 1; }
+    extern "C" __global__ void k(float *p, int n, int *at) {
+        float summed[64] = {}, gathered[64], chosen[64], passed[64] = {}, x[64], y[64];
         for (int i = 0; i < n; i++)
             summed[i] += p[i];
         for (int i = 0; i < 64; i++) p[i + 64] = summed[i];
@@ -75,9 +76,16 @@ def test_a_local_array_is_blamed_on_its_run_time_index_or_on_the_loop_that_staye
         for (int i = 0; i < n; i++) p[i] = gathered[at[i]];
         for (int i = 0; i < 64; i++) chosen[i] = p[3 * i];
         p[0] = chosen[threadIdx.x] + chosen[1];
+        put(passed, n);
+        for (int i = 0; i < 64; i++) p[i + 128] = passed[i];
+        for (int i = 0; i < n; i++) { x[i] = p[4 * i]; y[i] = p[5 * i]; }
+        for (int i = 0; i < n; i++) p[i] = x[i] * y[i / 2];
     }""").findings
     assert {each.name: (each.subscript, each.loop and each.loop.line) for each in findings} == {
-        "summed": ("summed[i]", 3),
+        "summed": ("summed[i]", 4),
+        "passed": ("v[j]", None),
+        "x": ("x[i]", 13),
+        "y": ("y[i]", 13),
         "gathered": ("gathered[at[i]]", None),
         "chosen": ("chosen[threadIdx.x]", None),
     }
