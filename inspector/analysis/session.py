@@ -1,13 +1,19 @@
 """The owner of everything that is derived from one `Inspection`."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
+from inspector.analysis.parallel import map_in_parallel
 from inspector.model.program import Inspection
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+
+class Call(NamedTuple):
+    analysis: Callable[..., object]  # decorated with `derived`
+    arguments: tuple[object, ...]  # those after the session
 
 
 class Session:
@@ -23,6 +29,13 @@ class Session:
         session: Session = own.get("session") or own.setdefault("session", Session(inspection))
         return session
 
+    def compute_in_parallel(self, jobs: Sequence[Sequence[Call]]) -> None:
+        """Computes and keeps the results of the calls. Those of one job run in one process."""
+        results = map_in_parallel(lambda job: [call.analysis(self, *call.arguments) for call in job], jobs)
+        for job, own in zip(jobs, results, strict=True):
+            for (analysis, arguments), result in zip(job, own, strict=True):
+                self._results[analysis, *map(id, arguments)] = result, arguments
+
 
 def derived(
     analysis: Callable[Concatenate[Session, _Arguments], _Result],
@@ -31,7 +44,7 @@ def derived(
 
     @wraps(analysis)
     def cached(session: Session, /, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
-        key = analysis, *map(id, arguments), *options.items()
+        key = cached, *map(id, arguments), *options.items()
         if key not in session._results:
             session._results[key] = analysis(session, *arguments, **options), arguments
         result: _Result = session._results[key][0]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from inspector.analysis.device.notes.annotator import Annotation, annotate
+from inspector.analysis.session import Session, derived
 from inspector.ir.function import Function
 from inspector.lift.functions import function_of
 from inspector.lift.mix import work_of
@@ -33,8 +34,9 @@ class ListedFunction(Record):
     unknown_opcodes: tuple[str, ...]  # those that keep live registers from being counted
 
 
-def list_routine(inspection: Inspection, target: Target, routine: Routine) -> ListedFunction:
-    definitions = (f for f in inspection.functions for fate in f.device if routine.symbol in fate.symbols)
+@derived
+def list_routine(session: Session, target: Target, routine: Routine) -> ListedFunction:
+    definitions = (f for f in session.inspection.functions for fate in f.device if routine.symbol in fate.symbols)
     return list_function(function_of(routine), target, next((f.fixed_locals for f in definitions), ()))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 from msgspec.structs import replace
 
+from inspector.analysis.precompute import precompute
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.reference.glossary import concepts
@@ -46,6 +47,7 @@ class KernelTable:
 
 
 def report_page(inspection: Inspection, index_link: str | None, comparison: Markup | None) -> str:
+    precompute(inspection)
     host = inspection.host
     marks = [mark for marker in MARKS for mark in marker(inspection)]
     source = SourcePane(inspection, (mark.at for mark in marks))
@@ -89,7 +91,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         call_cards={index: call_cards(launch, inspection) for index, launch in launches},
         stub_cards={stub.symbol: stub_cards(stub, host, inspection.run) for stub in host.stubs} if host else {},
         layouts={target.arch: layouts(inspection, target) for target in inspection.targets},
-        sections=_sections(shown),
+        sections=_sections(inspection, shown),
     )
 
 
@@ -130,11 +132,12 @@ def _without_hidden_lines(inspection: Inspection, source: SourcePane) -> Inspect
     )
 
 
-def _sections(inspection: Inspection) -> dict[str, list[tuple[Section, list[Block]]]]:
+def _sections(inspection: Inspection, shown: Inspection) -> dict[str, list[tuple[Section, list[Block]]]]:
     """Groups the sections by their place on the page. After a failed compile, the diagnostics come first."""
     placed: dict[str, list[tuple[Section, list[Block]]]] = {"first": [], "kernel": [], "file": []}
     for section in SECTIONS:
-        if section.applies(inspection) and (blocks := section.view(inspection)):
+        subject = inspection if section.is_per_kernel else shown  # a copy would repeat the kernels' simulations
+        if section.applies(subject) and (blocks := section.view(subject)):
             place = "kernel" if section.is_per_kernel else "file"
             if inspection.failed and section.anchor == "diagnostics":
                 place = "first"

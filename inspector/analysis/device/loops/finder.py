@@ -60,11 +60,11 @@ def find_code_loops(inspection: Inspection, target: Target) -> list[FunctionLoop
 
 
 def loops_in(inspection: Inspection, routines: tuple[Routine, ...]) -> tuple[FunctionLoops, ...]:
-    return tuple(_loops_of(Session.of(inspection), routine) for routine in routines)
+    return tuple(loops_of(Session.of(inspection), routine) for routine in routines)
 
 
 @derived
-def _loops_of(session: Session, routine: Routine) -> FunctionLoops:
+def loops_of(session: Session, routine: Routine) -> FunctionLoops:
     return _finder(session).of(function_of(routine))
 
 

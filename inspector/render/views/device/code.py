@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.device.listing import ListedFunction, list_routine
 from inspector.analysis.device.loops.finder import FunctionLoops, loops_in
+from inspector.analysis.session import Session
 from inspector.formats.names import parse_name
 from inspector.model.code import Instruction, Label, PtxFunction, PtxModule, PtxVariable, Routine, user_line, user_lines
 from inspector.model.program import Inspection, Target
@@ -46,7 +47,7 @@ class ListingBuilder:
             return []
         listings = [Listing("ptx", "module", None, tuple(_iter_module_rows(module)))]
         for function, loops in self._with_loops_in_kernel_order(module.functions):
-            listed = list_routine(self.inspection, self.target, function)
+            listed = list_routine(Session.of(self.inspection), self.target, function)
             body = list(self._iter_body(function, listed, loops, "    "))
             margin = " " * len(body[0].flow) if body else ""
             head = (ListingRow(text, flow=margin) for text in (*_header(function), "{"))
@@ -56,7 +57,7 @@ class ListingBuilder:
     def sass(self) -> list[Listing]:
         listings = []
         for function, loops in self._with_loops_in_kernel_order(self.target.sass or ()):
-            listed = list_routine(self.inspection, self.target, function)
+            listed = list_routine(Session.of(self.inspection), self.target, function)
             rows = list(self._iter_body(function, listed, loops, "  "))
             if function.padding:
                 margin = " " * len(rows[0].flow) if rows else ""
