@@ -12,6 +12,7 @@ DEFAULT_TIMEOUT = 600.0
 PROBED_VIEWS = frozenset({"types", "host"})  # each takes another compile
 
 Stage = Literal["preprocess", "split", "compile", "assemble", "pack", "host", "disassemble", "list", "other"]
+HOST_STAGES: frozenset[Stage] = frozenset({"split", "pack", "host", "list"})  # the device code needs none of them
 
 
 class Request(Record):
@@ -22,6 +23,7 @@ class Request(Record):
     timeout: float = DEFAULT_TIMEOUT
     assumptions: Assumptions = NO_ASSUMPTIONS  # for the analysis alone
     views: frozenset[str] = frozenset()  # those of PROBED_VIEWS that are wanted
+    skipped: frozenset[Stage] = frozenset()  # none, HOST_STAGES, or those and "disassemble"
 
 
 class Depth(IntEnum):
@@ -149,3 +151,4 @@ class Capture(Record):
     assemblies: tuple[Assembly, ...] = ()
     fatbin: bytes | None = None
     fatbin_listing: str | None = None
+    is_device_only: bool = False  # the host code may not have been compiled, and is not to be analysed

@@ -3,6 +3,8 @@
 import re
 import time
 
+from msgspec.structs import replace
+
 from inspector.formats.binary.host_object import HostObject
 from inspector.formats.gimple import condense
 from inspector.formats.nvcc.preprocessed import keep_regions
@@ -23,9 +25,13 @@ def capture(request: Request, *, use_cache: bool = True) -> Capture:
     source = read_source(request.path)
     require_shallow(source, request.path)
     toolkit, flags = find_toolkit(request.toolkit), prepare_flags(request)
-    key = cache.key_of(request.path, flags, toolkit)
+    key = cache.key_of(request.path, flags, toolkit, sorted(request.skipped) or None)
     if use_cache and (entry := cache.load(key, request.path)):
         return entry.capture
+    if use_cache and request.skipped:
+        whole = cache.load(cache.key_of(request.path, flags, toolkit), request.path)
+        if whole and not whole.capture.failed:
+            return replace(whole.capture, is_device_only=True)
     with Workspace(request.timeout) as workspace:
         build = Build(request, flags, toolkit, workspace)
         includes = Includes(build, source)
@@ -65,6 +71,7 @@ class _Collector:
             flags=tuple(map(build.scrub, build.flags.shown)),
             sources=self.includes.sources,
             failed=build.failed,
+            is_device_only=bool(build.skipped),
             steps=build.steps(),
             notes=(*build.flags.notes, *missing, *build.notes()),
             host_preprocessed=self._user_regions(self.includes.preprocessed.get(split.inputs[0])),

@@ -39,8 +39,9 @@ class Build:
         here = Path(self.plan.environment.get("_HERE_", toolkit.nvcc.parent))
         self.toolkit = replace(toolkit, nvcc=here / "nvcc")
         self.root = here.parent
+        self.skipped = frozenset() if self.plan.at_stage("other") else request.skipped  # it may read any file
         commands = self._commands(list(map(self._with_fixed_module_id, self.plan.commands)))
-        results = run_commands(commands, self._run, workspace)
+        results = run_commands([each for each in commands if each.stage not in self.skipped], self._run, workspace)
         self.failed = any(result.status for command, result in results.items() if not command.purpose)
         self.results = _up_to_first_failure(results)
         self.made = {file for command, result in self.results.items() if not result.status for file in command.outputs}
