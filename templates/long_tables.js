@@ -1,4 +1,4 @@
-// A long table holds its rows as data, and draws only the first of those that the search leaves.
+// A long table keeps its rows as data, and renders only the first of those that match the search.
 
 import { all, element } from "./dom.js";
 import { COLLATOR, makeSortable, searchBox } from "./tables.js";
@@ -11,7 +11,7 @@ class LongTable {
     this.noun = root.dataset.noun;
     this.headers = all("th", root);
     this.body = root.querySelector("tbody");
-    // A cell is a number, or -1 - the index of a text. Cells beyond the headers are the row's details.
+    // A cell is a number, or -1 - the index of a text. After the columns come the details: full name, symbol, parameters.
     Object.assign(this, JSON.parse(root.querySelector("script").textContent));
     this.keyOf = new Map(this.keys.map((key, index) => [this.rows[index], key]));
     this.found = this.rows;
@@ -20,13 +20,28 @@ class LongTable {
     this.status = element("span", "muted");
     this.status.role = "status";
     this.search = searchBox(`Search the ${this.noun}s`, () => this.refresh());
-    this.more = element("button", "more", "Show more");
+    this.more = Object.assign(element("button", "more", "Show more"), { tabIndex: -1 });
     this.more.addEventListener("click", () => this.draw());
     root.prepend(element("div", "tools scripted", this.search, this.chip, this.status));
     root.querySelector(".table").append(this.more);
     new IntersectionObserver(([entry]) => entry.isIntersecting && this.draw()).observe(this.more);
     makeSortable(this.headers, (column, descending) => this.sort(column, descending));
-    this.report();
+    this.makeOneTabStop(root.querySelector(".table"));
+    this.refresh();
+  }
+
+  // Tab stops at the table only. From there, → and ← go through the headers, and ↓ and ↑ through the rows.
+  makeOneTabStop(scroller) {
+    const buttons = all("th button", scroller);
+    for (const button of buttons) button.tabIndex = -1;
+    scroller.addEventListener("keydown", (event) => {
+      const step = { ArrowRight: 1, ArrowLeft: -1, ArrowDown: 1, ArrowUp: -1 }[event.key];
+      const stops = /Left|Right/.test(event.key) ? buttons : all("summary", this.body);
+      const next = step && stops[stops.indexOf(event.target) + step];
+      if (!next) return;
+      event.preventDefault();
+      next.focus();
+    });
   }
 
   valueOf(cell) {
@@ -44,14 +59,15 @@ class LongTable {
     this.refresh();
   }
 
-  // Every word must stand in one of the row's texts.
+  // Every word must occur in a visible cell or in the full name. A word that begins like a mangled name is one.
   refresh() {
     this.lowered ??= this.texts.map((text) => text.toLowerCase());
     const [first, end] = this.chosen ?? [];
     this.found = this.chosen ? this.rows.filter((row) => this.keyOf.get(row) >= first && this.keyOf.get(row) < end) : this.rows;
     for (const word of new Set(this.search.value.toLowerCase().split(/\s+/).filter(Boolean))) {
       const has = this.lowered.map((text) => text.includes(word));
-      this.found = this.found.filter((row) => row.some((cell) => cell < 0 && has[-1 - cell]));
+      const searched = this.headers.length + (word.startsWith("_z") ? 2 : 1);
+      this.found = this.found.filter((row) => row.some((cell, column) => column < searched && cell < 0 && has[-1 - cell]));
     }
     this.body.replaceChildren();
     this.body.closest(".table").scrollTop = 0;
@@ -66,8 +82,9 @@ class LongTable {
 
   drawRow(row) {
     const texts = row.map((cell) => this.valueOf(cell).toLocaleString("en"));
-    const details = texts.slice(this.headers.length).map((text) => element("p", "", text));
-    if (details.length) texts[0] = element("details", "", element("summary", "", texts[0]), ...details);
+    const details = texts.slice(this.headers.length).filter(Boolean).map((text) => element("p", "", text));
+    const summary = Object.assign(element("summary", "", texts[0]), { tabIndex: -1 });
+    if (details.length) texts[0] = element("details", "", summary, ...details);
     const cells = this.headers.map((header, column) => element("td", header.className, texts[column]));
     return withHeaders(element("tr", "", ...cells), this.headers);
   }
@@ -95,23 +112,28 @@ function withHeaders(row, headers) {
   return row;
 }
 
-// The choice lives in the address, so that it can be sent to someone, and Back undoes it.
+// The choice is in the URL, so that it can be sent to someone, and Back undoes it. A link to a section keeps the
+// choice, which is then stored in that history entry.
 function connectTiles(longTable) {
   const marks = all("[data-kernels]");
   let origin = null;
   const follow = () => {
-    const wanted = location.hash.match(/^#kernels=(.*)/)?.[1];
-    if (!wanted && (!longTable.chosen || location.hash.length > 1)) return;
+    const named = location.hash.match(/^#kernels=(.*)/)?.[1];
+    const current = longTable.chosen?.join("-") ?? "all";
+    const wanted = named ?? history.state ?? current;
+    history.replaceState(wanted, "");
+    if (!named && wanted === current) return;
     const mark = marks.find((mark) => mark.dataset.kernels === wanted) ?? null;
     for (const other of marks) {
       if (other.matches("i")) other.classList.toggle("chosen", other === mark);
       else if (other.closest(".treemap")) other.ariaPressed = other === mark;
     }
     longTable.choose(mark);
+    if (!named) return;
     if (mark) {
       longTable.root.closest("section").scrollIntoView();
       longTable.chip.focus({ preventScroll: true });
-    } else if (wanted) origin?.focus();
+    } else origin?.focus();
   };
   const choose = (wanted) => {
     if (location.hash === `#kernels=${wanted}`) follow();

@@ -3,6 +3,7 @@
 In sentences, titles and cells, `backticks` mark code.
 """
 
+from posixpath import basename
 from typing import Literal
 
 from inspector.model.architecture import Arch
@@ -63,6 +64,12 @@ class Listing(Record):
     mix: tuple[tuple[str, int], ...] = ()  # its instructions by kind, the commonest first
     peak: int | None = None  # the most registers that are live at once
     remark: str = ""  # a sentence on them: where the peak is, or why there is none
+
+    def places(self) -> list[str]:
+        """Each row's source line, with the file's name if that is not the function's own file."""
+        own = next((row.origin[-1].file for row in self.rows if row.origin), None)
+        lines = (row.origin[0] if row.origin else None for row in self.rows)
+        return [(str(at.line) if at.file == own else f"{basename(at.file)}:{at.line}") if at else "" for at in lines]
 
 
 class Source(Record):
@@ -139,11 +146,13 @@ class Figure(Record):
     at: Location | None = None  # the line that it links to
 
 
-Cell = str | int | Location | None  # None is "unknown"
+Cell = str | int | Location | Text | None  # a Text has a tone, and None is "unknown"
 Block = Text | Table | Code | Listing | Source | Bar | Diagram | Picture | Group
 
 
 def cell_text(cell: Cell) -> str:
     if cell is None:
         return "unknown"
+    if isinstance(cell, Text):
+        return cell.text
     return f"{cell:,}" if isinstance(cell, int) else str(cell)

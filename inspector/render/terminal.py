@@ -43,6 +43,7 @@ _COLOURS: dict[Tone | str, str] = {
 _WIDEST_COLUMN = 48  # a longer cell pushes only its own row
 _NARROWEST_TEXT = 30
 _NOTE_COLUMN = 56
+_LINE_WIDTH = 5
 
 
 def to_terminal(blocks: Iterable[Block], *, colour: bool = False) -> str:
@@ -117,13 +118,20 @@ class _Painter:
     def _listing(self, listing: Listing) -> Iterator[str]:
         if listing.symbol:
             yield style(printable(f"// {listing.title}"), bold=True)
+        places = listing.places()
+        width = max([_LINE_WIDTH, *map(len, places)])
         if listing.language == "sass":
-            yield style(" line  address" + ("  live" if listing.peak else ""), dim=True)
+            yield style("line".rjust(width) + "  address" + ("  live" if listing.peak else ""), dim=True)
         lines = self._code("\n".join(row.text for row in listing.rows), listing.language)
-        for row, line in zip(listing.rows, lines, strict=False):
+        for row, place, line in zip(listing.rows, places, lines, strict=False):
             gap = " " * max(1, _NOTE_COLUMN - len(row.text))
             note = style(printable(f"{gap}// {row.comment}"), dim=True) if row.comment else ""
-            yield style(_margin(row, listing), dim=True) + row.flow + line + note
+            yield (
+                style(f"{printable(place):>{width}}  {_machine_margin(row, listing)}", dim=True)
+                + row.flow
+                + line
+                + note
+            )
         if listing.remark:
             yield style(printable(f"// {listing.remark}"), dim=True)
         if listing.mix:
@@ -152,9 +160,9 @@ def _step(step: Step) -> Iterator[str]:
     yield style(f"    {printable(step.command)}", dim=True)
 
 
-def _margin(row: ListingRow, listing: Listing) -> str:
-    """Its source line, and for SASS its address and its live registers."""
-    margin = f"{row.origin[0].line if row.origin else '':>5}  "
+def _machine_margin(row: ListingRow, listing: Listing) -> str:
+    """A SASS instruction's address and live registers."""
+    margin = ""
     if listing.language == "sass":
         margin += f"{'' if row.address is None else f'{row.address:04x}':>7} "
     if listing.peak:

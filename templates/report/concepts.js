@@ -11,6 +11,7 @@ const nameLength = (entry) => entry.firstChild.textContent.length;
 const conceptEntries = all("#concepts > div").sort((a, b) => nameLength(b) - nameLength(a));
 const CONCEPTS = new RegExp(`\\b(?:${conceptEntries.map(({ dataset }) => `(${dataset.pattern})`).join("|")})\\b`, "gi");
 const definitionBox = byId("definition");
+let shownAtScroll = 0;
 
 function linkText(text, linked) {
   const parts = [];
@@ -40,6 +41,7 @@ export function linkConcepts(root, linked = null) {
 function showConcept(button) {
   definitionBox.replaceChildren(element("dl", "", ...conceptEntries[button.value].cloneNode(true).children));
   definitionBox.showPopover();
+  shownAtScroll = scrollY;
   const term = button.getBoundingClientRect();
   const { offsetWidth: width, offsetHeight: height } = definitionBox;
   const left = Math.max(10, Math.min(term.left, document.documentElement.clientWidth - width - 10));
@@ -49,6 +51,7 @@ function showConcept(button) {
 }
 
 document.addEventListener("click", ({ target }) => target.matches(".concept") && showConcept(target));
-window.addEventListener("scroll", () => definitionBox.hidePopover());
+// A scroll event can arrive after the click that followed the scroll.
+window.addEventListener("scroll", () => scrollY !== shownAtScroll && definitionBox.hidePopover());
 document.addEventListener("parsed", ({ target }) => linkConcepts(target));
 linkConcepts(document.querySelector("main"));

@@ -7,7 +7,8 @@ export const program = JSON.parse(byId("program").textContent);
 
 export const fileOf = (key) => program.files.findLast((file) => file.start < key);
 export const lineNumber = (key) => key - fileOf(key).start;
-export const placeText = (key) => `${fileOf(key).name.split("/").at(-1)}:${lineNumber(key)}`;
+export const fileName = (key) => fileOf(key).name.split("/").at(-1);
+export const placeText = (key) => `${fileName(key)}:${lineNumber(key)}`;
 
 const inRange = ([first, last], key) => first <= key && key <= last;
 const indexesWhere = (items, test) => items.flatMap((item, index) => (test(item) ? [index] : []));

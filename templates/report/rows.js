@@ -1,7 +1,7 @@
 // Renders one row of PTX or SASS.
 
 import { element } from "../dom.js";
-import { lineNumber, placeText } from "./program.js";
+import { fileName, fileOf, lineNumber, placeText } from "./program.js";
 
 const TOKENS = /(\/\/.*)|("(?:[^"\\]|\\.)*")|(%[\w.]+|\bSR_[\w.]+|\bU?[RP](?:\d+|[ZT])\b)|(?<![\w$.])(\d[\w.]*)|(?<![\w$])(\.[a-z]\w*)/g;
 const TOKEN_CLASSES = ["c", "s", "r", "n", "k"];
@@ -44,11 +44,17 @@ function gutter(marks) {
   return flow;
 }
 
+// The name of the file that a row was inlined from, if that is not the kernel's file.
+function otherFileOf({ keys }) {
+  return keys.length && fileOf(keys[0]) !== fileOf(keys.at(-1)) ? fileName(keys[0]) : "";
+}
+
 // Selecting a kernel renders about 80 rows at once, so a row has as few elements as it can.
 export function drawRow(row) {
   const [, guard, opcode, rest] = row.isInstruction ? row.text.match(INSTRUCTION) : [];
   const code = opcode ? [...colour(guard ?? ""), element("b", "", opcode), ...colour(rest)] : colour(row.text.trimStart());
-  const at = element("span", "at", row.keys.length ? lineNumber(row.keys[0]) : "");
+  const otherFile = otherFileOf(row);
+  const at = element("span", otherFile ? "at other-file" : "at", row.keys.length ? lineNumber(row.keys[0]) : "");
   if (row.keys.length) at.title = placeText(row.keys[0]);
   const body = element("span", "body", ...code);
   if (row.note) body.append(element("span", "note", row.note));
@@ -56,6 +62,7 @@ export function drawRow(row) {
   if (row.routine.closest(".listing").dataset.language === "SASS") node.append(...machineCells(row));
   if (row.flow) node.append(gutter(row.flow));
   node.append(body);
-  if (row.inlined) node.append(Object.assign(element("span", "inlined", row.inlined), { title: row.inlined }));
+  const inlined = [otherFile, row.inlined].filter(Boolean).join(": ");
+  if (inlined) node.append(Object.assign(element("span", "inlined", inlined), { title: inlined }));
   return node;
 }

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from heapq import nlargest
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from inspector.render.views.choice import view_blocks
 from inspector.render.views.device.occupancy import occupancy_view
 from inspector.render.views.device.resources import resources_view
 from inspector.render.views.excerpt import Excerpt
+from inspector.render.views.names import short_titles
 from inspector.render.words import count, quoted, shorten
 
 _KERNEL_HEADERS = ("Kernel", "Architecture", "Code", "Registers", "Shared", "Stack", "Parameters")
@@ -38,11 +40,6 @@ class Meter:
     tone: str
     kernels: range | None = None  # as for a tile
 
-    @property
-    def short_label(self) -> str:
-        """Without the scope, which can take all the room."""
-        return self.label[self.label.partition("<")[0].rfind(":") + 1 :]
-
 
 @dataclass
 class Tile:
@@ -58,6 +55,7 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
     images = (*inspection.images, *binary.apart)
     families = by_family(inspection.images)
     numbers = {title: n for n, (title, _) in enumerate(member for family in families for member in family.members)}
+    names = short_titles(kernel.title for image in inspection.images for kernel in image.kernels)
     host_rows = [[str(cell).strip("`") for cell in row] for row in built.host_rows(binary)]
     return render_page(
         "built.html",
@@ -77,8 +75,8 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
         libraries=sizes.libraries_blocks(inspection, binary),
         fatbin_sentence=built.fatbin_sentence(inspection, binary),
         architectures=_architectures(inspection, binary),
-        tiles=_family_tiles(families),
-        largest=_largest_kernels(families, numbers),
+        tiles=_family_tiles(families, names),
+        largest=_largest_kernels(families, numbers, names),
         bytes_blocks=[
             Group(
                 "Sizes as tables",
@@ -88,7 +86,7 @@ def built_page(inspection: Inspection, binary: Binary, index_link: str | None = 
         ],
         apart_blocks=sizes.apart_blocks(binary),
         runs_on=runs_on_view(inspection),
-        kernels=_kernels(inspection, binary, numbers),
+        kernels=_kernels(inspection, binary, numbers, names),
         figures_remark=built.FIGURES_REMARK,
         resources=_resources(inspection, binary),
         code_remark=_code_remark(inspection, binary),
@@ -117,22 +115,24 @@ def _whole_file(inspection: Inspection, binary: Binary) -> list[Meter]:
     return _meters(bars) if sizes.whole_file_blocks(inspection, binary) else []
 
 
-def _largest_kernels(families: list[Family], numbers: dict[str, int]) -> list[Meter]:
-    members = sorted((member for family in families for member in family.members), key=lambda member: -member[1])
-    meters = _meters([(title, size, "cubin") for title, size in members[:_LARGEST_KERNELS]])
-    for meter in meters:
-        meter.kernels = range(numbers[meter.label], numbers[meter.label] + 1)
+def _largest_kernels(families: list[Family], numbers: dict[str, int], names: dict[str, str]) -> list[Meter]:
+    members = (member for family in families for member in family.members)
+    largest = nlargest(_LARGEST_KERNELS, members, key=lambda member: member[1])
+    meters = _meters([(names[title], size, "cubin") for title, size in largest])
+    for meter, (title, _) in zip(meters, largest, strict=True):
+        meter.kernels = range(numbers[title], numbers[title] + 1)
     return meters
 
 
-def _family_tiles(families: list[Family]) -> list[Tile]:
+def _family_tiles(families: list[Family], names: dict[str, str]) -> list[Tile]:
     starts = list(accumulate((len(family.members) for family in families), initial=0))
     tiles = _tiles([(f.name, f.size) for f in families], starts, _FAMILY_TILES, "families", _MAP_WIDTH, _MAP_HEIGHT)
     for tile, family in zip(tiles, families, strict=False):
         if not tile.is_rest and len(family.members) > 1:
             width, height = tile.box.width * _MAP_WIDTH, tile.box.height * _MAP_HEIGHT
             own = range(tile.kernels.start, tile.kernels.stop + 1)
-            tile.tiles = _tiles(family.members, own, _KERNEL_TILES, f"kernels of {family.name}", width, height)
+            members = [(names[title], size) for title, size in family.members]
+            tile.tiles = _tiles(members, own, _KERNEL_TILES, f"kernels of {family.name}", width, height)
     return tiles
 
 
@@ -162,18 +162,18 @@ def _resources(inspection: Inspection, binary: Binary) -> list[Block]:
     return [replace(b, arch=None, folded=not binary.assembler) if isinstance(b, Group) else b for b in blocks]
 
 
-def _kernels(inspection: Inspection, binary: Binary, numbers: dict[str, int]) -> LongTable:
+def _kernels(inspection: Inspection, binary: Binary, numbers: dict[str, int], names: dict[str, str]) -> LongTable:
     copies = [(image, kernel) for image in built.listed_images(inspection.images) for kernel in image.kernels]
     copies.sort(key=lambda copy: -(copy[1].code_bytes or 0))
     holders = [place.library.rpartition("/")[2] if place.library else n for n, place in enumerate(binary.places, 1)]
     headers = (*_KERNEL_HEADERS, "Library" if binary.files else "Fatbin")
-    rows = (_kernel_row(image, kernel, holders[image.fatbin]) for image, kernel in copies)
+    rows = (_kernel_row(image, kernel, names[kernel.title], holders[image.fatbin]) for image, kernel in copies)
     return long_table("kernel", headers, rows, (0,), [numbers.get(kernel.title, -1) for _, kernel in copies])
 
 
-def _kernel_row(image: Image, kernel: Kernel, holder: Cell) -> tuple[Cell, ...]:
+def _kernel_row(image: Image, kernel: Kernel, name: str, holder: Cell) -> tuple[Cell, ...]:
     return (
-        kernel.title,
+        name,
         f"{image.arch} PTX" if image.kind == "ptx" else str(image.arch),
         kernel.code_bytes,
         kernel.registers,
@@ -181,6 +181,7 @@ def _kernel_row(image: Image, kernel: Kernel, holder: Cell) -> tuple[Cell, ...]:
         kernel.stack_bytes,
         built.parameter_bytes(kernel),
         holder,
+        "" if kernel.title == name else kernel.title,
         kernel.symbol,
         _layout(kernel.params) if kernel.has_params else "Its parameters are not known.",
     )
@@ -189,9 +190,8 @@ def _kernel_row(image: Image, kernel: Kernel, holder: Cell) -> tuple[Cell, ...]:
 @lru_cache(maxsize=4096)
 def _layout(params: tuple[Param, ...]) -> str:
     described = (f"{param.type + ': ' if param.type else ''}{param.size} at {param.offset}" for param in params)
-    return (
-        f"{count(len(params), 'parameter')}, as size at offset: {'; '.join(described)}" if params else "no parameters"
-    )
+    heading = f"{count(len(params), 'parameter')} (bytes at offset)"
+    return f"{heading}: {'; '.join(described)}" if params else "It has no parameters."
 
 
 def _code_remark(inspection: Inspection, binary: Binary) -> str:

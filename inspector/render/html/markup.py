@@ -18,7 +18,7 @@ from markupsafe import Markup, escape
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, is_token_subtype
 
 from inspector.model.source import Location
-from inspector.render.blocks import Language, cell_text
+from inspector.render.blocks import Language, Text, cell_text
 from inspector.render.lexers import lexer_for
 
 _CODE_SPAN = re.compile(r"`([^`]*)`")
@@ -90,6 +90,7 @@ def environment() -> jinja2.Environment:
         "kind": _kind,
     }
     jinja.tests["location"] = lambda value: isinstance(value, Location)
+    jinja.tests["text"] = lambda value: isinstance(value, Text)
     return jinja
 
 

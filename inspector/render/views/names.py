@@ -26,8 +26,14 @@ _split = lru_cache(maxsize=4096)(split_template)
 def short_names(kernels: Iterable[Kernel]) -> dict[str, str]:
     """A unique display name for each kernel, by symbol."""
     titles = {kernel.symbol: kernel.title for kernel in kernels}
+    names = short_titles(titles.values())
+    return _made_distinct({symbol: names[title] for symbol, title in titles.items()})
+
+
+def short_titles(titles: Iterable[str]) -> dict[str, str]:
+    """A display name for each full name. Overloads share theirs."""
     families = defaultdict(list)
-    for title in dict.fromkeys(titles.values()):
+    for title in dict.fromkeys(titles):
         families[title.partition("<")[0]].append(title)
     bare = Counter(map(_unscoped, families))
     names: dict[str, str] = {}
@@ -36,7 +42,7 @@ def short_names(kernels: Iterable[Kernel]) -> dict[str, str]:
             names |= {title: title for title in members}
         else:
             names |= _abridged(members, _unscoped(head) if bare[_unscoped(head)] == 1 else head)
-    return _made_distinct({symbol: names[title] for symbol, title in titles.items()})
+    return names
 
 
 def with_short_names(sentence: str, kernels: Iterable[Kernel], names: dict[str, str]) -> str:

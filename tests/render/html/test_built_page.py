@@ -1,13 +1,15 @@
 """The page of a built file, in a real browser."""
 
 import shutil
+import zipfile
 
 import pytest
 from msgspec.structs import replace
+from playwright.sync_api import expect
 from support import CASES, cuinspect
 
 from inspector import to_html
-from inspector.model.program import Kernel
+from inspector.model.program import Kernel, Param
 from inspector.render.html.treemap import lay_out
 
 HOSTILE = "k</script><!--<img src=x onerror=alert(1)>"
@@ -84,6 +86,65 @@ def test_a_tile_selects_exactly_its_kernels_and_back_undoes_it(namesakes, open_p
     page.go_forward()
     page.reload()
     assert titles_chosen(page) == titles
+
+
+def test_back_undoes_a_tile_after_a_section_link_and_a_section_link_keeps_it(namesakes, open_page):
+    page = open_page(namesakes)
+    status = page.locator("#kernels [role=status]")
+    page.click("nav a:text('Size breakdown')")
+    page.click(".treemap b:text-is('add')")
+    expect(status).to_have_text("2 of 54 rows")
+    page.click("nav a:text('Runs on')")
+    expect(status).to_have_text("2 of 54 rows")
+    page.go_back()
+    page.go_back()
+    expect(status).to_have_text("54 rows")
+
+
+@pytest.fixture(scope="module")
+def templates(built, read):
+    """A large family whose names differ only at their ends, a kernel with `offset` in its name, and a tiny family."""
+    inspection = read(built("a.o"))
+    common = "lib::detail::gemm<lib::Config<lib::RowMajor, lib::Epilogue<float, 4, lib::Relu>, lib::Swizzle<3, 3, 3>"
+    sizes = {f"{common}, {n}>>": 9000 for n in range(300)} | {"add_offset": 9000, "tiny<1>": 1500, "tiny<2>": 1500}
+    params = (Param(0, 8),)
+    kernels = tuple(Kernel(f"_Z{n}x", t, t, params, code_bytes=size) for n, (t, size) in enumerate(sizes.items()))
+    image = replace(inspection.images[0], kernels=kernels)
+    return to_html(replace(inspection, images=(image,), targets=(), binary=replace(inspection.binary, has_code=False)))
+
+
+def test_names_show_the_part_that_differs_and_the_search_matches_names_only(templates, open_page):
+    page = open_page(templates)
+    assert column(page, 1)[7] == "gemm<Config<… 7 …>>"
+    assert page.locator(".largest button").nth(7).inner_text() == "gemm<Config<… 7 …>>"
+    for words, count in (("offset", 1), ("bytes", 0), ("swizzle 299", 1), ("_Z301x", 1)):
+        page.fill("#kernels input", words)
+        assert len(column(page, 1)) == count
+
+
+def test_the_table_is_one_tab_stop_and_a_small_familys_tile_can_be_clicked(templates, open_page):
+    page = open_page(templates)
+    page.focus("#kernels input")
+    for key in ("Tab", "ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert "Swizzle<3, 3, 3>, 1>>" in page.inner_text("#kernels details[open]")
+    page.keyboard.press("Tab")
+    assert page.locator("#kernels :focus").count() == 0
+    page.click(".treemap button[data-label=tiny]")
+    assert titles_chosen(page) == ["tiny<1>", "tiny<2>"]
+
+
+def test_a_wheels_page_tells_unzipped_from_decompressed_and_a_missing_image_stands_out(
+    built, read, open_page, tmp_path
+):
+    with zipfile.ZipFile(tmp_path / "lib.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
+        wheel.write(built("libboth.so"), "lib/libboth.so")
+    page = open_page(to_html(read(tmp_path / "lib.whl")))
+    text = page.inner_text("#bytes")
+    assert "unzipped" in text and "decompressed" in text and "unpacked" not in text
+    colour = "cell => getComputedStyle(cell).color"
+    missing, native = (page.locator(f"#runs-on td:has-text('{words}')").first for words in ("no image", "natively"))
+    assert missing.evaluate(colour) != native.evaluate(colour)
 
 
 @pytest.mark.parametrize("width", [1440, 390])

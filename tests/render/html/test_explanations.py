@@ -102,5 +102,5 @@ def test_a_page_of_many_kernels_parses_cards_and_stubs_when_they_are_shown(open_
     assert page.locator(".arrival table").count() == 1
     page.select_option("#choice", label="histogram, line 55")
     assert page.locator(".arrival:visible td button").all_text_contents() == ["in", "out", "n"]
-    assert "__device_stub__Z9histogram" in page.locator("#stub pre:visible").first.inner_text()
+    assert "__device_stub__Z9histogram" in page.locator("#stub pre:visible").first.text_content()
     assert page.locator("#stub [data-symbol]:has(pre)").count() == 2

@@ -1,8 +1,10 @@
 """What is on the screen after each action, on pages with two kernels and with many, at desktop and phone width."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
-from support import CASES, SAMPLES
+from support import CASES, SAMPLES, cuinspect
 
 import inspector
 
@@ -261,6 +263,15 @@ def test_reopening_the_selected_kernel_returns_to_its_definition(open_page, many
     assert "tile<200><<<1, 64>>>" in seen(page, "#source .lit")
     page.locator("#kernels").get_by_role("link", name="tile<200>").click()
     assert "__global__ void tile" in seen(page, "#source .line")
+
+
+def test_an_instruction_from_another_file_names_it(open_page, tmp_path):
+    (tmp_path / "h.cuh").write_text("\n\n__device__ inline float cube(float x) { return x * x * x; }\n")
+    (tmp_path / "k.cu").write_text('#include "h.cuh"\n__global__ void k(float *p) { *p = cube(*p); }\n')
+    page = open_page(inspector.to_html(inspector.inspect(tmp_path / "k.cu")))
+    assert seen(page, "[data-language=SASS] .inlined").startswith("h.cuh: cube() inlined")
+    printed = cuinspect("show", tmp_path / "k.cu", "--view", "sass").stdout.splitlines()
+    assert {line.split()[0] for line in printed if re.search(r" [0-9a-f]{4} .*(FMUL|STG)", line)} == {"h.cuh:3", "2"}
 
 
 @WIDTHS

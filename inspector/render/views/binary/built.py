@@ -97,10 +97,10 @@ def fatbin_sentence(inspection: Inspection, binary: Binary) -> str:
         return f"This {binary.format} is a single image, not a fatbin."
     if binary.format == "cuobjdump listing":
         return f"This listing describes {count(len(inspection.images), 'image')}. Sizes refer to its text."
-    unpacked = "" if binary.size == binary.unpacked_size else ", unpacked"
+    extent = "" if binary.size == binary.unpacked_size else ", unzipped" if binary.files else " and its members"
     fatbins = count(sum(not place.is_apart for place in binary.places), "fatbin")
     return (
-        f"Device code takes {binary.device_bytes:,} bytes of this {binary.format}{unpacked}: "
+        f"Device code takes {binary.device_bytes:,} bytes of this {binary.format}{extent}: "
         f"{fatbins} with {count(len(inspection.images), 'image')}."
     )
 

@@ -100,10 +100,10 @@ def _examples(gpu: Arch) -> str:
     return ", ".join(names[:1] + [name for name in names[-1:] if not name.startswith(names[0])])
 
 
-def _verdict(outcome: GpuOutcome) -> str:
+def _verdict(outcome: GpuOutcome) -> Text:
     if outcome.others is None:
-        return _words(outcome.load)
-    return f"{_extent(outcome)}: {_words(outcome.load)}"
+        return Text(_words(outcome.load), "error" if outcome.load.fails else "plain")
+    return Text(f"{_extent(outcome)}: {_words(outcome.load)}", "warning" if outcome.load.fails else "plain")
 
 
 def _extent(outcome: GpuOutcome) -> str:

@@ -90,7 +90,7 @@ def _part(growth: int, total: int) -> str:
 def _iter_remarks(comparison: SizeComparison) -> Iterator[str]:
     if comparison.kernels:
         yield (
-            "Machine code is counted unpacked, over all architectures. "
+            "Machine code is counted decompressed, over all architectures. "
             "Images are often stored compressed, so it can change by more than the file does."
         )
     growth = {change.name: abs(change.growth) for change in comparison.contents}

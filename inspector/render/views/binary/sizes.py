@@ -37,7 +37,7 @@ def whole_file_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
 def whole_file_title(binary: Binary) -> str:
     if binary.unpacked_size == binary.size:
         return f"Size breakdown of the {binary.format}"
-    return f"Size breakdown of the {binary.format}{', unpacked' if binary.files else ' and its members'}"
+    return f"Size breakdown of the {binary.format}{', unzipped' if binary.files else ' and its members'}"
 
 
 def hidden_code_remark(binary: Binary) -> list[Block]:
@@ -74,9 +74,9 @@ def libraries_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
     ):
         if files:
             rows.append((label, sum(f.stored_size for f in files), sum(f.size for f in files), device, ""))
-    table = Table(("File", "Compressed", "Bytes", "Device code", "Built for"), tuple(rows))
+    table = Table(("File", "Zipped", "Bytes", "Device code", "Built for"), tuple(rows))
     if binary.format == "folder":
-        table = without_column(table, "Compressed")
+        table = without_column(table, "Zipped")
     else:
         headers = binary.size - sum(file.stored_size for file in binary.files)
         table = Table(table.headers, (*rows, ("the zip file's own headers", headers, "", "", "")))
@@ -97,7 +97,7 @@ def bytes_blocks(inspection: Inspection, binary: Binary) -> list[Block]:
 
 def _shares(images: Iterable[Image], more: Sequence[tuple[Cell, ...]] = ()) -> Table:
     rows = [(str(s.arch), KINDS[s.kind], s.images, s.kernels, s.stored_size, s.size) for s in by_architecture(images)]
-    table = Table(("Architecture", "Kind", "Images", "Kernels", "Stored", "Unpacked"), (*rows, *more))
+    table = Table(("Architecture", "Kind", "Images", "Kernels", "Stored", "Decompressed"), (*rows, *more))
     return without_unknown(table, "Kernels")
 
 
