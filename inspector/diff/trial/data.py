@@ -5,22 +5,17 @@ import zlib
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, get_args
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
+
+from inspector.ir.arithmetic.rounding import float_dtype
 
 # Integers in "positive" and "whole" are small enough to be indices, and sums of "whole" floats are exact.
 Style = Literal["positive", "signed", "whole", "wide"]
 Element = np.dtype[Any]
 
 _PERIOD = 16 * 4099  # bytes. A prime number of vectors, so that no usual stride reads the same data again
-_FLOATS: dict[str, Element] = {
-    "float": np.dtype(np.float32),
-    "double": np.dtype(np.float64),
-    "half": np.dtype(np.float16),
-    "bfloat16": np.dtype(ml_dtypes.bfloat16),
-    "bfloat162": np.dtype(ml_dtypes.bfloat16),
-}
+_FLOATS = {"float": "float32", "double": "float64", "half": "float16", "bfloat16": "bfloat16", "bfloat162": "bfloat16"}
 _INTEGER_BYTES = {"char": 1, "bool": 1, "short": 2, "long": 8, "size_t": 8, "int": 4, "unsigned": 4}
 
 
@@ -36,7 +31,7 @@ def element_of(type_name: str) -> Element | None:
     name = re.sub(r"^__(?:nv_)?", "", type_name)
     for candidate in (name, name.rstrip("1234")):
         if candidate in _FLOATS:
-            return _FLOATS[candidate]
+            return float_dtype(_FLOATS[candidate])
     if name == "bool":
         return np.dtype(np.bool_)
     if fixed := re.fullmatch(r"(u?)int(8|16|32|64)_t", name):

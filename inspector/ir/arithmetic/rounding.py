@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,21 +15,34 @@ Doubles: TypeAlias = NDArray[np.float64]
 
 
 class Format(NamedTuple):
-    dtype: Any
+    dtype_name: str
     fraction_bits: int
     min_exponent: int  # of a normal number
     largest: float
     nan: int  # the one NaN that a GPU's arithmetic produces. Only doubles keep an operand's payload
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return float_dtype(self.dtype_name)
+
+
+@cache
+def float_dtype(name: str) -> np.dtype[Any]:
+    if hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes  # only when it is needed, because loading it takes half a second
+
+    return np.dtype(getattr(ml_dtypes, name))
+
 
 FORMATS = {
-    Type.F64: Format(np.float64, 52, -1022, float(np.finfo(np.float64).max), 0xFFF8 << 48),
-    Type.F32: Format(np.float32, 23, -126, (2 - 2**-23) * 2.0**127, 0x7FFFFFFF),
-    Type.TF32: Format(np.float32, 10, -126, (2 - 2**-10) * 2.0**127, 0x7FFFE000),
-    Type.F16: Format(np.float16, 10, -14, 65504.0, 0x7FFF),
-    Type.BF16: Format(ml_dtypes.bfloat16, 7, -126, (2 - 2**-7) * 2.0**127, 0x7FFF),
-    Type.E4M3: Format(ml_dtypes.float8_e4m3fn, 3, -6, 448.0, 0x7F),
-    Type.E5M2: Format(ml_dtypes.float8_e5m2, 2, -14, 57344.0, 0x7F),
+    Type.F64: Format("float64", 52, -1022, float(np.finfo(np.float64).max), 0xFFF8 << 48),
+    Type.F32: Format("float32", 23, -126, (2 - 2**-23) * 2.0**127, 0x7FFFFFFF),
+    Type.TF32: Format("float32", 10, -126, (2 - 2**-10) * 2.0**127, 0x7FFFE000),
+    Type.F16: Format("float16", 10, -14, 65504.0, 0x7FFF),
+    Type.BF16: Format("bfloat16", 7, -126, (2 - 2**-7) * 2.0**127, 0x7FFF),
+    Type.E4M3: Format("float8_e4m3fn", 3, -6, 448.0, 0x7F),
+    Type.E5M2: Format("float8_e5m2", 2, -14, 57344.0, 0x7F),
 }
 TO_INTEGRAL: dict[Rounding, Callable[[Doubles], Doubles]] = {
     Rounding.NEAREST: np.rint,
