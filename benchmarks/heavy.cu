@@ -1,63 +1,97 @@
-// A file that takes nvcc some seconds, for the usual reasons: large headers, and one template built many times.
-#include <cub/block/block_reduce.cuh>
+// A file whose compile time goes mostly to device code, as with real kernel libraries: few headers, and unrolled
+// templates that are instantiated for several tile sizes.
 #include <cuda_fp16.h>
-#include <thrust/device_vector.h>
-#include <thrust/transform_reduce.h>
 
-template <class T, int TILE, int EACH>
-__global__ void multiply(const T *a, const T *b, float *c, int n) {
-    constexpr int SIDE = TILE / EACH;
-    __shared__ float left[TILE][TILE + 1], right[TILE][TILE];
-    float sums[EACH][EACH] = {};
-    const int row = blockIdx.y * TILE, column = blockIdx.x * TILE;
-    for (int step = 0; step < n; step += TILE) {
-        for (int y = threadIdx.y; y < TILE; y += SIDE)
-            for (int x = threadIdx.x; x < TILE; x += SIDE) {
-                left[y][x] = a[(row + y) * n + step + x];
-                right[y][x] = b[(step + y) * n + column + x];
-            }
+constexpr int WARP = 32;
+
+// C = A B, with a register tile of TM x TN results per thread.
+template <class T, int BM, int BN, int BK, int TM, int TN>
+__global__ void __launch_bounds__(BM * BN / (TM * TN)) gemm(const T *a, const T *b, float *c, int n, int k) {
+    constexpr int THREADS = BM * BN / (TM * TN);
+    __shared__ float left[BK][BM + 4], right[BK][BN];
+    const int row = threadIdx.x / (BN / TN) * TM, column = threadIdx.x % (BN / TN) * TN;
+    a += blockIdx.y * BM * k;
+    b += blockIdx.x * BN;
+    float sums[TM][TN] = {};
+    for (int step = 0; step < k; step += BK) {
+#pragma unroll
+        for (int i = 0; i < BM * BK / THREADS; ++i) {
+            const int at = i * THREADS + threadIdx.x;
+            left[at % BK][at / BK] = a[at / BK * k + step + at % BK];
+        }
+#pragma unroll
+        for (int i = 0; i < BK * BN / THREADS; ++i) {
+            const int at = i * THREADS + threadIdx.x;
+            right[at / BN][at % BN] = b[(step + at / BN) * n + at % BN];
+        }
         __syncthreads();
-#pragma unroll 8
-        for (int k = 0; k < TILE; ++k)
-            for (int y = 0; y < EACH; ++y)
-                for (int x = 0; x < EACH; ++x)
-                    sums[y][x] += left[threadIdx.y + y * SIDE][k] * right[k][threadIdx.x + x * SIDE];
+#pragma unroll
+        for (int inner = 0; inner < BK; ++inner)
+#pragma unroll
+            for (int y = 0; y < TM; ++y)
+#pragma unroll
+                for (int x = 0; x < TN; ++x) sums[y][x] += left[inner][row + y] * right[inner][column + x];
         __syncthreads();
     }
-    for (int y = 0; y < EACH; ++y)
-        for (int x = 0; x < EACH; ++x)
-            c[(row + threadIdx.y + y * SIDE) * n + column + threadIdx.x + x * SIDE] = sums[y][x];
+    c += (blockIdx.y * BM + row) * n + blockIdx.x * BN + column;
+#pragma unroll
+    for (int y = 0; y < TM; ++y)
+#pragma unroll
+        for (int x = 0; x < TN; ++x) c[y * n + x] = sums[y][x];
 }
 
-template <int THREADS>
-__global__ void normalise(float *c, int n) {
-    using Reduce = cub::BlockReduce<float, THREADS>;
-    __shared__ typename Reduce::TempStorage storage;
-    __shared__ float total;
-    float *row = c + blockIdx.x * n, sum = 0;
-    for (int i = threadIdx.x; i < n; i += THREADS) sum += expf(row[i]);
-    sum = Reduce(storage).Sum(sum);
-    if (threadIdx.x == 0) total = sum;
-    __syncthreads();
-    for (int i = threadIdx.x; i < n; i += THREADS) row[i] = expf(row[i]) / total;
+__device__ __forceinline__ float warp_sum(float value) {
+#pragma unroll
+    for (int distance = WARP / 2; distance; distance /= 2) value += __shfl_xor_sync(~0u, value, distance);
+    return value;
 }
 
-struct Square {
-    __host__ __device__ float operator()(float x) const { return x * x; }
-};
-
-template <class T, int TILE, int EACH>
-float layer(const T *a, const T *b, thrust::device_vector<float> &c, int n) {
-    multiply<T, TILE, EACH><<<dim3(n / TILE, n / TILE), dim3(TILE / EACH, TILE / EACH)>>>(a, b, c.data().get(), n);
-    normalise<TILE * 4><<<n, TILE * 4>>>(c.data().get(), n);
-    return thrust::transform_reduce(c.begin(), c.end(), Square(), 0.0f, cuda::std::plus<float>());
+// Attention with an online softmax. A warp handles ROWS queries, and a lane DIM / WARP values of each.
+template <class T, int DIM, int ROWS, int KEYS>
+__global__ void __launch_bounds__(128) attention(const T *queries, const T *keys, const T *values, T *out, int length) {
+    constexpr int EACH = DIM / WARP;
+    const int lane = threadIdx.x % WARP, first = (blockIdx.x * blockDim.x + threadIdx.x) / WARP * ROWS;
+    float query[ROWS][EACH], result[ROWS][EACH] = {}, largest[ROWS], total[ROWS] = {};
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row) {
+        largest[row] = -INFINITY;
+#pragma unroll
+        for (int i = 0; i < EACH; ++i) query[row][i] = queries[(first + row) * DIM + i * WARP + lane];
+    }
+    for (int start = 0; start < length; start += KEYS) {
+#pragma unroll
+        for (int key = 0; key < KEYS; ++key) {
+            const int at = (start + key) * DIM + lane;
+#pragma unroll
+            for (int row = 0; row < ROWS; ++row) {
+                float score = 0;
+#pragma unroll
+                for (int i = 0; i < EACH; ++i) score += query[row][i] * float(keys[at + i * WARP]);
+                score = warp_sum(score);
+                const float next = fmaxf(largest[row], score);
+                const float scale = __expf(largest[row] - next), weight = __expf(score - next);
+                largest[row] = next;
+                total[row] = total[row] * scale + weight;
+#pragma unroll
+                for (int i = 0; i < EACH; ++i)
+                    result[row][i] = result[row][i] * scale + weight * float(values[at + i * WARP]);
+            }
+        }
+    }
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row)
+#pragma unroll
+        for (int i = 0; i < EACH; ++i) out[(first + row) * DIM + i * WARP + lane] = result[row][i] / total[row];
 }
 
 template <class T>
-float layers(const T *a, const T *b, int n) {
-    thrust::device_vector<float> c(n * n);
-    return layer<T, 16, 1>(a, b, c, n) + layer<T, 32, 2>(a, b, c, n) + layer<T, 64, 4>(a, b, c, n);
+void layer(const T *a, const T *b, T *out, float *c, int n) {
+    gemm<T, 64, 64, 16, 4, 4><<<dim3(n / 64, n / 64), 256>>>(a, b, c, n, n);
+    gemm<T, 128, 64, 16, 8, 4><<<dim3(n / 64, n / 128), 256>>>(a, b, c, n, n);
+    gemm<T, 128, 128, 16, 8, 8><<<dim3(n / 128, n / 128), 256>>>(a, b, c, n, n);
+    attention<T, 64, 4, 8><<<n / 16, 128>>>(a, b, b, out, n);
+    attention<T, 128, 4, 8><<<n / 16, 128>>>(a, b, b, out, n);
 }
 
-template float layers(const float *, const float *, int);
-template float layers(const __half *, const __half *, int);
+template void layer(const float *, const float *, float *, float *, int);
+template void layer(const __half *, const __half *, __half *, float *, int);

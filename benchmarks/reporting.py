@@ -6,6 +6,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -15,6 +16,7 @@ from inspector.toolchain.toolkit import find_toolkit
 
 SOURCE = Path(__file__).parent.parent / "tests/cases/split/template_reduce.cu"
 HEAVY = Path(__file__).with_name("heavy.cu")
+HEAVY_HEADERS = Path(__file__).with_name("heavy_headers.cu")
 BIN = find_toolkit().nvcc.parent
 FOUR = (75, 80, 90, 100)
 SELECT = """async (line) => {
@@ -40,9 +42,17 @@ def by_hand(archs: tuple[int, ...], source: Path = SOURCE) -> Cost:
     return Cost(built.wall + read.wall, built.cpu + read.cpu, max(built.megabytes, read.megabytes))
 
 
+def compile_only(source: Path) -> Cost:
+    return run([BIN / "nvcc", "-arch=sm_90", "-c", source, "-o", "x.o"])
+
+
+def empty_the_cache() -> None:
+    shutil.rmtree(os.environ["CUINSPECT_CACHE_DIR"], ignore_errors=True)
+
+
 def report(source: Path, archs: tuple[int, ...] = (80,), *, cold: bool = False) -> Cost:
     if cold:
-        shutil.rmtree(os.environ["CUINSPECT_CACHE_DIR"], ignore_errors=True)
+        empty_the_cache()
     return run([CUINSPECT, "report", source, "-o", "page.html", *(f"-a{arch}" for arch in archs)])
 
 
@@ -67,10 +77,31 @@ def against_the_peer() -> None:
         print_row(work, ours.wall / theirs.wall, target, f"{ours.wall:.2f} s against {theirs.wall:.2f} s")
 
 
-def on_a_heavy_file() -> None:
-    peer, ours = side_by_side(lambda: by_hand((90,), HEAVY), lambda: report(HEAVY, (90,), cold=True))
-    print_row("a heavy file: wall time", ours.wall / peer.wall, 0.9, f"{ours.wall:.1f} s against {peer.wall:.1f} s")
-    print_row("a heavy file: CPU time", ours.cpu / peer.cpu, 1.3, f"{ours.cpu:.1f} s against {peer.cpu:.1f} s")
+def on_a_heavy_file(source: Path) -> None:
+    peer, cold, warm, nvcc = side_by_side(
+        lambda: by_hand((90,), source),
+        lambda: report(source, (90,), cold=True),
+        lambda: report(source, (90,)),
+        lambda: compile_only(source),
+    )
+    for work, ours, theirs, target in (
+        ("wall time", cold.wall, peer.wall, 0.9),
+        ("CPU time", cold.cpu, peer.cpu, 1.3),
+        ("nothing changed, against nvcc -c", warm.wall, nvcc.wall, 0.25),
+    ):
+        print_row(f"{source.name}: {work}", ours / theirs, target, f"{ours:.1f} s against {theirs:.1f} s")
+
+
+def device_only_views() -> None:
+    def show(view: str) -> Cost:
+        empty_the_cache()
+        return run([CUINSPECT, "show", HEAVY_HEADERS, "-a90", "--view", view])
+
+    views = ("ptx", "sass", "resources")
+    nvcc, *costs = side_by_side(lambda: compile_only(HEAVY_HEADERS), *(partial(show, view) for view in views))
+    for view, ours in zip(views, costs, strict=True):
+        detail = f"{ours.wall:.1f} s against {nvcc.wall:.1f} s"
+        print_row(f"heavy headers: --view {view}, against nvcc -c", ours.wall / nvcc.wall, 0.6, detail)
 
 
 def kernels(count: int) -> Path:
@@ -132,11 +163,17 @@ def growth(work: str, small: list[str | Path], large: list[str | Path]) -> None:
 
 
 def main() -> None:
+    """Sources named on the command line are timed as heavy files, and nothing else is run."""
+    own = [Path(name).absolute() for name in sys.argv[1:]]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["CUINSPECT_CACHE_DIR"] = f"{folder}/cache"
+        for source in own or [HEAVY]:
+            on_a_heavy_file(source)
+        if own:
+            return
         against_the_peer()
-        on_a_heavy_file()
+        device_only_views()
         few, many = kernels(36), kernels(360)
         long_page(many)
         growth("kernels", *([CUINSPECT, "report", path, "-o", "page.html", "-a80"] for path in (few, many)))
