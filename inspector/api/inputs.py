@@ -14,7 +14,7 @@ from inspector.formats.nvcc.flags import from_folder, iter_named, names_arch
 from inspector.formats.nvcc.source_options import FileOptions, parse_file_options
 from inspector.model.capture import Request
 from inspector.model.program import Inspection
-from inspector.reference.gpus import parse_archs
+from inspector.reference.gpus import parse_archs, with_gpus
 from inspector.toolchain.built.binaries import is_built
 from inspector.toolchain.built.keep_folders import kept_units, unit_name
 from inspector.toolchain.built.packages import has_built_file, has_library
@@ -53,7 +53,7 @@ def with_file_options(request: Request) -> Request:
         request,
         archs=request.archs or parse_archs(() if names_arch(request.flags) else own.archs),
         flags=(*from_folder(own.flags, request.path.parent), *request.flags),
-        assumptions=own.assumptions.overruled_by(request.assumptions),
+        assumptions=with_gpus(own.assumptions, own.archs).overruled_by(request.assumptions),
     )
 
 

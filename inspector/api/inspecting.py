@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from inspector.api.inputs import as_file, is_source, require_input
 from inspector.model.capture import DEFAULT_TIMEOUT, PROBED_VIEWS, Depth, Note, ReadOptions, Request
 from inspector.model.program import Inspection
-from inspector.reference.gpus import parse_archs
+from inspector.reference.gpus import parse_archs, with_gpus
 from inspector.toolchain.built.binaries import is_built
 from inspector.toolchain.built.keep_folders import kept_units
 
@@ -91,10 +91,10 @@ def _request(
     timeout: float,
     views: Iterable[str],
 ) -> Request:
-    request = Request(
-        Path(path), parse_archs(_words(archs)), _words(flags), Path(toolkit) if toolkit else None, timeout
-    )
-    return replace(request, views=PROBED_VIEWS.intersection(_words(views)))
+    archs = _words(archs)
+    request = Request(Path(path), parse_archs(archs), _words(flags), Path(toolkit) if toolkit else None, timeout)
+    assumptions = with_gpus(request.assumptions, archs)
+    return replace(request, assumptions=assumptions, views=PROBED_VIEWS.intersection(_words(views)))
 
 
 def _words(value: Iterable[str]) -> tuple[str, ...]:

@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from inspector.analysis.accesses.with_data import profile_with_data
 from inspector.analysis.launch.observed import with_run
+from inspector.analysis.session import Session
 from inspector.api.inputs import as_file, is_source, require_input, with_file_options
 from inspector.errors import InputError
 from inspector.model.capture import Note, Request
+from inspector.model.profile import DataProfile
 from inspector.model.program import Inspection
 from inspector.model.run import Run
 from inspector.reference.gpus import parse_archs
 from inspector.runtime.program import simulate_program
-from inspector.runtime.watching import Watcher, watch_nothing
+from inspector.runtime.watching import LiveLaunch, Watcher, watch_nothing
+from inspector.sim.events import Observer
 from inspector.toolchain.process import WORKERS, Workspace
 from inspector.toolchain.run.child import RunOptions
 from inspector.toolchain.run.program import has_gpu, run_on_gpu, undefined_symbols
@@ -43,16 +48,33 @@ def run_sources(
     return simulate_program(paths[0].name, units, requests[0], options, watch)
 
 
-def inspection_with_run(
-    inspection: Inspection, request: Request, *, cache: bool = True, watch: Watcher = watch_nothing
-) -> Inspection:
+def inspection_with_run(inspection: Inspection, request: Request, *, cache: bool = True) -> Inspection:
     """Runs the inspected source in the working folder, without input, and takes its launches from that run."""
     if inspection.failed:
         return inspection
     if is_source(request.path) and not any(function.name == "main" for function in inspection.functions):
         return replace(inspection, notes=(*inspection.notes, Note(f"{inspection.name} was not run: it has no `main`.")))
     options = RunOptions(folder=Path.cwd(), seconds=request.timeout)
-    return with_run(inspection, run_sources([request.path], request, options, cache=cache, watch=watch))
+    profiler = _Profiler(inspection)
+    observed = with_run(inspection, run_sources([request.path], request, options, cache=cache, watch=profiler.watch))
+    return replace(observed, data_profiles=tuple(filter(None, profiler.profiles.values())))
+
+
+class _Profiler:
+    """Profiles the first launch of each kernel from each line, on the data that it is about to read."""
+
+    def __init__(self, inspection: Inspection) -> None:
+        self._inspection = inspection
+        self.profiles: dict[object, DataProfile | None] = {}
+
+    def watch(self, live: LiveLaunch) -> AbstractContextManager[Sequence[Observer]]:
+        target, at = self._inspection.targets[0], live.record.at
+        for kernel in target.kernels:
+            if kernel.symbol == live.kernel.symbol and (kernel.symbol, at) not in self.profiles:
+                regions = (region for region, allocation in live.memory.by_region.items() if not allocation.is_freed)
+                profile = profile_with_data(Session.of(self._inspection), target, kernel, at, live.launch, regions)
+                self.profiles[kernel.symbol, at] = profile
+        return watch_nothing(live)
 
 
 def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:

@@ -77,9 +77,9 @@ class Settings:
     def request(self, path: Path) -> "Request":
         from inspector.model.assumptions import NO_ASSUMPTIONS
         from inspector.model.capture import PROBED_VIEWS, Request
-        from inspector.reference.gpus import parse_archs
+        from inspector.reference.gpus import parse_archs, with_gpus
 
-        assumptions = self.assumptions or NO_ASSUMPTIONS
+        assumptions = with_gpus(self.assumptions or NO_ASSUMPTIONS, self.archs)
         probed = PROBED_VIEWS.intersection(self.views)
         return Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions, probed)
 

@@ -63,14 +63,15 @@ def show(
         raise click.UsageError("--view output builds a single file, so it cannot be used with --compile-commands.")
     if output and (as_json or output.suffix.lower() != ".svg"):
         raise click.UsageError("-o takes FILE.svg, for a view's picture. To keep text or JSON, use `> FILE`.")
-    if as_json and (lines or with_source or explain or run):
-        echo("note: --lines, --with-source, --explain and --run have no effect on --json.", err=True)
+    if as_json and (lines or with_source or explain):
+        echo("note: --lines, --with-source and --explain have no effect on --json.", err=True)
     elif (with_source or explain) and {"ptx", "sass", "host"}.isdisjoint(views):
         echo("note: --with-source and --explain apply to --view ptx and --view sass.", err=True)
-    elif run and OUTPUT_VIEW not in views:
-        echo("note: --run applies to --view output, so nothing was run.", err=True)
+    elif run and "profile" not in views and (as_json or OUTPUT_VIEW not in views):
+        echo("note: --run applies to --view profile and to the text of --view output, so nothing was run.", err=True)
     showing = ShowOptions(views, lines, with_source, explain)
     settings = replace(settings, assembles=showing.assembles, source_dirs=source_dirs, views=views)
+    settings = replace(settings, runs=run and "profile" in views)
     if as_json:
         from inspector.render.json.inspection import inspection_json, json_depth
 

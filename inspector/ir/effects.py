@@ -236,6 +236,19 @@ class Unsupported(Effect, frozen=True):
     synchronizes: bool = True  # whether it may order accesses of different threads
 
 
+def iter_accesses(effect: Effect | None) -> Iterator[Load | Store | Atomic | LoadMatrices | StoreMatrices]:
+    """The parts of an effect that have one state space and one address."""
+    if isinstance(effect, Series):
+        yield from (access for part in effect.effects for access in iter_accesses(part))
+    elif isinstance(effect, Load | Store | Atomic | LoadMatrices | StoreMatrices):
+        yield effect
+
+
+def deciding_operands(effect: Effect) -> list[Expr]:
+    """Of an access its address, and of any other effect all its operands."""
+    return [access.address for access in iter_accesses(effect)] or list(effect.iter_operands())
+
+
 class Semantics(Struct, frozen=True):
     """What one operation does: where `guard` holds, the effect happens, and then all the assignments at once."""
 

@@ -1,6 +1,7 @@
 """One function's IR."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 
 from inspector.ir.dominators import DominatorTree, immediate_post_dominators
@@ -34,6 +35,12 @@ class Function:
             verify(operation, semantics)
             self._semantics[operation] = semantics
         return semantics
+
+    def with_semantics(self, lift: Callable[[Operation], Semantics]) -> "Function":
+        """The same operations with another meaning. It shares the analyses that have been computed."""
+        other = copy(self)
+        other.lift, other._semantics = lift, {}
+        return other
 
     @cached_property
     def flow(self) -> FlowGraph:

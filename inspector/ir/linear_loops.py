@@ -18,6 +18,8 @@ _LARGEST_EXPRESSION = 200  # nodes
 
 class LinearLoop(NamedTuple):
     steps: dict[Register, Expr]  # what one iteration adds to each induction variable
+    # Registers whose step depends on one induction variable, as the high half of a pointer's does on the low half.
+    high_halves: dict[Register, tuple[Register, Expr]]
     conditions: list[Expr]  # the loop goes on while all of them hold
     comparisons: list[Expr]  # the parts of the conditions that depend on induction variables
 
@@ -45,14 +47,15 @@ class _LoopValues(DefinitionValues):
         if len(ends) > 1 or phi.register.width < 16:
             return None
         step = self.simplifier.add(ends.pop(), self.of(phi, phi.register), -1)
-        return None if self.varying(step) or not _is_small(step) else step
+        return step if _is_small(step) else None
 
 
 def as_linear_loop(function: Function, loop: Loop) -> LinearLoop | None:
     """None unless every exit is decided by induction variables and by values that the loop does not change."""
     values, inside = _LoopValues(function, loop), set(loop.iter_blocks())
     phis = [phi for phi in function.ssa.phis.get(loop.header, {}).values() if phi.register.width]
-    steps: dict[Definition, Expr] = {phi: step for phi in phis if (step := values.step_of(phi))}
+    changes = {phi: step for phi in phis if (step := values.step_of(phi))}
+    steps: dict[Definition, Expr] = {phi: step for phi, step in changes.items() if not values.varying(step)}
     conditions, comparisons = [], []
     for block in (block for block in loop.iter_blocks() if not inside.issuperset(block.successors)):
         branch = block.operations[-1]
@@ -68,7 +71,15 @@ def as_linear_loop(function: Function, loop: Loop) -> LinearLoop | None:
         each.op not in (Op.EQ, Op.LT) or not each.type or each.type.is_float for each in comparisons
     ):
         return None
-    return LinearLoop({phi.register: _lowered(steps[phi]) for phi in phis if phi in steps}, conditions, comparisons)
+    high_halves = {
+        high.register: (low.register, _lowered(step))
+        for high, step in changes.items()
+        for low in values.varying(step)
+        if isinstance(low, Phi) and low in steps and values.varying(step) <= {low, high}
+        if low.register.width == high.register.width == 32
+    }
+    lowered = {phi.register: _lowered(steps[phi]) for phi in phis if phi in steps}
+    return LinearLoop(lowered, high_halves, conditions, comparisons)
 
 
 def _is_small(value: Expr) -> bool:

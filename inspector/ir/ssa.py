@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from inspector.formats.graph import reachable
 from inspector.ir.dominators import DominatorTree
 from inspector.ir.flow import Block, FlowGraph
 from inspector.ir.operations import Operation, Register
@@ -51,6 +52,17 @@ class Ssa:
                 found += (other for other in dict.fromkeys(definition.incoming) if other not in seen)
                 seen.update(definition.incoming)
         return [definition for definition in found if isinstance(definition, Operation)]
+
+    def dependents(self, operations: Iterable[Operation]) -> set[Definition]:
+        """These operations, and every definition whose value may depend on one of them."""
+        readers: defaultdict[Definition, list[Definition]] = defaultdict(list)
+        for operation, reads in self.reads.items():
+            for definition in reads.values():
+                readers[definition].append(operation)
+        for phi in self._new_phis:
+            for definition in phi.incoming:
+                readers[definition].append(phi)
+        return set(reachable(operations, readers.__getitem__))
 
     def _link_within(self, block: Block) -> list[tuple[dict[Register, Definition], Register]]:
         """Links reads to writes within the block, and returns the reads of values from earlier blocks."""

@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from inspector.ir.operations import Operation
 from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.lift.sass.constants import disguised_constant
 from inspector.lift.sass.decode import is_jumping_call
 from inspector.lift.sass.opcodes import form_of
+from inspector.model.architecture import WARP_SIZE
 from inspector.model.code import Instruction
+from inspector.model.profile import Pipe
 from inspector.model.work import Work
 from inspector.reference.instructions import explain
+from inspector.reference.matrix_products import float_product
 
 _NAMED: dict[Work, str] = {
     "global_load": "LDG ldu",
@@ -50,6 +54,16 @@ _ACCESSES: dict[str | None, tuple[Work, Work]] = {
 }
 _COMPARISONS = ("FSETP", "FSET", "FSEL", "HSETP2", "HSET2", "DSETP")
 _MULTIPLY_ADDS = ("fma", "mad", "FFMA", "FFMA32I", "FFMA2", "DFMA", "HFMA2")
+_ADDS_AND_MULTIPLIES = ("add", "sub", "mul", "FADD", "FADD32I", "FADD2", "FMUL", "FMUL32I", "FMUL2", "DADD", "DMUL")
+_PAIRS = ("FADD2", "FMUL2", "FFMA2", "HADD2", "HMUL2", "HFMA2")
+_TENSOR_PIPES: dict[int, Pipe] = {4: "tensor4", 8: "tensor8", 16: "tensor16", 32: "tensor32", 64: "tensor64"}
+_PIPES: dict[Work, Pipe] = {"fp16": "fp16", "fp32": "fp32", "fp64": "fp64"}
+FLOATING_POINT: tuple[Work, ...] = (*_PIPES, "tensor")
+
+
+class Flops(NamedTuple):
+    pipe: Pipe
+    per_thread: int
 
 
 def work_of(operation: Operation) -> Work:
@@ -73,6 +87,19 @@ def mix_of(operations: Iterable[Operation]) -> Counter[Work]:
 def is_multiply_add(operation: Operation) -> bool:
     """Of floating-point numbers."""
     return operation.opcode.base in _MULTIPLY_ADDS and work_of(operation) in ("fp16", "fp32", "fp64")
+
+
+def flops_of(operation: Operation) -> Flops | None:
+    """Adds and multiplies count 1, and a multiply-add 2. A matrix product's are shared evenly among its threads."""
+    work, opcode = work_of(operation), operation.opcode
+    if work == "tensor":
+        product = float_product(operation.instruction.opcode)
+        threads = 4 * WARP_SIZE if opcode.base == "wgmma" or "GMMA" in opcode.base else WARP_SIZE
+        return product and Flops(_TENSOR_PIPES[product.input_bits], 2 * product.multiply_adds // threads)
+    if work not in _PIPES or opcode.base not in (*_MULTIPLY_ADDS, *_ADDS_AND_MULTIPLIES, *_PAIRS):
+        return None
+    elements = 2 if opcode.base in _PAIRS or opcode.type.endswith("x2") else 1
+    return Flops(_PIPES[work], elements * (2 if opcode.base in _MULTIPLY_ADDS else 1))
 
 
 @lru_cache(maxsize=4096)

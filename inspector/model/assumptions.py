@@ -12,6 +12,7 @@ class Assumptions(Record):
     grid: Sizes | None = None
     block: Sizes | None = None
     shared_bytes: int | None = None
+    gpus: tuple[str, ...] = ()  # the products that `-a` named, as typed
 
     def overruled_by(self, other: "Assumptions") -> "Assumptions":
         return Assumptions(
@@ -19,6 +20,7 @@ class Assumptions(Record):
             other.grid or self.grid,
             other.block or self.block,
             self.shared_bytes if other.shared_bytes is None else other.shared_bytes,
+            other.gpus or self.gpus,
         )
 
     @property

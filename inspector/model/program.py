@@ -10,6 +10,7 @@ from inspector.model.coverage import KernelCheck
 from inspector.model.findings import Finding
 from inspector.model.layouts import LayoutRisk, Types
 from inspector.model.probes import HostAssembly
+from inspector.model.profile import DataProfile
 from inspector.model.record import Record
 from inspector.model.run import Run
 from inspector.model.source import (
@@ -250,6 +251,7 @@ class Inspection(Record, dict=True):
     host: HostSide | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
     findings: tuple[Finding, ...] = ()
+    data_profiles: tuple[DataProfile, ...] = ()  # of the launches of `run` whose costs depend on their data
     checks: tuple[KernelCheck, ...] = ()
     steps: tuple[Step, ...] = ()
     notes: tuple[Note, ...] = ()

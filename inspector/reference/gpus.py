@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from inspector.errors import InputError
 from inspector.model.architecture import Arch
+from inspector.model.assumptions import Assumptions
 from inspector.reference import load_table
 
 _SPELLING = re.compile(r"(?:sm|compute)?(\d{2,3})([af]?)")
@@ -33,6 +36,14 @@ def parse_arch(text: str) -> Arch:
 
 def products(arch: Arch) -> list[str]:
     return list(load_table("gpus")["products"].get(str(arch.number), ()))
+
+
+def with_gpus(assumptions: Assumptions, archs: Iterable[str]) -> Assumptions:
+    """Notes which of the architectures were given as products."""
+    parts = (part.strip() for text in archs for part in text.split(","))
+    return replace(
+        assumptions, gpus=tuple(part for part in parts if not _SPELLING.fullmatch(_NOISE.sub("", part.lower())))
+    )
 
 
 def parse_archs(texts: Iterable[str]) -> tuple[Arch, ...]:

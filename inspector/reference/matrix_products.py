@@ -4,7 +4,9 @@ mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32
 HMMA.16816.F32.BF16
 """
 
+import math
 import re
+from typing import NamedTuple
 
 from inspector.reference.type_nouns import type_noun
 
@@ -14,8 +16,27 @@ _SASS_SHAPE = re.compile(r"(\d+)x(\d+)x(\d+)|(16|8)(8)(\d+)")
 _LAYOUTS = {"row": " (row-major)", "col": " (column-major)"}
 # By an opcode's first letter, the accumulator and input types that apply if no modifier gives them.
 _SASS_TYPES = {"H": ("", "f16"), "I": ("s32", ""), "D": ("f64", "f64"), "B": ("s32", "b1")}
+_INPUT_TYPES = {4: ("e2m1",), 8: ("e4m3", "e5m2", "e3m2", "e2m3"), 32: ("tf32",), 64: ("f64",)}
 
 Decoded = tuple[str, list[str]]  # the end of the sentence, and the modifiers that are left
+
+
+class FloatProduct(NamedTuple):
+    multiply_adds: int
+    input_bits: int
+
+
+def float_product(opcode: str) -> FloatProduct | None:
+    """None for a product of integers, or one whose shape the opcode does not give."""
+    name, *modifiers = opcode.split(".")
+    shape = next(filter(None, map((_PTX_SHAPE if name.islower() else _SASS_SHAPE).fullmatch, modifiers)), None)
+    types = {modifier.lower() for modifier in modifiers}
+    if not shape or name[0] in "IB" or "s32" in types:
+        return None
+    named = (bits for bits, names in _INPUT_TYPES.items() if types.intersection(names))
+    bits = next(named, 64 if name == "DMMA" else 16)
+    quad_pairs = 4 if shape[0] == "m8n8k4" and bits == 16 else 1  # on Volta, each computes a product of its own
+    return FloatProduct(quad_pairs * math.prod(int(size) for size in shape.groups() if size), bits)
 
 
 def ptx_product(name: str, modifiers: list[str]) -> Decoded:

@@ -7,7 +7,19 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from inspector.ir.effects import Barrier, Call, CallSubroutine, Effect, Exit, Jump, Return, Trap, Unsupported, WarpSync
+from inspector.ir.effects import (
+    Barrier,
+    Call,
+    CallSubroutine,
+    Effect,
+    Exit,
+    Jump,
+    Return,
+    Semantics,
+    Trap,
+    Unsupported,
+    WarpSync,
+)
 from inspector.ir.loops import Loop
 from inspector.ir.operations import Operation, Register
 from inspector.sim.expressions import Evaluate, compile_expression
@@ -26,6 +38,7 @@ from inspector.sim.steps import Step, compile_assignments, compile_step, evaluat
 from inspector.sim.values import Tainted, Unknown, Value, bits_of, spread
 from inspector.sim.warps import CompiledSync, Participant
 
+_NO_OP = Semantics()
 _SEGMENT_WORK = 10
 _LANES_PER_WORK = 1024
 _DEEPEST_CALL = 1000
@@ -55,7 +68,8 @@ class CompiledSegment(Struct, eq=False):
 def _compile(program: Program, segment: Segment) -> CompiledSegment:
     function, last = program.function, segment.last
     dead = _last_uses(program, segment)
-    steps = [(each, compile_step(each, function.semantics(each)), dead[each]) for each in segment.body]
+    body = [(operation, function.semantics(operation)) for operation in segment.body]
+    steps = [(each, compile_step(each, semantics), dead[each]) for each, semantics in body if semantics != _NO_OP]
     compiled = CompiledSegment(segment, [*segment.body, last] if last else segment.body, steps)
     if last:
         semantics = function.semantics(last)
@@ -112,7 +126,7 @@ class Executor(ABC):
         if compiled is None:
             compiled = program.compiled[group.position] = _compile(program, program.segment(group.position))
         operations, outcome = compiled.operations, state.outcome
-        outcome.work += _SEGMENT_WORK + len(operations) * (2 + group.count / _LANES_PER_WORK)
+        outcome.work += _SEGMENT_WORK + (len(compiled.steps) + 1) * (2 + group.count / _LANES_PER_WORK)
         if outcome.work > state.budget.work:
             raise BudgetExceededError(operations[0] if operations else None, group.frame.callers)
         if operations and "on_execute" in state.observer.wanted:

@@ -201,6 +201,7 @@ _COMPILERS: dict[Op, Callable[[Expr], Evaluate]] = {
     Op.RESULT: lambda node: lambda group: group.effect_results[node.index],
     Op.READ: _read_only,
     Op.OPAQUE: _opaque,
+    Op.SYMBOL: lambda node: lambda group: Tainted(None, Unknown.DATA.value),
     Op.TO_GENERIC: _to_generic,
     Op.FROM_GENERIC: lambda node: _displaced(node, -WINDOWS.get(cast(Space, node.attribute), 0)),
     Op.IS_IN_SPACE: _is_in_space,

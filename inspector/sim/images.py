@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
+from inspector.ir.effects import Space
 from inspector.ir.expr import Variable
 from inspector.ir.function import Function
 from inspector.ir.operations import UnreadableError
@@ -27,6 +28,7 @@ class Image(ABC):
     """Keep one for many launches: it compiles each function once, and its variables keep their contents."""
 
     has_physical_shared_addresses = False
+    unread_spaces: frozenset[Space] = frozenset()  # their contents need not be kept
 
     def __init__(self, memory: Memory, lift: Lift) -> None:
         self.memory = memory

@@ -25,6 +25,7 @@ _Place = tuple[tuple[int, ...], int]  # the positions of the calls in progress a
 _Waits = list[tuple[Participant, CompiledSegment]]
 
 _MOST_LATE_ITERATIONS = 64  # that a loop may still run once it is past its budget
+_SHORT_LOOP = 12  # the same for a loop whose end is not known; enough for a tree over a block
 _HOT_LOOP = 32  # iterations of a single thread, after which compiling the loop for the scalar path pays
 _LONGEST_POLL = 256  # iterations, after which a loop that keeps changing memory lets the other threads run
 
@@ -151,6 +152,9 @@ class Scheduler(Executor):
             loop, _LoopRun(program.may_poll(loop), state.outcome.work)
         )
         run.iterations += 1
+        for inner, inner_run in self._loops.items():
+            if inner_run.late_iterations and loop in inner.iter_outer():
+                inner_run.late_iterations = 0
         if state.outcome.work - run.start_work > state.budget.work_for_loops and not self._fast_forward(
             group, loop, run
         ):
@@ -164,8 +168,13 @@ class Scheduler(Executor):
         if is_idle:
             self._stores_seen = state.stores
             self._polling.append(group)
-        elif run.may_poll or group.count > 1 or run.iterations < _HOT_LOOP or not run_scalar_loop(self, group, loop):
+        elif not (self._is_hot(group, run) and run_scalar_loop(self, group, loop)):
             self.schedule(group, group.position)
+
+    def _is_hot(self, group: Group, run: _LoopRun) -> bool:
+        """The scalar path does not tell iterations apart, which whoever accounts for skipped ones needs."""
+        counts_skips = "on_skip" in self._state.observer.wanted and not self._state.is_concrete
+        return group.count == 1 and run.iterations >= _HOT_LOOP and not run.may_poll and not counts_skips
 
     def _fast_forward(self, group: Group, loop: Loop, run: _LoopRun) -> bool:
         """Moves a group to a loop's last iterations. False if it is not known where the loop ends."""
@@ -177,7 +186,7 @@ class Scheduler(Executor):
         plan = fast_forward.plan(group) if isinstance(fast_forward, FastForward) else None
         run.late_iterations += 1
         if plan is None or run.late_iterations > _MOST_LATE_ITERATIONS:
-            return False
+            return run.late_iterations <= _SHORT_LOOP
         skips, registers = plan
         if skips.any():
             self._note_skip(group, loop, skips)

@@ -1,6 +1,7 @@
 """Skips the middle of a long loop, so that its first and last iterations are simulated. Only with unknown inputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from inspector.sim.expressions import compile_expression
 from inspector.sim.groups import Group, Subgroup
 from inspector.sim.values import Indexes, Tainted, spread, worst_taint
 
+_ODD = 0x2545F491  # spreads trial values
 _MOST_ITERATIONS = float(1 << 40)
 
 
@@ -23,6 +25,7 @@ class _UnknownValueError(Exception):
 class FastForward:
     def __init__(self, loop: LinearLoop) -> None:
         self._steps = {register: _known(step) for register, step in loop.steps.items()}
+        self._high_halves = {high: (low, _known(step)) for high, (low, step) in loop.high_halves.items()}
         self._conditions = [_known(condition) for condition in loop.conditions]
         self._distances = [_distance(comparison) for comparison in loop.comparisons]
 
@@ -44,7 +47,22 @@ class FastForward:
                 return None
         except _UnknownValueError:
             return None
-        return skips, {register: last[register] for register in self._steps}
+        registers = {register: last[register] for register in self._steps}
+        return skips, registers | dict(self._iter_high_halves(group, skips))
+
+    def _iter_high_halves(self, group: Group, iterations: Indexes) -> Iterator[tuple[Register, Bits]]:
+        """A register is a high half if its step is a constant plus the carry out of the low half."""
+        for high, (low, high_step) in self._high_halves.items():
+            if Tainted in (type(group[low]), type(group[high])):
+                continue
+            with suppress(_UnknownValueError):
+                low_step = self._steps[low](group)
+                lows = (group[low], np.uint32(0), ~low_step, -low_step, ~np.uint32(0))
+                trials = [_with(group, {low: start, high: np.uint32(_ODD * n)}) for n, start in enumerate(lows)]
+                steps = [_joined(high_step(each), each[low] + low_step) - each[low] for each in trials]
+                if all(np.all(step == steps[0]) for step in steps):
+                    pair = _joined(group[high], group[low]) + steps[0] * iterations.astype(np.uint64)
+                    yield high, (pair >> 32).astype(np.uint32)
 
     def _after(self, group: Group, iterations: Indexes) -> Group:
         later = Subgroup(group, np.arange(group.count))
@@ -59,6 +77,16 @@ class FastForward:
             except _UnknownValueError as unknown:  # such as a pointer that advances by an unknown stride
                 later[register] = unknown.args[0]
         return later
+
+
+def _joined(high: Any, low: Any) -> Any:
+    return (high.astype(np.uint64) << 32) | low
+
+
+def _with(group: Group, values: dict[Register, Any]) -> Any:
+    changed = Subgroup(group, np.arange(group.count))
+    changed.update(values)
+    return changed
 
 
 def _iterations_before_crossing(group: Group, starts: list[Any], slopes: list[Any]) -> Indexes | None:

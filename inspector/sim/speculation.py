@@ -70,6 +70,7 @@ class Speculation(Executor):
     def repeat(self, group: Group, loop: Loop) -> None:
         """Only a loop's first iteration is explored."""
         program = self._frame.program
+        group.batch.observer.on_skip(group.event(loop.header.operations[0]), loop, None)
         skip_operations(group, loop.operations, group.doubt_taint)
         exits = [self._join] if program.contains(loop, self._join) else program.exits_of(loop)
         self.spread_to(group, exits, Tainted(None, group.doubt_taint, is_uniform=True))

@@ -104,6 +104,8 @@ class Batch:
     def storage(self, region: Region) -> Storage:
         if region.storage:
             return region.storage
+        if region.space in self.state.image.unread_spaces:
+            return Storage()
         if region not in self._storage:
             copies = self.layout.blocks.size if region.space == "shared" else self.layout.size
             size = copies * self.capacity(region)

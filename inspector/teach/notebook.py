@@ -20,7 +20,7 @@ from inspector.api.running import run_program
 from inspector.errors import InputError, InspectorError
 from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.model.capture import Request
-from inspector.reference.gpus import parse_archs
+from inspector.reference.gpus import parse_archs, with_gpus
 from inspector.render.blocks import Block, Code, Text
 from inspector.render.html.embedded import cell_html
 from inspector.render.markdown import to_markdown
@@ -103,7 +103,8 @@ def _help() -> str:
 def _file_blocks(path: Path, args: MarkerArgs, flags: tuple[str, ...]) -> list[Block]:
     options, showing = args.options, args.showing
     archs, toolkit, timeout = options["archs"], options["toolkit"], options["timeout"]
-    request = Request(path, parse_archs(archs), flags, toolkit, timeout, args.assumptions, args.probed_views)
+    assumptions = with_gpus(args.assumptions, archs)
+    request = Request(path, parse_archs(archs), flags, toolkit, timeout, assumptions, args.probed_views)
     whole = inspect_request(request, cache=not options["no_cache"])
     require_assumed(request.assumptions, [whole])
     inspection = select_kernels(whole, options["kernels"])

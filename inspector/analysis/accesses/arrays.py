@@ -28,7 +28,8 @@ def references_of(session: Session, target: Target) -> References | None:
 class Arrays:
     """The arrays of one simulated launch."""
 
-    def __init__(self, session: Session, target: Target, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation) -> None:
+        session, target = simulation.session, simulation.target
         self._inspection, self._target, self._kernel = session.inspection, target, simulation.kernel
         self._simulation, self._references = simulation, references_of(session, target)
         self._known: dict[str, Array] = {}
@@ -48,7 +49,7 @@ class Arrays:
 
     def expression_of(self, site: Site, is_on_own_line: bool) -> str | None:
         """The access as its line spells it, where only one of the line's expressions can be meant."""
-        name, at = site.array.name, site.at
+        name, at = site.array.name, site.innermost
         lines = [
             line
             for file in self._inspection.files

@@ -30,8 +30,8 @@ def spacing_of(offsets: Sequence[int]) -> tuple[int, int, int | None] | None:
 
 
 class Causes:
-    def __init__(self, recording: Recording, block: int) -> None:
-        self._recording, self._block = recording, block
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
         self._nudged = cache(self._record_nudged)
 
     def spacing(self, site: Site, offsets: Sequence[int], *, wants_names: bool) -> Spacing | None:
@@ -61,4 +61,4 @@ class Causes:
     def _record_nudged(self, index: int) -> dict[Key, Requests]:
         launch = self._recording.simulation.launch
         arguments = [a + _NUDGE if n == index and isinstance(a, int) else a for n, a in enumerate(launch.arguments)]
-        return self._recording.variant(replace(launch, arguments=arguments), [self._block])
+        return self._recording.variant(replace(launch, arguments=arguments))

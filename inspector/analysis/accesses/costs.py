@@ -20,7 +20,8 @@ _WIDEST = 16  # bytes
 
 Table = NDArray[np.intp]
 # Only a plain load from shared memory can serve two groups of lanes in one wavefront.
-Rule = Literal["global", "shared_load", "shared", "shared_atomic"]
+# Those of `cp.async` are in `copy_costs`.
+Rule = Literal["global", "shared_load", "shared", "shared_atomic", "matrix", "copy_through_l1", "copy_from_l2"]
 
 
 class Cost(NamedTuple):
@@ -122,3 +123,7 @@ def lane_groups(rule: Rule | None, addresses: Table, size: int) -> tuple[range, 
         both = range(2 * group * index, 2 * group * (index + 1))
         groups += [both] if is_joined else [both[:group], both[group:]]
     return tuple(groups)
+
+
+def shifted(addresses: Table, distance: int | Table) -> Table:
+    return np.where(addresses == INACTIVE, INACTIVE, addresses + distance)

@@ -8,20 +8,19 @@ from inspector.analysis.accesses.advice import Adviser
 from inspector.analysis.accesses.arrays import Arrays
 from inspector.analysis.accesses.causes import Causes
 from inspector.analysis.accesses.costs import INACTIVE, Cost, lane_groups
-from inspector.analysis.accesses.recording import Recording, Requests
+from inspector.analysis.accesses.measure import measure
+from inspector.analysis.accesses.recording import Requests
 from inspector.analysis.accesses.records import NAMELESS, Access, LaunchAccesses, Request, Site, UnknownCost
 from inspector.analysis.accesses.widths import find_unmerged
 from inspector.analysis.launch.concrete import ConcreteLaunch, concrete_launches
 from inspector.analysis.session import Session, derived
-from inspector.analysis.simulation.blocks import is_small
 from inspector.analysis.simulation.launches import Level, Simulation, can_simulate, ptx_function
 from inspector.lift.mix import work_of
 from inspector.model.program import Kernel, Target
 from inspector.model.source import Location
-from inspector.sim.launch import Launch
-from inspector.sim.threads import flatten
 
 _MOST_LAUNCHES = 4  # of one kernel
+_WORK_FOR_BLOCKS = 100_000
 _ACCESSING = {"global_load", "global_store", "shared_load", "shared_store", "atomic"}
 
 _Outcome = tuple[Cost | None, UnknownCost | None]
@@ -45,50 +44,63 @@ def _of_launch(
     session: Session, target: Target, kernel: Kernel, launch: ConcreteLaunch, levels: list[Level]
 ) -> LaunchAccesses:
     def analyse(level: Level) -> _Analysis:
-        simulation = Simulation(session, target, kernel, launch, level, picks_members=True)
-        return _Analysis(simulation, Arrays(session, target, simulation))
+        return _Analysis(Simulation(session, target, kernel, launch, level, picks_members=True))
 
     analysis = analyse(levels[0])
-    accesses = analysis.accesses()
+    accesses, simulation = analysis.accesses(), analysis.measured.recording.simulation
     if levels[1:] and any(access.unknown == "computation" for access in accesses):
         accesses = _filled_in(accesses, analyse("ptx").accesses())
-    accesses.sort(key=lambda access: (access.site.at or Location("", 0), access.site.kind != "load"))
-    members = tuple(analysis.simulation.picked_members)
-    return LaunchAccesses(launch, tuple(accesses), analysis.unreached(), analysis.coverage, members, levels[0] == "ptx")
+    accesses.sort(
+        key=lambda access: (access.site.at or Location("", 0), access.site.inside, access.site.kind != "load")
+    )
+    return LaunchAccesses(
+        launch,
+        tuple(accesses),
+        analysis.unreached(),
+        analysis.measured.coverage,
+        tuple(simulation.picked_members),
+        simulation.skips_slow_paths,
+        analysis.measured.profile,
+        is_from_ptx=levels[0] == "ptx",
+    )
 
 
 class _Analysis:
-    def __init__(self, simulation: Simulation, arrays: Arrays) -> None:
-        self.simulation, self._arrays = simulation, arrays
-        self._recording = Recording(simulation, arrays)
-        self._blocks = _typical_blocks(simulation.launch)
-        self.coverage = simulation.coverage([simulation.run([self._recording], self._blocks)], len(self._blocks))
+    def __init__(self, simulation: Simulation) -> None:
+        self._arrays = Arrays(simulation)
+        self.measured = measure(simulation, self._arrays, _WORK_FOR_BLOCKS)
+        self._recording = self.measured.recording
 
     def unreached(self) -> tuple[Location, ...]:
-        operations = self.simulation.function.operations
-        lines = {self._recording.line_of(operation) for operation in operations if work_of(operation) in _ACCESSING}
-        return tuple(sorted(filter(None, lines - {key.site.at for key in self._recording.requests})))
+        recording = self._recording
+        operations = (each for each in recording.simulation.function.operations if work_of(each) in _ACCESSING)
+        reached = {line for key in recording.requests for line in (key.site.at, *key.site.inside)}
+        return tuple(sorted(filter(None, set(map(recording.lines.line_of, operations)) - reached)))
 
     def accesses(self) -> list[Access]:
         recording, found = self._recording, []
-        causes, adviser, unmerged = Causes(recording, 0), Adviser(recording, 0), find_unmerged(recording)
+        causes, adviser, unmerged = Causes(recording), Adviser(recording), find_unmerged(recording)
         for site, all_requests in self._by_site().items():
             expression = self._arrays.expression_of(site, self._is_on_own_line(site))
+            total_excess = round(sum(requests.excess for requests in all_requests if not requests.key.unknown))
             for (cost, unknown), (requests, row) in _by_cost(all_requests).items():
                 if row is None:
                     found.append(Access(site, None, expression, None, unknown))
                     continue
                 offsets, is_costly = requests.offsets[row], bool(cost and cost.actual > cost.ideal)
                 lanes = tuple(None if offset == INACTIVE else offset for offset in offsets.tolist())
+                advice = adviser.advise(requests, row, cost) if cost and is_costly else None
                 access = Access(
                     site,
-                    Request(lanes, lane_groups(requests.key.rule, offsets, site.bytes)),
+                    Request(lanes, lane_groups(requests.key.rule, offsets, site.bytes), requests.key.rule == "matrix"),
                     expression,
                     cost,
                     unknown,
                     full_warp_cost=requests.costs.of(row) if unknown == "lanes" else None,
                     spacing=causes.spacing(site, offsets.tolist(), wants_names=is_costly) if cost else None,
-                    advice=adviser.advise(requests, row, cost) if cost and is_costly else None,
+                    advice=advice,
+                    swizzle=adviser.swizzle(requests, row, cost, advice) if cost and is_costly else None,
+                    total_excess=total_excess,
                     unmerged=unmerged.pop(site, None),
                 )
                 found.append(access)
@@ -97,26 +109,17 @@ class _Analysis:
     def _is_on_own_line(self, site: Site) -> bool:
         """Whether the line makes the access itself, and not through a function that it calls."""
         own = (first.operation for first in self._recording.first_requests.values() if first.key.site == site)
-        return all(frame.at == site.at for operation in own for frame in operation.instruction.origin[:1])
+        return all(frame.at == site.innermost for operation in own for frame in operation.instruction.origin[:1])
 
     def _by_site(self) -> dict[Site, list[Requests]]:
         """What is unknown after skipped iterations says nothing about a line whose other iterations were simulated."""
         recorded = self._recording.requests
-        simulated = {key.site[:3] for key in recorded if key.unknown != "skipped"}
+        simulated = {key.site.statement for key in recorded if key.unknown != "skipped"}
         sites: dict[Site, list[Requests]] = {}
         for key, requests in recorded.items():
-            if key.unknown != "skipped" or key.site[:3] not in simulated:
+            if key.unknown != "skipped" or key.site.statement not in simulated:
                 sites.setdefault(key.site, []).append(requests)
         return sites
-
-
-def _typical_blocks(launch: Launch) -> list[int]:
-    """The first and the last block may do work of their own, and one in the middle meets no edge of the data."""
-    if is_small(launch):
-        return list(range(launch.block_count))
-    x, y, z = ((extent - 1) // 2 for extent in launch.grid)
-    second = flatten((min(1, launch.grid[0] - 1), min(1, launch.grid[1] - 1), 0), launch.grid)
-    return sorted({0, second, flatten((x, y, z), launch.grid), launch.block_count - 1})
 
 
 def _by_cost(all_requests: list[Requests]) -> dict[_Outcome, tuple[Requests, int | None]]:
@@ -143,10 +146,10 @@ def _filled_in(accesses: list[Access], from_ptx: list[Access]) -> list[Access]:
     """The PTX answers for a line only if it has the SASS's widths there."""
 
     def on_line(rows: list[Access], site: Site) -> list[Access]:
-        return [row for row in rows if row.site[:3] == site[:3]]
+        return [row for row in rows if row.site.statement == site.statement]
 
     for site in dict.fromkeys(a.site for a in accesses if a.unknown == "computation" and a.site.array == NAMELESS):
         own, others = on_line(accesses, site), on_line(from_ptx, site)
         if {row.site.bytes for row in own} == {row.site.bytes for row in others}:
-            accesses = [row for row in accesses if row.site[:3] != site[:3]] + others
+            accesses = [row for row in accesses if row.site.statement != site.statement] + others
     return accesses

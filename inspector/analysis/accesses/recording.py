@@ -1,42 +1,39 @@
-"""Records the requests of a few blocks, and groups them by line and array."""
+"""What the simulated blocks of a launch did, with their requests grouped by line and array."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
+from inspector.analysis.accesses import trace
 from inspector.analysis.accesses.arrays import Arrays
-from inspector.analysis.accesses.costs import BANK_WIDTH, INACTIVE, PERIOD, Costs, Rule, Table, costs_of
-from inspector.analysis.accesses.records import NAMELESS, Site, Space, UnknownCost
+from inspector.analysis.accesses.copy_costs import copy_costs
+from inspector.analysis.accesses.costs import INACTIVE, PERIOD, SECTOR, Cost, Costs, Rule, Table, costs_of, shifted
+from inspector.analysis.accesses.lines import KernelLines
+from inspector.analysis.accesses.records import Site, UnknownCost
+from inspector.analysis.accesses.trace import Accessed, Guarded, Issued, Rows, Trace, Weights
 from inspector.analysis.simulation.launches import Simulation
-from inspector.ir import effects
-from inspector.ir.effects import AsyncCopy, Atomic, Load
 from inspector.ir.operations import Operation
 from inspector.model.architecture import WARP_SIZE
-from inspector.model.source import Location
-from inspector.sim.events import Access, AccessKind, Doubt, Event, Observer
-from inspector.sim.launch import Budget, Launch
-from inspector.sim.values import Unknown, reason_of
+from inspector.sim.launch import Budget, Launch, Outcome
 
-_SPACES: dict[effects.Space, Space] = {"global": "global", "shared": "shared", "generic": "generic"}
-_REASONS: dict[Unknown, UnknownCost] = {
-    Unknown.UNMODELLED: "computation",
-    Unknown.SKIPPED: "skipped",
-    Unknown.ARGUMENT: "argument",
-    Unknown.DATA: "data",
-    Unknown.UNINITIALIZED: "data",
-}
-_ODD_ATOMICS = {"CAS", "CAST", "POPC", "cas", "f32"}  # a loop of swaps, or lanes that are counted first
-_MOST_REPEATS = 16  # executions of one operation that are recorded
+Hashes = NDArray[np.uint64]
+Change = Callable[[Table], Table]  # of an array's layout
+
+_MULTIPLIERS = np.random.default_rng(0).integers(0, 1 << 63, WARP_SIZE, np.uint64) * 2 + 1
 
 
 class Key(NamedTuple):
     site: Site
     rule: Rule | None
     unknown: UnknownCost | None
+    is_certain: bool
+    has_addresses: bool
+    start: int
 
 
 class Requests(Struct, dict=True):
@@ -44,7 +41,9 @@ class Requests(Struct, dict=True):
 
     key: Key
     offsets: Table  # from the array's start; it has no rows if the addresses are unknown
-    counts: Table
+    other_sides: Table  # of a `cp.async`; otherwise it has no columns
+    counts: Weights  # how often the launch makes each
+    count: float  # of them all
 
     @cached_property
     def costs(self) -> Costs:
@@ -55,11 +54,28 @@ class Requests(Struct, dict=True):
         lanes: Table = (self.offsets != INACTIVE).sum(axis=1)
         return lanes
 
-    def costs_at(self, offsets: Table) -> Costs:
-        return costs_of(self.key.rule, offsets, self.key.site.bytes)
+    def costs_at(self, offsets: Table, rows: slice = slice(None)) -> Costs:
+        """`offsets` replace those of the given rows."""
+        (site, rule, *_), others = self.key, self.other_sides[rows]
+        if not others.size:
+            return costs_of(rule, offsets, site.bytes)
+        if site.space == "global":
+            return copy_costs(offsets, others, site.bytes, bypasses_l1=rule == "copy_from_l2").sectors
+        destinations = shifted(offsets, self.key.start)
+        return copy_costs(others, destinations, site.bytes, bypasses_l1=rule == "copy_from_l2").wavefronts
 
-    def total(self, offsets: Table | None = None) -> int:
-        return int((self.costs if offsets is None else self.costs_at(offsets)).actual @ self.counts)
+    def cost_after(self, row: int, change: Change) -> Cost | None:
+        rows = slice(row, row + 1)
+        return self.costs_at(change(self.offsets[rows]), rows).of(0)
+
+    def total(self, change: Change | None = None) -> float:
+        """A request whose cost the change makes unknown counts as before."""
+        costs = self.costs_at(change(self.offsets)).actual if change else self.costs.actual
+        return float(np.where(costs * self.costs.actual, costs, self.costs.actual) @ self.counts)
+
+    @property
+    def excess(self) -> float:
+        return float(np.maximum(self.costs.actual - self.costs.ideal, 0) @ self.counts)
 
 
 class FirstRequest(NamedTuple):
@@ -68,84 +84,117 @@ class FirstRequest(NamedTuple):
     offsets: Table  # one row
 
 
-class Recording(Observer):
-    def __init__(self, simulation: Simulation, arrays: Arrays) -> None:
-        self.simulation, self._arrays = simulation, arrays
-        self.first_requests: dict[Operation, FirstRequest] = {}
-        self._tables: defaultdict[Key, list[Table]] = defaultdict(list)
-        self._repeats: defaultdict[tuple[Operation, tuple[Operation, ...]], int] = defaultdict(int)
+class Recording:
+    """Simulate some blocks, set their `weights`, and then read the results."""
 
-    def variant(self, launch: Launch, blocks: Sequence[int]) -> dict[Key, Requests]:
-        """The requests of another launch of the same kernel, from the first iterations of its loops."""
-        other = Recording(self.simulation, self._arrays)
-        outcome = self.simulation.run([other], blocks, launch=launch, budget=Budget(self.simulation.budget.work, 0))
-        return {} if outcome.stop else other.requests
+    def __init__(self, simulation: Simulation, arrays: Arrays, lines: KernelLines) -> None:
+        self.simulation, self.lines, self._arrays = simulation, lines, arrays
+        self.outcomes: list[Outcome] = []
+        self.unbounded: set[Operation] = set()
+        self.signatures: dict[int, int] = {}  # equal for blocks that take the same paths, at the same costs
+        self.weights: Mapping[int, float] = {}  # how many blocks each simulated one stands for
+        self._parts: defaultdict[trace.Key, list[Rows]] = defaultdict(list)
 
-    def line_of(self, operation: Operation, callers: tuple[Operation, ...] = ()) -> Location | None:
-        """Where no line is the user's, the outermost one."""
-        outermost = next(iter(callers), operation).instruction.origin[-1:]
-        return self.simulation.line_of(operation, callers) or next((frame.at for frame in outermost), None)
+    def run(self, blocks: Sequence[int], launch: Launch | None = None, budget: Budget | None = None) -> None:
+        """`blocks` must be ascending."""
+        log = Trace(self.simulation.function, self._arrays.locate)
+        self.outcomes.append(self.simulation.run([log], blocks, launch=launch, budget=budget))
+        self.unbounded |= log.unbounded
+        rows = log.rows()
+        for key, each in rows.items():
+            self._parts[key].append(each)
+        self.signatures.update(zip(blocks, _signatures(rows, blocks).tolist(), strict=True))
 
-    def on_access(self, access: Access) -> None:
-        space = _SPACES.get(access.space)
-        if space is None or not self._is_wanted(access):
-            return
-        warps = np.cumsum(np.diff(access.threads >> 5, prepend=-1) != 0) - 1
-        array, start = self._arrays.locate(access.region, int(access.offsets[0]))
-        table = np.full((warps[-1] + 1, WARP_SIZE), INACTIVE)
-        table[warps, access.threads % WARP_SIZE] = access.offsets - start
-        site = Site(self.line_of(access.operation, access.callers), space, access.kind, access.size, array)
-        key = Key(site, self._rule(access), _doubt(access))
-        self._tables[key].append(table)
-        self.first_requests.setdefault(access.operation, FirstRequest(key, access.operation, table[0]))
+    def variant(self, launch: Launch) -> dict[Key, Requests]:
+        """The requests of the first block in another launch of the kernel, from the first iterations of its loops."""
+        other = Recording(self.simulation, self._arrays, self.lines)
+        other.run([0], launch, Budget(self.simulation.budget.work, 0))
+        other.weights = {0: 1}
+        return {} if other.outcomes[0].stop else other.requests
 
-    def on_unknown_access(self, event: Event, kind: AccessKind, space: effects.Space, size: int, taint: int) -> None:
-        if space in _SPACES and self._is_wanted(event):
-            site = Site(self.line_of(event.operation, event.callers), _SPACES[space], kind, size, NAMELESS)
-            is_skipped = event.doubt and event.doubt_taint == Unknown.SKIPPED and taint < Unknown.ARGUMENT
-            self._tables.setdefault(Key(site, None, "skipped" if is_skipped else _REASONS[reason_of(taint)]), [])
+    @cached_property
+    def rows(self) -> dict[trace.Key, Rows]:
+        return {key: Rows.joined(parts) for key, parts in self._parts.items()}
 
-    def _is_wanted(self, event: Event) -> bool:
-        self._repeats[event.operation, event.callers] += 1
-        return self._repeats[event.operation, event.callers] <= _MOST_REPEATS
+    def counts_of(self, rows: Rows) -> Weights:
+        """How often the whole launch does what each row says."""
+        blocks, weights = self._weights
+        counts: Weights = rows.repeats * weights[np.searchsorted(blocks, rows.blocks)]
+        return counts
 
-    def _rule(self, access: Access) -> Rule | None:
-        """None for an instruction whose cost was not measured, or fits no rule."""
-        effect, opcode = access.effect, access.operation.opcode
-        if isinstance(effect, AsyncCopy):
-            return "global" if access.space == "global" and not effect.bypasses_l1 else None
-        if access.space == "global":
-            return "global"
-        if isinstance(effect, Atomic):
-            is_plain = access.size == BANK_WIDTH and _ODD_ATOMICS.isdisjoint((*opcode.modifiers, opcode.type))
-            return "shared_atomic" if is_plain else None
-        return "shared_load" if isinstance(effect, Load) else "shared"
+    @cached_property
+    def _weights(self) -> tuple[Table, Weights]:
+        blocks = sorted(self.signatures)
+        return np.array(blocks), np.array([self.weights.get(block, 0) for block in blocks], np.float64)
+
+    @cached_property
+    def accesses(self) -> dict[Accessed, Key]:
+        return {each: self._key_of(each) for each in self._parts if isinstance(each, Accessed)}
+
+    def _key_of(self, access: Accessed) -> Key:
+        chain = self.lines.chain_of(access.operation, access.callers)
+        site = Site(next(iter(chain), None), chain[1:], access.space, access.kind, access.size, access.array)
+        return Key(site, access.rule, access.unknown, access.is_certain, access.has_addresses, access.start)
 
     @cached_property
     def requests(self) -> dict[Key, Requests]:
-        return {key: _distinct(key, tables) for key, tables in self._tables.items()}
+        parts: defaultdict[Key, list[Rows]] = defaultdict(list)
+        for access, key in self.accesses.items():
+            parts[key].append(self.rows[access])
+        return {key: self._distinct(key, Rows.joined(each)) for key, each in parts.items()}
 
-    def iter_of_site(self, site: Site) -> Iterator[Requests]:
-        return (requests for key, requests in self.requests.items() if key.site == site)
+    def _distinct(self, key: Key, rows: Rows) -> Requests:
+        counts = self.counts_of(rows)
+        if not key.has_addresses:
+            no_rows = np.zeros((0, WARP_SIZE), np.intp)
+            return Requests(key, no_rows, no_rows, np.zeros(0), float(counts.sum()))
+        hashes = _hash_requests(rows.values, key.site.space)
+        _, firsts, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        offsets, other_sides = np.hsplit(rows.values[firsts[order]], [WARP_SIZE])
+        return Requests(key, offsets, other_sides, np.bincount(inverse, counts)[order], float(counts.sum()))
+
+    @cached_property
+    def first_requests(self) -> dict[Operation, FirstRequest]:
+        found: dict[Operation, FirstRequest] = {}
+        for access, key in self.accesses.items():
+            if access.has_addresses:
+                found.setdefault(access.operation, FirstRequest(key, access.operation, self.rows[access].offsets[0]))
+        return found
 
 
-def _doubt(access: Access) -> UnknownCost | None:
-    if access.misaligned is not None and not access.doubt:
-        return "misaligned"
-    if access.doubt and access.doubt_taint == Unknown.SKIPPED:
-        return "skipped"
-    return "lanes" if access.doubt == Doubt.WHICH else None
+def _hash_requests(requests: Table, space: str) -> Hashes:
+    own, other = requests[:, :WARP_SIZE], requests[:, WARP_SIZE:]
+    if not other.size:
+        return _hash_offsets(own, SECTOR if space == "global" else None)
+    source, destination = (own, other) if space == "global" else (other, own)
+    return _hash_offsets(source, PERIOD) * _MULTIPLIERS[3] + _hash_offsets(destination, None)
 
 
-def _distinct(key: Key, tables: list[Table]) -> Requests:
+def _hash_offsets(offsets: Table, period: int | None) -> Hashes:
     """Padding depends on a request's row in a shared array, so only global requests are compared up to a shift."""
-    if not tables:
-        return Requests(key, np.zeros((0, WARP_SIZE), np.intp), np.zeros(0, np.intp))
-    offsets = compared = np.concatenate(tables)
-    if key.site.space == "global":
-        shifts = offsets.max(axis=1, keepdims=True) // PERIOD * PERIOD
-        compared = np.where(offsets == INACTIVE, INACTIVE, offsets - shifts)
-    rows = compared.view(f"V{compared.itemsize * WARP_SIZE}").ravel()
-    _, firsts, counts = np.unique(rows, return_index=True, return_counts=True)
-    order = np.argsort(firsts)
-    return Requests(key, offsets[firsts[order]], counts[order])
+    if period:
+        highest = offsets.max(axis=1, keepdims=True)
+        is_broadcast = ((offsets == INACTIVE) | (offsets == highest)).all(axis=1, keepdims=True)
+        offsets = shifted(offsets, -np.where(is_broadcast & (period == SECTOR), highest, highest & -period))
+    return np.maximum(offsets, INACTIVE + 1).view(np.uint64) @ _MULTIPLIERS
+
+
+def _signatures(all_rows: dict[trace.Key, Rows], blocks: Sequence[int]) -> Hashes:
+    signatures = np.zeros(len(blocks), np.uint64)
+    if not all_rows:
+        return signatures
+    rows = Rows.joined([each._replace(values=_hash_rows(key, each)) for key, each in all_rows.items()])
+    mixed = (rows.values + rows.warps.astype(np.uint64)) * _MULTIPLIERS[0]
+    mixed = (mixed ^ (mixed >> 32)) * _MULTIPLIERS[1] * (2 * rows.repeats).astype(np.uint64)
+    np.add.at(signatures, np.searchsorted(blocks, rows.blocks), mixed)
+    return signatures
+
+
+def _hash_rows(key: trace.Key, rows: Rows) -> Hashes:
+    operation = key.operations[0] if isinstance(key, Issued) else key.operation
+    if isinstance(key, Accessed) and key.has_addresses:
+        hashes = _hash_requests(rows.values, key.space)
+    else:
+        hashes = (rows.values[:, 0] if isinstance(key, Guarded) else rows.values) * _MULTIPLIERS[2]
+    return hashes + np.uint64(operation.position << 32)

@@ -4,11 +4,12 @@ from typing import Literal, NamedTuple
 
 from inspector.analysis.accesses.costs import Cost
 from inspector.analysis.launch.concrete import ConcreteLaunch
+from inspector.ir.effects import Space
 from inspector.model.coverage import Coverage
+from inspector.model.profile import Profile
 from inspector.model.record import Record
 from inspector.model.source import Location
 
-Space = Literal["global", "shared", "generic"]
 Kind = Literal["load", "store", "atomic"]
 # Why a cost is not stated.
 UnknownCost = Literal["data", "lanes", "argument", "computation", "skipped", "rule", "misaligned"]
@@ -28,11 +29,21 @@ NAMELESS = Array(None)
 class Site(NamedTuple):
     """What the requests of one row have in common."""
 
-    at: Location | None
+    at: Location | None  # in the kernel
+    inside: tuple[Location, ...]  # the lines of the helpers that `at` calls, outermost first
     space: Space
     kind: Kind
     bytes: int
     array: Array
+
+    @property
+    def statement(self) -> tuple[object, ...]:
+        """What stays the same when the address is not known."""
+        return self.at, self.inside, self.space, self.kind
+
+    @property
+    def innermost(self) -> Location | None:
+        return self.inside[-1] if self.inside else self.at
 
 
 class Request(Record):
@@ -40,6 +51,7 @@ class Request(Record):
 
     offsets: tuple[int | None, ...]  # each lane's, from the array's start; None for an inactive lane
     lane_groups: tuple[range, ...]  # the lanes that shared memory serves together
+    is_matrix: bool = False  # the whole warp takes part, and these lanes give the addresses of rows
 
     @property
     def lanes(self) -> int:
@@ -80,6 +92,15 @@ class Realigned(Record):
     offset: int  # how far into a sector the request starts now
 
 
+class Swizzle(Record):
+    """Within each `row` bytes, the index of a chunk is XORed with the row's index modulo `chunks`."""
+
+    cost: int
+    row: int
+    chunk: int  # bytes
+    chunks: int
+
+
 Advice = Padding | SwappedAxes | Realigned
 
 
@@ -103,7 +124,9 @@ class Access(Record):
     full_warp_cost: Cost | None = None  # where it is unknown which lanes are active
     spacing: Spacing | None = None
     advice: Advice | None = None
+    swizzle: Swizzle | None = None
     unmerged: Unmerged | None = None
+    total_excess: int = 0  # the sectors or wavefronts above the ideal, of all the site's requests in the launch
 
     @property
     def excess(self) -> float:
@@ -116,6 +139,8 @@ class LaunchAccesses(Record):
     unreached: tuple[Location, ...]  # lines with accesses that no simulated thread made
     coverage: Coverage
     picked_members: tuple[str, ...]  # struct arguments whose integers were assumed
+    skips_slow_paths: bool  # of division and square roots
+    profile: Profile
     is_from_ptx: bool  # there is no SASS, so the widths are those of the PTX
 
     @property

@@ -29,7 +29,7 @@ def find_unmerged(recording: Recording) -> dict[Site, Unmerged]:
             if is_plain and site.bytes < _WIDTHS[0] and is_active.sum() > 1 and not request.key.unknown:
                 start = int(request.offsets[is_active][0])
                 pattern = np.where(is_active, request.offsets - start, INACTIVE).tobytes()
-                families[block, site[1:], pattern].setdefault(start, request)
+                families[block, site.space, site.kind, site.bytes, site.array, pattern].setdefault(start, request)
     found: dict[Site, Unmerged] = {}
     for members in families.values():
         if len(members) > 1 and (unmerged := _first_run(members)):

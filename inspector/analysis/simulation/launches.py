@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from inspector.analysis.launch.concrete import Argument, ConcreteLaunch
 from inspector.analysis.launch.parameters import is_address
 from inspector.analysis.launch.picks import USUAL_SIZE
-from inspector.analysis.session import Session
+from inspector.analysis.session import Session, derived
+from inspector.analysis.simulation.slicing import Slice, slice_for_costs
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Operation, Parameter, source_line
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.type_names import is_integer
-from inspector.model.code import PtxFunction
+from inspector.model.code import PtxFunction, SassFunction
 from inspector.model.coverage import Coverage, Gap
 from inspector.model.program import Kernel, Target
 from inspector.model.source import Location
@@ -71,11 +72,16 @@ class Simulation:
         level: Level = "ptx",
         *,
         picks_members: bool = False,
+        knows_data: bool = False,
     ) -> None:
-        """With `picks_members`, the unknown integers in a struct argument get a usual size."""
-        self.session, self.kernel, self.concrete, self.level = session, kernel, concrete, level
+        """With `picks_members`, the unknown integers in a struct argument get a usual size.
+
+        With `knows_data`, the caller puts the contents of allocations into `memory`.
+        """
+        self.session, self.target, self.kernel, self.concrete, self.level = session, target, kernel, concrete, level
         self.memory = Memory(is_concrete=False)
-        self.image = _load(target, kernel, level, self.memory)
+        self.knows_data, self.depends_on_data, self.skips_slow_paths = knows_data, True, False
+        self.image = self._load()
         self.function = self.image.program(kernel.symbol).function
         self.argument_of: dict[Region, int] = {}  # the index of the argument that points into each region
         self.pointers: dict[Region, Argument] = {}  # that argument, or its member
@@ -113,6 +119,18 @@ class Simulation:
         return Coverage(
             blocks, self.launch.block_count, tuple(sorted(dict.fromkeys(gaps), key=lambda g: order.index(g.kind)))
         )
+
+    def _load(self) -> Image:
+        if self.level == "ptx":
+            assert self.target.ptx
+            return PtxImage(self.target.ptx, self.memory, function_of)
+        code = next(function for function in self.target.sass or () if function.symbol == self.kernel.symbol)
+        sliced = _sliced(self.session, code, knows_data=self.knows_data)
+        layout = [(param.offset, param.size) for param in self.kernel.params]
+        image = SassImage(code, layout, self.memory, lambda _: sliced.function)
+        image.unread_spaces = sliced.unread_spaces
+        self.depends_on_data, self.skips_slow_paths = sliced.depends_on_data, sliced.skips_slow_paths
+        return image
 
     def _iter_gaps(self, outcome: sim.Outcome) -> Iterator[Gap]:
         if stop := outcome.stop:
@@ -183,12 +201,9 @@ class Simulation:
                     yield offset, (size, USUAL_SIZE)
 
 
-def _load(target: Target, kernel: Kernel, level: Level, memory: Memory) -> Image:
-    if level == "ptx":
-        assert target.ptx
-        return PtxImage(target.ptx, memory, function_of)
-    function = next(function for function in target.sass or () if function.symbol == kernel.symbol)
-    return SassImage(function, [(param.offset, param.size) for param in kernel.params], memory, function_of)
+@derived
+def _sliced(session: Session, function: SassFunction, *, knows_data: bool) -> Slice:
+    return slice_for_costs(function_of(function), knows_data=knows_data)
 
 
 def _to_bytes(value: int, size: int) -> bytes:

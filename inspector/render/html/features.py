@@ -11,6 +11,7 @@ from inspector.render.views.binary.runs_on import runs_on_view
 from inspector.render.views.device.loops import loop_marks, loops_section, main_loop_figures
 from inspector.render.views.device.memory_marks import access_marks, memory_section, worst_access_figures
 from inspector.render.views.device.occupancy import occupancy_figures, occupancy_view
+from inspector.render.views.device.profile import profile_section
 from inspector.render.views.device.resources import register_figures, shared_figures, spill_figures
 from inspector.render.views.findings import finding_figures, finding_marks
 from inspector.render.views.host.timeline import wait_marks
@@ -69,6 +70,7 @@ _KernelSection = partial(Section, is_per_kernel=True, is_primary=True)
 SECTIONS = [
     Section("output", "Output", output_section, lambda i: i.run),
     _KernelSection("memory", "Memory", memory_section, _has_kernels),
+    _KernelSection("profile", "Profile", profile_section, _has_kernels),
     _KernelSection("occupancy", "Occupancy", partial(occupancy_view, on_page=True), _has_kernels),
     _KernelSection("loops", "Loops", loops_section, _has_kernels),
     _KernelSection("threads", "Threads", VIEWS["threads"], _has_launches_to_draw),

@@ -21,6 +21,7 @@ def accesses_json(inspection: Inspection) -> list[dict[str, object]]:
                     "arch": str(target.arch),
                     "file": site.at and site.at.file,
                     "line": site.at and site.at.line,
+                    "inside": tuple(map(str, site.inside)),
                     "space": site.space,
                     "kind": site.kind,
                     "bytes": site.bytes,

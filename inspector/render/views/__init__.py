@@ -33,6 +33,7 @@ VIEWS: dict[str, View] = {
     "occupancy": _view("device.occupancy:occupancy_view"),
     "loops": _view("device.loops:loops_view"),
     "memory": _view("device.memory:memory_view"),
+    "profile": _view("device.profile:profile_view"),
     "threads": _view("launch.threads:threads_view"),
     "types": _view("host.types:types_view"),
     "timeline": _view("host.timeline:timeline_view"),

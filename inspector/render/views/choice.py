@@ -31,6 +31,7 @@ _DEPTHS = {
     "sass": Depth.SASS,
     "loops": Depth.SASS,
     "memory": Depth.SASS,
+    "profile": Depth.SASS,
 }
 
 

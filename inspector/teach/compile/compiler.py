@@ -21,7 +21,7 @@ from inspector.model.capture import ReadOptions, Request
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.run import Run
-from inspector.reference.gpus import parse_archs
+from inspector.reference.gpus import parse_archs, with_gpus
 from inspector.teach.compile.as_shown import (
     include_paths,
     prefix_map_flags,
@@ -103,7 +103,8 @@ class Compiler:
 
     def inspect(self, job: Job) -> Inspection:
         source, document = job.source, job.document
-        request = replace(self._request(job), assumptions=job.assumptions, views=job.views)
+        assumptions = with_gpus(job.assumptions, self.archs_for(job))
+        request = replace(self._request(job), assumptions=assumptions, views=job.views)
         if isinstance(source, Path):
             request = replace(request, path=source)
             inspection = self._once(inspect_request, request, cache=self.cache, read_options=job.reading)

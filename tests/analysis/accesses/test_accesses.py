@@ -69,7 +69,12 @@ def test_advice_gives_the_cost_that_the_gpu_counted_after_the_change():
 
 
 def test_padding_keeps_a_wide_load_aligned():
-    assert said("tiles", "crossedILi0", 39).endswith("36 floats would reduce the cost to 4 wavefronts.")
+    assert "36 floats would reduce the cost to 4 wavefronts." in said("tiles", "crossedILi0", 39)
+
+
+def test_a_swizzle_is_advised_where_padding_takes_much_memory():
+    assert said("tiles", "crossedILi0", 39).endswith("16-byte chunk with `row % 8`, where a row is 128 bytes.")
+    assert "swizzle" not in said("access", "transposeILi0", 73)
 
 
 def test_swapping_the_axes_is_advised_only_where_the_kernel_gains_as_a_whole():

@@ -24,9 +24,9 @@ def _simulated(inspection: Inspection, target: Target) -> dict[str, list[LaunchA
     return {kernel.symbol: found for kernel in target.kernels if (found := kernel_accesses(session, target, kernel))}
 
 
-def _severity(access: Access) -> tuple[float, bool]:
+def _severity(access: Access) -> tuple[int, float, bool]:
     """A sort key. An unknown cost ranks above an ideal one and below any known excess."""
-    return (access.excess, False) if access.cost else (1, True)
+    return (access.total_excess if access.excess > 1 else 0, access.excess, False) if access.cost else (0, 1, True)
 
 
 def _label(access: Access) -> str:
@@ -100,7 +100,7 @@ def _worst_access_figure(launches: Sequence[LaunchAccesses]) -> Figure | None:
     if not worst.cost:
         return Figure("unknown", 0, "muted", worst.site.at)
     if worst.excess == 1:
-        sample = "" if all(launch.coverage.is_whole for launch in launches) else " (sampled)"
+        sample = "" if all(launch.coverage.is_whole or launch.profile.is_exact for launch in launches) else " (sampled)"
         return Figure(", ".join(sorted({_label(access) for access in accesses})) + sample, 1)
     is_warning = worst.excess >= _WARNING_EXCESS
     return Figure(_label(worst), worst.excess, "warning" if is_warning else "plain", worst.site.at)

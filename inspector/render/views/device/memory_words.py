@@ -12,6 +12,7 @@ from inspector.analysis.accesses.records import (
     Realigned,
     Site,
     Spacing,
+    Swizzle,
     UnknownCost,
     Unmerged,
 )
@@ -40,6 +41,8 @@ def access_sentences(access: Access) -> Iterator[str]:
         yield f"With all threads active, it costs {cost_text(access.site, full.actual)} per request."
     if access.advice:
         yield _advice_sentence(access.site, access.advice)
+    if access.swizzle:
+        yield _swizzle_sentence(access.site, access.swizzle, access.advice)
     if access.unmerged:
         yield _vectorization_sentence(access.site, access.unmerged)
 
@@ -56,7 +59,9 @@ def access_assumptions(simulated: LaunchAccesses, accesses: Iterable[Access]) ->
 
 
 def expression_text(access: Access) -> str:
-    return f"`{shorten(access.expression, _MAX_EXPRESSION_LENGTH)}`" if access.expression else ""
+    """An access inside a helper also names the helper's line."""
+    expression = f"`{shorten(access.expression, _MAX_EXPRESSION_LENGTH)}`" if access.expression else ""
+    return " at ".join(filter(None, (expression, *map(str, access.site.inside[-1:]))))
 
 
 def cost_text(site: Site, cost: int) -> str:
@@ -80,7 +85,9 @@ def pattern_name(access: Access) -> str | None:
 
 def cost_sentence(access: Access) -> str:
     site, cost, pattern = access.site, access.cost, pattern_name(access)
-    subject = expression_text(access) or f"The {site.space} {site.kind}"
+    subject = expression_text(access)
+    if not access.expression:
+        subject = " at ".join(filter(None, (f"The {site.space} {site.kind}", subject)))
     if not (cost and pattern):
         return f"{subject} has an unknown cost: {_UNKNOWN_REASONS[access.unknown or 'rule']}."
     figures = cost_text(site, cost.actual)
@@ -88,7 +95,7 @@ def cost_sentence(access: Access) -> str:
         figures += " per request"
     if cost.actual > cost.ideal:
         figures += f", ideal {cost.ideal}"
-    if access.request and access.request.lanes < WARP_SIZE:
+    if access.request and access.request.lanes < WARP_SIZE and not access.request.is_matrix:
         figures += f", with {count(access.request.lanes, 'active thread')}"
     if site.space == "global":
         return f"{subject} is {pattern}: {figures}."
@@ -148,6 +155,15 @@ def _advice_sentence(site: Site, advice: Advice) -> str:
     else:
         change = f"Adding {_amount(array, advice.bytes)} of padding after every {_amount(array, advice.row)}"
     return f"{change} would reduce the cost to {cost_text(site, advice.cost)}."
+
+
+def _swizzle_sentence(site: Site, swizzle: Swizzle, padding: Advice | None) -> str:
+    is_same = padding and padding.cost == swizzle.cost
+    effect = "do the same" if is_same else f"reduce the cost to {cost_text(site, swizzle.cost)}"
+    return (
+        f"An XOR swizzle would {effect} with no extra memory: in every access to the array, XOR the index of the "
+        f"{swizzle.chunk}-byte chunk with `row % {swizzle.chunks}`, where a row is {swizzle.row:,} bytes."
+    )
 
 
 def _vectorization_sentence(site: Site, unmerged: Unmerged) -> str:
