@@ -24,9 +24,7 @@ def run_source_analyses(
     if host is None or inspection.failed:
         return inspection
     devices = {arch: constants for arch, constants in passes.items() if arch}
-    # Kept files have no commands, but their stub leaves the registration to the device linker.
-    is_relocatable = any(step.stage == "assemble" and "--compile-only" in step.command for step in inspection.steps)
-    is_relocatable |= bool(inspection.host and "RegisterLinkedBinary" in inspection.host.registration)
+    is_relocatable = any(t.is_relocatable and k.registers is None for t in inspection.targets for k in t.kernels)
     judge = Judge(inspection, evidence.imports, tile_code, is_relocatable=is_relocatable)
     device_passes = [(outline, devices[outline.arch]) for outline in outlines if outline.arch]
     origins = Origins(host)

@@ -59,7 +59,7 @@ def _open_input(path: Path, inventory: Inventory) -> Iterator[tuple[BinaryFormat
         if not (inventory.fatbins or inventory.damage or inventory.other_bytes.keys() - {"other files"}):
             raise InputError(
                 f"{path} contains no built files and no `nvcc --keep` output. "
-                "Name one file, or pass a folder of sources to `report`."
+                "Name one file, or pass a folder of sources to `show` or `report`."
             )
         yield "folder", sum(member.size for member in inventory.files)
         return

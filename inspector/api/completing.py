@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.binary.assembled import with_assemblies, with_figures
 from inspector.analysis.binary.kept_ptx import with_source_lines
-from inspector.analysis.binary.line_tables import named_sources, with_sources
+from inspector.analysis.binary.line_tables import named_sources, why_not_compiled, with_sources
 from inspector.analysis.selection import is_named
 from inspector.errors import FormatError, InputError, TimeLimitError, ToolkitError
 from inspector.formats.binary.cubin import Cubin
@@ -100,7 +100,7 @@ def with_kept_ptx(inspection: Inspection, data: bytes, toolkit: Path | None, tim
 
 
 def with_named_sources(inspection: Inspection, path: Path, folders: Sequence[Path]) -> Inspection:
-    finder = SourceFinder(path, folders)
+    finder = SourceFinder(path, folders, why_not_compiled)
     named = named_sources(inspection)
     found = finder.find(named)
     notes = finder.notes

@@ -29,7 +29,7 @@ def choose_gpus(names: Sequence[str], driver: str | None) -> GpuChoice:
     found = native_gpus()
     if not (release or others):
         with suppress(InputError):  # a driver that is newer than our tables can load everything
-            release = parse_driver(found[0].driver)
+            release = parse_driver(found[0].cuda or found[0].driver)
     listed = ", ".join(dict.fromkeys(f"{gpu.name} ({gpu.arch})" for gpu in found))
     note = Note(f"This machine has {listed}, with driver {found[0].driver}.")
     return GpuChoice((*(gpu.arch for gpu in found), *named), release, (note,))

@@ -1,9 +1,11 @@
 """Classifies input paths, reads a source's own options, and lists the inputs in a folder."""
 
 import os
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,6 +23,7 @@ from inspector.toolchain.built.packages import has_built_file, has_library
 from inspector.toolchain.sources import read_source
 
 _PACKAGE_DEPTH = 3  # as in site-packages/nvidia/cu13/lib
+_GENERATED_MARKERS = ("CMakeCache.txt", "meson-private", "CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
 
 
 def is_source(path: Path) -> bool:
@@ -76,6 +79,13 @@ def is_package(path: Path) -> bool:
     return (is_installed or not _sources_under(path)) and has_library(path)
 
 
+def is_project(path: Path) -> bool:
+    """Whether the path is a folder of sources, and not a package or what `nvcc --keep` left of one compile."""
+    if not path.is_dir() or len(kept_units(path)) == 1:
+        return False
+    return not is_package(path) and any(map(is_source, _sources_under(path)))
+
+
 def inputs_under(folder: Path) -> list[Path]:
     """Returns the folder's sources, or the folder itself if it is a package or contains only built files."""
     if is_package(folder):
@@ -91,13 +101,31 @@ def _sources_under(folder: Path) -> list[Path]:
     covered = {folder / f"{unit_name(unit)}.cu" for unit in kept}
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [name for name in folders if not _is_generated(Path(parent, name))]
         found += [Path(parent, name) for name in names if name.lower().endswith(".cu") and not name.startswith(".")]
     return sorted({*kept, *found} - covered)
 
 
+def _is_generated(folder: Path) -> bool:
+    """Whether a tool filled the folder. A build in the source folder itself has only CMakeFiles to skip."""
+    if folder.name.startswith(".") or folder.name in ("CMakeFiles", "node_modules"):
+        return True
+    is_marked = any(os.access(folder / name, os.F_OK) for name in _GENERATED_MARKERS)
+    return is_marked and not os.access(folder / "CMakeLists.txt", os.F_OK)
+
+
 def own_headers(source: Path, inspection: Inspection) -> list[Path]:
     return [source.parent / file.name for file in inspection.files[1:]]
+
+
+def files_outside_project(source: Path, names: Iterable[str]) -> frozenset[str]:
+    """The project is the git repository around the source, or else the source's folder. `names` start at the latter."""
+    folder = source.parent.resolve()
+    # A repository of dotfiles in the home folder is no project.
+    above = takewhile(lambda parent: not Path.home().is_relative_to(parent), (folder, *folder.parents))
+    root = next((parent for parent in above if os.access(parent / ".git", os.F_OK)), folder)
+    paths = ((name, os.path.realpath(folder / re.sub(r"^~(?=/)", lambda _: str(Path.home()), name))) for name in names)
+    return frozenset(name for name, path in paths if name.startswith("$CUDA/") or not Path(path).is_relative_to(root))
 
 
 def include_folders(source: Path, inspection: Inspection) -> list[Path]:

@@ -41,9 +41,9 @@ def inspect_request(
     """Imports only the pipeline that the input needs: listing a library is quicker than importing the analyses."""
     path = request.path
     if is_source(path):
-        from inspector.api.compiling import inspect_by_compiling
+        from inspector.api.compiling import compile_source, inspect_compiled
 
-        return inspect_by_compiling(request, cache, compile_commands)
+        return inspect_compiled(compile_source(request, cache, compile_commands), cache)
     if is_built(path) or (path.is_dir() and not kept_units(path)):
         from inspector.api.built import inspect_built
 

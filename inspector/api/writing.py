@@ -26,7 +26,8 @@ def replacing(path: Path, *, keep_hard_links: bool = False) -> Iterator[Path]:
                 _overwrite(target, draft.read_bytes())
                 return
             if target.exists():
-                if os.geteuid() == 0:  # as in a container, where the file would otherwise become root's
+                # As root, which is usual in a container, the file would otherwise change its owner.
+                if hasattr(os, "geteuid") and os.geteuid() == 0:
                     os.chown(draft, target.stat().st_uid, target.stat().st_gid)
                 shutil.copymode(target, draft)
             draft.replace(target)

@@ -25,7 +25,7 @@ def run_annotation(annotation: Annotation, paths: Sequence[Path], output: Path |
     files = [chapter.document.path for chapter in annotation.chapters]
     site = Site(paths, files, output) if output and files else None
     if site:
-        Output(site.output).require_free([site.front_page, *site.targets.values()])
+        Output(site.output).require_free(_page_sources(site))
     compiler = Compiler(settings.archs, settings.flags, settings.toolkit, settings.cache, settings.timeout)
     status |= _print(annotation.run(compiler, run_all), annotation)
     if site:
@@ -49,11 +49,16 @@ def _print(messages: Iterable[Message], annotation: Annotation) -> int:
     return status
 
 
+def _page_sources(site: Site) -> dict[Path, Path | None]:
+    return {site.front_page: None} | {page: document for document, page in site.targets.items()}
+
+
 def _write_site(site: Site, chapters: Sequence[Chapter], toolkit: str) -> None:
     output = Output(site.output)
     output.require_not_among(path for chapter in chapters for path in chapter.iter_source_files())
+    sources = _page_sources(site)
     for path, page in site.iter_pages(chapters, toolkit):
-        output.write(path, page)
+        output.write(path, page, sources.get(path))
     for note in dict.fromkeys(note for chapter in chapters for note in chapter.document.log.page_notes):
         echo_blocks([Text(f"note: {note}")], err=True)
     echo(f"Wrote {site.front_page}", err=True)

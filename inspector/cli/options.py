@@ -1,8 +1,8 @@
 """The options that every compiling command shares."""
 
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from inspector.api.options import assumption_options, compile_options, cut_at_da
 from inspector.cli.console import echo
 
 if TYPE_CHECKING:
+    from inspector.api.compiling import Compiled
     from inspector.model.assumptions import Assumptions
     from inspector.model.capture import Depth, ReadOptions, Request
     from inspector.model.program import Inspection
@@ -35,6 +36,7 @@ class Settings:
     source_dirs: tuple[Path, ...] | None = None
     views: tuple[str, ...] = ()
     runs: bool = False  # whether to run the program, for its real launches
+    compiled: "Mapping[Path, Compiled]" = field(default_factory=dict)  # a project's device-linked sources
 
     def inspect(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         from inspector.analysis.selection import select_kernels
@@ -57,12 +59,17 @@ class Settings:
 
         require_input(path)
         with progress_of(path.name):
-            inspection = inspect_request(
-                self.request(path),
-                cache=self.cache,
-                read_options=self.read_options(depth),
-                compile_commands=self.compile_commands,
-            )
+            if path in self.compiled:
+                from inspector.api.compiling import inspect_compiled
+
+                inspection = inspect_compiled(self.compiled[path], self.cache)
+            else:
+                inspection = inspect_request(
+                    self.request(path),
+                    cache=self.cache,
+                    read_options=self.read_options(depth),
+                    compile_commands=self.compile_commands,
+                )
             return self._with_run(inspection, path) if self.runs else inspection
 
     def _with_run(self, inspection: "Inspection", path: Path) -> "Inspection":

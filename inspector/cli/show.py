@@ -53,7 +53,8 @@ def show(
     source_dirs: tuple[Path, ...],
     settings: Settings,
 ) -> None:
-    """Print views of PATH in the terminal. PATH is a source, a built file, or an `nvcc --keep` folder."""
+    """Print views of PATH in the terminal. PATH is a source, a folder of sources, or a built file."""
+    from inspector.api.inputs import is_project
     from inspector.api.showing import ShowOptions
     from inspector.cli.output import write_pictures
     from inspector.render.views.choice import view_blocks
@@ -72,6 +73,14 @@ def show(
     showing = ShowOptions(views, lines, with_source, explain)
     settings = replace(settings, assembles=showing.assembles, source_dirs=source_dirs, views=views)
     settings = replace(settings, runs=run and "profile" in views)
+    if is_project(path):
+        from inspector.cli.show_project import show_project
+
+        if lines or output or expect_error or OUTPUT_VIEW in views:
+            raise click.UsageError(
+                f"--lines, -o, --expect-error and --view output need one file, and {path} is a folder."
+            )
+        sys.exit(show_project(path, showing, settings, as_json=as_json, strict=strict))
     if as_json:
         from inspector.render.json.inspection import inspection_json, json_depth
 

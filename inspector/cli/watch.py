@@ -35,9 +35,8 @@ class _Inputs:
         self._include_folders |= self.site.include_folders
 
     def iter_paths(self) -> Iterator[Path]:
-        for page in self.site.pages:
-            files = [page.source, *self._headers[page.source]]
-            yield from _possible_inputs(files, self._include_folders.get(page.source, ()))
+        for source in self.site.pages:
+            yield from _possible_inputs([source, *self._headers[source]], self._include_folders.get(source, ()))
 
     def change_times(self) -> dict[Path, int]:
         times = {}

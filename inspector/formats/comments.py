@@ -1,11 +1,16 @@
 """Telling C++ code from its comments and literals."""
 
 import re
+from collections.abc import Iterator
 
 from inspector.formats.brackets import LITERAL
 
 RAW_STRING = r'\b(?:u8|[uUL])?R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
 _NOT_CODE = re.compile(rf"(?=[\"'/RLUu])(?:{RAW_STRING}|{LITERAL}|(?P<comment>//(?:\\\n|.)*|/\*(?s:.*?)(?:\*/|\Z)))")
+
+
+def iter_comments(code: str) -> Iterator[re.Match[str]]:
+    return (match for match in _NOT_CODE.finditer(code) if match["comment"])
 
 
 def blank_comments(code: str, *, literal_fill: str | None = None) -> str:

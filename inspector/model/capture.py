@@ -11,7 +11,7 @@ from inspector.model.record import Record
 DEFAULT_TIMEOUT = 600.0
 PROBED_VIEWS = frozenset({"types", "host"})  # each takes another compile
 
-Stage = Literal["preprocess", "split", "compile", "assemble", "pack", "host", "disassemble", "list", "other"]
+Stage = Literal["preprocess", "split", "compile", "assemble", "pack", "host", "link", "disassemble", "list", "other"]
 HOST_STAGES: frozenset[Stage] = frozenset({"split", "pack", "host", "list"})  # the device code needs none of them
 
 
@@ -60,8 +60,12 @@ class NamedSource(Record):
     """A file that a built file's line tables name."""
 
     path: str
-    last_line: int
-    has_kernel: bool
+    lines: frozenset[int]  # those that have instructions
+    kernels: tuple[tuple[str, int], ...]  # the name and the first line of each kernel that it defines
+
+    @property
+    def has_kernel(self) -> bool:
+        return bool(self.kernels)
 
 
 class SourceText(Record):
@@ -111,6 +115,7 @@ class Assembly(Record):
     cubin: bytes
     sass: str | None = None
     statistics: str = ""  # what `ptxas -v` printed
+    linked: bytes | None = None  # the whole program's cubin, if this one is relocatable and was device-linked
 
 
 class HostSymbolTable(Record):

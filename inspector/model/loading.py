@@ -6,7 +6,7 @@ from inspector.model.architecture import Arch
 from inspector.model.program import Image, Kernel
 from inspector.model.record import Record
 
-LoadVerdict = Literal["native", "jit", "no_image", "driver_too_old"]
+LoadVerdict = Literal["native", "jit", "no_image", "driver_too_old", "not_linked"]
 
 
 class Version(Record, order=True):
@@ -34,7 +34,7 @@ class LoadResult(Record):
 
     @property
     def fails(self) -> bool:
-        return self.verdict in ("no_image", "driver_too_old")
+        return self.verdict in ("no_image", "driver_too_old", "not_linked")
 
 
 class GpuOutcome(Record):

@@ -177,6 +177,7 @@ class FatbinLocation(Record):
     # "relocatable": -rdc code that is yet to be linked. "prelinked": the same, kept after the link.
     role: Literal["loadable", "relocatable", "prelinked", "elsewhere"] = "loadable"
     library: str | None = None  # in a package
+    lacks_device_link: bool = False  # its file was linked from -rdc objects without that step, and cannot be loaded
 
     @property
     def is_apart(self) -> bool:
@@ -242,6 +243,7 @@ class Inspection(Record, dict=True):
     flags: tuple[str, ...] = ()
     failed: bool = False
     files: tuple[SourceFile, ...] = ()
+    outside_files: frozenset[str] = frozenset()  # those of `files` that are not in the source's project
     functions: tuple[Function, ...] = ()
     variables: tuple[Variable, ...] = ()
     launches: tuple[Launch, ...] = ()

@@ -13,11 +13,12 @@ from inspector.reference import load_table
 _SPELLING = re.compile(r"(?:sm|compute)?(\d{2,3})([af]?)")
 _VARIANT = (
     r"[\s-]*(?:ti|super|laptop|mobile|gpu|generation|blackwell|workstation|server|edition|max-q|with|design"
-    r"|pcie|nvl|sxm\d?|hbm\de?)|[\s-]+\d+\s?gb?"
+    r"|pcie|nvl|sxm\d?|hbm\de?|dgxs|\(nvgpu\)|\+ptx)|[\s-]+(?:\d+\s?gb?|3e|ac|pc|ls|v2|mig\s.*)"
 )
 # Brand words that can be dropped. Some cannot: a Quadro 4000 is not a Quadro RTX 4000, and 750 is not a GTX 750.
 _BRAND = r"nvidia|geforce|tesla|jetson|sff|quadro(?=\s*[gpt])|(?<!quadro\s)[rg]tx(?=[\s_-]*a?\d{4})"
 _NOISE = re.compile(rf"^-*(?:gpu-architecture|r?arch|rch)=|{_BRAND}|(?:{_VARIANT})+\s*$|[\s_.-]")
+_SEPARATOR = re.compile(r"[,;]|(?<=[\daX]) +(?=\d+\.\d)")
 
 
 def parse_arch(text: str) -> Arch:
@@ -47,5 +48,5 @@ def with_gpus(assumptions: Assumptions, archs: Iterable[str]) -> Assumptions:
 
 
 def parse_archs(texts: Iterable[str]) -> tuple[Arch, ...]:
-    """Each architecture once, in the order given. An item may be a comma list."""
-    return tuple(dict.fromkeys(parse_arch(part) for text in texts for part in text.split(",")))
+    """Each architecture once, in the order given. An item may be a list, as in TORCH_CUDA_ARCH_LIST."""
+    return tuple(dict.fromkeys(parse_arch(part) for text in texts for part in _SEPARATOR.split(text)))

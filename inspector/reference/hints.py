@@ -9,9 +9,14 @@ from inspector.reference.instructions import explain
 _MISSING_HEADER = r'(\S+): No such file or directory|cannot open source file "([^"]+)"'
 
 
-def error_hint(message: str) -> str | None:
-    if missing := re.search(_MISSING_HEADER, message):
-        return _missing_header_hint(missing[1] or missing[2])
+def missing_header(message: str) -> str | None:
+    found = re.search(_MISSING_HEADER, message)
+    return found and (found[1] or found[2])
+
+
+def error_hint(message: str, detail: str = "") -> str | None:
+    if header := missing_header(message):
+        return _missing_header_hint(header, detail)
     for entry in load_table("hints")["messages"]:
         if match := re.search(entry["pattern"], message):
             since = explain(match.groupdict().get("opcode", "")).since
@@ -31,9 +36,9 @@ def disabling_macro_hint(detail: str, definitions: Sequence[str]) -> str | None:
     return None
 
 
-def _missing_header_hint(header: str) -> str | None:
+def _missing_header_hint(header: str, detail: str) -> str | None:
     for entry in load_table("hints")["headers"]:
-        if re.match(entry["pattern"], header):
+        if re.match(entry["pattern"], header) and re.search(entry.get("included_from", ""), detail):
             how = entry.get("how") or f"install it with `pip install {entry['package']}`, or use a full CUDA toolkit"
             return f"`{header}` belongs to {entry['library']}: {how}."
     return None

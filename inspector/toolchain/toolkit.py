@@ -18,6 +18,11 @@ INSTALL_TOOLKIT = (
 )
 INSTALL_HOST_COMPILER = "Install g++ (on Debian or Ubuntu: apt install g++), or name one with `-- -ccbin PATH`."
 OPTIONAL_TOOLS = {"cuobjdump": "the fatbin listing", "nvdisasm": "SASS"}
+_OTHER_PLATFORMS = {
+    "win32": "cuinspect compiles only on Linux. On Windows, run it in WSL 2, in a Linux container or on Google Colab.",
+    "darwin": "NVIDIA has no CUDA compiler for macOS. To compile, work in a Linux container or on Google Colab.",
+}
+_WITHOUT_TOOLKIT = "Reports open here, and `show`, `runs-on` and `diff` read built files here, without their SASS."
 
 
 class Toolkit(Record):
@@ -51,6 +56,8 @@ def missing_tool_note(name: str) -> Note:
 
 def find_toolkit(chosen: Path | None = None) -> Toolkit:
     """Tries `--toolkit`, then the wheels of the cuda extra, then `CUDA_HOME`, then `PATH`."""
+    if advice := _OTHER_PLATFORMS.get(sys.platform):
+        raise ToolkitError(f"{advice} {_WITHOUT_TOOLKIT}")
     if chosen:
         return _toolkit_at(chosen, "--toolkit")
     for entry in sys.path:

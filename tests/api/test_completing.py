@@ -147,10 +147,27 @@ def test_nothing_else_is_read(saved, read, tmp_path, recorded, source_at):
     assert "--source-dir" in str(inspection.notes[0])
 
 
-def test_a_source_that_cannot_be_the_compiled_one_is_left_out_and_a_newer_one_is_flagged(saved, read, tmp_path):
-    path, source = saved("k.py", "build/k.py"), tmp_path / "build" / "k.py"
+def test_a_source_that_is_newer_than_its_code_is_shown_only_if_its_folder_is_named(saved, read, tmp_path):
+    path = saved("k.py", "build/k.py")
     os.utime(path, (0, 0))
-    assert "k.py is newer than k.ptx" in str(read(path, source_dirs=()).notes[0])
+    inspection = read(path, source_dirs=())
+    assert (inspection.files, "newer than k.ptx" in str(inspection.notes[0])) == ((), True)
+    assert read(path, source_dirs=(tmp_path / "build",)).files
+
+
+@pytest.mark.parametrize(("line", "added"), [(0, "int x;\n"), (2, "// why\n")])
+def test_a_source_whose_lines_have_moved_is_not_shown_whatever_its_date(read, tmp_path, line, added):
+    lines = ["__global__ void k(int *p) {\n", "    p[0] = 1;\n", "    p[1] = 2;\n", "}\n"]
+    (tmp_path / "k.cu").write_text("".join(lines))
+    tool("nvcc", "-ptx", "-lineinfo", "k.cu", cwd=tmp_path)
+    assert read(tmp_path / "k.ptx", source_dirs=(tmp_path,)).files
+    (tmp_path / "k.cu").write_text("".join([*lines[:line], added, *lines[line:]]))
+    inspection = read(tmp_path / "k.ptx", source_dirs=(tmp_path,))
+    assert (inspection.files, "not the source that was compiled" in str(*inspection.notes)) == ((), True)
+
+
+def test_a_source_that_is_too_short_is_not_shown(saved, read, tmp_path):
+    path, source = saved("k.py", "build/k.py"), tmp_path / "build" / "k.py"
     source.write_text("pass\n")
     inspection = read(path, source_dirs=())
     assert (inspection.files, "it has no line 4" in str(inspection.notes[0])) == ((), True)

@@ -73,6 +73,24 @@ def test_pages_of_this_release_and_the_first_are_replaced_and_keep_their_mode(co
     assert index.stat().st_mode & 0o777 == 0o640
 
 
+def test_a_chosen_name_replaces_only_the_page_of_the_same_source():
+    for student in ("s1", "s2"):
+        Path(student).mkdir()
+        Path(student, "k.ptx").write_text(PTX.replace("k()", f"by_{student}()"))
+        Path(student, "c.md").write_text("# C")
+    written = [run(f"report {student}/k.ptx -o site").stdout.strip() for student in ("s1", "s2", "s1", "s2")]
+    assert written == ["site/k.html", "site/k-2.html"] * 2
+    assert "by_s1" in Path("site/k.html").read_text()
+    assert run("annotate s1/c.md -o site").exit_code == 0
+    assert "site/c.html is the page of another source" in refusal("annotate s2/c.md -o site")
+
+
+def test_nor_does_it_replace_a_page_that_the_user_named_unless_that_is_of_the_same_source():
+    run("report a.ptx -o site/a.html")
+    run("report a.ptx -o site/b.html")
+    assert [run(f"report {name}.ptx -o site").stdout.strip() for name in "ab"] == ["site/a.html", "site/b-2.html"]
+
+
 @pytest.mark.parametrize("command", ["report a.ptx", "diff a.ptx a.ptx --raw", "annotate a.md"])
 def test_a_file_that_the_user_names_is_replaced_through_its_link(command):
     Path("mine").write_text("mine")

@@ -18,9 +18,30 @@ _Routine = TypeVar("_Routine", bound=Routine)
 
 def named_sources(inspection: Inspection) -> list[NamedSource]:
     """Lists the files that the line tables name, starting with those that define kernels."""
-    defining = {at.file for target in inspection.targets for at in _kernel_places(target).values()}
-    lines = _lines_with_code(inspection)
-    return sorted((NamedSource(p, max(lines[p]), p in defining) for p in lines), key=lambda s: not s.has_kernel)
+    kernels: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
+    for target in inspection.targets:
+        places = _kernel_places(target)
+        for kernel in target.kernels:
+            if at := places.get(kernel.symbol):
+                kernels[at.file].add((kernel.name, at.line))
+    named = (
+        NamedSource(path, frozenset(lines), tuple(sorted(kernels[path])))
+        for path, lines in _lines_with_code(inspection).items()
+    )
+    return sorted(named, key=lambda source: not source.has_kernel)
+
+
+def why_not_compiled(named: NamedSource, source: SourceText) -> str | None:
+    """Line tables have no checksum, so an edit shows only in lines that cannot have made the code."""
+    read = read_source_text(source)
+    if max(named.lines) > len(read.code_lines):
+        return f"it has no line {max(named.lines):,}"
+    if blank := [line for line in named.lines if line and not read.code_lines[line - 1].strip()]:
+        return f"line {min(blank):,} has instructions, but no code"
+    for name, line in named.kernels:
+        if (spans := read.spans_of(name)) and not any(line in span for span in spans):
+            return f"`{name}` is no longer on line {line:,}"
+    return None
 
 
 def with_sources(inspection: Inspection, found: Mapping[str, SourceText]) -> Inspection:

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from inspector.model.architecture import Arch
 from inspector.model.loading import DriverNeed, GpuOutcome, LoadResult, LoadVerdict, Version
-from inspector.model.program import Binary, Image, Inspection, Kernel
+from inspector.model.program import Binary, FatbinLocation, Image, Inspection, Kernel
 from inspector.reference import releases
 
-_WORST_LAST: list[LoadVerdict | None] = ["native", "jit", None, "driver_too_old", "no_image"]
+_WORST_LAST: list[LoadVerdict | None] = ["native", "jit", None, "driver_too_old", "no_image", "not_linked"]
 _LAST_TO_BUILD = {35: 11, 37: 11} | dict.fromkeys((50, 52, 53, 60, 61, 62, 70, 72, 101), 12)
 _ANY_DRIVER = Version(0, 0)
 _FIRST_WITH_ZSTD = Version(12, 4)
@@ -32,7 +32,8 @@ def _is_compatible(image: Image, gpu: Arch, driver: Version | None) -> bool:
     if image.arch.suffix == "a":
         return built_for == number
     first = releases.first_release_to_share(image.arch, gpu)
-    is_shared = first is not None and (driver is None or first <= driver)
+    # A Jetson's driver comes with its JetPack, so it is not assumed to be new.
+    is_shared = first is not None and first <= (driver or _ANY_DRIVER)
     return built_for <= number and built_for // 10 == number // 10 and is_shared
 
 
@@ -74,9 +75,10 @@ def _driver_needs(image: Image, gpu: Arch) -> list[DriverNeed]:
 
 
 class _Fatbin:
-    def __init__(self, images: list[Image], library: str | None) -> None:
+    def __init__(self, images: list[Image], place: FatbinLocation | None) -> None:
         self.images = images
-        self.library = library
+        self.library = place.library if place else None
+        self.lacks_device_link = bool(place and place.lacks_device_link)
         self.kernels = {kernel.symbol: kernel for image in images for kernel in image.kernels}
         self.parts: list[_Fatbin] = []  # the -rdc objects that were linked into it
 
@@ -118,12 +120,12 @@ def _grouped(images: Iterable[Image], binary: Binary | None) -> list[_Fatbin]:
     groups: defaultdict[int, list[Image]] = defaultdict(list)
     for image in images:
         groups[image.fatbin].append(image)
-    return [_Fatbin(group, binary.places[index].library if binary else None) for index, group in groups.items()]
+    return [_Fatbin(group, binary.places[index] if binary else None) for index, group in groups.items()]
 
 
 def _loads(fatbin: _Fatbin, gpu: Arch, driver: Version | None) -> list[tuple[_Fatbin, LoadResult]]:
     """Where no linked cubin fits, the driver compiles and links the objects again."""
-    own = load(fatbin.images, gpu, driver)
+    own = LoadResult("not_linked") if fatbin.lacks_device_link else load(fatbin.images, gpu, driver)
     if own.verdict != "no_image" or not fatbin.parts:
         return [(fatbin, own)]
     loads = [(part, load(part.images, gpu, driver)) for part in fatbin.parts]
@@ -141,7 +143,7 @@ def _outcome(fatbins: list[_Fatbin], gpu: Arch, driver: Version | None, may_hide
     missing = {symbol: kernel for fatbin in failing for symbol, kernel in fatbin.kernels.items()}
     outcome = GpuOutcome(gpu, worst, others, len(loads), len(failing), (*missing.values(),), _left_out(loads, missing))
     outcome = replace(outcome, libraries=_by_library(loads))
-    return _with_remedy(outcome, failing[0].images, driver) if failing else outcome
+    return _with_remedy(outcome, failing[0].images, driver) if failing and worst.verdict != "not_linked" else outcome
 
 
 def _by_library(loads: list[tuple[_Fatbin, LoadResult]]) -> tuple[tuple[str, LoadResult], ...]:

@@ -129,6 +129,8 @@ class Inventory:
     def _host(self, host: HostFile, reader: Reader, place: FatbinLocation) -> None:
         self.hosts.append(host)
         is_linked = host.is_linked and any(section.name == LOADABLE for section in host.sections)
+        with self._recording_damage():
+            place = replace(place, lacks_device_link=_lacks_device_link(host))
         done = 0
         with self._accounting_for(len(reader), "padding"):
             for section in sorted(host.sections, key=lambda section: section.offset):
@@ -218,3 +220,10 @@ class Inventory:
             yield
         except (FormatError, InputError) as error:
             self.damage.append(error)
+
+
+def _lacks_device_link(host: HostFile) -> bool:
+    """An -rdc object registers its code at start-up, through a function that only the device link defines."""
+    if not (host.is_linked and any(section.name == RELOCATABLE for section in host.sections)):
+        return False
+    return any(s.name.startswith("__cudaRegisterLinkedBinary") and not s.is_defined for s in host.iter_symbols())

@@ -7,6 +7,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -30,6 +31,7 @@ _TRITON_EXTRAS = 2  # pointers to scratch memory, after the kernel's own paramet
 
 class CppSource:
     def __init__(self, name: str, text: str) -> None:
+        self.code_lines = blank_comments(text).split("\n")
         code = _DIRECTIVE.sub(lambda directive: "\n" * directive[0].count("\n"), blank_comments(text))
         code = _WITH_ARGUMENTS.sub(r"__attribute__((\1\2))", _QUALIFIER.sub(r"__attribute__((\1))", code))
         outline = Outline(f'# 1 "source"\n{code}\n', Arch(0), reads_tiles=False)
@@ -40,6 +42,10 @@ class CppSource:
             for loop in find_source_loops([outline])
         ]
         self._functions = [definition.function for definition in outline.definitions]
+
+    def spans_of(self, name: str) -> list[range]:
+        kernels = (f for f in self._functions if f.name == name and f.space == "kernel")
+        return [range(kernel.first_line, kernel.last_line + 1) for kernel in kernels]
 
     def named(self, kernel: Kernel, line: int, ptx: PtxModule | None) -> Kernel:
         found = (f for f in self._functions if f.name == kernel.name and f.first_line <= line <= f.last_line)
@@ -58,11 +64,14 @@ class PythonSource:
         loops = (_loop(name, node) for node in nodes if isinstance(node, ast.For | ast.While))
         self.loops = sorted(loops, key=lambda loop: loop.at)
         self._functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
+        self.code_lines = [line.partition("#")[0] for line in text.split("\n")]
+
+    def spans_of(self, name: str) -> list[range]:
+        return [_span(function) for function in self._functions if function.name == name]
 
     def named(self, kernel: Kernel, line: int, ptx: PtxModule | None) -> Kernel:
         for function in self._functions:
-            first = min([function.lineno, *(decorator.lineno for decorator in function.decorator_list)])
-            if function.name == kernel.name and first <= line <= (function.end_lineno or 0):
+            if function.name == kernel.name and line in _span(function):
                 arguments = function.args.args
                 is_numba = kernel.symbol.startswith("_ZN")
                 named = list(_iter_numba(kernel, arguments) if is_numba else _iter_triton(kernel, arguments, ptx))
@@ -72,8 +81,14 @@ class PythonSource:
         return kernel
 
 
+@lru_cache(maxsize=64)  # a source is read once to check it, and once to use it
 def read_source_text(source: SourceText) -> CppSource | PythonSource:
     return (PythonSource if source.name.lower().endswith(".py") else CppSource)(source.name, source.text)
+
+
+def _span(function: ast.FunctionDef) -> range:
+    first = min([function.lineno, *(decorator.lineno for decorator in function.decorator_list)])
+    return range(first, (function.end_lineno or 0) + 1)
 
 
 def _loop(file: str, node: ast.For | ast.While) -> SourceLoop:

@@ -1,5 +1,6 @@
 """Each architecture's PTX, SASS and kernels, in the user's names."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from inspector.model.capture import Capture
 from inspector.model.code import PtxModule
 from inspector.model.program import Kernel, Target
 from inspector.model.source import Function
+
+_SET_BY_LINKER = ("registers", "shared_bytes", "stack_bytes", "barriers")
 
 
 class KernelNamer:
@@ -71,6 +74,8 @@ def build_targets(capture: Capture, modules: dict[Arch, PtxModule], namer: Kerne
     for assembly in capture.assemblies:
         cubin, ptx = Cubin(assembly.cubin, f"the {assembly.arch} cubin"), modules.get(assembly.source)
         kernels = tuple(iter_kernels_with_spills(cubin, assembly.statistics, ptx))
+        if assembly.linked:
+            kernels = _as_linked(kernels, Cubin(assembly.linked, f"the linked {assembly.arch} cubin"))
         if assembly.sass is None:  # machine code can then be compared only by its bytes
             kernels = tuple(replace(k, code_digest=d) for k, d in zip(kernels, cubin.code_digests, strict=True))
         targets[assembly.arch] = Target(
@@ -86,3 +91,13 @@ def build_targets(capture: Capture, modules: dict[Arch, PtxModule], namer: Kerne
         kernels = namer.name(ptx_kernels(modules[arch]))
         targets[arch] = Target(arch, modules[arch], sass=None, kernels=kernels, has_cubin=False, ptx_text=texts[arch])
     return tuple(targets[arch] for arch in sorted(targets))
+
+
+def _as_linked(kernels: Iterable[Kernel], linked: Cubin) -> tuple[Kernel, ...]:
+    """Two sources of one name may have `static` kernels of one symbol. Those keep their unlinked figures."""
+    counts = Counter(kernel.symbol for kernel in linked.kernels)
+    finals = {kernel.symbol: kernel for kernel in linked.kernels if counts[kernel.symbol] == 1}
+    return tuple(
+        replace(kernel, **{name: getattr(finals.get(kernel.symbol, kernel), name) for name in _SET_BY_LINKER})
+        for kernel in kernels
+    )

@@ -22,13 +22,13 @@ def collect_diagnostics(capture: Capture, modules: dict[Arch, PtxModule]) -> tup
         if step.status and not step.purpose and not any(d.severity == "error" for d in diagnostics):
             message = f"{step.program} failed with status {step.status}"
             diagnostics.append(Diagnostic("error", step.program, message, None, step.messages.strip()))
-        locator = _PtxLocator(step, capture, modules) if step.stage == "assemble" and diagnostics else None
+        locator = _PtxLocator(step, capture, modules) if step.stage in ("assemble", "link") and diagnostics else None
         for diagnostic in diagnostics:
             at = locator.locate(diagnostic) if locator else _in_user_file(diagnostic, capture)
             key = (diagnostic.severity, at, diagnostic.message)  # every pass repeats what the first one said
             if key not in found:
                 detail = with_lines_as_written(diagnostic.detail, capture.sources)
-                hint = error_hint(diagnostic.message) or disabling_macro_hint(diagnostic.detail, definitions)
+                hint = error_hint(diagnostic.message, detail) or disabling_macro_hint(diagnostic.detail, definitions)
                 found[key] = replace(diagnostic, at=at, detail=detail, hint=hint)
     return tuple(found.values())
 
@@ -40,7 +40,7 @@ def _in_user_file(diagnostic: Diagnostic, capture: Capture) -> Location | None:
 
 
 class _PtxLocator:
-    """ptxas names a line of the PTX or a symbol. The build with line information says where that came from."""
+    """ptxas names a PTX line or a symbol, and nvlink a symbol. The line tables say where that came from."""
 
     def __init__(self, step: Step, capture: Capture, modules: dict[Arch, PtxModule]) -> None:
         self.sources = capture.sources

@@ -25,6 +25,7 @@ from inspector.model.program import Kernel, Section, Symbol
 
 _NOTES_ABI = 8  # from this version of the ELF ABI on, notes hold some of what the header held
 _KERNEL_BIT = 0x10
+_LOCAL, _GLOBAL = 0, 1  # bindings
 _CUDA_OBJECT = 13  # the type of a variable's symbol under -rdc
 _RESERVED_SHARED = 1024  # bytes that the driver keeps in each block, from sm_90 on
 _UNKNOWN_STACK = 0xFFFFFFFF
@@ -35,11 +36,21 @@ _SIZES = struct.Struct("<III")  # x, y and z
 _BANK = struct.Struct("<IH")  # its symbol, and where the parameters start
 _CUDA_NOTE = struct.Struct("<HHH")
 _NOTE_HEADER_SIZE = 12
+_CALL = struct.Struct("<Ii")
+_DIRECT_CALLS, _INDIRECT_CALLS = -1, -3
+_FROM_DRIVER = re.compile(r"vprintf|malloc|free|__assertfail|__cuda_syscall\w*")  # linked when the code is loaded
 
 
 class Origin(NamedTuple):
     virtual_arch: int | None = None  # the number of the one that a cubin was built from
     release: tuple[int, int] | None = None  # of CUDA
+
+
+class LinkSymbols(NamedTuple):
+    defined: frozenset[str]
+    strong: frozenset[str]  # those that no other file may define, unlike templates and inline functions
+    needed: frozenset[str]
+    indirect_callers: frozenset[str]
 
 
 class Cubin:
@@ -105,33 +116,35 @@ class Cubin:
         kernels = []
         for entry in self.entries:
             size, stack = shared.get(entry.section, 0), stacks.get(entry.index)
-            if self._shared_pool:
-                size = self._with_unplaced_shared(entry, size)
-            kernels.append(
-                Kernel(
-                    *kernel_names(entry.name),
-                    params=(),
-                    # Some libraries lack the record.
-                    registers=registers.get(entry.index) or elf.sections[entry.section].info >> 24,
-                    shared_bytes=size - reserved if size >= reserved else size,
-                    stack_bytes=None if stack == _UNKNOWN_STACK else stack,
-                    code_bytes=entry.size,
-                )
+            kernel = Kernel(
+                *kernel_names(entry.name),
+                params=(),
+                stack_bytes=None if stack == _UNKNOWN_STACK else stack,
+                code_bytes=entry.size,
             )
+            if (callees := self._unlinked_callees(entry)) is not None:
+                if self._shared_pool:
+                    size = self._with_unplaced_shared(entry, size)
+                # Some libraries lack the record.
+                most = max(registers.get(f.index) or elf.sections[f.section].info >> 24 for f in (entry, *callees))
+                kernel = replace(kernel, registers=most, shared_bytes=size - reserved if size >= reserved else size)
+            kernels.append(kernel)
         return tuple(kernels)
 
     @cached_property
     def kernels(self) -> tuple[Kernel, ...]:
         infos = self._by_owner(".nv.info.")
-        return tuple(
-            replace(
-                _with_attributes(
-                    kernel, nv_info.Info(self.elf, infos.get(entry.section)), self.elf.sections[entry.section]
-                ),
-                data_digests=self._data_digests,
-            )
-            for kernel, entry in zip(self.kernel_figures, self.entries, strict=True)
-        )
+        kernels = []
+        for kernel, entry in zip(self.kernel_figures, self.entries, strict=True):
+            info = nv_info.Info(self.elf, infos.get(entry.section))
+            barriers: int | None = _barriers(info, self.elf.sections[entry.section])
+            if (callees := self._unlinked_callees(entry)) is None:
+                barriers = None
+            for callee in callees or ():
+                own = _barriers(nv_info.Info(self.elf, infos.get(callee.section)), self.elf.sections[callee.section])
+                barriers = max(barriers or 0, own)
+            kernels.append(replace(_with_attributes(kernel, info), barriers=barriers, data_digests=self._data_digests))
+        return tuple(kernels)
 
     def complete(self, functions: Iterable[SassFunction]) -> tuple[SassFunction, ...]:
         """Adds to disassembled functions what their listing does not show."""
@@ -178,6 +191,46 @@ class Cubin:
         section = self.elf.name_of(sections[symbol.section]) if 0 < symbol.section < len(sections) else None
         return Symbol(symbol.name, _kind(symbol), symbol.size, section, symbol.value)
 
+    @cached_property
+    def link_symbols(self) -> LinkSymbols:
+        symbols, calls = self._call_graph
+        defined = [symbol for symbol in symbols.values() if symbol.section and symbol.binding != _LOCAL]
+        undefined = (s.name for s in symbols.values() if not s.section and s.binding == _GLOBAL)
+        return LinkSymbols(
+            frozenset(symbol.name for symbol in defined),
+            frozenset(symbol.name for symbol in defined if symbol.binding == _GLOBAL),
+            frozenset(name for name in undefined if not _FROM_DRIVER.fullmatch(name)),
+            frozenset(symbol.name for symbol in symbols.values() if _INDIRECT_CALLS in calls.get(symbol.index, ())),
+        )
+
+    def _unlinked_callees(self, entry: ElfSymbol) -> list[ElfSymbol] | None:
+        """The functions whose resources the linker will add to a kernel's. None if one may be in another file."""
+        if not self.elf.is_relocatable:
+            return []
+        symbols, calls = self._call_graph
+        callees = []
+        for index in reachable([entry.index], lambda caller: calls.get(caller, ()))[1:]:
+            symbol = symbols.get(index)
+            if symbol and 0 < symbol.section < len(self.elf.sections):
+                callees.append(symbol)
+            elif not (symbol and _FROM_DRIVER.fullmatch(symbol.name)):
+                return None
+        return callees
+
+    @cached_property
+    def _call_graph(self) -> tuple[dict[int, ElfSymbol], dict[int, list[int]]]:
+        """The symbols by index, and the indexes that each one calls. A row (0, -n) starts the nth list of pairs."""
+        section = self.elf.find(".nv.callgraph")
+        data = self.elf.read(section) if section else b""
+        calls: dict[int, list[int]] = {}
+        kind = None
+        for caller, value in _CALL.iter_unpack(data[: len(data) - len(data) % _CALL.size]):
+            if not caller:
+                kind = value
+            elif kind in (_DIRECT_CALLS, _INDIRECT_CALLS):
+                calls.setdefault(caller, []).append(value if kind == _DIRECT_CALLS else _INDIRECT_CALLS)
+        return {symbol.index: symbol for symbol in self.elf.iter_symbols()}, calls
+
     def _with_unplaced_shared(self, entry: ElfSymbol, size: int) -> int:
         """Under -rdc, the arrays of templates and of the file lie in one pool until the linker places them."""
         pool = self._shared_pool
@@ -220,15 +273,18 @@ def _kind(symbol: ElfSymbol) -> Literal["kernel", "function", "object"]:
     return "kernel" if symbol.other & _KERNEL_BIT else "function"
 
 
-def _with_attributes(kernel: Kernel, info: nv_info.Info, text: ElfSection) -> Kernel:
+def _barriers(info: nv_info.Info, text: ElfSection) -> int:
+    record = info.first(nv_info.BARRIERS, _BYTE)
+    return record[0] if record else (text.flags >> 20) & 0x1F  # CUDA 12.0 uses the section's flags
+
+
+def _with_attributes(kernel: Kernel, info: nv_info.Info) -> Kernel:
     bank = info.first(nv_info.PARAM_BANK, _BANK)
     bound = info.first(nv_info.MAX_THREADS, _SIZES)
-    barriers = info.first(nv_info.BARRIERS, _BYTE)
     return replace(
         kernel,
         params=info.params(),
         param_base=bank[1] if bank else None,
-        barriers=barriers[0] if barriers else (text.flags >> 20) & 0x1F,  # CUDA 12.0 uses the section's flags
         launch_bound=math.prod(bound) if bound else None,
         required_block=info.first(nv_info.REQUIRED_THREADS, _SIZES),
         cluster=info.first(nv_info.CLUSTER, _SIZES),

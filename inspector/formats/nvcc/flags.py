@@ -12,7 +12,7 @@ from pathlib import Path
 
 from inspector.errors import InputError
 from inspector.formats.nvcc import values
-from inspector.formats.nvcc.table import DEFINE, OPTIONS, PRE_INCLUDE, UNKNOWN, Option, Value
+from inspector.formats.nvcc.table import DEFINE, HOST_OPTIONS, OPTIONS, PRE_INCLUDE, UNKNOWN, Option, Value
 from inspector.model.record import Record
 
 _SPLIT: dict[Value, Callable[[str], list[str]]] = {
@@ -22,6 +22,7 @@ _SPLIT: dict[Value, Callable[[str], list[str]]] = {
     Value.PATHS: values.split_paths,
     Value.PASSED: values.split_passed,
 }
+_HOST_PATH = re.compile(r"(?P<name>-isystem|-include(?!-)|-[IDU])(?P<value>.*)", re.S)
 
 
 class Flag(Record):
@@ -140,6 +141,34 @@ def from_folder(words: Iterable[str], folder: Path) -> tuple[str, ...]:
     return words_of(
         each for flag in flags for each in (flag.itemised(folder) if flag.option.value is Value.PATHS else [flag])
     )
+
+
+def with_host_paths_lifted(flags: Iterable[Flag]) -> list[Flag]:
+    """Turns the include paths and macros among the host compiler's flags into nvcc's own, which mean the same.
+
+    They come first, as they do in the commands that nvcc runs.
+    """
+    lifted: list[Flag] = []
+    others: list[Flag] = []
+    waiting: Option | None = None  # its value is the host compiler's next word
+    for flag in flags:
+        is_forwarded = flag.option is UNKNOWN and _HOST_PATH.fullmatch(flag.words[0])
+        words = flag.items if flag.option is HOST_OPTIONS else flag.words if is_forwarded else ()
+        kept = []
+        for word in words:
+            if waiting:
+                lifted.append(make_flag(waiting, word))
+                waiting = None
+            elif not (match := _HOST_PATH.fullmatch(word)):
+                kept.append(word)
+            elif match["value"]:
+                lifted.append(make_flag(OPTIONS[match["name"]], match["value"]))
+            else:
+                waiting = OPTIONS[match["name"]]
+        others += [flag] if len(kept) == len(words) else [make_flag(HOST_OPTIONS, word) for word in kept]
+    if waiting:
+        raise InputError(f"`{waiting.name}` needs a value.")
+    return [*lifted, *others]
 
 
 def iter_named(words: Iterable[str], name: str) -> Iterator[Flag]:

@@ -12,13 +12,13 @@ from itertools import takewhile
 
 from inspector.errors import InputError
 from inspector.formats import assumptions as assuming
+from inspector.formats.comments import iter_comments
 from inspector.formats.nvcc.flags import from_own_options, require_allowed_in_document
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.record import Record
 
 _OWN_ARCH = re.compile(r"(?:--?arch|-a)(?:=|$|(?=\w*\d))(.*)")  # not nvcc's -allow-... or -arbin
-_COMMENT = re.compile(r"^[ \t]*//[ \t]*cuinspect:(.*)$", re.M)
-_LINES_SEARCHED = 30
+_COMMENT = re.compile(r"^[ \t]*(?P<slashes>//)[ \t]*cuinspect:(?P<options>.*)$", re.M)
 
 
 class FileOptions(Record):
@@ -32,12 +32,14 @@ def parse_file_options(source: str, name: str) -> FileOptions:
     archs: list[str] = []
     flags: list[str] = []
     expect_error, assumptions = False, NO_ASSUMPTIONS
-    top = "\n".join(source.split("\n", _LINES_SEARCHED)[:_LINES_SEARCHED])
-    for comment in _COMMENT.finditer(top):
+    if not _COMMENT.search(source):
+        return FileOptions()
+    starts = {comment.start() for comment in iter_comments(source)}  # not the same text in a raw string or a /* */
+    for comment in (found for found in _COMMENT.finditer(source) if found.start("slashes") in starts):
         try:
-            options = _parse_comment(comment[1])
+            options = _parse_comment(comment["options"])
         except InputError as error:
-            raise InputError(f"{name}:{top.count(chr(10), 0, comment.start()) + 1}: {error}") from error
+            raise InputError(f"{name}:{source.count(chr(10), 0, comment.start()) + 1}: {error}") from error
         archs += options.archs
         flags += options.flags
         expect_error |= options.expect_error

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from inspector.model.capture import Note
 from inspector.render.html.markup import render_page
+from inspector.render.views.project import HEADERS, KernelRow, has_several_archs, project_headline
 
 
 @dataclass
@@ -15,7 +17,26 @@ class IndexEntry:
     is_problem: bool
     link: str | None
     findings: Sequence[str] = ()
+    kernels: Sequence[KernelRow] = ()
 
 
 def index_page(title: str, subtitle: str, entries: Sequence[IndexEntry]) -> str:
     return render_page("index.html", styles=["index.css"], scripts=[], title=title, subtitle=subtitle, entries=entries)
+
+
+def project_page(title: str, entries: Sequence[IndexEntry], notes: Sequence[Note]) -> str:
+    """The table of kernels comes first, unless every file opens with a lesson, as the samples do."""
+    rows = [row for entry in entries for row in entry.kernels]
+    return render_page(
+        "project.html",
+        styles=["blocks.css", "index.css"],
+        scripts=["tables.js"],
+        title=title,
+        subtitle=project_headline(len(entries), rows),
+        entries=entries,
+        notes=notes,
+        headers=HEADERS,
+        has_kernels=bool(rows),
+        has_archs=has_several_archs(rows),
+        is_course=all(entry.lesson for entry in entries),
+    )

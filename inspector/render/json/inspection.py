@@ -46,34 +46,36 @@ def json_depth(views: Collection[str]) -> Depth:
 
 
 def inspection_json(inspection: Inspection, views: Collection[str] = ()) -> str:
-    return dump(
-        {
-            "name": inspection.name,
-            "nvcc": inspection.compiler,
-            "flags": inspection.flags,
-            "failed": inspection.failed,
-            "functions": [_function(function) for function in inspection.functions],
-            "variables": [
-                {
-                    "name": variable.name,
-                    **place_json(variable.at),
-                    "memory": variable.memory,
-                    "sizes": variable.sizes,
-                }
-                for variable in inspection.variables
-            ],
-            "launches": [_launch(launch) for launch in inspection.launches if launch.kind != "api"],
-            "api_launches": [_launch(launch) for launch in inspection.launches if launch.kind == "api"],
-            "lines": [{"file": file.name, "sides": [line.side for line in file.lines]} for file in inspection.files],
-            "fatbin_bytes": inspection.fatbin.size if inspection.fatbin else None,
-            "images": [_image(image) for image in inspection.images],
-            "diagnostics": diagnostics_json(inspection.diagnostics),
-            "findings": findings_json(inspection),
-            "notes": [str(note) for note in inspection.notes],
-            **built_keys(inspection),
-            **{key: value(inspection) for view, (key, value) in VIEW_KEYS.items() if view in views},
-        }
-    )
+    return dump(inspection_keys(inspection, views))
+
+
+def inspection_keys(inspection: Inspection, views: Collection[str]) -> Json:
+    return {
+        "name": inspection.name,
+        "nvcc": inspection.compiler,
+        "flags": inspection.flags,
+        "failed": inspection.failed,
+        "functions": [_function(function) for function in inspection.functions],
+        "variables": [
+            {
+                "name": variable.name,
+                **place_json(variable.at),
+                "memory": variable.memory,
+                "sizes": variable.sizes,
+            }
+            for variable in inspection.variables
+        ],
+        "launches": [_launch(launch) for launch in inspection.launches if launch.kind != "api"],
+        "api_launches": [_launch(launch) for launch in inspection.launches if launch.kind == "api"],
+        "lines": [{"file": file.name, "sides": [line.side for line in file.lines]} for file in inspection.files],
+        "fatbin_bytes": inspection.fatbin.size if inspection.fatbin else None,
+        "images": [_image(image) for image in inspection.images],
+        "diagnostics": diagnostics_json(inspection.diagnostics),
+        "findings": findings_json(inspection),
+        "notes": [str(note) for note in inspection.notes],
+        **built_keys(inspection),
+        **{key: value(inspection) for view, (key, value) in VIEW_KEYS.items() if view in views},
+    }
 
 
 def diagnostics_json(diagnostics: Iterable[Diagnostic]) -> list[Json]:
@@ -141,11 +143,11 @@ def _image(image: Image) -> Json:
         "size": image.size,
         "stored_size": image.stored_size,
         "compression": image.compression or "none",
-        "kernels": [_kernel(kernel, image.arch) for kernel in image.kernels],
+        "kernels": [kernel_json(kernel, image.arch) for kernel in image.kernels],
     }
 
 
-def _kernel(kernel: Kernel, arch: Arch) -> Json:
+def kernel_json(kernel: Kernel, arch: Arch) -> Json:
     occupancy = occupancy_of(kernel, arch)
     return {
         "symbol": kernel.symbol,

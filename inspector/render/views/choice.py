@@ -63,7 +63,12 @@ def _built_blocks(name: str, inspection: Inspection, binary: Binary) -> list[Blo
         return _code(name, inspection, binary)
     if name == "params" and not all(kernel.has_params for kernel in inspection.kernels):
         return [Text("No parameters: a SASS listing does not record them. `cuobjdump -ptx` prints them.", "muted")]
-    if name == "occupancy" and any(t.has_cubin and k.registers is None for t in inspection.targets for k in t.kernels):
+    is_listing = binary.format == "cuobjdump listing"
+    if (
+        name == "occupancy"
+        and is_listing
+        and any(t.has_cubin and k.registers is None for t in inspection.targets for k in t.kernels)
+    ):
         return [
             Text(
                 "No occupancy: this listing has no register counts. `cuobjdump -sass -res-usage` prints them.", "muted"

@@ -20,7 +20,8 @@ def headline(inspection: Inspection) -> str:
     if inspection.binary:
         return built_headline(inspection, inspection.binary)
     if inspection.failed:
-        return f"This file does not compile: {count(len(inspection.errors), 'error')}."
+        stage = "link" if any(step.status and step.stage == "link" for step in inspection.steps) else "compile"
+        return f"This file does not {stage}: {count(len(inspection.errors), 'error')}."
 
     def names(space: Space) -> list[str]:
         found = (f for f in inspection.functions if f.space == space and f.name)

@@ -1,7 +1,6 @@
 """Opening files that are already built."""
 
 import codecs
-import os
 from pathlib import Path
 
 from inspector.errors import FormatError, InputError
@@ -18,7 +17,7 @@ class FileBytes:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise InputError(f"Cannot read {path}: there is no such file.")
-        self._path = os.fsencode(path)
+        self._path = path
         self._size = path.stat().st_size
         if self._size > LARGEST_FILE:
             raise InputError(f"{path} has {self._size:,} bytes; the limit is {LARGEST_FILE >> 30} GiB.")
@@ -30,15 +29,13 @@ class FileBytes:
         start, stop, _ = span.indices(self._size)
         try:
             # Opened for each read, which is cheap: a thin archive may name more files than can be open at once.
-            descriptor = os.open(self._path, os.O_RDONLY)
-            try:
-                data = os.pread(descriptor, stop - start, start)
-            finally:
-                os.close(descriptor)
+            with self._path.open("rb") as file:
+                file.seek(start)
+                data = file.read(stop - start)
         except OSError as error:
-            raise InputError(f"Cannot read {os.fsdecode(self._path)}: {error.strerror}.") from error
+            raise InputError(f"Cannot read {self._path}: {error.strerror}.") from error
         if len(data) != stop - start:
-            raise InputError(f"{os.fsdecode(self._path)} shrank while it was being read.")
+            raise InputError(f"{self._path} shrank while it was being read.")
         return data
 
 

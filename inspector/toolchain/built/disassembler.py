@@ -13,7 +13,7 @@ from inspector.toolchain.toolkit import find_toolkit
 
 _NO_NVDISASM = Note(
     "SASS is not available, because nvdisasm was not found.",
-    "Install cuinspect with its cuda extra, or put nvdisasm on PATH.",
+    "On Linux, install cuinspect with its cuda extra, or put nvdisasm on PATH.",
 )
 
 

@@ -1,17 +1,21 @@
-"""The GPUs of this machine, from nvidia-smi's output.
+"""The GPUs of this machine, from nvidia-smi's banner and its answer to a query.
 
-NVIDIA H100 80GB HBM3, 9.0, 580.65.06
+| NVIDIA-SMI 540.4.0      Driver Version: 540.4.0      CUDA Version: 12.6     |
+Orin (nvgpu), 8.7, 540.4.0
 """
 
 import re
 import shutil
+from contextlib import suppress
 
-from inspector.errors import ToolkitError
+from inspector.errors import InputError, ToolkitError
 from inspector.model.architecture import Arch
 from inspector.model.record import Record
+from inspector.reference.gpus import parse_arch
 from inspector.toolchain.process import Workspace
 
-_ROW = re.compile(r"^(?P<name>.+), *(?P<major>\d{1,2})\.(?P<minor>\d), *(?P<driver>\S+) *$", re.M)
+_ROW = re.compile(r"^(?P<name>[^,\n]+),(?: *(?P<capability>[^,\n]+),)? *(?P<driver>[\d.]+|\[?N/A\]?)\s*$", re.M)
+_CUDA_VERSION = re.compile(r"CUDA (?:UMD )?Version *: *(\d+\.\d+)")
 _NONE = "No NVIDIA GPU was found on this machine"
 _INSTEAD = 'Name a GPU instead, as in --gpu sm_86 or --gpu "RTX 4090".'
 _SECONDS = 60
@@ -21,6 +25,7 @@ class NativeGpu(Record):
     name: str
     arch: Arch
     driver: str
+    cuda: str | None  # the newest CUDA version that the driver supports
 
 
 def native_gpus() -> list[NativeGpu]:
@@ -28,12 +33,17 @@ def native_gpus() -> list[NativeGpu]:
     if program is None:
         raise ToolkitError(f"{_NONE}: nvidia-smi, which comes with the driver, is not on PATH. {_INSTEAD}")
     with Workspace(_SECONDS) as workspace:
-        result = workspace.run([program, "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"])
-    gpus = [
-        NativeGpu(row["name"], Arch(int(row["major"] + row["minor"])), row["driver"])
-        for row in _ROW.finditer(result.output)
-    ]
-    if not gpus:
-        message = (result.output + result.errors).strip().partition("\n")[0].rstrip(".")
-        raise ToolkitError(f"{_NONE}: nvidia-smi says “{message}”. {_INSTEAD}")
-    return gpus
+        cuda = _CUDA_VERSION.search(workspace.run([program]).output)
+        for fields in ("name,compute_cap,driver_version", "name,driver_version"):  # old drivers lack compute_cap
+            result = workspace.run([program, f"--query-gpu={fields}", "--format=csv,noheader"])
+            if rows := list(_ROW.finditer(result.output)):
+                return [NativeGpu(row["name"], _arch_of(row), row["driver"], cuda[1] if cuda else None) for row in rows]
+    message = (result.output + result.errors).strip().partition("\n")[0].rstrip(".")
+    raise ToolkitError(f"{_NONE}: nvidia-smi says “{message}”. {_INSTEAD}")
+
+
+def _arch_of(row: re.Match[str]) -> Arch:
+    for text in filter(None, row.group("capability", "name")):
+        with suppress(InputError):
+            return parse_arch(text)
+    raise ToolkitError(f"This machine has a {row['name']}, but its driver gives no compute capability. {_INSTEAD}")

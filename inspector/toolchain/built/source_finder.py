@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,13 +14,17 @@ _SUFFIXES = re.compile(r"\.(?:cuh?|[ch](?:[ch]|pp|xx|\+\+)?|in[cl]|[it]pp|cl|py)
 _INSTALLED = ("site-packages", "dist-packages")
 _MOST_FILES, _MOST_PARTS = 1000, 16
 
+Mismatch = Callable[[NamedSource, SourceText], str | None]  # why the text cannot be what was compiled
+
 
 class SourceFinder:
     """Reads only under the built file's folder, the working folder and each `--source-dir`."""
 
-    def __init__(self, built: Path, given: Sequence[Path]) -> None:
+    def __init__(self, built: Path, given: Sequence[Path], mismatch: Mismatch) -> None:
+        self._mismatch = mismatch
         self.notes: list[Note] = []
         self._built = built
+        self._edited: set[str] = set()
         own = built if built.is_dir() else built.parent
         self._roots = [[folder.resolve() for folder in group] for group in (given, (own, Path.cwd()))]
 
@@ -32,16 +36,23 @@ class SourceFinder:
         for source in named[:_MOST_FILES]:
             # In other folders the file name alone is ambiguous: a library header may share its name with the user's.
             shortest = 1 if tuple(_parts(source.path)[:-1]) in kernel_folders else 2
+            tried: set[Path] = set()
             for root, path, is_exact in self._iter_candidates(source.path, shortest):
-                if path not in taken and (text := self._text(path, source)) is not None:
+                if path in taken or path in tried:
+                    continue
+                tried.add(path)
+                if (text := self._text(path, source, is_exact)) is not None:
                     name = path.relative_to(root).as_posix()
                     found[source.path] = SourceText(
                         str(path) if name in (f.name for f in found.values()) else name, text
                     )
                     taken.add(path)
-                    self._warn_if_uncertain(source, path, is_exact)
+                    if source.has_kernel and not is_exact:
+                        self.notes.append(Note(f"{path} is assumed to be the source {source.path}: the names match."))
                     break
-        if missing := [source.path for source in named if source.has_kernel and source.path not in found]:
+        if missing := [
+            source.path for source in named if source.has_kernel and source.path not in (*found, *self._edited)
+        ]:
             more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
             self.notes.append(
                 Note(
@@ -64,25 +75,29 @@ class SourceFinder:
                         if _may_be_read(path, root):
                             yield root, path, spelling == recorded
 
-    def _text(self, path: Path, source: NamedSource) -> str | None:
+    def _text(self, path: Path, source: NamedSource, is_exact: bool) -> str | None:
         try:
             text = read_source(path)
             require_shallow(text, path)
         except InputError as error:
             self.notes.append(Note(str(error)))
             return None
-        if text.count("\n") + 1 < source.last_line:
-            self.notes.append(Note(f"{path} is not the source that was compiled: it has no line {source.last_line:,}."))
-            return None
-        return text
+        if reason := self._mismatch(source, SourceText(path.name, text)):
+            note = Note(f"{path} is not shown, because it is not the source that was compiled: {reason}.")
+        elif is_exact and self._may_be_edited(path):
+            note = Note(
+                f"{path.name} is not shown, because it is newer than {self._built.name}.",
+                "Build again or, if its text is unchanged, name its folder with --source-dir.",
+            )
+        else:
+            return text
+        self.notes.append(note)
+        self._edited.add(source.path)
+        return None
 
-    def _warn_if_uncertain(self, source: NamedSource, path: Path, is_exact: bool) -> None:
-        if not source.has_kernel:
-            return
-        if not is_exact:
-            self.notes.append(Note(f"{path} is assumed to be the source {source.path}, because the names match."))
-        elif path.stat().st_mtime > self._built.stat().st_mtime + 1:  # a copy of both may take a moment
-            self.notes.append(Note(f"{path.name} is newer than {self._built.name}, so its lines may have moved."))
+    def _may_be_edited(self, path: Path) -> bool:
+        is_newer = path.stat().st_mtime > self._built.stat().st_mtime + 1  # a copy of both may take a moment
+        return is_newer and not any(map(path.is_relative_to, self._roots[0]))
 
 
 def _parts(recorded: str) -> list[str]:

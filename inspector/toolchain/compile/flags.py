@@ -12,7 +12,7 @@ from os.path import realpath, relpath
 from pathlib import Path
 
 from inspector.errors import InputError
-from inspector.formats.nvcc.flags import Flag, is_searched_for, make_flag, parse_flags, words_of
+from inspector.formats.nvcc.flags import Flag, is_searched_for, make_flag, parse_flags, with_host_paths_lifted, words_of
 from inspector.formats.nvcc.table import GENERATE_CODE, HOST_COMPILER, THREADS, Value
 from inspector.formats.nvcc.values import write_passed
 from inspector.model.capture import Note, Request
@@ -21,6 +21,7 @@ from inspector.model.record import Record
 ENVIRONMENT_FLAGS = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 _SHELL_SYNTAX = re.compile(r"""[$`;&|<>()\\\n'"]""")
 _ALREADY_GIVEN = ("-c", "-keep", "-save-temps")
+_LTO = ("-dlto", "-lto")
 _FREE_TEXT = (Value.MACROS, Value.PATHS)
 
 
@@ -81,9 +82,15 @@ def as_operand(path: str) -> str:
 
 def _iter_requested(request: Request) -> Iterator[Flag]:
     before, after = (_environment_flags(name, request) for name in ENVIRONMENT_FLAGS)
-    yield from (*before, *parse_flags(request.flags), *after)
+    flags = with_host_paths_lifted((*before, *parse_flags(request.flags), *after))
+    is_lto = bool(request.archs) and any(flag.option.name in _LTO for flag in flags)
+    if is_lto:  # beside -gencode, nvcc takes only this spelling
+        flags = [flag for flag in flags if flag.option.name not in _LTO]
+        yield from parse_flags(["-rdc=true"])
+    yield from flags
     for arch in request.archs:
-        yield make_flag(GENERATE_CODE, f"arch={arch.virtual_name},code=[{arch},{arch.virtual_name}]")
+        code = f"lto_{arch.number}{arch.suffix}" if is_lto else arch
+        yield make_flag(GENERATE_CODE, f"arch={arch.virtual_name},code=[{code},{arch.virtual_name}]")
 
 
 def _environment_flags(variable: str, request: Request) -> list[Flag]:

@@ -1,5 +1,6 @@
 """Which GPUs a file runs on. Expected answers are a real driver's, or NVIDIA's documented rules."""
 
+import ctypes
 import json
 import struct
 
@@ -14,7 +15,7 @@ from inspector.model.architecture import Arch
 from inspector.model.loading import Version
 from inspector.model.program import Image
 from inspector.reference import load_table
-from inspector.reference.gpus import parse_arch
+from inspector.reference.gpus import parse_arch, parse_archs
 from inspector.reference.releases import parse_driver
 
 LOADS = json.loads((CASES / "gpu" / "loads.json").read_text())["loads"]
@@ -111,7 +112,8 @@ def test_which_image_a_driver_takes(held, gpu, driver, verdict, chosen):
         (["sm_100"], "sm_101", None, "no_image", None),
         (["sm_80"], "Orin", "12.6", "no_image", None),
         (["sm_80", "compute_80:8.0"], "Orin", "12.6", "jit", "12.0"),
-        (["sm_80"], "Orin", None, "native", "13.2"),
+        (["sm_80"], "Orin", None, "no_image", None),
+        (["sm_80"], "Orin", "13.2", "native", "13.2"),
         (["sm_87"], "Orin", "12.6", "native", "11.4"),
         (["sm_87"], "L4", "13.1", "no_image", None),
         (["sm_86", "sm_87"], "L4", None, "native", "11.8"),
@@ -235,10 +237,32 @@ def test_a_driver_that_is_not_known_is_refused(text):
         ("NVIDIA Thor", 110),
         ("A6000", 86),
         ("3090", 86),
+        ("Tesla V100S-PCIE-32GB", 70),
+        ("NVIDIA T4G", 75),
+        ("NVIDIA H20-3e", 90),
+        ("NVIDIA B300 SXM6 AC", 103),
+        ("Orin (nvgpu)", 87),
+        ("NVIDIA GeForce RTX 5090 D", 120),
+        ("NVIDIA GeForce RTX 5090 D v2", 120),
+        ("NVIDIA GeForce GT 1030", 61),
+        ("GeForce MX150", 61),
+        ("NVIDIA GeForce MX450", 75),
+        ("NVIDIA T500", 75),
+        ("NVIDIA T1200 Laptop GPU", 75),
+        ("Quadro T2000 with Max-Q Design", 75),
+        ("Quadro RTX 3000", 75),
+        ("NVIDIA TITAN X (Pascal)", 61),
+        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", 80),
+        ("8.6+PTX", 86),
     ],
 )
 def test_a_gpu_as_nvidia_smi_names_it(name, number):
     assert parse_arch(name) == Arch(number)
+
+
+@pytest.mark.parametrize("text", ["7.5;8.6+PTX;9.0a", "7.5 8.6+PTX 9.0a"])
+def test_architectures_as_pytorch_lists_them(text):
+    assert parse_archs([text]) == (Arch(75), Arch(86), Arch(90, "a"))
 
 
 def test_no_product_is_taken_for_another():
@@ -301,3 +325,37 @@ def test_native_asks_nvidia_smi_for_the_gpus_and_the_driver(tmp_path, monkeypatc
     gpus, driver, (note,) = choose_gpus(["native"], None)
     assert (list(map(str, gpus)), str(driver), "Tesla T4 (sm_75)" in note.reason) == (["sm_75", "sm_100"], "12.4", True)
     assert choose_gpus(["Native,A100"], None).driver is None  # the other GPU is in another machine
+
+
+@pytest.mark.parametrize(
+    ("cuda", "with_capability", "name", "expected"),
+    [
+        ("12.6", "Orin (nvgpu), 8.7, 540.4.0", "", (Arch(87), "12.6")),
+        (
+            "11.4",
+            'Field "compute_cap" is not a valid field to query.',
+            "Tesla V100S-PCIE-32GB, 470.82.01",
+            (Arch(70), "11.4"),
+        ),
+    ],
+)
+def test_native_takes_the_cuda_version_that_nvidia_smi_prints(
+    tmp_path, monkeypatch, cuda, with_capability, name, expected
+):
+    (tmp_path / "nvidia-smi").write_text(
+        f"#!/bin/sh\ncase $1 in\n*compute_cap*) echo '{with_capability}';;\n--query*) echo '{name}';;\n"
+        f"*) echo '| NVIDIA-SMI 540.4.0   Driver Version: 540.4.0   CUDA Version: {cuda}  |';;\nesac\n"
+    )
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (gpu,), driver, _ = choose_gpus(["native"], None)
+    assert (gpu, str(driver)) == expected
+
+
+@pytest.mark.parametrize("name", ["libunlinked.so", "libmixed.so"])
+def test_a_library_whose_device_link_was_skipped_does_not_load(built, name):
+    with pytest.raises(OSError, match="undefined symbol"):
+        ctypes.CDLL(built(name))
+    result = cuinspect("runs-on", built(name), "--gpu", "A100", "--json")
+    assert (result.returncode, json.loads(result.stdout)["gpus"][0]["verdict"]) == (1, "not_linked")
+    assert "nvcc -dlink" in cuinspect("runs-on", built(name)).stdout

@@ -104,3 +104,8 @@ def test_a_comment_cannot_have_the_preprocessor_write_a_file(tmp_path):
     (tmp_path / "k.cu").write_text("// cuinspect: -Ip,-MD,notes.txt,-MT, -Xcompiler=-WCUINSPECT_0_\n")
     assert "-WCUINSPECT_0_" in cuinspect("show", "k.cu", cwd=tmp_path).stdout  # gcc knows no such warning
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_the_options_comment_may_stand_anywhere_but_not_inside_a_string_or_a_comment():
+    quoted = 'auto s = R"(\n// cuinspect: -a 70\n)";\n/*\n// cuinspect: -a 75\n*/\n'
+    assert parse_file_options("// Licence\n" * 40 + quoted + "// cuinspect: -a 80\n", "k.cu").archs == ("80",)

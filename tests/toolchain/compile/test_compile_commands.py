@@ -82,6 +82,27 @@ def test_a_macro_that_an_entry_undefines_is_undefined(flags_of):
     assert (flags.others, flags.notes) == (("-DX", "-UX", "-UY", "-UZ", "-UW"), ())
 
 
+@pytest.mark.parametrize(
+    "flags",
+    ["-isystemsys", "-Xcompiler=-isystem,sys", "-Xcompiler -isystem -Xcompiler sys", "-Xcompiler '-isystem sys'"],
+)
+def test_an_include_path_for_the_host_compiler_is_kept(flags_of, tmp_path, flags):
+    found = flags_of(f"nvcc {flags} -c ../k.cu")
+    assert (found.others, found.notes) == (("-isystem", f"{tmp_path}/build/sys"), ())
+
+
+def test_a_launcher_and_its_environment_come_before_nvcc(flags_of, tmp_path):
+    flags = flags_of("env CC=/usr/bin/gcc CPATH=inc NVCC_APPEND_FLAGS=-DB ccache nvcc -DA -c ../k.cu")
+    assert flags.others == ("-DA", "-DB", f"-I{tmp_path}/build/inc")
+
+
+def test_a_file_that_another_compiler_builds_too_gets_the_flags_of_nvcc(tmp_path):
+    entries = [{"directory": ".", "file": "k.cu", "command": f"{program} k.cu"} for program in ("c++ -DA", "nvcc -DB")]
+    (tmp_path / "db.json").write_text(json.dumps(entries))
+    flags = build_flags(tmp_path / "db.json", tmp_path / "k.cu")
+    assert (flags.others, flags.notes) == (("-DB",), ())
+
+
 def test_a_flag_for_the_linker_is_not_taken_for_one_of_nvccs(flags_of):
     assert flags_of("nvcc -Xlinker -O1 --nvlink-options -g -c ../k.cu").others == ()
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from inspector.analysis.binary.loading import judge
 from inspector.model.architecture import Arch
 from inspector.model.findings import EmptyKernel
-from inspector.model.loading import GpuOutcome, LoadResult, Version
+from inspector.model.loading import GpuOutcome, LoadResult, LoadVerdict, Version
 from inspector.model.program import Image, Inspection, Kernel
 from inspector.reference.gpus import products
 from inspector.reference.releases import known_gpus, newest_release
@@ -21,6 +21,12 @@ _VERDICTS = {
     "jit": "JIT-compiled from PTX",
     "no_image": "no image",
     "driver_too_old": "needs a newer driver",
+    "not_linked": "not device-linked",
+}
+_FAULTS: dict[LoadVerdict | None, tuple[str, str]] = {
+    "no_image": ("has no image", "have no image"),
+    "driver_too_old": ("needs a newer driver", "need a newer driver"),
+    "not_linked": ("is not device-linked", "are not device-linked"),
 }
 _TOO_OLD_FOR = {"gpu": "this GPU", "group": "a --concat group", "zstd": "zstd", "tegra": "another GPU's cubin"}
 _KERNELS_NAMED, _PROPORTIONS_TOLD = 200, 4
@@ -89,6 +95,8 @@ def _row(outcome: GpuOutcome) -> tuple[Cell, ...]:
 def _fix(outcome: GpuOutcome) -> str:
     if outcome.refusal:
         return f"none: {outcome.build_with}"
+    if outcome.load.verdict == "not_linked":
+        return "link with nvcc, or add `nvcc -dlink`"
     if not outcome.gencode:
         return "a newer driver" if outcome.load.fails else ""
     condition = f", unless the code needs {outcome.unless_it_needs}" if outcome.unless_it_needs else ""
@@ -115,16 +123,13 @@ def _extent(outcome: GpuOutcome) -> str:
 def _proportions(outcomes: Sequence[GpuOutcome]) -> list[Block]:
     """Says how many kernels load where only some fail, since "no image" alone suggests that nothing runs."""
     partial = [outcome for outcome in outcomes if outcome.others and 0 < len(outcome.missing) < outcome.kernels]
-    gpus: defaultdict[tuple[int, bool], list[str]] = defaultdict(list)
+    gpus: defaultdict[tuple[int, LoadVerdict | None], list[str]] = defaultdict(list)
     for outcome in sorted(partial, key=lambda outcome: len(outcome.missing)):
-        gpus[len(outcome.missing), outcome.load.verdict == "no_image"].append(str(outcome.gpu))
+        gpus[len(outcome.missing), outcome.load.verdict].append(str(outcome.gpu))
     blocks: list[Block] = []
-    for (missing, has_no_image), names in list(gpus.items())[:_PROPORTIONS_TOLD]:
+    for (missing, verdict), names in list(gpus.items())[:_PROPORTIONS_TOLD]:
         total, is_one = outcomes[0].kernels, missing == 1
-        if has_no_image:
-            fault = "has no image" if is_one else "have no image"
-        else:
-            fault = "needs a newer driver" if is_one else "need a newer driver"
+        fault = _FAULTS[verdict][not is_one]
         loading = f"{total - missing:,} of {total:,} kernels ({share(total - missing, total)}) can be loaded"
         blocks.append(Text(f"On {join(names, 20)}, {loading}. The other{'' if is_one else f' {missing:,}'} {fault}."))
     return blocks
@@ -213,12 +218,17 @@ def _iter_remarks(inspection: Inspection, outcomes: Sequence[GpuOutcome], driver
             "Where only some kernels fail, “Image” refers to the ones that load. "
             "A library may never launch the missing kernels on that GPU."
         )
-    on_orin = [outcome.load.image for outcome in outcomes if outcome.gpu == _ORIN]
-    if any(image and image.kind == "cubin" and image.arch != _ORIN for image in on_orin):
-        yield f"According to nvlink, Orin loads another GPU's cubin only from CUDA 13.2. To be safe, build for {_ORIN}."
+    is_foreign = any(i.kind == "cubin" and i.arch < _ORIN and i.arch.number >= 80 for i in inspection.images)
+    if is_foreign and not driver and any(o.gpu == _ORIN and o.load.verdict != "native" for o in outcomes):
+        yield "Assumed: Orin's driver is older than CUDA 13.2, as in JetPack 6. Newer ones load other 8.x cubins too."
+    if any(load.verdict == "not_linked" for load in loads):
+        yield (
+            "Objects compiled with `-rdc=true` were linked without the device link step, so loading the file fails "
+            "with “undefined symbol: __cudaRegisterLinkedBinary”."
+        )
     if any(image.kind == "ltoir" for image in inspection.images):
         yield "LTO-IR cannot be loaded until it is linked."
-    if binary and any(place.role == "relocatable" for place in binary.places):
+    if binary and any(place.role == "relocatable" and not place.lacks_device_link for place in binary.places):
         yield "Relocatable device code is checked as if it were already linked."
     if binary and binary.format == "cuobjdump listing":
         yield (

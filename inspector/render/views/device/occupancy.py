@@ -18,6 +18,7 @@ from inspector.analysis.device.occupancy import (
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Invocation, Location
 from inspector.render.blocks import Block, Cell, Chart, Figure, Group, Segment, Table, Text
+from inspector.render.views.device.resources import UNKNOWN_UNTIL_LINKED
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
 from inspector.render.words import assumptions_line, count, join
@@ -128,8 +129,13 @@ def _target_blocks(
     if limits is None:
         return (Text(f"No occupancy: cuinspect does not know the limits of {target.arch}.", "muted"),)
     known = [(kernel, found) for kernel in target.kernels if (found := occupancy_of(kernel, target.arch))]
-    if not known:
+    if not target.has_cubin:
         return (Text("No occupancy: register use is unknown until the PTX is compiled to a cubin.", "muted"),)
+    unlinked = (
+        [Text(UNKNOWN_UNTIL_LINKED, "muted")] if target.is_relocatable and len(known) < len(target.kernels) else []
+    )
+    if not known:
+        return tuple(unlinked) or (Text("No occupancy: the kernels' register use is unknown.", "muted"),)
     capacity = Text(
         f"Limits per SM: {limits.warps} warps, {limits.blocks} blocks, 65,536 registers and "
         f"{limits.shared_kb} KB of shared memory. Higher occupancy does not always make a kernel faster.",
@@ -138,12 +144,17 @@ def _target_blocks(
     if len(known) > (_MAX_CHARTS_ON_PAGE if on_page else _MAX_CHARTS):
         return (
             capacity,
+            *unlinked,
             _overview(known, names, launches),
             Text("Select kernels with `-k` to see every block size.", "muted"),
         )
-    return capacity, *(
-        Group(f"`{names[k.symbol]}`", _kernel_blocks(found, launches[k.symbol], on_page), symbol=k.symbol)
-        for k, found in known
+    return (
+        capacity,
+        *unlinked,
+        *(
+            Group(f"`{names[k.symbol]}`", _kernel_blocks(found, launches[k.symbol], on_page), symbol=k.symbol)
+            for k, found in known
+        ),
     )
 
 

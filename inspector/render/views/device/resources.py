@@ -5,6 +5,10 @@ from inspector.render.blocks import Block, Cell, Figure, Table, Text
 from inspector.render.views.names import short_names
 from inspector.render.views.targets import for_each_target
 
+UNKNOWN_UNTIL_LINKED = (
+    "A kernel that may call into another file gets its registers, shared memory and occupancy at the device link. "
+    "To link it, give `show` or `report` the folder that has all the sources."
+)
 _HEADERS = (
     "Kernel",
     "Registers",
@@ -27,8 +31,8 @@ def resources_view(inspection: Inspection) -> list[Block]:
         "Registers are per thread, and sizes are in bytes. Shared is static shared memory; a launch may add dynamic "
         "shared memory. Spills include those in called functions."
     )
-    if any(target.is_relocatable for target in inspection.targets):
-        footer += " Device linking may add the registers, barriers and shared memory of called functions."
+    if any(t.is_relocatable and kernel.registers is None for t in inspection.targets for kernel in t.kernels):
+        footer += f" {UNKNOWN_UNTIL_LINKED}"
     return [*tables, Text(footer, "muted")]
 
 

@@ -1,4 +1,7 @@
-"""Which lines of each file a report shows. From a library's headers, only the code that the kernels use is shown."""
+"""Which lines of each file a report shows. From a library's headers, only the code that the kernels use is shown.
+
+A report is meant to be passed on, so a header outside the project gives only the functions that produced instructions.
+"""
 
 import posixpath
 from collections import defaultdict
@@ -18,24 +21,36 @@ _CONTEXT = 2  # lines on each side of a line that is outside any function
 def shown_lines(inspection: Inspection, wanted: Iterable[Location] = ()) -> dict[str, list[range]]:
     """The line ranges to show, by file. `wanted` are further lines that the page links to."""
     lengths = {file.name: len(file.lines) for file in inspection.files}
-    needed = defaultdict(set)
-    for at in {*_iter_origins(inspection), *_iter_mentioned(inspection), *wanted}:
-        if 0 < at.line <= lengths.get(at.file, 0):
-            needed[at.file].add(at.line)
+    outside = inspection.outside_files
+    used = _by_file((*_iter_origins(inspection), *_iter_launches_and_kernels(inspection)), lengths)
+    mentioned = _by_file(_iter_mentioned(inspection), lengths)
+    marked = _by_file((at for at in wanted if at.file not in outside), lengths)
+    needed = {name: used[name] | mentioned[name] | marked[name] for name in {*used, *mentioned, *marked}}
     whole = _own_files(inspection)
-    if len(small := [name for name in needed if name not in whole and lengths[name] <= _SMALL_HEADER]) <= _FEW_HEADERS:
+    small = [name for name in needed.keys() - whole - outside if lengths[name] <= _SMALL_HEADER]
+    if len(small) <= _FEW_HEADERS:
         whole.update(small)
 
     spans = defaultdict(list)
     for function in inspection.functions:
-        lines = range(function.first_line, function.last_line + 1)
-        if not needed.get(function.at.file, set()).isdisjoint(lines):
-            spans[function.at.file].append(lines)
+        name, lines = function.at.file, range(function.first_line, function.last_line + 1)
+        if not (used[name] if name in outside else needed.get(name, set())).isdisjoint(lines):
+            spans[name].append(lines)
     return {
-        name: [range(1, length + 1)] if name in whole else _covering(needed[name], spans[name], length)
+        name: [range(1, length + 1)]
+        if name in whole
+        else _covering(needed[name], spans[name], length, 0 if name in outside else _CONTEXT)
         for name, length in lengths.items()
         if length and (name in whole or name in needed)
     }
+
+
+def _by_file(places: Iterable[Location], lengths: dict[str, int]) -> defaultdict[str, set[int]]:
+    lines = defaultdict(set)
+    for at in places:
+        if 0 < at.line <= lengths.get(at.file, 0):
+            lines[at.file].add(at.line)
+    return lines
 
 
 def _iter_origins(inspection: Inspection) -> Iterator[Location]:
@@ -46,17 +61,19 @@ def _iter_origins(inspection: Inspection) -> Iterator[Location]:
                 yield from (frame.at for frame in origin)
 
 
-def _iter_mentioned(inspection: Inspection) -> Iterator[Location]:
-    """The lines of launches, findings, kernels and diagnostics. Launches that were never compiled are skipped."""
+def _iter_launches_and_kernels(inspection: Inspection) -> Iterator[Location]:
     yield from (launch.at for launch in inspection.launches if launch.has_code)
+    yield from (kernel.at for kernel in inspection.kernels if kernel.at)
+
+
+def _iter_mentioned(inspection: Inspection) -> Iterator[Location]:
     yield from (at for finding in inspection.findings for at in finding.locations)
-    for records in (inspection.kernels, inspection.diagnostics):
-        yield from (record.at for record in records if record.at)
+    yield from (diagnostic.at for diagnostic in inspection.diagnostics if diagnostic.at)
 
 
 def _own_files(inspection: Inspection) -> set[str]:
-    """The source, and the headers that the preprocessor finds without `-I`: beside the file that includes them."""
-    files = {file.name: file for file in inspection.files}
+    """The source, and the project's headers that are found without `-I`: beside the file that includes them."""
+    files = {file.name: file for file in inspection.files if file.name not in inspection.outside_files}
 
     def beside(name: str) -> set[str]:
         text = "\n".join(line.text for line in files[name].lines)
@@ -69,12 +86,12 @@ def _own_files(inspection: Inspection) -> set[str]:
     return set(main) if is_library else own
 
 
-def _covering(needed: set[int], functions: list[range], length: int) -> list[range]:
+def _covering(needed: set[int], functions: list[range], length: int, context: int) -> list[range]:
     lines = {line for function in functions for line in function}
-    lines |= {near for line in needed - lines for near in range(line - _CONTEXT, line + _CONTEXT + 1)}
+    lines |= {near for line in needed - lines for near in range(line - context, line + context + 1)}
     spans: list[range] = []
     for line in sorted(line for line in lines if 0 < line <= length):
-        if spans and line <= spans[-1].stop + _CONTEXT:
+        if spans and line <= spans[-1].stop + context:
             spans[-1] = range(spans[-1].start, line + 1)
         else:
             spans.append(range(line, line + 1))
