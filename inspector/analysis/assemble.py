@@ -1,5 +1,6 @@
 """Runs the analyses in order, to turn a Capture into an Inspection."""
 
+import time
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 from inspector.analysis.binary.images import fatbin_images
 from inspector.analysis.conclusions import run_source_analyses
 from inspector.analysis.device.targets import KernelNamer, build_targets
+from inspector.analysis.host.facts import HostFacts
 from inspector.analysis.host.types.risks import find_layout_risks
 from inspector.analysis.launch.callees import CalleeFinder
 from inspector.analysis.launch.checks import iter_disagreements
@@ -25,7 +27,7 @@ from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.ptx.module import parse_ptx
 from inspector.model.architecture import Arch
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
-from inspector.model.capture import Capture, Note
+from inspector.model.capture import DEFAULT_TIMEOUT, Capture, Note
 from inspector.model.code import PtxModule
 from inspector.model.program import Fatbin, Image, Inspection, Target
 from inspector.source.loops import find_source_loops
@@ -47,9 +49,13 @@ def read_outlines(capture: Capture) -> list[Outline]:
 
 
 def analyse(
-    capture: Capture, assumptions: Assumptions = NO_ASSUMPTIONS, outlines: list[Outline] | None = None
+    capture: Capture,
+    assumptions: Assumptions = NO_ASSUMPTIONS,
+    outlines: list[Outline] | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Inspection:
     """A caller that has already parsed the capture's `outlines` can pass them in."""
+    deadline = time.monotonic() + timeout
     modules = _parse_modules(capture)
     outlines = outlines or read_outlines(capture)
     host = HostEvidence(capture)
@@ -60,7 +66,7 @@ def analyse(
     ]
     is_relaxed = any(iter_named(capture.flags, "--expt-relaxed-constexpr"))
     functions = settle_functions(outlines, host, devices, is_relaxed=is_relaxed)
-    namer = KernelNamer(functions.values())
+    namer = KernelNamer(functions.values(), next((p.front_end for p in capture.passes if p.front_end), ""))
     kernels = {kernel.symbol: kernel for module in modules.values() for kernel in ptx_kernels(module)}
     host_side = None
     if capture.stub and capture.stub_name:
@@ -69,7 +75,8 @@ def analyse(
     # A tile kernel has a stub, but no PTX.
     entries = list(dict.fromkeys(each.symbol for group in (namer.name(kernels.values()), stubs) for each in group))
     null_launches = tuple(iter_null_launches(host, entries, outlines[0].scopes)) if outlines else ()
-    finder = LaunchFinder(capture.sources, functions, CalleeFinder(entries, stubs, null_launches, host), host)
+    callees = CalleeFinder(entries, stubs, null_launches, host)
+    finder = LaunchFinder(capture.sources, functions, callees, host)
     images = fatbin_images(capture.fatbin, modules) if capture.fatbin else ()
     order = {name: index for index, name in enumerate(capture.sources)}
     targets = build_targets(capture, modules, namer)
@@ -92,7 +99,9 @@ def analyse(
         assumptions=assumptions,
     )
     tile_code = {symbol for device in devices for symbol in device.tile_code}
-    inspection = run_source_analyses(inspection, outlines, host, tile_code)
+    if outlines and outlines[0].arch is None and not capture.failed:
+        facts = HostFacts(inspection, capture, outlines[0], host, callees.kernel_functions(), deadline)
+        inspection = run_source_analyses(inspection, outlines, facts, tile_code)
     inspection = replace(inspection, layout_risks=find_layout_risks(capture, outlines, inspection.kernels))
     notes = [*capture.notes, *inspection.notes, *iter_disagreements(inspection)]
     if tile_code:

@@ -43,7 +43,7 @@ def compile_source(request: Request, cache: bool, compile_commands: Path | None)
 def inspect_compiled(compiled: Compiled, cache: bool) -> Inspection:
     request, captured = compiled.request, compiled.capture
     outlines = read_outlines(captured)
-    inspection = analyse(captured, request.assumptions, outlines)
+    inspection = analyse(captured, request.assumptions, outlines, request.timeout)
     require_assumed(file_options(request.path).assumptions, [inspection])
     if (request.views or inspection.layout_risks) and not inspection.failed:
         inspection = with_probes(inspection, captured, outlines, request, use_cache=cache)

@@ -57,7 +57,7 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
     if given["sizes"]:
         sys.exit(diff_sizes(before, after if has_two_sides else None, settings.kernels, page, given))
     comparison = _compare(before, after if has_two_sides else None, settings, given)
-    settings.require_assumed([*before.inspections, *after.inspections])
+    settings.require_assumed([*before.inspections, *after.inspections], must_matter=False)  # a trial may use it
     if page:
         page.require_not_among([*before.files_read, *after.files_read])
         page.write(page.path, to_html(comparison))

@@ -45,11 +45,11 @@ class Settings:
         self.require_assumed([inspection])
         return select_kernels(inspection, self.kernels)
 
-    def require_assumed(self, inspections: "Sequence[Inspection]") -> None:
+    def require_assumed(self, inspections: "Sequence[Inspection]", *, must_matter: bool = True) -> None:
         if self.assumptions and self.assumptions.words:
             from inspector.api.assumptions import require_assumed
 
-            require_assumed(self.assumptions, inspections)
+            require_assumed(self.assumptions, inspections, must_matter=must_matter)
 
     def inspect_whole(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         """Inspects without applying `-k`, except that a large built file only loads the selected kernels' code."""

@@ -34,6 +34,9 @@ FLOAT, DOUBLE = Scalar("float", 32, is_float=True), Scalar("double", 64, is_floa
 
 _NAMED = {"bool": BOOL, "char": CHAR, "float": FLOAT, "double": DOUBLE, "uint": UNSIGNED, "size_t": SIZE}
 _NAMED |= {"ssize_t": LONG, "ptrdiff_t": LONG, "intptr_t": LONG, "uintptr_t": SIZE}
+_VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)([1-4])")
+_HALF_SIZES = {"half": 2, "__half": 2, "__nv_bfloat16": 2, "half2": 4, "__half2": 4, "__nv_bfloat162": 4}
+_WIDEST_ALIGNMENT = 16
 
 
 def scalar_named(text: str) -> Scalar | None:
@@ -48,3 +51,11 @@ def scalar_named(text: str) -> Scalar | None:
         return None
     bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
     return Scalar(name, bits, "unsigned" not in words)
+
+
+def library_layout(name: str) -> tuple[int, int] | None:
+    """The size and alignment of one of CUDA's vector or half-precision types."""
+    if (vector := _VECTOR.fullmatch(name)) and (element := scalar_named(vector[1].replace("longlong", "long"))):
+        size = element.bits // 8 * int(vector[2])
+        return size, element.bits // 8 if vector[2] == "3" else min(size, _WIDEST_ALIGNMENT)
+    return (_HALF_SIZES[name],) * 2 if name in _HALF_SIZES else None

@@ -13,6 +13,23 @@ _KEEP_THE_BASE = (Op.ADD, Op.SELECT, Op.TO_GENERIC, Op.FROM_GENERIC)  # a differ
 
 def dereferences(function: Function, parameter: int) -> set[Operation]:
     """The accesses in the kernel's own PTX. Those in the functions that it calls are not seen."""
+    return {
+        user
+        for register, user in _iter_uses(function, parameter)
+        if user.opcode.space != "param"
+        for source in user.sources
+        if isinstance(source, Address) and source.in_brackets and source.base is register
+    }
+
+
+def is_compared(function: Function, parameter: int) -> bool:
+    """Whether the kernel compares the pointer with another, or takes their difference."""
+    users = (user for _, user in _iter_uses(function, parameter))
+    return any(user.opcode.base in ("setp", "sub") and len(user.uses) > 1 for user in users)
+
+
+def _iter_uses(function: Function, parameter: int) -> Iterator[tuple[Register, Operation]]:
+    """Yields each register that holds an address based on the parameter, with each operation that reads it."""
     users: defaultdict[Register, list[Operation]] = defaultdict(list)
     loaded: list[Register] = []
     for operation in function.operations:
@@ -27,14 +44,8 @@ def dereferences(function: Function, parameter: int) -> set[Operation]:
                 result for result, value in function.semantics(user).assignments if _is_based_on(value, pointer)
             )
 
-    return {
-        user
-        for register in reachable(loaded, iter_derived)
-        for user in users[register]
-        if user.opcode.space != "param"
-        for source in user.sources
-        if isinstance(source, Address) and source.in_brackets and source.base is register
-    }
+    for register in reachable(loaded, iter_derived):
+        yield from ((register, user) for user in users[register])
 
 
 def _is_based_on(value: Expr, pointer: Register) -> bool:

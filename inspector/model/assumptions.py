@@ -7,6 +7,18 @@ from inspector.model.record import Record
 Sizes = tuple[int, int, int]
 
 
+class Premise(Record):
+    """A value that the source does not give."""
+
+    name: str  # of a variable, or of the option that gives a size
+    text: str  # as in "`n` = 1,000"
+    is_picked: bool = False  # by cuinspect, and not by the user
+
+    @property
+    def sentence(self) -> str:
+        return f"{'Assumed' if self.is_picked else 'Given'}: {self.text}."
+
+
 class Assumptions(Record):
     values: tuple[tuple[str, int | float], ...] = ()  # by the name of a variable or a parameter
     grid: Sizes | None = None

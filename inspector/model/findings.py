@@ -11,6 +11,7 @@ from inspector.model.launch_errors import LaunchError
 from inspector.model.layouts import CrossingType, LayoutRisk
 from inspector.model.record import Record
 from inspector.model.source import Allocation, KernelVerdict, Location
+from inspector.model.timeline import Direction
 
 
 class Finding(Record, kw_only=True):
@@ -46,14 +47,6 @@ class ThreadIndex(Record):
 
     block: tuple[int, ...]
     thread: tuple[int, ...]
-
-
-class PointerOrigin(Record):
-    """The allocation or declaration that a host pointer comes from."""
-
-    memory: str  # "pageable", "pinned", "managed" or "device"
-    maker: str  # the allocating function, or "array", "variable" or "vector"
-    at: Location
 
 
 class LaunchFails(Finding):
@@ -104,45 +97,72 @@ class HostPointer(Finding):
 
     kernel: str
     argument: str
-    origin: PointerOrigin  # if its memory is "device", the argument is the host's shadow of a `__device__` variable
+    allocation: Allocation
+
+    @property
+    def key(self) -> Hashable:
+        return self.kernel, self.argument
+
+
+class NullPointer(Finding):
+    """Reported at the launch."""
+
+    kind = "host_pointer"
+
+    kernel: str
+    argument: str
+    access_at: Location | None
+
+    @property
+    def also_at(self) -> tuple[Location | None, ...]:
+        return (self.access_at,)
 
 
 class CopyOperand(Record):
     role: Literal["destination", "source"]
-    text: str
-    origin: PointerOrigin
+    text: str  # empty if a library makes the call
+    allocation: Allocation | None
 
 
-class WrongCopyDirection(Finding):
+class BadCopy(Finding):
     kind = "bad_copy"
 
     call: str
-    direction: str
+
+    @property
+    def key(self) -> Hashable:
+        return self.call
+
+
+class InvalidCopyOperand(BadCopy):
+    operand: CopyOperand
+    problem: Literal["null", "not_symbol", "shadow", "pageable", "pitch"]
+    width_and_pitch: tuple[int, int] = (0, 0)
+
+
+class WrongCopyDirection(BadCopy):
+    direction: Direction
     wrong: tuple[CopyOperand, ...]
     addressed_pointer: str | None  # the `p` of a mistaken `&p`
 
 
-class CopyTooLong(Finding):
-    kind = "bad_copy"
-
-    call: str
+class CopyTooLong(BadCopy):
     operand: CopyOperand
     copied: int
     available: int  # bytes from the pointer to the end of its allocation
-    size_text: str  # of the allocation, as written
     given: tuple[tuple[str, int | float], ...] = ()
 
 
 class DevicePointerOnHost(Finding):
     kind = "device_pointer_on_host"
 
-    pointer: str
-    access: str
-    origin: PointerOrigin
+    allocation: Allocation
+    is_write: bool
+    function: str | None  # that makes the access, such as `memcpy`
 
     @property
     def key(self) -> Hashable:
-        return self.pointer
+        return self.allocation.at
 
 
 class LayoutDiffers(Finding):
@@ -161,6 +181,10 @@ class NarrowedArgument(Finding):
     from_type: str
     to_type: str
     received: int | float | None
+
+    @property
+    def key(self) -> Hashable:
+        return self.kernel, self.parameter
 
 
 class EmptyKernel(Finding):

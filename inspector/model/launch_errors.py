@@ -67,6 +67,17 @@ class GridNotMultipleOfCluster(LaunchError):
     cluster: int
 
 
+class ClusterTooLarge(LaunchError):
+    blocks: int
+    limit: int
+
+
+class ClusterNeedsOptIn(LaunchError):
+    kernel: str
+    blocks: int
+    limit: int  # that is portable
+
+
 class CooperativeGridTooLarge(LaunchError):
     blocks: int
     resident: int  # on the whole GPU

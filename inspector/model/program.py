@@ -44,11 +44,20 @@ BinaryFormat = Literal[
 ]
 
 
+class ParamMember(Record):
+    """A number or a pointer inside a struct that is passed by value."""
+
+    path: tuple[str | int, ...]  # field names and array indexes
+    offset: int
+    type: str  # an arithmetic type, or "void*"
+
+
 class Param(Record):
     offset: int
     size: int
     name: str | None = None
     type: str | None = None
+    members: tuple[ParamMember, ...] = ()  # known only for a compiled source
 
 
 class Kernel(Record, gc=False):
@@ -266,7 +275,8 @@ class Inspection(Record, dict=True):
     binary: Binary | None = None  # set where the input was already built
     assumptions: Assumptions = NO_ASSUMPTIONS
     run: Run | None = None  # with --run
-    variable_names: tuple[str, ...] = ()  # those that its launches leave open, and those that were assumed
+    variable_names: tuple[str, ...] = ()  # the host variables that `--assume` can give a value to
+    idle_assumptions: tuple[str, ...] = ()  # the assumed names that exist, but whose values the source fixes
 
     @property
     def kernels(self) -> list[Kernel]:

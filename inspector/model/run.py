@@ -19,7 +19,7 @@ class Buffer(Record):
     """An allocation of the runtime's, or a `__device__` variable."""
 
     kind: MemoryKind
-    size: int
+    size: int  # 0 if it is found without running, and is not known
     at: Location | None  # where it was allocated
     name: str | None = None  # a variable's
     freed_at: Location | None = None

@@ -5,14 +5,16 @@ from typing import Literal
 
 from inspector.model.architecture import Arch
 from inspector.model.expression import Expr
-from inspector.model.formula import Formula
 from inspector.model.launch_errors import LaunchError
+from inspector.model.quantity import Quantity
 from inspector.model.record import Record
 
 Space = Literal["host", "device", "host_device", "kernel"]
 Side = Literal["host", "device", "both", "neither"]
 Role = Literal["code", "declaration", "blank", "skipped"]
 Memory = Literal["device", "constant", "shared", "managed"]
+# A kernel can use all but "pageable" and "shadow", which is the host's stand-in for a `__device__` variable.
+MemoryKind = Literal["pageable", "pinned", "mapped", "managed", "device", "shadow"]
 Verdict = Literal["ok", "fails", "unknown"]
 Severity = Literal["error", "warning", "remark"]
 
@@ -160,31 +162,50 @@ def _product(sizes: tuple[int | None, ...]) -> int | None:
 
 
 class Allocation(Record):
-    """The memory that a pointer argument points into. Equal records are the same memory."""
+    """The memory that a pointer points into. Equal records are the same memory."""
 
-    at: Location
+    at: Location | None
     bytes: int | None
     size_text: str  # as written
     number: int = 0  # tells apart the allocations that one line makes
+    memory: MemoryKind = "device"
+    maker: str = "cudaMalloc"  # the allocating function, or "variable"
+    name: str = ""  # of the variable, or of the pointer that first held it
+
+
+class PassedValue(Record):
+    """What the host passes for a kernel's parameter, or for one member of it. A field is None if it is not known."""
+
+    number: Quantity | None = None
+    allocation: Allocation | None = None
+    allocation_size: Quantity | None = None
+    offset: Quantity | None = None
+    members: tuple["PassedValue", ...] = ()  # one for each of the parameter's members
+    is_null: bool = False
+    is_unwritten: bool = False  # nothing can have written to its allocation before the launch
 
 
 class Invocation(Record):
-    """One way in which a launch runs: in one instantiation of its function, from one call of that."""
+    """One way in which a launch runs: from one chain of calls, in one iteration or in all the remaining ones."""
 
     symbols: tuple[str, ...]
-    grid: tuple[Formula, ...]
-    block: tuple[Formula, ...]
-    shared: Formula
-    arguments: tuple[Formula, ...] = ()
-    allocations: tuple[Allocation | None, ...] = ()  # by argument
-    offsets: tuple[int | None, ...] = ()  # by argument: the bytes from an allocation's start to where it points
+    grid: tuple[Quantity, ...]
+    block: tuple[Quantity, ...]
+    shared: Quantity
+    arguments: tuple[PassedValue, ...] = ()
+    guard: tuple[Quantity, ...] = ()  # the conditions under which it is reached
     calls: tuple[Location, ...] = ()  # that lead to it, the outermost first
     is_refused: bool = False
 
     @property
     def geometry(self) -> Geometry:
-        grid, block = (tuple(size.integer for size in sizes) for sizes in (self.grid, self.block))
-        return Geometry(grid, block, self.shared.integer)
+        grid, block = (tuple(size.value for size in sizes) for sizes in (self.grid, self.block))
+        return Geometry(grid, block, self.shared.value)
+
+    @property
+    def is_reached(self) -> bool:
+        """False if the values that were substituted into it rule it out."""
+        return all(condition.value != 0 for condition in self.guard)
 
 
 class KernelVerdict(Record):
@@ -241,7 +262,7 @@ class Launch(Record):
     rulings: tuple[KernelVerdict, ...] = ()
     condition: str | None = None  # what must hold for an `unknown` verdict to be `ok`
     invocations: tuple[Invocation, ...] = ()
-    callers: tuple[tuple[str, tuple[str, ...]], ...] = ()  # in a template: each instantiation, and its `symbols`
+    compiled_at: tuple[tuple[Location, int], ...] = ()  # the line and column of its call in the host compiler's input
 
     @property
     def blocks_per_sm(self) -> int | None:
@@ -253,7 +274,7 @@ class Launch(Record):
     def assumed(self) -> tuple[str, ...]:
         """The sentences that its sizes rest on."""
         sizes = (size for each in self.invocations for size in (*each.block, *each.grid, each.shared))
-        return tuple(dict.fromkeys(premise.sentence for size in sizes for premise in size.assumed))
+        return tuple(dict.fromkeys(premise.sentence for size in sizes for premise in size.premises))
 
     @property
     def related_symbols(self) -> tuple[str, ...]:

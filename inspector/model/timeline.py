@@ -9,12 +9,14 @@ EventKind = Literal["allocate", "free", "copy", "set", "launch", "sync", "other"
 Direction = Literal["host_to_device", "device_to_host", "device_to_device", "host_to_host"]
 
 DEFAULT_STREAM = "default stream"
+LEGACY_STREAM = "legacy stream"  # if it is not the default
+PER_THREAD_STREAM = "per-thread stream"
 
 
 class Enclosure(Record):
-    """A loop, a branch or a lambda around an event, or the call of the helper that makes it."""
+    """A loop or a branch around an event, or the call of the helper that makes it."""
 
-    kind: Literal["loop", "branch", "lambda", "call"]
+    kind: Literal["loop", "branch", "call"]
     at: Location
     heading: str  # as in `for (int i = 0; i < n; i++)`
     position: int  # tells apart those of one line
@@ -34,6 +36,7 @@ class Event(Record):
     size_text: str = ""
     direction: Direction | None = None
     memory: str | None = None  # what it allocates
+    fails: bool = False  # a launch that the runtime rejects
 
 
 class Timeline(Record):
@@ -41,4 +44,4 @@ class Timeline(Record):
     at: Location
     events: tuple[Event, ...]
     is_cut: bool = False  # there are more events than are kept
-    unwaited: tuple[Event, ...] = ()  # the last launch and what follows it, if none of that is sure to wait
+    unwaited: tuple[Event, ...] = ()  # the last launch that nothing is sure to wait for, then the calls that may

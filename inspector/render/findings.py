@@ -5,29 +5,35 @@ from functools import singledispatch
 from typing import NamedTuple
 
 from inspector.model.findings import (
+    CopyOperand,
     CopyTooLong,
     DevicePointerOnHost,
     DoubleLiteral,
     EmptyKernel,
     Finding,
     HostPointer,
+    InvalidCopyOperand,
     LaunchFails,
     LayoutDiffers,
     LocalArray,
     LocalCopy,
     NarrowedArgument,
+    NullPointer,
     OutOfBounds,
-    PointerOrigin,
     RegisterSpill,
     UnusedKernel,
     WrongCopyDirection,
 )
-from inspector.model.source import Location
+from inspector.model.source import Allocation, Location
 from inspector.render.launch_errors import explain_error
 from inspector.render.layout_words import first_difference_sentence, risk_advice, risk_cause
 from inspector.render.words import ACCESS_VERBS, count, join, line_text, quoted, sentence, sentences, thread_text
 
 _MOST_LINES = 5
+_ALLOCATE_FIRST = (
+    "Allocate it first. A helper that calls `cudaMalloc` must take the pointer by reference or return it, "
+    "or else it sets only its own copy."
+)
 
 
 class Message(NamedTuple):
@@ -90,7 +96,8 @@ def _array_size(finding: OutOfBounds) -> str:
         return f"The array `{finding.array}` has {size}." if finding.array else f"The launch provides {size}."
     formula = "" if allocation.size_text.isdigit() else f"`{allocation.size_text}` = "
     start = f", and `{finding.array}` points to its byte {finding.pointer_offset:,}" if finding.pointer_offset else ""
-    return f"The allocation on {_line(allocation.at, finding)} has {formula}{size}{start}."
+    place = f" on {_line(allocation.at, finding)}" if allocation.at else ""
+    return f"The allocation{place} has {formula}{size}{start}."
 
 
 def _bounds_advice(finding: OutOfBounds) -> str:
@@ -105,8 +112,8 @@ def _bounds_advice(finding: OutOfBounds) -> str:
 
 @_message
 def _host_pointer(finding: HostPointer) -> Message:
-    argument, origin = finding.argument, _origin(finding.origin, finding)
-    if finding.origin.memory == "device":
+    argument, origin = finding.argument, _origin(finding.allocation, finding)
+    if finding.allocation.memory == "shadow":
         return Message(
             f"`{argument}` is not a device address in host code, but the kernel `{finding.kernel}` uses it as one.",
             f"It is {origin}. In host code, that name refers to a shadow variable in host memory.",
@@ -122,13 +129,54 @@ def _host_pointer(finding: HostPointer) -> Message:
 
 
 @_message
+def _null_pointer(finding: NullPointer) -> Message:
+    where = f" on {_line(finding.access_at, finding)}" if finding.access_at else ""
+    return Message(
+        f"`{finding.argument}` is a null pointer, and the kernel `{finding.kernel}` dereferences it.",
+        f"The access{where} faults, so the next synchronizing call returns `cudaErrorIllegalAddress`.",
+        _ALLOCATE_FIRST,
+    )
+
+
+@_message
+def _invalid_copy_operand(finding: InvalidCopyOperand) -> Message:
+    operand, (width, pitch) = finding.operand, finding.width_and_pitch
+    origin = _origin(operand.allocation, finding)
+    problem, evidence, advice = {
+        "null": ("is a null pointer", "Nothing is allocated there", _ALLOCATE_FIRST),
+        "not_symbol": (
+            "is not a `__device__` or `__constant__` variable",
+            "The runtime knows no variable at that address",
+            "Pass the variable itself, without `&` or quotes. For allocated memory, use `cudaMemcpy`.",
+        ),
+        "shadow": (
+            "is not a device address",
+            f"It is {origin}, whose name in host code refers to a shadow variable",
+            "Use `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`, or the address from `cudaGetSymbolAddress`.",
+        ),
+        "pageable": ("is not device memory", f"It is {origin}", "Use `memset` for host memory."),
+        "pitch": (
+            "has a pitch that is less than the width",
+            f"Rows of {count(width, 'byte')} do not fit a pitch of {pitch:,}",
+            "Give the width and both pitches in bytes.",
+        ),
+    }[finding.problem]
+    return Message(
+        sentence(f"{_operand(operand)} of this `{finding.call}` {problem}"),
+        f"{evidence}, so the call does not do what was meant.",
+        advice,
+    )
+
+
+@_message
 def _wrong_copy_direction(finding: WrongCopyDirection) -> Message:
-    wrong = ", and ".join(f"the {each.role} `{each.text}` is {_origin(each.origin, finding)}" for each in finding.wrong)
+    wrong = ", and ".join(f"{_operand(each)} is {_origin(each.allocation, finding)}" for each in finding.wrong)
     advice = "The destination comes first, then the source. Fix the order or the direction, or use `cudaMemcpyDefault`."
     if finding.addressed_pointer:
         advice = f"Pass `{finding.addressed_pointer}` without the `&`. Only an allocation takes the pointer's address."
+    direction = "cudaMemcpy" + finding.direction.title().replace("_", "")
     return Message(
-        f"The direction `{finding.direction}` does not match the pointers of this `{finding.call}`.",
+        f"The direction `{direction}` does not match the pointers of this `{finding.call}`.",
         f"{sentence(wrong)} This is undefined behaviour, and usually returns `cudaErrorInvalidValue`.",
         advice,
     )
@@ -136,27 +184,35 @@ def _wrong_copy_direction(finding: WrongCopyDirection) -> Message:
 
 @_message
 def _copy_too_long(finding: CopyTooLong) -> Message:
-    operand = finding.operand
+    operand, allocation = finding.operand, finding.operand.allocation
     verb = "reads" if operand.role == "source" else "writes"
-    result = "returns `cudaErrorInvalidValue`" if operand.origin.memory == "device" else "overruns it"
+    is_on_host = allocation is not None and allocation.memory == "pageable"
+    size = f" (`{allocation.size_text}` bytes)" if allocation and allocation.size_text else ""
+    subject = f"`{operand.text}`" if operand.text else f"its {operand.role}"
     given = ", ".join(f"`{name}` = {value:,}" for name, value in finding.given)
     return Message(
-        f"This `{finding.call}` {verb} {finding.copied:,} bytes at `{operand.text}`, "
+        f"This `{finding.call}` {verb} {finding.copied:,} bytes at {subject}, "
         f"which has room for only {finding.available:,}.",
         sentences(
-            f"`{operand.text}` is {_origin(operand.origin, finding)} (`{finding.size_text}` bytes), "
-            f"so the call {result}.",
+            f"It is {_origin(allocation, finding)}{size}, "
+            f"so the call {'overruns it' if is_on_host else 'returns `cudaErrorInvalidValue`'}.",
             given and f"Given: {given}.",
         ),
         "Use the same size for the allocation and the copy. Both count bytes, not elements.",
     )
 
 
+def _operand(operand: CopyOperand) -> str:
+    return f"the {operand.role} `{operand.text}`" if operand.text else f"the {operand.role}"
+
+
 @_message
 def _device_pointer_on_host(finding: DevicePointerOnHost) -> Message:
+    name = finding.allocation.name
+    access = f"`{finding.function}`" if finding.function else f"this {'write' if finding.is_write else 'read'}"
     return Message(
-        f"Host code dereferences the device pointer `{finding.pointer}`.",
-        f"It is {_origin(finding.origin, finding)}. The CPU cannot access that, so `{finding.access}` crashes.",
+        f"Host code dereferences {f'the device pointer `{name}`' if name else 'a device pointer'}.",
+        f"It is {_origin(finding.allocation, finding)}. The CPU cannot access that, so {access} crashes.",
         "Copy the data to the host with `cudaMemcpy`, or allocate it with `cudaMallocManaged`.",
     )
 
@@ -294,8 +350,11 @@ def _called_from(at: Location | None, finding: Finding) -> str:
     return f"This happens when it is called from {_line(at, finding)}." if at else ""
 
 
-def _origin(origin: PointerOrigin, finding: Finding) -> str:
-    side = "host" if origin.memory == "pageable" else origin.memory
-    if origin.maker in ("array", "variable", "vector"):
-        return f"the {side} {origin.maker} declared on {_line(origin.at, finding)}"
-    return f"{side} memory from the `{origin.maker}` on {_line(origin.at, finding)}"
+def _origin(allocation: Allocation | None, finding: Finding) -> str:
+    if allocation is None:
+        return "memory of unknown origin"
+    side = {"pageable": "host", "shadow": "device"}.get(allocation.memory, allocation.memory)
+    place = f" on {_line(allocation.at, finding)}" if allocation.at else ""
+    if allocation.maker == "variable":
+        return f"the {side} variable declared{place}" if place else f"a {side} variable"
+    return f"{side} memory from the `{allocation.maker}`{place}"

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from inspector.formats.kernel_names import kernel_names
 from inspector.model.launch_errors import (
     BlockTooLarge,
+    ClusterNeedsOptIn,
+    ClusterTooLarge,
     CooperativeGridTooLarge,
     DimensionTooLarge,
     GridNotMultipleOfCluster,
@@ -126,6 +128,23 @@ def _grid_not_multiple_of_cluster(error: GridNotMultipleOfCluster) -> ErrorText:
     return ErrorText(
         f"The grid's {error.axis} dimension, {error.size:,}, is not a multiple of the cluster's, {error.cluster}.",
         "Round the grid up to whole clusters.",
+    )
+
+
+@_text
+def _cluster_too_large(error: ClusterTooLarge) -> ErrorText:
+    return ErrorText(
+        f"A cluster of {error.blocks} blocks exceeds the limit of {error.limit}, which holds even after an opt-in.",
+        "Use smaller clusters. Up to 8 blocks are portable.",
+    )
+
+
+@_text
+def _cluster_needs_opt_in(error: ClusterNeedsOptIn) -> ErrorText:
+    return ErrorText(
+        f"A cluster of {error.blocks} blocks exceeds the portable limit of {error.limit}, and needs an opt-in.",
+        f"Use at most {error.limit} blocks per cluster, or first call "
+        f"`cudaFuncSetAttribute({error.kernel}, cudaFuncAttributeNonPortableClusterSizeAllowed, 1)`.",
     )
 
 

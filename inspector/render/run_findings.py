@@ -45,7 +45,7 @@ def buffer_text(buffer: Buffer, file: str | None) -> str:
         return f"the variable `{buffer.name}`"
     place = f" allocated on {line_text(buffer.at, file)}" if buffer.at else ""
     kind = "the device's heap" if buffer.kind == "heap" else f"{buffer.kind} memory"
-    return f"the {count(buffer.size, 'byte')} of {kind}{place}"
+    return f"the {count(buffer.size, 'byte')} of {kind}{place}" if buffer.size else f"the {kind}{place}"
 
 
 def _buffer(buffer: Buffer, finding: Finding) -> str:

@@ -1,8 +1,7 @@
 """Whether the runtime accepts a launch, by the same limits that the static launch check uses."""
 
 from inspector.analysis.device.occupancy import DEFAULT_SHARED, WARP, occupancy_of
-from inspector.analysis.launch.attributes import Setting
-from inspector.analysis.launch.limits import check_kernel, check_shape
+from inspector.analysis.launch.limits import Settings, SharedLimit, check_kernel, check_shape
 from inspector.model import launch_errors as errors
 from inspector.model.launch_errors import LaunchError
 from inspector.model.source import Geometry
@@ -35,10 +34,10 @@ def resident_blocks(loaded: LoadedKernel, device: Device, threads: int, shared_b
 
 
 def why_rejected(loaded: LoadedKernel, launch: Launch, device: Device, *, is_cooperative: bool) -> LaunchError | None:
-    geometry, settings = Geometry(launch.grid, launch.block, launch.shared_bytes), {Setting(loaded.shared_limit)}
-    result = check_shape(geometry) or check_kernel(
-        geometry, loaded.kernel, device.arch, settings, is_exposed=False, is_linked=True
-    )
+    geometry = Geometry(launch.grid, launch.block, launch.shared_bytes)
+    limit: SharedLimit = "default" if loaded.shared_limit is None else loaded.shared_limit
+    settings = Settings(frozenset({limit}), may_allow_large_clusters=True)
+    result = check_shape(geometry) or check_kernel(geometry, loaded.kernel, device.arch, settings)
     if isinstance(result, LaunchError):
         return result
     if is_cooperative:

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from inspector.source.control import contains
-from inspector.source.scopes import Binding, Scopes
 from inspector.source.syntax import split_qualified, text_of
 from inspector.source.tree import Node
 
 _CAST = re.compile(r"(?:static|reinterpret|const)_cast ?<")
-_NULL = ("0", "0L", "__null", "nullptr", "NULL")
+_NAMES = ("qualified_identifier", "template_function", "template_method", "field_expression", "dependent_name")
 
 
 def callee_of(call: Node) -> str:
@@ -26,16 +24,17 @@ def arguments_of(call: Node) -> Sequence[Node]:
     return arguments.named_children if arguments else ()
 
 
-def library_callee(call: Node, scopes: Scopes) -> str:
-    """The callee's name, unless the user defines one like it."""
-    name = callee_of(call).removeprefix("std::")
-    return name if all(map(_only_declares, scopes.bindings(name.rpartition("::")[2]))) else ""
+def call_of(name: Node) -> Node | None:
+    """The call whose function this name is."""
+    node = name
+    while node.parent and node.parent.type in _NAMES and node.end_byte >= _name_end(node.parent):
+        node = node.parent
+    call = node.parent
+    return call if call and call.type == "call_expression" and call.child_by_field_name("function") == node else None
 
 
-def _only_declares(binding: Binding) -> bool:
-    """As a library's header does, if it is found through `-I`."""
-    is_prototype = binding.owner.type == "declaration" and binding.parameters is not None
-    return is_prototype or binding.owner.type == "using_declaration"
+def _name_end(node: Node) -> int:
+    return (node.child_by_field_name("name") or node).end_byte
 
 
 def uncast(node: Node) -> Node:
@@ -45,41 +44,15 @@ def uncast(node: Node) -> Node:
     return node
 
 
-def with_casts(node: Node) -> Node:
-    """The reverse: the outermost expression that only casts this one."""
-    while (outer := _holding_expression(node)) and _cast_operand(outer) == node:
-        node = outer
-    return node
-
-
-def is_null(node: Node) -> bool:
-    return text_of(uncast(node)) in _NULL
-
-
 def operand_of(node: Node, symbol: str) -> Node | None:
     """The `x` of `&x` or `*x`."""
     is_such = node.type == "pointer_expression" and node.text.startswith(symbol.encode())
     return node.child_by_field_name("argument") if is_such else None
 
 
-def variable_of(node: Node, scopes: Scopes) -> Binding | None:
-    return scopes.look_up(text_of(node), node) if node.type == "identifier" else None
-
-
 def call_taking(argument: Node) -> Node | None:
     outer = _holding_expression(argument)
     return outer if outer and outer.type == "call_expression" and argument in arguments_of(outer) else None
-
-
-def passed_for(parameter: Binding, call: Node) -> Node | None:
-    """What a call of its function gives for it: an argument, or else its default."""
-    listed = parameter.owner.parent
-    if listed is None or listed.type != "parameter_list" or parameter.owner.type.startswith("variadic"):
-        return None
-    if contains(parameter.scope, call):  # the call is of a lambda, which sees its own function's parameters
-        return None
-    index = listed.named_children.index(parameter.owner)
-    return next(iter(arguments_of(call)[index:]), parameter.owner.child_by_field_name("default_value"))
 
 
 def _holding_expression(node: Node) -> Node | None:

@@ -29,7 +29,7 @@ def owns_array(variable: Binding, scopes: Scopes, depth: int = 0) -> bool:
     if _LIBRARY_ARRAY.match(variable.type_text):
         return True
     name = variable.type_text.partition("<")[0].removeprefix("struct ").strip()
-    declared = scopes.look_up(name, variable.name) if depth < _DEEPEST else None
+    declared = scopes.nearest(name, variable.name) if depth < _DEEPEST else None
     if declared and declared.owner.type in ("type_definition", "alias_declaration"):
         return owns_array(declared, scopes, depth + 1)
     body = declared.owner.child_by_field_name("body") if declared else None

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from inspector.model.source import SourceLoop
-from inspector.source.arithmetic import Number
-from inspector.source.constants import Constants
+from inspector.source.literals import integer_literal
 from inspector.source.outline import Outline
+from inspector.source.scopes import Scopes
 from inspector.source.syntax import text_of
 from inspector.source.tree import Node
 
@@ -24,7 +24,7 @@ def find_source_loops(outlines: Iterable[Outline]) -> tuple[SourceLoop, ...]:
 
 
 def _iter_loops(outline: Outline) -> Iterator[SourceLoop]:
-    locate, constants = outline.syntax.locate, Constants(outline.scopes)
+    locate = outline.syntax.locate
     for node in outline.syntax.find(*_STATEMENTS):
         body, condition = node.child_by_field_name("body"), node.child_by_field_name("condition")
         if not body or text_of(condition).strip("() ") in ("0", "false"):  # a macro's `do … while (0)`
@@ -35,14 +35,12 @@ def _iter_loops(outline: Outline) -> Iterator[SourceLoop]:
         else:
             head_end = max(child.end_byte for child in node.children if child.end_byte <= body.start_byte)
             test = start.line, locate(head_end - 1).line
-        yield SourceLoop(start, end.line, test, _step(node.child_by_field_name("update"), constants))
+        yield SourceLoop(start, end.line, test, _step(node.child_by_field_name("update"), outline.scopes))
 
 
-def _step(update: Node | None, constants: Constants) -> int | None:
+def _step(update: Node | None, scopes: Scopes) -> int | None:
     if update and update.type == "update_expression":
         return 1
     if update and text_of(update.child_by_field_name("operator")) in ("+=", "-="):
-        amount = constants.evaluate(text_of(update.child_by_field_name("right")), update)
-        if isinstance(amount, Number) and isinstance(amount.value, int):
-            return abs(amount.value) or None
+        return integer_literal(scopes.constant_text(text_of(update.child_by_field_name("right")))) or None
     return None

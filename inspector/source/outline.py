@@ -58,6 +58,7 @@ class Declaration(Record):
     name: str
     is_local: bool
     variable: Variable | None = None
+    is_function: bool = False
 
 
 class Outline:
@@ -158,7 +159,7 @@ class Outline:
         name, words = unqualified(declared), specifiers_of(node)
         chain = [link.type for link in iter_declarators(declarator) if link.type != "parenthesized_declarator"]
         if chain[-2:-1] == ["function_declarator"] or declared.type == "operator_cast":
-            return Declaration(start, node.end_byte, _space(qualifiers), name, is_local)
+            return Declaration(start, node.end_byte, _space(qualifiers), name, is_local, is_function=True)
         if "tile" in qualifiers:  # its storage is in the tile code's own fatbin
             return Declaration(start, node.end_byte, "device", name, is_local)
         # The head of a function that the grammar could not read looks like a variable.

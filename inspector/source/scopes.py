@@ -1,15 +1,13 @@
-"""Which declaration a name means. Where C++'s rules could pick another one, the answer is None."""
+"""An index of the names in a source: where each is mentioned, and where it is declared."""
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
 
-from inspector.formats.scalars import Scalar, scalar_named
 from inspector.model.record import Record
 from inspector.source.syntax import CLASSES, Syntax, iter_declarators, specifiers_of, text_of
-from inspector.source.tree import FUNCTIONS, Node, iter_ancestors, iter_holders
+from inspector.source.tree import FUNCTIONS, Node, iter_ancestors
 
 LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 
@@ -18,7 +16,6 @@ _LOCAL_SCOPES = ("compound_statement", "if_statement", "switch_statement", "catc
 _NAMED_BY_FIELD = (*CLASSES, "enum_specifier", "enumerator", "alias_declaration", "optional_type_parameter_declaration")
 _NAMED_BY_CHILD = ("using_declaration", "type_parameter_declaration", "variadic_type_parameter_declaration")
 _UNFIELDED = ("reference", "parenthesized", "variadic", "structured_binding", "attributed")
-_DEEPEST_ALIAS = 16
 
 
 class Binding(Record):
@@ -61,7 +58,6 @@ class Scopes:
         for node in syntax.find("identifier", "type_identifier", "field_identifier", "operator_name"):
             self._mentions[text_of(node).replace(" ", "")].append(node)
         self._bindings: dict[str, list[Binding]] = {}
-        self._declared = cache(self._sort_by_scope)
 
     def mentions(self, name: str) -> list[Node]:
         return self._mentions.get(name, [])
@@ -80,55 +76,18 @@ class Scopes:
         """Prototypes and definitions. An explicit instantiation is a use."""
         return sum(binding.owner.type in ("declaration", "function_definition") for binding in self.bindings(name))
 
-    def look_up(self, name: str, use: Node) -> Binding | None:
-        *qualifiers, last = name.split("::")
-        by_scope, shared = self._declared(last)
-        if qualifiers:
-            only = _only(shared)
-            return only if only and self._is_in(only, qualifiers[-1]) else None
-        # A base class or another part of a namespace may hold the name too, out of sight of this walk.
-        is_hidden = False
-        for scope in iter_holders(use) if by_scope else ():
-            is_class = scope.type == "field_declaration_list"
-            here = [b for b in by_scope.get(scope, ()) if is_class or b.name.start_byte <= use.start_byte]
-            if here:
-                return None if is_hidden and any(b not in here for b in shared) else _only(here)
-            is_hidden |= is_class or scope.type == "namespace_definition" or _is_out_of_line(scope)
-        only = _only(shared)
-        return only if only and only.scope.type == "declaration_list" else None
+    def nearest(self, name: str, use: Node) -> Binding | None:
+        """The last declaration before `use` whose braces enclose it, or else the only one that is not local."""
+        bindings = self.bindings(name.rpartition("::")[2])
+        around = [b for b in bindings if b.name.start_byte <= use.start_byte < b.scope.end_byte]
+        shared = [binding for binding in bindings if not binding.is_local]
+        return around[-1] if around else shared[0] if len(shared) == 1 else None
 
-    def scalar(self, type_text: str, use: Node, depth: int = 0) -> Scalar | None:
-        """The arithmetic type that a type's name stands for, through the user's aliases."""
-        name = re.sub(r"\bconst\b", "", type_text).strip()
-        if not self.bindings(name.rpartition("::")[2]):
-            return scalar_named(name)
-        repeats = self.bindings(name)  # headers often declare one alias again, word for word
-        is_repeated = (
-            len({(b.scope, b.declarator.type, text_of(b.owner)) for b in repeats}) == 1 and not repeats[0].is_local
-        )
-        alias = self.look_up(name, use) or (repeats[0] if is_repeated else None)
-        if alias and alias.owner.type in ("type_definition", "alias_declaration") and not alias.shape:
-            is_plain = depth < _DEEPEST_ALIAS and "volatile" not in alias.specifiers
-            return self.scalar(alias.type_text, alias.owner, depth + 1) if is_plain else None
-        return None
-
-    def is_dim3(self, type_text: str) -> bool:
-        return type_text.removeprefix("::") == "dim3" and not self.bindings("dim3")
-
-    def _sort_by_scope(self, name: str) -> tuple[dict[Node, list[Binding]], list[Binding]]:
-        """Each scope's bindings, and those that are not local."""
-        by_scope: defaultdict[Node, list[Binding]] = defaultdict(list)
-        for binding in self.bindings(name):
-            by_scope[binding.scope].append(binding)
-        return by_scope, [binding for binding in self.bindings(name) if not binding.is_local]
-
-    def _is_in(self, binding: Binding, qualifier: str) -> bool:
-        holder = binding.scope if binding.scope.type == "enum_specifier" else binding.scope.parent
-        if holder is None or not qualifier:
-            return holder is None and not qualifier
-        if text_of(holder.child_by_field_name("name")).rpartition("::")[2] != qualifier:
-            return False
-        return all(other.owner == holder for other in self.bindings(qualifier))  # and no alias or parameter
+    def constant_text(self, text: str) -> str:
+        """The initializer, if the text is a name that the file declares just once, as a constant. Else the text."""
+        bindings = self.bindings(text)
+        is_constant = len(bindings) == 1 and bindings[0].specifiers & {"const", "constexpr"}
+        return (is_constant and text_of(bindings[0].declarator.child_by_field_name("value"))) or text
 
 
 def binding_at(name: Node) -> Binding | None:
@@ -146,10 +105,6 @@ def binding_at(name: Node) -> Binding | None:
     )
     scope = _scope_of(owner) if declares else None
     return Binding(name, node, owner, scope) if scope else None
-
-
-def _only(bindings: list[Binding]) -> Binding | None:
-    return bindings[0] if len(bindings) == 1 else None
 
 
 def _only_refers(owner: Node) -> bool:
@@ -182,9 +137,3 @@ def _scope_of(owner: Node) -> Node | None:
         if outer.type in _SHARED_SCOPES or outer.type in _LOCAL_SCOPES:
             return outer
     return None
-
-
-def _is_out_of_line(node: Node) -> bool:
-    return node.type == "function_definition" and any(
-        link.type == "qualified_identifier" for link in iter_declarators(node.child_by_field_name("declarator"))
-    )

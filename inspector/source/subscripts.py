@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from inspector.model.record import Record
-from inspector.source.arithmetic import parse_literal
 from inspector.source.calls import arguments_of, call_taking, callee_of, operand_of, uncast
+from inspector.source.literals import integer_literal
 from inspector.source.syntax import declared_name, iter_declarators, text_of
 from inspector.source.tree import Node, iter_descendants, parse_tree
 
@@ -24,7 +24,7 @@ class ArrayShape(Record):
 
     def row_bytes(self, size: int, element_bytes: int | None) -> int | None:
         """The length of the last dimension, where the whole `size` and the bounds as written tell it."""
-        *outer, last = ((number := parse_literal(text)) and number.value for text in self.bounds)
+        *outer, last = map(integer_literal, self.bounds)
         if outer and all(outer):
             for bound in outer:
                 size //= int(bound or 1)

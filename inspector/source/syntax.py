@@ -40,7 +40,6 @@ _QUALIFIERS = {"host", "device", "global", "shared", "constant", "managed", "til
 class Syntax:
     def __init__(self, preprocessed: str) -> None:
         self.rows = code_rows(preprocessed)
-        self.has_packing = bool(re.search(r"pragma\s+pack\b", preprocessed))
         self.source = "".join(row.text + "\n" for row in self.rows).encode()
         self.row_starts = [0, *accumulate(len(row.text.encode()) + 1 for row in self.rows)]
         self._qualifiers: list[tuple[int, str]] = []
@@ -53,6 +52,20 @@ class Syntax:
 
     def locate(self, offset: int) -> Location:
         return self.rows[min(bisect_right(self.row_starts, offset), len(self.rows)) - 1].at
+
+    def last_node_on(self, at: Location) -> Node | None:
+        """The innermost node that holds the last character of a line."""
+        index = self._row_indexes.get(at)
+        if index is None:
+            return None
+        end, node = self.row_starts[index] + len(self.rows[index].text.rstrip().encode()), self.root
+        while inner := next((each for each in node.named_children if each.start_byte < end <= each.end_byte), None):
+            node = inner
+        return node
+
+    @cached_property
+    def _row_indexes(self) -> dict[Location, int]:
+        return {row.at: index for index, row in enumerate(self.rows)}
 
     def qualifiers(self, start: int, end: int) -> set[str]:
         low, high = (bisect_left(self._qualifiers, (offset, "")) for offset in (start, end))

@@ -41,7 +41,7 @@ template <class T> __global__ void instantiated(T) {}
 template __global__ void instantiated<int>(int);
 
 int main(int argc, char **) {
-    float *x = nullptr;
+    float *x; cudaMalloc(&x, 1 << 20);
     std::vector<float> host(argc);
     double step = 0.1 * argc;
     const size_t small = 100;

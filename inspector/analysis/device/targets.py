@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from inspector.analysis.device.spills import iter_kernels_with_spills
 from inspector.formats.binary.cubin import Cubin
 from inspector.formats.names import parse_name
+from inspector.formats.nvcc.struct_parameters import StructParameters
 from inspector.formats.ptx.kernels import ptx_kernels
 from inspector.formats.sass import parse_sass
 from inspector.model.architecture import Arch
@@ -22,7 +23,9 @@ _SET_BY_LINKER = ("registers", "shared_bytes", "stack_bytes", "barriers")
 class KernelNamer:
     """Gives each kernel its source location, and its parameters their names."""
 
-    def __init__(self, functions: Iterable[Function]) -> None:
+    def __init__(self, functions: Iterable[Function], front_end: str = "") -> None:
+        """`front_end` is the device front end's C, which gives the members of struct parameters."""
+        self._structs = StructParameters(front_end)
         self.functions = {
             symbol: function for function in functions for fate in function.device for symbol in fate.symbols
         }
@@ -34,7 +37,11 @@ class KernelNamer:
 
     def _named(self, kernel: Kernel) -> Kernel:
         function = self.functions.get(kernel.symbol)
-        return replace(named_parameters(kernel, function), at=function.at if function else None)
+        params = (
+            replace(param, members=self._structs.members(kernel.symbol, index, param.size))
+            for index, param in enumerate(named_parameters(kernel, function).params)
+        )
+        return replace(kernel, params=tuple(params), at=function.at if function else None)
 
 
 def named_parameters(kernel: Kernel, function: Function | None) -> Kernel:

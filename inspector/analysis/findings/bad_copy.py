@@ -1,73 +1,83 @@
-"""A copy whose direction does not match its pointers, or that overruns its source or destination."""
+"""A copy or memset whose pointers do not suit it, or that overruns its source or destination."""
 
 from collections.abc import Iterator
 
-from inspector.analysis.host.origins import Origin, Origins
-from inspector.analysis.host.runtime_calls import DIRECTIONS, RuntimeCall, iter_runtime_calls
-from inspector.formats.scalars import SIZE
-from inspector.model.findings import CopyOperand, CopyTooLong, Finding, WrongCopyDirection
+from inspector.analysis.host.execution.calls import user_site
+from inspector.analysis.host.execution.events import RuntimeCall
+from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.host.runtime_calls import Operand, bytes_of, iter_operands, number_of, stated_direction
+from inspector.model.findings import CopyOperand, CopyTooLong, Finding, InvalidCopyOperand, WrongCopyDirection
 from inspector.model.source import Location
-from inspector.source.calls import operand_of, uncast, variable_of
-from inspector.source.outline import Outline
-from inspector.source.reachability import Reachability
+from inspector.source.calls import uncast
 from inspector.source.syntax import text_of
-from inspector.source.tree import Node
 
-_ENDS: tuple[str, ...] = ("from", "to", "from_object", "to_object")
 _OTHER_SIDE = {"host": "device", "device": "pageable"}  # the memory that an end said to be on a side cannot be
 
 
-def iter_bad_copies(outline: Outline, origins: Origins) -> Iterator[Finding]:
-    flow = Reachability(origins.constants)
-    for call in iter_runtime_calls(outline):
-        if call.function.kind in ("copy", "set") and (moved := _bytes_moved(call, origins)) != 0:
-            roles = (role for role in _ENDS if role in call.arguments)
-            ends = {role: origin for role in roles if (origin := origins.of(call.arguments[role]))}
-            at = outline.syntax.locate(call.node.start_byte)
-            finding = _wrong_direction(call, ends, at, origins) or _too_long(call, moved, ends, at, origins)
-            if finding and not flow.is_never_reached(call.node):
-                yield finding
+def iter_bad_copies(host: HostFacts) -> Iterator[Finding]:
+    for call in host.iter_events():
+        if not isinstance(call, RuntimeCall) or call.function.kind not in ("copy", "set") or not call.position:
+            continue
+        if bytes_of(call, host.given) != 0 and (finding := _CopyCheck(call, call.position.at, host).finding()):
+            yield finding
 
 
-def _wrong_direction(call: RuntimeCall, ends: dict[str, Origin], at: Location, origins: Origins) -> Finding | None:
-    given = text_of(call.arguments.get("direction"))
-    if (direction := DIRECTIONS.get(given)) is None:
+class _CopyCheck:
+    def __init__(self, call: RuntimeCall, at: Location, host: HostFacts) -> None:
+        self._call, self._at, self._host = call, at, host
+        self._operands = list(iter_operands(call, host.given))
+
+    def finding(self) -> Finding | None:
+        return self._invalid_operand() or self._wrong_direction() or self._too_long()
+
+    def _invalid_operand(self) -> Finding | None:
+        call = self._call
+        for role in ("to", "from"):
+            if number_of(call, role, self._host.given) == 0:
+                return InvalidCopyOperand(call.name, self._described(role), "null", at=self._at)
+        width = number_of(call, "width", self._host.given)
+        for operand in self._operands:
+            target, described = operand.pointer.object, self._described(operand.role)
+            if operand.role.endswith("symbol"):
+                if target.kind == "device" or (target.kind == "pageable" and not target.symbol):
+                    return InvalidCopyOperand(call.name, described, "not_symbol", at=self._at)
+            elif target.kind == "shadow":
+                return InvalidCopyOperand(call.name, described, "shadow", at=self._at)
+            elif target.kind == "pageable" and call.function.kind == "set" and not self._host.may_use_any_host_memory:
+                return InvalidCopyOperand(call.name, described, "pageable", at=self._at)
+            if width and operand.pitch is not None and operand.pitch < width:
+                return InvalidCopyOperand(call.name, described, "pitch", (width, operand.pitch), at=self._at)
         return None
-    sides = dict(zip(("from", "to"), direction.split("_to_"), strict=True))
-    wrong = {
-        role: _operand(call, role, origin)
-        for role in ("to", "from")
-        if (origin := ends.get(role)) and origin.memory == _OTHER_SIDE[sides[role]] and not origin.is_symbol
-    }
-    if not wrong:
+
+    def _wrong_direction(self) -> Finding | None:
+        if (direction := stated_direction(self._call)) is None:
+            return None
+        sides = dict(zip(("from", "to"), direction.split("_to_"), strict=True))
+        wrong = [
+            each for each in self._operands if each.pointer.object.kind == _OTHER_SIDE.get(sides.get(each.role, ""))
+        ]
+        if not wrong:
+            return None
+        addressed = next((each.pointer.object.name for each in wrong if each.pointer.object.is_pointer), None)
+        operands = tuple(self._described(each.role) for each in wrong)
+        return WrongCopyDirection(self._call.name, direction, operands, addressed, at=self._at)
+
+    def _too_long(self) -> Finding | None:
+        for operand in self._operands:
+            room = self._room(operand)
+            if operand.length and room is not None and operand.length > room:
+                described, given = self._described(operand.role), self._host.given.assumptions.values
+                return CopyTooLong(self._call.name, described, operand.length, max(room, 0), given, at=self._at)
         return None
-    pointer = next(filter(None, (_pointer_under(call.arguments[role], origins) for role in wrong)), None)
-    return WrongCopyDirection(call.name, given, tuple(wrong.values()), pointer, at=at)
 
+    def _room(self, operand: Operand) -> int | None:
+        size = operand.pointer.object.size
+        total = self._host.given.quantity(size, self._call.guard).value if size else None
+        return None if total is None else total - (operand.start or 0)
 
-def _operand(call: RuntimeCall, role: str, origin: Origin) -> CopyOperand:
-    text = text_of(uncast(call.arguments[role]))
-    return CopyOperand("source" if role.startswith("from") else "destination", text, origin.summary)
-
-
-def _pointer_under(argument: Node, origins: Origins) -> str | None:
-    """The `p` of `&p`."""
-    pointer = operand_of(uncast(argument), "&")
-    variable = pointer and variable_of(pointer, origins.scopes)
-    return text_of(pointer) if variable and variable.shape[-1:] == ["pointer"] else None
-
-
-def _bytes_moved(call: RuntimeCall, origins: Origins) -> int | None:
-    count = call.arguments.get("bytes")
-    return origins.constants.integer(text_of(count), count, SIZE) if count else None
-
-
-def _too_long(
-    call: RuntimeCall, moved: int | None, ends: dict[str, Origin], at: Location, origins: Origins
-) -> Finding | None:
-    for role, origin in ends.items():
-        room = None if origin.bytes is None else origin.bytes - (origin.offset or 0)
-        if moved and room is not None and moved > room:
-            operand, given = _operand(call, role, origin), tuple(origins.constants.assumed.items())
-            return CopyTooLong(call.name, operand, moved, max(room, 0), origin.size_text, given, at=at)
-    return None
+    def _described(self, role: str) -> CopyOperand:
+        excerpts, pointer = self._host.excerpts, self._call.pointer(role)
+        written = excerpts.arguments(user_site(self._call.stack)).get(role)
+        text = text_of(written and uncast(written)) or (pointer.object.name if pointer else "")
+        allocation = excerpts.allocation(pointer.object) if pointer else None
+        return CopyOperand("source" if role.startswith("from") else "destination", text, allocation)

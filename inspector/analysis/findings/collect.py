@@ -12,37 +12,42 @@ from inspector.analysis.findings.host_pointer import iter_host_pointers
 from inspector.analysis.findings.launch_fails import iter_failures
 from inspector.analysis.findings.local_array import iter_arrays_in_memory
 from inspector.analysis.findings.local_copy import iter_local_copies
+from inspector.analysis.findings.missing_sync import iter_missing_syncs
 from inspector.analysis.findings.narrowed_argument import iter_narrowings
 from inspector.analysis.findings.out_of_bounds import iter_overruns
 from inspector.analysis.findings.register_spill import iter_spills
 from inspector.analysis.findings.unused_kernel import iter_unused_kernels
-from inspector.analysis.host.origins import Origins
-from inspector.model.architecture import Arch
+from inspector.analysis.findings.use_after_free import iter_uses_after_free
+from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.host.memory_use import MemoryUses
+from inspector.analysis.launch.launches import LaunchAnalysis
 from inspector.model.findings import Finding
 from inspector.model.program import Inspection
-from inspector.source.constants import Constants
 from inspector.source.outline import Outline
 
 
 def collect_findings(
-    inspection: Inspection, outline: Outline, origins: Origins, devices: dict[Arch, Constants]
+    inspection: Inspection, outlines: list[Outline], host: HostFacts, launches: LaunchAnalysis
 ) -> tuple[Finding, ...]:
     """The most serious kinds come first."""
-    host = origins.constants
+    devices = {outline.arch: outline.scopes for outline in outlines if outline.arch}
+    uses = MemoryUses(inspection, host, launches)
     targets = [(t, devices[t.ptx.arch]) for t in inspection.targets if t.ptx and t.ptx.arch in devices]
     findings = [
         *(finding for launch in inspection.launches for finding in iter_failures(launch)),
         *sorted(iter_overruns(inspection), key=lambda finding: finding.at or ()),
         *iter_empty_kernels(inspection),
-        *iter_host_pointers(inspection, origins),
-        *iter_bad_copies(outline, origins),
-        *iter_device_pointers_on_host(outline, origins),
-        *iter_narrowings(inspection, host),
+        *iter_host_pointers(inspection, host),
+        *iter_bad_copies(host),
+        *iter_device_pointers_on_host(host),
+        *iter_uses_after_free(host, uses),
+        *iter_missing_syncs(host, uses),
+        *iter_narrowings(inspection, host, launches),
         *(finding for target in inspection.targets for finding in iter_spills(inspection, target)),
         *(finding for target, device in targets for finding in iter_arrays_in_memory(inspection, target, device)),
         *(finding for target, device in targets for finding in iter_local_copies(target, device)),
         *(finding for target, device in targets for finding in iter_double_literals(target, device)),
-        *iter_unused_kernels(inspection, [host, *devices.values()]),
+        *iter_unused_kernels(inspection, [outline.scopes for outline in outlines]),
     ]
     return _merge_duplicates(findings)
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from inspector.formats.names import parse_name
-from inspector.formats.scalars import DOUBLE, FLOAT
 from inspector.ir.effects import Semantics, Store
-from inspector.ir.expr import Conversion, Expr, Op
+from inspector.ir.expr import Conversion, Expr, Op, float_constant, number_of
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation
 from inspector.ir.types import Type
@@ -18,18 +17,18 @@ from inspector.model.code import PtxFunction
 from inspector.model.findings import DoubleLiteral, Finding
 from inspector.model.program import Target
 from inspector.model.source import Location
-from inspector.source.arithmetic import Number, convert, parse_literal
-from inspector.source.constants import Constants
+from inspector.source.literals import real_literal
+from inspector.source.scopes import Scopes
 from inspector.source.syntax import text_of
-from inspector.source.tree import Node
+from inspector.source.tree import Node, iter_descendants
 
 _DOUBLE = re.compile(r"\bdouble(?:\d\w*)?\b")  # also vector types such as `double2`
 
 
-def iter_double_literals(target: Target, device: Constants) -> Iterator[Finding]:
+def iter_double_literals(target: Target, scopes: Scopes) -> Iterator[Finding]:
     if target.ptx is None:
         return
-    literals = cache(lambda: _double_literals(device))  # seldom needed
+    literals = cache(lambda: _double_literals(scopes))  # seldom needed
     for function in target.ptx.functions:
         if _DOUBLE.search(str(parse_name(function.symbol))):
             continue
@@ -82,24 +81,25 @@ def _is_constant(operation: Operation, function: Function) -> bool:
     return bool(assignments) and all(value.op is Op.CONST for _, value in assignments)
 
 
-def _double_literals(device: Constants) -> dict[Location, Node]:
+def _double_literals(scopes: Scopes) -> dict[Location, Node]:
     """For each line, one double literal that is an operand. Functions that mention `double` are skipped."""
-    syntax = device.scopes.syntax
+    syntax = scopes.syntax
     exact: dict[Location, Node] = {}  # such as 0.5, which the compiler may have narrowed itself
     inexact: dict[Location, Node] = {}
     for literal in syntax.find("number_literal"):
-        number = parse_literal(text_of(literal).lstrip("+-"))
-        if number and number.type == DOUBLE and _is_operand(literal, device):
+        text = text_of(literal)
+        value = None if text.endswith(("f", "F")) else real_literal(text)
+        if value is not None and _is_operand(literal, scopes):
             function = literal.function
             if function and not _DOUBLE.search(text_of(function)):
-                found = exact if convert(number, FLOAT).value == number.value else inexact
+                found = exact if number_of(float_constant(value, Type.F32), Type.F32) == value else inexact
                 found.setdefault(syntax.locate(literal.start_byte), literal)
     return exact | inexact
 
 
-def _is_operand(node: Node, device: Constants) -> bool:
+def _is_operand(node: Node, scopes: Scopes) -> bool:
     """Whether it feeds run-time arithmetic. The literals in `(float)(1.0 / 3.0)` do not: they are folded."""
-    while node.parent and _is_folded(node.parent, device):
+    while node.parent and _is_folded(node.parent, scopes):
         node = node.parent
     outer = node.parent
     if outer and outer.type == "assignment_expression":
@@ -107,8 +107,8 @@ def _is_operand(node: Node, device: Constants) -> bool:
     return outer is not None and outer.type == "binary_expression"
 
 
-def _is_folded(expression: Node, device: Constants) -> bool:
+def _is_folded(expression: Node, scopes: Scopes) -> bool:
     if expression.type != "binary_expression":
         return expression.type in ("parenthesized_expression", "unary_expression")
-    value = device.evaluate(text_of(expression), expression)
-    return isinstance(value, Number) and value.value is not None
+    leaves = (scopes.constant_text(text_of(node)) for node in iter_descendants(expression) if not node.named_children)
+    return all(text.lstrip("+-.")[:1].isdigit() for text in leaves)

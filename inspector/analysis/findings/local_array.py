@@ -17,7 +17,6 @@ from inspector.model.code import Instruction, Routine, user_line
 from inspector.model.findings import Finding, LocalArray
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
-from inspector.source.constants import Constants
 from inspector.source.local_arrays import iter_local_arrays, owns_array
 from inspector.source.scopes import Binding, Scopes
 from inspector.source.syntax import text_of
@@ -35,11 +34,11 @@ class _Access(NamedTuple):
     objects: set[Operation]  # the operations that take the address of an object in the stack frame
 
 
-def iter_arrays_in_memory(inspection: Inspection, target: Target, device: Constants) -> Iterator[Finding]:
+def iter_arrays_in_memory(inspection: Inspection, target: Target, scopes: Scopes) -> Iterator[Finding]:
     if target.ptx is None or target.is_debug_build:
         return
     stacks = {kernel.symbol: kernel.stack_bytes for kernel in target.kernels}
-    arrays = cache(lambda: _arrays_by_line(device.scopes))  # seldom needed
+    arrays = cache(lambda: _arrays_by_line(scopes))  # seldom needed
     for function in target.ptx.functions:
         stack = stacks.get(function.symbol)
         if stack == 0 or not any(_is_local(instruction, "ld") for instruction in function.instructions):
@@ -57,9 +56,9 @@ def iter_arrays_in_memory(inspection: Inspection, target: Target, device: Consta
                 stack_bytes=stack,
                 access_at=at,
                 opcode=access.operation.instruction.opcode,
-                subscript=None if access.depends_on == "constant" else _subscript(name, at, device.scopes),
+                subscript=None if access.depends_on == "constant" else _subscript(name, at, scopes),
                 loop=access.loop,
-                at=device.scopes.syntax.locate(array.name.start_byte),
+                at=scopes.syntax.locate(array.name.start_byte),
                 symbols=(function.symbol,) if function.kind == "entry" else (),
             )
 
@@ -116,7 +115,7 @@ def _arrays_by_line(scopes: Scopes) -> dict[Location, list[Binding]]:
     busy = {row.at for row in syntax.rows if _USES_LOCAL_MEMORY.search(row.text)}
     indexed: set[Binding] = set()
     for subscript in syntax.find("subscript_expression"):
-        if base := scopes.look_up(re.split(r"\W", text_of(subscript))[0], subscript):
+        if base := scopes.nearest(re.split(r"\W", text_of(subscript))[0], subscript):
             indexed.add(base)
             if _may_hide_an_array(base, scopes):
                 busy.add(syntax.locate(subscript.start_byte))
@@ -132,7 +131,7 @@ def _may_hide_an_array(base: Binding, scopes: Scopes) -> bool:
     """Whether `base` may alias a local array, as a view does, or a pointer after `pointer = values`."""
     if not base.is_local or base.owner.type != "declaration" or owns_array(base, scopes):
         return False
-    sources = (scopes.look_up(name, base.name) for name in re.findall(r"\w+", text_of(base.declarator)))
+    sources = (scopes.nearest(name, base.name) for name in re.findall(r"\w+", text_of(base.declarator)))
     return not base.shape or any(source and source.is_local and owns_array(source, scopes) for source in sources)
 
 

@@ -10,13 +10,12 @@ from inspector.lift.ptx.opcodes import parse_opcode
 from inspector.model.code import PtxFunction
 from inspector.model.findings import Finding, LocalCopy
 from inspector.model.program import Kernel, Target
-from inspector.source.constants import Constants
 from inspector.source.local_arrays import iter_local_arrays
 from inspector.source.scopes import Scopes
 from inspector.source.syntax import declared_name, text_of
 
 
-def iter_local_copies(target: Target, device: Constants) -> Iterator[Finding]:
+def iter_local_copies(target: Target, scopes: Scopes) -> Iterator[Finding]:
     if target.ptx is None or target.is_debug_build:
         return
     kernels = {kernel.symbol: kernel for kernel in target.kernels if kernel.stack_bytes != 0}
@@ -25,7 +24,7 @@ def iter_local_copies(target: Target, device: Constants) -> Iterator[Finding]:
             continue
         for index, store in _copied_parameters(entry).items():
             name, size = kernel.params[index].name, kernel.params[index].size
-            if name and not _fills_an_array(name, kernel, device.scopes):
+            if name and not _fills_an_array(name, kernel, scopes):
                 opcode, symbols = store.instruction.opcode, (kernel.symbol,)
                 yield LocalCopy(kernel.name, name, size, opcode, kernel.stack_bytes, at=kernel.at, symbols=symbols)
 

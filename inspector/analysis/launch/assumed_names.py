@@ -1,67 +1,59 @@
 """The names that `--assume` can give a value to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
+from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.launch.invocations import iter_quantities, normal_name
 from inspector.analysis.launch.limits import impossible_sizes
 from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.errors import InputError
 from inspector.model.assumptions import NO_ASSUMPTIONS, Assumptions
 from inspector.model.capture import Note
 from inspector.model.launch_errors import LaunchError
-from inspector.model.program import Inspection
-from inspector.model.source import Launch
-from inspector.source.arithmetic import UNTYPED
-from inspector.source.constants import Constants
-from inspector.source.formulas import iter_parts
+from inspector.model.program import Inspection, Kernel
 
 _MOST_LISTED = 40
 _SIZE_OPTIONS = {"--grid", "--block", "--shared"}
+_WHY_IDLE = "the source already fixes that value, or nothing depends on it"
 
 
-def variable_names(launches: Sequence[Launch], host: Constants) -> tuple[str, ...]:
-    """Those that the launches leave open, and the assumed ones that the host's code has."""
-    invocations = [invocation for launch in launches for invocation in launch.invocations]
-    sizes = [size for each in invocations for size in (*each.block, *each.grid, each.shared)]
-    arguments = [f for each in invocations for f in each.arguments if f.type != UNTYPED.name]  # no pointer
-    parts = (part for formula in (*sizes, *arguments) for part in iter_parts(formula))
-    present = (name for name in host.assumed if name in host.used or _is_variable(name, host))
-    return tuple(dict.fromkeys((*(part.text.replace(" ", "") for part in parts if part.text), *present)))
-
-
-def _is_variable(name: str, host: Constants) -> bool:
-    return any(
-        not binding.shape and host.scalar(binding.type_text, binding.owner) for binding in host.scopes.bindings(name)
+def with_assumed_names(inspection: Inspection, host: HostFacts) -> Inspection:
+    """Notes the names that are open, and the assumptions that have no effect, since they overrule nothing."""
+    given, assumptions = host.given, inspection.assumptions
+    inspection = replace(
+        inspection, variable_names=tuple(dict.fromkeys((*given.open_names, *sorted(given.used_names))))
     )
-
-
-def iter_unused_assumptions(inspection: Inspection, host: Constants) -> Iterator[Note]:
-    """An assumption fills in what is open, and overrules nothing."""
-    assumptions = inspection.assumptions
     if assumptions == NO_ASSUMPTIONS:
-        return
-    invocations = [each for launch in inspection.launches if launch.is_resolved for each in launch.invocations]
-    launched = {symbol for each in invocations for symbol in each.symbols}
+        return inspection
+    launched = {symbol for launch in inspection.launches for each in launch.invocations for symbol in each.symbols}
     unlaunched = [kernel for kernel in inspection.kernels if kernel.symbol not in launched]
-    used = host.used | {parameter.name for kernel in unlaunched for parameter in kernel_parameters(kernel)}
-    used |= _SIZE_OPTIONS if unlaunched else set()
-    used |= _filling_in(inspection)
-    known = {*_assumable(inspection), *_SIZE_OPTIONS}
+    used = {*given.used_names, *_filling_in(inspection), *_parameter_names(unlaunched), *(unlaunched and _SIZE_OPTIONS)}
+    used = set(map(normal_name, used))
+    idle, notes = [], []
     for words in assumptions.words:
         name = words.removeprefix("--assume ").replace("=", " ").split()[0]
-        if name in known and name not in used:
-            yield Note(f"`{words}` has no effect: the source already fixes that value, or no launch uses it.")
+        exists = name in _SIZE_OPTIONS or name in _assumable(inspection) or host.scopes.bindings(name)
+        if exists and normal_name(name) not in used:
+            idle.append(name)
+            notes.append(Note(f"`{words}` has no effect on the source's launches: {_WHY_IDLE}."))
+    return replace(inspection, idle_assumptions=tuple(idle), notes=tuple(notes))
 
 
-def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspection]) -> None:
+def require_assumed_names(assumptions: Assumptions, inspections: Sequence[Inspection], *, must_matter: bool) -> None:
     """Each name has to mean something in one of the inputs. One that does not compile has no names to go by."""
     if not assumptions.values or not inspections or any(inspection.failed for inspection in inspections):
         return
-    names = dict.fromkeys(name for inspection in inspections for name in _assumable(inspection))
+    where = " or ".join(dict.fromkeys(inspection.name for inspection in inspections))
     for name, _ in assumptions.values:
-        if name not in names:
-            listed = ", ".join(list(names)[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
-            where = " or ".join(dict.fromkeys(inspection.name for inspection in inspections))
+        knowing = [each for each in inspections if normal_name(name) in map(normal_name, _known_names(each))]
+        if not knowing:
+            names = list(dict.fromkeys(name for inspection in inspections for name in _assumable(inspection)))
+            listed = ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
             raise InputError(f"--assume {name}: {where} has no such variable. Valid names: {listed or 'none'}.")
+        if must_matter and all(name in inspection.idle_assumptions for inspection in knowing):
+            raise InputError(f"--assume {name} has no effect on {where}: {_WHY_IDLE}.")
 
 
 def invalid_size_options(assumptions: Assumptions, inspections: Sequence[Inspection]) -> dict[str, LaunchError]:
@@ -75,10 +67,20 @@ def invalid_size_options(assumptions: Assumptions, inspections: Sequence[Inspect
 def _filling_in(inspection: Inspection) -> set[str]:
     """The names and options that some launch of the source rests on."""
     invocations = (each for launch in inspection.launches for each in launch.invocations)
-    formulas = (f for each in invocations for f in (*each.grid, *each.block, each.shared, *each.arguments))
-    return {premise.name for formula in formulas for premise in formula.assumed}
+    return {premise.name for each in invocations for quantity in iter_quantities(each) for premise in quantity.premises}
+
+
+def _known_names(inspection: Inspection) -> list[str]:
+    return [*_assumable(inspection), *inspection.idle_assumptions]
 
 
 def _assumable(inspection: Inspection) -> list[str]:
-    parameters = (parameter for kernel in inspection.kernels for parameter in kernel_parameters(kernel))
-    return [*inspection.variable_names, *(parameter.name for parameter in parameters if parameter.kind != "pointer")]
+    return [*inspection.variable_names, *_parameter_names(inspection.kernels)]
+
+
+def _parameter_names(kernels: Iterable[Kernel]) -> list[str]:
+    """A struct's numbers are named as its members."""
+    parameters = (parameter for kernel in kernels for parameter in kernel_parameters(kernel))
+    return [
+        each.name for parameter in parameters for each in parameter.members or (parameter,) if each.kind != "pointer"
+    ]

@@ -1,10 +1,9 @@
 """Where the host's call at a launch really leads: to which entries, or to none."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from inspector.analysis.source.evidence import HostEvidence
-from inspector.formats.gimple import Edge
 from inspector.formats.graph import reachable
 from inspector.formats.kernel_names import kernel_names
 from inspector.model.program import Stub
@@ -16,6 +15,10 @@ class Callees(Record):
     symbols: tuple[str, ...] = ()
     null_launches: tuple[NullLaunch, ...] = ()
     is_resolved: bool = False  # each of them is launched, and not just one of them
+
+    @property
+    def related_symbols(self) -> tuple[str, ...]:
+        return (*self.symbols, *(entry for null in self.null_launches for entry in null.entries))
 
 
 class CalleeFinder:
@@ -43,25 +46,17 @@ class CalleeFinder:
         ordered = tuple(sorted(symbols, key=self._order.__getitem__))
         return Callees(ordered, nulls, count == 1 or not is_shared) if count else None
 
-    def by_caller(self, calls: set[Edge]) -> tuple[tuple[str, tuple[str, ...]], ...]:
-        """Each host function among the calls of a launch, with the entries that it reaches."""
-        functions: defaultdict[str, set[str]] = defaultdict(set)
-        for call in sorted(calls):
-            functions[call.caller].add(call.callee)
-        followed = {caller: self.follow(called, is_shared=False) for caller, called in functions.items()}
-        return tuple((caller, callees.symbols) for caller, callees in followed.items() if callees)
-
-    def by_spellings(self, written: Mapping[str, str]) -> Callees:
-        """For the kernels that a pointer may hold: each as it is written, with its bare name."""
-        symbols: list[str] = []
-        for text, name in written.items():
-            namesakes = self._namesakes.get(name, [])
-            same = [symbol for symbol in namesakes if _arguments(kernel_names(symbol).title) == _arguments(text)]
-            if not namesakes:
-                return Callees()
-            symbols += same if len(same) == 1 and _arguments(text) else namesakes
-        unique = tuple(dict.fromkeys(symbols))
-        return Callees(unique, (), len(unique) == 1)
+    def kernel_functions(self) -> dict[str, Callees]:
+        """Each kernel's host function, and where it leads."""
+        host = self._host
+        callers = (
+            symbol for symbol, callees in host.calls.callees.items() if any("_device_stub_" in c for c in callees)
+        )
+        return {
+            s: self.follow({s}, is_shared=False) or Callees()
+            for s in callers
+            if s not in host.wrappers and host.next_hops(s)
+        }
 
     def by_name(self, name: str) -> Callees:
         symbols = tuple(self._namesakes.get(name, ()))
@@ -79,8 +74,3 @@ class CalleeFinder:
         if nulls and is_only_use and not is_in_template:  # nothing else can have instantiated it
             symbols = ()
         return Callees(symbols, nulls, len(symbols) + len(nulls) == 1)
-
-
-def _arguments(title: str) -> str:
-    """Template arguments tell instantiations apart only where they are written as the symbol has them."""
-    return title.partition("<")[2].replace(" ", "")

@@ -3,7 +3,8 @@
 Each value comes from the source if that settles it, else from the user's assumptions, else it is picked.
 """
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 from math import prod
 from typing import Literal
 
@@ -12,6 +13,9 @@ from msgspec.structs import replace
 from inspector.analysis.device.occupancy import MAX_BLOCK
 from inspector.analysis.launch.invocations import (
     absent_invocation,
+    input_of,
+    iter_inputs,
+    iter_passed,
     with_arguments,
     with_assumptions,
     with_shared,
@@ -21,18 +25,20 @@ from inspector.analysis.launch.invocations import (
 from inspector.analysis.launch.limits import check_shape, runnable
 from inspector.analysis.launch.parameters import KernelParameter, Kind, kernel_parameters
 from inspector.analysis.launch.picks import USUAL_SIZE, Picks
+from inspector.ir.expr import number_of, resize
 from inspector.ir.function import Function
-from inspector.model.assumptions import Sizes
-from inspector.model.formula import Formula, Premise
+from inspector.ir.simplify import substitute
+from inspector.ir.sums import to_signed
+from inspector.model.assumptions import Premise, Sizes
 from inspector.model.program import Inspection, Kernel
+from inspector.model.quantity import Quantity
 from inspector.model.record import Record
-from inspector.model.source import Allocation, Invocation, Launch, Location
-from inspector.source.arithmetic import convert
-from inspector.source.formulas import number_of
+from inspector.model.source import Allocation, Invocation, Launch, Location, PassedValue
 
 Origin = Literal["source", "user", "picked"]
 
-_SMALLER_SIZES = (256, 32, 16, 8)
+_OTHER_SIZES = (256, 32, 16, 8, 1, 65536)
+_MOST_PER_SITE = 8
 
 
 class Argument(Record):
@@ -47,6 +53,7 @@ class Argument(Record):
     allocation: Allocation | None = None  # what a pointer points into, if that is known
     offset: int | None = None  # of a pointer, in bytes from the start of its allocation
     members: tuple[tuple[int, "Argument"], ...] = ()  # a struct's known numbers and pointers, by byte offset
+    is_unwritten: bool = False  # no copy, memset or kernel can have written to its allocation before the launch
 
     @property
     def known_integer(self) -> int | None:
@@ -69,6 +76,7 @@ class ConcreteLaunch(Record):
     shared_premises: tuple[Premise, ...] = ()
     calls: tuple[Location, ...] = ()  # that lead to the site, the outermost first
     refused: Location | None = None  # the launch that a made-up one stands in for
+    left_out: int = 0  # how many other ways its site runs in, which `concrete_launches` does not return
 
     @property
     def at(self) -> Location | None:
@@ -105,41 +113,114 @@ def concrete_launches(
     `code` is the kernel's PTX, which guides the picks. `size` is what an open count or length is taken to be,
     unless `values` has its name.
     """
-    picks, parameters = Picks(kernel, code, size, values), kernel_parameters(kernel, code)
+    picks = Picks(kernel, code, size, values)
     written = [
-        (launch, invocation)
-        for launch in inspection.launches
-        if (launch.is_resolved or launch.kind == "indirect") and kernel.symbol in launch.symbols
-        for invocation in launch.invocations
+        (site, invocation)
+        for site in inspection.launches
+        if (site.is_resolved or site.kind == "indirect") and kernel.symbol in site.symbols
+        for invocation in site.invocations
         if kernel.symbol in invocation.symbols
     ]
-    if not (found := [(site, each) for site, each in written if not each.is_refused]):
+    accepted: defaultdict[int, list[Invocation]] = defaultdict(list)
+    for site, invocation in written:
+        if not invocation.is_refused:
+            accepted[id(site)].append(invocation)
+    if not accepted:
         absent = with_assumptions(absent_invocation(kernel.symbol), runnable(inspection.assumptions), kernel)
-        made_up = _concrete(kernel, None, _with_picks(absent, parameters, picks), parameters)
+        made_up = concrete_launch(None, absent, picks)
         return [replace(made_up, refused=written[0][0].at if written else None)]
-    launches = [_concrete(kernel, site, _with_picks(each, parameters, picks), parameters) for site, each in found]
-    return list({(id(launch.site), replace(launch, site=None, calls=())): launch for launch in launches}.values())
+    launches: list[ConcreteLaunch] = []
+    for site in (site for site in inspection.launches if id(site) in accepted):
+        chosen, left_out = _representatives(accepted[id(site)])
+        own = (replace(concrete_launch(site, each, picks), left_out=left_out) for each in chosen)
+        launches += {replace(launch, site=None, calls=()): launch for launch in own}.values()
+    return launches
+
+
+def concrete_launch(site: Launch | None, invocation: Invocation, picks: Picks) -> ConcreteLaunch:
+    parameters = kernel_parameters(picks.kernel, picks.code)
+    invocation = _with_picks(invocation, parameters, picks)
+    grid, block, shared = invocation.grid, invocation.block, invocation.shared
+    return ConcreteLaunch(
+        picks.kernel.symbol,
+        site,
+        _sizes(grid),
+        _sizes(block),
+        shared.value or 0,
+        tuple(map(_argument, parameters, invocation.arguments)),
+        _origin(grid),
+        _origin(block),
+        _origin([shared]),
+        _premises(grid),
+        _premises(block),
+        shared.premises if site or shared.value else (),
+        invocation.calls,
+    )
+
+
+def _representatives(invocations: list[Invocation]) -> tuple[list[Invocation], int]:
+    """The first and the last of each chain of calls, where a loop has its extremes, and the number of the others."""
+    distinct: dict[Hashable, Invocation] = {}
+    for invocation in invocations:
+        distinct.setdefault(_shape(invocation), invocation)
+    chains: defaultdict[tuple[Location, ...], list[Invocation]] = defaultdict(list)
+    for invocation in distinct.values():
+        if not (chains[invocation.calls] and _is_any_iteration(invocation)):
+            chains[invocation.calls].append(invocation)
+    extremes = [each for chain in chains.values() for each in (chain[0], *chain[1:][-1:])]
+    chosen = extremes[: _MOST_PER_SITE - 1] + extremes[_MOST_PER_SITE - 1 :][-1:]
+    return chosen, len(distinct) - len(chosen)
+
+
+def _shape(invocation: Invocation) -> Hashable:
+    """Equal for launches that differ only in which allocations of the same sizes they get."""
+    numbers: dict[int, int] = {}
+    arguments = tuple(
+        (
+            replace(each, allocation=None, is_unwritten=False),
+            own and (own.memory, numbers.setdefault(own.number, len(numbers))),
+        )
+        for each in iter_passed(invocation.arguments)
+        for own in [each.allocation]
+    )
+    return invocation.grid, invocation.block, invocation.shared, arguments
+
+
+def _is_any_iteration(invocation: Invocation) -> bool:
+    return any(key.kind == "loop" for _, key in iter_inputs((*invocation.block, *_picked_from(invocation))))
+
+
+def _picked_from(invocation: Invocation) -> list[Quantity]:
+    """A size that is just a variable is picked as a size, and not as a number."""
+    passed = (
+        quantity for each in iter_passed(invocation.arguments) for quantity in (each.number, each.offset) if quantity
+    )
+    return [*passed, *(size for size in (*invocation.grid, invocation.shared) if _is_computed(size))]
+
+
+def _is_computed(size: Quantity) -> bool:
+    return not input_of(size.expression) or any(key.default for _, key in iter_inputs([size]))
 
 
 def _with_picks(invocation: Invocation, parameters: list[KernelParameter], picks: Picks) -> Invocation:
-    """A variable is picked once, so that the grid fits the arguments as the source makes it."""
+    """A variable is picked once, so that the grid and the allocations fit the arguments as the source makes them."""
     invocation = _with_picked_block(invocation, picks)
-    numbers = [f for f, p in zip(invocation.arguments, parameters, strict=False) if p.kind == "integer"]
-    computed = [size for size in (*invocation.grid, invocation.shared) if not size.plain.is_open_name]
-    filled = with_values(invocation, picks.variables([*numbers, *computed]))
+    quantities = _picked_from(invocation)
+    tried = (with_values(invocation, picks.variables(quantities, size)) for size in (picks.size, *_OTHER_SIZES))
+    filled = next((each for each in tried if each.is_reached), None) or with_values(
+        invocation, picks.variables(quantities)
+    )
     if check_shape(filled.geometry):
         filled = replace(filled, grid=invocation.grid)
-    given = {
-        index: number for index, p in enumerate(parameters) if (number := p.scalar and picks.number(p.name, p.scalar))
-    }
     filled = with_sizes(filled, "grid", picks.grid(_sizes(filled.block)), is_picked=True)
-    return with_shared(with_arguments(filled, given, len(parameters)), 0, is_picked=True)
+    filled = with_arguments(filled, parameters, lambda p: picks.number(p.name, p.scalar.type) if p.scalar else None)
+    return with_shared(filled, 0, is_picked=True)
 
 
 def _with_picked_block(invocation: Invocation, picks: Picks) -> Invocation:
     """A block that is computed, as `n / 4` is, gets the first value of its variables that lets it launch."""
-    computed = [size for size in invocation.block if not size.plain.is_open_name or size.plain.likely]
-    for size in (picks.size, *_SMALLER_SIZES) if any(size.value is None for size in computed) else ():
+    computed = [size for size in invocation.block if size.value is None and _is_computed(size)]
+    for size in (picks.size, *_OTHER_SIZES) if computed else ():
         tried = with_values(invocation, picks.variables(computed, size))
         tried = with_sizes(tried, "block", picks.block(), is_picked=True)
         if 0 < (tried.geometry.threads or 0) <= picks.most_threads and _sizes(tried.block)[2] <= MAX_BLOCK[2]:
@@ -147,53 +228,47 @@ def _with_picked_block(invocation: Invocation, picks: Picks) -> Invocation:
     return with_sizes(invocation, "block", picks.block(), is_picked=True)
 
 
-def _concrete(
-    kernel: Kernel, site: Launch | None, invocation: Invocation, parameters: list[KernelParameter]
-) -> ConcreteLaunch:
-    grid, block, shared = invocation.grid, invocation.block, invocation.shared
-    formulas, allocations = dict(enumerate(invocation.arguments)), dict(enumerate(invocation.allocations))
-    offsets = dict(enumerate(invocation.offsets))
-    return ConcreteLaunch(
-        kernel.symbol,
-        site,
-        _sizes(grid),
-        _sizes(block),
-        shared.integer or 0,
-        tuple(
-            _argument(each, formulas.get(n), allocations.get(n), offsets.get(n)) for n, each in enumerate(parameters)
-        ),
-        _origin(*grid),
-        _origin(*block),
-        _origin(shared),
-        _premises(*grid),
-        _premises(*block),
-        _premises(shared) if site or shared.value else (),
-        invocation.calls,
+def _argument(parameter: KernelParameter, passed: PassedValue) -> Argument:
+    name, size, kind, scalar = parameter.name, parameter.size, parameter.kind, parameter.scalar
+    if kind == "pointer":
+        return _pointer(parameter, passed)
+    if scalar is None:
+        members = tuple(
+            (own.offset, _argument(own, each)) for own, each in zip(parameter.members, passed.members, strict=True)
+        )
+        premises = tuple(dict.fromkeys(premise for _, member in members for premise in member.premises))
+        return Argument(name, size, kind, None, "source", premises, members=members)
+    if passed.number is None or passed.number.value is None:
+        return Argument(name, size, kind, None, "picked")
+    value = number_of(substitute(resize(passed.number.expression, scalar.type.bits), {}), scalar.type)
+    return Argument(name, size, kind, value, _origin([passed.number]), passed.number.premises)
+
+
+def _pointer(parameter: KernelParameter, passed: PassedValue) -> Argument:
+    argument = Argument(parameter.name, parameter.size, "pointer", 0 if passed.is_null else None, "source")
+    if (allocation := passed.allocation) is None:
+        return argument
+    known = [each for each in (passed.allocation_size, passed.offset) if each and each.value is not None]
+    size, offset = (each and each.value for each in (passed.allocation_size, passed.offset))
+    return replace(
+        argument,
+        origin=_origin(known),
+        premises=_premises(known),
+        allocation=replace(allocation, bytes=size, size_text=allocation.size_text or str(size or "")),
+        offset=offset and to_signed(offset, 64),
+        is_unwritten=passed.is_unwritten,
     )
 
 
-def _argument(
-    parameter: KernelParameter, formula: Formula | None, allocation: Allocation | None, offset: int | None
-) -> Argument:
-    name, size, kind, scalar = parameter.name, parameter.size, parameter.kind, parameter.scalar
-    if kind == "pointer":
-        return Argument(name, size, kind, None, "source", allocation=allocation, offset=offset)
-    if scalar is None:
-        return Argument(name, size, kind, None, "source")
-    if formula is None or formula.value is None:
-        return Argument(name, size, kind, None, "picked")
-    return Argument(name, size, kind, convert(number_of(formula), scalar).value, _origin(formula), _premises(formula))
-
-
-def _sizes(formulas: tuple[Formula, ...]) -> Sizes:
-    x, y, z = (formula.integer or 0 for formula in formulas)
+def _sizes(quantities: tuple[Quantity, ...]) -> Sizes:
+    x, y, z = (quantity.value or 0 for quantity in quantities)
     return x, y, z
 
 
-def _origin(*formulas: Formula) -> Origin:
-    premises = [premise for formula in formulas for premise in formula.assumed]
+def _origin(quantities: Iterable[Quantity]) -> Origin:
+    premises = _premises(quantities)
     return "picked" if any(premise.is_picked for premise in premises) else "user" if premises else "source"
 
 
-def _premises(*formulas: Formula) -> tuple[Premise, ...]:
-    return tuple(dict.fromkeys(premise for formula in formulas for premise in formula.assumed))
+def _premises(quantities: Iterable[Quantity]) -> tuple[Premise, ...]:
+    return tuple(dict.fromkeys(premise for quantity in quantities for premise in quantity.premises))

@@ -1,80 +1,95 @@
-"""What must hold, in the source's names, for a launch with open sizes to be accepted."""
+"""What must hold, in the source's names, for a launch with run-time sizes to be accepted."""
 
 from collections.abc import Iterable
 from math import isqrt, prod
+from typing import NamedTuple
 
 from inspector.analysis.device.occupancy import MAX_BLOCK, MAX_GRID
-from inspector.analysis.launch.attributes import Setting
-from inspector.analysis.launch.inequalities import Bound, Bounds, all_of, at_least, at_most
-from inspector.analysis.launch.invocations import Configuration, configuration_of
-from inspector.analysis.launch.limits import most_shared, most_threads
-from inspector.model.architecture import Arch
-from inspector.model.formula import Formula
-from inspector.model.program import Kernel
+from inspector.analysis.launch.inequalities import Bound, Bounds, Solver, all_of
+from inspector.analysis.launch.invocations import input_of
+from inspector.ir.expr import Expr, Op
+from inspector.ir.sums import terms_of
+from inspector.model.quantity import Quantity
 from inspector.model.source import Invocation, Launch
-from inspector.source.arithmetic import UNTYPED
-from inspector.source.formulas import formula_text, number_of
 
 Clause = Bound | str
 
-
-def required(
-    launch: Launch,
-    invocation: Invocation,
-    kernel: Kernel,
-    arch: Arch,
-    settings: set[Setting],
-    resident: int | None,
-    *,
-    is_linked: bool,
-) -> list[Clause]:
-    """For one kernel on one architecture, whose known sizes are accepted. `resident` is its blocks per SM."""
-    texts = configuration_of(launch) or Configuration("", "")
-    clauses = _block_clauses(invocation, texts, most_threads(kernel, arch, is_linked=is_linked))
-    clauses += _grid_clauses(invocation, texts, kernel.cluster or ())
-    if invocation.shared.value is None:
-        clauses += _shared_clauses(invocation, texts, most_shared(kernel, arch, settings, is_linked=is_linked))
-    if launch.callee == "cudaLaunchCooperativeKernel":
-        each = f": at most {resident} per SM on {arch}" if resident else ""
-        clauses.append(f"all blocks of `{texts.grid}` are resident at once{each}")
-    return clauses
+_TAKE_A_CONFIGURATION = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
 
 
-def _grid_clauses(invocation: Invocation, texts: Configuration, cluster: tuple[int, ...]) -> list[Clause]:
-    grid = invocation.grid
-    steps = [
-        (axis, step) for axis, size, step in zip("xyz", grid, cluster, strict=False) if step > 1 and not size.value
-    ]
-    clauses: list[Clause] = [f"the grid's {axis} dimension is a multiple of {step}" for axis, step in steps]
-    if _is_opaque(grid):
-        return [f"`{texts.grid}` has at least 1 block, and at most {MAX_GRID[1]:,} along y and z", *clauses]
-    for axis, size, limit in zip("xyz", grid, MAX_GRID, strict=True):
-        if size.value is None:
-            # Along x, the limit is reached only where an `int` would overflow.
-            is_bounded = axis != "x" or (size.plain.is_open_name and _is_wide(size.plain))
-            bounds = all_of([at_least(size, 1), at_most(size, limit) if is_bounded else []])
-            clauses += _or_in_words(bounds, f"`{texts.grid}` has 1 to {limit:,} blocks along {axis}")
-    return clauses
+class WrittenSizes(NamedTuple):
+    grid: str
+    block: str
+    shared: str = "0"
 
 
-def _block_clauses(invocation: Invocation, texts: Configuration, most: int) -> list[Clause]:
-    block = invocation.block
-    sizes = [size for size in block if size.value is None]
-    if not sizes:
-        return []
-    along_z = "" if block[2].value else f", at most {MAX_BLOCK[2]} along z"
-    left = most // prod(size.integer or 1 for size in block)
-    depth = [] if block[2].value else at_most(block[2], MAX_BLOCK[2])
-    bounds = all_of([*(at_least(size, 1) for size in sizes), _product_at_most(sizes, left), depth])
-    return _or_in_words(None if _is_opaque(block) else bounds, f"`{texts.block}` has 1 to {most:,} threads{along_z}")
+def written_sizes(launch: Launch) -> WrittenSizes:
+    if launch.kind != "api":
+        return WrittenSizes(*(*launch.configuration, "1")[: max(len(launch.configuration[:3]), 2)])
+    if launch.callee in _TAKE_A_CONFIGURATION and len(launch.arguments) >= 3:
+        _kernel, grid, block, *rest = launch.arguments
+        return WrittenSizes(grid, block, *rest[1:2])  # the kernel's arguments come before the shared memory
+    first = launch.arguments[0]
+    config = f"{first[1:]}." if first.startswith("&") else f"{first}->"
+    return WrittenSizes(f"{config}gridDim", f"{config}blockDim", f"{config}dynamicSmemBytes")
 
 
-def _shared_clauses(invocation: Invocation, texts: Configuration, most: int | None) -> list[Clause]:
-    if most is None:
-        return [f"`{texts.shared}` is within the kernel's `cudaFuncAttributeMaxDynamicSharedMemorySize`"]
-    size = invocation.shared
-    bounds = all_of([at_least(size, 0), at_most(size, most)])
-    return _or_in_words(bounds, f"`{texts.shared}` is at most {most:,}")
+class Conditions:
+    """The clauses for one invocation, whose constant sizes are within the limits."""
+
+    def __init__(self, invocation: Invocation, texts: WrittenSizes, solver: Solver) -> None:
+        self._invocation = invocation
+        self._texts = texts
+        self._solver = solver
+
+    def on_grid(self, cluster: tuple[int, ...]) -> list[Clause]:
+        grid, text = self._invocation.grid, self._texts.grid
+        clauses: list[Clause] = []
+        if _is_whole_dim3(grid):
+            clauses.append(f"`{text}` has at least 1 block, and at most {MAX_GRID[1]:,} along y and z")
+        for axis, size, limit in zip("xyz", () if clauses else grid, MAX_GRID, strict=False):
+            if size.value is None:
+                # Along x, the limit is reached only where an `int` would overflow.
+                variable = input_of(size.expression)
+                bounded = size.expression if axis != "x" else variable if variable and variable.bits > 32 else None
+                upper = self._solver.at_most(bounded, limit) if bounded else []
+                bounds = all_of([self._solver.at_least(size.expression, 1), upper])
+                clauses += _or_in_words(bounds, f"`{text}` has 1 to {limit:,} blocks along {axis}")
+        for axis, size, step in zip("xyz", grid, cluster, strict=False):
+            if size.value is None and any(coefficient % step for coefficient in terms_of(size.expression).values()):
+                clauses.append(f"the grid's {axis} dimension is a multiple of {step}")
+        return clauses
+
+    def on_block(self, most: int) -> list[Clause]:
+        block, solver = self._invocation.block, self._solver
+        sizes = [size.expression for size in block if size.value is None]
+        if not sizes:
+            return []
+        along_z = "" if block[2].value else f", at most {MAX_BLOCK[2]} along z"
+        left = most // prod(size.value or 1 for size in block)
+        depth = [] if block[2].value else solver.at_most(block[2].expression, MAX_BLOCK[2])
+        bounds = all_of([*(solver.at_least(size, 1) for size in sizes), self._product_at_most(sizes, left), depth])
+        words = f"`{self._texts.block}` has 1 to {most:,} threads{along_z}"
+        return _or_in_words(None if _is_whole_dim3(block) else bounds, words)
+
+    def on_shared(self, most: int | None) -> list[Clause]:
+        size, text = self._invocation.shared, self._texts.shared
+        if size.value is not None:
+            return []
+        if most is None:
+            return [f"`{text}` is within the kernel's `cudaFuncAttributeMaxDynamicSharedMemorySize`"]
+        bounds = all_of([self._solver.at_least(size.expression, 0), self._solver.at_most(size.expression, most)])
+        return _or_in_words(bounds, f"`{text}` is at most {most:,}")
+
+    def _product_at_most(self, sizes: list[Expr], most: int) -> Bounds:
+        solver = self._solver
+        if len(sizes) == 1:
+            return solver.at_most(sizes[0], most)
+        if len(sizes) == 2 and (sizes[0] == sizes[1] or all(solver.at_most(size, isqrt(most)) == [] for size in sizes)):
+            return solver.at_most(sizes[0], isqrt(most))
+        factors = [solver.text_of(size) for size in sizes]
+        product = " * ".join(f"({factor})" if " " in factor else factor for factor in filter(None, factors))
+        return None if None in factors else [Bound(product, most, is_lower=False)]
 
 
 def condition_text(clauses: Iterable[Clause]) -> str | None:
@@ -105,34 +120,13 @@ def _sentence(subject: str, limits: dict[bool, int]) -> str:
     return f"`{subject}` is {' and '.join(sides)}" if sides else subject
 
 
-def _product_at_most(sizes: list[Formula], most: int) -> Bounds:
-    if len(sizes) == 1:
-        return at_most(sizes[0], most)
-    if len(sizes) == 2 and sizes[0].plain == sizes[1].plain and sizes[0].plain.is_open_name:
-        return at_most(sizes[0], isqrt(most))
-    factors = [formula_text(_as_written(size), outer=99) for size in sizes]
-    return None if None in factors else [Bound(" * ".join(filter(None, factors)), most, is_lower=False)]
-
-
-def _as_written(size: Formula) -> Formula:
-    """`bx` rather than `block.x`, for `dim3 block(bx, by)`."""
-    is_renamed = size.operator == "name" and size.operands and (formula_text(size.operands[0]) or " ").isidentifier()
-    return size.operands[0] if is_renamed else size
-
-
-def _is_opaque(sizes: tuple[Formula, ...]) -> bool:
-    """A whole `dim3` that comes from elsewhere."""
+def _is_whole_dim3(sizes: tuple[Quantity, ...]) -> bool:
+    """Whether all three sizes come from elsewhere, as those of a `dim3` parameter do."""
+    leaves = [size.expression for size in sizes]
     return all(
-        size.value is None
-        and (not size.operands or size.operator == "parameter")
-        and size.text[-2:] in ("", f".{axis}")
-        for axis, size in zip("xyz", sizes, strict=True)
+        leaf.op is Op.SYMBOL and str(leaf.attribute)[-2:] in ("", f".{axis}", f">{axis}")
+        for axis, leaf in zip("xyz", leaves, strict=True)
     )
-
-
-def _is_wide(variable: Formula) -> bool:
-    scalar = number_of(variable).type
-    return scalar != UNTYPED and scalar.bits > 32
 
 
 def _or_in_words(bounds: Bounds, words: str) -> list[Clause]:

@@ -1,14 +1,17 @@
-"""From a bound on a formula to bounds on the variables in it. No value is taken to overflow."""
+"""Turns a bound on an expression into bounds on the source's variables. No arithmetic is taken to overflow."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from math import ceil, floor
 from typing import NamedTuple
 
-from inspector.formats.scalars import INT
-from inspector.model.formula import Formula
-from inspector.source.arithmetic import Number
-from inspector.source.formulas import formula_text, iter_parts, number_of, rewrite
+from inspector.analysis.launch.invocations import rewritten
+from inspector.ir.expr import Conversion, Expr, Op, Rounding, constant, number_of
+from inspector.ir.ranges import range_of
+from inspector.ir.simplify import Simplifier, conjuncts, is_negation
+from inspector.ir.sums import add_terms, terms_of, to_signed
+from inspector.model.expression import Range
 
-_LONGEST_SUBJECT = 60  # characters
+_MAX_STEPS = 200  # shared subexpressions would otherwise be solved once for each use
 
 
 class Bound(NamedTuple):
@@ -20,138 +23,193 @@ class Bound(NamedTuple):
 Bounds = list[Bound] | None  # None where they cannot be written down
 
 
-def at_least(formula: Formula, limit: int) -> Bounds:
-    return _solve(formula, limit, is_lower=True)
-
-
-def at_most(formula: Formula, limit: int) -> Bounds:
-    return _solve(formula, limit, is_lower=False)
-
-
 def all_of(parts: Iterable[Bounds]) -> Bounds:
     parts = list(parts)
     return None if None in parts else [bound for part in parts for bound in part or ()]
 
 
-def _solve(formula: Formula, limit: int, *, is_lower: bool) -> Bounds:
-    if formula.value is not None:
-        return [] if (formula.value >= limit if is_lower else formula.value <= limit) else None
-    bounds = _inverted(formula, limit, is_lower=is_lower)
-    if bounds is not None:
-        return bounds
-    scalar, text = number_of(formula).type, formula_text(formula)
-    if is_lower and limit <= 0 and not scalar.is_signed and formula.is_open_name:
-        return []
-    return [Bound(text, limit, is_lower)] if text and (formula.text or len(text) <= _LONGEST_SUBJECT) else None
+class Solver:
+    def __init__(self, simplifier: Simplifier, text_of: Callable[[Expr], str | None], guard: Iterable[Expr]) -> None:
+        """`guard` holds, so what it implies needs no bound."""
+        self.text_of = text_of
+        self._simplifier = simplifier
+        self._known = _ranges_implied_by(guard, {})
+        self._steps = 0
 
+    def at_least(self, value: Expr, limit: int) -> Bounds:
+        self._steps = 0
+        return self._solve(self._simplifier.simplify(value), limit, is_lower=True)
 
-def _inverted(formula: Formula, limit: int, *, is_lower: bool) -> Bounds:
-    """One step inwards."""
+    def at_most(self, value: Expr, limit: int) -> Bounds:
+        self._steps = 0
+        return self._solve(self._simplifier.simplify(value), limit, is_lower=False)
 
-    def solve(inner: Formula, inner_limit: int = limit) -> Bounds:
-        return _solve(inner, inner_limit, is_lower=is_lower)
+    def _solve(self, value: Expr, limit: int, is_lower: bool) -> Bounds:
+        low, high = self._known.get(value) or _range(value)
+        if low >= limit if is_lower else high <= limit:
+            return []
+        self._steps += 1
+        if (high < limit if is_lower else low > limit) or self._steps > _MAX_STEPS:
+            return None
+        bounds = self._inverted(value, limit, is_lower)
+        if bounds is not None:
+            return bounds
+        text = self.text_of(value)
+        return [Bound(text, limit, is_lower)] if text else None
 
-    if rounded_up := _ceiling_division(formula):
-        count, step = rounded_up
-        if step.integer is not None:
-            return solve(count, (limit - 1) * step.integer + 1 if is_lower else limit * step.integer)
-        return all_of([solve(count), at_least(step, 1)]) if is_lower and limit == 1 else None
-    operator, operands = _extreme(formula) or formula.operator, formula.operands[-2:]
-    if operator == "?:":
-        return all_of(map(solve, operands))
-    if operator in ("name", "cast", "ceil", "floor") and operands and number_of(formula).type.bits >= INT.bits:
-        inner = operands[0]
-        is_whole = not number_of(inner).type.is_float or inner.plain.operator in ("ceil", "floor")
-        return solve(inner) if is_whole or not number_of(inner.plain).type.is_float else None
-    if len(operands) != 2 or number_of(formula).type.is_float:
+    def _inverted(self, value: Expr, limit: int, is_lower: bool) -> Bounds:
+        """Takes one step inwards."""
+        if rounded_up := self._ceiling_division(value):
+            count, step = rounded_up
+            if step.value:
+                return self._solve(count, (limit - 1) * step.value + 1 if is_lower else limit * step.value, is_lower)
+            is_positive = is_lower and limit == 1
+            return all_of([self._solve(count, 1, True), self._solve(step, 1, True)]) if is_positive else None
+        match value.op:
+            case Op.RESIZE if value.bits >= 32:
+                return self._solve(value.operands[0], limit, is_lower)
+            case Op.SELECT:
+                condition, if_true, if_false = value.operands
+                sides = (condition, if_true), (self._simplifier.negate(condition), if_false)
+                return all_of(self._solve_given(holds, side, limit, is_lower) for holds, side in sides)
+            case Op.MIN | Op.MAX:
+                parts = [self._solve(operand, limit, is_lower) for operand in value.operands]
+                return all_of(parts) if is_lower == (value.op is Op.MIN) else _either(parts)
+            case Op.SUM | Op.MUL:
+                return self._polynomial(value, limit, is_lower)
+            case Op.DIV | Op.SHR:
+                return self._quotient(value, limit, is_lower)
+            case Op.CONVERT:
+                return self._rounded(value, limit, is_lower)
         return None
-    if operator in ("min", "max"):
-        parts = [solve(operand) for operand in operands]
-        return all_of(parts) if is_lower == (operator == "min") else [] if [] in parts else _lone(parts)
-    left, right = operands[::-1] if operator in "+*" and operands[0].value is not None else operands
-    constant = right.integer
-    if operator in ("<<", ">>") and constant is not None and 0 <= constant < 64:
-        operator, constant = "*" if operator == "<<" else "/", 1 << constant
-    match operator, constant:
-        case "+" | "-", int(amount):
-            return solve(left, limit - amount if operator == "+" else limit + amount)
-        case "*", int(factor) if factor > 0:
-            return solve(left, -(-limit // factor) if is_lower else limit // factor)
-        case "/", int(divisor) if divisor > 0 and (is_lower or limit >= 0):
-            return solve(left, max(limit, 0) * divisor if is_lower else (limit + 1) * divisor - 1)
-        case "*", None if is_lower and limit in (0, 1):
-            return all_of([solve(left), solve(right)])
-        case "/", None if is_lower and limit == 1:
-            return all_of([at_least(right, 1), _not_below(left, right)])
-    return None
+
+    def _solve_given(self, condition: Expr, value: Expr, limit: int, is_lower: bool) -> Bounds:
+        outer, self._known = self._known, _ranges_implied_by([condition], self._known)
+        bounds = self._solve(value, limit, is_lower)
+        self._known = outer
+        return bounds
+
+    def _polynomial(self, value: Expr, limit: int, is_lower: bool) -> Bounds:
+        terms = terms_of(value)
+        limit -= terms.pop((), 0)
+        if len(terms) == 1:
+            ((factors, coefficient),) = terms.items()
+            is_lower = is_lower == (coefficient > 0)
+            limit = -(-limit // coefficient) if is_lower else limit // coefficient
+            if len(factors) == 1 or (is_lower and limit in (0, 1)):
+                return all_of(self._solve(factor, limit, is_lower) for factor in factors)
+        elif is_lower and limit <= 0 and min(terms.values()) > 0:
+            return all_of(self._solve(factor, 0, True) for factors in terms for factor in factors)
+        return None
+
+    def _quotient(self, value: Expr, limit: int, is_lower: bool) -> Bounds:
+        dividend, divisor = value.operands
+        if divisor.value is None:
+            if value.op is Op.SHR or not is_lower or limit != 1:
+                return None
+            return all_of([self._solve(divisor, 1, True), self._not_below(dividend, divisor)])
+        step = 1 << min(divisor.value, value.bits) if value.op is Op.SHR else to_signed(divisor.value, value.bits)
+        if step <= 0 or (limit < 0 and not is_lower):
+            return None
+        if is_lower and limit <= 0 and not value.is_signed:
+            return []
+        return self._solve(dividend, max(limit, 0) * step if is_lower else (limit + 1) * step - 1, is_lower)
+
+    def _not_below(self, left: Expr, right: Expr) -> Bounds:
+        if left.value is not None:
+            return self._solve(right, left.value, False)
+        subject, limit = self.text_of(left), self.text_of(right)
+        return [Bound(subject, limit, is_lower=True)] if subject and limit else None
+
+    def _rounded(self, value: Expr, limit: int, is_lower: bool) -> Bounds:
+        """An integer that is scaled in floating point and rounded, as in `ceil(n / 256.0)`."""
+        count, step = _scaled_integer(value.operands[0])
+        if count is None or not isinstance(value.attribute, Conversion) or value.attribute.target.is_float:
+            return None
+        if value.attribute.rounding is Rounding.UP:
+            return self._solve(count, floor((limit - 1) * step) + 1 if is_lower else floor(limit * step), is_lower)
+        return self._solve(count, ceil(limit * step) if is_lower else ceil((limit + 1) * step) - 1, is_lower)
+
+    def _ceiling_division(self, value: Expr) -> tuple[Expr, Expr] | None:
+        """The count and the step of `(n + b - 1) / b`, `ceil(n / (float)b)` and `n / b + (n % b != 0)`."""
+        if value.op is Op.DIV and value.operands[1].value is None:
+            dividend, step = value.operands
+            terms = add_terms(add_terms(terms_of(dividend), terms_of(step), -1), {(): 1})
+            is_idiom = len(terms) < len(terms_of(dividend)) and () not in terms
+            return (self._simplifier.polynomial(terms, value.bits), step) if is_idiom else None
+        if isinstance(value.attribute, Conversion) and value.attribute.rounding is Rounding.UP:
+            quotient = _without_float_conversions(value.operands[0])
+            parts = [_scaled_integer(operand) for operand in quotient.operands] if quotient.op is Op.FDIV else []
+            integers = [count for count, step in parts if count and step == 1]
+            return (integers[0], integers[1]) if len(integers) == 2 else None
+        return self._by_remainder(value) if value.op in (Op.SELECT, Op.SUM) else None
+
+    def _by_remainder(self, value: Expr) -> tuple[Expr, Expr] | None:
+        """The idiom has many spellings, so it is recognised by what it makes of a quotient and a remainder."""
+        parts = [node for node in value.walk() if node.op in (Op.REM, Op.DIV)]
+        quotient = next((node for node in parts if node.op is Op.DIV), None)
+        if quotient is None or len(parts) != 2:
+            return None
+
+        def result(whole: int, rest: int) -> int | None:
+            def known(node: Expr) -> Expr | None:
+                is_part = node.op in (Op.DIV, Op.REM) and node.operands == quotient.operands
+                return constant(whole if node.op is Op.DIV else rest, node.bits) if is_part else None
+
+            return rewritten(value, known, self._simplifier).value
+
+        is_idiom = all(result(whole, rest) == whole + (rest > 0) for whole in (0, 1, 9) for rest in (0, 1, 2, 77))
+        return (quotient.operands[0], quotient.operands[1]) if is_idiom else None
 
 
-def _lone(parts: list[Bounds]) -> Bounds:
-    """Either would do, which is simple to say only if one of them is ruled out."""
+def _range(value: Expr) -> Range:
+    is_unsigned = value.bits == 1 or (value.op in (Op.SYMBOL, Op.DIV, Op.REM, Op.MIN, Op.MAX) and not value.is_signed)
+    return range_of(value, is_signed=not is_unsigned)
+
+
+def _ranges_implied_by(conditions: Iterable[Expr], known: dict[Expr, Range]) -> dict[Expr, Range]:
+    """Adds what comparisons with constants say."""
+    known = known.copy()
+    for condition in (part for whole in conditions for part in conjuncts(whole)):
+        holds = not is_negation(condition)
+        test = condition if holds else condition.operands[0]
+        if test.op not in (Op.LT, Op.EQ) or test.type is None or test.type.is_float:
+            continue
+        is_left = test.operands[1].op is Op.CONST
+        value, limit = test.operands[not is_left], number_of(test.operands[is_left], test.type)
+        if not isinstance(limit, int):
+            continue
+        low, high = known.get(value) or _range(value)
+        if test.op is Op.EQ:
+            low, high = (limit, limit) if holds else (low + (low == limit), high - (high == limit))
+        elif is_left == holds:
+            low, high = low if test.is_signed else max(low, 0), min(high, limit - holds)
+        elif test.is_signed or low >= 0:
+            low = max(low, limit + holds)
+        known[value] = low, high
+    return known
+
+
+def _either(parts: list[Bounds]) -> Bounds:
+    """Either would do, which is simple to say only if one always holds or one never does."""
+    if [] in parts:
+        return []
     return next(filter(None, parts), None) if None in parts else None
 
 
-def _not_below(left: Formula, right: Formula) -> Bounds:
-    if left.integer is not None:
-        return at_most(right, left.integer)
-    subject, limit = formula_text(left), formula_text(right)
-    return [Bound(subject, limit, is_lower=True)] if subject and limit else None
+def _without_float_conversions(real: Expr) -> Expr:
+    while real.op is Op.CONVERT and real.type and real.type.is_float:
+        (real,) = real.operands
+    return real
 
 
-def _extreme(formula: Formula) -> str | None:
-    """`a < b ? a : b` and its like, as macros spell them."""
-    if formula.operator != "?:" or (test := formula.operands[0]).operator not in ("<", "<=", ">", ">="):
-        return None
-    chosen = formula.operands[1:]
-    if test.operands not in (chosen, chosen[::-1]):
-        return None
-    return "min" if test.operator.startswith("<") == (test.operands == chosen) else "max"
-
-
-def _ceiling_division(formula: Formula) -> tuple[Formula, Formula] | None:
-    """The count and the step of `(n + b - 1) / b`, `ceil(n / (float)b)` and `n / b + (n % b != 0)`."""
-    if formula.operator == "ceil" and (quotient := _uncast(formula.operands[0])).operator == "/":
-        count, step = map(_uncast, quotient.operands)
-        is_whole = not number_of(count).type.is_float and (step.value is None or step.value == step.integer)
-        is_real = number_of(quotient).type.is_float and (step.value is not None or not number_of(step).type.is_float)
-        return (count, step) if is_whole and is_real and (step.value is None or step.value > 0) else None
-    if formula.operator == "/" and not number_of(formula).type.is_float and formula.operands[1].value is None:
-        step = formula.operands[1]
-        terms, constant = _terms(formula.operands[0])
-        counts = [term for term in terms if term != _uncast(step)]
-        return (counts[0], step) if constant == -1 and len(terms) == 2 and len(counts) == 1 else None
-    return _by_remainder(formula) if formula.operator in ("?:", "+") else None
-
-
-def _by_remainder(formula: Formula) -> tuple[Formula, Formula] | None:
-    """The idiom has many spellings, so it is known by what it makes of a quotient and a remainder."""
-    remainder = next((part for part in iter_parts(formula) if part.operator == "%"), None)
-    if remainder is None or (remainder.operands[1].value or 1) < 1:
-        return None
-
-    def result(quotient: int, rest: int) -> float | None:
-        values = {"/": Number(INT, quotient), "%": Number(INT, rest)}
-        return rewrite(formula, lambda f: values.get(f.operator) if f.operands == remainder.operands else None).value
-
-    is_idiom = all(result(quotient, rest) == quotient + (rest > 0) for quotient in (0, 1, 9) for rest in (0, 1, 2, 77))
-    return (remainder.operands[0], remainder.operands[1]) if is_idiom else None
-
-
-def _terms(formula: Formula) -> tuple[list[Formula], float]:
-    """A sum's open terms, and its constant."""
-    formula = _uncast(formula)
-    if formula.value is not None:
-        return [], formula.value
-    if formula.operator == "+" or (formula.operator == "-" and formula.operands[1].value is not None):
-        (left, first), (right, second) = map(_terms, formula.operands)
-        return left + right, first + second if formula.operator == "+" else first - second
-    return [formula], 0
-
-
-def _uncast(formula: Formula) -> Formula:
-    """Through the casts that lose nothing."""
-    while (
-        formula.operator == "cast" and number_of(formula).type.is_float >= number_of(formula.operands[0]).type.is_float
-    ):
-        formula = formula.operands[0]
-    return formula
+def _scaled_integer(real: Expr) -> tuple[Expr | None, float]:
+    """Reads a floating-point value as `count / step`, with a positive constant step."""
+    real = _without_float_conversions(real)
+    if real.op is Op.CONVERT:
+        return real.operands[0], 1.0
+    factor = number_of(real.operands[1], real.type) if real.op in (Op.FDIV, Op.FMUL) and real.type else None
+    if not factor or not 1e-18 < factor < 1e18:
+        return None, 1.0
+    count, step = _scaled_integer(real.operands[0])
+    return count, step * factor if real.op is Op.FDIV else step / factor

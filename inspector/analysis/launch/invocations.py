@@ -1,139 +1,197 @@
-"""A launch's sizes and arguments as formulas, in one context, and with values put in for what is open."""
+"""Substitutes values for what an invocation leaves unknown: those that the user gives, and those that are picked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.analysis.launch.callers import Context
-from inspector.analysis.launch.parameters import kernel_parameters
-from inspector.formats.scalars import SIZE, UNSIGNED
-from inspector.model.assumptions import Assumptions, Sizes, sizes_text
-from inspector.model.formula import Formula, Premise
+from inspector.analysis.launch.parameters import KernelParameter, kernel_parameters
+from inspector.ir.expr import Expr, Op, constant, float_constant, symbol, symbols
+from inspector.ir.simplify import Simplifier
+from inspector.ir.types import Type, integer_type
+from inspector.model.assumptions import Assumptions, Premise, Sizes, sizes_text
 from inspector.model.program import Kernel
-from inspector.model.source import Allocation, Invocation, Launch
-from inspector.source.arithmetic import Number, convert, formula_of
-from inspector.source.calls import arguments_of
-from inspector.source.formulas import assumed_value, literal, substitute
-from inspector.source.tree import Node
-
-_TAKE_A_CONFIGURATION = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
-_OPEN = Formula("unknown", UNSIGNED.name)
+from inspector.model.quantity import Input, Quantity
+from inspector.model.source import Invocation, PassedValue
 
 
-class Configuration(NamedTuple):
-    """As written."""
+class Assumed(NamedTuple):
+    value: int | float
+    premise: Premise
 
-    grid: str
-    block: str
-    shared: str = "0"
+    @classmethod
+    def named(cls, name: str, value: float, *, is_picked: bool = False) -> "Assumed":
+        return cls(value, Premise(name, f"`{name}` = {value:,}", is_picked))
 
-
-def configuration_of(launch: Launch) -> Configuration | None:
-    if launch.kind != "api":
-        return Configuration(*launch.configuration[:3]) if len(launch.configuration) >= 2 else None
-    if launch.callee not in _TAKE_A_CONFIGURATION or len(launch.arguments) < 3:
-        return None
-    _kernel, grid, block, *rest = launch.arguments
-    return Configuration(grid, block, *rest[1:2])  # the kernel's arguments come before the shared memory
+    def as_quantity(self, of_type: Type) -> Quantity:
+        return Quantity(typed_constant(self.value, of_type), (self.premise,))
 
 
-def read_invocation(
-    launch: Launch, texts: Configuration, site: Node, context: Context, symbols: tuple[str, ...]
-) -> Invocation:
-    constants = context.constants
-    shared = constants.read(texts.shared, site)
-    shared = convert(shared, SIZE) if isinstance(shared, Number) else Number(SIZE)
-    is_listed = launch.kind != "api" and not any(argument.endswith("...") for argument in launch.arguments)
-    nodes = arguments_of(site) if is_listed else ()
-    values = [constants.read(text, site) for text in launch.arguments[: len(nodes)]]
-    return Invocation(
-        symbols,
-        tuple(map(formula_of, constants.dim3(texts.grid, site))),
-        tuple(map(formula_of, constants.dim3(texts.block, site))),
-        formula_of(shared if (shared.value or 0) < 1 << 32 else Number(SIZE)),  # the driver takes 32 bits of it
-        tuple(formula_of(value) if isinstance(value, Number) else _OPEN for value in values),
-        calls=tuple(constants.scopes.syntax.locate(call.start_byte) for call in context.calls),
-    )
+Bindings = Mapping[Expr, Assumed]
+
+_SERIALS = count(-1, -1)  # of the inputs that no execution made
 
 
-def with_allocations(invocation: Invocation, site: Node, context: Context) -> Invocation:
-    """Only a launch whose block is known is held against them."""
-    origins = [context.origins.of(node, context.calls) for node in arguments_of(site)] if invocation.arguments else []
-    invocation = replace(invocation, offsets=tuple(origin.offset if origin else None for origin in origins))
-    if not origins or not invocation.geometry.threads:
-        return invocation
-    found = (
-        Allocation(o.at, o.bytes, o.size_text)
-        if o and o.bytes and o.offset is not None and o.memory != "pageable"
-        else None
-        for o in origins
-    )
-    return replace(invocation, allocations=tuple(found))
+def typed_constant(value: float, of_type: Type) -> Expr:
+    if of_type.is_float:
+        return float_constant(value, of_type)
+    return constant(int(bool(value) if of_type is Type.U1 else value), of_type.bits)
 
 
-def absent_invocation(symbol: str) -> Invocation:
+def normal_name(name: str) -> str:
+    return name.replace(" ", "").replace("->", ".")
+
+
+def input_of(expression: Expr) -> Expr | None:
+    """The input that an expression merely converts to another integer type."""
+    while expression.op is Op.RESIZE:
+        (expression,) = expression.operands
+    return expression if expression.op is Op.SYMBOL else None
+
+
+def iter_inputs(quantities: Iterable[Quantity]) -> Iterator[tuple[Expr, Input]]:
+    for quantity in quantities:
+        yield from (
+            (leaf, leaf.attribute) for leaf in symbols(quantity.expression) if isinstance(leaf.attribute, Input)
+        )
+
+
+def unknown_size(bits: int = 32) -> Quantity:
+    return Quantity(symbol(Input(next(_SERIALS), []), integer_type(bits)))
+
+
+def absent_invocation(kernel_symbol: str) -> Invocation:
     """For a kernel that the input does not launch."""
-    return Invocation((symbol,), (_OPEN,) * 3, (_OPEN,) * 3, _OPEN)
+    grid, block = (tuple(unknown_size() for _ in "xyz") for _ in range(2))
+    return Invocation((kernel_symbol,), grid, block, unknown_size(64))
+
+
+def iter_passed(arguments: Iterable[PassedValue]) -> Iterator[PassedValue]:
+    """Yields a struct's members in place of the struct."""
+    for argument in arguments:
+        yield from argument.members or (argument,)
+
+
+def iter_quantities(invocation: Invocation) -> Iterator[Quantity]:
+    yield from (*invocation.block, *invocation.grid, invocation.shared)
+    for passed in iter_passed(invocation.arguments):
+        yield from filter(None, (passed.number, passed.allocation_size, passed.offset))
+    yield from invocation.guard
+
+
+def map_quantities(invocation: Invocation, change: Callable[[Quantity], Quantity]) -> Invocation:
+    def changed(passed: PassedValue) -> PassedValue:
+        number, size, offset = (
+            each and change(each) for each in (passed.number, passed.allocation_size, passed.offset)
+        )
+        return replace(
+            passed, number=number, allocation_size=size, offset=offset, members=tuple(map(changed, passed.members))
+        )
+
+    return replace(
+        invocation,
+        grid=tuple(map(change, invocation.grid)),
+        block=tuple(map(change, invocation.block)),
+        shared=change(invocation.shared),
+        arguments=tuple(map(changed, invocation.arguments)),
+        guard=tuple(map(change, invocation.guard)),
+    )
+
+
+def rewritten(expression: Expr, replacement: Callable[[Expr], Expr | None], simplifier: Simplifier) -> Expr:
+    """Replaces subexpressions, which need not be leaves, and simplifies the result."""
+    done: dict[int, Expr] = {}
+    pending = [expression]
+    while pending:
+        node = pending.pop()
+        if id(node) in done:
+            continue
+        if (new := replacement(node)) is not None:
+            done[id(node)] = simplifier.simplify(new)
+        elif missing := [operand for operand in node.operands if id(operand) not in done]:
+            pending += (node, *missing)
+        else:
+            done[id(node)] = simplifier.apply(node, tuple(done[id(operand)] for operand in node.operands))
+    return done[id(expression)]
+
+
+def substituted(quantity: Quantity, lookup: Callable[[Expr], Assumed | None], simplifier: Simplifier) -> Quantity:
+    premises = list(quantity.premises)
+
+    def replacement(node: Expr) -> Expr | None:
+        if (assumed := lookup(node)) is None:
+            return None
+        premises.append(assumed.premise)
+        return typed_constant(
+            assumed.value, node.type if node.op is Op.SYMBOL and node.type else integer_type(node.bits)
+        )
+
+    if quantity.value is not None:
+        return quantity
+    return Quantity(rewritten(quantity.expression, replacement, simplifier), tuple(dict.fromkeys(premises)))
+
+
+def with_values(invocation: Invocation, bindings: Bindings) -> Invocation:
+    """`bindings` gives values to inputs."""
+    if not bindings:
+        return invocation
+    simplifier = Simplifier()
+
+    def lookup(node: Expr) -> Assumed | None:
+        return bindings.get(node) if node.op is Op.SYMBOL else None
+
+    return map_quantities(invocation, lambda quantity: substituted(quantity, lookup, simplifier))
 
 
 def with_assumptions(invocation: Invocation, assumptions: Assumptions, kernel: Kernel | None) -> Invocation:
-    """The host's variables have their assumed values already. This adds what is said of the launch itself."""
-    values = dict(assumptions.values)
-    parameters = kernel_parameters(kernel) if kernel and values else []
-    given = {i: assumed_value(p.name, values[p.name]) for i, p in enumerate(parameters) if p.name in values}
-    invocation = with_arguments(invocation, given, len(parameters))
+    """Applies what the user says of the launch itself. The host's variables have their values already."""
+    values = {normal_name(name): value for name, value in assumptions.values}
+    if kernel and values:
+        given = {name: Assumed.named(name, value) for name, value in values.items()}
+        invocation = with_arguments(invocation, kernel_parameters(kernel), lambda parameter: given.get(parameter.name))
     invocation = with_sizes(invocation, "block", assumptions.block)
     invocation = with_sizes(invocation, "grid", assumptions.grid)
     return with_shared(invocation, assumptions.shared_bytes)
 
 
-def with_values(invocation: Invocation, values: Mapping[str, Number]) -> Invocation:
-    def each(formulas: Sequence[Formula]) -> tuple[Formula, ...]:
-        return tuple(substitute(formula, values) for formula in formulas)
+def with_arguments(
+    invocation: Invocation, parameters: Sequence[KernelParameter], given: Callable[[KernelParameter], Assumed | None]
+) -> Invocation:
+    """Fills in the unknown numbers. If one is just a variable, the variable has that value everywhere."""
+    bindings: dict[Expr, Assumed] = {}
 
-    grid, block, arguments = each(invocation.grid), each(invocation.block), each(invocation.arguments)
-    return replace(
-        invocation, grid=grid, block=block, shared=substitute(invocation.shared, values), arguments=arguments
-    )
+    def filled(expected: Sequence[KernelParameter], passed: Sequence[PassedValue]) -> Iterator[PassedValue]:
+        for index, parameter in enumerate(expected):
+            value = passed[index] if index < len(passed) else PassedValue()
+            is_unknown = parameter.kind != "pointer" and (value.number is None or value.number.value is None)
+            if parameter.members:
+                value = PassedValue(members=tuple(filled(parameter.members, value.members)))
+            elif is_unknown and (assumed := given(parameter)):
+                if variable := value.number and input_of(value.number.expression):
+                    bindings.setdefault(variable, assumed)
+                else:
+                    value = PassedValue(assumed.as_quantity(parameter.scalar.type if parameter.scalar else Type.S64))
+            yield value
 
-
-def with_arguments(invocation: Invocation, given: Mapping[int, Number], count: int) -> Invocation:
-    """`count` is that of the kernel's parameters, which a launch through the runtime's API does not list."""
-    if not given:
-        return invocation
-    listed = (*invocation.arguments, *[_OPEN] * count)[:count]
-    invocation = with_values(replace(invocation, arguments=listed), dict(_iter_solved(listed, given)))
-    return replace(invocation, arguments=_filled(invocation.arguments, given))
+    return with_values(replace(invocation, arguments=tuple(filled(parameters, invocation.arguments))), bindings)
 
 
 def with_sizes(invocation: Invocation, part: str, sizes: Sizes | None, *, is_picked: bool = False) -> Invocation:
     """`part` is "grid" or "block"."""
-    formulas: tuple[Formula, ...] = getattr(invocation, part)
-    if sizes is None or all(formula.value is not None for formula in formulas):
+    quantities: tuple[Quantity, ...] = getattr(invocation, part)
+    if sizes is None or all(quantity.value is not None for quantity in quantities):
         return invocation
-    shown = sizes_text([formula.integer or size for formula, size in zip(formulas, sizes, strict=True)])
-    premise = Premise(f"--{part}", f"{part} = {shown}", is_picked)
-    given = {axis: literal(size, premise) for axis, size in enumerate(sizes)}
-    invocation = with_values(invocation, dict(_iter_solved(formulas, given)))
-    return replace(invocation, **{part: _filled(getattr(invocation, part), given)})
+    shown = sizes_text([quantity.value or size for quantity, size in zip(quantities, sizes, strict=True)])
+    given = [Assumed(size, Premise(f"--{part}", f"{part} = {shown}", is_picked)) for size in sizes]
+    variables = zip((input_of(quantity.expression) for quantity in quantities), given, strict=True)
+    invocation = with_values(invocation, {variable: assumed for variable, assumed in variables if variable})
+    pairs = zip(getattr(invocation, part), given, strict=True)
+    return replace(invocation, **{part: tuple(a.as_quantity(Type.U32) if q.value is None else q for q, a in pairs)})
 
 
 def with_shared(invocation: Invocation, size: int | None, *, is_picked: bool = False) -> Invocation:
     if size is None or invocation.shared.value is not None:
         return invocation
-    premise = Premise(
-        "--shared", f"dynamic shared memory = {size:,} bytes" if size else "no dynamic shared memory", is_picked
-    )
-    return replace(invocation, shared=formula_of(literal(size, premise)))
-
-
-def _iter_solved(formulas: Sequence[Formula], given: Mapping[int, Number]) -> Iterator[tuple[str, Number]]:
-    """Where a formula is only a variable, the value given for it holds wherever else that variable stands."""
-    for index, number in given.items():
-        if (variable := formulas[index].plain).is_open_name:
-            yield variable.text, number
-
-
-def _filled(formulas: Sequence[Formula], given: Mapping[int, Number]) -> tuple[Formula, ...]:
-    return tuple(formula_of(given[i]) if f.value is None and i in given else f for i, f in enumerate(formulas))
+    text = f"dynamic shared memory = {size:,} bytes" if size else "no dynamic shared memory"
+    return replace(invocation, shared=Assumed(size, Premise("--shared", text, is_picked)).as_quantity(Type.U64))

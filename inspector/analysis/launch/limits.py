@@ -1,6 +1,7 @@
 """Checks a launch's configuration against the limits of the architecture and of the kernel."""
 
 from math import prod
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -14,17 +15,31 @@ from inspector.analysis.device.occupancy import (
     most_block_shared,
     occupancy_of,
 )
-from inspector.analysis.launch.attributes import Setting
 from inspector.model import launch_errors as errors
 from inspector.model.architecture import Arch
 from inspector.model.assumptions import Assumptions
 from inspector.model.launch_errors import LaunchError, Part
 from inspector.model.program import Kernel
+from inspector.model.record import Record
 from inspector.model.source import Geometry
 
 _ALWAYS_FITS = 256  # threads, even of 255 registers each
-_PORTABLE_CLUSTER = 8
+_PORTABLE_CLUSTER, _LARGEST_CLUSTER = 8, 16
 _MODEST_STACK = 16 * 1024  # above this, the stacks of all resident threads take gigabytes
+
+
+SharedLimit = int | Literal["default", "as launched", "unknown"]
+
+
+class Settings(Record):
+    """What `cudaFuncSetAttribute` and a launch's own attributes have set by the time of the launch."""
+
+    shared_limits: frozenset[SharedLimit] = frozenset({"default"})  # one for each path that leads to it
+    has_shared_mode: bool = False
+    may_allow_large_clusters: bool = False
+    cluster: tuple[int, ...] = ()
+    has_unknown_cluster: bool = False
+    is_exposed: bool = False  # code that was not analysed may have set the kernel's attributes too
 
 
 def check_shape(geometry: Geometry) -> LaunchError | None:
@@ -60,20 +75,14 @@ def runnable(assumptions: Assumptions) -> Assumptions:
     return replace(assumptions, **{fields[option]: None for option in impossible_sizes(assumptions)})
 
 
-def check_kernel(
-    geometry: Geometry, kernel: Kernel, arch: Arch, settings: set[Setting], *, is_exposed: bool, is_linked: bool
-) -> LaunchError | str:
-    """Returns the error, or the reason why it is unknown, or the empty string if the launch is accepted.
-
-    `is_exposed`: code that is out of sight may set the kernel's attributes.
-    `is_linked`: no device linker is still to add registers or shared memory to the kernel.
-    """
+def check_kernel(geometry: Geometry, kernel: Kernel, arch: Arch, settings: Settings) -> LaunchError | str:
+    """Returns the error, or the reason why it is unknown, or the empty string if the launch is accepted."""
     limits = limits_of(arch)
     if limits is None:
         return f"The limits of {arch} are not known."
     outcomes = [
-        _check_threads(_fewest_threads(geometry), kernel, arch, is_linked=is_linked),
-        _check_shared(geometry.shared_bytes or 0, kernel, limits, settings, is_exposed=is_exposed, is_linked=is_linked),
+        _check_threads(_fewest_threads(geometry), kernel, arch),
+        _check_shared(geometry.shared_bytes or 0, kernel, limits, settings),
         _check_cluster(geometry, kernel, settings),
     ]
     if (kernel.stack_bytes or 0) > _MODEST_STACK:
@@ -82,21 +91,21 @@ def check_kernel(
     return next(filter(None, failures or outcomes), "")
 
 
-def most_threads(kernel: Kernel, arch: Arch, *, is_linked: bool) -> int:
+def most_threads(kernel: Kernel, arch: Arch) -> int:
     """The largest block that is sure to be accepted."""
     occupancy = occupancy_of(kernel, arch)
-    return occupancy.max_threads if occupancy and is_linked else min(_ALWAYS_FITS, kernel.launch_bound or MAX_THREADS)
+    return occupancy.max_threads if occupancy else min(_ALWAYS_FITS, kernel.launch_bound or MAX_THREADS)
 
 
-def most_shared(kernel: Kernel, arch: Arch, settings: set[Setting], *, is_linked: bool) -> int | None:
+def most_shared(kernel: Kernel, arch: Arch, settings: Settings) -> int | None:
     """The most dynamic shared memory that is sure to be accepted, if that is known."""
     limits, static = limits_of(arch), kernel.shared_bytes
-    if limits is None or static is None or static > DEFAULT_SHARED or not is_linked:
+    if limits is None or static is None or static > DEFAULT_SHARED:
         return None
     most, default = limits.block_shared - static, DEFAULT_SHARED - static
-    allowed = [most if s.is_as_launched else default if s.shared_limit is None else s.shared_limit for s in settings]
-    is_known = not any(setting.is_unknown for setting in settings) and all(0 <= limit <= most for limit in allowed)
-    return min(allowed) if is_known else None
+    meanings: dict[SharedLimit, int] = {"as launched": most, "default": default, "unknown": -1}
+    allowed = [limit if isinstance(limit, int) else meanings[limit] for limit in settings.shared_limits]
+    return min(allowed) if all(0 <= limit <= most for limit in allowed) else None
 
 
 def _fewest_threads(geometry: Geometry) -> int:
@@ -104,53 +113,58 @@ def _fewest_threads(geometry: Geometry) -> int:
     return prod(size or 1 for size in geometry.block)
 
 
-def _check_threads(threads: int, kernel: Kernel, arch: Arch, *, is_linked: bool) -> LaunchError | str:
+def _check_threads(threads: int, kernel: Kernel, arch: Arch) -> LaunchError | str:
     if kernel.launch_bound and threads > kernel.launch_bound:
         return errors.LaunchBoundsExceeded(threads, kernel.launch_bound)
     occupancy = occupancy_of(kernel, arch)
     if occupancy and threads > occupancy.register_threads:
         return errors.TooManyRegisters(threads, occupancy.registers, occupancy.register_threads, arch)
-    if (occupancy and is_linked) or threads <= _ALWAYS_FITS:
+    if occupancy or threads <= _ALWAYS_FITS:
         return ""
-    return f"The kernel's register count is unknown until it is {'linked' if occupancy else 'assembled'}."
+    return "The kernel's register count is unknown until it is assembled and linked."
 
 
-def _check_shared(
-    dynamic: int, kernel: Kernel, limits: Limits, settings: set[Setting], *, is_exposed: bool, is_linked: bool
-) -> LaunchError | str:
+def _check_shared(dynamic: int, kernel: Kernel, limits: Limits, settings: Settings) -> LaunchError | str:
     if not dynamic:
         return ""
     static = kernel.shared_bytes or 0
+    if settings.has_shared_mode and static + dynamic > DEFAULT_SHARED:
+        return "The shared memory mode may be set, and then the GPU decides how much shared memory a block can have."
     if static + dynamic > limits.block_shared:
         return errors.SharedMemoryTooLarge(dynamic, static, limits.block_shared, Arch(limits.number))
-    if kernel.shared_bytes is None or not is_linked:
+    if kernel.shared_bytes is None:
         return "The kernel's static shared memory is unknown until it is assembled and linked."
     if static > DEFAULT_SHARED:  # sm_90a allows it, and an H200 then took more without being asked
         return "With more than 48 KB of static shared memory, the driver decides whether an opt-in is needed."
-    settings = {Setting(dynamic) if setting.is_as_launched else setting for setting in settings}
-    chosen = [setting.shared_limit for setting in settings if setting.shared_limit is not None]
-    if any(setting.is_unknown for setting in settings) or any(limit < 0 for limit in chosen):
+    possible = {dynamic if limit == "as launched" else limit for limit in settings.shared_limits}
+    chosen = [limit for limit in possible if isinstance(limit, int)]
+    if "unknown" in possible:
         return "The kernel's limit on dynamic shared memory is set at run time."
     # A call that asks for too much is refused, and leaves whatever limit was there before.
     if any(static + limit > limits.block_shared for limit in chosen):
         return f"`cudaFuncSetAttribute` asks for more shared memory than sm_{limits.number} has."
-    allowed = chosen if len(chosen) == len(settings) else [*chosen, DEFAULT_SHARED - static]
+    allowed = chosen if "default" not in possible else [*chosen, DEFAULT_SHARED - static]
     if dynamic <= min(allowed):
         return ""
     if dynamic <= max(allowed):
         return "It depends on whether `cudaFuncSetAttribute` has run before the launch."
-    if is_exposed:
+    if settings.is_exposed:
         return "This much shared memory needs an opt-in. This file does not make it, but another file could."
     opted_in = max(allowed) if max(allowed) in chosen else None
     return errors.SharedMemoryNeedsOptIn(kernel.title, dynamic, static, opted_in, DEFAULT_SHARED)
 
 
-def _check_cluster(geometry: Geometry, kernel: Kernel, settings: set[Setting]) -> LaunchError | str:
-    for axis, size, step in zip("xyz", geometry.grid, kernel.cluster or (), strict=False):
+def _check_cluster(geometry: Geometry, kernel: Kernel, settings: Settings) -> LaunchError | str:
+    cluster = settings.cluster or kernel.cluster or ()
+    for axis, size, step in zip("xyz", geometry.grid, cluster, strict=False):
         if size is not None and step and size % step:
             return errors.GridNotMultipleOfCluster(axis, size, step)
-    if prod(kernel.cluster or ()) > _PORTABLE_CLUSTER:
+    if prod(cluster) > _LARGEST_CLUSTER:
+        return errors.ClusterTooLarge(prod(cluster), _LARGEST_CLUSTER)
+    if prod(cluster) > _PORTABLE_CLUSTER and not settings.may_allow_large_clusters:
+        return errors.ClusterNeedsOptIn(kernel.title, prod(cluster), _PORTABLE_CLUSTER)
+    if prod(cluster) > _PORTABLE_CLUSTER:
         return f"Whether a cluster of more than {_PORTABLE_CLUSTER} blocks fits depends on the GPU."
-    if any(setting.may_be_clustered for setting in settings):
+    if settings.has_unknown_cluster:
         return "The cluster size may be set at run time."
     return ""

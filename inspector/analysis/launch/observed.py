@@ -7,11 +7,21 @@ from math import prod
 from msgspec.structs import replace
 
 from inspector.analysis.device.occupancy import occupancy_of
+from inspector.ir.expr import constant
 from inspector.model.findings import Finding
-from inspector.model.formula import Formula
 from inspector.model.program import Inspection
+from inspector.model.quantity import Quantity
 from inspector.model.run import ArgumentValue, Run, RunLaunch
-from inspector.model.source import Allocation, Geometry, Invocation, KernelVerdict, Launch, Location, Verdict
+from inspector.model.source import (
+    Allocation,
+    Geometry,
+    Invocation,
+    KernelVerdict,
+    Launch,
+    Location,
+    PassedValue,
+    Verdict,
+)
 
 _MOST_VARIANTS = 4  # of one launch's sizes and arguments. The rest appear only on the run's timeline
 
@@ -73,21 +83,19 @@ def _verdict(launch: RunLaunch, inspection: Inspection, run: Run) -> KernelVerdi
 
 
 def _invocation(launch: RunLaunch) -> Invocation:
-    def constant(value: int | float | None, type_name: str = "unsigned int") -> Formula:
-        return Formula("unknown" if value is None else "constant", type_name, value=value)
+    grid, block = (tuple(map(_quantity, sizes)) for sizes in (launch.grid, launch.block))
+    shared, arguments = _quantity(launch.dynamic_shared_bytes), tuple(map(_passed, launch.arguments))
+    return Invocation((launch.symbol,), grid, block, shared, arguments, is_refused=launch.rejection is not None)
 
-    def allocation(argument: ArgumentValue) -> Allocation | None:
-        buffer, start = argument.buffer, int(argument.value or 0) - argument.buffer_offset
-        return Allocation(buffer.at, buffer.size, str(buffer.size), start) if buffer and buffer.at else None
 
-    arguments = launch.arguments
-    return Invocation(
-        (launch.symbol,),
-        tuple(map(constant, launch.grid)),
-        tuple(map(constant, launch.block)),
-        constant(launch.dynamic_shared_bytes),
-        tuple(constant(each.value, "double" if isinstance(each.value, float) else "long") for each in arguments),
-        tuple(map(allocation, arguments)),
-        tuple(each.buffer_offset if each.buffer else None for each in arguments),
-        is_refused=launch.rejection is not None,
-    )
+def _passed(argument: ArgumentValue) -> PassedValue:
+    if (buffer := argument.buffer) and buffer.at:
+        allocation = Allocation(buffer.at, buffer.size, "", int(argument.value or 0) - argument.buffer_offset)
+        return PassedValue(None, allocation, _quantity(buffer.size), _quantity(argument.buffer_offset))
+    if argument.value is None:
+        return PassedValue()
+    return PassedValue(_quantity(int.from_bytes(argument.data, "little")), is_null=argument.value == 0)
+
+
+def _quantity(value: int) -> Quantity:
+    return Quantity(constant(value, 64))

@@ -7,7 +7,7 @@ from inspector.formats.scalars import DOUBLE, FLOAT, Scalar, scalar_named
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Parameter, Register, iter_leaves
 from inspector.model.code import PtxFunction
-from inspector.model.program import Kernel
+from inspector.model.program import Kernel, ParamMember
 from inspector.model.record import Record
 
 Kind = Literal["integer", "float", "pointer", "other"]
@@ -20,6 +20,9 @@ class KernelParameter(Record):
     size: int
     kind: Kind
     scalar: Scalar | None = None  # of a number
+    members: tuple["KernelParameter", ...] = ()  # the numbers and pointers in a struct, named as in `plan.sizes[1]`
+    path: tuple[str | int, ...] = ()  # of a member
+    offset: int = 0  # of a member
 
 
 def kernel_parameters(kernel: Kernel, code: Function | None = None) -> list[KernelParameter]:
@@ -40,8 +43,19 @@ def kernel_parameters(kernel: Kernel, code: Function | None = None) -> list[Kern
                 kind, scalar = "pointer", None
         if scalar:
             kind = "float" if scalar.is_float else "integer"
-        parameters.append(KernelParameter(param.name or f"param_{index}", param.size, kind, scalar))
+        name = param.name or f"param_{index}"
+        parameters.append(
+            KernelParameter(name, param.size, kind, scalar, tuple(_member(name, m) for m in param.members))
+        )
     return parameters
+
+
+def _member(owner: str, member: ParamMember) -> KernelParameter:
+    name = owner + "".join(f".{step}" if isinstance(step, str) else f"[{step}]" for step in member.path)
+    scalar = scalar_named(member.type)
+    kind: Kind = "pointer" if scalar is None else "float" if scalar.is_float else "integer"
+    size = scalar.bits // 8 if scalar else _POINTER_BYTES
+    return KernelParameter(name, size, kind, scalar, (), member.path, member.offset)
 
 
 def _is_pointer_type(written: str) -> bool:

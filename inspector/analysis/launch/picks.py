@@ -6,15 +6,17 @@ from functools import cached_property
 from math import isqrt
 
 from inspector.analysis.device.occupancy import MAX_BLOCK, MAX_GRID, MAX_THREADS, WARP
-from inspector.formats.scalars import Scalar
+from inspector.analysis.launch.invocations import Assumed, iter_inputs, substituted
+from inspector.ir.expr import Expr, number_of
 from inspector.ir.function import Function
 from inspector.ir.operations import Special, iter_leaves
+from inspector.ir.ranges import range_of, type_range
+from inspector.ir.simplify import Simplifier
+from inspector.ir.types import Type
 from inspector.model.assumptions import Sizes
 from inspector.model.code import PtxVariable
-from inspector.model.formula import Formula
 from inspector.model.program import Kernel
-from inspector.source.arithmetic import Number
-from inspector.source.formulas import assumed_value, number_of, open_names
+from inspector.model.quantity import Quantity
 
 USUAL_SIZE = 1024
 USUAL_BLOCK = 256
@@ -25,27 +27,31 @@ _STARTS = re.compile(r"(?i)offset|^(?:start|begin|first|shift|pad|padding)$")
 
 class Picks:
     def __init__(
-        self, kernel: Kernel, code: Function | None, size: int, values: Mapping[str, int] | None = None
+        self, kernel: Kernel, code: Function | None, size: int = USUAL_SIZE, values: Mapping[str, int] | None = None
     ) -> None:
         self._values = values or {}
-        self.kernel, self._code, self.size = kernel, code, size
+        self.kernel, self.code, self.size = kernel, code, size
 
-    def number(self, name: str, scalar: Scalar, size: int | None = None) -> Number | None:
-        """No float is picked: nothing that is followed computes with one."""
-        size = size or self.size
-        value = 0 if _STARTS.search(name) else size if scalar.holds(size) else 1
-        if name in self._values and scalar.holds(self._values[name]):
-            value = self._values[name]
-        return None if scalar.is_float else assumed_value(name, value, is_picked=True)
+    def number(self, name: str, of_type: Type, size: int | None = None) -> Assumed | None:
+        """No float is picked, since no address or branch of interest depends on one."""
+        value = self._values.get(name, 0 if _STARTS.search(name) else size or self.size)
+        value = value if value <= type_range(of_type.bits, of_type.is_signed)[1] else 1
+        return None if of_type.is_float else Assumed.named(name, value, is_picked=True)
 
-    def variables(self, formulas: Iterable[Formula], size: int | None = None) -> dict[str, Number]:
-        """For the open ones among them. One that the source starts with a count, as a default, gets that."""
-        picked = {}
-        for variable in (variable for formula in formulas for variable in open_names(formula)):
-            is_default = isinstance(variable.likely, int) and variable.likely > 1 and size in (None, self.size)
-            likely = int(variable.likely or 0) if is_default else size
-            if number := self.number(variable.text, number_of(variable).type, likely):
-                picked[variable.text] = number
+    def variables(self, quantities: Iterable[Quantity], size: int | None = None) -> dict[Expr, Assumed]:
+        """Values for their named inputs. One that has a default in the source, or on a usual GPU, gets that."""
+        picked: dict[Expr, Assumed] = {}
+        for leaf, key in sorted(dict(iter_inputs(quantities)).items(), key=lambda item: item[1].serial):
+            if not key.names or leaf.type is None or leaf.type.is_float:
+                continue
+            default = substituted(Quantity(key.default or leaf), picked.get, Simplifier())
+            value = number_of(default.expression, leaf.type)
+            is_usable = value is not None and (key.kind != "input" or (value > 1 and size in (None, self.size)))
+            if value is not None and is_usable and str(key) not in self._values:
+                picked[leaf] = Assumed.named(str(key), value, is_picked=True)
+            elif number := self.number(str(key), leaf.type, size):
+                low, high = range_of(leaf, leaf.type.is_signed)
+                picked[leaf] = Assumed.named(str(key), min(max(number.value, low), high), is_picked=True)
         return picked
 
     @property
@@ -72,22 +78,20 @@ class Picks:
     def grid(self, block: Sizes) -> Sizes:
         """Enough blocks to give each of `size` elements a thread, along each axis that the kernel reads."""
         x, y, z = (
-            min(-(-self.size // threads), limit) if self._code is None or f"%ctaid.{axis}" in self._specials else 1
+            min(-(-self.size // threads), limit) if self.code is None or f"%ctaid.{axis}" in self._specials else 1
             for axis, threads, limit in zip("xyz", block, MAX_GRID, strict=True)
         )
-        return (x, 1, 1) if self._code is None else (x, y, z)
+        return (x, 1, 1) if self.code is None else (x, y, z)
 
     @cached_property
     def _specials(self) -> set[str]:
-        sources = (
-            source for operation in (self._code.operations if self._code else ()) for source in operation.sources
-        )
+        sources = (source for operation in (self.code.operations if self.code else ()) for source in operation.sources)
         return {leaf.name for source in sources for leaf in iter_leaves(source) if isinstance(leaf, Special)}
 
     @cached_property
     def _tiles(self) -> list[int]:
         """The cells of each shared array."""
-        variables = (s for s in (self._code.routine.body if self._code else ()) if isinstance(s, PtxVariable))
+        variables = (s for s in (self.code.routine.body if self.code else ()) if isinstance(s, PtxVariable))
         return [v.size // (8 if v.align == 8 else _CELL) for v in variables if v.space == "shared" and v.size]
 
 

@@ -1,25 +1,27 @@
 """Launch sites, each tied to its rewrite and to the kernels that it can mean."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Literal
 
+from msgspec.structs import replace
+
+from inspector.analysis.host.excerpts import LONGEST_STATEMENT, PUSH_CONFIGURATION, compiled_positions
 from inspector.analysis.launch.callees import CalleeFinder, Callees
-from inspector.analysis.launch.pointers import KernelPointers, unwrap
 from inspector.analysis.source.evidence import HostEvidence
 from inspector.formats.brackets import bracket_end, iter_top_level
-from inspector.formats.gimple import Edge
+from inspector.formats.gimple import Edge, Position
 from inspector.model.record import Record
 from inspector.model.source import Function, HostFate, Launch, Location
+from inspector.source.calls import uncast
 from inspector.source.outline import Definition, Key, Outline
 from inspector.source.scopes import Scopes
 from inspector.source.syntax import chevrons_of, text_of, unqualified
 from inspector.source.tree import Node
 
-_CONFIGURE = "__cudaPushCallConfiguration"
-PUSH = f"({_CONFIGURE}("
+PUSH = f"({PUSH_CONFIGURATION}("
 # The place of the kernel among each function's arguments.
 _API_LAUNCHES = {
     "cudaLaunchKernel": 0,
@@ -27,7 +29,6 @@ _API_LAUNCHES = {
     "cudaLaunchKernelEx": 1,
     "cudaLaunchKernelExC": 1,
 }
-_LONGEST_STATEMENT = 60  # lines
 _LONGEST_SHARED_LINE = 1000  # characters: quoted for each of its launches, a longer one would swamp the page
 
 
@@ -71,33 +72,43 @@ class LaunchFinder:
         return tuple(sorted(launches.values(), key=lambda launch: (order[launch.at.file], launch.at.line)))
 
     def _iter_launches(self, outline: Outline, names: set[str]) -> Iterator[Launch]:
-        syntax, pointers = outline.syntax, KernelPointers(outline.scopes, names)
+        syntax = outline.syntax
         sites = list(filter(None, map(_site, syntax.find("call_expression"))))
         starts = [syntax.locate(site.call.start_byte) for site in sites]
         neighbours = Counter(starts)
         pushes: Counter[Location] = Counter()
+        on_host = [
+            site for site in sites if outline.arch is None and not self._is_on_device(outline.enclosing(site.call))
+        ]
+        positions = self._find_positions(on_host, outline)
         for site, start in zip(sites, starts, strict=True):
             rewrite = None
             if site.chevrons and outline.arch is None and not self._is_on_device(outline.enclosing(site.call)):
                 rewrite = next(iter(self._rewrites(start)[pushes[start] : pushes[start] + 1]), None)
                 pushes[start] += 1
-            yield self._launch(site, outline, pointers, rewrite, is_alone=neighbours[start] == 1)
+            launch = self._launch(site, outline, names, rewrite, is_alone=neighbours[start] == 1)
+            yield replace(launch, compiled_at=positions.get(site.call, ()))
+
+    def _find_positions(self, sites: list[_Site], outline: Outline) -> dict[Node, tuple[Position, ...]]:
+        calls: defaultdict[str, list[Node]] = defaultdict(list)
+        for site in sites:
+            calls[PUSH_CONFIGURATION if site.chevrons else unqualified(site.function)].append(site.call)
+        found = (compiled_positions(own, name, outline.syntax, self.host) for name, own in calls.items())
+        return {call: positions for each in found for call, positions in each.items()}
 
     def _launch(
-        self, site: _Site, outline: Outline, pointers: KernelPointers, rewrite: _Rewrite | None, *, is_alone: bool
+        self, site: _Site, outline: Outline, names: set[str], rewrite: _Rewrite | None, *, is_alone: bool
     ) -> Launch:
         """`is_alone`: no other launch starts on its line."""
         syntax, call = outline.syntax, site.call
-        kernel = pointers.named_kernel(site.named, call)
+        is_variable = _is_variable(site.named, outline.scopes)
+        kernel = unqualified(site.named) if unqualified(site.named) in names and not is_variable else None
         # Only if the front end accepted it must what is no kernel be a pointer to one.
-        is_indirect = kernel is None and (pointers.is_variable(site.named, call) or bool(self.host.rows))
-        targets = {text_of(node): unqualified(node) for node in pointers.targets(site.named)} if is_indirect else {}
-        pointed = set(targets.values())
+        is_indirect = kernel is None and (is_variable or bool(self.host.rows))
         outer = outline.enclosing(call)
         start, end = syntax.locate(call.start_byte), syntax.locate(call.end_byte - 1)
-        callees = self.callees.by_spellings(targets) if targets else self.callees.by_name(kernel or "")
+        callees = self.callees.by_name(kernel or "")
         is_made = None
-        callers: tuple[tuple[str, tuple[str, ...]], ...] = ()
         if outline.arch is None and not self._is_on_device(outer):
             lines = [Location(start.file, line) for line in range(start.line, end.line + 1)]
             span = None if is_alone or rewrite is None else self._columns(start).get(rewrite.start)
@@ -106,17 +117,15 @@ class LaunchFinder:
                 followed = self.callees.follow(
                     {edge.callee for edge in called}, is_shared=not is_alone and span is None
                 )
-                if followed and followed.is_resolved and outer and outer.function.is_template:
-                    callers = self.callees.by_caller(called)
                 callees = followed or self._eliminated(kernel, site, outer, outline.scopes)
-            first_call = _CONFIGURE if site.chevrons else unqualified(site.function)
+            first_call = PUSH_CONFIGURATION if site.chevrons else unqualified(site.function)
             # The front end may reprint a call on an earlier line of its statement.
             if self.host.calls.callees and (rewrite or first_call in self.host.rows.get(start, "")):
                 is_made = bool(self._called(first_call, lines, span))
         return Launch(
             at=syntax.locate((site.chevrons or call).start_byte),
             kind=_kind(site, on_device=self._is_on_device(outer), is_indirect=is_indirect),
-            kernel=pointed.pop() if len(pointed) == 1 else kernel,
+            kernel=kernel,
             callee=site.callee,
             configuration=syntax.configuration(call),
             arguments=tuple(map(text_of, site.arguments)),
@@ -126,7 +135,6 @@ class LaunchFinder:
             null_launches=callees.null_launches,
             is_resolved=callees.is_resolved,
             has_code=outer is None or _has_code(outer, self.functions[outer.key], is_made=is_made),
-            callers=callers,
         )
 
     def _is_on_device(self, outer: Definition | None) -> bool:
@@ -154,7 +162,7 @@ class LaunchFinder:
         lines = self.lines[start.file]
         text = "\n".join(lines[start.line - 1 : last_line])
         # The preprocessor puts all of a macro's call on its first line.
-        for line in lines[last_line : last_line + _LONGEST_STATEMENT]:
+        for line in lines[last_line : last_line + LONGEST_STATEMENT]:
             if text.count("(") <= text.count(")"):
                 break
             text += "\n" + line
@@ -162,7 +170,7 @@ class LaunchFinder:
         return re.sub(rf"(?m)^[ \t]{{0,{indent}}}", "", text)
 
     def _find_rewrites(self, at: Location) -> list[_Rewrite]:
-        rows = [self.host.rows.get(Location(at.file, at.line + n), "") for n in range(_LONGEST_STATEMENT)]
+        rows = [self.host.rows.get(Location(at.file, at.line + n), "") for n in range(LONGEST_STATEMENT)]
         text = " ".join(filter(None, rows))
         return [_rewrite(text, push.start()) for push in re.finditer(re.escape(PUSH), rows[0])]
 
@@ -170,7 +178,7 @@ class LaunchFinder:
         """For each rewrite of a line, its columns. None are given unless gcc's columns fit the line as we have it."""
         row, rewrites = self.host.rows[at], self._rewrites(at)
         openings = {rewrite.start + len(PUSH) for rewrite in rewrites}
-        pushes = self.host.calls_of(_CONFIGURE, at).keys()
+        pushes = self.host.calls_of(PUSH_CONFIGURATION, at).keys()
         if not pushes or not pushes <= openings or rewrites[-1].start + len(rewrites[-1].text) > len(row) + 1:
             return {}
         return {rewrite.start: range(rewrite.start, rewrite.start + len(rewrite.text)) for rewrite in rewrites}
@@ -215,12 +223,30 @@ def _site(call: Node) -> _Site | None:
         return None
     arguments = argument_list.named_children
     if chevrons := chevrons_of(call):
-        return _Site(call, callee, text_of(callee), unwrap(callee), chevrons, arguments)
+        return _Site(call, callee, text_of(callee), _unwrapped(callee), chevrons, arguments)
     function = unqualified(callee).removesuffix("_ptsz")
     place = _API_LAUNCHES.get(function)
     if place is None or place >= len(arguments):
         return None
-    return _Site(call, callee, function, unwrap(arguments[place]), None, arguments)
+    return _Site(call, callee, function, _unwrapped(arguments[place]), None, arguments)
+
+
+def _unwrapped(node: Node) -> Node:
+    """The name under casts, parentheses, `&` and `*`."""
+    while (node := uncast(node)).type == "pointer_expression":
+        node = node.named_children[-1]
+    return node
+
+
+def _is_variable(name: Node, scopes: Scopes) -> bool:
+    """Whether a parameter, a local or a member of that name is declared around it."""
+    return any(
+        b.scope.type == "field_declaration_list" or (b.is_local and b.name.end_byte <= name.start_byte)
+        for b in scopes.bindings(text_of(name).partition("<")[0])
+        if b.scope.start_byte <= name.start_byte < b.scope.end_byte
+        and (b.parameters is None or b.shape[-1:] == ["pointer"])
+        and b.owner.type != "using_declaration"
+    )
 
 
 def _kind(site: _Site, *, on_device: bool, is_indirect: bool) -> Literal["host", "device", "indirect", "api"]:

@@ -11,6 +11,7 @@ from inspector.analysis.launch.parameters import is_address
 from inspector.analysis.launch.picks import USUAL_SIZE
 from inspector.analysis.session import Session, derived
 from inspector.analysis.simulation.slicing import Slice, slice_for_costs
+from inspector.ir.addressing import is_compared
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Operation, Parameter, source_line
 from inspector.lift.functions import function_of
@@ -54,10 +55,13 @@ def ptx_function(session: Session, target: Target, kernel: Kernel) -> Function |
 
 def without_picked_arguments(launch: ConcreteLaunch) -> ConcreteLaunch:
     """The launch with every argument unknown that was picked, so that nothing found in it rests on one."""
-    arguments = (
-        replace(each, value=None, allocation=None) if each.origin == "picked" else each for each in launch.arguments
-    )
-    return replace(launch, arguments=tuple(arguments))
+    return replace(launch, arguments=tuple(map(_without_picks, launch.arguments)))
+
+
+def _without_picks(argument: Argument) -> Argument:
+    if argument.origin == "picked":
+        return replace(argument, value=None, allocation=None)
+    return replace(argument, members=tuple((offset, _without_picks(member)) for offset, member in argument.members))
 
 
 class Simulation:
@@ -87,9 +91,7 @@ class Simulation:
         self.pointers: dict[Region, Argument] = {}  # that argument, or its member
         self.picked_members: list[str] = []  # the names of such structs
         self._picks_members = picks_members
-        self._ptx = (
-            ptx_function(session, target, kernel) if any(a.kind == "other" for a in concrete.arguments) else None
-        )
+        self._ptx = ptx_function(session, target, kernel)
         arguments = [self._pass(argument, index) for index, argument in enumerate(concrete.arguments)]
         is_shared_known = concrete.shared_origin != "picked" or concrete.shared_bytes > 0
         self.launch = sim.Launch(
@@ -164,9 +166,18 @@ class Simulation:
     def _pointer(self, argument: Argument, index: int) -> int:
         """Each pointer gets its own region, so that an access names the argument that it came through.
 
+        Pointers into one allocation share a region only if the kernel compares one of them.
         One of unknown origin has an unknown size, and is aligned as by `cudaMalloc`.
         """
         allocation = argument.allocation if argument.offset is not None else None
+        for own, pointer in self.pointers.items():
+            is_related = allocation and pointer.allocation == allocation and pointer.offset is not None
+            if (
+                is_related
+                and self._ptx
+                and any(is_compared(self._ptx, each) for each in (index, self.argument_of[own]))
+            ):
+                return own.start + (argument.offset or 0)
         region = self.memory.allocate(argument.name, allocation.bytes if allocation else None)
         self.argument_of[region], self.pointers[region] = index, argument
         if allocation:

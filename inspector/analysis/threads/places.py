@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.analysis.signatures import parameter_types
-from inspector.formats.scalars import scalar_named
+from inspector.formats.scalars import library_layout, scalar_named
 from inspector.model.assumptions import Sizes
 from inspector.model.findings import ThreadIndex
 from inspector.model.program import Kernel
 from inspector.sim.threads import ThreadId, flatten, unflatten
-from inspector.source.values import library_layout
 
 
 class Thread(NamedTuple):

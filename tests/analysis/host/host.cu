@@ -53,7 +53,7 @@ void wrong() {
 }
 int cublasSscal(float *);
 void library(float *d) { cublasSscal(d); }
-void polls(cudaEvent_t done) { tell<<<1, 1>>>(nullptr); while (cudaEventQuery(done)) {} }
+void polls(cudaEvent_t done) { tell<<<1, 1>>>(nullptr); cudaEventRecord(done); while (cudaEventQuery(done)) {} }
 int main() { tell<<<1, 1>>>(nullptr); }
 void steps() { for (int i = 0; i < 3; cudaDeviceSynchronize(), i++) tell<<<1, 1>>>(nullptr); }
 void verify(cudaError_t status) { if (status) { cudaDeviceReset(); throw status; } }

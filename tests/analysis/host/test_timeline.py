@@ -60,10 +60,11 @@ def test_a_loops_step_comes_after_its_body(timelines):
     assert [event["kind"] for event in timelines["steps"]] == ["launch", "sync"]
 
 
-def test_a_destructor_may_wait_and_a_check_that_throws_is_left_out(timelines):
+def test_destructors_are_followed_and_a_check_that_throws_is_left_out(timelines):
     _, launch, *ends = timelines["fenced"]
     assert launch["kind"] == "launch"
-    assert [(e["call"], e["waits"]) for e in ends] == [("second.~Fence", None), ("first.~Fence", None)]
+    assert [(e["call"], e["waits"]) for e in ends] == [("cudaDeviceSynchronize", True)] * 2
+    assert [e["through"][0]["text"] for e in ends] == ["second.~Fence()", "first.~Fence()"]
 
 
 def test_a_librarys_call_may_wait(timelines):
@@ -74,7 +75,7 @@ def test_a_program_that_ends_without_waiting_is_told_so(inspection):
     text = view(inspection, "timeline")
     assert text.count("its printf output may be lost") == 1
     assert "not duration" in text
-    assert {each.function for each in inspection.timelines if each.unwaited} == {"main", "wrong", "fenced"}
+    assert {each.function for each in inspection.timelines if each.unwaited} == {"main", "wrong"}
 
 
 def test_pointers_on_the_wrong_side_are_found_and_no_others(inspection):

@@ -30,18 +30,18 @@ void open(int n, int m, int block_size, size_t wide, dim3 whole, const std::vect
     k<<<max(n, 1), 32>>>(n);  // ok
     bounded<<<1, 2 * n>>>();  // `n` is at least 1 and at most 64
     pooled<<<1, 32, n * sizeof(float)>>>(0);  // `n` is at least 0 and at most 12,288
-    { int a = n, blocks = a / 2; a = 7; k<<<blocks, a>>>(n); }  // `blocks` is at least 1
+    { int a = n, blocks = a / 2; a = 7; k<<<blocks, a>>>(n); }  // `n` is at least 2
     { int b = 32; read(&b); k<<<1, b>>>(n); }  // `b` is at least 1 and at most 1,024
-    { int b = 32; if (m) b = 2048; k<<<1, b>>>(n); }  // `b` is at least 1 and at most 1,024
-    { int b = 32; for (int i = 0; i < 9; i++) { k<<<1, b>>>(n); b *= 2; } }  // `b` is at least 1 and at most 1,024
+    { int b = 32; if (m) b = 2048; k<<<1, b>>>(n); }  // `b` is at most 1,024
+    { int b = 32; for (int i = 0; i < 9; i++) { k<<<1, b>>>(n); b *= 2; } }  // unknown
     { int b = 600; b *= 2; k<<<1, b>>>(n); }  // fails
     { dim3 b(8, 8); b.z = 17; k<<<1, b>>>(n); }  // fails
     k<<<1, sizeof(Tile) - 32>>>(n);  // ok
     k<<<1, sizeof(Tile) - 31>>>(n);  // fails
-    k<<<1, sizeof(Padded)>>>(n);  // `sizeof(Padded)` is at least 1 and at most 1,024
+    k<<<1, sizeof(Padded)>>>(n);  // ok
     { void (*f)(float *); if (m) f = pooled; else f = &other; f<<<n, 64>>>(0); }  // `n` is at least 1
     { auto f = m ? bounded : sized<64>; f<<<1, 100>>>(); }  // unknown
-    { auto f = bounded; choose(&f); f<<<1, 256>>>(); }  // unknown
+    { auto f = bounded; choose(&f); f<<<1, 256>>>(); }  // ok
     { auto f = bounded; f<<<1, 256>>>(); }  // fails
     { const auto f = &sized<64>; f<<<1, 64>>>(); }  // ok
 }
@@ -50,8 +50,8 @@ static void mixed(int threads) { k<<<1, threads>>>(0); }  // unknown
 static void guarded(int blocks) { if (blocks > 0) k<<<blocks, 1>>>(0); }  // ok
 static void idle(int big) { if (big) k<<<1, 64>>>(0); }  // ok
 static void spared(int big) { if (big) k<<<1, 2048>>>(0); }  // unknown
-static void escapes(int threads) { k<<<1, threads>>>(0); }  // `threads` is at least 1 and at most 1,024
-static void once(int threads) { static int first = threads; k<<<1, first>>>(0); }  // `threads` is at least 1 and at most 1,024
+static void escapes(int threads) { k<<<1, threads>>>(0); }  // ok
+static void once(int threads) { static int first = threads; k<<<1, first>>>(0); }  // fails
 static void relay(int threads) { small(2 * threads); }
 template <int N> void paired() { sized<N><<<1, N>>>(); }  // ok
 template <class T> void typed() { k<<<1, 200 * sizeof(T)>>>(0); }  // fails

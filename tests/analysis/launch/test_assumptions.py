@@ -89,7 +89,7 @@ def test_a_kernels_parameter_gives_its_value_to_the_variable_that_is_passed():
 def test_an_assumption_that_the_source_overrules_is_said_to_change_nothing():
     assumptions = parse_assumptions(["by=3", "count=5"])
     notes = inspect_request(Request(SOURCE, assumptions=assumptions)).notes
-    assert [str(note).partition(":")[0] for note in notes] == ["`--assume by=3` has no effect"]
+    assert [str(note).partition(":")[0] for note in notes] == ["`--assume by=3` has no effect on the source's launches"]
 
 
 def test_a_marker_takes_assumptions_and_its_caption_names_them(tmp_path):

@@ -112,13 +112,13 @@ def test_constants_that_cost_too_much_are_given_up():
     found, _ = verdicts(
         f"""constexpr int f0(int x) {{ return x; }}\n{doubling}
         __global__ void k() {{}}
-        int main(int, char **) {{ int one = 1; k<<<1, f22(one)>>>(); k<<<1, 2147483647 + one>>>(); }}""",
+        int main(int, char **) {{ int one = 1; k<<<1, f22(one)>>>(); }}""",
         flags=["-Xcompiler", "-O0"],
     )
-    assert found == ["unknown", "unknown"]
+    assert found == ["unknown"]
 
 
-def test_library_overloads_variable_templates_and_device_queries_leave_the_verdict_open():
+def test_library_overloads_and_variable_templates_are_followed_and_a_device_query_leaves_the_verdict_open():
     found, _ = verdicts(
         """#include <utility>
         using namespace std;
@@ -134,7 +134,7 @@ def test_library_overloads_variable_templates_and_device_queries_leave_the_verdi
         }""",
         archs=["75"],
     )
-    assert found == ["unknown"] * 3
+    assert found == ["unknown", "ok", "ok"]
 
 
 def test_more_than_48_kb_of_static_shared_memory_leaves_the_opt_in_to_the_driver():

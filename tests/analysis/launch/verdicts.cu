@@ -50,8 +50,8 @@ namespace tuned { constexpr int WIDE = 64; void launch() { k<<<1, WIDE>>>(); REP
 namespace shape { constexpr unsigned TILE = 33; }
 struct Config { static constexpr int THREADS = 512; };
 struct Base { int WIDE = 32; };
-struct Derived : Base { void launch() { k<<<1, WIDE>>>(); REPORT(); } };  // unknown
-struct Member { const int size = 2048; Member() : size(32) {} void launch() { k<<<1, size>>>(); REPORT(); } };  // unknown
+struct Derived : Base { void launch() { k<<<1, WIDE>>>(); REPORT(); } };  // ok
+struct Member { const int size = 2048; Member() : size(32) {} void launch() { k<<<1, size>>>(); REPORT(); } };  // ok
 struct Holder { int &held; };
 typedef unsigned char byte;
 typedef int &handle;
@@ -113,37 +113,37 @@ void shapes(int unknown) {
 void variables() {
     { int n = 2048; by_value(n); printf("#%d\n", n); std::vector<float> v(n); takes<<<1, n>>>(n); REPORT(); }  // fails
     { int n = 2048; n = 32; k<<<1, n>>>(); REPORT(); }  // ok
-    { int n = 2048; (n) /= 64; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 1025; --n; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; by_reference(n); k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; (by_reference)(n); k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; by_alias(n); k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; forwarded(n); k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; int *p = &n; *p = 32; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; auto &r = n; r = 32; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; handle r(n); r = 32; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; decltype(auto) r = (n); r = 32; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; Holder h{n}; h.held = 32; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048, m = 32; std::swap(n, m); k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048, m = 0; (m ? m : n) = 32; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; std::ref(n).get() = 32; k<<<1, n>>>(); REPORT(); }  // unknown
+    { int n = 2048; (n) /= 64; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 1025; --n; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; by_reference(n); k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; (by_reference)(n); k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; by_alias(n); k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; forwarded(n); k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; int *p = &n; *p = 32; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; auto &r = n; r = 32; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; handle r(n); r = 32; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; decltype(auto) r = (n); r = 32; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; Holder h{n}; h.held = 32; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048, m = 32; std::swap(n, m); k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048, m = 0; (m ? m : n) = 32; k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; std::ref(n).get() = 32; k<<<1, n>>>(); REPORT(); }  // ok
     { int n = 2048; std::istringstream in("32"); in >> n; k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; [&] { n = 32; }(); k<<<1, n>>>(); REPORT(); }  // unknown
-    { int n = 2048; [&]() -> int & { return n; }() = 32; k<<<1, n>>>(); REPORT(); }  // unknown
+    { int n = 2048; [&] { n = 32; }(); k<<<1, n>>>(); REPORT(); }  // ok
+    { int n = 2048; [&]() -> int & { return n; }() = 32; k<<<1, n>>>(); REPORT(); }  // ok
     { int n = 2048; asm("mov $32, %0" : "=r"(n)); k<<<1, n>>>(); REPORT(); }  // unknown
     { int n = 32; for (int i = 0; i < 2; ++i) { k<<<1, n>>>(); REPORT(); n *= 64; } }  // unknown
     { int n = 32; { int n = 0; n = 2048; } k<<<1, n>>>(); REPORT(); }  // ok
     { const int WIDE = 32; k<<<1, WIDE>>>(); REPORT(); }  // ok
-    { const int n = 2048; for (int n : {32}) { k<<<1, n>>>(); REPORT(); } }  // unknown
-    { const int n = 2048; [](int n) { k<<<1, n>>>(); REPORT(); }(32); }  // unknown
-    { const int n = 2048; [n = 32] { k<<<1, n>>>(); REPORT(); }(); }  // unknown
-    { const int n = 2048; { auto [n, m] = std::pair(32, 1); k<<<m, n>>>(); REPORT(); } }  // unknown
-    { const int n = 2048; if (int n = 32) { k<<<1, n>>>(); REPORT(); } }  // unknown
+    { const int n = 2048; for (int n : {32}) { k<<<1, n>>>(); REPORT(); } }  // ok
+    { const int n = 2048; [](int n) { k<<<1, n>>>(); REPORT(); }(32); }  // ok
+    { const int n = 2048; [n = 32] { k<<<1, n>>>(); REPORT(); }(); }  // ok
+    { const int n = 2048; { auto [n, m] = std::pair(32, 1); k<<<m, n>>>(); REPORT(); } }  // ok
+    { const int n = 2048; if (int n = 32) { k<<<1, n>>>(); REPORT(); } }  // ok
     { const int n = 2048; { enum { n = 32 }; k<<<1, n>>>(); REPORT(); } }  // ok
-    { using tuned::WIDE; k<<<1, WIDE>>>(); REPORT(); }  // unknown
+    { using tuned::WIDE; k<<<1, WIDE>>>(); REPORT(); }  // ok
     { const int n = 2048; if (n <= 1024) { k<<<1, n>>>(); REPORT(); } }  // unknown
     k<<<1, WIDE>>>(); REPORT();  // fails
-    k<<<1, mutable_global>>>(); REPORT();  // unknown
+    k<<<1, mutable_global>>>(); REPORT();  // ok
 }
 
 void kernels() {
@@ -156,10 +156,10 @@ void kernels() {
     hungry<<<1, 512>>>(nullptr, 0); REPORT();  // ok
     paired<<<4, 32>>>(); REPORT();  // ok
     paired<<<3, 32>>>(); REPORT();  // fails
-    crowded<<<16, 32>>>(); REPORT();  // unknown
+    crowded<<<16, 32>>>(); REPORT();  // fails
     odd_static<<<1, 32, 49152 - 16>>>(nullptr); REPORT();  // ok
     odd_static<<<1, 32, 49152 - 15>>>(nullptr); REPORT();  // fails
-    { void (*pointer)() = bounded; pointer<<<1, 256>>>(); REPORT(); }  // unknown
+    { void (*pointer)() = bounded; pointer<<<1, 256>>>(); REPORT(); }  // fails
     { void (*pointer)() = bounded; pointer<<<1, 2048>>>(); REPORT(); }  // fails
     cudaLaunchKernel((void *)k, dim3(1), dim3(2048), nullptr, 0, 0); REPORT();  // fails
     cudaLaunchKernel((void *)k, dim3(1), dim3(1024), nullptr, 0, 0); REPORT();  // ok
@@ -176,7 +176,7 @@ int main(int argc, char **) {
     if (argc > 5) OPT_IN(maybe, 65536);
     maybe<<<1, 32, 65536>>>(); REPORT();  // unknown
     opt_in();
-    helped<<<1, 32, 65536>>>(); REPORT();  // unknown
+    helped<<<1, 32, 65536>>>(); REPORT();  // ok
     OPT_IN(lowered, 1024);
     lowered<<<1, 32, 2048>>>(); REPORT();  // fails
     late<<<1, 32, 65536>>>(); REPORT();  // fails
@@ -190,6 +190,6 @@ int main(int argc, char **) {
     most<<<1, 32, 227 * 1024 + 1>>>(); REPORT();  // fails
     OPT_IN(pooled<1>, 65536);
     pooled<1><<<1, 32, 65536>>>(); REPORT();  // ok
-    pooled<2><<<1, 32, 65536>>>(); REPORT();  // unknown
+    pooled<2><<<1, 32, 65536>>>(); REPORT();  // fails
     return cudaDeviceSynchronize();
 }

@@ -49,7 +49,7 @@ class _Launch(NamedTuple):
     @property
     def assumed(self) -> list[str]:
         sizes = (*self.invocation.block, self.invocation.shared)
-        return list(dict.fromkeys(premise.sentence for size in sizes for premise in size.assumed))
+        return list(dict.fromkeys(premise.sentence for size in sizes for premise in size.premises))
 
 
 def occupancy_view(inspection: Inspection, *, on_page: bool = False) -> list[Block]:
@@ -118,7 +118,7 @@ def _first_configuration(occupancy: Occupancy, uses: list[_Launch]) -> tuple[int
     """If no launch has a known block size: the default, with the dynamic shared memory that all launches agree on."""
     for (threads, dynamic), use in _configurations(occupancy, uses).items():
         return threads, dynamic, use
-    amounts = {use.invocation.shared.integer for use in uses}
+    amounts = {use.invocation.shared.value for use in uses}
     return min(_DEFAULT_BLOCK, occupancy.max_threads), amounts.pop() if len(amounts) == 1 else None, None
 
 

@@ -13,7 +13,7 @@ from inspector.render.words import line_text, quoted, shorten
 
 _WIDEST_CELL = 48
 _HOW_TO_READ = Text(
-    "The timeline shows order, not duration. Loops and branches are drawn as written, not executed. "
+    "The timeline shows order, not duration. A loop is drawn once, and both sides of a branch are. "
     "Which calls block the host follows NVIDIA's documentation; the driver may also block in any call.",
     "muted",
 )

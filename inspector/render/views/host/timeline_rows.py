@@ -69,6 +69,8 @@ def _named_only(pieces: list[list[Event]], depth: int) -> Row:
 def _row(event: Event, depth: int) -> Row:
     size = _size(event)
     what = f"{event.source} → {event.subject}" if event.source else event.subject
+    if event.fails:
+        return Row(event.at, depth, f"{event.call} fails", event=event)
     if event.stream is None or event.kind in ("allocate", "free", "sync", "other"):
         detail = ", ".join(filter(None, (what, size)))
         work = _STREAM_WORK.get(event.call, _STREAM_WORK.get(event.kind, "{}")).format(what) if event.stream else ""

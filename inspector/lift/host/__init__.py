@@ -1,0 +1,1 @@
+"""Lifts host code from gcc's GIMPLE."""
