@@ -24,7 +24,7 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m compileall -q inspector
-	for name in reporting simulating growth annotating diffing trying libraries; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in reporting simulating running growth annotating diffing trying libraries; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 fuzz: .venv/.installed-dev
 	$(BIN)/pip install --quiet atheris

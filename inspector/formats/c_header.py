@@ -22,7 +22,7 @@ _CODES = {"char": "c", "size_t": "Q", "long": "q", "unsigned int": "I", "cudaUUI
 
 class CHeader:
     def __init__(self, text: str, name: str) -> None:
-        self._text = blank_comments(text)
+        self._text = text
         self._name = name
         self._body = cache(self._find_body)
 
@@ -31,7 +31,7 @@ class CHeader:
         return {key: int(value, 0) for key, value in _ENUMERATOR.findall(self._body("enum", name))}
 
     def define(self, name: str) -> int:
-        found = re.search(rf"#\s*define\s+{name}\s+(\d+)", self._text)
+        found = re.search(rf"(?m)^#\s*define\s+{name}\s+(\d+)", self._text)
         if found is None:
             raise FormatError(self._name, "end of file", f"a definition of {name}")
         return int(found[1])
@@ -50,7 +50,10 @@ class CHeader:
         return data
 
     def _find_body(self, keyword: str, name: str) -> str:
-        found = re.search(rf"\b{keyword}\s+(?:__device_builtin__\s+)?{name}\s*\{{([^{{}}]*)\}}", self._text)
+        """Only the body is cleared of comments, since they are most of a header."""
+        found = re.search(
+            rf"(?ms)^(?:typedef\s+)?{keyword}\s+(?:__device_builtin__\s+)?{name}\s*\{{(.*?)^\}}", self._text
+        )
         if found is None:
             raise FormatError(self._name, "end of file", f"a definition of {keyword} {name}")
-        return found[1].strip()
+        return blank_comments(found[1]).strip()

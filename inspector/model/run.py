@@ -12,6 +12,8 @@ from inspector.model.record import Record
 from inspector.model.source import Diagnostic, Location
 from inspector.model.timeline import Direction, EventKind
 
+SIMULATED_SUFFIX = " (simulated)"  # ends the name of the simulated GPU
+
 MemoryKind = Literal["device", "pinned", "managed", "variable", "heap"]  # the heap is that of device `malloc`
 
 

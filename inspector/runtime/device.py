@@ -4,6 +4,7 @@ from inspector.analysis.device.occupancy import DEFAULT_SHARED, MAX_BLOCK, MAX_G
 from inspector.errors import InputError
 from inspector.formats.c_header import FieldValue
 from inspector.model.architecture import Arch
+from inspector.model.run import SIMULATED_SUFFIX
 from inspector.reference import load_table
 from inspector.runtime.memory import DEVICE_MEMORY_BYTES
 
@@ -60,7 +61,7 @@ class Device:
         self.arch, self.limits, self.cuda_version = arch, limits, cuda_version
         self.sm_count: int = model["sms"]
         self.properties: dict[str, FieldValue] = {
-            "name": f"{model['name'] if str(arch.number) in rows else arch} (simulated)".encode(),
+            "name": f"{model['name'] if str(arch.number) in rows else arch}{SIMULATED_SUFFIX}".encode(),
             "major": arch.number // 10,
             "minor": arch.number % 10,
             "multiProcessorCount": self.sm_count,

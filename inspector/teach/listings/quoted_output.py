@@ -8,7 +8,7 @@ import re
 
 from msgspec.structs import replace
 
-from inspector.model.run import Run
+from inspector.model.run import SIMULATED_SUFFIX, Run
 from inspector.teach.compile.compiler import SOURCE_ERRORS, Compiler
 from inspector.teach.listings.results import ListingResult
 from inspector.teach.listings.structure import Structure
@@ -38,7 +38,8 @@ def with_output(document: Document, result: ListingResult, compiler: Compiler) -
 
 def _differences(quoted: list[str], run: Run) -> list[str]:
     """Line order is ignored, because threads print in any order."""
-    printed = [" ".join(line.split()) for line in run.output.splitlines() if line.strip()]
+    output = run.output.replace(SIMULATED_SUFFIX, "")
+    printed = [" ".join(line.split()) for line in output.splitlines() if line.strip()]
     wrong = [line for line in quoted if line not in printed and not _CHANGES_BY_RUN.search(line)]
     if not wrong:
         return []
