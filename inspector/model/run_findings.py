@@ -178,6 +178,18 @@ class InvalidAddress(KernelFinding):
     parameter: str | None  # the one whose value is just below the address
 
 
+class StackOverflow(KernelFinding):
+    kind = "kernel_fault"
+
+    depth: int
+    size: int
+    limit: int
+
+
+class Deadlock(KernelFinding):
+    kind = "deadlock"
+
+
 class KernelAborted(KernelFinding):
     kind = "kernel_fault"
 

@@ -4,6 +4,7 @@ from inspector.model.findings import Finding
 from inspector.model.run import Buffer, Work
 from inspector.model.run_findings import (
     CopyOverrun,
+    Deadlock,
     DestroyedHandle,
     EarlyTiming,
     HostAccess,
@@ -15,6 +16,7 @@ from inspector.model.run_findings import (
     MissingSync,
     OutputLost,
     PitchTooSmall,
+    StackOverflow,
     UninitializedCopy,
     UninitializedResult,
     UseAfterFree,
@@ -265,6 +267,24 @@ def _invalid_address(finding: InvalidAddress) -> Message:
             f"{_on(finding.access_at, finding)}, which gives `cudaErrorIllegalAddress`"
         ),
         _ALLOCATE if is_null else "Pass a pointer from `cudaMalloc` or `cudaMallocManaged`, including inside structs.",
+    )
+
+
+@_message
+def _stack_overflow(finding: StackOverflow) -> Message:
+    return Message(
+        f"`{finding.kernel}` was aborted, because the recursion{_on(finding.access_at, finding)} overflowed the stack.",
+        f"{finding.depth:,} nested calls need {finding.size:,} bytes, and a thread's stack has {finding.limit:,}.",
+        "Raise the limit with `cudaDeviceSetLimit(cudaLimitStackSize, bytes)`, or use a loop.",
+    )
+
+
+@_message
+def _deadlock(finding: Deadlock) -> Message:
+    return Message(
+        f"Deadlock: `{finding.kernel}` never finishes.",
+        "Every thread that has not exited is waiting, and nothing can end the wait. A GPU would hang.",
+        "Check that each lock is released, each flag is set, and each barrier is reached.",
     )
 
 

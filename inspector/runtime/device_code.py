@@ -9,6 +9,7 @@ from inspector.analysis.device.targets import KernelNamer, build_targets
 from inspector.analysis.source.messages import collect_diagnostics
 from inspector.errors import InputError
 from inspector.formats.nvcc.device_front_end import parse_parameters
+from inspector.formats.nvcc.diagnostics import iter_spills
 from inspector.formats.ptx.module import parse_ptx
 from inspector.model.architecture import Arch
 from inspector.model.capture import Capture, Request
@@ -25,6 +26,7 @@ class DeviceCode(Record):
     fatbins: tuple[bytes, ...]  # by which the host identifies it
     ptx: PtxModule
     kernels: tuple[Kernel, ...]
+    frame_bytes: dict[str, int]  # of each function's stack frame, as ptxas reported them
 
 
 class ProgramCode:
@@ -41,17 +43,21 @@ class ProgramCode:
         linked = JoinedModules()
         fatbins: list[bytes] = []
         kernels: list[Kernel] = []
+        linked_frames: dict[str, int] = {}
         for capture, target in compiled:
             assert target.ptx
             named = [_with_declared_parameters(kernel, capture) for kernel in target.kernels]
+            statistics = "".join(each.statistics for each in capture.assemblies if each.arch == target.arch)
+            frames = {each.symbol: each.frame for each in iter_spills(statistics)}
             if any("--device-c" in step.command for step in capture.steps):
                 linked.add(target.ptx_text or "", capture.name)
                 fatbins.append(capture.fatbin or b"")
                 kernels += named
+                linked_frames |= frames
             else:
-                self.modules.append(DeviceCode((capture.fatbin or b"",), target.ptx, tuple(named)))
+                self.modules.append(DeviceCode((capture.fatbin or b"",), target.ptx, tuple(named), frames))
         if module := linked.module():
-            self.modules.append(DeviceCode(tuple(fatbins), module, tuple(kernels)))
+            self.modules.append(DeviceCode(tuple(fatbins), module, tuple(kernels), linked_frames))
 
 
 def _newest_target(capture: Capture) -> Target:

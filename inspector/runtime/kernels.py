@@ -12,7 +12,14 @@ from inspector.model.capture import Note
 from inspector.model.findings import Finding, ThreadIndex
 from inspector.model.launch_errors import LaunchError
 from inspector.model.run import RunLaunch, Work
-from inspector.model.run_findings import InvalidAddress, KernelAborted, LaunchRejected, UseAfterFree
+from inspector.model.run_findings import (
+    Deadlock,
+    InvalidAddress,
+    KernelAborted,
+    LaunchRejected,
+    StackOverflow,
+    UseAfterFree,
+)
 from inspector.model.source import Location
 from inspector.runtime.arguments import decode_argument
 from inspector.runtime.context import Context
@@ -28,7 +35,15 @@ from inspector.runtime.repeats import LaunchEffects
 from inspector.runtime.uninitialized import check_host_visible_results, tracking_host_visible
 from inspector.runtime.watching import LiveLaunch, watch_nothing
 from inspector.sim.events import Access
-from inspector.sim.launch import DeadlockError, KernelFaultError, Launch, StopError, UnsupportedError
+from inspector.sim.launch import (
+    Budget,
+    DeadlockError,
+    KernelFaultError,
+    Launch,
+    StackOverflowError,
+    StopError,
+    UnsupportedError,
+)
 from inspector.sim.simulator import simulate
 
 _GRID_WORKSPACE_BYTES = 8
@@ -131,6 +146,7 @@ class KernelRunner:
                 loaded.kernel.symbol,
                 launch,
                 [self._recorder, *observers, monitor],
+                budget=Budget(stack_bytes=context.limits["cudaLimitStackSize"]),
                 externals=self._device_runtime.externals,
                 specials={"nsmid": context.device.sm_count, "envreg1": 0, "envreg2": 0, **specials},
             )
@@ -147,6 +163,9 @@ class KernelRunner:
         self, fault: KernelFaultError, wild: Access | None, loaded: LoadedKernel, launch: RunLaunch
     ) -> Finding:
         title, access_at = loaded.kernel.title, self._context.line_of(fault.operation, fault.callers)
+        if isinstance(fault, StackOverflowError):
+            limit = self._context.limits["cudaLimitStackSize"]
+            return StackOverflow(title, access_at, len(fault.callers) + 1, fault.size, limit, at=launch.at)
         if wild is None:
             return KernelAborted(title, access_at, fault.error, at=launch.at)
         address, thread = int(wild.offsets[0]) % 2**64, wild.layout.identify(wild.threads[0])
@@ -168,9 +187,12 @@ class KernelRunner:
             return unsupported(stop.what, at)
         where = f"`{loaded.kernel.title}`" + (f" at {at}" if at else "")
         if isinstance(stop, DeadlockError):
-            return RunStoppedError(
-                Note(f"The run stopped at a deadlock in {where}: its threads wait for each other, or forever.")
-            )
+            is_shared_with_host = any(each.buffer.kind in ("pinned", "managed") for each in self._recorder.touched)
+            if is_shared_with_host or self._context.queue.can_overlap(self._stream):
+                doubt = "If they wait for the host or for another stream, it is the simulator that cannot run this."
+                return RunStoppedError(Note(f"The run stopped at a deadlock in {where}: no thread can go on.", doubt))
+            self._report(loaded, Deadlock(loaded.kernel.title, at, at=at or self._current.at))
+            return RunStoppedError(Note(f"The run stopped at a deadlock in {where}."))
         if self._context.watchdog.has_expired():
             return RunStoppedError(self._context.watchdog.note(where))
         return RunStoppedError(Note(f"The run stopped in {where}: its calls are nested too deeply."))

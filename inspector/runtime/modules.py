@@ -17,6 +17,7 @@ class Module:
     def __init__(self, code: DeviceCode, memory: DeviceMemory) -> None:
         self.code = code
         self.image = PtxImage(code.ptx, memory.simulated, lift_function)
+        self.image.frame_bytes = code.frame_bytes
         self.kernels = {kernel.symbol: LoadedKernel(kernel, self) for kernel in code.kernels}
         self.variables: dict[str, Allocation] = {}
         for variable in code.ptx.variables:

@@ -60,6 +60,10 @@ class WorkQueue:
     def add_stream(self, stream: Stream) -> None:
         self._streams.append(stream)
 
+    def can_overlap(self, stream: Stream) -> bool:
+        """Whether work in some other stream could run at the same time as this one's."""
+        return stream is not self.legacy or not all(other.is_blocking for other in self._streams)
+
     def iter_pending(self) -> Iterator[Operation]:
         for stream in self._streams:
             yield from stream.pending

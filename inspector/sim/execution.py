@@ -29,6 +29,7 @@ from inspector.sim.launch import (
     BudgetExceededError,
     IllegalAddressError,
     KernelFaultError,
+    StackOverflowError,
     StopError,
     TrapError,
     UnsupportedError,
@@ -252,6 +253,10 @@ class Executor(ABC):
         if frame is None:
             frame = caller.callees[compiled.last, program] = Frame(program, caller, compiled.last)
             frame.path, frame.return_position = (*caller.path, group.position), position
+            state = group.batch.state
+            frame.stack_bytes = caller.stack_bytes + state.image.frame_bytes.get(program.function.routine.symbol, 0)
+            if frame.stack_bytes > state.budget.stack_bytes and compiled.last in caller.callers:
+                raise StackOverflowError(compiled.last, caller.callers, frame.stack_bytes)
         return frame
 
     def _fault(self, group: Group, fault: KernelFaultError) -> None:

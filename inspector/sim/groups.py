@@ -35,6 +35,7 @@ class Frame:
         self.callers: tuple[Operation, ...] = (*caller.callers, call) if caller and call else ()
         self.path: tuple[int, ...] = ()  # the positions of the calls that lead here
         self.return_position = 0
+        self.stack_bytes = 0  # of the calls in progress, without the kernel's own frame
         self.file = RegisterFile()
         self.addresses: dict[Variable, int] = {}
         self.arguments: list[int] = []  # the addresses in local memory that the caller passed

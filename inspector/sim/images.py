@@ -1,7 +1,7 @@
 """Code that is loaded into simulated memory: a PTX module, or the SASS of one kernel."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from inspector.ir.effects import Space
 from inspector.ir.expr import Variable
@@ -35,6 +35,7 @@ class Image(ABC):
         self._lift = lift
         self._programs: dict[str, Program] = {}
         self.routines: dict[str, Routine] = {}
+        self.frame_bytes: Mapping[str, int] = {}  # of the functions' stack frames, where the caller knows them
         self.declarations: dict[str, PtxVariable] = {}
 
     def program(self, symbol: str) -> Program:

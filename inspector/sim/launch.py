@@ -41,6 +41,7 @@ class Budget(Struct, frozen=True):
     work: float = math.inf
     # Only with unknown inputs: a loop that has taken this much skips to its last iterations, or else to its end.
     work_for_loops: float = math.inf
+    stack_bytes: float = math.inf  # for each thread's calls, once it is in a recursion
 
 
 class StopError(Exception):
@@ -59,6 +60,12 @@ class KernelFaultError(StopError):
 
 class IllegalAddressError(KernelFaultError):
     error = "cudaErrorIllegalAddress"
+
+
+class StackOverflowError(IllegalAddressError):
+    def __init__(self, operation: Operation, callers: tuple[Operation, ...], size: int) -> None:
+        super().__init__(operation, callers)
+        self.size = size
 
 
 class MisalignedAddressError(KernelFaultError):

@@ -14,6 +14,8 @@ __global__ void hello() { printf("hello\n"); }
 __global__ void check(int value) { assert(value > 0); }
 __global__ void count(unsigned *p) { for (unsigned x = threadIdx.x; x != 1001; x += 32) p[threadIdx.x] += x; }
 __global__ void spin(volatile int *flag) { while (!*flag) {} }
+__device__ __noinline__ int descend(int n, volatile int *above) { volatile int a[16]; a[n & 15] = n; return n ? descend(n - 1, a) + a[n & 15] : 0; }
+__global__ void recurse(int *p, int n) { *p = descend(n, p); }
 __noinline__ void large() { char text[1 << 30]; gethostname(text, 64); }
 
 int main(int argc, char **argv) {
@@ -42,6 +44,7 @@ int main(int argc, char **argv) {
     if (name == "last_element") { fill<<<1, 31>>>(b, 1); cudaMemcpy(host, b, 128, cudaMemcpyDeviceToHost); }  // uninitialized
     if (name == "host_array") fill<<<1, 32>>>(host, 1);  // host_pointer
     if (name == "big_block") fill<<<1, 2048>>>(a, 1);  // launch_fails
+    if (name == "recursion") recurse<<<1, 1>>>(a, 100);  // kernel_fault
     if (name == "assertion") check<<<1, 1>>>(0);  // kernel_fault
 
     for (int value = 7; name == "timing_loop" && value < 9; ++value) {
@@ -53,6 +56,7 @@ int main(int argc, char **argv) {
     if (name == "large_array") large();
     if (name == "endless_kernel") count<<<1, 2>>>((unsigned *)a);
     if (name == "deadlock") spin<<<1, 1>>>(a);
+    if (name == "wait_for_host") { *pinned = 0; spin<<<1, 1>>>(pinned); *pinned = 1; }
     if (name == "endless_host") { printf("%d\n", getpid()); pause(); }
     if (name == "endless_output") for (;;) puts("again");
     if (name == "library") cublasCreate_v2(nullptr);

@@ -91,6 +91,7 @@ def test_each_mistake_gets_one_finding_on_its_line(name):
     [
         ("endless_kernel", None, f"time limit of 2 s, in `count` at mistakes.cu:{line_with('void count')}"),
         ("deadlock", None, f"deadlock in `spin` at mistakes.cu:{line_with('void spin')}"),
+        ("wait_for_host", None, "it is the simulator that cannot run this"),
         ("endless_host", None, "time limit of 2 s, in the host code"),
         ("endless_output", None, "limit of 4 KB"),
         ("library", "cublasCreate", f"mistakes.cu:{line_with('(nullptr)')}"),

@@ -34,7 +34,7 @@ def compile_unit(request: Request, *, use_cache: bool) -> Unit:
         return _compile_for_host(request, source)
 
     def make(workspace: Workspace) -> tuple[ProbeBuild, Unit]:
-        build = ProbeBuild(request, workspace, Probe(_with_line_tables))
+        build = ProbeBuild(request, workspace, Probe(_with_debug_information))
         includes = Includes(build, source)
         includes.require_own_headers(build.version)
         objects = (build.data(host.outputs[0]) for host in build.plan.at_stage("host"))
@@ -43,11 +43,13 @@ def compile_unit(request: Request, *, use_cache: bool) -> Unit:
     return cached(request, Unit, None, make, use_cache=use_cache)
 
 
-def _with_line_tables(command: Command) -> list[Command]:
+def _with_debug_information(command: Command) -> list[Command]:
     if command.stage == "host":
         return [replace(command, argv=(*command.argv, *_LINE_TABLES))]
     if command.stage == "compile" and LINE_INFO not in command.argv and "-g" not in command.argv:
         return [replace(command, argv=(*command.argv, LINE_INFO))]
+    if command.stage == "assemble":  # for the sizes of stack frames
+        return [replace(command, argv=(*command.argv, "-v"))]
     return [command]
 
 
