@@ -84,6 +84,8 @@ class FootprintRecorder(Observer):
             self._on_freed(access, allocation)
             return
         self.touched[allocation] = None
+        if access.values:
+            allocation.widest_store = max(allocation.widest_store, access.size // len(access.values))
         is_plain = access.scope != "system" if access.kind == "atomic" else access.order == "weak"
         if is_plain and (self._has_streams or allocation.is_host_visible) and (valid := access.valid()):
             self._record(valid, allocation)

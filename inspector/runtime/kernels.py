@@ -47,6 +47,7 @@ from inspector.sim.launch import (
 from inspector.sim.simulator import simulate
 
 _GRID_WORKSPACE_BYTES = 8
+_STACK_SLACK = 2  # an H200 ran a recursion that needed 1.1 times its limit, and faulted at 10 times
 _NEAR = 1 << 32  # bytes from a pointer argument, within which an address is blamed on it
 
 
@@ -146,7 +147,7 @@ class KernelRunner:
                 loaded.kernel.symbol,
                 launch,
                 [self._recorder, *observers, monitor],
-                budget=Budget(stack_bytes=context.limits["cudaLimitStackSize"]),
+                budget=Budget(stack_bytes=_STACK_SLACK * context.limits["cudaLimitStackSize"]),
                 externals=self._device_runtime.externals,
                 specials={"nsmid": context.device.sm_count, "envreg1": 0, "envreg2": 0, **specials},
             )

@@ -35,6 +35,7 @@ class Allocation:
         self.address = region.start + WINDOWS.get(region.space, 0)
         self.size = buffer.size
         self.is_freed = False
+        self.widest_store = 0  # bytes of the widest element that a kernel has stored in it
 
     @property
     def storage(self) -> Bytes:

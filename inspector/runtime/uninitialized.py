@@ -14,6 +14,7 @@ from inspector.runtime.memory import Allocation
 from inspector.sim.values import Unknown
 
 _LARGEST_PADDED_STRUCT = 128
+_WIDEST_ALIGNMENT = 16
 
 
 def report_uninitialized(
@@ -21,7 +22,7 @@ def report_uninitialized(
 ) -> None:
     """`taints` belong to the bytes from `offset` on, which `work` gives to the host."""
     is_unwritten = taints >= Unknown.UNINITIALIZED.value
-    if context.has_wrong_results or not is_unwritten.any() or _is_padding(is_unwritten):
+    if context.has_wrong_results or not is_unwritten.any() or _is_padding(is_unwritten, allocation):
         return
     memory = context.memory
     origin = memory.simulated.uninitialized_origin(int(taints.max()))
@@ -58,13 +59,16 @@ def check_host_visible_results(context: Context, work: Work, spans: Iterable[Spa
             allocation.storage.forget(0)
 
 
-def _is_padding(is_unwritten: NDArray[np.bool_]) -> bool:
-    """Whether the unwritten bytes look like the holes in a struct, or in an array of structs, and not like elements."""
+def _is_padding(is_unwritten: NDArray[np.bool_], allocation: Allocation) -> bool:
+    """Whether the unwritten bytes look like the holes in structs, and not like missing elements.
+
+    A hole is smaller than the struct's widest member. If that is a vector, the holes are known by their repeating.
+    """
     edges = edges_of(is_unwritten)
     holes = edges[1::2] - edges[::2]
-    if is_unwritten[0] or holes.max() >= 16:
+    if is_unwritten[0] or holes.max() >= _WIDEST_ALIGNMENT:
         return False
-    if (holes % 4).any():
+    if holes.max() < allocation.widest_store:
         return True
     periods = range(8, min(_LARGEST_PADDED_STRUCT, is_unwritten.size // 2) + 1, 8)
     is_periodic = any(np.array_equal(is_unwritten[period:], is_unwritten[:-period]) for period in periods)

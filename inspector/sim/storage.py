@@ -52,7 +52,10 @@ class Bytes(Storage):
             taints = taints ^ _repeated(self.fill, width)
         if not taints.any():
             return self._data_views[width][elements]
-        taint = _taint_by_element(taints, width)
+        # A wide load of a struct takes its padding along, so a partly initialized element counts as initialized.
+        taint = _taint_by_element(taints, width, np.minimum if self._is_concrete else np.maximum)
+        if not np.any(taint):
+            return self._data_views[width][elements]
         if not self._is_concrete and np.all(taint):
             return Tainted(None, taint)
         return Tainted(self._data_views[width][elements], taint)
@@ -139,12 +142,10 @@ def _repeated(byte: int, width: int) -> Any:
     return np.dtype(DTYPES[width]).type(byte * _ONES[width])
 
 
-def _taint_by_element(taints: Any, width: int) -> Taint:
-    """An element is as unknown as its worst byte."""
-    if not isinstance(taints, np.ndarray):
-        return int(max(taints.tobytes()))
-    if taints.min() == taints.max():
-        return int(max(taints[0].tobytes()))
+def _taint_by_element(taints: Any, width: int, choose: np.ufunc) -> Taint:
+    """`choose` selects among the taints of an element's bytes."""
+    if not isinstance(taints, np.ndarray) or taints.min() == taints.max():
+        return int(choose.reduce(np.frombuffer(np.ravel(taints)[0].tobytes(), np.uint8)))
     columns = taints.view(np.uint8).reshape(-1, width // 8).T
-    worst: NDArray[np.uint8] = np.maximum.reduce(np.ascontiguousarray(columns))
-    return worst
+    chosen: NDArray[np.uint8] = choose.reduce(np.ascontiguousarray(columns))
+    return chosen

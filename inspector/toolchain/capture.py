@@ -122,7 +122,7 @@ class _Collector:
         if cubin is None or command.arch is None or source is None:
             return None
         ptxas, nvdisasm = (self._added_step(stage, f"{LINES}{name}") for stage in ("assemble", "disassemble"))
-        ptxas = ptxas or self.build.results.get(command)
+        ptxas = ptxas or next((result for own, result in self.build.results.items() if name in own.outputs), None)
         sass = self.build.scrub(nvdisasm.output) if nvdisasm else None
         return Assembly(command.arch, source, cubin, sass, ptxas.errors + ptxas.output if ptxas else "")
 

@@ -16,7 +16,7 @@ __global__ void count(unsigned *p) { for (unsigned x = threadIdx.x; x != 1001; x
 __global__ void spin(volatile int *flag) { while (!*flag) {} }
 __device__ __noinline__ int descend(int n, volatile int *above) { volatile int a[16]; a[n & 15] = n; return n ? descend(n - 1, a) + a[n & 15] : 0; }
 __global__ void recurse(int *p, int n) { *p = descend(n, p); }
-__noinline__ void large() { char text[1 << 30]; gethostname(text, 64); }
+__noinline__ void large() { char text[1 << 29]; gethostname(text, 64); }
 
 int main(int argc, char **argv) {
     std::string name = argv[1];

@@ -85,6 +85,8 @@ def _copy(call: Call, to: _Box, source: _Box, extent: Sizes, kind: int, handle: 
         blocks_host = written is None or all(each is None or each.buffer.kind == "pinned" for each in (read, written))
     else:
         blocks_host = "host" in sides
+    if read and written:
+        written.widest_store = max(written.widest_store, read.widest_store)
     spans = [*source.iter_spans(read, extent, "load"), *to.iter_spans(written, extent, "store")]
     _submit(call, stream, spans, extent, blocks_host=blocks_host)
     if not call.context.fault:
