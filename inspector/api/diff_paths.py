@@ -13,9 +13,10 @@ from inspector.api.folders import comparable, files_to_compare, holds_many_input
 from inspector.api.inputs import is_source, own_headers, require_input
 from inspector.api.inspecting import inspect_request
 from inspector.api.revisions import files_at, inspect_at, open_revision
-from inspector.diff.folders import failed_comparison, merge_comparisons
+from inspector.diff.folders import as_added_file, failed_comparison, merge_comparisons
+from inspector.diff.renames import find_renames
 from inspector.errors import FormatError, InputError, TimeLimitError
-from inspector.model.capture import Depth, ReadOptions, Request
+from inspector.model.capture import Depth, ReadOptions, Relocation, Request
 from inspector.model.changes import Comparison
 from inspector.model.program import Inspection
 from inspector.reference.gpus import parse_archs
@@ -57,6 +58,23 @@ class DiffPath:
     def files(self) -> set[Path]:
         """The comparable files of a folder, relative to it."""
         return comparable(files_at(self._revision, self.path)) if self._revision else files_to_compare(self.path)
+
+    def lines_of(self, file: Path) -> list[str]:
+        """Of one of `files`. A folder has none."""
+        path = self.path.resolve() / file
+        if self._revision:
+            ((_, content),) = self._revision.iter_contents([self._revision.blobs[path]])
+        else:
+            content = path.read_bytes() if path.is_file() else b""
+        return content.decode(errors="replace").splitlines()
+
+    def keep_to_own_tree(self, other: "DiffPath") -> None:
+        """Makes a search path inside the other side's tree mean the same place in this side's."""
+        own, others = (path if path.is_dir() else path.parent for path in (self.path.resolve(), other.path.resolve()))
+        while own.name == others.name and own != others:  # the trees of old/src and new/src are old and new
+            own, others = own.parent, others.parent
+        if own != others:
+            self._request = replace(self._request, relocation=Relocation(others, own))
 
     def ignored_by_git(self, folder: Path, files: set[Path]) -> set[Path]:
         top = folder.resolve()
@@ -113,6 +131,11 @@ class FolderDiff:
         self.files = sorted(self._old_files | self._new_files)
         if not self.files:
             raise InputError(f"There is no .cu, .ptx, .cubin or .fatbin file under {self._new.path}.")
+        removed, added = self._old_files - self._new_files, self._new_files - self._old_files
+        self._renames = find_renames(
+            {file: old.lines_of(file) for file in sorted(removed) if added},
+            {file: self._new.lines_of(file) for file in sorted(added) if removed},
+        )
 
     def compare_file(self, file: Path) -> Comparison:
         """A file that cannot be compared gives a step with an error, so that the other files still are."""
@@ -120,6 +143,9 @@ class FolderDiff:
         try:
             if file in self._old_files and file in self._new_files:
                 return compare_inputs(old, new if self._has_two_sides else None, self._options)
+            if file in self._renames:
+                old = self._old.input(self._old.path / self._renames[file])
+                return as_added_file(compare_inputs(old, new, self._options))
             return compare_alone(old, new, self._options, is_added=file in self._new_files)
         except (InputError, FormatError, TimeLimitError) as error:
             return failed_comparison(old.name, new.name, self._options.level, str(error))

@@ -42,15 +42,46 @@ def inspect_at(
     if compile_commands:
         request, _ = with_build_flags(request, compile_commands)
     with tempfile.TemporaryDirectory(prefix="cuinspect-") as folder:
-        snapshot = Snapshot(revision, Path(folder).resolve(), original, request.flags)
-        moved = replace(request, path=snapshot.source, flags=snapshot.flags if is_source(snapshot.source) else ())
-        inspection = inspect_request(moved, cache=False, read_options=read_options)
-        untracked = snapshot.taken_from_work_tree(file.name for file in inspection.files)
-        if moved.flags:  # show the flags with the work tree's paths, as the user gave them
-            added = set(prepare_flags(moved).shown)
-            own = (flag for flag in inspection.flags if flag not in added)
-            inspection = replace(inspection, flags=(*own, *prepare_flags(request).shown))
+        snapshot = Snapshot(revision, Path(folder).resolve(), replace(request, path=original))
+        moved = snapshot.request
+        if not is_source(moved.path):
+            return inspect_request(replace(moved, flags=()), cache=False, read_options=read_options)
+        inspection, untracked = _compile(revision, snapshot)
+        # Show the flags with the work tree's paths, as the user gave them.
+        added = set(prepare_flags(moved).shown)
+        own = (flag for flag in inspection.flags if flag not in added)
+    inspection = replace(inspection, flags=(*own, *prepare_flags(request).shown))
     if not untracked:
         return inspection
-    note = Note(f"Revision {revision.name} lacks {join(untracked)}, so both sides use the copy in the work tree.")
+    note = Note(
+        f"Revision {revision.name} lacks {_listed(untracked, revision)}, so both sides use the copy in the work tree."
+    )
     return replace(inspection, notes=(*inspection.notes, note))
+
+
+def _compile(revision: Revision, snapshot: Snapshot) -> tuple[Inspection, list[Path]]:
+    """Also returns the untracked headers that were read. No edited one may come from the work tree."""
+    adopted: list[Path] = []
+    while True:
+        inspection = inspect_request(snapshot.request, cache=False)
+        outside = snapshot.taken_from_work_tree(file.name for file in inspection.files)
+        tracked = [path for path in outside if path in revision.blobs]
+        edited = [
+            blob.path
+            for blob, content in revision.iter_contents([revision.blobs[path] for path in tracked])
+            if content != blob.path.read_bytes()
+        ]
+        untracked = [path for path in outside if path not in tracked and path not in adopted]
+        adopted += untracked
+        if not edited:
+            return inspection, adopted
+        if not untracked:
+            raise InputError(
+                f"{_listed(edited, revision)} changed since {revision.name}, but is included by a path that always "
+                "leads to the work tree. Include it through a folder on the search path, such as one given with -I."
+            )
+        snapshot.adopt(untracked)
+
+
+def _listed(paths: list[Path], revision: Revision) -> str:
+    return join([str(path.relative_to(revision.root)) for path in paths])

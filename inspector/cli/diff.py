@@ -37,11 +37,13 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
     OLD and NEW are source files, built files or folders.
 
     The exit status is 0 if every kernel is identical or proved equivalent and the edit broke no launch, and 1
-    otherwise. With --fail-on, it is 1 only for the kinds of change that you list.
+    otherwise. With --fail-on, it is 1 only for the kinds of change that you list, or if one could not be checked.
     """
     from inspector.api.exporting import to_html
     from inspector.cli.diff_sizes import diff_sizes
     from inspector.cli.output import Output
+    from inspector.diff.gate import check_gate, fails
+    from inspector.render.views.diff.gate import iter_gate_messages
 
     if output and output.suffix.lower() not in PAGE_SUFFIXES:
         raise click.BadParameter(f"{output} must end in .html.", param_hint="-o")
@@ -54,6 +56,9 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
     has_two_sides = new or base is not None or for_old.is_given or for_new.is_given
     after = _side(new or old, for_new, settings)
     before = _side(old, for_old, settings, base)
+    if new and base is None:
+        before.keep_to_own_tree(after)
+        after.keep_to_own_tree(before)
     if given["sizes"]:
         sys.exit(diff_sizes(before, after if has_two_sides else None, settings.kernels, page, given))
     comparison = _compare(before, after if has_two_sides else None, settings, given)
@@ -61,8 +66,14 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
     if page:
         page.require_not_among([*before.files_read, *after.files_read])
         page.write(page.path, to_html(comparison))
-    _print(comparison, given, listings=not (given["brief"] or output))
-    sys.exit(_exit_status(comparison, given["fail_on"]))
+    gate_messages = list(iter_gate_messages(check_gate(comparison, given["fail_on"])))
+    _print(comparison, gate_messages, given, listings=not (given["brief"] or output))
+    errors = [f"cuinspect: {step.error}" for step in comparison.steps if step.error]
+    for line in (*gate_messages, *errors):
+        echo(line, err=True)
+    if errors:
+        sys.exit(COULD_NOT)
+    sys.exit(FINDING if fails(comparison, given["fail_on"]) else 0)
 
 
 def _side(path: Path, own: SideOptions, settings: Settings, base: str | None = None) -> "DiffPath":
@@ -88,7 +99,7 @@ def _compare(old: "DiffPath", new: "DiffPath | None", settings: Settings, given:
         return compare_files(old, new, options)
 
 
-def _print(comparison: "Comparison", given: dict[str, Any], listings: bool) -> None:
+def _print(comparison: "Comparison", gate_messages: list[str], given: dict[str, Any], listings: bool) -> None:
     from inspector.api.exporting import to_json
     from inspector.render.diff_terminal import comparison_text
     from inspector.render.markdown import to_markdown
@@ -97,21 +108,7 @@ def _print(comparison: "Comparison", given: dict[str, Any], listings: bool) -> N
     if given["as_json"]:
         echo_json(to_json(comparison))
     elif given["markdown"]:
-        echo(to_markdown(pull_request_view(comparison)))
+        echo(to_markdown(pull_request_view(comparison, gate_messages)))
     elif text := comparison_text(comparison, spelling=given["spelling"], listings=listings, colour=sys.stdout.isatty()):
         echo(text, styled=True)
     echo_notes(comparison.notes)
-
-
-def _exit_status(comparison: "Comparison", kinds: tuple[str, ...]) -> int:
-    from inspector.diff.gate import check_gate, fails
-    from inspector.render.views.diff.gate import failure_messages, unchecked_messages
-
-    results = check_gate(comparison, kinds)
-    errors = [f"cuinspect: {step.error}" for step in comparison.steps if step.error]
-    echo_notes(unchecked_messages(results))
-    for line in (*failure_messages(results), *errors):
-        echo(line, err=True)
-    if errors:
-        return COULD_NOT
-    return FINDING if fails(comparison, kinds) else 0

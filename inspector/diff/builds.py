@@ -16,6 +16,7 @@ from inspector.diff.pairing import pair_symbols
 from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.symbols import without_hashes
 from inspector.diff.prove.verdicts import Judgement, judge, propagate_verdicts
+from inspector.diff.renames import find_renames
 from inspector.diff.side import Side, labels
 from inspector.diff.summary.summarise import with_line_changes, with_totals
 from inspector.diff.trial.search import try_kernel
@@ -81,6 +82,11 @@ class _Step:
             _require_machine_code(new, old, level)
         self.user_files = {file.name for side in (old, new) for file in side.inspection.files} or None
         self.pairs = pair_symbols(old.functions(self.level), new.functions(self.level), old.kernels, new.kernels)
+        self.renames = find_renames(
+            {a: old.body_lines(a) for a, b in self.pairs if a in old.kernels and a and not b},
+            {b: new.body_lines(b) for a, b in self.pairs if b in new.kernels and b and not a},
+        )
+        self.pairs = [(a or self.renames.get(b or ""), b) for a, b in self.pairs]
         self.new_findings = new_findings(old, new, {a: b for a, b in self.pairs if a and b})
         self.judgements: dict[str, Judgement] = {}
         self.listings: dict[str, CodeChange] = {}
@@ -156,7 +162,7 @@ class _Step:
         change = _at_worst_launch(change, self.old.stats_by_launch(before), self.new.stats_by_launch(after))
         judgement, old_title = self.judgements[after], self.old.title(before)
         has_identical_ptx = self.level == "ptx" and judgement.verdict == "identical"
-        return replace(
+        change = replace(
             change,
             verdict=judgement.verdict,
             causes=tuple(judgement.causes),
@@ -165,6 +171,7 @@ class _Step:
             old_title=old_title if without_hashes(old_title) != without_hashes(change.title) else None,
             trial=self._trial(before, after, judgement.verdict == "changed"),
         )
+        return replace(change, verdict="added", old_title=old_title) if after in self.renames else change
 
     def _trial(self, before: str, after: str, is_changed: bool) -> Trial | None:
         """Equivalent code is tested too if its launch changed, since the launch can be what breaks it."""

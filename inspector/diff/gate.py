@@ -12,28 +12,35 @@ def check_gate(comparison: Comparison, kinds: Sequence[str]) -> list[GateResult]
 
 def fails(comparison: Comparison, kinds: Sequence[str]) -> bool:
     """With no kinds, any change to the code fails, and so does a broken launch of unchanged code."""
-    return any(result.failed for result in check_gate(comparison, kinds or ("changed", "differs", "findings")))
+    if not kinds:
+        return any(result.failed for result in check_gate(comparison, ("changed", "differs", "findings")))
+    return any(result.failed or result.unchecked for result in check_gate(comparison, kinds))
 
 
 def _check_findings(comparison: Comparison) -> GateResult:
     steps = [step for step in comparison.steps if not step.error]
     findings = (finding for step in steps for finding in step.new_findings or () if not finding.is_advice)
-    unchecked = (step.title for step in steps if step.new_findings is None)
-    return GateResult("findings", tuple(finding.kind for finding in findings), tuple(unchecked))
+    unchecked = (step for step in steps if step.new_findings is None and step.changed)
+    return GateResult("findings", tuple(findings), tuple(unchecked))
 
 
 def _check_kernels(comparison: Comparison, kind: str) -> GateResult:
     return GateResult(
         kind,
-        failed=tuple(kernel.title for kernel in comparison.kernels if kind in kernel.consequences),
-        unchecked=tuple(kernel.title for kernel in comparison.kernels if _is_unchecked(kernel, kind)),
+        failed=tuple(kernel for kernel in comparison.kernels if kind in kernel.consequences),
+        unchecked=tuple(kernel for kernel in comparison.kernels if _is_unchecked(kernel, kind)),
     )
 
 
 def _is_unchecked(kernel: KernelChange, kind: str) -> bool:
-    if kernel.kind != "kernel" or not (kernel.old and kernel.new):
+    old, new = kernel.old, kernel.new
+    if kernel.kind != "kernel" or new is None or kind == "changed":
         return False
     if kind == "differs":
         return kernel.trial is not None and kernel.outcome is None
-    resources: list[Resource] = [resource for resource in get_args(Resource) if resource == kind]
-    return any(side.cost(resource) is None for side in (kernel.old, kernel.new) for resource in resources)
+    if kernel.verdict == "identical" and old == new and new.code_bytes and not kernel.machine:
+        return False
+    if kind == "occupancy":
+        return old is not None and None in (old.blocks_per_sm, new.blocks_per_sm)
+    resource = next(resource for resource in get_args(Resource) if resource == kind)
+    return new.cost(resource) != 0 and any(side and side.cost(resource) is None for side in (old, new))

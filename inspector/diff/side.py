@@ -1,5 +1,6 @@
 """One side of a comparison: one architecture's code from one input."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,7 +9,7 @@ from math import ceil
 from msgspec.structs import replace
 
 from inspector.analysis.device.loops.finder import LoopFinder
-from inspector.analysis.device.occupancy import WARP, occupancy_of
+from inspector.analysis.device.occupancy import BLOCK_SIZES, WARP, occupancy_of
 from inspector.analysis.launch.concrete import concrete_launches
 from inspector.diff.machine_text import outside_names
 from inspector.diff.prove.symbols import Symbols
@@ -91,6 +92,15 @@ class Side:
                 others = [symbol for symbol in others if symbol in reached]
         return list(dict.fromkeys([*self.kernels, *others]))
 
+    def body_lines(self, symbol: str) -> list[str]:
+        """A kernel's source lines, or else its PTX, without its name."""
+        kernel, ptx = self.kernels[symbol], self.symbols.functions.get(symbol) if self.symbols else None
+        function = next((each for each in self.inspection.functions if each.at == kernel.at), None)
+        if function:
+            places = (Location(function.at.file, line) for line in range(function.first_line, function.last_line + 1))
+            return [re.sub(rf"\b{re.escape(kernel.name)}\b", "", self.source.get(at, "")) for at in places]
+        return [str(instruction).replace(symbol, "") for instruction in ptx.instructions] if ptx else []
+
     @cached_property
     def findings(self) -> list[Finding] | None:
         """Those that apply to this side's kernels and architecture. None for a built file, which has no findings."""
@@ -139,6 +149,11 @@ class Side:
                     blocks_per_sm=residency.blocks,
                     occupancy=warps / occupancy.limits.warps,
                     limited_by=residency.limited_by,
+                    blocks_by_size=tuple(
+                        (size, occupancy.resident(size, each.dynamic_shared_bytes).blocks)
+                        for size in BLOCK_SIZES
+                        if size <= max(occupancy.launch_bound or size, WARP)
+                    ),
                 )
         return found
 

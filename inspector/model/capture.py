@@ -15,6 +15,21 @@ Stage = Literal["preprocess", "split", "compile", "assemble", "pack", "host", "l
 HOST_STAGES: frozenset[Stage] = frozenset({"split", "pack", "host", "list"})  # the device code needs none of them
 
 
+class Relocation(Record):
+    """Makes a search path inside one tree mean the same place in another, where that exists."""
+
+    source: Path
+    target: Path
+    also: tuple[Path, ...] = ()  # more folders to search for a header that the target lacks
+
+    def apply(self, path: Path) -> Path:
+        is_in_target = path.is_relative_to(self.target) and self.target.is_relative_to(self.source)
+        if is_in_target or not path.is_relative_to(self.source):
+            return path
+        moved = self.target / path.relative_to(self.source)
+        return moved if moved.exists() else path
+
+
 class Request(Record):
     path: Path
     archs: tuple[Arch, ...] = ()
@@ -24,6 +39,7 @@ class Request(Record):
     assumptions: Assumptions = NO_ASSUMPTIONS  # for the analysis alone
     views: frozenset[str] = frozenset()  # those of PROBED_VIEWS that are wanted
     skipped: frozenset[Stage] = frozenset()  # none, HOST_STAGES, or those and "disassemble"
+    relocation: Relocation | None = None
 
 
 class Depth(IntEnum):

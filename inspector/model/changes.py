@@ -132,6 +132,7 @@ class KernelStats(Record):
     blocks_per_sm: int | None = None
     occupancy: float | None = None  # theoretical, from 0 to 1
     limited_by: tuple[str, ...] = ()
+    blocks_by_size: tuple[tuple[int, int], ...] = ()  # resident blocks for each block size that the kernel allows
     assumed: tuple[str, ...] = ()  # the assumptions behind `blocks_per_sm`
     findings: tuple[Finding, ...] | None = None
 
@@ -149,6 +150,8 @@ class KernelStats(Record):
 
     def cost(self, kind: Resource) -> int | None:
         """Higher is worse. Occupancy counts resident threads, since the two sides may use different block sizes."""
+        if kind == "spills" and self.stack_bytes == 0:  # a built file does not record spills, but they need a stack
+            return 0
         if kind == "occupancy":
             blocks = self.known_blocks_per_sm
             return None if blocks is None else -blocks * (self.threads or 0)
@@ -194,7 +197,7 @@ class KernelChange(Record):
     code: CodeChange | None = None
     machine: CodeChange | None = None  # the SASS, where the PTX is identical and the SASS is not
     causes: tuple[Cause, ...] = ()
-    old_title: str | None = None  # where it was renamed
+    old_title: str | None = None  # where it was renamed. An `added` kernel is compared with one that it resembles
     new_findings: tuple[Finding, ...] = ()
     trial: Trial | None = None  # if the verdict is `changed`, or if the kernel is launched differently
 
@@ -203,9 +206,20 @@ class KernelChange(Record):
         return self.verdict not in ("identical", "same")
 
     def growth(self, kind: Resource) -> int:
-        """How much the cost of a resource rose, or 0 if it is unknown on either side."""
+        """How much the cost of a resource rose, or 0 if it is unknown. A new kernel starts with no local memory."""
         old, new = (side.cost(kind) if side else None for side in (self.old, self.new))
+        if self.old is None and kind in ("spills", "local_memory"):
+            old = 0
         return 0 if old is None or new is None else new - old
+
+    @property
+    def size_that_loses_most(self) -> tuple[int, int, int] | None:
+        """If a block size is unknown: the size that loses the most resident threads, and its blocks on each side."""
+        if not (self.old and self.new and (self.old.is_block_assumed or self.new.is_block_assumed)):
+            return None
+        pairs = zip(self.old.blocks_by_size, self.new.blocks_by_size, strict=False)
+        losses = [(size, old, new) for (size, old), (_, new) in pairs if new < old]
+        return max(losses, key=lambda loss: loss[0] * (loss[1] - loss[2]), default=None)
 
     @property
     def occupancy_change(self) -> float:
@@ -259,6 +273,7 @@ class KernelChange(Record):
         has_finding = not all(finding.is_advice for finding in self.new_findings)
         applies = {"changed": self.is_changed, "differs": self.outcome == "differs", "findings": has_finding}
         applies.update((kind, self.growth(kind) > 0) for kind in get_args(Resource))
+        applies["occupancy"] |= self.size_that_loses_most is not None
         return [kind for kind in applies if applies[kind]]
 
     @property
@@ -306,8 +321,8 @@ class GateResult(Record):
     """The outcome of one kind of `--fail-on`."""
 
     kind: str
-    failed: tuple[str, ...]  # kernel titles, or the kinds of findings
-    unchecked: tuple[str, ...]  # the kernels or inputs for which it could not be evaluated
+    failed: tuple[KernelChange | Finding, ...]
+    unchecked: tuple[KernelChange | Transition, ...]  # those for which it could not be evaluated, which also fails
 
 
 class Comparison(Record):

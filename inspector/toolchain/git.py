@@ -1,7 +1,7 @@
 """Reads files from a git revision.
 
-Nothing is written and the index is not used. git runs no program that the repository configures: the four commands used
-here have no hooks or filters, and the options below turn off the rest.
+Nothing is written. git runs no program that the repository configures: the commands used here have no hooks or filters,
+and the options below turn off the rest.
 """
 
 import io
@@ -19,6 +19,7 @@ _OPTIONS = ("--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=false", "
 # A partial clone would fetch a missing object, through the commands that its configuration names.
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _SET_FOR_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_SHALLOW = "A shallow clone, as CI makes, may have to fetch it first."
 _LINK, _SUBMODULE = "120000", "160000"
 
 
@@ -37,13 +38,26 @@ class Revision:
         if top.returncode:
             raise InputError(f"--base needs a git work tree. In {within}, git says: {_error_message(top)}")
         self.root = Path(os.fsdecode(top.stdout.removesuffix(b"\n"))).resolve()
-        commit = self._git(self.root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-        if commit.returncode or name.startswith("^"):
-            raise InputError(
-                f"--base {name}: the repository in {self.root} has no such revision. "
-                "A shallow clone, as CI makes, may have to fetch it first."
-            )
-        self.blobs = {blob.path: blob for blob in self._iter_blobs(self.root, commit.stdout.decode().strip())}
+        self.blobs = {blob.path: blob for blob in self._iter_blobs(self.root, self._resolve(name))}
+
+    def _resolve(self, name: str) -> str:
+        """As for `git diff`, `A...B` means the merge base of the two, and an omitted end means HEAD."""
+        left, dots, right = name.partition("...")
+        if not dots or name.startswith(":/"):
+            return self._commit(name)
+        base = self._git(self.root, "merge-base", self._commit(left or "HEAD"), self._commit(right or "HEAD"))
+        if base.returncode:
+            raise InputError(f"--base {name}: the two revisions have no common ancestor. {_SHALLOW}")
+        return base.stdout.decode().strip()
+
+    def _commit(self, name: str) -> str:
+        """It takes two steps, since a suffix would become part of the pattern in `:/text`."""
+        for suffix in ("", "^{commit}"):
+            found = self._git(self.root, "rev-parse", "--verify", "--quiet", "--end-of-options", name + suffix)
+            if found.returncode or name.startswith("^"):
+                raise InputError(f"--base {self.name}: the repository in {self.root} has no such revision. {_SHALLOW}")
+            name = found.stdout.decode().strip()
+        return name
 
     def _iter_blobs(self, repository: Path, commit: str) -> Iterator[Blob]:
         listing = self._git(repository, "ls-tree", "-r", "-z", "--full-tree", commit)
@@ -74,8 +88,10 @@ class Revision:
                 yield blob, answers.read(int(head[2]) + 1)[:-1]
 
     def ignored(self, paths: Iterable[Path]) -> set[Path]:
-        """Returns those of `paths` that git ignores, such as build outputs."""
-        asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        """Returns those of `paths` that git ignores, such as build outputs. It never ignores a tracked file."""
+        listing = self._git(self.root, "ls-files", "-z", "--recurse-submodules").stdout
+        tracked = {self.root / os.fsdecode(name) for name in listing.split(b"\0")}
+        asked = b"".join(os.fsencode(path) + b"\0" for path in paths if path not in tracked)
         answer = self._git(self.root, "check-ignore", "--no-index", "-z", "--stdin", given=asked).stdout
         return {Path(os.fsdecode(name)) for name in answer.split(b"\0") if name}
 

@@ -11,8 +11,12 @@ from collections.abc import Iterable, Iterator
 from os.path import realpath, relpath
 from pathlib import Path
 
-from inspector.formats.nvcc.flags import Flag, is_searched_for, make_flag, parse_flags, words_of
-from inspector.formats.nvcc.table import INCLUDE_PATH, OPTIONS, PRE_INCLUDE, Value
+from msgspec.structs import replace
+
+from inspector.formats.nvcc.flags import Flag, make_flag, words_of
+from inspector.formats.nvcc.table import HOST_OPTIONS
+from inspector.model.capture import Relocation, Request
+from inspector.toolchain.compile.flags import prepare_flags
 from inspector.toolchain.git import Blob, Revision
 
 _NAME = re.compile(r"[\w.+@-]+")
@@ -22,76 +26,84 @@ _PLAIN_PATH = re.compile(r"[\w./+-]+", re.A)
 
 
 class Snapshot:
-    def __init__(self, revision: Revision, folder: Path, source: Path, flags: Iterable[str]) -> None:
-        """`source` is a path of the work tree, with no link among its folders."""
-        self._revision, self._folder, self._original = revision, folder, source
-        self.source = self._moved(source)
-        self._flags = [each for flag in parse_flags(flags) for each in _itemised(flag)]
-        self._write({source.name, *_names_in(" ".join(words_of(self._flags)))})
+    """The folder mirrors the whole file system, so that a search path above the repository has a place in it too."""
+
+    def __init__(self, revision: Revision, folder: Path, request: Request) -> None:
+        """`request.path` is a path of the work tree, with no link among its folders."""
+        self._revision, self._folder, self._request = revision, folder, request
+        self._flags = prepare_flags(request)
+        self._unwritten: defaultdict[str, list[Blob]] = defaultdict(list)
+        for blob in revision.blobs.values():
+            if not blob.is_link:
+                self._unwritten[blob.path.name].append(blob)
+        links = list(revision.iter_contents([blob for blob in revision.blobs.values() if blob.is_link]))
+        targets = (Path(os.fsdecode(target)).name for _, target in links)
+        self._write_named({request.path.name, *targets, *_names_in(" ".join(self._flags.shown))})
+        self._write_links(links)
 
     @property
-    def flags(self) -> tuple[str, ...]:
-        """The revision's headers come first. Those that git does not track are then found in the work tree."""
-        moved, fallbacks = [], [make_flag(INCLUDE_PATH, str(self._original.parent))]
-        outside = [self._original.parent]
-        for flag in self._flags:
-            if flag.option.value is not Value.PATHS or flag.lacks_value:
-                moved.append(flag)
-                continue
-            path = Path(realpath(flag.items[0]))
-            if not is_searched_for(flag.option, Path(flag.items[0])):
-                outside.append(path.parent if flag.option is PRE_INCLUDE else path)
-            if self._moved(path) != path and self._moved(path).exists():
-                if flag.option is not PRE_INCLUDE:
-                    fallbacks.append(flag)
-                flag = make_flag(flag.option, str(self._moved(path)))
-            moved.append(flag)
-        return words_of([*moved, *fallbacks, *self._iter_renamings(outside)])
+    def request(self) -> Request:
+        """Compiles the copy. Headers that git does not track are still found in the work tree."""
+        original = self._request
+        return replace(
+            original,
+            path=self._moved(original.path),
+            flags=(*original.flags, *words_of(self._iter_renamings())),
+            relocation=Relocation(Path(self._folder.anchor), self._folder, also=(original.path.parent,)),
+        )
 
-    def taken_from_work_tree(self, names: Iterable[str]) -> list[str]:
-        """Returns those of a compile's files that came from the work tree instead of the revision."""
-        root, paths = self._revision.root, (Path(realpath(self.source.parent / name)) for name in names)
-        return [str(path.relative_to(root)) for path in paths if path.is_relative_to(root) and self._is_outside(path)]
+    def taken_from_work_tree(self, names: Iterable[str]) -> list[Path]:
+        """Those of a compile's files that came from the work tree instead of the copy."""
+        folder = self._moved(self._request.path).parent
+        paths = (Path(realpath(folder / os.path.expanduser(name))) for name in names)  # noqa: PTH111 - never raises
+        return [p for p in paths if p.is_relative_to(self._revision.root) and not p.is_relative_to(self._folder)]
 
-    def _is_outside(self, path: Path) -> bool:
-        return not path.is_relative_to(self._folder)
+    def adopt(self, untracked: Iterable[Path]) -> None:
+        """Copies files of the work tree, so that the headers beside them come from the revision."""
+        self._write_named({name for path in untracked for name in self._write(path, path.read_bytes())})
 
-    def _iter_renamings(self, folders: list[Path]) -> Iterator[Flag]:
+    def _iter_renamings(self) -> Iterator[Flag]:
         """Yields flags that keep header paths the same as in the work tree, since `assert` embeds them."""
-        for folder in dict.fromkeys(folders):
-            here, there = (relpath(folder, source.parent) for source in (self.source, self._original))
-            there = "" if there == "." else f"{there}/"
+        source = self._request.path
+        prefixes = {f"{self._folder}/": "/"}
+        for name in (".", *self._flags.paths):
+            path = Path(realpath(source.parent / name))
+            folder = path if path.is_dir() else path.parent
+            here, there = relpath(folder, self._moved(source).parent), relpath(folder, source.parent)
+            prefixes[f"{here}/"] = "" if there == "." else f"{there}/"
+        for here, there in prefixes.items():
             if _PLAIN_PATH.fullmatch(here + there):
-                yield make_flag(OPTIONS["-Xcompiler"], f"-fmacro-prefix-map={here}/={there}")
+                yield make_flag(HOST_OPTIONS, f"-fmacro-prefix-map={here}={there}")
 
     def _moved(self, path: Path) -> Path:
-        root = self._revision.root
-        return self._folder / path.relative_to(root) if path.is_relative_to(root) else path
+        return self._folder / path.relative_to(path.anchor)
 
-    def _write(self, names: set[str]) -> None:
-        unwritten: defaultdict[str, list[Blob]] = defaultdict(list)
-        for blob in self._revision.blobs.values():
-            if not blob.is_link:
-                unwritten[blob.path.name].append(blob)
-        links = list(self._revision.iter_contents([blob for blob in self._revision.blobs.values() if blob.is_link]))
-        names |= {Path(os.fsdecode(target)).name for _, target in links}
-        while wanted := [blob for name in names for blob in unwritten.pop(name, ())]:
-            names = set()
-            for blob, content in self._revision.iter_contents(wanted):
-                self._moved(blob.path).parent.mkdir(parents=True, exist_ok=True)
-                self._moved(blob.path).write_bytes(content)
-                names |= _names_in("\n".join(_DIRECTIVE.findall(os.fsdecode(content))))
-        # Links come last, and after all their folders, so that nothing is written through one.
+    def _write_named(self, names: set[str]) -> None:
+        while wanted := [blob for name in names for blob in self._unwritten.pop(name, ())]:
+            contents = self._revision.iter_contents(wanted)
+            names = {name for blob, content in contents for name in self._write(blob.path, content)}
+
+    def _write(self, path: Path, content: bytes) -> set[str]:
+        """Returns the names that the file may include. An absolute `#include` is pointed at the copy."""
+        moved, root = self._moved(path), self._revision.root
+        if Path(realpath(moved)).is_relative_to(self._folder):  # never write through a link that leaves the copy
+            moved.parent.mkdir(parents=True, exist_ok=True)
+            absolute = re.compile(rb'(#\s*include\s*["<])(' + re.escape(os.fsencode(root)) + rb'/[^">\n]+)')
+            moved.write_bytes(absolute.sub(self._moved_include, content))
+        return _names_in("\n".join(_DIRECTIVE.findall(os.fsdecode(content))))
+
+    def _moved_include(self, directive: re.Match[bytes]) -> bytes:
+        path = Path(os.path.normpath(os.fsdecode(directive[2])))
+        return directive[1] + os.fsencode(self._moved(path)) if path in self._revision.blobs else directive[0]
+
+    def _write_links(self, links: list[tuple[Blob, bytes]]) -> None:
+        """All their folders come first, so that none is made through a link."""
         for blob, _ in links:
             self._moved(blob.path).parent.mkdir(parents=True, exist_ok=True)
         for blob, target in links:
             if not os.path.lexists(self._moved(blob.path)):
                 end = Path(os.path.normpath(blob.path.parent / os.fsdecode(target)))
-                self._moved(blob.path).symlink_to(self._moved(end))
-
-
-def _itemised(flag: Flag) -> list[Flag]:
-    return flag.itemised(Path()) if flag.option.value is Value.PATHS else [flag]
+                self._moved(blob.path).symlink_to(self._moved(end) if end.is_relative_to(self._revision.root) else end)
 
 
 def _names_in(text: str) -> set[str]:

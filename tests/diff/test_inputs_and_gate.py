@@ -124,12 +124,117 @@ def test_fail_on_sets_the_status_and_assembles_what_it_needs(diff, tmp_path):
     assert diff("4096.ptx", "8.ptx", "--fail-on", "shared").exit_code == 0
     assert diff("4096.ptx", "8.ptx", "--fail-on", "changed").exit_code == 1
     unknown = diff("8.ptx", "4096.ptx", "--fail-on", "occupancy")
-    assert (unknown.exit_code, "give it with --block" in unknown.stderr) == (0, True)
+    assert (unknown.exit_code, "k (32 → 13 blocks per SM at 64 threads" in unknown.stderr) == (1, True)
+    assert diff("4096.ptx", "8.ptx", "--fail-on", "occupancy").exit_code == 0
     known = diff("8.ptx", "4096.ptx", "--fail-on", "occupancy", "--block", "32", "--json")
     (found,) = json.loads(known.stdout)["kernels"]
     # 228 KB hold 13 blocks of 16 KB and the 1 KB that the driver adds to each.
     assert (known.exit_code, found["old"]["blocks_per_sm"], found["new"]["blocks_per_sm"]) == (1, 32, 13)
     assert (found["new"]["block"], "occupancy" in found["consequences"]) == ([32, 1, 1], True)
+
+
+def test_a_check_that_could_not_be_made_fails_and_the_summary_says_why(diff, tmp_path):
+    write(tmp_path, {f"{n}.ptx": kernel(f"vadd.u32.u32.u32 %r9, %r1, {n};") for n in (1, 2)})
+    result = diff("1.ptx", "2.ptx", "--fail-on", "differs", "--markdown")
+    assert result.exit_code == 1
+    for stream in (result.stdout, result.stderr):
+        assert "could not check k: the simulator does not support `vadd" in stream
+
+
+def test_a_markdown_summary_has_the_notes(diff, tmp_path):
+    write(tmp_path, {"k.ptx": stores(1)})
+    assert "Note: k.ptx is already built" in diff("k.ptx", "k.ptx", "-DN=1", "--markdown").stdout
+
+
+def spilling(name, registers=None):
+    """PTX that keeps 40 values alive around a loop."""
+    each = range(40)
+    body = ".reg .b32 %v<40>;" + "".join(f"ld.global.u32 %v{n}, [%d1+{4096 * n}];\n" for n in each)
+    body += "L:" + "".join(f"mad.lo.u32 %v{n}, %v{n}, %v{(n + 7) % 40}, 1;\n" for n in each)
+    body += "sub.s32 %r1, %r1, 1; setp.gt.s32 %p2, %r1, 0; @%p2 bra L;"
+    body += "".join(f"st.global.u32 [%d1+{4096 * n}], %v{n};\n" for n in each)
+    text = kernel(body, directives=f".maxnreg {registers}" if registers else "")
+    return text.removeprefix(HEAD).replace(".entry k", f".entry {name}")
+
+
+def test_the_gate_follows_a_renamed_kernel_and_fails_an_added_one_that_spills(diff, tmp_path):
+    versions = {
+        "none": "",
+        "fits": spilling("first"),
+        "spills": spilling("first", 24),
+        "renamed": spilling("second", 24),
+    }
+    write(tmp_path, {f"{name}.ptx": module(one=1, two=2) + text for name, text in versions.items()})
+    statuses = [diff(f"{old}.ptx", "renamed.ptx", "--fail-on", "spills").exit_code for old in versions]
+    assert statuses == [1, 1, 0, 0]
+    found = json.loads(diff("spills.ptx", "renamed.ptx", "--json").stdout)["kernels"][2:]
+    assert [(k["verdict"], k["renamed_from"]) for k in found] == [("added", "first"), ("removed", None)]
+
+
+def test_the_gate_follows_a_renamed_file(diff, tmp_path):
+    commit(tmp_path, {"fits/a.ptx": HEAD + spilling("k"), "spills/a.ptx": HEAD + spilling("k", 24)})
+    for folder, status in (("fits", 1), ("spills", 0)):
+        (tmp_path / folder / "a.ptx").unlink()
+        write(tmp_path / folder, {"b.ptx": HEAD + spilling("k", 24)})
+        assert diff(folder, "--base", "HEAD", "--fail-on", "spills").exit_code == status
+
+
+def test_base_compares_a_tracked_file_that_matches_gitignore(diff, tmp_path):
+    commit(tmp_path, {"k.ptx": stores(1), ".gitignore": "new*"})
+    write(tmp_path, {"new.ptx": stores(2), "new_output.ptx": stores(3)})
+    git(tmp_path, "add", "-f", "new.ptx")
+    assert [step["file"] for step in json.loads(diff(".", "--base", "HEAD", "--json").stdout)["steps"]] == [
+        "k.ptx",
+        "new.ptx",
+    ]
+
+
+def test_base_resolves_a_revision_as_git_does(diff, tmp_path):
+    commit(tmp_path, {"k.ptx": stores(1)})
+    git(tmp_path, "commit", "--amend", "-qm", "Start here")
+    git(tmp_path, "branch", "-M", "main")
+    commit(tmp_path, {"k.ptx": stores(2)})
+    git(tmp_path, "checkout", "-qb", "topic", "HEAD~1")
+    commit(tmp_path, {"other.txt": ""})
+    bases = ("main", "main...HEAD", "main...", ":/Start here")
+    assert [diff("k.ptx", "--base", base).exit_code for base in bases] == [1, 0, 0, 0]
+
+
+HEADERS = ("cpath", "cplus", "appended", "prepended", "passed", "quoted", "forced", "above", "sibling")
+
+
+def write_headers(folder, value):
+    """Each is found in another way, and defines a kernel."""
+    for name in HEADERS:
+        text = f"#include <cassert>\n__global__ void {name}(int *p) {{ assert(p); *p = {value}; }}\n"
+        write(folder, {f"{name}/{name}.h": text})
+
+
+def test_base_takes_a_header_from_the_revision_however_it_is_found(diff, tmp_path, monkeypatch):
+    root = tmp_path / "repository"
+    names = ("cpath", "cplus", "appended", "prepended", "passed", "quoted", "repository/above/above", "generated")
+    write_headers(root, 1)
+    commit(root, {"src/k.cu": "".join(f'#include "{name}.h"\n' for name in names)})
+    write(root, {"sibling/generated.h": '#include "sibling.h"\n'})
+    monkeypatch.setenv("CPATH", "repository/cpath")
+    monkeypatch.setenv("CPLUS_INCLUDE_PATH", str(root / "cplus"))
+    monkeypatch.setenv("NVCC_APPEND_FLAGS", f"-I{root}/appended")
+    monkeypatch.setenv("NVCC_PREPEND_FLAGS", "-Irepository/prepended")
+    host = f"-I{root}/passed,-iquote,repository/quoted,-include,repository/forced/forced.h"
+    words = ("repository/src/k.cu", "--base", "HEAD", "--json", "-I.", "-Irepository/sibling", "--", "-Xcompiler", host)
+    assert [verdict for *_, verdict in kernels(diff(*words))] == ["identical"] * len(HEADERS)
+    write_headers(root, 2)
+    assert [verdict for *_, verdict in kernels(diff(*words))] == ["changed"] * len(HEADERS)
+
+
+def test_a_search_path_inside_one_tree_means_the_same_place_in_the_other(diff, tmp_path):
+    source = (
+        '#include "a.h"\n#include "b.h"\n__global__ void a(int *p) { *p = A; }\n__global__ void b(int *p) { *p = B; }'
+    )
+    for value, tree in enumerate(("old", "new")):
+        write(tmp_path / tree, {"src/k.cu": source, "a/a.h": f"#define A {value}", "b/b.h": f"#define B {value}"})
+    found = kernels(diff("old/src", "new/src", "-Inew/a", "-Iold/b", "--json"))
+    assert [verdict for *_, verdict in found] == ["changed", "changed"]
 
 
 def test_base_names_a_missing_revision_or_file(diff, tmp_path):

@@ -67,7 +67,8 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
             for remark in line_summaries(kernel, step)
             if remark.at
         ],
-        "old": _side(kernel.old_symbol, kernel.old),
+        "renamed_from": kernel.old_title,
+        "old": None if kernel.verdict == "added" else _side(kernel.old_symbol, kernel.old),
         "new": _side(kernel.new_symbol, kernel.new),
         "changes": _changes(kernel.code),
         "spelling_lines": kernel.code.count("spelling") if kernel.code else None,

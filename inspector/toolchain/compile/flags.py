@@ -8,15 +8,15 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from os.path import realpath, relpath
 from pathlib import Path
 
 from inspector.errors import InputError
-from inspector.formats.nvcc.flags import Flag, is_searched_for, make_flag, parse_flags, with_host_paths_lifted, words_of
-from inspector.formats.nvcc.table import GENERATE_CODE, HOST_COMPILER, THREADS, Value
+from inspector.formats.nvcc.flags import Flag, make_flag, parse_flags, with_host_paths_lifted, words_of
+from inspector.formats.nvcc.table import GENERATE_CODE, HOST_COMPILER, HOST_OPTIONS, THREADS, Value
 from inspector.formats.nvcc.values import write_passed
 from inspector.model.capture import Note, Request
 from inspector.model.record import Record
+from inspector.toolchain.compile.search_path import SearchPath
 
 ENVIRONMENT_FLAGS = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 _SHELL_SYNTAX = re.compile(r"""[$`;&|<>()\\\n'"]""")
@@ -31,6 +31,7 @@ class Flags(Record):
     placeholders: dict[str, str]  # a whole word of nvcc's plan -> the word that is run
     paths: tuple[str, ...]  # that the preprocessor is given, from the source's folder
     notes: tuple[Note, ...]
+    environment: dict[str, str]  # the variables that nvcc gets with another value
 
     @property
     def for_link(self) -> tuple[str, ...]:
@@ -45,6 +46,7 @@ def prepare_flags(request: Request) -> Flags:
     shown: list[str] = []
     placeholders: dict[str, str] = {}
     paths: list[str] = []
+    search_path = SearchPath(request)
     for flag in _iter_requested(request):
         name = flag.option.name
         if flag.option.changes_job:
@@ -55,7 +57,7 @@ def prepare_flags(request: Request) -> Flags:
             raise InputError(f"`{flag.words[0]}` needs a value.")
         if flag.option.value in _FREE_TEXT:
             is_macros = flag.option.value is Value.MACROS
-            texts = _macros(flag) if is_macros else _paths(flag, request.path)
+            texts = _macros(flag) if is_macros else _paths(flag, search_path)
             for text in texts:
                 placeholder = f"CUINSPECT%{len(for_nvcc)}"  # no flag from a file, and no file of ours, has a %
                 placeholders |= {placeholder: text, name + placeholder: name + text}
@@ -63,7 +65,7 @@ def prepare_flags(request: Request) -> Flags:
             shown += words_of(make_flag(flag.option, text) for text in texts)
             paths += [] if is_macros else texts
         elif name not in _ALREADY_GIVEN:
-            words = _plain_words(flag)
+            words = _plain_words(flag, search_path)
             shown += words
             if flag.option is not THREADS:  # cuinspect runs the steps itself, and nvcc would redirect their output
                 for_nvcc += words
@@ -72,7 +74,7 @@ def prepare_flags(request: Request) -> Flags:
         for name in ENVIRONMENT_FLAGS
         if os.environ.get(name, "").strip()
     )
-    return Flags(tuple(for_nvcc), tuple(shown), placeholders, tuple(paths), notes)
+    return Flags(tuple(for_nvcc), tuple(shown), placeholders, tuple(paths), notes, search_path.environment())
 
 
 def as_operand(path: str) -> str:
@@ -108,20 +110,17 @@ def _macros(flag: Flag) -> list[str]:
     return flag.items
 
 
-def _paths(flag: Flag, source: Path) -> list[str]:
-    """The preprocessor runs beside the source, so that `__FILE__` is the same in every folder."""
-    folder = source.parent.resolve()
-    return [
-        as_operand(path if is_searched_for(flag.option, Path(path)) else relpath(realpath(path), folder))
-        for path in flag.paths(Path())
-    ]
+def _paths(flag: Flag, search_path: SearchPath) -> list[str]:
+    return [as_operand(search_path.relative(flag.option.name, path)) for path in flag.paths(Path())]
 
 
-def _plain_words(flag: Flag) -> tuple[str, ...]:
+def _plain_words(flag: Flag, search_path: SearchPath) -> tuple[str, ...]:
     """Returns the words of a flag that nvcc sees directly, after rejecting shell syntax."""
     option, items = flag.option, flag.items
     if option is HOST_COMPILER and os.sep in flag.value:
         items = [str(Path(flag.value).absolute())]
+    if option is HOST_OPTIONS:
+        items = list(search_path.iter_host_words(items))
     if unsafe := _SHELL_SYNTAX.search(" ".join(items or flag.words)):
         raise InputError(f"Refused {str(flag)!r}: nvcc would pass its {unsafe[0]!r} to a shell.")
     if option.value is Value.PASSED:

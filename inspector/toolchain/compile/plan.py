@@ -57,6 +57,7 @@ class Plan(Record):
 def ask_nvcc(toolkit: Toolkit, workspace: Workspace, unit: str, flags: Flags) -> Plan:
     """Runs `nvcc --dryrun`. `unit` is the name of the source's copy in the workspace."""
     environment = {name: value for name, value in os.environ.items() if name not in ENVIRONMENT_FLAGS}
+    environment |= flags.environment
     result = workspace.run([toolkit.nvcc, "--dryrun", "--keep", "-c", unit, *flags.for_nvcc], env=environment)
     rows = result.errors.split("\n")
     messages = "\n".join(row for row in rows if not row.startswith("#$ "))

@@ -73,8 +73,8 @@ def _iter_ranked(kernels: Sequence[KernelChange], label: str, tone: Tone) -> Ite
 
 def performance_summary(kernel: KernelChange) -> str:
     """The regressions and then the improvements, or an empty string if there are neither."""
-    old, new = kernel.old, kernel.new
-    if not (old and new):
+    old, new = kernel.old or KernelStats(stack_bytes=0), kernel.new
+    if not new:
         return ""
     worse, better = ("; ".join(_describe(kind, old, new) for kind in kinds) for kinds in (kernel.worse, kernel.better))
     return f"{worse}. Better: {better}" if worse and better else worse or better
@@ -86,7 +86,7 @@ def _describe(resource: Resource, old: KernelStats, new: KernelStats) -> str:
     if resource == "local_memory":
         return f"local memory {old.stack_bytes:,} → {new.stack_bytes:,} bytes"
     if not old.spill_bytes:
-        return f"it now spills {new.spill_bytes:,} bytes"
+        return f"it {'now ' if old.registers else ''}spills {new.spill_bytes:,} bytes"
     if not new.spill_bytes:
         return f"it no longer spills ({old.spill_bytes:,} bytes before)"
     return f"spills {old.spill_bytes:,} → {new.spill_bytes:,} bytes"

@@ -1,26 +1,40 @@
 """The messages of `--fail-on`."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from inspector.model.changes import GateResult
+from inspector.model.changes import GateResult, KernelChange, Transition
+from inspector.model.findings import Finding
+from inspector.render.views.diff.trial import obstacle_text
 from inspector.render.words import join
 
 _WHY_UNCHECKED = {
-    "differs": "the trial had no outcome",
     "findings": "findings need source files on both sides",
-    "spills": "ptxas reports spills only while it compiles",
-    "occupancy": "the block size is unknown; give it with --block",
+    "spills": "only a source or a PTX file tells its spills, so gate a built file on local_memory",
 }
 
 
-def failure_messages(results: Sequence[GateResult]) -> list[str]:
-    return [f"--fail-on {result.kind}: {join(result.failed)}." for result in results if result.failed]
+def iter_gate_messages(results: Sequence[GateResult]) -> Iterator[str]:
+    for result in results:
+        if result.failed:
+            yield f"--fail-on {result.kind}: {join(_failure(each, result.kind) for each in result.failed)}."
+        by_reason: defaultdict[str, list[str]] = defaultdict(list)
+        for each in result.unchecked:
+            by_reason[_why_unchecked(each, result.kind)].append(each.title)
+        for reason, titles in by_reason.items():
+            yield f"--fail-on {result.kind} fails because it could not check {join(titles)}: {reason}."
 
 
-def unchecked_messages(results: Sequence[GateResult]) -> list[str]:
-    return [
-        f"--fail-on {result.kind} could not check {join(result.unchecked)}: "
-        f"{_WHY_UNCHECKED.get(result.kind, 'there is no machine code')}."
-        for result in results
-        if result.unchecked
-    ]
+def _failure(subject: KernelChange | Finding, kind: str) -> str:
+    if isinstance(subject, Finding):
+        return f"{subject.kind} at {subject.at}" if subject.at else subject.kind
+    if kind == "occupancy" and (loss := subject.size_that_loses_most):
+        size, old, new = loss
+        return f"{subject.title} ({old} → {new} blocks per SM at {size} threads; give its real size with --block)"
+    return subject.title
+
+
+def _why_unchecked(subject: KernelChange | Transition, kind: str) -> str:
+    if kind == "differs" and isinstance(subject, KernelChange) and subject.trial and subject.trial.obstacle:
+        return obstacle_text(subject.trial.obstacle)
+    return _WHY_UNCHECKED.get(kind, "there is no machine code, or the architecture's limits are unknown")

@@ -1,5 +1,7 @@
 """A short summary of a Comparison, for a pull request."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from inspector.model.changes import Comparison, Transition
@@ -10,18 +12,20 @@ from inspector.render.views.diff.changes import (
     is_notable,
     iter_summaries,
     lead_view,
+    occupancy_notes,
     stats_view,
     with_short_titles,
 )
 from inspector.render.views.diff.consequences import nvvm_notes
-from inspector.render.words import count
+from inspector.render.words import count, join
 
 _MOST_STEPS = 10
 _MOST_ROWS = 20  # of a table
 _MOST_SUMMARIES = 6  # over all steps
 
 
-def pull_request_view(comparison: Comparison) -> list[Block]:
+def pull_request_view(comparison: Comparison, gate_messages: Sequence[str] = ()) -> list[Block]:
+    """A pull request shows no stderr, so the notes and the reasons for failing are part of the summary."""
     comparison = with_short_titles(comparison)
     blocks: list[Block] = [Text(text) for text in nvvm_notes(comparison)]
     failed = [step for step in comparison.steps if step.error]
@@ -38,8 +42,11 @@ def pull_request_view(comparison: Comparison) -> list[Block]:
         )
     mentioned = {step.file for step in (*steps, *failed)}
     if unchanged := {step.file for step in comparison.steps} - mentioned:
-        blocks.append(Text(f"The code is identical in {count(len(unchanged), 'other file' if mentioned else 'file')}."))
-    return blocks
+        files = count(len(unchanged), "other file" if mentioned else "file")
+        archs = join((str(step.new.arch) for step in comparison.steps if step.file in unchanged), _MOST_STEPS)
+        blocks.append(Text(f"The code is identical in {files}, on {archs}."))
+    notes = (f"Note: {note}" for note in (*occupancy_notes(comparison), *comparison.notes))
+    return [*blocks, *(Text(message, "error") for message in gate_messages), *map(Text, notes)]
 
 
 def _section(step: Transition, most_summaries: int) -> Group:

@@ -40,7 +40,7 @@ def headline(step: Transition) -> str:
         return f"The code is equivalent{_on_arch(step)}: {counts}."
     verbs = {"differs": "differ", "agrees": "agree"}
     tested = [f"{verb} for {outcomes[outcome]:,}" for outcome, verb in verbs.items() if outcomes[outcome]]
-    return f"{counts}. On test inputs, the results {join(tested)}." if tested else f"{counts}."
+    return f"{counts}{_on_arch(step)}." + (f" On test inputs, the results {join(tested)}." if tested else "")
 
 
 def _on_arch(step: Transition) -> str:
@@ -64,7 +64,11 @@ def _identical(step: Transition) -> str:
 def kernel_sentences(kernel: KernelChange, step: Transition) -> list[str]:
     """The sentences about the kernel as a whole, as opposed to its lines."""
     if kernel.verdict in ("added", "removed"):
-        return [f"It exists only in {(step.new if kernel.new else step.old).label}."]
+        only = f"It exists only in {(step.new if kernel.new else step.old).label}."
+        if not kernel.old_title:
+            return [only]
+        renamed = f"It looks like the removed `{kernel.old_title}` of {step.old.name}, and is compared with that."
+        return [only, renamed, *trial_sentences(kernel, step), *removed_barriers(kernel)]
     found = [f"it is compared with `{kernel.old_title}`"] if kernel.old_title else []
     if kernel.verdict == "changed":
         found += _cause_clauses(kernel.causes)
