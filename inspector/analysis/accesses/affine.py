@@ -55,7 +55,7 @@ class _Dependence:
         self._axes: dict[tuple[Definition, Register], Axes] = {}
         self._is_memory_dependent = False  # whether shared or local memory may hold a value that depends on the block
         self._agreed = {each for block in function.flow.blocks for each in self._iter_agreed(block.operations)}
-        definitions = [*ssa.reads, *(phi for phis in ssa.phis.values() for phi in phis.values())]
+        definitions: list[Operation | Phi] = [*ssa.reads, *(phi for phis in ssa.phis.values() for phi in phis.values())]
         while any([self._update(definition) for definition in definitions]):  # noqa: C419
             pass
 
@@ -87,7 +87,7 @@ class _Dependence:
                     kept = self._axes.get((reads.get(register), register), _NONE)
                     found[register] = _union([axes, kept]) if is_alike else None
         changed = {(definition, r): axes for r, axes in found.items() if self._axes.get((definition, r), _NONE) != axes}
-        self._axes.update(changed)
+        self._axes.update(changed.items())
         return bool(changed)
 
     def _has_dependent_operand(self, operation: Operation) -> bool:

@@ -152,7 +152,9 @@ class Recording:
         _, firsts, inverse = np.unique(hashes, return_index=True, return_inverse=True)
         order = np.argsort(firsts)
         offsets, other_sides = np.hsplit(rows.values[firsts[order]], [WARP_SIZE])
-        return Requests(key, offsets, other_sides, np.bincount(inverse, counts)[order], float(counts.sum()))
+        return Requests(
+            key, offsets, other_sides, np.bincount(inverse, counts)[order].astype(float), float(counts.sum())
+        )
 
     @cached_property
     def first_requests(self) -> dict[Operation, FirstRequest]:
@@ -168,7 +170,7 @@ def _hash_requests(requests: Table, space: str) -> Hashes:
     if not other.size:
         return _hash_offsets(own, SECTOR if space == "global" else None)
     source, destination = (own, other) if space == "global" else (other, own)
-    return _hash_offsets(source, PERIOD) * _MULTIPLIERS[3] + _hash_offsets(destination, None)
+    return 3 * _hash_offsets(source, PERIOD) + _hash_offsets(destination, None)
 
 
 def _hash_offsets(offsets: Table, period: int | None) -> Hashes:
@@ -177,7 +179,8 @@ def _hash_offsets(offsets: Table, period: int | None) -> Hashes:
         highest = offsets.max(axis=1, keepdims=True)
         is_broadcast = ((offsets == INACTIVE) | (offsets == highest)).all(axis=1, keepdims=True)
         offsets = shifted(offsets, -np.where(is_broadcast & (period == SECTOR), highest, highest & -period))
-    return np.maximum(offsets, INACTIVE + 1).view(np.uint64) @ _MULTIPLIERS
+    hashes: Hashes = np.maximum(offsets, INACTIVE + 1).view(np.uint64) @ _MULTIPLIERS
+    return hashes
 
 
 def _signatures(all_rows: dict[trace.Key, Rows], blocks: Sequence[int]) -> Hashes:

@@ -63,7 +63,7 @@ class Sample(NamedTuple):
         weights = Counter[int]({block: 1 for box in self.whole for block in box.blocks})
         for box in (*self.alike, *self.uneven):
             blocks = box.representatives
-            weights.update(dict.fromkeys(blocks, box.size / len(blocks)))  # type: ignore[arg-type]
+            weights.update(dict.fromkeys(blocks, box.size / len(blocks)))
         return dict(weights)
 
 

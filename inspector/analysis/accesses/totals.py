@@ -130,8 +130,8 @@ class _Counter:
     def _totals(self, tallies: Sequence[_Tally]) -> Totals:
         least, most = Counter[Metric](), Counter[Metric]()
         for tally in tallies:
-            least.update(tally.least)  # type: ignore[arg-type]
-            most.update(tally.most)  # type: ignore[arg-type]
+            least.update(tally.least)
+            most.update(tally.most)
         totals = {m: Amount(round(least[m]), round(most[m]) if most[m] < math.inf else None) for m in METRICS}
         for metric, kinds in _BYTES.items():
             accesses = [each for tally in tallies for each in tally.accesses if each.kind in kinds]

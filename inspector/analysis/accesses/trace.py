@@ -188,6 +188,8 @@ class Trace(Observer):
     def _pair_sides(self, copy: AsyncCopy) -> None:
         """A copy's source is logged just before its destination, unless it is unknown or no thread has one."""
         written, earlier = self._log[-1], self._log[-3:-1]
+        if earlier and earlier[-1].event.operation is written.event.operation:
+            _share_reason(earlier[-1], written)
         sources = [each for each in earlier if _is_source_of(each, written)]
         if len(sources) != 1 or not np.isin(sources[0].warps.numbers, written.warps.numbers).all():
             return
@@ -203,11 +205,10 @@ class Trace(Observer):
         if space in _COUNTED_SPACES:
             is_skipped = event.doubt and event.doubt_taint == Unknown.SKIPPED and taint < Unknown.ARGUMENT
             reason = "skipped" if is_skipped else _REASONS[reason_of(taint)]
-            source = self._log[-1]
-            if isinstance(source.key, Accessed) and source.key.operation is event.operation and not source.key.rule:
-                source.key = source.key._replace(unknown=reason)  # the cost of this copy needs its destination
             key = Accessed(event.operation, event.callers, not event.doubt, kind, space, size, reason)
             self._add(key, event, (warps := self._warps_of(event)), warps.active)
+            if kind == "store" and self._log[-2].event.operation is event.operation:
+                _share_reason(self._log[-1], self._log[-2])
 
     def on_skip(self, event: Event, loop: Loop, iterations: Indexes | None) -> None:
         """The iteration before a skip stands in for it. So does the one after, where inner loops may grow or shrink."""
@@ -232,6 +233,13 @@ class Trace(Observer):
         for entry in self._log:
             parts[entry.key].append(Rows(entry.warps.blocks, entry.warps.ranks, entry.repeats, entry.values))
         return {key: Rows.joined(each) for key, each in parts.items()}
+
+
+def _share_reason(unknown: _Entry, other: _Entry) -> None:
+    """Where one side of a copy has unknown addresses, the other's cost is unknown for the same reason."""
+    one, key = unknown.key, other.key
+    if isinstance(one, Accessed) and isinstance(key, Accessed) and not (one.has_addresses or key.rule):
+        other.key = key._replace(unknown=key.unknown or one.unknown)
 
 
 def _is_source_of(entry: _Entry, written: _Entry) -> bool:
