@@ -1,6 +1,6 @@
 """What a warp's `cp.async` costs. Each side's cost depends on the other side's addresses.
 
-The rules were fitted on an H200, and docs/threads.md has them. Addresses must be true up to a multiple of 128 bytes.
+The rules were fitted on an H200, and docs/tuning.md has them. Addresses must be true up to a multiple of 128 bytes.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a warp's request costs. The rules were measured on an H100; docs/threads.md has them.
+"""What a warp's request costs. The rules were measured on an H100; docs/tuning.md has them.
 
 Each function takes many requests at once, as a table with a row for each request and a column for each lane.
 """

@@ -45,7 +45,7 @@ def named_gpu(inspection: Inspection, target: Target) -> NamedGpu:
 
 def iter_roofline(profile: Profile, peaks: Peaks | None) -> Iterator[Block]:
     intensity, moved = arithmetic_intensity(profile), moved_bytes(profile)
-    stated = "" if intensity is None else f"Arithmetic intensity: {_rounded(intensity)} FLOPs per byte."
+    stated = "" if not intensity else f"Arithmetic intensity: {_rounded(intensity)} FLOPs per byte."
     roofline = roofline_of(profile, peaks) if peaks and (moved or profile.flops) else None
     if stated or roofline:
         yield Text(sentences(stated, _bounds(profile, roofline) if roofline else ""))
