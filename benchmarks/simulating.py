@@ -17,8 +17,8 @@ from inspector.model.code import PtxModule
 from inspector.sim.images import PtxImage
 from inspector.sim.launch import Dim3, Launch
 from inspector.sim.memory import Memory
-from inspector.sim.observers.bounds import BoundsChecker
-from inspector.sim.observers.races import RaceDetector
+from inspector.sim.observers.bounds import BoundsCheck
+from inspector.sim.observers.races import RaceCheck
 from inspector.sim.simulator import simulate
 from inspector.sim.storage import Bytes
 
@@ -55,11 +55,11 @@ def simulator_seconds(ptx: PtxModule, case: Case) -> float:
     memory, results = Memory(is_concrete=True), Bytes(a.nbytes)
     storages = (Bytes(a.nbytes, buffer=a), Bytes(b.nbytes, buffer=b), results)
     pointers = [memory.allocate(name, a.nbytes, storage).start for name, storage in zip("abc", storages, strict=True)]
-    launch, bounds, races = Launch(case.grid, case.block, (*pointers, case.n)), BoundsChecker(), RaceDetector()
+    launch, bounds, races = Launch(case.grid, case.block, (*pointers, case.n)), BoundsCheck(), RaceCheck()
     outcome = simulate(PtxImage(ptx, memory, lift_function), case.kernel, launch, [bounds, races])
     seconds = time.process_time() - start
     expected = (a.reshape(case.n, -1) @ b.reshape(case.n, -1)).ravel() if case.n < case.elements else a + b
-    assert outcome.is_exact and not bounds.overruns and not races.races
+    assert outcome.is_exact and not bounds.found and not races.found
     assert np.allclose(results.data.view(np.float32), expected, rtol=1e-4)
     return seconds
 

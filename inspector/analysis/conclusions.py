@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from inspector.analysis.checks.static import with_checks
 from inspector.analysis.findings.collect import collect_findings
 from inspector.analysis.host.facts import HostFacts
 from inspector.analysis.host.timeline import find_timelines
@@ -23,5 +24,6 @@ def run_source_analyses(
         functions=with_fixed_locals(inspection.functions, outlines),
     )
     timelines = find_timelines(inspection, host, analysis)
+    inspection = with_checks(inspection)
     findings = collect_findings(inspection, outlines, host, analysis)
     return with_assumed_names(replace(inspection, timelines=timelines, findings=findings), host)

@@ -36,6 +36,7 @@ def select_kernels(inspection: Inspection, patterns: Sequence[str]) -> Inspectio
         binary=binary and _narrow_binary(binary, chosen),
         # A finding about no kernel, such as a bad copy, may affect any of them.
         findings=tuple(f for f in inspection.findings if not f.symbols or not chosen.isdisjoint(f.symbols)),
+        checks=tuple(check for check in inspection.checks if check.symbol in chosen),
         selection=tuple(patterns),
     )
 

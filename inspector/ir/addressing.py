@@ -9,6 +9,7 @@ from inspector.ir.function import Function
 from inspector.ir.operations import Address, Operation, Parameter, Register, iter_leaves
 
 _KEEP_THE_BASE = (Op.ADD, Op.SELECT, Op.TO_GENERIC, Op.FROM_GENERIC)  # a difference may be a distance
+_INSPECTING = ("setp", "sub", "neg", "not", "and", "or", "rem", "cvt")
 
 
 def dereferences(function: Function, parameter: int) -> set[Operation]:
@@ -26,6 +27,11 @@ def is_compared(function: Function, parameter: int) -> bool:
     """Whether the kernel compares the pointer with another, or takes their difference."""
     users = (user for _, user in _iter_uses(function, parameter))
     return any(user.opcode.base in ("setp", "sub") and len(user.uses) > 1 for user in users)
+
+
+def is_inspected(function: Function, parameter: int) -> bool:
+    """Whether the kernel looks at the pointer's value in any way, as a test for null or for alignment does."""
+    return any(user.opcode.base in _INSPECTING for _, user in _iter_uses(function, parameter))
 
 
 def _iter_uses(function: Function, parameter: int) -> Iterator[tuple[Register, Operation]]:

@@ -34,9 +34,22 @@ class Coverage(Record):
         return next((gap for gap in self.gaps if gap.kind in kinds), None)
 
 
+class UntouchedElements(Record):
+    """The elements of an array that no thread of a launch accesses."""
+
+    array: str
+    first: int
+    count: int
+    length: int
+
+
 class KernelCheck(Record):
     """What the checks of one launch covered."""
 
     symbol: str
     at: Location | None  # None for a kernel without a launch
-    coverage: Coverage
+    coverage: Coverage | None  # None if it was not simulated: it has no launch, or it is postponed
+    is_postponed: bool = False  # the file's budget ran out
+    is_block_assumed: bool = False
+    left_out: int = 0  # other ways in which its site runs, from loops or callers
+    untouched: UntouchedElements | None = None

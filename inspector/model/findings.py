@@ -6,7 +6,6 @@ from typing import ClassVar, Literal
 from msgspec.structs import replace
 
 from inspector.model.architecture import Arch
-from inspector.model.assumptions import Assumptions
 from inspector.model.launch_errors import LaunchError
 from inspector.model.layouts import CrossingType, LayoutRisk
 from inspector.model.record import Record
@@ -60,36 +59,6 @@ class LaunchFails(Finding):
     @property
     def key(self) -> Hashable:
         return self.kernel, self.archs
-
-
-class OutOfBounds(Finding):
-    """Reported at the launch."""
-
-    kind = "out_of_bounds"
-
-    kernel: str
-    thread: ThreadIndex
-    access: Literal["load", "store", "atomic"]
-    access_at: Location | None
-    array: str | None  # None for dynamic shared memory
-    space: str
-    offset: int  # of the access, in bytes from the start of the array or allocation
-    width: int
-    array_bytes: int
-    element_bytes: int | None = None
-    allocation: Allocation | None = None
-    pointer_offset: int = 0  # where the argument points within the allocation
-    size_is_element_count: bool = False  # the allocation's size in bytes equals one of the kernel's arguments
-    called_from: Location | None = None
-    given: Assumptions | None = None
-
-    @property
-    def also_at(self) -> tuple[Location | None, ...]:
-        return (self.access_at,)
-
-    @property
-    def key(self) -> Hashable:
-        return self.kernel, self.access, self.array, self.offset < 0
 
 
 class HostPointer(Finding):

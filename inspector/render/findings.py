@@ -19,7 +19,6 @@ from inspector.model.findings import (
     LocalCopy,
     NarrowedArgument,
     NullPointer,
-    OutOfBounds,
     RegisterSpill,
     UnusedKernel,
     WrongCopyDirection,
@@ -27,7 +26,7 @@ from inspector.model.findings import (
 from inspector.model.source import Allocation, Location
 from inspector.render.launch_errors import explain_error
 from inspector.render.layout_words import first_difference_sentence, risk_advice, risk_cause
-from inspector.render.words import ACCESS_VERBS, count, join, line_text, quoted, sentence, sentences, thread_text
+from inspector.render.words import count, join, line_text, quoted, sentence, sentences
 
 _MOST_LINES = 5
 _ALLOCATE_FIRST = (
@@ -59,55 +58,6 @@ def _launch_fails(finding: LaunchFails) -> Message:
         sentences(cause, _called_from(finding.verdict.called_from, finding)),
         advice,
     )
-
-
-@_message
-def _out_of_bounds(finding: OutOfBounds) -> Message:
-    verb = ACCESS_VERBS[finding.access]
-    array = f"`{finding.array}`" if finding.array else "its dynamic shared memory"
-    side = "before the start" if finding.offset < 0 else "past the end"
-    where = f"on {_line(finding.access_at, finding)}, " if finding.access_at else ""
-    given = finding.given.words if finding.given else ()
-    return Message(
-        f"Out-of-bounds access: `{finding.kernel}` {verb} {side} of {array}.",
-        sentences(
-            sentence(f"{where}{thread_text(finding.thread)} {verb} {_accessed_bytes(finding, array)}"),
-            _array_size(finding),
-            _called_from(finding.called_from, finding),
-            f"Given: `{' '.join(given)}`." if given else "",
-        ),
-        _bounds_advice(finding),
-    )
-
-
-def _accessed_bytes(finding: OutOfBounds, array: str) -> str:
-    first, last = finding.offset, finding.offset + finding.width - 1
-    span = f"bytes {first:,} to {last:,}" if last > first else f"byte {first:,}"
-    if finding.pointer_offset:
-        span += " of the allocation"
-    if finding.element_bytes == finding.width:
-        return f"`{finding.array}[{(first - finding.pointer_offset) // finding.width}]`, {span}"
-    return span if finding.pointer_offset else f"{span} of {array}"
-
-
-def _array_size(finding: OutOfBounds) -> str:
-    size, allocation = count(finding.array_bytes, "byte"), finding.allocation
-    if allocation is None:
-        return f"The array `{finding.array}` has {size}." if finding.array else f"The launch provides {size}."
-    formula = "" if allocation.size_text.isdigit() else f"`{allocation.size_text}` = "
-    start = f", and `{finding.array}` points to its byte {finding.pointer_offset:,}" if finding.pointer_offset else ""
-    place = f" on {_line(allocation.at, finding)}" if allocation.at else ""
-    return f"The allocation{place} has {formula}{size}{start}."
-
-
-def _bounds_advice(finding: OutOfBounds) -> str:
-    if finding.offset < 0:
-        return "Check the lower bound too, so that the first threads skip this access."
-    if finding.size_is_element_count:
-        return "Allocation sizes are in bytes. If this one counts elements, multiply it by the element's `sizeof`."
-    if finding.space == "shared":
-        return "Make the shared array as large as the block needs, or launch smaller blocks."
-    return "Add a bounds check, `index < size` (not `<=`), or allocate enough for every thread."
 
 
 @_message

@@ -92,8 +92,9 @@ def _with_origin(batch: Batch, target: Target, value: Tainted) -> Tainted:
     is_fresh = value.taint == Unknown.UNINITIALIZED.value
     if not (is_fresh if isinstance(is_fresh, bool) else is_fresh.any()):
         return value
-    access = target.access
-    origin = UninitializedOrigin(access.operation, access.callers, target.region)
+    access, lane = target.access, np.argmax(is_fresh)
+    thread, offset = access.layout.identify(access.threads[lane]), int(access.offsets[lane])
+    origin = UninitializedOrigin(access.operation, access.callers, target.region, thread, offset, access.size)
     # Under doubt, the store that initializes them may be one that the simulation has not reached.
     taint = Unknown.DATA.value if access.doubt else batch.state.memory.taint_for(origin)
     return Tainted(value.bits, taint if is_fresh is True else np.where(is_fresh, np.uint8(taint), value.taint))
@@ -164,7 +165,7 @@ def _resolve_unknown(group: Group, request: Request, address: Tainted, values: t
     batch.state.outcome.unknown_addresses[request.operation] = None
     if request.kind != "load":
         for space in ("shared", "local") if request.space == "generic" else (request.space,):
-            batch.forget(space, taint)
+            batch.forget(space, taint, initializes=request.kind == "store")
     if address.bits is None:
         return []
     known = Subgroup(group, np.flatnonzero(is_known))

@@ -93,13 +93,22 @@ def _apply_logic(group: Group, node: Expr, function: Callable[..., Bits], values
 
 def _apply_select(group: Group, node: Expr, function: Callable[..., Bits], values: Sequence[Value]) -> Value:
     condition, if_true, if_false = values
-    if isinstance(condition, Tainted) and condition.bits is None:
-        return _apply_tainted(group, node, function, values)
+    if isinstance(condition, Tainted) and not group.batch.state.is_concrete:
+        # An unknown condition may be there to reject the uninitialized value.
+        values = condition, if_true, if_false = condition, _maybe_unused(if_true), _maybe_unused(if_false)
+        if condition.bits is None:
+            return _apply_tainted(group, node, function, values)
     if not isinstance(condition, Tainted) and np.count_nonzero(condition) in (0, np.size(condition)):
         return if_true if np.any(condition) else if_false
     bits = _all_bits(node, values)
     chosen = _as_taint(np.where(bits[0], taint_of(if_true), taint_of(if_false)))
     return with_taint(function(*bits), join_taints(chosen, taint_of(condition)))
+
+
+def _maybe_unused(value: Value) -> Value:
+    if not isinstance(value, Tainted):
+        return value
+    return Tainted(value.bits, _as_taint(np.minimum(value.taint, Unknown.DATA.value)), value.is_uniform)
 
 
 def _constant(node: Expr) -> Evaluate:

@@ -59,6 +59,7 @@ class PtxImage(Image):
         # Fusion changes only the last bits of floats, which matter only if they are known. ptxas omits it under -G.
         fuses = memory.is_concrete and not module.is_debug
         super().__init__(memory, (lambda routine: fuse_products(lift(routine))) if fuses else lift)
+        self.module = module
         self._functions = {function.symbol: function for function in module.functions}
         self.routines.update(self._functions)
         self.declarations.update({variable.name: variable for variable in module.variables})

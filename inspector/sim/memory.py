@@ -10,6 +10,7 @@ from inspector.ir.effects import Space
 from inspector.ir.operations import Operation
 from inspector.sim.launch import BudgetExceededError
 from inspector.sim.storage import Bytes, Storage
+from inspector.sim.threads import ThreadId
 from inspector.sim.values import Indexes, Unknown
 
 # Where each state space with 32-bit addresses appears among generic addresses.
@@ -112,6 +113,9 @@ class UninitializedOrigin(Struct, frozen=True):
     operation: Operation
     callers: tuple[Operation, ...]
     region: Region
+    thread: ThreadId  # the first that did
+    offset: int
+    size: int
 
 
 class Memory:
@@ -121,7 +125,7 @@ class Memory:
         self.is_concrete = is_concrete
         self.global_space = AddressSpace("global")
         self.const_space = AddressSpace("const")
-        self._origins: dict[UninitializedOrigin, int] = {}
+        self._origins: dict[object, tuple[int, UninitializedOrigin]] = {}  # each with its taint
 
     def allocate(self, name: str, size: int | None, storage: Storage | None = None, start: int | None = None) -> Region:
         """An allocation in global memory. By default concrete memory starts as uninitialized zeros."""
@@ -129,12 +133,27 @@ class Memory:
             storage = Bytes(size or 0, Unknown.UNINITIALIZED) if self.is_concrete else Storage()
         return self.global_space.add(name, size, storage, start=start)
 
+    def without_contents(self) -> "Memory":
+        """The same allocations at the same addresses, with unknown contents. An image places its own variables."""
+        copy = Memory(is_concrete=False)
+        copy.global_space._next_start = self.global_space._next_start
+        regions: dict[Region | None, Region] = {
+            region: copy.allocate(region.name, region.size, start=region.start)
+            for region in self.global_space.regions
+            if not region.is_variable
+        }
+        for region in self.global_space.regions:
+            if region.alias_of:
+                regions[region].alias_of = regions[region.alias_of]
+        return copy
+
     def taint_for(self, origin: UninitializedOrigin) -> int:
         """Taints have 8 bits, so the origins past the first 250 are not told apart."""
-        taint = self._origins.get(origin, Unknown.UNINITIALIZED + 1 + len(self._origins))
-        if taint > _LARGEST_TAINT:
+        key = origin.operation, origin.callers, origin.region if origin.region.storage else origin.region.name
+        taint = Unknown.UNINITIALIZED + 1 + len(self._origins)
+        if key not in self._origins and taint > _LARGEST_TAINT:
             return Unknown.UNINITIALIZED.value
-        return self._origins.setdefault(origin, taint)
+        return self._origins.setdefault(key, (taint, origin))[0]
 
     def uninitialized_origin(self, taint: int) -> UninitializedOrigin | None:
-        return next((origin for origin, own in self._origins.items() if own == taint), None)
+        return next((origin for own, origin in self._origins.values() if own == taint), None)

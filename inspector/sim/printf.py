@@ -10,6 +10,12 @@ CONVERSION = re.compile(
     r"(?P<type>[%cdiouxXpeEfFgGaAs])"
 )
 _FLOATS = "eEfFgGaA"
+_UNSUPPORTED = re.compile(r"%%|(%[-+ #0]*[*\d]*(?:\.[*\d]*)?(?:(?:hh|[ztj])[diouxX]|L[eEfFgGaA]))")
+
+
+def unsupported_conversion(format_text: str) -> str | None:
+    """The first conversion of C's that the GPU prints as it stands, without taking an argument."""
+    return next(filter(None, _UNSUPPORTED.findall(format_text)), None)
 
 
 def iter_argument_slots(format_text: str) -> Iterator[tuple[int, int]]:

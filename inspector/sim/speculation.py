@@ -26,8 +26,8 @@ def skip_operations(group: Group, operations: list[Operation], taint: int) -> No
     """Marks whatever these operations could change as unknown."""
     effects = group.frame.program.effects_in(operations)
     forget_registers(group, {register for each in operations for register in registers_written(each)}, taint)
-    for space in {space for effect in effects for space in spaces_written(effect)}:
-        group.batch.forget(space, taint)
+    for space, is_atomic in {(space, type(each) is Atomic) for each in effects for space in spaces_written(each)}:
+        group.batch.forget(space, taint, initializes=not is_atomic)
     if any(isinstance(effect, _SYNCHRONIZING) for effect in effects):
         group.batch.observer.on_unknown_order(group.event(operations[0]))
 

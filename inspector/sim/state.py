@@ -132,10 +132,11 @@ class Batch:
         row, within = divmod(index, 8 * _ROW // width) if region.space == "local" else (0, index)
         return elements + (row * self.layout.size * 8 * _ROW // width + within) if index else elements
 
-    def forget(self, space: str, taint: int) -> None:
-        """Marks a whole state space as unknown."""
+    def forget(self, space: str, taint: int, *, initializes: bool = True) -> None:
+        """Marks a whole state space as unknown. An atomic does not initialize the arrays that nothing has touched."""
         if space in self._fill:
-            self._fill[space] = taint = min(taint, Unknown.DATA.value)
+            taint = min(taint, Unknown.DATA.value)
+            self._fill[space] = taint if initializes else self._fill[space]
             for region, storage in self._storage.items():
                 if region.space == space:
                     storage.forget(taint)

@@ -139,7 +139,9 @@ def _shuffle(exchange: Exchange, participant: Participant, effect: Shuffle, arri
     is_inactive = exchange.members(participant) & _LANE_BITS[lanes] == 0
     if not is_inactive.any():
         return [value]
-    origin = UninitializedOrigin(participant.sync.operation, group.frame.callers, INACTIVE_LANES)
+    first = is_inactive.argmax()
+    thread, callers = exchange.batch.layout.identify(group.threads[first]), group.frame.callers
+    origin = UninitializedOrigin(participant.sync.operation, callers, INACTIVE_LANES, thread, int(lanes[first]), 1)
     taint = Unknown.DATA.value if group.doubt else state.memory.taint_for(origin)
     undefined = Tainted(np.uint32(0) if state.is_concrete else None, taint)
     return [overlay(value, group.count, np.flatnonzero(is_inactive), undefined, effect.value.bits)]

@@ -16,7 +16,7 @@ from inspector.sim.launch import (
     MisalignedAddressError,
     UnsupportedError,
 )
-from inspector.sim.observers.bounds import BoundsChecker
+from inspector.sim.observers.bounds import BoundsCheck
 from inspector.sim.observers.output import OutputCollector
 from inspector.sim.threads import ThreadId
 
@@ -122,18 +122,22 @@ def test_an_asynchronous_copy_lands_at_the_wait_for_its_group(device):
 
 def test_a_single_thread_gives_the_same_results_on_the_scalar_path_and_its_overrun_is_seen(device):
     x, y = np.random.default_rng(0).random((2, 1001), np.float32)
-    total, bounds = device.array("f4", y), BoundsChecker()
+    total, bounds = device.array("f4", y), BoundsCheck()
     outcome = device.run("serial_add", 1, 1, device.array("f4", x[:1000]), total, 1001, observers=[bounds])
     assert device.read(total) == [*(x + y)[:1000].tolist(), y[1000]]
-    assert [overrun.offset for overrun in bounds.overruns.values()] == [4000]
+    assert [overrun.nearest.offset for overrun in bounds.found.values()] == [4000]
     assert outcome.work < 20 * 1001  # the general path would charge that much for one access of each iteration
 
 
 def test_a_small_overrun_is_reported_and_does_not_stop_the_kernel(device):
-    out, bounds = device.array("i4", 1000), BoundsChecker()
+    out, bounds = device.array("i4", 1000), BoundsCheck()
     device.run("guarded", 4, 256, out, 1003, observers=[bounds])
-    (overrun,) = bounds.overruns.values()
-    assert (overrun.thread, overrun.region, overrun.offset) == (ThreadId((3, 0, 0), (232, 0, 0)), out, 4000)
+    (overrun,) = bounds.found.values()
+    assert (overrun.nearest.thread, overrun.nearest.region, overrun.nearest.offset) == (
+        ThreadId((3, 0, 0), (232, 0, 0)),
+        out,
+        4000,
+    )
 
 
 def test_the_ways_to_stop_are_told_apart(device):

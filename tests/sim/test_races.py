@@ -5,7 +5,7 @@ import pytest
 from simulation import Device
 
 import inspector
-from inspector.sim.observers.races import RaceDetector
+from inspector.sim.observers.races import RaceCheck
 
 SOURCE = Path(__file__).with_name("races.cu")
 
@@ -16,9 +16,9 @@ def ptx():
 
 
 def races_of(ptx, kernel, fixed, blocks=4):
-    device, detector = Device(ptx), RaceDetector()
+    device, detector = Device(ptx), RaceCheck()
     device.run(kernel, blocks, 64, device.array("i4", [0] * 256 * blocks), fixed, observers=[detector])
-    return list(detector.races.values())
+    return list(detector.found.values())
 
 
 @pytest.mark.parametrize("kernel", re.findall(r"(?m)^KERNEL\((\w+)\)", SOURCE.read_text()))
@@ -29,7 +29,7 @@ def test_a_race_is_found_and_its_fix_is_accepted(ptx, kernel):
 
 def test_a_race_names_both_threads_and_the_address(ptx):
     (race,) = races_of(ptx, "read_after_write", fixed=False)
-    assert (race.first.kind, race.first.thread.thread, race.offset) == ("store", (63, 0, 0), 252)
+    assert (race.first.kind, race.first.thread.thread, race.second.offset) == ("store", (63, 0, 0), 252)
     assert (race.second.kind, race.second.thread.thread, race.is_within_warp) == ("load", (0, 0, 0), False)
 
 

@@ -8,8 +8,8 @@ from simulation import Device
 
 import inspector
 from inspector.sim.launch import UnsupportedError
-from inspector.sim.observers.bounds import BoundsChecker
-from inspector.sim.observers.races import RaceDetector
+from inspector.sim.observers.bounds import BoundsCheck
+from inspector.sim.observers.races import RaceCheck
 
 
 @pytest.fixture(scope="module")
@@ -19,27 +19,27 @@ def ptx():
 
 def test_wmma_multiplies_matrices_and_its_overrun_is_seen(ptx):
     a, b = np.random.default_rng(1).integers(-8, 8, (2, 32, 32))
-    device, bounds = Device(ptx), BoundsChecker()
+    device, bounds = Device(ptx), BoundsCheck()
     left, right, product, short = (
         device.array(*each) for each in (("f2", a.ravel()), ("f2", b.ravel()), ("f4", 1024), ("f4", 1022))
     )
     device.run("multiply", 1, 128, left, right, product)
     assert device.read(product) == (a @ b).ravel().tolist()
     device.launch("multiply", 1, 128, left, right, short, observers=[bounds])
-    assert [(overrun.region, overrun.offset) for overrun in bounds.overruns.values()] == [(short, 4088)]
+    assert [(overrun.nearest.region, overrun.nearest.offset) for overrun in bounds.found.values()] == [(short, 4088)]
 
 
 @pytest.mark.parametrize("synchronizes", [False, True])
 def test_ldmatrix_races_with_a_store_unless_a_barrier_orders_them(ptx, synchronizes):
-    device, detector = Device(ptx), RaceDetector()
+    device, detector = Device(ptx), RaceCheck()
     device.run("swap_rows", 1, 64, device.array("u4", 64), int(synchronizes), observers=[detector])
-    assert bool(detector.races) != synchronizes
+    assert bool(detector.found) != synchronizes
 
 
 def test_an_mbarrier_makes_a_warp_wait_and_orders_its_accesses(ptx):
-    device, detector = Device(ptx), RaceDetector()
+    device, detector = Device(ptx), RaceCheck()
     device.run("hand_over", 2, 64, out := device.array("u4", 32), observers=[detector])
-    assert device.read(out) == list(range(63, 31, -1)) and not detector.races
+    assert device.read(out) == list(range(63, 31, -1)) and not detector.found
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from simulation import Device
 
 from inspector.sim.events import Doubt, Observer
 from inspector.sim.launch import Budget
-from inspector.sim.observers.bounds import BoundsChecker
+from inspector.sim.observers.bounds import BoundsCheck
 from inspector.sim.values import Unknown
 
 
@@ -54,9 +54,9 @@ def test_a_long_loop_is_skipped_only_past_the_budget_and_that_is_recorded(device
 
 
 def test_the_last_iterations_of_a_long_loop_are_still_simulated(device):
-    x, y, bounds = device.memory.allocate("x", 4 * 10**6), device.memory.allocate("y", None), BoundsChecker()
+    x, y, bounds = device.memory.allocate("x", 4 * 10**6), device.memory.allocate("y", None), BoundsCheck()
     outcome = device.launch("serial_add", 1, 1, x, y, 10**6 + 1, observers=[bounds], budget=Budget(1e5, 1000))
-    assert [overrun.offset for overrun in bounds.overruns.values()] == [4 * 10**6]
+    assert [overrun.nearest.offset for overrun in bounds.found.values()] == [4 * 10**6]
     assert outcome.skipped_loops and not outcome.stop
 
 

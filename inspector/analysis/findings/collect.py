@@ -14,7 +14,6 @@ from inspector.analysis.findings.local_array import iter_arrays_in_memory
 from inspector.analysis.findings.local_copy import iter_local_copies
 from inspector.analysis.findings.missing_sync import iter_missing_syncs
 from inspector.analysis.findings.narrowed_argument import iter_narrowings
-from inspector.analysis.findings.out_of_bounds import iter_overruns
 from inspector.analysis.findings.register_spill import iter_spills
 from inspector.analysis.findings.unused_kernel import iter_unused_kernels
 from inspector.analysis.findings.use_after_free import iter_uses_after_free
@@ -29,13 +28,13 @@ from inspector.source.outline import Outline
 def collect_findings(
     inspection: Inspection, outlines: list[Outline], host: HostFacts, launches: LaunchAnalysis
 ) -> tuple[Finding, ...]:
-    """The most serious kinds come first."""
+    """The inspection has the findings of the simulated launches so far. The most serious kinds come first."""
     devices = {outline.arch: outline.scopes for outline in outlines if outline.arch}
     uses = MemoryUses(inspection, host, launches)
     targets = [(t, devices[t.ptx.arch]) for t in inspection.targets if t.ptx and t.ptx.arch in devices]
     findings = [
         *(finding for launch in inspection.launches for finding in iter_failures(launch)),
-        *sorted(iter_overruns(inspection), key=lambda finding: finding.at or ()),
+        *inspection.findings,
         *iter_empty_kernels(inspection),
         *iter_host_pointers(inspection, host),
         *iter_bad_copies(host),

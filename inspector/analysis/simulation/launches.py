@@ -53,6 +53,10 @@ def ptx_function(session: Session, target: Target, kernel: Kernel) -> Function |
     return function_of(entry) if entry else None
 
 
+def budget_for(function: Function) -> sim.Budget:
+    return sim.Budget(_BASE_WORK + _WORK_PER_STATEMENT * len(function.routine.body), _WORK_FOR_LOOPS)
+
+
 def without_picked_arguments(launch: ConcreteLaunch) -> ConcreteLaunch:
     """The launch with every argument unknown that was picked, so that nothing found in it rests on one."""
     return replace(launch, arguments=tuple(map(_without_picks, launch.arguments)))
@@ -97,7 +101,7 @@ class Simulation:
         self.launch = sim.Launch(
             concrete.grid, concrete.block, arguments, concrete.shared_bytes if is_shared_known else None
         )
-        self.budget = sim.Budget(_BASE_WORK + _WORK_PER_STATEMENT * len(self.function.routine.body), _WORK_FOR_LOOPS)
+        self.budget = budget_for(self.function)
 
     def run(
         self,

@@ -10,6 +10,7 @@ from inspector.formats.scalars import library_layout, scalar_named
 from inspector.model.assumptions import Sizes
 from inspector.model.findings import ThreadIndex
 from inspector.model.program import Kernel
+from inspector.sim.launch import Launch
 from inspector.sim.threads import ThreadId, flatten, unflatten
 
 
@@ -34,6 +35,10 @@ class Thread(NamedTuple):
         return ThreadIndex(used_axes(self.block, launch.grid), used_axes(self.thread_index(launch), launch.block))
 
 
+def thread_index(thread: ThreadId, launch: Launch) -> ThreadIndex:
+    return ThreadIndex(used_axes(thread.block, launch.grid), used_axes(thread.thread, launch.block))
+
+
 def used_axes(index: Sizes, sizes: Sizes) -> tuple[int, ...]:
     """The index without the trailing dimensions whose size is 1."""
     if sizes[2] > 1:
@@ -49,8 +54,10 @@ def extents(launch: ConcreteLaunch) -> list[int]:
 def element_bytes(kernel: Kernel, index: int) -> int | None:
     """Of what a parameter points to, if that is a number or one of CUDA's vectors."""
     types = parameter_types(kernel)
-    pointee = (
-        re.sub(r"\b(?:const|volatile)\b", "", types[index].rpartition("*")[0]).strip() if index < len(types) else ""
-    )
-    scalar = scalar_named(pointee)
-    return scalar.bits // 8 if scalar else (library_layout(pointee) or (None,))[0]
+    return type_bytes(types[index].rpartition("*")[0]) if index < len(types) else None
+
+
+def type_bytes(written: str) -> int | None:
+    name = re.sub(r"\b(?:const|volatile)\b", "", written).strip()
+    scalar = scalar_named(name)
+    return scalar.bits // 8 if scalar else (library_layout(name) or (None,))[0]

@@ -9,8 +9,8 @@ from inspector.model.trial import Hazard, HazardKind
 from inspector.sim import launch
 from inspector.sim.events import Event, Observer
 from inspector.sim.memory import Region
-from inspector.sim.observers.bounds import BoundsChecker
-from inspector.sim.observers.races import RaceDetector
+from inspector.sim.observers.bounds import BoundsCheck, Overrun
+from inspector.sim.observers.races import RaceCheck, RacingPair
 from inspector.sim.values import Value
 
 _FAULTS: dict[type, HazardKind] = {
@@ -32,19 +32,18 @@ class _UninitializedUses(Observer):
 
 class HazardCheckers:
     def __init__(self) -> None:
-        self._bounds, self._uninitialized = BoundsChecker(), _UninitializedUses()
-        self._races = RaceDetector()
+        self._bounds, self._uninitialized = BoundsCheck(), _UninitializedUses()
+        self._races = RaceCheck()
         self.observers = [self._bounds, self._races, self._uninitialized]
 
     def iter_hazards(self, outcome: launch.Outcome, subject: Subject) -> Iterator[Hazard]:
         """Causes come before their effects: an overrun explains a race or a fault better than the reverse."""
-        for overrun in self._bounds.overruns.values():
-            if overrun.region:
-                at = subject.line_of(overrun.operation, overrun.callers)
-                yield Hazard("out_of_bounds", at, overrun.region.space, _name(overrun.region))
-        for race in self._races.races.values():
+        for overrun in (each.nearest for each in self._bounds.found.values() if isinstance(each, Overrun)):
+            at = subject.line_of(overrun.operation, overrun.callers)
+            yield Hazard("out_of_bounds", at, overrun.region.space, _name(overrun.region))
+        for race in (each for each in self._races.found.values() if isinstance(each, RacingPair)):
             first, second = (subject.line_of(each.operation, each.callers) for each in (race.first, race.second))
-            yield Hazard("race", second, race.region.space, _name(race.region), first)
+            yield Hazard("race", second, race.second.region.space, _name(race.second.region), first)
         if use := self._uninitialized.first:
             yield Hazard("uninitialized", subject.line_of(use.operation, use.callers))
         if (stop := outcome.stop) and type(stop) in _FAULTS:

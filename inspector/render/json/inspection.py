@@ -13,7 +13,7 @@ from inspector.render.json.accesses import accesses_json
 from inspector.render.json.built import built_keys
 from inspector.render.json.loops import loops_json
 from inspector.render.json.profile import profile_json
-from inspector.render.json.threads import threads_json
+from inspector.render.json.threads import checks_json, threads_json
 from inspector.render.json.timeline import timeline_json
 from inspector.render.json.types import types_json
 from inspector.render.views.choice import depth_for
@@ -72,6 +72,7 @@ def inspection_keys(inspection: Inspection, views: Collection[str]) -> Json:
         "images": [_image(image) for image in inspection.images],
         "diagnostics": diagnostics_json(inspection.diagnostics),
         "findings": findings_json(inspection),
+        "checks": checks_json(inspection),
         "notes": [str(note) for note in inspection.notes],
         **built_keys(inspection),
         **{key: value(inspection) for view, (key, value) in VIEW_KEYS.items() if view in views},

@@ -1,10 +1,13 @@
 """The `threads` key of the JSON output."""
 
+import msgspec
+
 from inspector.analysis.session import Session
 from inspector.analysis.threads.launches import LaunchThreads, launch_threads
 from inspector.model.program import Inspection
 from inspector.model.source import Location
 from inspector.render.coverage import gap_text
+from inspector.render.views.checks import why_incomplete
 
 
 def threads_json(inspection: Inspection) -> list[dict[str, object]]:
@@ -34,6 +37,20 @@ def _launch(threads: LaunchThreads) -> dict[str, object]:
         and [{"block": t.block, "thread": t.thread_index(launch), "text": text} for t, text in printed],
         "assumed": launch.assumed,
     }
+
+
+def checks_json(inspection: Inspection) -> list[dict[str, object]]:
+    return [
+        {
+            "symbol": check.symbol,
+            **_place(check.at),
+            "simulated_blocks": check.coverage.blocks if check.coverage else 0,
+            "blocks": check.coverage and check.coverage.total_blocks,
+            "not_checked": why_incomplete(check, None),
+            "untouched": check.untouched and msgspec.to_builtins(check.untouched),
+        }
+        for check in inspection.checks
+    ]
 
 
 def _place(at: Location | None) -> dict[str, object]:

@@ -7,7 +7,7 @@ from inspector.model.findings import Finding, LaunchFails
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.record import Record
 from inspector.model.source import Location
-from inspector.render import run_findings  # noqa: F401 (it registers its messages)
+from inspector.render import device_findings, run_findings  # noqa: F401 (they register their messages)
 from inspector.render.blocks import Block, Figure, Group, Mark, Text, Tone
 from inspector.render.findings import describe
 from inspector.render.views.names import short_names, with_short_names
@@ -58,7 +58,7 @@ def finding_blocks(findings: Iterable[ShownFinding]) -> list[Block]:
     texts: list[Block] = []
     for shown in findings:
         texts.append(Text(shown.message, tone_of(shown), shown.at))
-        texts += [Text(f"    {shown.evidence}"), Text(f"    {shown.advice}")]
+        texts += [Text(f"    {text}") for text in (shown.evidence, shown.advice) if text]
     return [Group("Findings", tuple(texts))] if texts else []
 
 

@@ -7,6 +7,7 @@ from inspector.model.source import Space
 from inspector.render.blocks import Block, Group, Text
 from inspector.render.views.binary.built import assembly_remark, built_headline, built_summary, file_line
 from inspector.render.views.binary.runs_on import runs_on_sentence
+from inspector.render.views.checks import checks_view
 from inspector.render.views.device.resources import resources_view
 from inspector.render.views.findings import findings_view
 from inspector.render.views.launch.chain import launch_table
@@ -63,6 +64,7 @@ def summary_view(inspection: Inspection) -> list[Block]:
         Text(headline(inspection), "error" if inspection.failed else "plain"),
         *diagnostic_blocks(urgent),
         *findings_view(inspection),
+        *checks_view(inspection),
     ]
     if others := [each for each in inspection.diagnostics if each not in urgent]:
         blocks.append(Group("Compiler messages", tuple(diagnostic_blocks(others))))

@@ -1,48 +1,34 @@
 """Finds accesses outside their allocation or array."""
 
 import numpy as np
-from msgspec import Struct
 
-from inspector.ir.operations import Operation
-from inspector.sim.events import Access, AccessKind, Observer
-from inspector.sim.memory import Region
-from inspector.sim.threads import ThreadId
+from inspector.sim.events import Access
+from inspector.sim.observers.check import AccessWitness, Check, Observation, access_witness
 
 
-class Overrun(Struct, frozen=True):
-    operation: Operation
-    callers: tuple[Operation, ...]
-    thread: ThreadId
-    kind: AccessKind
-    region: Region | None  # None for an address that is near no region, which `offset` then is
-    offset: int
-    size: int
-    distance: int  # bytes by which it misses the region
+class Overrun(Observation):
+    """The accesses of one operation that miss one end of their region by the least and by the most."""
+
+    nearest: AccessWitness
+    farthest: AccessWitness
 
 
-class BoundsChecker(Observer):
-    """Keeps, for each operation and region, the access that misses by the least."""
+def distance_of(access: AccessWitness) -> int:
+    """The bytes by which an access misses its region."""
+    return max(-access.offset, access.offset + access.size - (access.region.size or 0))
 
-    def __init__(self) -> None:
-        self.overruns: dict[tuple[Operation, Region | None], Overrun] = {}
 
+class BoundsCheck(Check):
     def on_access(self, access: Access) -> None:
         region = access.region
-        if access.out_of_bounds is None or access.doubt or (region and region.size is None):
+        if access.out_of_bounds is None or access.doubt or region is None or region.size is None:
             return
-        lanes = np.flatnonzero(access.out_of_bounds)
-        offsets = access.offsets[lanes]
-        distances = np.maximum(-offsets, offsets + access.size - (region.size or 0 if region else 0))
-        nearest = int(distances.argmin())
-        known = self.overruns.get((access.operation, region))
-        if known is None or distances[nearest] < known.distance:
-            self.overruns[access.operation, region] = Overrun(
-                access.operation,
-                access.callers,
-                access.layout.identify(access.threads[lanes[nearest]]),
-                access.kind,
-                region,
-                int(offsets[nearest]),
-                access.size,
-                int(distances[nearest]),
-            )
+        for is_before in (False, True):
+            lanes = np.flatnonzero(access.out_of_bounds & ((access.offsets < 0) == is_before))
+            if not lanes.size:
+                continue
+            offsets, key = access.offsets[lanes], (access.operation, region, is_before)
+            seen = self.found[key].witnesses if key in self.found else []
+            ends = [each for each in seen if isinstance(each, AccessWitness)]
+            ends += [access_witness(access, lanes[end]) for end in (offsets.argmin(), offsets.argmax())]
+            self.found[key] = Overrun(min(ends, key=distance_of), max(ends, key=distance_of))

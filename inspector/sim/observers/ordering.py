@@ -11,7 +11,8 @@ import numpy as np
 
 from inspector.ir.effects import Order, Scope
 from inspector.model.architecture import WARP_SIZE
-from inspector.sim.events import AccessKind, Event, Observer, WarpArrival
+from inspector.sim.events import AccessKind, Event, WarpArrival
+from inspector.sim.observers.check import Check
 from inspector.sim.threads import ThreadId, ThreadLayout
 from inspector.sim.values import Indexes, Mask
 
@@ -32,10 +33,11 @@ class BatchClocks:
         self.has_acquired = False
 
 
-class HappensBefore(Observer):
+class HappensBefore(Check):
     """Threads are numbered through the whole launch, batch after batch. `now` advances with each access."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.now = 1
         self.clocks: dict[ThreadLayout, BatchClocks] = {}
         self._layouts: list[ThreadLayout] = []
@@ -70,6 +72,11 @@ class HappensBefore(Observer):
             self._published[clocks.first_thread // event.layout.block_stride + slots] = clocks.fence[slots]
         if kind != "store":
             clocks.acquire[event.threads], clocks.has_acquired = self.now, True
+
+    def order_before(self, layout: ThreadLayout, time: int, *, within_warps: bool) -> None:
+        """Pretends that all threads of the batch took part in a barrier, or in `__syncwarp`, at this time."""
+        times = self.clocks[layout].warp_sync if within_warps else self.clocks[layout].barrier
+        np.maximum(times, time, out=times)
 
     def on_batch_start(self, layout: ThreadLayout) -> None:
         self.clocks[layout] = BatchClocks(layout, self._first_threads[-1])

@@ -4,19 +4,19 @@ Each cell remembers its last write and two of its reads, by different threads. R
 region is written, and a barrier empties the log of shared memory, so that tiles cost almost nothing to check.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from inspector.ir.effects import Space
-from inspector.ir.operations import Operation
 from inspector.sim.events import Access, AccessKind, Event
 from inspector.sim.memory import Region
+from inspector.sim.observers.check import AccessWitness, Observation
 from inspector.sim.observers.ordering import BatchClocks, HappensBefore
 from inspector.sim.observers.shadow import Shadow
-from inspector.sim.threads import ThreadId, ThreadLayout
+from inspector.sim.threads import ThreadLayout
 from inspector.sim.values import Indexes, Mask, Tainted, bits_of, spread, taint_of
 
 # A stamp packs an access's time, these flags, and its thread's number in the launch. 0 means no access.
@@ -31,23 +31,15 @@ _LONGEST_LOG = 1 << 21  # lanes
 _SHARED_STRIDE = 1 << 20  # bytes between the blocks' copies of a shared region in its shadow
 
 
-class RacingAccess(Struct, frozen=True):
-    operation: Operation
-    callers: tuple[Operation, ...]
-    kind: AccessKind
-    thread: ThreadId
-    is_in_flight: bool = False
+class RacingPair(Observation):
+    """`first` is the access that the simulator happened to run first. Both hold the bytes that they have in common."""
 
-
-class Race(Struct, frozen=True):
-    """`first` is the access that the simulator happened to run first."""
-
-    first: RacingAccess
-    second: RacingAccess
-    region: Region
-    offset: int
-    size: int
+    first: AccessWitness
+    second: AccessWitness
+    is_in_flight: bool  # `first` is an asynchronous copy that has not been waited for
     is_within_warp: bool
+    barrier_before: Event | None
+    barrier_after: Event | None = None
 
 
 class _History:
@@ -88,14 +80,15 @@ class _Visit:
         return cell_values, taints.repeat(self.cells_each) != 0
 
 
-class RaceDetector(HappensBefore):
-    """Watches one launch, and keeps one race for each pair of operations."""
+class RaceCheck(HappensBefore):
+    """Watches one launch, and keeps for each pair of operations a race within a block and one between blocks."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.races: dict[frozenset[Operation], Race] = {}
         self._histories: dict[tuple[Region, ThreadLayout | None], _History] = {}
-        self._accesses: list[Any] = [None]  # by time: the operation, its callers and its kind
+        self._accesses: list[Any] = [None]  # by time: the operation, its callers, its kind and its size
+        self._last_barrier: Event | None = None
+        self._since_barrier: list[RacingPair] = []
         self._waits_unknown_before = 0
 
     def on_access(self, access: Access) -> None:
@@ -141,8 +134,15 @@ class RaceDetector(HappensBefore):
         super().on_unknown_order(event)
         self._waits_unknown_before = self.now
 
+    def on_barrier(self, arrivals: Sequence[Event], is_whole_block: bool) -> None:
+        super().on_barrier(arrivals, is_whole_block)
+        for race in self._since_barrier:
+            race.barrier_after = arrivals[0]
+        self._last_barrier, self._since_barrier = arrivals[0], []
+
     def on_batch_end(self, layout: ThreadLayout) -> None:
         super().on_batch_end(layout)
+        self._last_barrier, self._since_barrier = None, []
         self._histories = {key: history for key, history in self._histories.items() if key[1] is not layout}
 
     def _history(self, access: Access) -> _History:
@@ -151,7 +151,7 @@ class RaceDetector(HappensBefore):
         return self._histories.get(key) or self._histories.setdefault(key, _History())
 
     def _tick(self, access: Access) -> int:
-        self._accesses.append((access.operation, access.callers, access.kind))
+        self._accesses.append((access.operation, access.callers, access.kind, access.size))
         self.now += 1
         return self.now - 1
 
@@ -217,24 +217,29 @@ class RaceDetector(HappensBefore):
         is_ordered = self.are_ordered(visit.clocks, times, stamps & _THREAD_MASK, visit.threads[suspects])
         is_in_flight = (stamps & _IN_FLIGHT != 0) & (times < visit.time)
         racing = np.flatnonzero(np.where(is_in_flight, times >= self._waits_unknown_before, ~is_ordered))
-        for index in racing[np.unique(times[racing], return_index=True)[1]].tolist():
-            self._record(visit, int(suspects[index]), int(stamps[index]))
+        stride = visit.access.layout.block_stride
+        spans_blocks = (stamps & _THREAD_MASK) // stride != (visit.stamps[suspects] & _THREAD_MASK) // stride
+        for index in racing[np.unique((2 * times + spans_blocks)[racing], return_index=True)[1]].tolist():
+            self._record(visit, int(suspects[index]), int(stamps[index]), bool(spans_blocks[index]))
 
-    def _record(self, visit: _Visit, cell: int, stamp: int) -> None:
+    def _record(self, visit: _Visit, cell: int, stamp: int, spans_blocks: bool) -> None:
         access = visit.access
-        operation, callers, kind = self._accesses[stamp >> _TIME_SHIFT]
-        key = frozenset((operation, access.operation))
-        if key in self.races or not access.region:
+        operation, callers, kind, size = self._accesses[stamp >> _TIME_SHIFT]
+        key, region = (frozenset((operation, access.operation)), spans_blocks), access.region
+        if key in self.found or not region:
             return
         other, own = stamp & _THREAD_MASK, int(visit.stamps[cell]) & _THREAD_MASK
-        first = RacingAccess(operation, callers, kind, self.identify(other), bool(stamp & _IN_FLIGHT))
-        second = RacingAccess(access.operation, access.callers, access.kind, self.identify(own))
+        (lane, part), size = divmod(cell, visit.cells_each), min(size, access.size)
+        offset = int(access.offsets[lane]) + part * visit.history.shadow.cell_size // size * size
+        first = AccessWitness(operation, callers, self.identify(other), kind, region, offset, size)
+        second = AccessWitness(access.operation, access.callers, self.identify(own), access.kind, region, offset, size)
         if not _peeks_before_atomic(first, second) and not _peeks_before_atomic(second, first):
-            offset = int(access.offsets[cell // visit.cells_each])
-            self.races[key] = Race(first, second, access.region, offset, access.size, other >> 5 == own >> 5)
+            race = RacingPair(first, second, bool(stamp & _IN_FLIGHT), other >> 5 == own >> 5, self._last_barrier)
+            self.found[key] = race
+            self._since_barrier.append(race)
 
 
-def _peeks_before_atomic(load: RacingAccess, atomic: RacingAccess) -> bool:
+def _peeks_before_atomic(load: AccessWitness, atomic: AccessWitness) -> bool:
     """A compare-and-swap loop starts with a plain load of its address, and tolerates a stale value."""
     if (load.kind, atomic.kind) != ("load", "atomic") or load.operation.position > atomic.operation.position:
         return False

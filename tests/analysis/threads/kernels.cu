@@ -60,7 +60,7 @@ void run(float *any, int open) {
     cudaMalloc(&p, 4000);
     strided<<<2, 96>>>(p, 1000);  // thread 40 of block 0 writes `p[1000]`
     rows<<<dim3(9, 9), dim3(16, 16)>>>(p, 50, 20);  // thread (0, 4) of block (0, 1) writes `p[1000]`
-    pooled<<<open, 64, 64>>>(any);  // thread 16 of block 0 writes bytes 64 to 67 of its dynamic shared memory
+    pooled<<<open, 64, 64>>>(any);  // thread 16 of block 0 writes `pool[16]`
     add<<<(open + 255) / 256, 256>>>(p, p, open);
     add<<<8, 256>>>(p, p, open);
     pooled<<<1, open, 64>>>(any);

@@ -87,4 +87,4 @@ def test_the_overruns_are_those_that_a_gpu_reported():
     found = {lines[n - 1].split()[1]: each for n, each in overruns(inspector.inspect(source, archs=["90"])).items()}
     cases = json.loads(source.with_suffix(".json").read_text())["cases"]
     expected = {f"{case['function']}()": case["line"] for case in cases if case["line"]}
-    assert {name: finding.access_at.line for name, finding in found.items()} == expected
+    assert {name: finding.actor.at.line for name, finding in found.items()} == expected

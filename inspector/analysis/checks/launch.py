@@ -1,0 +1,78 @@
+"""A simulated launch, with what is needed to describe it in the user's terms and to replay it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
+
+from msgspec import Struct
+
+from inspector.analysis.simulation.launches import budget_for
+from inspector.analysis.threads.places import thread_index
+from inspector.ir.function import Function
+from inspector.ir.operations import Operation
+from inspector.lift.functions import function_of
+from inspector.model.code import PtxModule, user_lines
+from inspector.model.device_findings import Actor
+from inspector.model.program import Kernel
+from inspector.model.source import Allocation, Location, SourceFile
+from inspector.sim.events import Event, Observer
+from inspector.sim.images import PtxImage
+from inspector.sim.launch import Launch, Outcome
+from inspector.sim.memory import Region
+from inspector.sim.observers.check import Witness
+from inspector.sim.simulator import simulate
+from inspector.sim.threads import ThreadId, flatten
+from inspector.source.statements import Statement, Statements
+
+Nesting = list[tuple[str, Statement]]  # each with its file
+
+
+class CheckedLaunch(Struct, dict=True, eq=False):
+    image: PtxImage
+    kernel: Kernel
+    launch: Launch
+    files: Sequence[SourceFile]
+    at: Location | None = None
+    allocations: Mapping[Region, Allocation] = {}
+
+    def __post_init__(self) -> None:
+        vars(self)["statements"] = cache(lambda file: Statements("\n".join(self.texts[file])))
+
+    @cached_property
+    def texts(self) -> dict[str, list[str]]:
+        return {file.name: [line.text for line in file.lines] for file in self.files}
+
+    @property
+    def function(self) -> Function:
+        return self.image.program(self.kernel.symbol).function
+
+    def text_of(self, at: Location | None) -> str:
+        return "".join(self.texts.get(at.file, [])[at.line - 1 : at.line]) if at else ""
+
+    def lines_of(self, operation: Operation, callers: Sequence[Operation] = ()) -> tuple[Location, ...]:
+        """The user's line, and then those of the calls that lead to it."""
+        frames = (frame for each in (operation, *reversed(callers)) for frame in each.instruction.origin)
+        return user_lines(frames, self.texts)
+
+    def path(self, step: Witness | Event) -> tuple[Location, ...]:
+        return self.lines_of(step.operation, step.callers)
+
+    def line(self, step: Witness | Event) -> Location | None:
+        return next(iter(self.path(step)), None)
+
+    def actor(self, step: Witness) -> Actor:
+        return Actor(thread_index(step.thread, self.launch), self.line(step))
+
+    def nesting(self, step: Witness) -> Nesting:
+        """The statements around an operation, from the kernel's body inwards, through calls."""
+        lines = (at for at in reversed(self.path(step)) if at.file in self.texts)
+        return [(at.file, each) for at in lines for each in vars(self)["statements"](at.file).around(at.line)]
+
+    def replay(
+        self, observers: Sequence[Observer], threads: Iterable[ThreadId], module: PtxModule | None = None
+    ) -> Outcome:
+        """Runs the blocks of these threads again with unknown data, so that nothing of the first run is changed."""
+        image = PtxImage(module or self.image.module, self.image.memory.without_contents(), function_of)
+        blocks = sorted({flatten(thread.block, self.launch.grid) for thread in threads})
+        return simulate(
+            image, self.kernel.symbol, self.launch, observers, blocks=blocks, budget=budget_for(self.function)
+        )
