@@ -213,7 +213,7 @@ def _resources_sentence(occupancy: Occupancy) -> str:
 def _warps(occupancy: Occupancy, threads: int, blocks: int) -> tuple[int, str]:
     """The resident warps per SM, and their share of the maximum as a percentage."""
     warps = blocks * ceil(threads / WARP)
-    return warps, f"{warps / occupancy.limits.warps:.0%}"
+    return warps, f"{round(100 * warps / occupancy.limits.warps, 1):g}%"
 
 
 def _limiters(resident: Residency) -> str:
