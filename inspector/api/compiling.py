@@ -1,25 +1,27 @@
-"""Inspects a source by compiling it, or by reading the files that `nvcc --keep` left."""
+"""Compiles a source with the flags from every origin. It imports no analysis, since a cached report needs none."""
 
+import hashlib
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
-from inspector.analysis.assemble import analyse, read_outlines
-from inspector.api.assumptions import require_assumed
-from inspector.api.inputs import file_options, files_outside_project, with_file_options
-from inspector.api.probing import with_probes
-from inspector.errors import InputError
+from inspector.api.inputs import file_options, with_file_options
 from inspector.formats.nvcc.flags import iter_named, names_arch
 from inspector.model.capture import Capture, Note, Request
-from inspector.model.program import Inspection
 from inspector.model.record import Record
-from inspector.toolchain.built.keep_folders import kept_units
-from inspector.toolchain.built.kept import capture_kept
+from inspector.toolchain.cache import derived_key, key_of
 from inspector.toolchain.capture import capture
 from inspector.toolchain.compile.compile_commands import build_flags
 from inspector.toolchain.compile.flags import prepare_flags
 from inspector.toolchain.pytorch import extension_flags, find_pytorch, lacks_pytorch
 from inspector.toolchain.toolkit import find_toolkit
+
+_CACHED_SECONDS = 0.2
 
 
 class Compiled(Record):
@@ -28,27 +30,41 @@ class Compiled(Record):
     notes: tuple[Note, ...]
     target: str | None  # its CMake target
 
+    def result_key(self, options: object) -> str | None:
+        """The cache key of what `options` make of this compile. None if the compile itself could not be cached."""
+        request = self.request
+        capture_key = key_of(request.path, prepare_flags(request), find_toolkit(request.toolkit))
+        # A device link changes these after the capture is cached.
+        content = hashlib.sha256(msgspec.msgpack.encode((self.capture.steps, self.capture.assemblies))).digest()
+        views = sorted(request.views)  # a set's order differs from run to run
+        return derived_key(capture_key, (replace(request, views=frozenset()), views, content, self.notes, options))
+
 
 def compile_source(request: Request, cache: bool, compile_commands: Path | None) -> Compiled:
     """Command-line flags override the compilation database, which overrides the file's `// cuinspect:` comment."""
     target = build_flags(compile_commands, request.path).target if compile_commands else None
     request, notes = _with_all_flags(request, compile_commands)
-    captured = capture(request, use_cache=cache)
+    own = file_options(request.path)
+    if own.expect_error or request.assumptions.words:  # only the host code may settle these
+        request = replace(request, skipped=frozenset())
+    with importing_meanwhile("inspector.api.analysing"):
+        captured = capture(request, use_cache=cache)
     if lacks_pytorch(captured) and (package := find_pytorch()):
         request = replace(request, flags=(*extension_flags(package, request.flags), *request.flags))
         captured = capture(request, use_cache=cache)
     return Compiled(request, captured, notes, target)
 
 
-def inspect_compiled(compiled: Compiled, cache: bool) -> Inspection:
-    request, captured = compiled.request, compiled.capture
-    outlines = read_outlines(captured)
-    inspection = analyse(captured, request.assumptions, outlines, request.timeout)
-    require_assumed(file_options(request.path).assumptions, [inspection])
-    if (request.views or inspection.layout_risks) and not inspection.failed:
-        inspection = with_probes(inspection, captured, outlines, request, use_cache=cache)
-    outside = files_outside_project(request.path, list(captured.sources)[1:])
-    return replace(inspection, outside_files=outside, notes=(*compiled.notes, *inspection.notes))
+@contextmanager
+def importing_meanwhile(module: str) -> Iterator[None]:
+    """Imports the module while the compilers run. A cached compile ends before the import would start."""
+    timer = threading.Timer(_CACHED_SECONDS, import_module, [module])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def is_relocatable(request: Request, compile_commands: Path | None) -> bool:
@@ -68,15 +84,3 @@ def with_build_flags(request: Request, database: Path) -> tuple[Request, tuple[N
     if not request.toolkit and build.nvcc.is_file() and build.nvcc.resolve() != find_toolkit().nvcc:
         notes += (Note("The project is built with a different nvcc.", "Pass it to --toolkit to get identical code."),)
     return replace(request, flags=(*archs, *build.others, *request.flags)), notes
-
-
-def inspect_kept(request: Request) -> Inspection:
-    """`request.path` is a folder with the files of one compile, or that compile's `.cpp4.ii` file."""
-    path = request.path
-    units = kept_units(path) if path.is_dir() else [path]
-    if len(units) > 1:
-        raise InputError(f"{path} contains {len(units)} compiles. Name one of them: {', '.join(map(str, units[:8]))}.")
-    inspection = analyse(capture_kept(units[0], request.archs, request.toolkit, request.timeout), request.assumptions)
-    return replace(
-        inspection, outside_files=frozenset(name for name in inspection.user_files if name.startswith("../"))
-    )

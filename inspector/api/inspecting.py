@@ -41,9 +41,12 @@ def inspect_request(
     """Imports only the pipeline that the input needs: listing a library is quicker than importing the analyses."""
     path = request.path
     if is_source(path):
-        from inspector.api.compiling import compile_source, inspect_compiled
+        from inspector.api.compiling import compile_source
 
-        return inspect_compiled(compile_source(request, cache, compile_commands), cache)
+        compiled = compile_source(request, cache, compile_commands)
+        from inspector.api.analysing import inspect_compiled
+
+        return inspect_compiled(compiled, cache)
     if is_built(path) or (path.is_dir() and not kept_units(path)):
         from inspector.api.built import inspect_built
 
@@ -53,7 +56,7 @@ def inspect_request(
         inspection = inspect_built(path, read_options, request.toolkit, request.timeout)
         inspection = replace(inspection, assumptions=request.assumptions)
     else:
-        from inspector.api.compiling import inspect_kept
+        from inspector.api.analysing import inspect_kept
 
         inspection = inspect_kept(request)
     if not (request.flags or compile_commands):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from inspector.analysis.selection import select_kernels
 from inspector.api.options import OUTPUT_VIEW
 from inspector.errors import InputError
-from inspector.model.capture import Depth
+from inspector.model.capture import HOST_STAGES, Depth, Stage
 from inspector.model.program import Inspection
 from inspector.model.record import Record
 from inspector.model.run import Run
@@ -18,6 +18,7 @@ from inspector.render.views.excerpt import Excerpt
 from inspector.render.views.run import output_view
 
 _BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "profile", "threads")
+_OF_DEVICE_CODE = {"ptx", "sass", "resources"}
 _BY_LINE = ("memory",)
 
 
@@ -34,6 +35,13 @@ class ShowOptions(Record):
     @property
     def assembles(self) -> bool:
         return any(map(needs_cubin, self.views))
+
+    @property
+    def skipped_stages(self) -> frozenset[Stage]:
+        """The build's steps that these views do not need. `--lines` can select a kernel's resources by its launch."""
+        if not set(self.views) <= _OF_DEVICE_CODE or (self.lines and "resources" in self.views):
+            return frozenset()
+        return HOST_STAGES if "sass" in self.views else HOST_STAGES | {"disassemble"}
 
     def blocks(self, inspection: Inspection, run: Callable[[], Run] | None = None) -> list[Block]:
         """`run` is passed only if the user has allowed the program to run."""

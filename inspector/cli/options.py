@@ -14,7 +14,7 @@ from inspector.cli.console import echo
 if TYPE_CHECKING:
     from inspector.api.compiling import Compiled
     from inspector.model.assumptions import Assumptions
-    from inspector.model.capture import Depth, ReadOptions, Request
+    from inspector.model.capture import Depth, ReadOptions, Request, Stage
     from inspector.model.program import Inspection
 
 FINDING, COULD_NOT = 1, 2
@@ -37,6 +37,7 @@ class Settings:
     views: tuple[str, ...] = ()
     runs: bool = False  # whether to run the program, for its real launches
     compiled: "Mapping[Path, Compiled]" = field(default_factory=dict)  # a project's device-linked sources
+    skipped: "frozenset[Stage]" = frozenset()  # the build's steps that the views do not need
 
     def inspect(self, path: Path, depth: "Depth | None" = None) -> "Inspection":
         from inspector.analysis.selection import select_kernels
@@ -60,7 +61,7 @@ class Settings:
         require_input(path)
         with progress_of(path.name):
             if path in self.compiled:
-                from inspector.api.compiling import inspect_compiled
+                from inspector.api.analysing import inspect_compiled
 
                 inspection = inspect_compiled(self.compiled[path], self.cache)
             else:
@@ -71,6 +72,18 @@ class Settings:
                     compile_commands=self.compile_commands,
                 )
             return self._with_run(inspection, path) if self.runs else inspection
+
+    def with_compiled(self, path: Path) -> "Settings":
+        """Compiles a source, unless that has been done."""
+        from inspector.api.compiling import compile_source
+        from inspector.api.inputs import require_input
+        from inspector.cli.progress import progress_of
+
+        if path in self.compiled:
+            return self
+        require_input(path)
+        with progress_of(path.name):
+            return replace(self, compiled={path: compile_source(self.request(path), self.cache, self.compile_commands)})
 
     def _with_run(self, inspection: "Inspection", path: Path) -> "Inspection":
         from inspector.api.compiling import with_build_flags
@@ -88,7 +101,8 @@ class Settings:
 
         assumptions = with_gpus(self.assumptions or NO_ASSUMPTIONS, self.archs)
         probed = PROBED_VIEWS.intersection(self.views)
-        return Request(path, parse_archs(self.archs), self.flags, self.toolkit, self.timeout, assumptions, probed)
+        archs = parse_archs(self.archs)
+        return Request(path, archs, self.flags, self.toolkit, self.timeout, assumptions, probed, self.skipped)
 
     def read_options(self, depth: "Depth | None" = None) -> "ReadOptions":
         from inspector.model.capture import Depth, ReadOptions

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from inspector.analysis.selection import is_named, select_code, select_kernels
+from inspector.api.compiling import Compiled, compile_source, is_relocatable
 from inspector.api.inputs import is_source, require_input
 from inspector.api.projects import find_database, project_inputs
 from inspector.cli.batch import run_all
@@ -40,16 +41,31 @@ class Project:
     def label(self, source: Path) -> str:
         return source.relative_to(self.root).as_posix()
 
-    def map(self, work: Callable[[Path, Inspection], _Result]) -> dict[Path, _Result | InspectorError]:
-        """Inspects every source and passes it to `work`. With `-k`, a source that has no such kernel is left out."""
+    def map(
+        self,
+        work: Callable[[Path, Inspection], _Result],
+        recall: Callable[[Path, Compiled], _Result | None] | None = None,
+    ) -> dict[Path, _Result | InspectorError]:
+        """Inspects every source and passes it to `work`. With `-k`, a source that has no such kernel is left out.
+
+        `recall` may supply an earlier result for a compile, which is then not analysed.
+        """
         settings = self.settings if self.is_single else self._with_links()
         assumes = bool(settings.assumptions and settings.assumptions.words)
         inspections: list[Inspection] = []
         matched: set[str] = set()
+        # With several sources, -k and assumed names are checked against all of their inspections.
+        can_recall = settings.cache and not settings.runs and (self.is_single or not (settings.kernels or assumes))
 
         def outcome(source: Path) -> list[_Result | InspectorError]:
             try:
-                whole = settings.inspect_whole(source)
+                own = settings
+                if recall and can_recall and is_source(source):
+                    own = settings.with_compiled(source)
+                    if (result := recall(source, own.compiled[source])) is not None:
+                        matched.update(settings.kernels)
+                        return [result]
+                whole = own.inspect_whole(source)
                 patterns: Sequence[str] = settings.kernels
                 if self.is_single:
                     settings.require_assumed([whole])
@@ -83,7 +99,6 @@ class Project:
 
     def _with_links(self) -> Settings:
         """Compiles the `-rdc=true` sources first, since the analysis of each needs the code of the others."""
-        from inspector.api.compiling import Compiled, compile_source, is_relocatable
         from inspector.api.linking import Linker
 
         settings, database = self.settings, self.settings.compile_commands

@@ -1,29 +1,29 @@
 """The pages of one `report` command: which source becomes which file."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from urllib.parse import quote
 
-from inspector.api.exporting import inspection_page
+from inspector.api.compiling import Compiled
 from inspector.api.file_kinds import PAGE_SUFFIXES
-from inspector.api.inputs import include_folders, input_stem, is_source, own_headers
+from inspector.api.inputs import input_stem, is_source
 from inspector.cli.console import echo_blocks, echo_error, echo_notes
-from inspector.cli.options import COULD_NOT, Settings, exit_status
+from inspector.cli.options import COULD_NOT, Settings
 from inspector.cli.output import Output, is_of_another_source
 from inspector.cli.project import Project
+from inspector.cli.reports import Placement, Report
 from inspector.errors import InputError, InspectorError
-from inspector.formats.nvcc.source_options import parse_lesson
 from inspector.model.capture import Note
 from inspector.model.program import Inspection
 from inspector.render.blocks import Block
-from inspector.render.html.index import IndexEntry, project_page
-from inspector.render.views.findings import shown_findings
-from inspector.render.views.project import kernel_rows
+from inspector.render.index_entries import IndexEntry
 from inspector.render.views.source.diagnostics import diagnostics_view
-from inspector.render.views.summary import headline
+from inspector.toolchain import cache
 from inspector.toolchain.sources import why_not_utf8
 
 
@@ -44,6 +44,7 @@ class Site:
         self.output.require_not_among([*paths, settings.compile_commands])
         self.project = project = Project(paths, settings)
         self._names: set[str] = set()
+        self._keys: dict[Path, str | None] = {}  # of each source's report in the cache
         names_file = output.suffix.lower() in PAGE_SUFFIXES
         if names_file and not project.is_single:
             raise InputError(f"Several sources need one page each, so -o must be a folder, not {output}.")
@@ -60,7 +61,7 @@ class Site:
     def write(self, strict: bool = False) -> int:
         """Returns the exit status."""
         self.output.require_free(self.written)
-        outcomes = self.project.map(lambda source, inspection: self._write_page(source, inspection, strict))
+        outcomes = self.project.map(partial(self._render, strict), partial(self._recall, strict))
         results = [
             self._unread(source, own) if isinstance(own, InspectorError) else own for source, own in outcomes.items()
         ]
@@ -71,6 +72,8 @@ class Site:
             elif result.diagnostics:
                 echo_blocks(result.diagnostics, err=True)
         if self.index:
+            from inspector.render.html.index import project_page
+
             page = project_page(self.project.title, [result.entry for result in results], self.project.notes)
             self.output.write(self.index, page, self.project.root)
         return max(result.status for result in results)
@@ -91,26 +94,31 @@ class Site:
         label = self.project.label(source)
         return _PageResult(COULD_NOT, IndexEntry(label, label, "", str(error), True, None))
 
-    def _write_page(self, source: Path, inspection: Inspection, strict: bool) -> _PageResult:
-        self.headers[source] = own_headers(source, inspection)
-        self.include_folders[source] = include_folders(source, inspection)
-        self.output.require_not_among([source, *self.headers[source]])
-        page, label = self.pages[source], self.project.label(source)
-        self.output.write(page, inspection_page(inspection, self.index.name if self.index else None), source)
-        status = exit_status(source, inspection, strict=strict)
-        title, lesson = parse_lesson(line.text for file in inspection.files[:1] for line in file.lines)
-        entry = IndexEntry(
-            label,
-            title or label,
-            lesson,
-            "Fails to compile, as expected." if inspection.failed and not status else headline(inspection),
-            bool(status),
-            quote(page.name),
-            [finding.message for finding in shown_findings(inspection)],
-            kernel_rows(label, inspection) if self.index and not inspection.binary else (),
+    def _placement(self, source: Path) -> Placement:
+        index_link = self.index.name if self.index else None
+        return Placement(self.project.label(source), quote(self.pages[source].name), index_link)
+
+    def _recall(self, strict: bool, source: Path, compiled: Compiled) -> _PageResult | None:
+        key = self._keys[source] = compiled.result_key((self._placement(source), self.project.settings.kernels, strict))
+        report = cache.read(key, Report) if key else None
+        return self._write_page(source, report) if report else None
+
+    def _render(self, strict: bool, source: Path, inspection: Inspection) -> _PageResult:
+        from inspector.cli.rendering import render_report
+
+        report = render_report(source, inspection, self._placement(source), strict)
+        if not report.status and (key := self._keys.get(source)):  # a failure's messages are not in the report
+            cache.store(key, report)
+        return self._write_page(
+            source, report, diagnostics_view(inspection) if report.status and inspection.failed else ()
         )
-        diagnostics = diagnostics_view(inspection) if status and inspection.failed else ()
-        return _PageResult(status, entry, diagnostics, (*inspection.notes, *_encoding_notes(source)))
+
+    def _write_page(self, source: Path, report: Report, diagnostics: Sequence[Block] = ()) -> _PageResult:
+        self.headers[source] = [Path(os.fsdecode(name)) for name in report.headers]
+        self.include_folders[source] = [Path(os.fsdecode(name)) for name in report.include_folders]
+        self.output.require_not_among([source, *self.headers[source]])
+        self.output.write(self.pages[source], report.html, source)
+        return _PageResult(report.status, report.entry, diagnostics, (*report.notes, *_encoding_notes(source)))
 
 
 def _encoding_notes(source: Path) -> list[Note]:

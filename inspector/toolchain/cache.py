@@ -1,14 +1,16 @@
-"""The on-disk cache of captures and their dependencies.
+"""The on-disk cache of captures with their dependencies, and of results that are derived from them.
 
 The key leaves out the source's folder, since no capture depends on it. Entries are written atomically and carry a
 checksum, so a reader gets either a valid entry or none.
 """
 
 import contextlib
+import functools
 import hashlib
 import os
 import shutil
 import tempfile
+from importlib.resources import files
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +20,7 @@ import platformdirs
 from inspector.formats.nvcc.flags import iter_named
 from inspector.model.capture import Capture
 from inspector.model.record import Record
-from inspector.toolchain.compile.dependencies import Dependencies, stamp
+from inspector.toolchain.compile.dependencies import Dependencies, Stamp, stamp
 from inspector.toolchain.compile.flags import Flags
 from inspector.toolchain.toolkit import OPTIONAL_TOOLS, Toolkit
 
@@ -68,6 +70,26 @@ def key_of(
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
+def derived_key(capture_key: str, parts: object) -> str | None:
+    """The key of a result that any of cuinspect's code derives from a cached capture. None if that is not cached."""
+    try:
+        with (directory() / capture_key).open("rb") as file:
+            checksum = file.read(_CHECKSUM_BYTES)  # it covers the capture's dependencies too
+    except OSError:
+        return None
+    return hashlib.sha256(ascii((checksum, parts, _code_stamps())).encode()).hexdigest()
+
+
+@functools.cache
+def _code_stamps() -> list[tuple[str, Stamp]]:
+    found = []
+    for package in ("inspector", "inspector.templates"):
+        for folder, folders, names in os.walk(str(files(package))):
+            folders[:] = [name for name in folders if name != "__pycache__"]
+            found += [(name, stamp(Path(folder, name))) for name in names]
+    return sorted(found, key=ascii)
+
+
 def load(key: str, source: Path) -> Entry | None:
     entry = read(key, Entry)
     return entry if entry and entry.dependencies.hold_for(source) else None
@@ -88,8 +110,8 @@ def read(key: str, kind: type[_Stored]) -> _Stored | None:
 
 
 def store(key: str, entry: Record) -> None:
-    data = msgspec.msgpack.encode(entry)
-    with contextlib.suppress(OSError):  # the cache is optional
+    with contextlib.suppress(OSError, UnicodeEncodeError):  # the cache is optional, and a name need not be UTF-8
+        data = msgspec.msgpack.encode(entry)
         directory().mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=directory(), delete=False) as draft:
             draft.write(hashlib.sha256(data).digest() + data)

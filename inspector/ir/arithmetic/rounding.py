@@ -32,7 +32,8 @@ def float_dtype(name: str) -> np.dtype[Any]:
         return np.dtype(name)
     import ml_dtypes  # only when it is needed, because loading it takes half a second
 
-    return np.dtype(getattr(ml_dtypes, name))
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return dtype
 
 
 FORMATS = {

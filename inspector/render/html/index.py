@@ -1,23 +1,11 @@
 """The page that lists a folder's reports or chapters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from inspector.model.capture import Note
 from inspector.render.html.markup import render_page
-from inspector.render.views.project import HEADERS, KernelRow, has_several_archs, project_headline
-
-
-@dataclass
-class IndexEntry:
-    source: str
-    title: str
-    lesson: str
-    outcome: str
-    is_problem: bool
-    link: str | None
-    findings: Sequence[str] = ()
-    kernels: Sequence[KernelRow] = ()
+from inspector.render.index_entries import IndexEntry
+from inspector.render.views.project import HEADERS, has_several_archs, project_headline
 
 
 def index_page(title: str, subtitle: str, entries: Sequence[IndexEntry]) -> str:

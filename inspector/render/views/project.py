@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Sequence
 
-from inspector.model.architecture import Arch
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.model.source import Location
 from inspector.render.blocks import Block, Cell, Figure, Group, Table, Text
+from inspector.render.index_entries import KernelRow
 from inspector.render.views.device.memory_marks import worst_access_figures
 from inspector.render.views.device.occupancy import occupancy_figures
 from inspector.render.views.device.resources import register_figures, spill_figures
@@ -26,15 +26,6 @@ _COLUMNS = {
     "Findings": (finding_figures, _NOTHING),
 }
 HEADERS = tuple(_COLUMNS)
-
-
-class KernelRow(Record):
-    file: str
-    arch: Arch
-    symbol: str
-    name: str
-    title: str
-    figures: tuple[Figure, ...]  # one for each of HEADERS
 
 
 class FileSummary(Record):

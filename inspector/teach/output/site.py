@@ -8,7 +8,8 @@ from urllib.parse import quote
 from inspector.api.file_kinds import PAGE_SUFFIXES
 from inspector.errors import InputError
 from inspector.render.html.chapter import Neighbours
-from inspector.render.html.index import IndexEntry, index_page
+from inspector.render.html.index import index_page
+from inspector.render.index_entries import IndexEntry
 from inspector.teach.chapter import Chapter
 from inspector.teach.output.links import Links
 from inspector.teach.output.metadata import title_of
