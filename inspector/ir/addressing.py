@@ -12,36 +12,41 @@ _KEEP_THE_BASE = (Op.ADD, Op.SELECT, Op.TO_GENERIC, Op.FROM_GENERIC)  # a differ
 _INSPECTING = ("setp", "sub", "neg", "not", "and", "or", "rem", "cvt")
 
 
+def is_address(function: Function, start: Parameter | Register) -> bool:
+    """Whether a parameter or a register is converted or used as an address, perhaps with something added to it."""
+    return any(user.opcode.base == "cvta" or _accesses(user, held) for held, user in _iter_uses(function, start))
+
+
 def dereferences(function: Function, parameter: int) -> set[Operation]:
     """The accesses in the kernel's own PTX. Those in the functions that it calls are not seen."""
-    return {
-        user
-        for register, user in _iter_uses(function, parameter)
-        if user.opcode.space != "param"
-        for source in user.sources
-        if isinstance(source, Address) and source.in_brackets and source.base is register
-    }
+    return {user for register, user in _iter_uses(function, Parameter(parameter)) if _accesses(user, register)}
+
+
+def _accesses(operation: Operation, pointer: Register) -> bool:
+    addresses = (source for source in operation.sources if isinstance(source, Address) and source.in_brackets)
+    return operation.opcode.space != "param" and any(address.base is pointer for address in addresses)
 
 
 def is_compared(function: Function, parameter: int) -> bool:
     """Whether the kernel compares the pointer with another, or takes their difference."""
-    users = (user for _, user in _iter_uses(function, parameter))
+    users = (user for _, user in _iter_uses(function, Parameter(parameter)))
     return any(user.opcode.base in ("setp", "sub") and len(user.uses) > 1 for user in users)
 
 
 def is_inspected(function: Function, parameter: int) -> bool:
     """Whether the kernel looks at the pointer's value in any way, as a test for null or for alignment does."""
-    return any(user.opcode.base in _INSPECTING for _, user in _iter_uses(function, parameter))
+    return any(user.opcode.base in _INSPECTING for _, user in _iter_uses(function, Parameter(parameter)))
 
 
-def _iter_uses(function: Function, parameter: int) -> Iterator[tuple[Register, Operation]]:
-    """Yields each register that holds an address based on the parameter, with each operation that reads it."""
+def _iter_uses(function: Function, start: Parameter | Register) -> Iterator[tuple[Register, Operation]]:
+    """Yields each register that holds an address based on `start`, with each operation that reads it."""
     users: defaultdict[Register, list[Operation]] = defaultdict(list)
-    loaded: list[Register] = []
+    loaded = [start] if isinstance(start, Register) else []
     for operation in function.operations:
         for register in operation.uses:
             users[register].append(operation)
-        if Parameter(parameter) in (leaf for source in operation.sources for leaf in iter_leaves(source)):
+        leaves = (leaf for source in operation.sources for leaf in iter_leaves(source))
+        if isinstance(start, Parameter) and start in leaves:
             loaded += filter(None, operation.results)
 
     def iter_derived(pointer: Register) -> Iterator[Register]:

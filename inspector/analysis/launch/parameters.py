@@ -4,8 +4,9 @@ from typing import Literal
 
 from inspector.formats.names import parse_name
 from inspector.formats.scalars import DOUBLE, FLOAT, Scalar, scalar_named
+from inspector.ir.addressing import is_address
 from inspector.ir.function import Function
-from inspector.ir.operations import Address, Parameter, Register, iter_leaves
+from inspector.ir.operations import Parameter
 from inspector.model.code import PtxFunction
 from inspector.model.program import Kernel, ParamMember
 from inspector.model.record import Record
@@ -68,18 +69,3 @@ def _declared_scalar(declaration: str, size: int) -> Scalar | None:
         return None
     words = declaration.split()
     return FLOAT if ".f32" in words else DOUBLE if ".f64" in words else Scalar(f"int{8 * size}_t", 8 * size)
-
-
-def is_address(code: Function, start: Parameter | Register) -> bool:
-    """Whether it is converted or used as an address, as it is or with something added to it."""
-    holders = {start} if isinstance(start, Register) else set()
-    for operation in code.operations:
-        base = operation.opcode.base
-        addressed = [source.base for source in operation.sources if isinstance(source, Address)]
-        leaves = [leaf for source in operation.sources for leaf in iter_leaves(source)]
-        reads_it = any(isinstance(leaf, Register) and leaf in holders for leaf in leaves)
-        if (reads_it and base == "cvta") or any(isinstance(a, Register) and a in holders for a in addressed):
-            return True
-        if start in addressed or (reads_it and base in ("add", "mov")):
-            holders.update(filter(None, operation.results))
-    return False

@@ -7,11 +7,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from inspector.analysis.launch.concrete import Argument, ConcreteLaunch
-from inspector.analysis.launch.parameters import is_address
 from inspector.analysis.launch.picks import USUAL_SIZE
 from inspector.analysis.session import Session, derived
 from inspector.analysis.simulation.slicing import Slice, slice_for_costs
-from inspector.ir.addressing import is_compared
+from inspector.ir.addressing import is_address, is_compared
 from inspector.ir.function import Function
 from inspector.ir.operations import Address, Operation, Parameter, source_line
 from inspector.lift.functions import function_of

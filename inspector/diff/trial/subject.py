@@ -8,10 +8,9 @@ import numpy as np
 from inspector.diff.prove.program import Program
 from inspector.diff.side import Side
 from inspector.diff.trial.fields import Field
-from inspector.ir.operations import Literal, Operation, Special
+from inspector.ir.operations import Literal, Operation, Special, source_line
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.literals import literal_bits
-from inspector.model.code import user_line
 from inspector.model.source import Location
 
 
@@ -27,9 +26,7 @@ class Subject:
         self.operations = [each for block in blocks for each in block.operations if not each.is_jump]
 
     def line_of(self, operation: Operation | None, callers: tuple[Operation, ...] = ()) -> Location | None:
-        """The innermost line in the user's files."""
-        chain = filter(None, (operation, *reversed(callers)))
-        return next(filter(None, (user_line(each.instruction.origin, self._user_files) for each in chain)), None)
+        return source_line(operation, callers, self._user_files) if operation else None
 
     @cached_property
     def special_registers(self) -> set[str]:

@@ -65,8 +65,8 @@ def _select_by_sign(operands: Operands) -> Semantics:
 
 
 OPCODES: dict[str, Definition] = {
-    "setp": pure(_set_predicate, _MODIFIERS),
-    "set": pure(_set, _MODIFIERS),
-    "selp": pure(_select),
-    "slct": pure(_select_by_sign, "ftz"),
+    "setp": pure(_set_predicate, _MODIFIERS).reading("T T pred"),
+    "set": pure(_set, _MODIFIERS).reading("T T pred"),
+    "selp": pure(_select).reading("T T pred"),
+    "slct": pure(_select_by_sign, "ftz").reading("D D T"),
 }

@@ -50,8 +50,9 @@ OPCODES: dict[str, Definition] = {
     "exit": effect(lambda operands: Semantics(effect=Exit())),
     "call": effect(_call),
     **each("trap brkpt", effect(lambda operands: Semantics(effect=Trap()))),
-    **each("bar barrier", effect(_barrier)),
-    **each("bar.red barrier.red", effect(_barrier, has_result=True)),
+    **each("bar barrier", effect(_barrier).reading("u32")),
+    **each("bar.red barrier.red", effect(_barrier, has_result=True).reading("u32")),
     **each("membar fence", effect(_fence)),
-    **each("nanosleep pmevent prefetch prefetchu applypriority griddepcontrol", effect(_hint)),
+    "nanosleep": effect(_hint).reading("u32"),
+    **each("pmevent prefetch prefetchu applypriority griddepcontrol", effect(_hint)),
 }

@@ -88,5 +88,7 @@ def _pack(operands: Operands) -> Semantics | None:
 
 
 OPCODES: dict[str, Definition] = {
-    "cvt": pure(_convert, " ".join((*ROUNDINGS, *_INTEGER_ROUNDINGS, "rna rs ftz sat satfinite relu pack"))),
+    "cvt": pure(_convert, " ".join((*ROUNDINGS, *_INTEGER_ROUNDINGS, "rna rs ftz sat satfinite relu pack"))).reading(
+        "T T"
+    ),
 }

@@ -17,6 +17,11 @@ class Definition(NamedTuple):
     has_result: bool  # whether the first operand is written
     modifiers: frozenset[str] | None = None  # any other makes the instruction unknown. None allows all
     writes: tuple[Space, ...] | None = None  # all that an unmodelled form can change. None if that is not known
+    sources: str | None = None
+
+    def reading(self, sources: str) -> "Definition":
+        """Gives the type of each source, where that is not the opcode's last type (T). D is its first type."""
+        return self._replace(sources=sources)
 
 
 def pure(rule: Rule | None, modifiers: str = "") -> Definition:

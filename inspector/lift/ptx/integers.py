@@ -121,7 +121,7 @@ OPCODES: dict[str, Definition] = {
     "abs": pure(lambda operands: operands.assign_elementwise(1, absolute)),
     "neg": pure(lambda operands: operands.assign_elementwise(1, negate)),
     "sad": pure(_absolute_difference),
-    "dp4a": pure(partial(_dot_product, 8)),
-    "dp2a": pure(partial(_dot_product, 16), "lo hi"),
+    "dp4a": pure(partial(_dot_product, 8)).reading("T T T"),
+    "dp2a": pure(partial(_dot_product, 16), "lo hi").reading("T T T"),
     **each(_VIDEO, pure(None, "sat add min max clamp wrap po shr7 shr15 eq ne lt le gt ge")),
 }

@@ -107,9 +107,9 @@ _SPACES = "global shared shared::cluster local const param param::entry"
 OPCODES: dict[str, Definition] = {
     "ld": effect(_load, has_result=True),
     "ldu": load(_load),
-    "st": effect(_store),
-    "atom": effect(_atomic, has_result=True),
-    "red": effect(_atomic),
+    "st": effect(_store).reading("? T"),
+    "atom": effect(_atomic, has_result=True).reading("? T"),
+    "red": effect(_atomic).reading("? T"),
     "cp": effect(_copy),
     "cvta": pure(_convert_address, f"to {_SPACES}"),
     "isspacep": pure(_is_in_space, _SPACES),

@@ -6,7 +6,7 @@ Whatever no table lists is `unknown`, which is the safe answer.
 import re
 from functools import lru_cache
 
-from inspector.ir.operations import Opcode, Role
+from inspector.ir.operations import Opcode
 from inspector.lift.ptx import (
     bits,
     comparisons,
@@ -36,34 +36,6 @@ _WEAK_MODIFIERS |= {"nc", "ca", "cg", "cs", "v2", "v4", "v8"}
 _CACHE_HINT = re.compile(r"L[12]::\w+")
 _SYNONYMS = {"shared::cta": "shared"}
 _SPACES = ("global", "shared", "local", "const", "param")
-
-# The type of each source, where it is not the opcode's last type (T). D is its first type, and W is twice T.
-_SOURCES = {
-    "shl": "T u32",
-    "shr": "T u32",
-    "bfe": "T u32 u32",
-    "bfi": "T T u32 u32",
-    "selp": "T T pred",
-    "setp": "T T pred",
-    "set": "T T pred",
-    "slct": "D D T",
-    "lop3": "T T T u32 pred",
-    "cvt": "T T",
-    "dp2a": "T T T",
-    "dp4a": "T T T",
-    "mapa": "T u32",
-    "createpolicy": "",
-    "st": "? T",
-    "red": "? T",
-    "atom": "? T",
-    "shfl": "T u32 u32 u32",
-    "vote": "pred u32",
-    "match": "T u32",
-    "redux": "T u32",
-    "elect": "u32",
-    "bar": "u32",
-    "nanosleep": "u32",
-}
 
 
 def is_weak_access(opcode: Opcode) -> bool:
@@ -111,7 +83,7 @@ def parse_opcode(text: str) -> Opcode:
         role=role,
         label=".".join((base, *parts)),
         has_result=definition.has_result,
-        source_types=_source_types(base, modifiers, types, role),
+        source_types=_source_types(base, modifiers, types, definition),
     )
 
 
@@ -145,13 +117,17 @@ def _ignores_type(base: str, modifiers: tuple[str, ...], type_name: str) -> bool
     return base in ("add", "sub", "mul", "mad", "addc", "subc") and set(modifiers) <= {"lo", "cc"}
 
 
-def _source_types(base: str, modifiers: tuple[str, ...], types: tuple[str, ...], role: Role) -> tuple[str, ...]:
+def _source_types(
+    base: str, modifiers: tuple[str, ...], types: tuple[str, ...], definition: Definition
+) -> tuple[str, ...]:
     if base == "mad" and "wide" in modifiers and types:
         pattern = "T T W"
     elif base == "atom" and "cas" in modifiers:
         pattern = "? T T"
+    elif definition.sources is None:
+        pattern = "T T T" if definition.role == "pure" and len(set(types)) == 1 else ""
     else:
-        pattern = _SOURCES.get(base, "T T T" if role == "pure" and len(set(types)) == 1 else "")
+        pattern = definition.sources
     first, last = (types[0], types[-1]) if types else ("?", "?")
     named = {"T": last, "D": first, "W": f"b{2 * (width_of(last) or 0)}"}
     return tuple(named.get(name, name) for name in pattern.split())

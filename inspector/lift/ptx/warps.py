@@ -39,10 +39,10 @@ def _reduce(operands: Operands) -> Semantics | None:
 
 
 OPCODES: dict[str, Definition] = {
-    "shfl": effect(_shuffle, has_result=True),
-    "vote": effect(_vote, has_result=True),
-    "match": effect(_match, has_result=True),
-    "redux": effect(_reduce, has_result=True),
-    "elect": effect(lambda operands: operands.assign(*elect(_mask(operands))), has_result=True),
+    "shfl": effect(_shuffle, has_result=True).reading("T u32 u32 u32"),
+    "vote": effect(_vote, has_result=True).reading("pred u32"),
+    "match": effect(_match, has_result=True).reading("T u32"),
+    "redux": effect(_reduce, has_result=True).reading("T u32"),
+    "elect": effect(lambda operands: operands.assign(*elect(_mask(operands))), has_result=True).reading("u32"),
     "activemask": effect(lambda operands: operands.assign([result(0, 32)], ballot(None, TRUE)), has_result=True),
 }
