@@ -5,6 +5,7 @@ from itertools import starmap
 
 from msgspec.structs import replace
 
+from inspector.diff.costs import compare_costs
 from inspector.diff.findings import new_findings
 from inspector.diff.listing.ptx import ptx_listing
 from inspector.diff.listing.raw import raw_diff
@@ -92,6 +93,8 @@ class _Step:
         self.listings: dict[str, CodeChange] = {}
         self.trials: dict[str, Trial] = {}
         self._trials_left = max_trials
+        # Between architectures a source keeps its access patterns, and simulating them twice would show nothing.
+        self._is_edit = bool(old.source and new.source) and old.target.arch == new.target.arch
 
     def transition(self, raw: bool, name_arch: bool) -> Transition:
         for before, after in self.pairs:
@@ -171,6 +174,8 @@ class _Step:
             old_title=old_title if without_hashes(old_title) != without_hashes(change.title) else None,
             trial=self._trial(before, after, judgement.verdict == "changed"),
         )
+        if change.trial and self._is_edit and before in self.old.kernels and after in self.new.kernels:
+            change = replace(change, costs=compare_costs((self.old, self.new), (before, after)))
         return replace(change, verdict="added", old_title=old_title) if after in self.renames else change
 
     def _trial(self, before: str, after: str, is_changed: bool) -> Trial | None:

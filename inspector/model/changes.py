@@ -1,12 +1,13 @@
 """The records that describe how two builds differ. A `Comparison` holds them all."""
 
 from math import prod
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from inspector.model.architecture import Arch
 from inspector.model.capture import Note
 from inspector.model.code import Instruction
 from inspector.model.findings import Finding
+from inspector.model.profile import Metric
 from inspector.model.record import Record
 from inspector.model.source import Location
 from inspector.model.trial import Trial
@@ -19,6 +20,7 @@ Span = tuple[int, int]  # start and end offsets in a line
 
 # Register and shared memory counts matter only through these.
 PERFORMANCE_RESOURCES: tuple[Resource, ...] = ("spills", "occupancy", "local_memory")
+COSTLY_EXCESS = 1.5  # times the ideal cost of an access. A request that is merely unaligned stays below it
 
 
 class Line(Record):
@@ -163,6 +165,43 @@ class KernelStats(Record):
         }[kind]
 
 
+class AccessCost(NamedTuple):
+    actual: int  # sectors or wavefronts per request
+    ideal: int
+
+    @property
+    def excess(self) -> float:
+        return self.actual / self.ideal
+
+
+class AccessChange(Record):
+    """An access whose cost changed. A side's cost is None if it has no such access."""
+
+    at: Location | None  # on the new side, if that has the access
+    space: str
+    kind: str
+    array: str | None
+    old: AccessCost | None
+    new: AccessCost | None
+
+    @property
+    def slowdown(self) -> float:
+        return (self.new.excess if self.new else 1) - (self.old.excess if self.old else 1)
+
+
+class WorkChange(Record):
+    metric: Metric
+    old: int
+    new: int
+    is_exact: bool
+
+
+class CostChanges(Record):
+    accesses: tuple[AccessChange, ...] = ()
+    work: tuple[WorkChange, ...] = ()  # the totals of the first launch
+    assumed: tuple[str, ...] = ()  # the values that were picked for that launch
+
+
 class Cause(Record):
     """A reason for the verdict `changed` other than the function's own instructions."""
 
@@ -199,6 +238,7 @@ class KernelChange(Record):
     causes: tuple[Cause, ...] = ()
     old_title: str | None = None  # where it was renamed. An `added` kernel is compared with one that it resembles
     new_findings: tuple[Finding, ...] = ()
+    costs: CostChanges = CostChanges()
     trial: Trial | None = None  # if the verdict is `changed`, or if the kernel is launched differently
 
     @property
@@ -235,17 +275,19 @@ class KernelChange(Record):
                 return 0
         return new.occupancy - old.occupancy
 
-    def slowdown(self, kind: Resource) -> float:
-        """Positive if the resource changed for the worse, and negative if for the better."""
-        return -self.occupancy_change if kind == "occupancy" else self.growth(kind)
+    def slowdown(self, effect: Resource | AccessChange) -> float:
+        """Positive if it changed for the worse, and negative if for the better."""
+        if isinstance(effect, AccessChange):
+            return effect.slowdown
+        return -self.occupancy_change if effect == "occupancy" else self.growth(effect)
 
     @property
-    def worse(self) -> list[Resource]:
-        return [kind for kind in PERFORMANCE_RESOURCES if self.slowdown(kind) > 0]
+    def worse(self) -> list[Resource | AccessChange]:
+        return [each for each in (*self.costs.accesses, *PERFORMANCE_RESOURCES) if self.slowdown(each) > 0]
 
     @property
-    def better(self) -> list[Resource]:
-        return [kind for kind in PERFORMANCE_RESOURCES if self.slowdown(kind) < 0]
+    def better(self) -> list[Resource | AccessChange]:
+        return [each for each in (*self.costs.accesses, *PERFORMANCE_RESOURCES) if self.slowdown(each) < 0]
 
     @property
     def outcome(self) -> str | None:

@@ -167,8 +167,9 @@ def test_the_gate_follows_a_renamed_kernel_and_fails_an_added_one_that_spills(di
     write(tmp_path, {f"{name}.ptx": module(one=1, two=2) + text for name, text in versions.items()})
     statuses = [diff(f"{old}.ptx", "renamed.ptx", "--fail-on", "spills").exit_code for old in versions]
     assert statuses == [1, 1, 0, 0]
-    found = json.loads(diff("spills.ptx", "renamed.ptx", "--json").stdout)["kernels"][2:]
-    assert [(k["verdict"], k["renamed_from"]) for k in found] == [("added", "first"), ("removed", None)]
+    found = json.loads(diff("spills.ptx", "renamed.ptx", "--json").stdout)["kernels"]
+    changed = [(k["verdict"], k["renamed_from"]) for k in found if k["verdict"] != "identical"]
+    assert changed == [("added", "first"), ("removed", None)]
 
 
 def test_the_gate_follows_a_renamed_file(diff, tmp_path):

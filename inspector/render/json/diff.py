@@ -3,11 +3,20 @@
 import math
 from collections.abc import Sequence
 
-from inspector.model.changes import Build, CodeChange, Comparison, KernelChange, KernelStats, Line, Transition
+from inspector.model.changes import (
+    AccessChange,
+    Build,
+    CodeChange,
+    Comparison,
+    KernelChange,
+    KernelStats,
+    Line,
+    Transition,
+)
 from inspector.model.findings import Finding
 from inspector.model.trial import Trial
-from inspector.render.json.inspection import Json, dump, shown_findings_json
-from inspector.render.views.diff.consequences import nvvm_notes
+from inspector.render.json.inspection import Json, dump, place_json, shown_findings_json
+from inspector.render.views.diff.consequences import access_clause, nvvm_notes
 from inspector.render.views.diff.trial import obstacle_text
 from inspector.render.views.diff.verdicts import line_summaries, summary
 from inspector.render.views.findings import show_findings
@@ -57,6 +66,7 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
         "lost": kernel.lost,
         "summary": summary(kernel, step),
         "consequences": kernel.consequences,
+        "accesses": list(map(_access, kernel.costs.accesses)),
         "lines": [
             {
                 "file": remark.at.file,
@@ -74,6 +84,11 @@ def _kernel(kernel: KernelChange, step: Transition, index: int) -> Json:
         "spelling_lines": kernel.code.count("spelling") if kernel.code else None,
         "sass_changes": _changes(kernel.machine),
     }
+
+
+def _access(change: AccessChange) -> Json:
+    old, new = (cost and {"cost": cost.actual, "ideal": cost.ideal} for cost in (change.old, change.new))
+    return {**place_json(change.at), "space": change.space, "old": old, "new": new, "summary": access_clause(change)}
 
 
 def _trial(trial: Trial) -> Json:

@@ -2,12 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspector.model.changes import PERFORMANCE_RESOURCES, Comparison, KernelChange, KernelStats, Resource, Transition
+from inspector.model.changes import (
+    COSTLY_EXCESS,
+    PERFORMANCE_RESOURCES,
+    AccessChange,
+    AccessCost,
+    Comparison,
+    KernelChange,
+    KernelStats,
+    Resource,
+    Transition,
+)
 from inspector.model.findings import Finding
 from inspector.render.blocks import Text, Tone
 from inspector.render.findings import describe
 from inspector.render.views.diff.trial import difference_clause
-from inspector.render.words import count, sentences, shorten
+from inspector.render.words import count, join, sentences, shorten
 
 _MAX_KERNELS = 8  # named as worse, and as better
 _MAX_TITLE = 90
@@ -62,8 +72,9 @@ def removed_barriers(kernel: KernelChange) -> list[str]:
 
 def _iter_ranked(kernels: Sequence[KernelChange], label: str, tone: Tone) -> Iterator[Text]:
     def severity(kernel: KernelChange) -> tuple[int, float]:
-        resource = (kernel.worse or kernel.better)[0]
-        return PERFORMANCE_RESOURCES.index(resource), -abs(kernel.slowdown(resource))
+        effect = (kernel.worse or kernel.better)[0]
+        rank = 0 if isinstance(effect, AccessChange) else PERFORMANCE_RESOURCES.index(effect)
+        return rank, -abs(kernel.slowdown(effect))
 
     for kernel in sorted(kernels, key=severity)[:_MAX_KERNELS]:
         yield Text(f"{label}: {title_of(kernel)}: {performance_summary(kernel)}.", tone)
@@ -73,20 +84,52 @@ def _iter_ranked(kernels: Sequence[KernelChange], label: str, tone: Tone) -> Ite
 
 def performance_summary(kernel: KernelChange) -> str:
     """The regressions and then the improvements, or an empty string if there are neither."""
-    old, new = kernel.old or KernelStats(stack_bytes=0), kernel.new
-    if not new:
-        return ""
-    worse, better = ("; ".join(_describe(kind, old, new) for kind in kinds) for kinds in (kernel.worse, kernel.better))
+    worse, better = (
+        "; ".join(dict.fromkeys(_describe(effect, kernel) for effect in effects))
+        for effects in (kernel.worse, kernel.better)
+    )
+    if kernel.is_broken:  # a wrong kernel's speed is no gain
+        return worse
     return f"{worse}. Better: {better}" if worse and better else worse or better
 
 
-def _describe(resource: Resource, old: KernelStats, new: KernelStats) -> str:
-    if resource == "occupancy":
+def work_sentences(kernel: KernelChange) -> list[str]:
+    work = kernel.costs.work
+    if not work or kernel.is_broken:
+        return []
+    totals = ", ".join(f"{each.metric.replace('_', ' ')} {each.old:,} → {each.new:,}" for each in work)
+    assumed = f" with {join(kernel.costs.assumed)} assumed" if kernel.costs.assumed else ""
+    return [f"Per launch{assumed}: {totals}{'' if work[0].is_exact else ' (extrapolated)'}."]
+
+
+def access_clause(change: AccessChange) -> str:
+    line = f"{'line' if change.new else 'old line'} {change.at.line}: " if change.at else ""
+    subject = f"{change.kind} of `{change.array}`" if change.array else f"{change.space} {change.kind}"
+    old, new = (_pattern(change.space, cost) for cost in (change.old, change.new))
+    if not (change.old and change.new):
+        return f"{line}{old or new} ({subject}, {'new' if change.new else 'removed'})"
+    sectors = f", {change.old.actual} → {change.new.actual} sectors per request" if change.space == "global" else ""
+    return f"{line}{' → '.join(dict.fromkeys((old, new)))} ({subject}{sectors})"
+
+
+def _pattern(space: str, cost: AccessCost | None) -> str:
+    if cost is None:
+        return ""
+    if space == "global":
+        return "uncoalesced" if cost.excess >= COSTLY_EXCESS else "coalesced"
+    return "none" if cost.actual == cost.ideal else f"{cost.excess:.3g}-way bank conflict"
+
+
+def _describe(effect: Resource | AccessChange, kernel: KernelChange) -> str:
+    if isinstance(effect, AccessChange):
+        return access_clause(effect)
+    old, new = (side or KernelStats(stack_bytes=0) for side in (kernel.old, kernel.new))
+    if effect == "occupancy":
         return _describe_occupancy(old, new)
-    if resource == "local_memory":
+    if effect == "local_memory":
         return f"local memory {old.stack_bytes:,} → {new.stack_bytes:,} bytes"
     if not old.spill_bytes:
-        return f"it {'now ' if old.registers else ''}spills {new.spill_bytes:,} bytes"
+        return f"it {'now ' if kernel.old else ''}spills {new.spill_bytes:,} bytes"
     if not new.spill_bytes:
         return f"it no longer spills ({old.spill_bytes:,} bytes before)"
     return f"spills {old.spill_bytes:,} → {new.spill_bytes:,} bytes"

@@ -4,7 +4,7 @@ from collections import Counter
 
 from inspector.model.changes import Cause, KernelChange, Transition, Verdict
 from inspector.render.findings import describe
-from inspector.render.views.diff.consequences import performance_summary, removed_barriers
+from inspector.render.views.diff.consequences import performance_summary, removed_barriers, work_sentences
 from inspector.render.views.diff.lines import LineSummary, clauses, summarise_lines
 from inspector.render.views.diff.trial import trial_sentences
 from inspector.render.words import count, join, quoted, sentence, sentences
@@ -78,7 +78,7 @@ def kernel_sentences(kernel: KernelChange, step: Transition) -> list[str]:
         details = "; ".join(clause for line in kernel.machine.lines for clause in clauses(line, step))
         found.append(f"the PTX is identical, but the SASS is not: {details or 'it uses different registers'}")
     causes = [sentence("; ".join(found))] if found else []
-    return [*trial_sentences(kernel, step), *removed_barriers(kernel), *causes]
+    return [*trial_sentences(kernel, step), *removed_barriers(kernel), *work_sentences(kernel), *causes]
 
 
 def line_summaries(kernel: KernelChange, step: Transition) -> list[LineSummary]:
