@@ -57,7 +57,7 @@ class Arrays:
             for line in file.lines[at.line - 1 : at.line]
         ]
         fitting = [each for line in lines for each in references_on(line.text) if site.kind in each.kinds]
-        meant = [each for each in fitting if each.root == name]
+        meant = [each for each in fitting if name and (each.root == name or each.text.startswith(f"{name}["))]
         # Another name may point into the array. But what a library's function is given may be anything.
         if not meant and (site.kind == "atomic" or is_on_own_line):
             spaces = self._spaces
@@ -73,13 +73,17 @@ class Arrays:
         return {param.name: "global" for param in self._kernel.params if param.name} | shared
 
     def _find_pointed_to(self, region: Region) -> Array:
-        index = self._simulation.argument_of.get(region)
-        argument = None if index is None else self._simulation.concrete.arguments[index]
-        if index is None or argument is None or argument.kind != "pointer":
+        index, pointer = self._simulation.argument_of.get(region), self._simulation.pointers.get(region)
+        if index is None or pointer is None:
             return Array(None, assumes_alignment=True)
-        written = (parse_name(self._kernel.symbol).parameters or ())[index : index + 1]
-        pointee = "".join(written or [self._kernel.params[index].type or ""]).partition("*")[0].strip()
-        return _of_type(argument.name, pointee)._replace(assumes_alignment=argument.offset is None)
+        argument, param = self._simulation.concrete.arguments[index], self._kernel.params[index]
+        if pointer is argument:
+            written = (parse_name(self._kernel.symbol).parameters or ())[index : index + 1] or [param.type or ""]
+        else:
+            offsets = [offset for offset, member in argument.members if member is pointer]
+            written = [member.type for member in param.members if member.offset in offsets]
+        array = _of_type(pointer.name, written[0].partition("*")[0].strip()) if written else NAMELESS
+        return array._replace(assumes_alignment=pointer.offset is None)
 
     def _variable(self, variable: PtxVariable) -> Array:
         if variable.name not in self._known:

@@ -1,6 +1,6 @@
 """Why a request costs what it does: how its lanes' addresses are spaced, and which argument spaces them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from inspector.analysis.accesses.costs import INACTIVE
 from inspector.analysis.accesses.recording import Key, Recording, Requests
 from inspector.analysis.accesses.records import Distance, Site, Spacing
+from inspector.analysis.launch.concrete import Argument
 
 _NUDGE = 32  # added to an argument, to see whether a distance follows it
 _LARGEST_FACTOR = 64
@@ -45,20 +46,31 @@ class Causes:
 
     def _named(self, site: Site, distance: int, field: int) -> Distance:
         """An argument is named only if the distance changes with it, in proportion."""
-        for index, argument in enumerate(self._recording.simulation.concrete.arguments):
+        for place, argument in self._iter_integers():
             value = argument.value
-            if argument.kind != "integer" or not isinstance(value, int) or value < 2 or distance % value:
+            if not isinstance(value, int) or value < 2 or distance % value:
                 continue
             if 0 < abs(distance) // value <= _LARGEST_FACTOR * site.bytes:
-                tables = (requests.offsets for key, requests in self._nudged(index).items() if key.site == site)
+                tables = (requests.offsets for key, requests in self._nudged(*place).items() if key.site == site)
                 spacings = filter(
                     None, (spacing_of(row) for table in tables for row in table[:_MOST_PATTERNS].tolist())
                 )
                 if any(spacing[field] == distance // value * (value + _NUDGE) for spacing in spacings):
-                    return Distance(distance, argument.name, value)
+                    return Distance(distance, argument.name, value, argument.origin == "picked")
         return Distance(distance)
 
-    def _record_nudged(self, index: int) -> dict[Key, Requests]:
+    def _iter_integers(self) -> Iterator[tuple[tuple[int, int | None], Argument]]:
+        """Each comes with its argument's index, and with its offset if it is a struct's member."""
+        for index, argument in enumerate(self._recording.simulation.concrete.arguments):
+            parts = ((None, argument), *argument.members)
+            yield from (((index, offset), part) for offset, part in parts if part.kind == "integer")
+
+    def _record_nudged(self, index: int, offset: int | None) -> dict[Key, Requests]:
         launch = self._recording.simulation.launch
-        arguments = [a + _NUDGE if n == index and isinstance(a, int) else a for n, a in enumerate(launch.arguments)]
+        arguments = list(launch.arguments)
+        if isinstance(value := arguments[index], int):
+            arguments[index] = value + _NUDGE
+        elif isinstance(value, Mapping) and offset is not None:
+            nudged = int.from_bytes(value[offset], "little") + _NUDGE
+            arguments[index] = {**value, offset: nudged.to_bytes(16, "little")[: len(value[offset])]}
         return self._recording.variant(replace(launch, arguments=arguments))

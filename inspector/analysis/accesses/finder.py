@@ -103,6 +103,8 @@ class _Analysis:
                     total_excess=total_excess,
                     unmerged=unmerged.pop(site, None),
                 )
+                if access.spacing and access.spacing.step.may_be_one:
+                    access = Access(site, access.request, expression, None, "stride", spacing=access.spacing)
                 found.append(access)
         return found
 

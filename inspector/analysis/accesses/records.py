@@ -12,7 +12,7 @@ from inspector.model.source import Location
 
 Kind = Literal["load", "store", "atomic"]
 # Why a cost is not stated.
-UnknownCost = Literal["data", "lanes", "argument", "computation", "skipped", "rule", "misaligned"]
+UnknownCost = Literal["data", "lanes", "argument", "computation", "skipped", "rule", "misaligned", "stride"]
 
 
 class Array(NamedTuple):
@@ -62,6 +62,12 @@ class Distance(Record):
     bytes: int
     argument: str | None = None  # that it is a multiple of
     value: int = 0  # of that argument
+    is_assumed: bool = False
+
+    @property
+    def may_be_one(self) -> bool:
+        """A stride, unlike a width, is often 1, so a value that was only assumed says nothing about the cost."""
+        return self.is_assumed and "stride" in (self.argument or "").lower()
 
 
 class Spacing(Record):

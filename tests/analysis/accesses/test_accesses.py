@@ -40,7 +40,7 @@ def test_every_row_is_the_one_that_the_gpu_counted(name):
     stated = [row for row in rows_of(name) if "interleaved_sum" not in row["symbol"]]
     assert {tuple(map(row.get, KEYS)) for row in stated} == {tuple(map(row.get, KEYS)) for row in counted}
     assert len(stated) == len(counted)
-    assert [row["name"] for row in stated if row["assumed"]] == ["in_struct"] * (name == "tiles")
+    assert [row["name"] for row in stated if row["assumed"]] == []
 
 
 def test_a_line_has_a_row_for_each_cost_of_its_full_warps():
@@ -91,9 +91,15 @@ def test_an_address_from_loaded_data_is_unknown_and_says_so():
     assert said("access", "gather", 64) == "`in[place]` has an unknown cost: its address depends on loaded data."
 
 
-def test_what_was_picked_is_said_beside_the_cost():
-    (row,) = (row for row in rows_of("tiles") if row["name"] == "in_struct")
-    assert "Assumed: every integer in `m` = 1,024." in row["assumed"]
+def test_a_cost_that_rests_on_an_assumed_stride_is_not_stated():
+    source = """
+        struct View { float *data; long strides[2]; };
+        __global__ void k(View v) { v.data[blockIdx.x * v.strides[0] + threadIdx.x * v.strides[1]] = 1; }"""
+    (row,) = accesses_json(inspector.inspect_source(source, archs=["sm_90"]))
+    assert row["cost"] is None
+    assert row["expression"].startswith("v.data[")
+    assert "depends on `v.strides[1]`" in row["explanation"]
+    assert "Assumed: `v.strides[1]` = 1,024." in row["assumed"]
 
 
 def test_the_view_has_a_row_for_each_access_and_says_where_its_rules_come_from():

@@ -35,7 +35,7 @@ _UNKNOWN_REASONS: dict[UnknownCost, str] = {
 def access_sentences(access: Access) -> Iterator[str]:
     """The cost comes first, then its cause, then advice."""
     yield cost_sentence(access)
-    if access.cost and access.spacing:
+    if access.spacing:
         yield _stride_sentence(access.site, access.spacing)
     if full := access.full_warp_cost:
         yield f"With all threads active, it costs {cost_text(access.site, full.actual)} per request."
@@ -88,6 +88,9 @@ def cost_sentence(access: Access) -> str:
     subject = expression_text(access)
     if not access.expression:
         subject = " at ".join(filter(None, (f"The {site.space} {site.kind}", subject)))
+    if access.unknown == "stride" and access.spacing:
+        name = access.spacing.step.argument
+        return f"{subject} has a cost that depends on `{name}`. Give its value, as in `--assume '{name}=1'`."
     if not (cost and pattern):
         return f"{subject} has an unknown cost: {_UNKNOWN_REASONS[access.unknown or 'rule']}."
     figures = cost_text(site, cost.actual)
