@@ -23,7 +23,6 @@ def run_source_analyses(
         launches=tuple(map(analysis.judged, inspection.launches)),
         functions=with_fixed_locals(inspection.functions, outlines),
     )
-    timelines = find_timelines(inspection, host, analysis)
-    inspection = with_checks(inspection)
+    inspection = with_checks(replace(inspection, timelines=find_timelines(inspection, host, analysis)))
     findings = collect_findings(inspection, outlines, host, analysis)
-    return with_assumed_names(replace(inspection, timelines=timelines, findings=findings), host)
+    return with_assumed_names(replace(inspection, findings=findings), host)

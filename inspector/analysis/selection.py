@@ -27,7 +27,7 @@ def select_kernels(inspection: Inspection, patterns: Sequence[str]) -> Inspectio
         return inspection
     chosen = _chosen(inspection, patterns)
     host, binary = inspection.host, inspection.binary
-    return replace(
+    narrowed = replace(
         inspection,
         targets=tuple(_narrow(target, chosen) for target in inspection.targets),
         images=_narrow_images(inspection.images, chosen),
@@ -39,6 +39,16 @@ def select_kernels(inspection: Inspection, patterns: Sequence[str]) -> Inspectio
         checks=tuple(check for check in inspection.checks if check.symbol in chosen),
         selection=tuple(patterns),
     )
+    return _with_postponed_checks(narrowed) if any(check.is_postponed for check in narrowed.checks) else narrowed
+
+
+def _with_postponed_checks(inspection: Inspection) -> Inspection:
+    """The chosen kernels get the budget that all had to share. Listing a library must not import the simulator."""
+    from inspector.analysis.checks.static import with_checks
+    from inspector.analysis.findings.collect import merge_duplicates
+
+    checked = with_checks(inspection)
+    return replace(checked, findings=merge_duplicates(checked.findings))
 
 
 def select_code(inspection: Inspection, patterns: Sequence[str]) -> Inspection:

@@ -31,6 +31,19 @@ class Storage:
         """Marks all contents as unknown, after a store that could have gone anywhere."""
 
 
+class Unwritten(Storage):
+    """Uninitialized until the first write, and unknown from then on."""
+
+    def __init__(self) -> None:
+        self._taint = Unknown.UNINITIALIZED.value
+
+    def read(self, elements: Elements, width: int) -> Value:
+        return Tainted(None, self._taint)
+
+    def write(self, elements: Elements, width: int, value: Value) -> None:
+        self._taint = Unknown.DATA.value
+
+
 class Bytes(Storage):
     """Unwritten bytes have the taint `fill`. The shadow holds taints XOR `fill`, so that untouched pages stay free."""
 

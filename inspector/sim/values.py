@@ -91,7 +91,11 @@ def overlay(old: Value | None, size: int, lanes: Indexes, new: Value, width: int
         return _overlay_lanes(old, size, lanes, new, dtype)
     taint = _overlay_lanes(None if old is None else taint_of(old), size, lanes, taint_of(new), np.uint8)
     if _has_no_bits(new) and (old is None or _has_no_bits(old)):
-        return Tainted(None, taint if isinstance(taint, int) or old is not None else worst_taint(new))
+        if isinstance(taint, int) or old is not None:
+            return Tainted(None, taint)
+        # Only the lanes that are uninitialized must stay apart.
+        worst = worst_taint(new)
+        return Tainted(None, worst if worst < Unknown.UNINITIALIZED else join_taints(taint, Unknown.DATA.value))
     bits = _overlay_lanes(None if old is None else bits_of(old, dtype), size, lanes, bits_of(new, dtype), dtype)
     return with_taint(bits, taint)
 

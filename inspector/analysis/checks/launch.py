@@ -1,6 +1,6 @@
 """A simulated launch, with what is needed to describe it in the user's terms and to replay it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
 from msgspec import Struct
@@ -34,8 +34,9 @@ class CheckedLaunch(Struct, dict=True, eq=False):
     at: Location | None = None
     allocations: Mapping[Region, Allocation] = {}
 
-    def __post_init__(self) -> None:
-        vars(self)["statements"] = cache(lambda file: Statements("\n".join(self.texts[file])))
+    @cached_property
+    def _statements(self) -> Callable[[str], Statements]:
+        return cache(lambda name: Statements(_device_code(next(file for file in self.files if file.name == name))))
 
     @cached_property
     def texts(self) -> dict[str, list[str]]:
@@ -65,7 +66,7 @@ class CheckedLaunch(Struct, dict=True, eq=False):
     def nesting(self, step: Witness) -> Nesting:
         """The statements around an operation, from the kernel's body inwards, through calls."""
         lines = (at for at in reversed(self.path(step)) if at.file in self.texts)
-        return [(at.file, each) for at in lines for each in vars(self)["statements"](at.file).around(at.line)]
+        return [(at.file, each) for at in lines for each in self._statements(at.file).around(at.line)]
 
     def replay(
         self, observers: Sequence[Observer], threads: Iterable[ThreadId], module: PtxModule | None = None
@@ -76,3 +77,9 @@ class CheckedLaunch(Struct, dict=True, eq=False):
         return simulate(
             image, self.kernel.symbol, self.launch, observers, blocks=blocks, budget=budget_for(self.function)
         )
+
+
+def _device_code(file: SourceFile) -> str:
+    """Preprocessed if possible, since a macro can hide a statement's structure."""
+    arch = next((arch for line in file.lines for arch, _ in line.device_text), None)
+    return "\n".join(dict(line.device_text).get(arch, "") if arch else line.text for line in file.lines)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import product
 from typing import NamedTuple
 
 from inspector.analysis.checks.branches import DivergentLines
@@ -32,6 +31,7 @@ def sides_of(checked: CheckedLaunch, race: RacingPair) -> Sides:
 class _Barrier(NamedTuple):
     fix: RaceFix
     before: Side
+    is_certain: bool = False  # it stands between the two accesses wherever the compiler has moved them
 
 
 class _WithBarriers(RaceCheck):
@@ -39,7 +39,7 @@ class _WithBarriers(RaceCheck):
 
     def __init__(self, checked: CheckedLaunch, barriers: Sequence[_Barrier]) -> None:
         super().__init__()
-        self._checked, self._kinds = checked, {barrier.before: barrier.fix.kind for barrier in barriers}
+        self._checked, self._barriers = checked, {barrier.before: barrier for barrier in barriers}
         self._alive, self._converged = checked.launch.block_size, 0
 
     def on_exit(self, layout: ThreadLayout, threads: Indexes) -> None:
@@ -52,9 +52,9 @@ class _WithBarriers(RaceCheck):
 
     def on_access(self, access: Access) -> None:
         self.on_execute(access, (), 1)
-        if kind := self._kinds.get(side_of(self._checked, access)):
-            time = self.now if kind in ("split", "warp") else self._converged
-            self.order_before(access.layout, time, within_warps=kind == "warp")
+        if barrier := self._barriers.get(side_of(self._checked, access)):
+            time = self.now if barrier.is_certain else self._converged
+            self.order_before(access.layout, time, within_warps=barrier.fix.kind == "warp")
         super().on_access(access)
 
 
@@ -93,14 +93,20 @@ class RaceFixer:
         first, second = self._race.first, self._race.second
         pairs = ((first, second), (second, first))
         forward, backward = (self._between(*pair) for pair in pairs)
-        yield from ([barrier] for barrier in (*forward, *backward))
-        yield from product(forward, backward)
+        yield from filter(None, (forward, backward))
+        if forward and backward:
+            yield forward + backward
         if self._race.is_within_warp:
-            yield [_Barrier(RaceFix("warp"), side_of(self._checked, access)) for access in (first, second)]
-        for (earlier, later), others in zip(pairs, (backward, forward), strict=True):
-            if (earlier.kind, later.kind) == ("load", "store"):
-                split = _Barrier(RaceFix("split"), side_of(self._checked, later))
-                yield from ([split], *([split, other] for other in others))
+            yield self._before_both(RaceFix("warp"))
+        for (load, store), others in zip(pairs, (backward, forward), strict=True):
+            is_in_order = self._checked.path(load)[::-1] <= self._checked.path(store)[::-1]
+            if (load.kind, store.kind) == ("load", "store") and is_in_order:
+                split = [_Barrier(RaceFix("split"), side_of(self._checked, store), is_certain=True)]
+                yield from (split, split + others)
+
+    def _before_both(self, fix: RaceFix) -> list[_Barrier]:
+        accesses = (self._race.first, self._race.second)
+        return [_Barrier(fix, side_of(self._checked, access), is_certain=True) for access in accesses]
 
     @cached_property
     def _divergent(self) -> DivergentLines:
@@ -121,6 +127,8 @@ class RaceFixer:
             (_, before), (file, after) = ours[depth], theirs[depth]
             if uniform == common and before.block == after.block and after.follows:
                 fix = RaceFix("after", Location(file, after.follows))
+                if not any(statement.is_loop for _, statement in common):
+                    return self._before_both(fix)
         loops = [Location(file, statement.lines[0]) for file, statement in uniform if statement.is_loop]
         fix = fix or (RaceFix("loop_end", loops[-1]) if loops else None)
         return [_Barrier(fix, side_of(self._checked, later))] if fix else []

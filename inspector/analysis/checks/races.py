@@ -28,9 +28,12 @@ def iter_races(checked: CheckedLaunch, pairs: Sequence[RacingPair], advises: boo
         fixes, removed = RaceFixer(checked, race).fix() if advises else ((), set())
         is_same_cause = [sides_of(checked, each) in removed for each in pairs]
         same_cause = [each for each, is_same in zip(pairs, is_same_cause, strict=True) if is_same]
+        first, second = race.first, race.second
+        if [fix.kind for fix in fixes] == ["after"] and checked.path(second)[::-1] < checked.path(first)[::-1]:
+            first, second = second, first  # the compiler moved one of them
         yield Race(
-            access(race.first, race.is_in_flight),
-            access(race.second),
+            access(first, race.is_in_flight),
+            access(second),
             place_of(checked, race.second),
             race.is_within_warp,
             checked.line(race.barrier_before) if race.barrier_before else None,
@@ -38,7 +41,7 @@ def iter_races(checked: CheckedLaunch, pairs: Sequence[RacingPair], advises: boo
             fixes,
             tuple(dict.fromkeys(checked.line(each) for pair in same_cause for each in pair.witnesses)),
             kernel=checked.kernel.name,
-            at=checked.line(race.second),
+            at=checked.line(second),
         )
         is_explained = bool(fixes) and fixes[0].kind != "atomic"
         others = (each for each, is_same in zip(pairs, is_same_cause, strict=True) if not is_same)

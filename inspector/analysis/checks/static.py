@@ -1,5 +1,6 @@
 """Checks the launches that the source shows, without running the program. The contents of memory are unknown."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -15,16 +16,19 @@ from inspector.analysis.simulation.blocks import run_telling_blocks
 from inspector.analysis.simulation.launches import Simulation, ptx_entry
 from inspector.lift.functions import function_of
 from inspector.model.code import PtxFunction
-from inspector.model.coverage import KernelCheck
+from inspector.model.coverage import Coverage, KernelCheck
 from inspector.model.device_findings import DeviceFinding, OutOfBounds
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.source import Location
 from inspector.sim.images import PtxImage
+from inspector.sim.memory import Region
 from inspector.sim.observers.alignment import Misalignment
 from inspector.sim.observers.bounds import Overrun
 from inspector.sim.observers.check import Observation
 from inspector.sim.observers.formats import BadFormat
 from inspector.sim.observers.races import RacingPair
+from inspector.sim.observers.uninitialized import UninitializedUse
+from inspector.sim.storage import Unwritten
 
 _WORK_PER_FILE = 3_000_000
 _WORK_PER_STATEMENT = 60  # to decode and compile it
@@ -42,7 +46,7 @@ def with_checks(inspection: Inspection) -> Inspection:
     checks = [check for check in inspection.checks if check.symbol not in postponed]
     done = {check.symbol for check in checks}
     entries = [(k, entry) for k in target.kernels if k.symbol not in done and (entry := ptx_entry(target, k))]
-    findings: list[DeviceFinding] = [] if inspection.checks else [*iter_bad_format_strings(target, inspection)]
+    findings: list[DeviceFinding] = []
     work = 0.0
     for kernel, entry in sorted(entries, key=lambda pair: len(pair[1].body)):
         if not (kernel.symbol in launched or inspection.assumptions.block or kernel.required_block):
@@ -57,6 +61,7 @@ def with_checks(inspection: Inspection) -> Inspection:
                 findings += found
             work += checker.work
     findings.sort(key=lambda finding: finding.launch_at or finding.at or _NOWHERE)
+    findings += iter_bad_format_strings(target, inspection)
     checks.sort(key=lambda check: check.at or _NOWHERE)
     return replace(inspection, findings=(*inspection.findings, *findings), checks=tuple(checks))
 
@@ -86,14 +91,22 @@ class _KernelChecker:
         return [assumed.trusted_part(each, self._code) for each in real]
 
     def _simulation(self, launch: ConcreteLaunch) -> Simulation:
-        return Simulation(Session.of(self._inspection), self._target, self._kernel, launch)
+        simulation = Simulation(Session.of(self._inspection), self._target, self._kernel, launch)
+        events = (event for timeline in self._inspection.timelines for event in timeline.events)
+        # A benchmark may compute on garbage, but then it has no reason to fetch the results.
+        if any(event.direction == "device_to_host" for event in events):
+            contents: defaultdict[Region, Unwritten] = defaultdict(Unwritten)
+            for region, pointer in simulation.pointers.items():
+                if pointer.is_unwritten and pointer.offset is not None:
+                    region.storage = contents[region.alias_of or region]
+        return simulation
 
     def _check(self, launch: ConcreteLaunch) -> tuple[KernelCheck, list[DeviceFinding]]:
         simulation, checker, reach = self._simulation(launch), Checker(), Reach()
         outcomes, blocks = run_telling_blocks(simulation, lambda: [*checker.observers, reach])
         self.work += sum(outcome.work for outcome in outcomes)
         is_block_assumed, coverage = launch.block_origin == "picked", simulation.coverage(outcomes, blocks)
-        observations = [each for each in checker.observations if _is_relevant(simulation, each)]
+        observations = [each for each in checker.observations if _is_relevant(simulation, coverage, each)]
         if any(premise.is_picked for premise in launch.premises):
             findings, untouched = self._confirmed(simulation, observations) if observations else [], None
         else:
@@ -153,11 +166,14 @@ class _KernelChecker:
         ]
 
 
-def _is_relevant(simulation: Simulation, observation: Observation) -> bool:
+def _is_relevant(simulation: Simulation, coverage: Coverage, observation: Observation) -> bool:
     if isinstance(observation, BadFormat):  # the strings of all kernels are checked, whether they are launched or not
         return False
     if simulation.concrete.block_origin == "picked":
         return assumed.holds_for_any_block(observation)
+    if isinstance(observation, UninitializedUse) and coverage.first_gap("address", "unsupported"):
+        origin = simulation.memory.uninitialized_origin(observation.taint)
+        return origin is not None and origin.region.space != "global"  # a store that was not simulated may write it
     if isinstance(observation, Misalignment) and (pointer := simulation.pointers.get(observation.access.region)):
         return pointer.offset is not None or observation.is_sometimes_aligned
     return True

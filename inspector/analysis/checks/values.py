@@ -22,8 +22,10 @@ def iter_undefined_values(
     reported = set()
     for use in uses:
         origin = checked.image.memory.uninitialized_origin(use.taint)
-        # Programs copy unwritten global memory about, as padding. It matters only once the host reads it.
-        if origin is None or origin.region in reported or (use.use == "store" and origin.region.space == "global"):
+        if origin is None or origin.region in reported:
+            continue
+        # A real run follows a stored value further, and reports it only if the host gets it.
+        if use.use == "store" and origin.region.space == "global" and checked.image.memory.is_concrete:
             continue
         reported.add(origin.region)
         load = AccessWitness(

@@ -48,10 +48,10 @@ def collect_findings(
         *(finding for target, device in targets for finding in iter_double_literals(target, device)),
         *iter_unused_kernels(inspection, [outline.scopes for outline in outlines]),
     ]
-    return _merge_duplicates(findings)
+    return merge_duplicates(findings)
 
 
-def _merge_duplicates(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+def merge_duplicates(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Keeps the first of each group of duplicates, with the kernels of the whole group."""
     groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:

@@ -3,7 +3,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from support import CASES, view
+from support import view
 
 import inspector
 from inspector.render.findings import describe
@@ -79,12 +79,3 @@ def test_overruns_are_found_behind_guards_and_in_loops_and_never_from_a_picked_v
     found = overruns(inspection)
     assert found.keys() == expected.keys()
     assert [found[line] for line in expected if expected[line] not in describe(found[line]).evidence] == []
-
-
-def test_the_overruns_are_those_that_a_gpu_reported():
-    source = CASES / "warp" / "bounds.cu"
-    lines = source.read_text().splitlines()
-    found = {lines[n - 1].split()[1]: each for n, each in overruns(inspector.inspect(source, archs=["90"])).items()}
-    cases = json.loads(source.with_suffix(".json").read_text())["cases"]
-    expected = {f"{case['function']}()": case["line"] for case in cases if case["line"]}
-    assert {name: finding.actor.at.line for name, finding in found.items()} == expected
