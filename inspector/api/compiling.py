@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from inspector.api.inputs import file_options, with_file_options
+from inspector.api.inputs import file_options, files_outside_project, with_file_options
 from inspector.formats.nvcc.flags import iter_named, names_arch
 from inspector.model.capture import Capture, Note, Request
 from inspector.model.record import Record
@@ -30,14 +30,18 @@ class Compiled(Record):
     notes: tuple[Note, ...]
     target: str | None  # its CMake target
 
+    @property
+    def outside_files(self) -> frozenset[str]:
+        return files_outside_project(self.request.path, list(self.capture.sources)[1:])
+
     def result_key(self, options: object) -> str | None:
         """The cache key of what `options` make of this compile. None if the compile itself could not be cached."""
         request = self.request
         capture_key = key_of(request.path, prepare_flags(request), find_toolkit(request.toolkit))
         # A device link changes these after the capture is cached.
         content = hashlib.sha256(msgspec.msgpack.encode((self.capture.steps, self.capture.assemblies))).digest()
-        views = sorted(request.views)  # a set's order differs from run to run
-        return derived_key(capture_key, (replace(request, views=frozenset()), views, content, self.notes, options))
+        sets = sorted(request.views), sorted(self.outside_files)  # a set's order differs from run to run
+        return derived_key(capture_key, (replace(request, views=frozenset()), sets, content, self.notes, options))
 
 
 def compile_source(request: Request, cache: bool, compile_commands: Path | None) -> Compiled:

@@ -101,7 +101,8 @@ class Project:
         """Compiles the `-rdc=true` sources first, since the analysis of each needs the code of the others."""
         from inspector.api.linking import Linker
 
-        settings, database = self.settings, self.settings.compile_commands
+        settings = replace(self.settings, skipped=frozenset())  # only the host code says which sources have a `main`
+        database = settings.compile_commands
 
         def compiled(path: Path) -> Compiled | None:
             with suppress(*_OF_ONE_FILE):  # it is raised again when the file is inspected
@@ -123,4 +124,4 @@ class Project:
         results = zip([*own, *elsewhere], run_all(compiled, [*own, *elsewhere], "Compiling to link"), strict=True)
         units = {path: result for path, result in results if result}
         linker = Linker(units, own, self.root, settings.cache)
-        return replace(settings, compiled={path: linker.linked(path) for path in own if path in units})
+        return replace(self.settings, compiled={path: linker.linked(path) for path in own if path in units})

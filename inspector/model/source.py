@@ -11,7 +11,7 @@ from inspector.model.record import Record
 
 Space = Literal["host", "device", "host_device", "kernel"]
 Side = Literal["host", "device", "both", "neither"]
-Role = Literal["code", "declaration", "blank", "skipped"]
+Role = Literal["code", "declaration", "blank", "skipped", "unread"]  # the last is unused code of a large library
 Memory = Literal["device", "constant", "shared", "managed"]
 # A kernel can use all but "pageable" and "shadow", which is the host's stand-in for a `__device__` variable.
 MemoryKind = Literal["pageable", "pinned", "mapped", "managed", "device", "shadow"]
@@ -45,6 +45,10 @@ class SourceLine(Record):
 class SourceFile(Record):
     name: str
     lines: tuple[SourceLine, ...]
+
+    @property
+    def is_read(self) -> bool:
+        return not self.lines or any(line.role != "unread" for line in self.lines)
 
 
 class Parameter(Record):

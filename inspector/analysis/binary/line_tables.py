@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from inspector.analysis.binary.named_sources import read_source_text
+from inspector.analysis.source.libraries import own_files
 from inspector.model.capture import NamedSource, SourceText
 from inspector.model.code import Frame, Instruction, Routine
 from inspector.model.program import Inspection, Kernel, Target
@@ -63,10 +64,12 @@ def with_sources(inspection: Inspection, found: Mapping[str, SourceText]) -> Ins
         places = _kernel_places(target)
         return replace(target, kernels=tuple(named(k, places.get(k.symbol), target) for k in target.kernels))
 
+    texts = {source.name: source.text for source in found.values()}
     read = {source.name: read_source_text(source) for source in found.values()}
     return replace(
         inspection,
         files=tuple(_file(source, lines[path]) for path, source in found.items()),
+        library_files=frozenset(texts.keys() - own_files(texts, ())),
         targets=tuple(map(located, inspection.targets)),
         source_loops=tuple(loop for source in read.values() for loop in source.loops),
     )

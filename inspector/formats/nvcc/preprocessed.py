@@ -7,6 +7,7 @@ int main() {
 
 import posixpath
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
@@ -73,6 +74,20 @@ def iter_rows(text: str, *, reprinted: bool = False) -> Iterator[Row]:
             yield Row(Location(file, line), row)
             if not reprinted:
                 line += 1
+
+
+def locator(text: str) -> Callable[[int], Location]:
+    """Returns a function from an offset in the preprocessor's output to the source line that it stands for."""
+    markers = list(_FILE_MARKER.finditer(text))
+    starts = [marker.start() for marker in markers]
+    breaks = [found.start() for found in re.finditer("\n", text)]
+
+    def locate(offset: int) -> Location:
+        marker = markers[max(0, bisect_right(starts, offset) - 1)]
+        rows = bisect_left(breaks, offset) - bisect_right(breaks, marker.end())
+        return Location(normalise_path(unescape_path(marker[1])), int(marker[0].split()[1]) + rows)
+
+    return locate
 
 
 def code_rows(text: str) -> list[Row]:

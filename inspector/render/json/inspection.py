@@ -8,7 +8,7 @@ from inspector.analysis.device.occupancy import blocks_per_sm, occupancy_of
 from inspector.model.architecture import Arch
 from inspector.model.capture import Depth
 from inspector.model.program import Image, Inspection, Kernel
-from inspector.model.source import Diagnostic, Function, Launch, Location
+from inspector.model.source import Diagnostic, Function, Launch, Location, SourceFile
 from inspector.render.json.accesses import accesses_json
 from inspector.render.json.built import built_keys
 from inspector.render.json.loops import loops_json
@@ -67,7 +67,7 @@ def inspection_keys(inspection: Inspection, views: Collection[str]) -> Json:
         ],
         "launches": [_launch(launch) for launch in inspection.launches if launch.kind != "api"],
         "api_launches": [_launch(launch) for launch in inspection.launches if launch.kind == "api"],
-        "lines": [{"file": file.name, "sides": [line.side for line in file.lines]} for file in inspection.files],
+        "lines": [_lines(file) for file in inspection.files if file.is_read],
         "fatbin_bytes": inspection.fatbin.size if inspection.fatbin else None,
         "images": [_image(image) for image in inspection.images],
         "diagnostics": diagnostics_json(inspection.diagnostics),
@@ -106,6 +106,10 @@ def shown_findings_json(findings: Iterable[ShownFinding]) -> list[Json]:
 
 def place_json(at: Location | None) -> Json:
     return {"file": at.file if at else None, "line": at.line if at else None}
+
+
+def _lines(file: SourceFile) -> Json:
+    return {"file": file.name, "sides": [None if line.role == "unread" else line.side for line in file.lines]}
 
 
 def _function(function: Function) -> Json:

@@ -3,18 +3,14 @@
 A report is meant to be passed on, so a header outside the project gives only the functions that produced instructions.
 """
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from inspector.formats.graph import reachable
-from inspector.formats.nvcc.preprocessed import iter_includes
 from inspector.model.program import Inspection
 from inspector.model.source import Location
 
 _SMALL_HEADER = 150  # lines
 _FEW_HEADERS = 5
-_MOST_OWN_LINES = 20_000  # in the headers that are shown whole
 _CONTEXT = 2  # lines on each side of a line that is outside any function
 
 
@@ -26,7 +22,7 @@ def shown_lines(inspection: Inspection, wanted: Iterable[Location] = ()) -> dict
     mentioned = _by_file(_iter_mentioned(inspection), lengths)
     marked = _by_file((at for at in wanted if at.file not in outside), lengths)
     needed = {name: used[name] | mentioned[name] | marked[name] for name in {*used, *mentioned, *marked}}
-    whole = _own_files(inspection)
+    whole = lengths.keys() - inspection.library_files
     small = [name for name in needed.keys() - whole - outside if lengths[name] <= _SMALL_HEADER]
     if len(small) <= _FEW_HEADERS:
         whole.update(small)
@@ -69,21 +65,6 @@ def _iter_launches_and_kernels(inspection: Inspection) -> Iterator[Location]:
 def _iter_mentioned(inspection: Inspection) -> Iterator[Location]:
     yield from (at for finding in inspection.findings for at in finding.locations)
     yield from (diagnostic.at for diagnostic in inspection.diagnostics if diagnostic.at)
-
-
-def _own_files(inspection: Inspection) -> set[str]:
-    """The source, and the project's headers that are found without `-I`: beside the file that includes them."""
-    files = {file.name: file for file in inspection.files if file.name not in inspection.outside_files}
-
-    def beside(name: str) -> set[str]:
-        text = "\n".join(line.text for line in files[name].lines)
-        included = (path for path, is_quoted in iter_includes(text) if is_quoted)
-        return files.keys() & {posixpath.normpath(posixpath.join(posixpath.dirname(name), path)) for path in included}
-
-    main = list(files)[:1]
-    own = set(reachable(main, beside))
-    is_library = sum(len(files[name].lines) for name in own.difference(main)) > _MOST_OWN_LINES
-    return set(main) if is_library else own
 
 
 def _covering(needed: set[int], functions: list[range], length: int, context: int) -> list[range]:

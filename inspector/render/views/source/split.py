@@ -17,7 +17,7 @@ def gutter_mark(line: SourceLine, is_launch: bool = False) -> str:
     if is_launch:
         return "D→D" if line.side == "device" else "H→D"
     mark = _MARKS[line.side]
-    return {"code": mark, "declaration": mark.lower(), "blank": "", "skipped": "-"}[line.role]
+    return {"code": mark, "declaration": mark.lower(), "blank": "", "skipped": "-", "unread": ""}[line.role]
 
 
 def sources(inspection: Inspection) -> list[Source]:
@@ -28,7 +28,7 @@ def sources(inspection: Inspection) -> list[Source]:
 
 
 def split_view(inspection: Inspection) -> list[Block]:
-    files = [Group(source.file.name, (source,)) for source in sources(inspection)]
+    files = [Group(source.file.name, (source,)) for source in sources(inspection) if source.file.is_read]
     return [Text(LEGEND, "muted"), *files, *functions_view(inspection)]
 
 
