@@ -47,6 +47,7 @@ class GpuOutcome(Record):
     failing_fatbins: int
     missing: tuple[Kernel, ...]  # those of the failing fatbins
     left_out: tuple[Kernel, ...]  # their fatbin loads, but has them only in its other images
+    empty: tuple[Kernel, ...] = ()  # they load, but do nothing
     kernels: int = 0  # in the whole file
     libraries: tuple[tuple[str, LoadResult], ...] = ()  # in a package, each with the fatbin of its own that fares worst
     gencode: str | None = None  # the flag that would fix the failure

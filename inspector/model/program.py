@@ -84,6 +84,7 @@ class Kernel(Record, gc=False):
     spilling_callees: tuple[str, ...] = ()
     callee_spill_stores: int = 0  # their share of `spill_stores`
     has_params: bool = True  # else `params` says nothing, as in cuobjdump's listing of SASS
+    is_empty: bool = False  # its machine code exits at once
 
     @property
     def parameter_bytes(self) -> int:

@@ -88,6 +88,13 @@ class _Fatbin:
             return True
         return any(image.damage or image.kind == "ltoir" for image in self.images)
 
+    def empty_in(self, image: Image) -> list[Kernel]:
+        """PTX is judged by the cubin of its architecture. A kernel with no parameters may be empty on purpose."""
+        cubins = [each for each in self.images if each.kind == "cubin"]
+        empty = [k for each in cubins if each.arch == image.arch for k in each.kernels if k.is_empty]
+        with_code = {k.symbol for each in cubins for k in each.kernels if not k.is_empty} if empty else set()
+        return [kernel for kernel in empty if kernel.params or kernel.symbol in with_code]
+
 
 def judge(inspection: Inspection, gpus: Sequence[Arch] = (), driver: Version | None = None) -> list[GpuOutcome]:
     """Checks each of `gpus`. The default is every known GPU, plus any other that an image targets."""
@@ -142,7 +149,8 @@ def _outcome(fatbins: list[_Fatbin], gpu: Arch, driver: Version | None, may_hide
     others = _worst(working) if working and failing else None
     missing = {symbol: kernel for fatbin in failing for symbol, kernel in fatbin.kernels.items()}
     outcome = GpuOutcome(gpu, worst, others, len(loads), len(failing), (*missing.values(),), _left_out(loads, missing))
-    outcome = replace(outcome, libraries=_by_library(loads))
+    empty = (kernel for fatbin, one in loads if one.image and not one.fails for kernel in fatbin.empty_in(one.image))
+    outcome = replace(outcome, empty=tuple(empty), libraries=_by_library(loads))
     return _with_remedy(outcome, failing[0].images, driver) if failing and worst.verdict != "not_linked" else outcome
 
 

@@ -36,6 +36,9 @@ _SIZES = struct.Struct("<III")  # x, y and z
 _BANK = struct.Struct("<IH")  # its symbol, and where the parameters start
 _CUDA_NOTE = struct.Struct("<HHH")
 _NOTE_HEADER_SIZE = 12
+_LARGEST_EMPTY = 256  # bytes of code, nearly all padding
+# From sm_70 on: the MOV, IMAD.MOV or LDC that sets the stack pointer R1, and then EXIT with no predicate.
+_EMPTY_CODE = re.compile(rb"(?:(?:\x02\x7a|\x24\x76|\x82\x7b)\x01.{13})?\x4d\x79", re.S)
 _CALL = struct.Struct("<Ii")
 _DIRECT_CALLS, _INDIRECT_CALLS = -1, -3
 _FROM_DRIVER = re.compile(r"vprintf|malloc|free|__assertfail|__cuda_syscall\w*")  # linked when the code is loaded
@@ -121,6 +124,7 @@ class Cubin:
                 params=(),
                 stack_bytes=None if stack == _UNKNOWN_STACK else stack,
                 code_bytes=entry.size,
+                is_empty=entry.size <= _LARGEST_EMPTY and self._exits_at_once(entry),
             )
             if (callees := self._unlinked_callees(entry)) is not None:
                 if self._shared_pool:
@@ -202,6 +206,9 @@ class Cubin:
             frozenset(name for name in undefined if not _FROM_DRIVER.fullmatch(name)),
             frozenset(symbol.name for symbol in symbols.values() if _INDIRECT_CALLS in calls.get(symbol.index, ())),
         )
+
+    def _exits_at_once(self, entry: ElfSymbol) -> bool:
+        return self._number >= 70 and bool(_EMPTY_CODE.match(self.elf.read(self.elf.sections[entry.section])))
 
     def _unlinked_callees(self, entry: ElfSymbol) -> list[ElfSymbol] | None:
         """The functions whose resources the linker will add to a kernel's. None if one may be in another file."""

@@ -359,3 +359,13 @@ def test_a_library_whose_device_link_was_skipped_does_not_load(built, name):
     result = cuinspect("runs-on", built(name), "--gpu", "A100", "--json")
     assert (result.returncode, json.loads(result.stdout)["gpus"][0]["verdict"]) == (1, "not_linked")
     assert "nvcc -dlink" in cuinspect("runs-on", built(name)).stdout
+
+
+def test_a_kernel_that_is_empty_in_the_loaded_image_is_named(read, tmp_path):
+    source = "__global__ void idle() {}\n__global__ void k(int *p) {\n#if __CUDA_ARCH__ == 800\n*p = 1;\n#endif\n}\n"
+    (tmp_path / "k.cu").write_text(source)
+    flags = [f"-gencode=arch=compute_{n},code=[sm_{n},compute_{n}]" for n in (75, 80, 90, 100)]
+    tool("nvcc", "-fatbin", *flags, "k.cu", cwd=tmp_path)
+    outcomes = judge(read(tmp_path / "k.fatbin"), parse_archs(["75,86,90,100,120"]))
+    assert [[kernel.name for kernel in outcome.empty] for outcome in outcomes] == [["k"], [], ["k"], ["k"], ["k"]]
+    assert "empty in the image that is loaded: k." in cuinspect("runs-on", tmp_path / "k.fatbin", "--gpu", "T4").stdout

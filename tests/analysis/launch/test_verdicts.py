@@ -158,3 +158,22 @@ def test_braces_between_the_chevrons_hide_no_launch_and_spoil_no_other():
 def test_launching_what_is_no_kernel_is_not_taken_for_a_launch_through_a_pointer():
     inspection = inspector.inspect_source("void f() {} void g(void (*p)()) { f<<<1, 1>>>(); p<<<1, 1>>>(); }")
     assert [launch.kind for launch in inspection.launches] == ["host", "indirect"]
+
+
+def test_large_clusters_fixed_block_sizes_and_oversized_shared_memory():
+    found, inspection = verdicts(
+        """__global__ void __cluster_dims__(16) crowded() {}
+        __block_size__((128, 1, 1), (2, 1, 1)) __global__ void fixed() {}
+        __global__ void pool() { extern __shared__ char bytes[]; bytes[threadIdx.x] = 1; }
+        int main() {
+            crowded<<<16, 32>>>();
+            fixed<<<3>>>();
+            pool<<<1, 32, 300 * 1024>>>();
+            cudaFuncSetAttribute(pool, cudaFuncAttributeSharedMemoryMode,
+                                 cudaSharedMemoryModeAllowOversizedSharedMemory);
+            pool<<<1, 32, 300 * 1024>>>();
+        }""",
+        archs=["107"],
+    )
+    assert found == ["fails", "unknown", "fails", "unknown"]
+    assert "__block_size__" in inspection.launches[1].reason

@@ -43,6 +43,25 @@ extern "C" __global__ void k(float *x) {
 """
 
 
+def test_every_message_that_nvcc_prints_is_among_the_diagnostics(tmp_path):
+    source = """#warning from the preprocessor
+        [[deprecated]] int old();
+        __device__ int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+        __global__ void __launch_bounds__(1024, 8) k(int *p) { int unused; *p = fib(*p); }
+        #ifdef __CUDA_ARCH__
+        __device__ char narrow() { return 1000; }
+        #endif
+        int main(int count, char **) { if (count < sizeof count) return old(); }"""
+    (tmp_path / "k.cu").write_text(source)
+    flags = ["-arch=sm_80", "-Xcompiler", "-Wall", "-Xptxas", "-warn-lmem-usage"]
+    argv = ["env", "LC_ALL=C", NVCC, "-c", "k.cu", *flags]
+    printed = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    messages = set(re.findall(r"warning(?: #\d+-D)? *: (.*)", printed))
+    diagnostics = inspector.inspect(tmp_path / "k.cu", flags=flags).diagnostics
+    assert {each.message for each in diagnostics} == messages
+    assert {each.tool for each in diagnostics} >= {"gcc", "cicc", "ptxas"}
+
+
 def test_every_message_of_plain_nvcc_is_kept_and_performance_warnings_lead(tmp_path):
     (tmp_path / "k.cu").write_text(WGMMA)
     argv = [NVCC, "-cubin", "-arch=sm_90a", "k.cu"]

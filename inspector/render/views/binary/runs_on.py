@@ -73,6 +73,12 @@ def _empty_kernels(inspection: Inspection, outcomes: Sequence[GpuOutcome]) -> It
             if gpus:
                 said = f"On {join(gpus)}, `{finding.kernel}` does nothing: it is empty in the image that is loaded."
                 yield Text(said, "warning", finding.at)
+    if inspection.binary:
+        gpus_by_names: defaultdict[str, list[str]] = defaultdict(list)
+        for outcome in filter(lambda outcome: outcome.empty, outcomes):
+            gpus_by_names[quoted(dict.fromkeys(kernel.name for kernel in outcome.empty), 4)].append(str(outcome.gpu))
+        for names, gpus in gpus_by_names.items():
+            yield Text(f"On {join(gpus, 20)}, these kernels are empty in the image that is loaded: {names}.", "warning")
 
 
 def _spans(outcomes: Sequence[GpuOutcome], verdict: str) -> str:
