@@ -37,6 +37,11 @@ _TILE_CODE = Note(
     "Tile code is in a separate fatbin, which is not shown. The kernels, images and GPUs here cover only the rest.",
     "For a tile kernel's machine code, compile with `nvcc -c` and inspect the object.",
 )
+_NO_GIMPLE = Note(
+    "The host code was not analysed, because gcc did not compile it. Computed launch sizes and the timeline are "
+    "unknown, and pointers and copies were not checked.",
+    "Use gcc as the host compiler. For a --keep folder, name the toolkit that built it with --toolkit.",
+)
 
 
 def read_outlines(capture: Capture) -> list[Outline]:
@@ -97,6 +102,7 @@ def analyse(
         steps=capture.steps,
         source_loops=find_source_loops(outlines),
         assumptions=assumptions,
+        has_host_facts=capture.host_gimple is not None,
     )
     tile_code = {symbol for device in devices for symbol in device.tile_code}
     if outlines and outlines[0].arch is None and not capture.failed:
@@ -104,6 +110,8 @@ def analyse(
         inspection = run_source_analyses(inspection, outlines, facts, tile_code)
     inspection = replace(inspection, layout_risks=find_layout_risks(capture, outlines, inspection.kernels))
     notes = [*capture.notes, *inspection.notes, *iter_disagreements(inspection)]
+    if capture.host_code and capture.host_gimple is None and not (capture.failed or capture.is_device_only):
+        notes.append(_NO_GIMPLE)
     if tile_code:
         notes.append(_TILE_CODE)
     return replace(inspection, notes=tuple(notes))

@@ -157,7 +157,7 @@ class Edge(NamedTuple):
     callee: str
 
 
-def condense(dump: str, is_user_file: Callable[[str], bool]) -> str:
+def condense(dump: str, is_user_file: Callable[[str], bool], shown: Callable[[str], str] = normalise_path) -> str:
     """Drops the lines that say nothing, and every location but a statement's own in one of the user's files."""
     is_kept = cache(lambda file: is_user_file(normalise_path(file)))
 
@@ -165,7 +165,7 @@ def condense(dump: str, is_user_file: Callable[[str], bool]) -> str:
         first = _LOCATION.match(line, 2) if "[" in line else None
         rest = _LOCATION.sub("", line) if "] " in line else line
         if first and first[1] and is_kept(first[1]):
-            return f"  [{normalise_path(first[1])}:{first[2]}:{first[3]}]{rest[1:]}"
+            return f"  [{shown(first[1])}:{first[2]}:{first[3]}]{rest[1:]}"
         return rest
 
     return "\n".join(condensed(line) for line in dump.split("\n") if '"' in line or not _NOISE.search(line))

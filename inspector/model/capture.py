@@ -164,6 +164,7 @@ class Capture(Record):
     host_symbols: HostSymbolTable | None = None
     host_direct_launchers: frozenset[str] = frozenset()  # its functions that call cudaLaunchKernel and are no stubs
     host_gimple: str | None = None  # gcc's dump of the host code, condensed
+    host_gimple_symbols: HostSymbolTable | None = None  # of the object that was compiled with it
     host_variables: dict[str, StaticVariable] | None = None
     stub_name: str | None = None
     stub: str | None = None

@@ -270,6 +270,7 @@ class Inspection(Record, dict=True):
     notes: tuple[Note, ...] = ()
     selection: tuple[str, ...] = ()  # the -k patterns that narrowed it
     source_loops: tuple[SourceLoop, ...] | None = None  # None where no source was parsed
+    has_host_facts: bool = False  # gcc dumped the host code, so `timelines` is complete
     timelines: tuple[Timeline, ...] = ()
     layout_risks: tuple[LayoutRisk, ...] = ()
     types: Types | None = None  # None unless it was probed, as is the next

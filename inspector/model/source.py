@@ -180,13 +180,16 @@ class Allocation(Record):
 class PassedValue(Record):
     """What the host passes for a kernel's parameter, or for one member of it. A field is None if it is not known."""
 
-    number: Quantity | None = None
+    number: Quantity | None = None  # for a pointer that may be null, whether it is not
     allocation: Allocation | None = None
     allocation_size: Quantity | None = None
     offset: Quantity | None = None
     members: tuple["PassedValue", ...] = ()  # one for each of the parameter's members
-    is_null: bool = False
     is_unwritten: bool = False  # nothing can have written to its allocation before the launch
+
+    @property
+    def is_null(self) -> bool:
+        return self.number is not None and self.number.value == 0
 
 
 class Invocation(Record):

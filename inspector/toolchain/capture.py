@@ -79,6 +79,7 @@ class _Collector:
             host_symbols=host.symbols if host else None,
             host_direct_launchers=objects[uninlined].direct_launchers if uninlined in objects else frozenset(),
             host_gimple=gimple and build.scrub(condense(gimple, self.includes.marked.__contains__)),
+            host_gimple_symbols=objects[uninlined].symbols if uninlined in objects else None,
             host_variables=objects[uninlined].variables if uninlined in objects else None,
             stub_name=stub_name,
             stub=self._text(stub_name),

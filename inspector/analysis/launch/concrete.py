@@ -245,15 +245,15 @@ def _argument(parameter: KernelParameter, passed: PassedValue) -> Argument:
 
 
 def _pointer(parameter: KernelParameter, passed: PassedValue) -> Argument:
-    argument = Argument(parameter.name, parameter.size, "pointer", 0 if passed.is_null else None, "source")
-    if (allocation := passed.allocation) is None:
+    quantities = (passed.number, passed.allocation_size, passed.offset)
+    known = [each for each in quantities if each and each.value is not None]
+    value, allocation = 0 if passed.is_null else None, passed.allocation
+    argument = Argument(parameter.name, parameter.size, "pointer", value, _origin(known), _premises(known))
+    if allocation is None or (passed.number and not passed.number.value):
         return argument
-    known = [each for each in (passed.allocation_size, passed.offset) if each and each.value is not None]
     size, offset = (each and each.value for each in (passed.allocation_size, passed.offset))
     return replace(
         argument,
-        origin=_origin(known),
-        premises=_premises(known),
         allocation=replace(allocation, bytes=size, size_text=allocation.size_text or str(size or "")),
         offset=offset and to_signed(offset, 64),
         is_unwritten=passed.is_unwritten,

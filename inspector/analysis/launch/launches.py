@@ -35,7 +35,7 @@ _NEVER_REACHED = "The launch is never reached with the values that this file giv
 _NO_CODE = "The launch was not compiled: its template is never instantiated, or its branch is discarded."
 _ON_DEVICE = "The sizes of a launch in device code are read only if they are plain numbers."
 _UNCALLED = "Nothing calls its function, so the host compiler made no code from which to read its sizes."
-NO_GIMPLE = "Host code is analysed only when cuinspect compiles it, with gcc as the host compiler."
+_NO_GIMPLE = "Its sizes are not plain numbers, and host code is analysed only if gcc compiles it."
 _DEVICE_PROPERTY = re.compile(r"\b(?:major|minor|sharedMemPer\w+|regsPer\w+)$")
 _LITERALS = re.compile(r"(?:dim3 ?)?[({]?(\d{1,9})(?:, ?(\d{1,9}))?(?:, ?(\d{1,9}))?[)}]?")
 _LONGEST_SUBJECT = 60  # characters
@@ -150,7 +150,7 @@ class LaunchAnalysis:
         is_refused = all(outcome.verdict.verdict == "fails" for outcome in outcomes)
         judged = self._combined(launch, [(replace(invocation, is_refused=is_refused), outcomes)])
         if judged.condition:
-            reason = _ON_DEVICE if launch.kind == "device" else _UNCALLED if has_gimple else NO_GIMPLE
+            reason = _ON_DEVICE if launch.kind == "device" else _UNCALLED if has_gimple else _NO_GIMPLE
             return replace(judged, condition=None, reason=reason)
         return judged
 
@@ -160,7 +160,9 @@ class LaunchAnalysis:
             return replace(launch, reason=_NEVER_REACHED)
         outcomes = [outcome for _, each in evaluated for outcome in each]
         rulings = tuple(dict.fromkeys((*_iter_null_rulings(launch), *(outcome.verdict for outcome in outcomes))))
-        needed = [outcome.needed for outcome in outcomes if outcome.verdict.verdict != "ok"]
+        # A condition on the launching function's own inputs holds for every caller, and is in the names at hand.
+        general = [outcome for invocation, each in evaluated if not invocation.calls for outcome in each]
+        needed = [outcome.needed for outcome in general or outcomes if outcome.verdict.verdict != "ok"]
         is_conditional = all(needed) and all(ruling.verdict != "fails" for ruling in rulings)
         distinct: dict[Invocation, Invocation] = {}
         for invocation, _ in evaluated:

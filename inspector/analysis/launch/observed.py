@@ -94,7 +94,7 @@ def _passed(argument: ArgumentValue) -> PassedValue:
         return PassedValue(None, allocation, _quantity(buffer.size), _quantity(argument.buffer_offset))
     if argument.value is None:
         return PassedValue()
-    return PassedValue(_quantity(int.from_bytes(argument.data, "little")), is_null=argument.value == 0)
+    return PassedValue(_quantity(int.from_bytes(argument.data, "little")))
 
 
 def _quantity(value: int) -> Quantity:

@@ -1,4 +1,4 @@
-"""Builds a Capture from the files that `nvcc --keep` left, without compiling again.
+"""Builds a Capture from the files that `nvcc --keep` left. Only the host code is compiled again.
 
 k.cpp4.ii   k.fatbin   k.compute_80.cpp1.ii   k.compute_80.ptx   k.compute_80.sm_86.cubin   k.compute_80.cudafe1.cpp
 
@@ -21,6 +21,7 @@ from inspector.model.capture import Assembly, Capture, CubinPart, DevicePass, No
 from inspector.toolchain.built.binaries import FileBytes
 from inspector.toolchain.built.disassembler import disassemble
 from inspector.toolchain.built.keep_folders import unit_name
+from inspector.toolchain.built.kept_host import compile_kept_host
 from inspector.toolchain.built.kept_sources import KeptSources
 
 _KEPT = Note("`nvcc --keep` files do not record flags, compiler messages, spill counts or the expanded launch stub.")
@@ -48,7 +49,9 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
     sources = KeptSources(
         unit, [text for text in (host, *device.values()) if text] or [_text(unit) or ""], ptx.values()
     )
-    host_code = _text(files.newest(".cudafe1.cpp"))
+    host_file = files.newest(".cudafe1.cpp")
+    host_code = _text(host_file)
+    gimple, uninlined = (host_file and compile_kept_host(host_file, toolkit, timeout)) or (None, None)
     stub = files.stub(host_code)
     listings = disassemble([CubinPart(arch, data) for arch, (data, _) in built.items()], toolkit, timeout)
     host_object = HostObject(_bytes(path)) if (path := files.newest(".o")) else None
@@ -67,7 +70,10 @@ def capture_kept(unit: Path, archs: tuple[Arch, ...], toolkit: Path | None, time
         host_preprocessed=sources.user_regions(host),
         host_code=sources.user_regions(host_code),
         host_symbols=host_object.symbols if host_object else None,
-        host_direct_launchers=host_object.direct_launchers if host_object else frozenset(),
+        host_direct_launchers=launchers.direct_launchers if (launchers := uninlined or host_object) else frozenset(),
+        host_gimple=gimple and sources.condensed(gimple),
+        host_variables=uninlined.variables if uninlined else None,
+        host_gimple_symbols=uninlined.symbols if uninlined else None,
         stub_name=stub.name if stub else None,
         stub=sources.scrub(_text(stub)),
         passes=tuple(

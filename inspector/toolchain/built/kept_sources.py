@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from inspector.errors import InputError
+from inspector.formats.gimple import condense
 from inspector.formats.nvcc.preprocessed import code_rows, included_files, keep_regions, normalise_path, unescape_path
 from inspector.model.capture import Note
 from inspector.toolchain.sources import read_source
@@ -50,6 +51,9 @@ class KeptSources:
 
     def user_regions(self, text: str | None) -> str | None:
         return text and self.scrub(keep_regions(text, self._is_users))
+
+    def condensed(self, gimple: str) -> str:
+        return condense(gimple, self._is_users, self._named)
 
     def _absolute(self, marked: str) -> str:
         return posixpath.normpath(posixpath.join(self._cwd or _ANCHOR, marked))

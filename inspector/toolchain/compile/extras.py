@@ -41,9 +41,8 @@ def extra_commands(plan: Plan, toolkit: Toolkit, version: str) -> list[Command]:
         swaps = {"-c": "-E", host.outputs[0]: EXPANDED}
         argv = tuple(swaps.get(word, word) for word in host.argv)
         extras.append(replace(host, argv=argv, outputs=(EXPANDED,), purpose="the stub with its macros expanded"))
-        if _is_optimised(host) and _is_gcc(plan):
-            again = _rerun(host, set(host.outputs), [], "the host code with no function inlined", UNINLINED)
-            extras.append(_dumping(replace(again, argv=(*again.argv, *_KEEP_EVERYTHING))))
+        if _is_optimised(host) and is_gcc(plan):
+            extras.append(uninlined_with_gimple(host))
     if cuobjdump := toolkit.tool("cuobjdump"):
         for fatbin in filter(None, (command.option("--create") for command in plan.at_stage("pack"))):
             extras.append(Command((str(cuobjdump), fatbin), "list", None, (fatbin,), (), "the fatbin's listing"))
@@ -59,14 +58,19 @@ def with_line_info(command: Command, version: str) -> Command:
 
 def with_gimple(command: Command, plan: Plan) -> Command:
     """Makes nvcc's own host compile also dump its GIMPLE, which does not change the code."""
-    return _dumping(command) if command.stage == "host" and _is_gcc(plan) and not _is_optimised(command) else command
+    return _dumping(command) if command.stage == "host" and is_gcc(plan) and not _is_optimised(command) else command
+
+
+def uninlined_with_gimple(host: Command) -> Command:
+    again = _rerun(host, set(host.outputs), [], "the host code with no function inlined", UNINLINED)
+    return _dumping(replace(again, argv=(*again.argv, *_KEEP_EVERYTHING)))
 
 
 def _dumping(host: Command) -> Command:
     return replace(host, argv=(*host.argv, f"{DUMP_OPTION}={GIMPLE}"), outputs=(*host.outputs, GIMPLE))
 
 
-def _is_gcc(plan: Plan) -> bool:
+def is_gcc(plan: Plan) -> bool:
     (split,) = plan.at_stage("split")
     return bool(split.option("--gnu_version")) and not {"--clang", "--pgc++", "--icc"}.intersection(split.argv)
 

@@ -111,3 +111,17 @@ def test_such_a_size_fails_the_launch_that_it_fills_in_and_is_in_no_made_up_one(
     shown = cuinspect("show", SOURCE, "--json", "--block", "2048")
     assert [launch["verdict"] for launch in json.loads(shown.stdout)["launches"]] == ["ok", "fails", "ok"]
     assert launches_of("bounded", block="2048")[0].block == (128, 1, 1)
+
+
+def test_an_option_that_has_no_effect_is_an_error():
+    result = cuinspect("show", SOURCE, "--assume", "by=3")
+    assert (result.returncode, "has no effect" in result.stderr) == (2, True)
+
+
+def test_an_assumption_reaches_the_elements_of_a_struct_parameter(tmp_path):
+    path = tmp_path / "k.cu"
+    path.write_text("struct View { float *p; int strides[2]; }; __global__ void k(View x) { x.p[x.strides[1]] = 1; }")
+    (launch,) = launches_of("k", path, assume=["x.strides[1]=1"])
+    members = [(offset, member.value, member.origin) for offset, member in launch.arguments[0].members]
+    assert members == [(0, None, "source"), (8, 1024, "picked"), (12, 1, "user")]
+    assert cuinspect("show", path, "--assume", "x.strides[2]=1").returncode == 2

@@ -195,12 +195,13 @@ class Launches:
             number = self._values.number(value, parameter.scalar.type) if parameter.scalar else value
             return PassedValue(Quantity(number) if isinstance(number, Expr) else None)
         if not isinstance(value, Pointer):
-            return PassedValue(is_null=value is self._values.null)
+            return PassedValue(Quantity(value) if value is self._values.null else None)
         size = None if value.path else value.object.size
         offset = None if value.path or any(value.element) else Quantity(value.offset)
-        allocation = self._program.excerpts.allocation(value.object) if value.is_valid is None else None
+        allocation = self._program.excerpts.allocation(value.object)
+        is_valid = Quantity(value.is_valid) if allocation and value.is_valid else None
         is_unwritten = value.object.kind == "device" and not value.object.may_be_written
-        return PassedValue(None, allocation, Quantity(size) if size else None, offset, is_unwritten=is_unwritten)
+        return PassedValue(is_valid, allocation, Quantity(size) if size else None, offset, is_unwritten=is_unwritten)
 
     def _attributes_of(self, function: str) -> Pointer:
         """A kernel's attributes are kept in memory, so that branches and loops treat them like variables."""

@@ -14,7 +14,7 @@ from inspector.formats.names import parse_name
 from inspector.ir.flow import Block
 from inspector.lift.host.lifter import lift_host_function
 from inspector.lift.host.statements import Call, HostFunction, Place, Variable
-from inspector.model.capture import Capture
+from inspector.model.capture import Capture, HostSymbolTable
 from inspector.reference.runtime import runtime_function
 
 _GENERATED = re.compile(r"__device_stub_|__wrapper__device_stub_|__sti____cudaRegisterAll|__nv_|__cuda")
@@ -38,8 +38,8 @@ class HostProgram:
         self.excerpts = excerpts
         self.kernels = kernels
         self.variables = capture.host_variables or {}
-        self.imports = capture.host_symbols.imports if capture.host_symbols else frozenset()
-        self.exports = capture.host_symbols.exports if capture.host_symbols else frozenset()
+        table = capture.host_gimple_symbols or HostSymbolTable((), frozenset(), frozenset())
+        self.imports, self.exports = table.imports, table.exports
         self._declared_functions = declared_functions
         self._declared_kernels = declared_kernels
         self.function = cache(self._lift)

@@ -29,7 +29,8 @@ def timeline_view(inspection: Inspection) -> list[Block]:
         for index, each in enumerate(shown)
     ]
     if not groups:
-        return [absent(inspection, "timeline", "no host function here calls CUDA")]
+        why = "no host function here calls CUDA" if inspection.has_host_facts else "it needs gcc to compile the source"
+        return [absent(inspection, "timeline", why)]
     if assumed := [f"`{name}` = {value:,}" for name, value in inspection.assumptions.values]:
         groups.append(Text(f"Given: {', '.join(assumed)}."))
     return [*groups, _HOW_TO_READ]

@@ -53,7 +53,7 @@ void containers(int n) {
     for (int block : listed) k<<<1, block>>>(moved.get(), block, 0);
     std::vector<int> grown;
     grown.push_back(5), grown.push_back(7);
-    k<<<grown.size(), grown[1]>>>(moved.get(), 0, 0);
+    k<<<grown.size(), 8>>>(moved.get(), 0, 0);
     float *raw;
     cudaMalloc(&raw, 400);
     std::unique_ptr<float, Freer> owner(raw);

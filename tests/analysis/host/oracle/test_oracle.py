@@ -20,7 +20,8 @@ from inspector.toolchain.capture import capture
 
 HERE = Path(__file__).parent
 SEEDS = range(int(os.environ.get("CUINSPECT_TEST_SEEDS", "1")))
-COMPILERS = [None, *filter(None, os.environ.get("CUINSPECT_TEST_COMPILERS", "").split(":"))]
+COMPILERS = filter(None, os.environ.get("CUINSPECT_TEST_COMPILERS", "").split(":"))
+FLAGS = [("-O0",), ("-O2",), *(("-ccbin", compiler, "-std=c++17") for compiler in COMPILERS)]
 
 
 @pytest.fixture(scope="module", params=["idioms", *SEEDS])
@@ -50,7 +51,8 @@ def iter_stated(host):
             sizes = map(value, (*configuration.grid, *configuration.block, configuration.shared))
             passed = (pointer.allocation_size, pointer.offset, *(each.number for each in numbers))
             values = [value(each and each.expression) for each in passed]
-            yield ["launch", *sizes, *([0, 0] if pointer.is_null else values[:2]), *values[2:]]
+            is_null = pointer.number and value(pointer.number.expression) == 0
+            yield ["launch", *sizes, *([0, 0] if is_null else values[:2]), *values[2:]]
         else:
             assert isinstance(event, RuntimeCall), event
             stated = [event.name, *([value(event.number("bytes"))] if "bytes" in event.arguments else [])]
@@ -60,10 +62,10 @@ def iter_stated(host):
             yield stated
 
 
-@pytest.mark.parametrize("compiler", COMPILERS)
-def test_every_call_and_size_is_what_the_program_really_does(program, compiler, monkeypatch):
+@pytest.mark.parametrize("flags", FLAGS, ids=" ".join)
+def test_every_call_and_size_is_what_the_program_really_does(program, flags, monkeypatch):
     source, executable = program
-    captured, hosts = capture(Request(source, flags=("-w", *(("-ccbin", compiler) if compiler else ())))), []
+    captured, hosts = capture(Request(source, flags=("-w", *flags))), []
     assert not captured.failed, [step.messages for step in captured.steps if step.status]
     monkeypatch.setattr(assemble, "HostFacts", lambda *given: hosts.append(HostFacts(*given)) or hosts[-1])
     monkeypatch.setattr(assemble, "run_source_analyses", lambda inspection, *_: inspection)
