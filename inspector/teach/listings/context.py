@@ -9,12 +9,12 @@ from pathlib import Path
 from inspector.model.record import Record
 from inspector.render.words import quoted
 from inspector.source.excerpts import Mention, Piece
-from inspector.source.inference import is_operand
 from inspector.source.syntax import text_of
 from inspector.teach.compile.units import ASSUMED, Row, rows_of
 from inspector.teach.listings.code_index import CodeEntry, CodeIndex
 from inspector.teach.listings.definitions import Borrowed, Usage, borrow, iter_preamble
 from inspector.teach.listings.guessing import Guess, Guesser
+from inspector.teach.listings.inference import is_operand
 from inspector.teach.listings.name_errors import NameChecker
 from inspector.teach.listings.standard_names import is_installed, is_standard, lines_needed, runtime_functions
 from inspector.teach.listings.structure import Structure, is_global

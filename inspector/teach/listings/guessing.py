@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from inspector.model.record import Record
 from inspector.source.calls import arguments_of, call_taking, callee_of
 from inspector.source.excerpts import Mention, Piece
-from inspector.source.inference import Inference, declared_type, needs_constant
 from inspector.source.scopes import Binding
 from inspector.source.syntax import text_of
 from inspector.source.tree import Node, nearest
 from inspector.teach.listings.code_index import CodeEntry
+from inspector.teach.listings.inference import Inference, declared_type, needs_constant
 from inspector.teach.listings.standard_names import HOST_NAME, is_standard
 
 _CONSTANT = 32  # fits a tile's side, a block and a warp
