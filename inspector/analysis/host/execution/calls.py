@@ -25,7 +25,7 @@ def api_name(symbol: str) -> str:
     """A function's name as NVIDIA's manuals give it, without template arguments and inline namespaces."""
     name = parse_name(symbol)
     match name.scope:
-        case ("thrust", *_) if "<" not in name.scope[-1]:  # and not a container's member
+        case ("thrust", *_) if "detail" not in name.scope:  # a container's helpers have the names of algorithms too
             return f"thrust::{name.base}"
         case ("cub", *_, owner):
             return f"cub::{owner}::{name.base}"
