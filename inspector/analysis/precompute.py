@@ -3,6 +3,7 @@
 from inspector.analysis.accesses.finder import kernel_accesses
 from inspector.analysis.device.listing import list_routine
 from inspector.analysis.device.loops.finder import loops_of
+from inspector.analysis.device.pipeline.finder import pipeline_of
 from inspector.analysis.session import Call, Session
 from inspector.model.code import Routine
 from inspector.model.program import Inspection, Target
@@ -20,6 +21,7 @@ def precompute(inspection: Inspection) -> None:
     for target, routine in sorted(sass, key=_size, reverse=True):
         kernels = [kernel for kernel in target.kernels if kernel.symbol == routine.symbol]
         jobs.append([*_listing(target, routine), *(Call(kernel_accesses, (target, kernel)) for kernel in kernels)])
+        jobs[-1] += [Call(pipeline_of, (routine,))] if kernels else []
     jobs += (_listing(*each) for each in sorted(ptx, key=_size))
     Session.of(inspection).compute_in_parallel(jobs)
 

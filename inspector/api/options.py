@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Named here as well as in render.views, which is too slow to import for --help. A test keeps them equal.
 VIEW_NAMES = (
     "summary split launch stub params ptx sass fatbin elf resources occupancy "
-    "loops memory profile threads types timeline host steps diagnostics"
+    "loops memory profile pipeline threads types timeline host steps diagnostics"
 )
 OUTPUT_VIEW = "output"  # unlike the other views, it runs the program
 

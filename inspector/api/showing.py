@@ -17,7 +17,7 @@ from inspector.render.views.choice import depth_for, needs_cubin, view_blocks
 from inspector.render.views.excerpt import Excerpt
 from inspector.render.views.run import output_view
 
-_BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "profile", "threads")
+_BY_KERNEL = ("stub", "params", "resources", "occupancy", "loops", "memory", "profile", "pipeline", "threads")
 _OF_DEVICE_CODE = {"ptx", "sass", "resources"}
 _BY_LINE = ("memory",)
 

@@ -6,11 +6,12 @@
 """
 
 import re
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 
 from inspector.formats.brackets import split_commas
 from inspector.formats.nvcc.preprocessed import normalise_path
-from inspector.model.code import Frame, Instruction, Label, SassFunction, Statement
+from inspector.model.code import Control, Frame, Instruction, Label, SassFunction, Statement
 from inspector.model.source import Location
 
 _SECTION = re.compile(r"^[ \t]*\.section\s+\.text\.([^,\s]+).*", re.M)
@@ -21,6 +22,8 @@ _ROW = re.compile(
     | (?P<label>[\w.$]+):)""",
     re.M | re.X,
 )
+FIRST_WITH_WIDE_INSTRUCTIONS = 70
+_SCOREBOARDS, _NO_SCOREBOARD = range(6), 7
 
 
 def parse_sass(text: str) -> tuple[SassFunction, ...]:
@@ -58,3 +61,15 @@ def _end_of_code(body: list[Statement]) -> int:
     if end >= 2 and isinstance(label := body[end - 2], Label) and str(body[end - 1]) == f"BRA `({label.name});":
         end -= 2
     return end
+
+
+def decode_controls(upper_words: Iterable[int]) -> tuple[Control, ...]:
+    """From the upper 64 bits of each 128-bit instruction. nvdisasm does not print these fields."""
+    return tuple(_control((word >> 41) & 0x1FFFF) for word in upper_words)
+
+
+@cache
+def _control(bits: int) -> Control:
+    """From bit 0: four bits of stall count, a hint to yield, two scoreboards of three bits each, and a wait mask."""
+    writes, reads = (None if number == _NO_SCOREBOARD else number for number in ((bits >> 5) & 7, (bits >> 8) & 7))
+    return Control(bits & 15, tuple(number for number in _SCOREBOARDS if (bits >> (11 + number)) & 1), writes, reads)

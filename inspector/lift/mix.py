@@ -17,6 +17,8 @@ from inspector.model.work import Work
 from inspector.reference.instructions import explain
 from inspector.reference.matrix_products import float_product
 
+MATH: tuple[Work, ...] = ("fp16", "fp32", "fp64", "tensor")
+
 _NAMED: dict[Work, str] = {
     "global_load": "LDG ldu",
     "global_store": "STG",
@@ -66,6 +68,7 @@ class Flops(NamedTuple):
     per_thread: int
 
 
+@lru_cache(maxsize=16384)  # the analyses of one function ask many times
 def work_of(operation: Operation) -> Work:
     return "branch" if operation.role == "branch" else work_of_instruction(operation.instruction)
 
@@ -75,6 +78,8 @@ def work_of_instruction(instruction: Instruction) -> Work:
         return _ptx_work(instruction.opcode)
     if instruction.guard == "!PT":  # it never executes. ptxas pads the start of `cp.async` with such loads
         return "other"
+    if "GMMA" in instruction.opcode and instruction.operands[:1] == ("RZ",):  # it only closes a group of `wgmma`
+        return "other"
     if is_jumping_call(instruction):
         return "branch"
     return _sass_work(instruction.opcode) if disguised_constant(instruction) is None else "move"
@@ -82,6 +87,14 @@ def work_of_instruction(instruction: Instruction) -> Work:
 
 def mix_of(operations: Iterable[Operation]) -> Counter[Work]:
     return Counter(map(work_of, operations))
+
+
+def issue_cycles(operation: Operation) -> int:
+    """An order of magnitude, for weighing loops. One instruction can keep the tensor cores busy for long."""
+    if work_of(operation) != "tensor":
+        return 1
+    base = operation.opcode.base.upper()
+    return 128 if base.endswith("GMMA") or base.startswith(("UTC", "TCGEN")) else 16
 
 
 def is_multiply_add(operation: Operation) -> bool:

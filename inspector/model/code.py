@@ -111,6 +111,15 @@ class PtxModule(Record):
         return [function for function in self.functions if function.kind == "entry"]
 
 
+class Control(Record):
+    """How ptxas scheduled a SASS instruction. A scoreboard counts unfinished instructions of variable latency."""
+
+    stall: int  # cycles before the warp may issue its next instruction
+    waits: tuple[int, ...]  # the scoreboards that must be zero before it issues
+    writes: int | None  # the scoreboard that it holds until its results are written
+    reads: int | None  # and the one that it holds until its sources have been read
+
+
 class SassFunction(Routine):
     """One code section: a kernel with the callees placed in it, or a relocatable function."""
 
@@ -119,3 +128,8 @@ class SassFunction(Routine):
     param_base: int | None = None  # where a kernel's parameters start in constant bank 0
     jump_tables: tuple[tuple[int, tuple[int, ...]], ...] = ()  # each indirect branch's address, and its targets
     spill_addresses: frozenset[int] = frozenset()  # of spill loads and stores, if the toolkit marks them
+    controls: tuple[Control, ...] = ()  # one for every 16 bytes. Before sm_70 there are none
+
+    def control_of(self, instruction: Instruction) -> Control | None:
+        index = instruction.position // 16
+        return self.controls[index] if index < len(self.controls) else None

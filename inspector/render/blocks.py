@@ -48,6 +48,8 @@ class ListingRow(Record):
     address: int | None = None  # of SASS, from the start of its function
     live: int | None = None  # the general registers that are live at it
     inlined: str = ""  # the function that it was inlined from, such as "lerp() inlined"
+    control: tuple[str, str, str] = ("", "", "")  # its stall count, and the scoreboards that it waits for and sets
+    awaits: tuple[int, ...] = ()  # the addresses of the instructions that it may wait for
 
     @property
     def comment(self) -> str:

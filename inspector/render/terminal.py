@@ -29,6 +29,7 @@ from inspector.render.blocks import (
 )
 from inspector.render.lexers import lexer_for
 from inspector.render.printable import printable
+from inspector.render.views.device.control import CONTROL_LEGEND
 from inspector.render.views.glossary import listing_glossary
 from inspector.render.views.source.split import gutter_mark
 from inspector.render.words import count
@@ -120,18 +121,19 @@ class _Painter:
             yield style(printable(f"// {listing.title}"), bold=True)
         places = listing.places()
         width = max([_LINE_WIDTH, *map(len, places)])
+        has_control = any(row.control[0] for row in listing.rows)
         if listing.language == "sass":
-            yield style("line".rjust(width) + "  address" + ("  live" if listing.peak else ""), dim=True)
+            columns = "  address" + "  live" * bool(listing.peak) + " stall wait set" * has_control
+            yield style("line".rjust(width) + columns, dim=True)
         lines = self._code("\n".join(row.text for row in listing.rows), listing.language)
         for row, place, line in zip(listing.rows, places, lines, strict=False):
             gap = " " * max(1, _NOTE_COLUMN - len(row.text))
             note = style(printable(f"{gap}// {row.comment}"), dim=True) if row.comment else ""
-            yield (
-                style(f"{printable(place):>{width}}  {_machine_margin(row, listing)}", dim=True)
-                + row.flow
-                + line
-                + note
-            )
+            control = "{:>4} {:>4} {:<4} ".format(*row.control) if has_control else ""
+            margin = f"{printable(place):>{width}}  {_machine_margin(row, listing)}{control}"
+            yield style(margin, dim=True) + row.flow + line + note
+        if has_control:
+            yield style(f"// {CONTROL_LEGEND}", dim=True)
         if listing.remark:
             yield style(printable(f"// {listing.remark}"), dim=True)
         if listing.mix:

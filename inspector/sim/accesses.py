@@ -166,7 +166,7 @@ def _resolve_unknown(group: Group, request: Request, address: Tainted, values: t
     if request.kind != "load":
         for space in ("shared", "local") if request.space == "generic" else (request.space,):
             batch.forget(space, taint, initializes=request.kind == "store")
-    if address.bits is None:
+    if address.bits is None or not is_known.any():
         return []
     known = Subgroup(group, np.flatnonzero(is_known))
     known.doubt, known.doubt_taint = Doubt.WHICH, taint  # they are only a part of their warps' requests

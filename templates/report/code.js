@@ -27,6 +27,8 @@ export function isLit(row) {
 
 export const touches = (row, role) => row.routine === current.row?.routine && row[role].includes(selection.register);
 
+export const isAwaited = (row) => row.routine === current.row?.routine && current.row.awaits.includes(row.address);
+
 function decorateRow(node) {
   const [sets, uses] = [touches(node.row, "sets"), touches(node.row, "uses")];
   if (sets || uses || node.matches(".sets, .uses")) {
@@ -34,7 +36,7 @@ function decorateRow(node) {
       name.classList.toggle("followed", (sets || uses) && name.textContent === selection.register);
     }
   }
-  for (const [name, isOn] of Object.entries({ lit: isLit(node.row), current: node.row === current.row, sets, uses })) {
+  for (const [name, isOn] of Object.entries({ lit: isLit(node.row), current: node.row === current.row, awaited: isAwaited(node.row), sets, uses })) {
     node.classList.toggle(name, isOn);
   }
 }

@@ -1,7 +1,7 @@
 // Explains the selected instruction: what it does, where it was inlined from, and the uses of the selected register.
 
 import { all, byId, element } from "../dom.js";
-import { current, touches } from "./code.js";
+import { current, isAwaited, touches } from "./code.js";
 import { linkConcepts } from "./concepts.js";
 import { linkTo } from "./links.js";
 import { placeText } from "./program.js";
@@ -9,6 +9,7 @@ import { addressText, INSTRUCTION, isPeak } from "./rows.js";
 import { onSelect } from "./selection.js";
 
 const TERM = /%\w+|\bSR_\w+|(?<!\w)\.[a-z_]+\b/g;
+const MOST_AWAITED = 3;
 const glossary = new Map(all("[data-term]").map((node) => [node.dataset.term, node]));
 
 const plural = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
@@ -25,6 +26,20 @@ function describePlace(row) {
   const live = row.live ? `, ${plural(row.live, "live register")}` : "";
   const peak = row.live && isPeak(row) ? " (the peak)" : "";
   return [element("span", "muted", `Address 0x${addressText(row)}${live}${peak}. `)];
+}
+
+function describeControl(row, { kernel }) {
+  const [stall, waits, sets] = row.control ?? [];
+  if (!stall) return [];
+  const until = { w: "its result is written", r: "its sources are read" };
+  const held = [...sets.matchAll(/([wr])(\d)/g)].map(([, kind, number]) => ` It holds scoreboard ${number} until ${until[kind]}.`);
+  const { rows, language } = current.listing;
+  const awaited = rows.filter(isAwaited);
+  const link = (each) => linkTo({ kernel, line: each.keys[0] ?? null, instruction: `${language}.${rows.indexOf(each)}` }, `${each.text.match(INSTRUCTION)[2]} at 0x${addressText(each)}`);
+  const links = awaited.slice(0, MOST_AWAITED).flatMap((each, index) => [index ? ", " : " It waits for (●) ", link(each)]);
+  const more = awaited.length > MOST_AWAITED ? ` and ${awaited.length - MOST_AWAITED} more` : "";
+  const end = awaited.length ? `${more}${waits && `, on scoreboard ${[...waits].join(" and ")}`}.` : "";
+  return [element("span", "", `Stall count: ${plural(Number(stall), "cycle")}.`, ...held, ...links, end, " ")];
 }
 
 function describeTerms(row) {
@@ -48,7 +63,7 @@ function describeCalls(row, { kernel, line, instruction }) {
 
 onSelect(["arch", "kernel", "line", "instruction", "register"], (selection) => {
   const { row } = current;
-  const parts = row ? [describeRegister(selection), describeTerms(row), describePlace(row), describeCalls(row, selection)].flat() : [];
+  const parts = row ? [describeRegister(selection), describeTerms(row), describePlace(row), describeControl(row, selection), describeCalls(row, selection)].flat() : [];
   byId("explained").replaceChildren(...parts);
   linkConcepts(byId("explained"));
   byId("explained").hidden = !parts.length;

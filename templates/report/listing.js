@@ -28,6 +28,8 @@ function parseRows(chunk) {
       uses: words(uses),
       address: machine[0],
       live: machine[1],
+      control: interned[machine[2]],
+      awaits: machine ? machine.slice(3) : [],
     };
   });
 }

@@ -36,6 +36,12 @@ function machineCells(row) {
   return [address, live];
 }
 
+// The stall count, the scoreboards that it waits for (↓), and those that it sets.
+function controlCell({ control: [stall, waits, sets] = ["", "", ""] }) {
+  const text = `${stall.padStart(2)} ${(waits && `↓${waits}`).padEnd(3)} ${sets}`;
+  return Object.assign(element("span", "control", text), { title: "Stall count, ↓ scoreboards waited for, scoreboards set" });
+}
+
 function gutter(marks) {
   const flow = element("span", "flow");
   flow.ariaHidden = true;
@@ -59,7 +65,7 @@ export function drawRow(row) {
   const body = element("span", "body", ...code);
   if (row.note) body.append(element("span", "note", row.note));
   const node = Object.assign(element("span", "row", at), { row });
-  if (row.routine.closest(".listing").dataset.language === "SASS") node.append(...machineCells(row));
+  if (row.routine.closest(".listing").dataset.language === "SASS") node.append(...machineCells(row), controlCell(row));
   if (row.flow) node.append(gutter(row.flow));
   node.append(body);
   const inlined = [otherFile, row.inlined].filter(Boolean).join(": ");

@@ -33,9 +33,10 @@ DOCUMENTED_ERRORS = {
     r"tanh.*bf16": (None, -8),
     r"tanh.*f16": (None, -10.987),
 }
-# These compute no value.
+# These compute no value that a program can interpret.
 WITHOUT_RESULT = (
     "ret exit call trap brkpt membar fence nanosleep pmevent prefetch prefetchu applypriority griddepcontrol"
+    " createpolicy"
 )
 
 

@@ -11,7 +11,8 @@ from inspector.lift.mix import work_of
 from inspector.lift.ptx.references import References
 from inspector.lift.sass.constants import disguised_constant
 from inspector.lift.sass.liveness import live_registers, unknown_opcodes
-from inspector.model.code import PtxFunction, Routine
+from inspector.lift.scoreboards import awaited_operations
+from inspector.model.code import Control, PtxFunction, Routine, SassFunction
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.model.source import FixedLocal
@@ -26,6 +27,8 @@ class ListedInstruction(Record):
     target: int | None  # the position of the label that a direct branch goes to
     live: int | None  # the number of live registers, in a kernel's SASS
     is_call: bool
+    control: Control | None
+    awaits: tuple[int, ...]  # the addresses of the SASS instructions that it may wait for
 
 
 class ListedFunction(Record):
@@ -50,6 +53,7 @@ def list_function(function: Function, target: Target, fixed_locals: Sequence[Fix
     if kernel and kernel.registers and not (is_ptx or unknown):  # the cubin has no register count for a device function
         live = live_registers(function, kernel.registers, max(each.registers or 0 for each in target.kernels))
     targets = branch_targets(function)
+    awaited = {} if is_ptx else awaited_operations(function)
     instructions = {}
     for operation in function.operations:
         position = operation.position
@@ -60,6 +64,8 @@ def list_function(function: Function, target: Target, fixed_locals: Sequence[Fix
             target=targets.get(position),
             live=live.get(position),
             is_call=work_of(operation) == "call",
+            control=routine.control_of(operation.instruction) if isinstance(routine, SassFunction) else None,
+            awaits=tuple(each.instruction.position for each in awaited.get(operation, ())),
         )
     kinds = Counter(
         explain(each.opcode, "ptx" if is_ptx else "sass").kind if disguised_constant(each) is None else "move"

@@ -19,8 +19,9 @@ from inspector.formats.binary.elf import CUDA_MACHINE, FUNCTION, OBJECT, Elf, El
 from inspector.formats.binary.reader import Bytes
 from inspector.formats.graph import reachable
 from inspector.formats.kernel_names import kernel_names
+from inspector.formats.sass import FIRST_WITH_WIDE_INSTRUCTIONS, decode_controls
 from inspector.model.architecture import Arch
-from inspector.model.code import SassFunction
+from inspector.model.code import Control, SassFunction
 from inspector.model.program import Kernel, Section, Symbol
 
 _NOTES_ABI = 8  # from this version of the ELF ABI on, notes hold some of what the header held
@@ -153,13 +154,23 @@ class Cubin:
     def complete(self, functions: Iterable[SassFunction]) -> tuple[SassFunction, ...]:
         """Adds to disassembled functions what their listing does not show."""
         sections = {self.elf.name_of(section): section for section in self.elf.starting_with(".nv.info.")}
+        texts = {self.elf.name_of(section): section for section in self.elf.starting_with(".text.")}
         completed = []
         for function in functions:
             info = nv_info.Info(self.elf, sections.get(f".nv.info.{function.symbol}"))
             bank = info.first(nv_info.PARAM_BANK, _BANK)
             base, tables, spills = bank[1] if bank else None, info.jump_tables(), info.spill_addresses()
-            completed.append(replace(function, param_base=base, jump_tables=tables, spill_addresses=spills))
+            controls = self._controls(texts.get(f".text.{function.symbol}"))
+            completed.append(
+                replace(function, param_base=base, jump_tables=tables, spill_addresses=spills, controls=controls)
+            )
         return tuple(completed)
+
+    def _controls(self, text: ElfSection | None) -> tuple[Control, ...]:
+        if text is None or self._number < FIRST_WITH_WIDE_INSTRUCTIONS:
+            return ()
+        code = self.elf.read(text)
+        return decode_controls(word for (word,) in struct.iter_unpack("<8xQ", code[: len(code) // 16 * 16]))
 
     @cached_property
     def _data_digests(self) -> tuple[str, str]:

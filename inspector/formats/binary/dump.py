@@ -10,10 +10,12 @@ import hashlib
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from inspector.formats.binary.fatbin import Entry, EntryForm, Payload
 from inspector.formats.binary.reader import Reader
 from inspector.formats.kernel_names import kernel_names
-from inspector.formats.sass import parse_sass_function
+from inspector.formats.sass import FIRST_WITH_WIDE_INSTRUCTIONS, decode_controls, parse_sass_function
 from inspector.model.architecture import Arch
 from inspector.model.code import SassFunction
 from inspector.model.program import ImageKind, Kernel
@@ -36,7 +38,8 @@ _JUMP = re.compile(
     r"(?P<guard>@\S+ +)?\b(?P<opcode>BRA|BSSY|SSY|PBK|PCNT|PRET|CAL|CALL\.REL|RET\.REL|WARPSYNC\.COLLECTIVE|LEPC)\b"
     r"[^;\n]{0,80} (?P<target>0x[0-9a-f]{1,8})(?= *(?:;|\}))"
 )
-_FIRST_WITH_WIDE_INSTRUCTIONS, _FIRST_TO_RESERVE_SHARED, _RESERVED_SHARED = 70, 90, 1024
+_UPPER_WORD = re.compile(r"0x[0-9a-f]{16} \*/\s+/\* (0x[0-9a-f]{16}) \*/")
+_FIRST_TO_RESERVE_SHARED, _RESERVED_SHARED = 90, 1024
 
 
 class DumpedImage(Record):
@@ -99,10 +102,13 @@ class Listing:
                 yield self._kernel(symbol, code, usage)
 
     def function(self, symbol: str) -> SassFunction:
-        return parse_sass_function(symbol, _with_labels(symbol, self.code[symbol]))
+        code = self.code[symbol]
+        words = _UPPER_WORD.findall(code) if self._arch.number >= FIRST_WITH_WIDE_INSTRUCTIONS else []
+        controls = decode_controls(int(word, 16) for word in words)
+        return replace(parse_sass_function(symbol, _with_labels(symbol, code)), controls=controls)
 
     def _kernel(self, symbol: str, code: str, usage: re.Match[str] | None) -> Kernel:
-        width = 16 if self._arch.number >= _FIRST_WITH_WIDE_INSTRUCTIONS else 8
+        width = 16 if self._arch.number >= FIRST_WITH_WIDE_INSTRUCTIONS else 8
         size = max((int(address, 16) + width for address in _ADDRESS.findall(code[-4096:])), default=None)
         registers = stack = shared = None
         if usage:

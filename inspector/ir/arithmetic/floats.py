@@ -140,7 +140,8 @@ def _upper_word(bits: Bits) -> Bits:
 def _reduced(angle: Doubles) -> Doubles:
     """The GPU first converts an angle to revolutions, in single precision, which is most of the error."""
     revolutions = decode(encode(angle * _INVERSE_TAU, Type.F32, Rounding.ZERO), Type.F32)
-    return np.fmod(revolutions, 1) * (2 * np.pi)
+    reduced: Doubles = np.fmod(revolutions, 1) * (2 * np.pi)
+    return reduced
 
 
 def _extreme(op: Op, number_type: Type) -> LaneFunction:

@@ -1,5 +1,7 @@
 """Rules for loads, stores, atomics, asynchronous copies and address conversions."""
 
+from zlib import crc32
+
 from inspector.ir.effects import AsyncCopy, AsyncWait, Atomic, Load, Order, Scope, Semantics, Store
 from inspector.ir.expr import (
     Expr,
@@ -103,6 +105,14 @@ def _is_in_space(operands: Operands) -> Semantics:
     return operands.assign([Expr(Op.IS_IN_SPACE, 1, (operands.source(0, "b64"),), attribute=operands.space)])
 
 
+def _create_policy(operands: Operands) -> Semantics | None:
+    """A cache policy changes no result, so any bits will do that tell policies apart."""
+    instruction = operands.operation.instruction
+    if operands.operation.uses:
+        return None
+    return operands.assign([constant(crc32(repr((operands.opcode.label, instruction.operands[1:])).encode()), 64)])
+
+
 _SPACES = "global shared shared::cluster local const param param::entry"
 OPCODES: dict[str, Definition] = {
     "ld": effect(_load, has_result=True),
@@ -111,6 +121,7 @@ OPCODES: dict[str, Definition] = {
     "atom": effect(_atomic, has_result=True).reading("? T"),
     "red": effect(_atomic).reading("? T"),
     "cp": effect(_copy),
+    "createpolicy": pure(_create_policy, "fractional range cvt L2 global").reading(""),
     "cvta": pure(_convert_address, f"to {_SPACES}"),
     "isspacep": pure(_is_in_space, _SPACES),
 }

@@ -3,7 +3,6 @@
 from inspector.lift.ptx.definitions import Definition, each, effect, load, pure
 
 OPCODES: dict[str, Definition] = {
-    "createpolicy": pure(None, "fractional range cvt L2 global").reading(""),
     **each("mapa getctarank", pure(None, "shared::cluster").reading("T u32")),
     "istypep": pure(None, "texref samplerref surfref"),
     **each("tex tld4 txq suld suq", load(None)),

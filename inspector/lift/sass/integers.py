@@ -20,7 +20,7 @@ from inspector.ir.expr import (
     resize,
     select,
 )
-from inspector.ir.operations import Compound, Literal, Operand
+from inspector.ir.operations import Compound, Literal, Operand, Operation
 from inspector.lift.integers import (
     absolute,
     add_with_carry,
@@ -164,6 +164,12 @@ def _extreme(operands: Operands) -> Semantics | None:
 
     parts = (split(operands.integer(number, operands.bits), 16 if is_packed else operands.bits) for number in numbers)
     return operands.assign(concat(*map(extreme, *parts)))
+
+
+def writes_low_half(operation: Operation) -> bool:
+    """Whether it is how ptxas assigns an 8- or 16-bit variable."""
+    operands = operation.instruction.operands
+    return operation.opcode.base == "PRMT" and operands[2:] == ("0x7610", *operands[:1]) and bool(operation.results)
 
 
 def choose(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:

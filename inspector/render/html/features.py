@@ -11,6 +11,7 @@ from inspector.render.views.binary.runs_on import runs_on_view
 from inspector.render.views.device.loops import loop_marks, loops_section, main_loop_figures
 from inspector.render.views.device.memory_marks import access_marks, memory_section, worst_access_figures
 from inspector.render.views.device.occupancy import occupancy_figures, occupancy_view
+from inspector.render.views.device.pipeline import pipeline_marks, pipeline_section
 from inspector.render.views.device.profile import profile_section
 from inspector.render.views.device.resources import register_figures, shared_figures, spill_figures
 from inspector.render.views.findings import finding_figures, finding_marks
@@ -42,6 +43,7 @@ MARKS: list[Callable[[Inspection], Iterable[Mark]]] = [
     access_marks,
     wait_marks,
     loop_marks,
+    pipeline_marks,
 ]
 
 WORST_ACCESS = "Worst access"
@@ -73,6 +75,7 @@ SECTIONS = [
     _KernelSection("profile", "Profile", profile_section, _has_kernels),
     _KernelSection("occupancy", "Occupancy", partial(occupancy_view, on_page=True), _has_kernels),
     _KernelSection("loops", "Loops", loops_section, _has_kernels),
+    Section("pipeline", "Pipeline", pipeline_section, _has_kernels, is_per_kernel=True),
     _KernelSection("threads", "Threads", VIEWS["threads"], _has_launches_to_draw),
     Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, is_per_kernel=True),
     Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics, is_primary=True),

@@ -12,6 +12,7 @@ from inspector.model.source import Diagnostic, Function, Launch, Location, Sourc
 from inspector.render.json.accesses import accesses_json
 from inspector.render.json.built import built_keys
 from inspector.render.json.loops import loops_json
+from inspector.render.json.pipeline import pipeline_json
 from inspector.render.json.profile import profile_json
 from inspector.render.json.threads import checks_json, threads_json
 from inspector.render.json.timeline import timeline_json
@@ -28,6 +29,7 @@ Json = dict[str, object]
 # The key that a view adds, and the function that computes its value when that view is requested.
 VIEW_KEYS: dict[str, tuple[str, Callable[[Inspection], object]]] = {
     "loops": ("loops", loops_json),
+    "pipeline": ("pipeline", pipeline_json),
     "memory": ("accesses", accesses_json),
     "profile": ("profile", profile_json),
     "threads": ("threads", threads_json),

@@ -32,6 +32,7 @@ VIEWS: dict[str, View] = {
     "resources": _view("device.resources:resources_view"),
     "occupancy": _view("device.occupancy:occupancy_view"),
     "loops": _view("device.loops:loops_view"),
+    "pipeline": _view("device.pipeline:pipeline_view"),
     "memory": _view("device.memory:memory_view"),
     "profile": _view("device.profile:profile_view"),
     "threads": _view("launch.threads:threads_view"),

@@ -30,6 +30,7 @@ _DEPTHS = {
     "threads": Depth.PTX,
     "sass": Depth.SASS,
     "loops": Depth.SASS,
+    "pipeline": Depth.SASS,
     "memory": Depth.SASS,
     "profile": Depth.SASS,
 }

@@ -125,3 +125,16 @@ def test_the_main_loop_does_the_work_and_a_helper_inlined_twice_does_not_hide_th
     for level in ("ptx", "sass"):
         main = {row["name"]: (row["line"], row["unroll"]) for row in rows if row["main"] and row["level"] == level}
         assert main == {"locked": (4, 1), "products": (20, 4), "staged": (33, 1)}
+
+
+def test_padding_jumping_calls_and_jump_tables_are_seen_for_what_they_are():
+    inspection = inspector.inspect(Path(__file__).with_name("odd_sass.cu"), archs=["sm_80"])
+    code = {each.symbol: " ".join(map(str, each.body)) for each in inspection.targets[0].sass}
+    assert "@!PT LDS" in code["padded"] and "CALL.REL.NOINC" in code["lengthy"] and "BRX" in code["switched"]
+    main = {row["name"]: row for row in rows_of(inspection) if row["level"] == "sass" and row["main"]}
+    assert main["padded"]["mix"]["shared_load"] == 1 and main["lengthy"]["mix"]["call"] == 0
+    assert "switched" not in [row["name"] for row in rows_of(inspection)]
+    assert main["fetching"]["depth"] == 1
+    accesses = json.loads(inspector.to_json(inspection, views=["memory"]))["accesses"]
+    loads = [each for each in accesses if (each["name"], each["space"], each["kind"]) == ("padded", "shared", "load")]
+    assert [each["bytes"] for each in loads] == [4]

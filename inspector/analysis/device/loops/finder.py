@@ -9,8 +9,9 @@ from inspector.analysis.device.loops.spin_waits import is_spin_wait
 from inspector.analysis.device.loops.unrolling import Unrolling
 from inspector.analysis.session import Session, derived
 from inspector.ir.function import Function
+from inspector.ir.loops import Loop
 from inspector.lift.functions import function_of
-from inspector.lift.mix import is_multiply_add, mix_of
+from inspector.lift.mix import MATH, is_multiply_add, issue_cycles, mix_of
 from inspector.model.code import PtxFunction, Routine
 from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
@@ -18,6 +19,7 @@ from inspector.model.source import SourceLoop
 from inspector.model.work import Work
 
 _ASSUMED_ITERATIONS = 8  # of an inner loop, whose trip count is seldom known
+_TINY = 8  # instructions
 
 
 class CodeLoop(Record):
@@ -27,10 +29,14 @@ class CodeLoop(Record):
     is_remainder: bool  # it runs the iterations that an unrolled copy of the same loop leaves over
     is_spin_wait: bool  # it only polls memory or a barrier
     positions: tuple[int, ...]  # of its instructions in the function's body, including those of inner loops
-    own_instructions: int  # excluding those of inner loops
+    own_cycles: int  # roughly what an iteration takes to issue, excluding inner loops
     header: int  # the position of the instruction that each iteration starts with
     mix: Counter[Work]
     multiply_adds: int
+
+    @property
+    def is_minor(self) -> bool:
+        return self.is_spin_wait or len(self.positions) <= _TINY
 
 
 class FunctionLoops(Record):
@@ -41,12 +47,19 @@ class FunctionLoops(Record):
 
     @property
     def main(self) -> CodeLoop | None:
-        """The loop that probably executes the most instructions. A loop that the user wrote beats a library's."""
+        """The loop that probably does the most work. A loop that the user wrote beats a library's."""
 
-        def rank(loop: CodeLoop) -> tuple[bool, int]:
-            return not loop.origin.is_implicit, loop.own_instructions * _ASSUMED_ITERATIONS**loop.depth
+        def rank(loop: CodeLoop) -> tuple[bool, bool, int]:
+            cycles = loop.own_cycles * _ASSUMED_ITERATIONS**loop.depth
+            return not loop.origin.is_implicit, not self._only_fetches(loop), cycles
 
         return max((loop for loop in self.loops if not loop.is_spin_wait), key=rank, default=None)
+
+    def _only_fetches(self, loop: CodeLoop) -> bool:
+        """Whether it copies a tile to shared memory for the arithmetic of a loop around it."""
+        copies = loop.mix["async_copy"] or (loop.mix["global_load"] and loop.mix["shared_store"])
+        computing = [each for each in self.loops if any(each.mix[work] for work in MATH)]
+        return bool(copies) and loop not in computing and any(loop.header in each.positions for each in computing)
 
 
 def find_code_loops(inspection: Inspection, target: Target) -> list[FunctionLoops]:
@@ -65,11 +78,11 @@ def loops_in(inspection: Inspection, routines: tuple[Routine, ...]) -> tuple[Fun
 
 @derived
 def loops_of(session: Session, routine: Routine) -> FunctionLoops:
-    return _finder(session).of(function_of(routine))
+    return loop_finder(session).of(function_of(routine))
 
 
 @derived
-def _finder(session: Session) -> "LoopFinder":
+def loop_finder(session: Session) -> "LoopFinder":
     return LoopFinder(session.inspection.source_loops, session.inspection.user_files)
 
 
@@ -77,8 +90,11 @@ class LoopFinder:
     def __init__(self, source_loops: Iterable[SourceLoop] | None, files: Collection[str]) -> None:
         self._source = SourceLoops(source_loops, files)
 
+    def origins(self, function: Function) -> dict[Loop, LoopOrigin]:
+        return self._source.origins(function)
+
     def of(self, function: Function) -> FunctionLoops:
-        origins = self._source.origins(function)
+        origins = self.origins(function)
         unrolling = Unrolling(function, origins)
         found = []
         for loop in origins:
@@ -90,7 +106,7 @@ class LoopFinder:
                     unroll=unrolling.factor(loop),
                     is_remainder=unrolling.is_remainder(loop),
                     is_spin_wait=is_spin_wait(loop, function),
-                    own_instructions=sum(len(block.operations) for block in loop.blocks),
+                    own_cycles=sum(issue_cycles(each) for block in loop.blocks for each in block.operations),
                     positions=tuple(operation.position for operation in operations),
                     header=loop.header.operations[0].position,
                     mix=mix_of(operations),

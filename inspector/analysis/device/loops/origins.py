@@ -26,6 +26,9 @@ class LoopOrigin(Record):
     calls: InlineChain = ()
     is_implicit: bool = False  # the source is available, and has no loop on that line
 
+    def holds(self, chain: InlineChain) -> bool:
+        return bool(self.source and any(map(self.source.holds, chain)))
+
 
 class RemovedLoop(Record):
     """A source loop whose lines have instructions, but no backward branch."""
@@ -88,7 +91,9 @@ class SourceLoops:
         inner_tests = {self._test_in(latch) for child in loop.children for latch in child.latches}
         candidates = [found for chain in chains for found in self._iter_candidates(chain, lines, outer, inner_tests)]
         if candidates:
-            return max(candidates, key=lambda candidate: candidate[0])[1]
+            # A branch may have the line of whatever precedes it, but no barrier is ever moved into a loop.
+            barriers = {chain_of(operation) for operation in loop.operations if work_of(operation) == "barrier"}
+            return max(candidates, key=lambda each: (all(map(each[1].holds, barriers)), each[0]))[1]
         own = [index for index, at in enumerate(chains[0]) if is_user_line(at, self._files)]
         start = own[0] if own else 0
         return LoopOrigin(chains[0][start], None, chains[0][start + 1 :], is_implicit=bool(own and self._has_source))

@@ -16,6 +16,7 @@ from inspector.model.source import Location
 from inspector.render.blocks import Block, Group, Listing, ListingRow, Text
 from inspector.render.views.absence import absent
 from inspector.render.views.device.arrows import draw_gutter
+from inspector.render.views.device.control import control_cells
 from inspector.render.views.device.live import live_sentence
 from inspector.render.views.device.loop_words import loop_note
 from inspector.render.views.names import short_names
@@ -105,9 +106,8 @@ class ListingBuilder:
             origin = user_lines(statement.origin, self.user_files)
             address = None if isinstance(routine, PtxFunction) else statement.position
             text = indent + str(statement)
-            yield ListingRow(
-                text, origin, note, params, True, flow, facts.sets, facts.uses, address, facts.live, inlined
-            )
+            machine = address, facts.live, inlined, control_cells(facts.control), facts.awaits
+            yield ListingRow(text, origin, note, params, True, flow, facts.sets, facts.uses, *machine)
 
     def _inlined_note(self, instruction: Instruction) -> str:
         """Names the innermost inlined function that the user wrote or called, if there is one."""

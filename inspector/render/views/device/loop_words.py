@@ -1,7 +1,7 @@
 """Phrases that describe a loop in the PTX or SASS."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from inspector.analysis.device.loops.finder import CodeLoop
 from inspector.model.work import Work
@@ -49,6 +49,12 @@ def loop_note(loop: CodeLoop, main_file: str) -> str:
     if loop.origin.at:
         note += f" {'within' if loop.origin.is_implicit else 'on'} {line_text(loop.origin.at, main_file)}"
     return note + unrolled_clause(loop)
+
+
+def minor_loops(loops: Sequence[CodeLoop]) -> str:
+    """Such as `3 spin waits and 1 tiny loop`."""
+    kinds = Counter("spin wait" if loop.is_spin_wait else "tiny loop" for loop in loops)
+    return join(count(number, noun) for noun, number in sorted(kinds.items()))
 
 
 def instruction_mix(loop: CodeLoop) -> str:

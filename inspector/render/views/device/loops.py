@@ -15,6 +15,7 @@ from inspector.render.views.absence import no_kernels
 from inspector.render.views.device.code import missing_sass
 from inspector.render.views.device.loop_words import (
     instruction_mix,
+    minor_loops,
     unrolled_cell,
     unrolled_clause,
 )
@@ -86,10 +87,22 @@ def _main_file(inspection: Inspection) -> str:
 
 def _table(loops: Iterable[tuple[FunctionLoops, CodeLoop]]) -> Table:
     rows: list[tuple[Cell, ...]] = []
+    folded: defaultdict[str, list[CodeLoop]] = defaultdict(list)
     for function, loop in loops:
+        if _is_incidental(loop) and loop is not function.main and sum(map(_is_incidental, function.loops)) > 1:
+            folded[function.level].append(loop)
+            continue
         code = function.level.upper() + (" (implicit)" if loop.origin.is_implicit else "")
         rows.append((loop.origin.at, loop.depth, code, unrolled_cell(loop), len(loop.positions), instruction_mix(loop)))
+    for level, own in folded.items():
+        lines = join((str(loop.origin.at) for loop in own if loop.origin.at), limit=6)
+        size = sum(len(loop.positions) for loop in own)
+        rows.append(("", "", level.upper(), "", size, minor_loops(own) + (f", at {lines}" if lines else "")))
     return Table(_HEADERS, tuple(rows))
+
+
+def _is_incidental(loop: CodeLoop) -> bool:
+    return loop.is_spin_wait or (loop.is_minor and loop.origin.is_implicit)
 
 
 def _iter_removed(function: FunctionLoops) -> Iterator[Text]:
