@@ -101,6 +101,7 @@ class _Analysis:
                     advice=advice,
                     swizzle=adviser.swizzle(requests, row, cost, advice) if cost and is_costly else None,
                     total_excess=total_excess,
+                    is_split=requests.is_split(row),
                     unmerged=unmerged.pop(site, None),
                 )
                 if access.spacing and access.spacing.step.may_be_one:

@@ -64,6 +64,14 @@ class Requests(Struct, dict=True):
         destinations = shifted(offsets, self.key.start)
         return copy_costs(others, destinations, site.bytes, bypasses_l1=rule == "copy_from_l2").wavefronts
 
+    def is_split(self, row: int) -> bool:
+        """Whether this side of a copy costs more than a plain access to the same addresses would."""
+        if not self.other_sides.size:
+            return False
+        site = self.key.site
+        plain = costs_of("global" if site.space == "global" else "shared", self.offsets[row : row + 1], site.bytes)
+        return bool(self.costs.actual[row] > plain.actual[0])
+
     def cost_after(self, row: int, change: Change) -> Cost | None:
         rows = slice(row, row + 1)
         return self.costs_at(change(self.offsets[rows]), rows).of(0)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from inspector.analysis.accesses.costs import Cost
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.ir.effects import Space
+from inspector.model.architecture import WARP_SIZE
 from inspector.model.coverage import Coverage
 from inspector.model.profile import Profile
 from inspector.model.record import Record
@@ -133,6 +134,13 @@ class Access(Record):
     swizzle: Swizzle | None = None
     unmerged: Unmerged | None = None
     total_excess: int = 0  # the sectors or wavefronts above the ideal, of all the site's requests in the launch
+    is_split: bool = False  # it is one side of a `cp.async`, and the other side raises its cost
+
+    @property
+    def bytes_per_thread(self) -> int:
+        """The rows of a matrix are spread over the whole warp."""
+        request, size = self.request, self.site.bytes
+        return size * request.lanes // WARP_SIZE if request and request.is_matrix else size
 
     @property
     def excess(self) -> float:

@@ -24,7 +24,7 @@ def accesses_json(inspection: Inspection) -> list[dict[str, object]]:
                     "inside": tuple(map(str, site.inside)),
                     "space": site.space,
                     "kind": site.kind,
-                    "bytes": site.bytes,
+                    "bytes": access.bytes_per_thread,
                     "cost": cost and cost.actual,
                     "ideal": cost and cost.ideal,
                 }

@@ -203,3 +203,14 @@ def test_the_rows_of_a_line_have_one_order_in_every_run(tmp_path):
     runs = [cuinspect("show", source, "-a90", "--view", "memory", env={"PYTHONHASHSEED": seed}) for seed in "123456"]
     (printed,) = {run.stdout for run in runs}
     assert all(f"sum.cu:7: generic {kind}" in printed for kind in ("load", "store", "atomic"))
+
+
+def test_both_sides_of_each_asynchronous_copy_cost_what_an_h200_counted():
+    found = {(row["line"], row["space"]): row for row in accesses_json(inspected("async_copies"))}
+    for copy in json.loads((CASES / "warp" / "async_copies.json").read_text())["copies"]:
+        has_two_conflicts = copy["line"] == 12
+        assert found[copy["line"], "global"]["cost"] == copy["sectors"]
+        assert found[copy["line"], "shared"]["cost"] == (None if has_two_conflicts else copy["wavefronts"])
+    assert (
+        "split copy" in found[10, "global"]["explanation"] and "bank conflict" not in found[10, "shared"]["explanation"]
+    )

@@ -134,6 +134,7 @@ def test_padding_jumping_calls_and_jump_tables_are_seen_for_what_they_are():
     main = {row["name"]: row for row in rows_of(inspection) if row["level"] == "sass" and row["main"]}
     assert main["padded"]["mix"]["shared_load"] == 1 and main["lengthy"]["mix"]["call"] == 0
     assert "switched" not in [row["name"] for row in rows_of(inspection)]
+    assert re.search(r"CALL.REL.NOINC .*// a jump, not a call", view(inspection, "sass"))
     assert main["fetching"]["depth"] == 1
     accesses = json.loads(inspector.to_json(inspection, views=["memory"]))["accesses"]
     loads = [each for each in accesses if (each["name"], each["space"], each["kind"]) == ("padded", "shared", "load")]

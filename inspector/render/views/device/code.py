@@ -99,7 +99,9 @@ class ListingBuilder:
                 continue
             facts = listed.instructions[index]
             note, params = facts.note, facts.params
-            if targets.get(index, index) < index:
+            if index in targets and statement.opcode.startswith("CALL"):
+                note = "a jump, not a call"
+            elif targets.get(index, index) < index:
                 note = f"back {note}".rstrip()
             # A parameter is loaded where it is first used, but does not belong to the function that uses it.
             inlined = "" if params and note else self._inlined_note(statement)

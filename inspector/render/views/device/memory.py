@@ -84,7 +84,7 @@ def _row(access: Access) -> tuple[Cell, ...]:
         site.at,
         expression_text(access),
         f"{site.space} {site.kind}",
-        site.bytes,
+        access.bytes_per_thread,
         cost and cost_text(site, cost.actual),
         cost and cost.ideal,
         pattern_name(access),

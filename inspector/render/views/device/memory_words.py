@@ -37,6 +37,8 @@ def access_sentences(access: Access) -> Iterator[str]:
     yield cost_sentence(access)
     if access.spacing:
         yield _stride_sentence(access.site, access.spacing)
+    if access.is_split:
+        yield "A `cp.async` is split where its source and its destination do not line up within 128-byte lines."
     if full := access.full_warp_cost:
         yield f"With all threads active, it costs {cost_text(access.site, full.actual)} per request."
     if access.advice:
@@ -73,6 +75,8 @@ def pattern_name(access: Access) -> str | None:
     cost = access.cost
     if not cost:
         return None
+    if access.is_split:
+        return "split copy"
     if access.site.space == "global":
         if cost.actual == cost.ideal:
             return "coalesced"
@@ -100,6 +104,8 @@ def cost_sentence(access: Access) -> str:
         figures += f", ideal {cost.ideal}"
     if access.request and access.request.lanes < WARP_SIZE and not access.request.is_matrix:
         figures += f", with {count(access.request.lanes, 'active thread')}"
+    if access.is_split:
+        return f"{subject} is part of a {pattern} ({figures})."
     if site.space == "global":
         return f"{subject} is {pattern}: {figures}."
     if cost.actual == cost.ideal:
