@@ -5,7 +5,7 @@ from typing import Literal as OneOf
 
 from msgspec import Struct
 
-from inspector.model.code import Instruction, PtxVariable, user_line
+from inspector.model.code import Frame, Instruction, PtxVariable, user_line, user_lines
 from inspector.model.record import Record
 from inspector.model.source import Location
 
@@ -147,4 +147,13 @@ def iter_registers(operand: Operand) -> Iterator[Register]:
 
 def source_line(operation: Operation, callers: Sequence[Operation], files: Collection[str]) -> Location | None:
     """The user's line for an operation, looking through inlining and through the calls that lead to it."""
-    return user_line((frame for each in (operation, *reversed(callers)) for frame in each.instruction.origin), files)
+    return user_line(_iter_frames(operation, callers), files)
+
+
+def source_lines(operation: Operation, callers: Sequence[Operation], files: Collection[str]) -> tuple[Location, ...]:
+    """That line, and then the user's lines of the calls that lead to it."""
+    return user_lines(_iter_frames(operation, callers), files)
+
+
+def _iter_frames(operation: Operation, callers: Sequence[Operation]) -> Iterator[Frame]:
+    return (frame for each in (operation, *reversed(callers)) for frame in each.instruction.origin)

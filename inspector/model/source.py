@@ -104,6 +104,7 @@ class SourceLoop(Record):
     last_line: int
     test_lines: tuple[int, int]  # the first and the last of its parentheses
     step: int | None  # how far a `for` moves its counter, where that is a constant
+    header: str = ""  # what the parentheses of a `for` hold, with the file's constants written out
 
     def holds(self, at: Location) -> bool:
         return at.file == self.at.file and self.at.line <= at.line <= self.last_line

@@ -290,6 +290,6 @@ def _printf_format(finding: PrintfFormat) -> Message:
     supported = re.sub(r"hh|L", "", re.sub(r"[ztj]", "ll", conversion))
     return Message(
         f"Device `printf` does not support `{conversion}`.",
-        f"The GPU prints `{conversion}` as it stands and takes no argument for it, so later values are wrong too.",
+        "The GPU misreads that length modifier, so this value or those after it are printed wrongly.",
         f"Write `{supported}`.",
     )

@@ -14,7 +14,7 @@ _UNSUPPORTED = re.compile(r"%%|(%[-+ #0]*[*\d]*(?:\.[*\d]*)?(?:(?:hh|[ztj])[diou
 
 
 def unsupported_conversion(format_text: str) -> str | None:
-    """The first conversion of C's that the GPU prints as it stands, without taking an argument."""
+    """The first conversion of C's whose length modifier the GPU does not know."""
     return next(filter(None, _UNSUPPORTED.findall(format_text)), None)
 
 

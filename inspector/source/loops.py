@@ -1,5 +1,6 @@
 """The `for`, `while` and `do` statements of device code."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from inspector.model.source import SourceLoop
@@ -35,7 +36,17 @@ def _iter_loops(outline: Outline) -> Iterator[SourceLoop]:
         else:
             head_end = max(child.end_byte for child in node.children if child.end_byte <= body.start_byte)
             test = start.line, locate(head_end - 1).line
-        yield SourceLoop(start, end.line, test, _step(node.child_by_field_name("update"), outline.scopes))
+        step = _step(node.child_by_field_name("update"), outline.scopes)
+        yield SourceLoop(start, end.line, test, step, _header(node, outline.scopes))
+
+
+def _header(loop: Node, scopes: Scopes) -> str:
+    def written_out(name: re.Match[str]) -> str:
+        text = scopes.constant_text(name[0])
+        return text if integer_literal(text) is not None else name[0]
+
+    parts = [text_of(loop.child_by_field_name(field)).rstrip(";") for field in ("initializer", "condition", "update")]
+    return re.sub(r"(?<![\w.])[A-Za-z_]\w*", written_out, ";".join(parts)) if all(parts) else ""
 
 
 def _step(update: Node | None, scopes: Scopes) -> int | None:

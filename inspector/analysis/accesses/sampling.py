@@ -5,19 +5,27 @@ behave alike, so do the rest, or so it is assumed. Otherwise the box is divided,
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from inspector.analysis.accesses.recording import Recording
 from inspector.analysis.simulation.blocks import is_small
-from inspector.sim.launch import Dim3
+from inspector.analysis.simulation.launches import Simulation
+from inspector.sim.launch import Dim3, Outcome
 from inspector.sim.threads import flatten
 
 _SMALL_BOX = 4  # blocks; all of them are simulated
 _LEAST_ROUNDS = 3  # however long each takes
 _THREADS_PER_ROUND = 1 << 15
+
+
+class Recording(Protocol):
+    simulation: Simulation
+    outcomes: list[Outcome]
+    signatures: dict[int, int]  # of the blocks that were run; equal for those that behave alike
+
+    def run(self, blocks: Sequence[int]) -> None: ...
 
 
 class Box(NamedTuple):

@@ -8,9 +8,9 @@ from msgspec import Struct
 from inspector.analysis.simulation.launches import budget_for
 from inspector.analysis.threads.places import thread_index
 from inspector.ir.function import Function
-from inspector.ir.operations import Operation
+from inspector.ir.operations import Operation, source_lines
 from inspector.lift.functions import function_of
-from inspector.model.code import PtxModule, user_lines
+from inspector.model.code import PtxModule
 from inspector.model.device_findings import Actor
 from inspector.model.program import Kernel
 from inspector.model.source import Allocation, Location, SourceFile
@@ -50,9 +50,7 @@ class CheckedLaunch(Struct, dict=True, eq=False):
         return "".join(self.texts.get(at.file, [])[at.line - 1 : at.line]) if at else ""
 
     def lines_of(self, operation: Operation, callers: Sequence[Operation] = ()) -> tuple[Location, ...]:
-        """The user's line, and then those of the calls that lead to it."""
-        frames = (frame for each in (operation, *reversed(callers)) for frame in each.instruction.origin)
-        return user_lines(frames, self.texts)
+        return source_lines(operation, callers, self.texts)
 
     def path(self, step: Witness | Event) -> tuple[Location, ...]:
         return self.lines_of(step.operation, step.callers)

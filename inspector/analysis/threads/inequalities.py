@@ -1,6 +1,7 @@
 """A branch's condition as linear inequalities in the thread and block indices of one launch."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 from inspector.ir.definitions import DefinitionValues, parameter_read_by
 from inspector.ir.expr import Expr, Op, constant, symbol
@@ -11,6 +12,8 @@ from inspector.ir.simplify import Simplifier, conjuncts, is_extension, is_negati
 from inspector.ir.sums import Terms, add_terms, terms_of
 from inspector.ir.types import Type, integer_type
 from inspector.sim.launch import Launch
+
+_MOST_CANDIDATES = 64
 
 Affine = Mapping[str, int]  # the coefficient of each index, such as `%tid.x`. The constant is under ""
 
@@ -44,6 +47,23 @@ class LaunchValues(DefinitionValues):
         index, offset = parameter_read_by(node) or (len(self._arguments), 0)
         argument = self._arguments[index] if index < len(self._arguments) and not offset else None
         return constant(argument, node.bits) if isinstance(argument, int) else None
+
+    def indexed_axes(self) -> str:
+        """The axes along which the kernel computes `blockIdx * blockDim + threadIdx`, near its start."""
+        operations = (each for block in self.function.flow.blocks for each in block.operations)
+        candidates = (each for each in operations if each.opcode.base in ("mov", "add", "mad", "or") and each.results)
+        forms = [
+            _as_affine(terms)
+            for each in islice(candidates, _MOST_CANDIDATES)
+            if (register := each.results[0]) and register.width >= 32
+            if (terms := _linear(self.of(each, register), False) or _linear(self.of(each, register), True))
+        ]
+
+        def usual(axis: str) -> Affine:
+            weights = {f"%tid.{axis}": 1, f"%ctaid.{axis}": self.extents[f"%tid.{axis}"]}
+            return {"": 0} | {name: weight for name, weight in weights.items() if self.extents[name] > 1}
+
+        return "".join(axis for axis in "xyz" if len(usual(axis)) > 1 and usual(axis) in forms)
 
     def inequalities(self, branch: Operation, is_taken: bool) -> list[Affine] | None:
         """Forms that are all at least 0 exactly for the threads that go this way. None if there are no such forms."""

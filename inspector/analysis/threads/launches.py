@@ -8,11 +8,15 @@ from inspector.analysis.launch.concrete import ConcreteLaunch, concrete_launches
 from inspector.analysis.session import Session, derived
 from inspector.analysis.simulation.blocks import corner_blocks, is_small
 from inspector.analysis.simulation.launches import Simulation, ptx_function
+from inspector.analysis.threads.divergence import DivergenceSample, Split, find_splits
 from inspector.analysis.threads.guards import Guards, find_guards
+from inspector.analysis.threads.inequalities import LaunchValues
+from inspector.analysis.threads.iterations import LoopIterations, find_iterations
 from inspector.analysis.threads.places import Thread, extents
 from inspector.analysis.threads.touches import Touch, TouchRecorder
 from inspector.model.architecture import WARP_SIZE
 from inspector.model.coverage import Coverage
+from inspector.model.device_findings import DeviceFinding
 from inspector.model.program import Kernel, Target
 from inspector.model.record import Record
 from inspector.model.source import Location
@@ -23,15 +27,8 @@ from inspector.sim.threads import flatten
 MOST_PRINTING_THREADS = 128
 
 _MOST_LAUNCHES = 6  # of one kernel
-_WORK_FOR_WHOLE_LAUNCH = 150_000
+_WORK_FOR_WHOLE_LAUNCH = 600_000
 _THREADS_AT_EQUAL_WORK = 1500  # up to about so many threads cost no more than a single warp
-
-
-class Split(NamedTuple):
-    at: Location | None
-    thread: Thread  # the first of the first warp that diverges there
-    ways: tuple[int, int] | None  # its threads on each path, or None where unknown values decide
-    warps: int  # of those simulated
 
 
 class Printed(NamedTuple):
@@ -48,7 +45,10 @@ class LaunchThreads(Record):
     chosen: Thread  # one that has something to show
     touches: dict[int, list[Touch]]  # of the threads of the chosen one's warp, by their number
     touches_more: bool  # whether the chosen thread may access more of global memory than that
+    indexed_axes: str  # those along which the kernel computes the usual global index
     splits: list[Split]
+    loops: list[LoopIterations]
+    is_extrapolated: bool  # the counts of warps, from the blocks that were simulated
     coverage: Coverage
     prints: bool
     printed: list[Printed] | None  # None unless the launch is small, and it is known which thread prints what
@@ -116,7 +116,12 @@ def _analyse(simulation: Simulation) -> LaunchThreads:
     if len(blocks) < launch.block_count and not outcome.stop and outcome.work * growth <= _WORK_FOR_WHOLE_LAUNCH:
         blocks, divergence, output = range(launch.block_count), DivergenceCounter(), OutputCollector()
         outcome = simulation.run([divergence, output], blocks)
-    coverage, chosen = simulation.coverage([outcome], len(blocks)), touches.busiest(last_passing)
+    coverage, weights = simulation.coverage([outcome], len(blocks)), None
+    if len(blocks) < launch.block_count and not outcome.stop:
+        larger = DivergenceSample(simulation)
+        divergence, weights = larger.counter, larger.weights
+        coverage = simulation.coverage(larger.outcomes, len(larger.signatures))
+    splits, chosen = find_splits(simulation, divergence, weights), touches.busiest(last_passing)
     of_warp, has_loops = touches.of_warp(chosen), bool(simulation.function.loops)
     return LaunchThreads(
         kernel=simulation.kernel,
@@ -127,10 +132,13 @@ def _analyse(simulation: Simulation) -> LaunchThreads:
         chosen=chosen,
         touches=of_warp,
         touches_more=has_loops or touches.has_other_accesses(chosen, of_warp.get(chosen.number, [])),
-        splits=_splits(simulation, divergence),
+        indexed_axes=LaunchValues(simulation.function, launch).indexed_axes(),
+        splits=splits,
+        loops=find_iterations(simulation, splits),
+        is_extrapolated=weights is not None and coverage.blocks < coverage.total_blocks,
         coverage=coverage,
         prints=output.calls_printf,
-        printed=_printed(concrete, output, coverage),
+        printed=None if _has_finding(simulation) else _printed(concrete, output, coverage),
     )
 
 
@@ -141,17 +149,16 @@ def _last_passing(launch: ConcreteLaunch, guards: Guards) -> Thread:
     return Thread.at(place or (0, 0, 0), launch)
 
 
-def _splits(simulation: Simulation, divergence: DivergenceCounter) -> list[Split]:
-    by_line: dict[tuple[Location | None, bool], tuple[Split, set[int]]] = {}
-    for (operation, callers, is_known), found in divergence.branches.items():
-        at = simulation.line_of(operation, callers)
-        first = Split(at, Thread.of(found.first_warp, simulation.concrete), found.ways, 0)
-        by_line.setdefault((at, is_known), (first, set()))[1].update(found.warps)
-    return [split._replace(warps=len(warps)) for split, warps in by_line.values()]
+def _has_finding(simulation: Simulation) -> bool:
+    """A GPU's output is then not predictable."""
+    findings = simulation.session.inspection.findings
+    return any(isinstance(each, DeviceFinding) and simulation.kernel.symbol in each.symbols for each in findings)
 
 
 def _printed(launch: ConcreteLaunch, output: OutputCollector, coverage: Coverage) -> list[Printed] | None:
-    is_complete = coverage.blocks == coverage.total_blocks and not coverage.first_gap("budget", "fault", "loop")
+    is_complete = coverage.blocks == coverage.total_blocks and not coverage.first_gap(
+        "budget", "fault", "unsupported", "loop"
+    )
     if not (output.calls_printf and output.is_known and is_complete) or prod(extents(launch)) > MOST_PRINTING_THREADS:
         return None
     texts: dict[Thread, str] = {}

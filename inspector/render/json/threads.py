@@ -4,6 +4,7 @@ import msgspec
 
 from inspector.analysis.session import Session
 from inspector.analysis.threads.launches import LaunchThreads, launch_threads
+from inspector.model.architecture import WARP_SIZE
 from inspector.model.program import Inspection
 from inspector.model.source import Location
 from inspector.render.coverage import gap_text
@@ -28,9 +29,25 @@ def _launch(threads: LaunchThreads) -> dict[str, object]:
         "threads": threads.total,
         "guards": [{**_place(at), "passing": left} for at, left in threads.passing],
         "splits": [
-            {**_place(split.at), "block": split.thread.block, "warp": split.thread.number // 32, "lanes": split.ways}
+            {
+                **_place(split.at),
+                "block": split.thread.block,
+                "warp": split.thread.number // WARP_SIZE,
+                "lanes": split.ways,
+                "warps": split.warps if split.ways else None,
+                "machine_code": split.machine_code,
+            }
             for split in threads.splits
         ],
+        "loops": [
+            {
+                **_place(loop.at),
+                "variable": loop.variable,
+                "iterations": [{**each._asdict(), "active": len(each.active)} for each in loop.iterations],
+            }
+            for loop in threads.loops
+        ],
+        "warps": threads.warps,
         "followed_warps": threads.simulated_warps,
         "not_followed": gap and gap_text(gap, None),
         "printed": printed

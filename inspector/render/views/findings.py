@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from inspector.model.device_findings import Race
 from inspector.model.findings import Finding, LaunchFails
 from inspector.model.program import Inspection, Kernel, Target
 from inspector.model.record import Record
@@ -11,7 +12,10 @@ from inspector.render import device_findings, run_findings  # noqa: F401 (they r
 from inspector.render.blocks import Block, Figure, Group, Mark, Text, Tone
 from inspector.render.findings import describe
 from inspector.render.views.names import short_names, with_short_names
-from inspector.render.words import sentences
+from inspector.render.views.race_picture import race_picture
+from inspector.render.words import sentences, shorten
+
+_LONGEST_CODE = 60
 
 
 class ShownFinding(Record):
@@ -66,11 +70,22 @@ def finding_marks(inspection: Inspection) -> Iterator[Mark]:
     """A mark on a launch shows whichever kernel is selected, because the launch may reach none."""
     launches = {launch.at for launch in inspection.launches}
     for shown in shown_findings(inspection):
-        title, blocks = shown.message.replace("`", ""), (Text(sentences(shown.evidence, shown.advice)),)
-        for at in shown.finding.locations:
+        finding, title = shown.finding, shown.message.replace("`", "")
+        explanation: list[Block] = [Text(sentences(shown.evidence, shown.advice))]
+        explanation += [race_picture(finding)] if isinstance(finding, Race) else []
+        for at in finding.locations:
+            others = [
+                Text(f"`{_code(inspection, other)}`", "muted", other) for other in finding.locations if other != at
+            ]
+            blocks = (*explanation, *others)
             symbols = () if at in launches else shown.finding.symbols
             for symbol in symbols or (None,):
                 yield Mark(at, "!", title, tone_of(shown), blocks, symbol)
+
+
+def _code(inspection: Inspection, at: Location) -> str:
+    lines = (line for file in inspection.files if file.name == at.file for line in file.lines[at.line - 1 : at.line])
+    return shorten(next((line.text for line in lines), "…").strip().replace("`", "'"), _LONGEST_CODE)
 
 
 def finding_figures(inspection: Inspection, _: Target) -> dict[str, Figure]:

@@ -64,6 +64,7 @@ __global__ void one_warp(int *p) {
     __syncwarp();
     p[threadIdx.x] = s[31 - threadIdx.x];
 }
+__global__ void aliased(int *a, int *b, float *p) { *a = 5000; *b = 1; p[*a] = 1; }
 __global__ void gather(const int *at, float *p) { p[at[INDEX]] = 1; }
 __global__ void too_few_blocks(float *p, int n) { if (INDEX < n) p[INDEX] = 0; }
 extern "C" __global__ void never_launched(int *p) {
@@ -92,6 +93,7 @@ void run(float *any, float *maybe_null, int n, int bytes, int threads, int a, in
     optional<<<1, 32>>>(p, maybe_null);
     vectors<<<1, 32>>>(any, (float4 *)p);
     one_warp<<<1, threads>>>((int *)any);
+    aliased<<<1, 1>>>((int *)p, (int *)p, p);
     gather<<<1, 32>>>((int *)any, p);
     too_few_blocks<<<1000 / 256, 256>>>(p, 1000);
 }

@@ -46,7 +46,54 @@ __global__ void late_guard(char3 *pixels, int n) {
 }
 __global__ void crowded(float *p) { p[INDEX] = 0; }
 __global__ void per_block(float *p) { if (threadIdx.x == 0) p[blockIdx.x] = 0; }
-__global__ void aliased(int *a, int *b, float *p) { *a = 5000; *b = 1; p[*a] = 1; }
+__global__ void alternate(int *p) { if (threadIdx.x % 2) atomicAdd(p, 1); }
+__global__ void first_lane(int *p) { if (threadIdx.x == 0) p[blockIdx.x] = 1; }
+__global__ void two_paths(float *p) {
+    float x = p[threadIdx.x];
+    if (threadIdx.x % 2) x = expf(x) * exp2f(x + 1) * __sinf(x) * __cosf(x) * __logf(x) + __tanf(x * x);
+    p[threadIdx.x] = x;
+}
+__global__ void summed_index(int *p) { p[blockIdx.x + threadIdx.x] = 1; }
+__global__ void tickets() {
+    __shared__ int next;
+    next = 0;
+    __syncthreads();
+    printf("%d\n", atomicAdd(&next, 1));
+}
+__global__ void sum_modulo(const float *in, float *out) {
+    __shared__ float s[256];
+    int t = threadIdx.x;
+    s[t] = in[blockIdx.x * 256 + t];
+    __syncthreads();
+    for (int stride = 1; stride < 256; stride *= 2) {
+        if (t % (2 * stride) == 0) s[t] += s[t + stride];
+        __syncthreads();
+    }
+    if (t == 0) out[blockIdx.x] = s[0];
+}
+__global__ void sum_strided(const float *in, float *out) {
+    __shared__ float s[256];
+    int t = threadIdx.x;
+    s[t] = in[blockIdx.x * 256 + t];
+    __syncthreads();
+    for (int stride = 1; stride < 256; stride *= 2) {
+        int i = 2 * stride * t;
+        if (i < 256) s[i] += s[i + stride];
+        __syncthreads();
+    }
+    if (t == 0) out[blockIdx.x] = s[0];
+}
+__global__ void sum_sequential(const float *in, float *out) {
+    __shared__ float s[256];
+    int t = threadIdx.x;
+    s[t] = in[blockIdx.x * 256 + t];
+    __syncthreads();
+    for (int stride = 128; stride > 0; stride /= 2) {
+        if (t < stride) s[t] += s[t + stride];
+        __syncthreads();
+    }
+    if (t == 0) out[blockIdx.x] = s[0];
+}
 
 void run(float *any, int open) {
     add<<<3907, 256>>>(any, any, 1000000);
@@ -54,6 +101,14 @@ void run(float *any, int open) {
     interior<<<9, 48>>>(any, 300);
     triangle<<<dim3(2, 4), dim3(32, 16)>>>(any);
     odd<<<1, 32>>>(any);
+    alternate<<<64, 256>>>((int *)any);
+    first_lane<<<1000000, 256>>>((int *)any);
+    two_paths<<<1, 32>>>(any);
+    summed_index<<<4, 256>>>((int *)any);
+    tickets<<<1, 4>>>();
+    sum_modulo<<<4, 256>>>(any, any);
+    sum_strided<<<4, 256>>>(any, any);
+    sum_sequential<<<4, 256>>>(any, any);
     hello<<<2, 2>>>(1);
     endless<<<dim3(2147483647, 65535), 1024>>>((int *)any);
     float *p;
@@ -72,6 +127,4 @@ void run(float *any, int open) {
     crowded<<<1, 2048>>>(any);
     per_block<<<1001, 256>>>(p);  // thread 0 of block 1,000 writes `p[1000]`
     optional<<<1, 1024>>>(p, nullptr);
-    int *first = (int *)p, *second = first;
-    aliased<<<1, 1>>>(first, second, p);
 }

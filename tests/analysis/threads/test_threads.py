@@ -6,6 +6,7 @@ import pytest
 from support import view
 
 import inspector
+from inspector.analysis.threads.counters import counter_values
 from inspector.render.findings import describe
 
 SOURCE = Path(__file__).with_name("kernels.cu")
@@ -61,6 +62,58 @@ def test_the_threads_that_pass_are_counted_exactly(threads):
 def test_a_warp_splits_where_its_lanes_disagree(threads):
     assert threads["add"]["splits"] == []  # 1,000,000 is a whole number of warps
     assert sorted(threads["odd"]["splits"][0]["lanes"]) == [len(range(0, 32, 3)), 21]
+
+
+def test_divergent_warps_are_counted_over_the_whole_launch(threads):
+    (split,) = threads["alternate"]["splits"]
+    assert (split["warps"], threads["alternate"]["followed_warps"]) == (64 * 256 // 32, 512)
+    (split,) = threads["first_lane"]["splits"]
+    assert split["warps"] == 10**6 and threads["first_lane"]["followed_warps"] < 1000
+
+
+def test_a_real_branch_is_told_from_predication(threads):
+    assert threads["alternate"]["splits"][0]["machine_code"] == "predicated"
+    assert threads["two_paths"]["splits"][0]["machine_code"] == "branch"
+
+
+def test_an_index_that_the_kernel_does_not_compute_is_not_shown(inspection):
+    assert "Thread 255 of block 3 writes p[258]." in view(inspection, "threads").replace("`", "")
+
+
+def test_output_that_depends_on_the_order_of_threads_is_not_shown(threads):
+    assert threads["tickets"]["printed"] is None
+
+
+def test_the_three_reductions_differ_in_each_iteration(threads):
+    names = ("sum_modulo", "sum_strided", "sum_sequential")
+
+    def column(kernel, key):
+        return [iteration[key] for iteration in threads[kernel]["loops"][0]["iterations"]]
+
+    halving = [128, 64, 32, 16, 8, 4, 2, 1]
+    assert [column(name, "active") for name in names] == [halving] * 3
+    assert (column("sum_modulo", "value"), column("sum_sequential", "value")) == (halving[::-1], halving)
+    assert column("sum_modulo", "divergent_warps") == [8, 8, 8, 8, 8, 4, 2, 1]
+    assert column("sum_strided", "bank_conflict") == [2, 4, 8, 8, 8, 4, 2, 1]
+    assert column("sum_sequential", "bank_conflict") == [1] * 8
+    # Nsight Compute counts no divergent branch in any of them.
+    assert {split["machine_code"] for name in names for split in threads[name]["splits"]} == {"predicated"}
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ("unsigned s = blockDim.x / 2; s > 0u; s >>= 1", [4, 2, 1]),
+        ("int i = 0;i < 3;++i", [0, 1, 2]),
+        ("int i = 2;i >= 1;i--", [2, 1]),
+        ("d = 1; d < blockDim.x; d = 2 * d", [1, 2, 4]),
+        ("int i = threadIdx.x; i < 8; i += 2", None),
+        ("int i = 0; i < 1000; ++i", None),
+    ],
+)
+def test_a_loops_variable_is_computed_from_its_header(header, values):
+    found = counter_values(header, {"blockDim.x": 8}, 16)
+    assert (found and found[1]) == values
 
 
 def test_a_small_launch_shows_what_each_thread_prints(threads):

@@ -5,15 +5,21 @@ from itertools import groupby
 
 from inspector.analysis.launch.concrete import ConcreteLaunch
 from inspector.analysis.session import Session
-from inspector.analysis.threads.launches import MOST_PRINTING_THREADS, LaunchThreads, Split, launch_threads
+from inspector.analysis.threads.divergence import Split
+from inspector.analysis.threads.launches import MOST_PRINTING_THREADS, LaunchThreads, launch_threads
 from inspector.analysis.threads.places import extents
+from inspector.model.architecture import WARP_SIZE
 from inspector.model.assumptions import sizes_text
+from inspector.model.device_findings import Race
 from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Block, Code, Group, Text
 from inspector.render.coverage import gap_text
+from inspector.render.findings import describe
 from inspector.render.views.launch.geometry import threads_equation
 from inspector.render.views.launch.grid_picture import grid_picture, touches_text
+from inspector.render.views.launch.iterations import iter_iterations
 from inspector.render.views.names import short_names
+from inspector.render.views.race_picture import race_picture
 from inspector.render.views.targets import for_each_target
 from inspector.render.words import (
     assumptions_line,
@@ -29,6 +35,10 @@ from inspector.render.words import (
 MOST_KERNELS = 24
 _MOST_SPLITS = 6
 _MOST_PRINTED_LINES = 256
+_MACHINE_CODE: dict[str | None, str] = {
+    "branch": "The machine code really branches there.",
+    "predicated": "The machine code is predicated there, and does not branch.",
+}
 
 
 def threads_view(inspection: Inspection) -> list[Block]:
@@ -45,7 +55,7 @@ def _iter_target(inspection: Inspection, target: Target) -> Iterator[Block]:
         for symbol, launches in groupby(
             launch_threads(Session.of(inspection), target), lambda each: each.kernel.symbol
         ):
-            parts = [(each.launch, tuple(_iter_launch(each, inspection.name, names[symbol]))) for each in launches]
+            parts = [(each.launch, tuple(_iter_launch(each, inspection, names[symbol]))) for each in launches]
             groups = tuple(Group(_launch_title(launch, inspection.name), blocks) for launch, blocks in parts)
             yield Group(f"`{names[symbol]}`", groups if len(parts) > 1 else parts[0][1], symbol=symbol)
 
@@ -55,14 +65,20 @@ def _launch_title(launch: ConcreteLaunch, main_file: str) -> str:
     return f"The launch on {line_text(launch.at, main_file)}{called}" if launch.at else "A launch"
 
 
-def _iter_launch(threads: LaunchThreads, main_file: str, name: str) -> Iterator[Block]:
-    launch = threads.launch
+def _iter_launch(threads: LaunchThreads, inspection: Inspection, name: str) -> Iterator[Block]:
+    launch, main_file = threads.launch, inspection.name
     yield Text(" ".join([_size(threads), *_iter_bounds_checks(threads, main_file)]), at=launch.at)
     if launch.assumed:
         yield Text(assumptions_line(launch.assumed), "muted")
     yield grid_picture(threads, name)
-    yield Text(_chosen(threads))
+    if chosen := _chosen(threads):
+        yield Text(chosen)
     yield from _iter_splits(threads, main_file)
+    for loop in threads.loops:
+        yield from iter_iterations(loop, launch.threads, main_file)
+    races = (each for each in inspection.findings if isinstance(each, Race) and threads.kernel.symbol in each.symbols)
+    for race in (race for race in races if race.launch_at == launch.at):
+        yield from (Text(describe(race).headline, "warning", race.at), race_picture(race))
     yield from _iter_printed(threads)
 
 
@@ -93,16 +109,16 @@ def _iter_bounds_checks(threads: LaunchThreads, main_file: str) -> Iterator[str]
 
 def _chosen(threads: LaunchThreads) -> str:
     launch, thread = threads.launch, threads.chosen
-    axes = zip("xyz", thread.block, launch.block, thread.thread_index(launch), extents(launch), strict=True)
+    axes = zip("xyz", thread.block, launch.block, thread.thread_index(launch), strict=True)
     sums = [
         f"{axis} = {block:,} \N{MULTIPLICATION SIGN} {size:,} + {index:,} = {block * size + index:,}"
-        for axis, block, size, index, extent in axes
-        if extent > 1 or axis == "x"
+        for axis, block, size, index in axes
+        if axis in threads.indexed_axes
     ]
-    touches = touches_text(threads.touches.get(thread.number, []))
-    start = "Among its accesses, it" if threads.touches_more else "It"
-    index = sentence(f"{thread_text(thread.indices(launch))} has global index {join(sums)}")
-    return sentences(index, touches and f"{start} {touches}.")
+    who, touches = thread_text(thread.indices(launch)), touches_text(threads.touches.get(thread.number, []))
+    subject = "it" if sums else who
+    does = f"among its accesses, {subject} {touches}" if threads.touches_more else f"{subject} {touches}"
+    return sentences(sentence(f"{who} has global index {join(sums)}") if sums else "", touches and sentence(does))
 
 
 def _iter_splits(threads: LaunchThreads, main_file: str) -> Iterator[Text]:
@@ -112,9 +128,8 @@ def _iter_splits(threads: LaunchThreads, main_file: str) -> Iterator[Text]:
     basis = []
     if len(splits) > _MOST_SPLITS:
         basis.append(f"Warps diverge at {count(len(splits) - _MOST_SPLITS, 'more branch', 'more branches')}.")
-    basis.append(
-        f"Simulated: {simulated:,} of {count(threads.warps, 'warp')}{'' if splits else ', with no divergence'}."
-    )
+    remark = "; the counts are extrapolated" * threads.is_extrapolated if splits else ", with no divergence"
+    basis.append(f"Simulated: {simulated:,} of {count(threads.warps, 'warp')}{remark}.")
     if gap := threads.coverage.first_gap("budget", "fault", "unsupported", "loop"):
         basis.append(sentence(gap_text(gap, main_file)))
     yield Text(" ".join(basis), "muted")
@@ -125,20 +140,23 @@ def _split(split: Split, threads: LaunchThreads, main_file: str) -> str:
     if split.ways is None:
         return f"Whether warps diverge {where} depends on run-time data."
     block = index_text(split.thread.indices(threads.launch).block)
+    if split.warps == threads.warps > 1:
+        warps = f"All {threads.warps:,} warps diverge"
+    else:
+        warps = f"{split.warps:,} of {count(threads.warps, 'warp')} diverge{'s' * (split.warps == 1)}"
     lanes = f"{split.ways[0]} of {sum(split.ways)} threads take{'s' if split.ways[0] == 1 else ''} one path"
-    more = "more" if threads.simulated_warps == threads.warps else "more simulated"
-    others = count(split.warps - 1, f"{more} warp diverges", f"{more} warps diverge")
-    first = (
-        f"Warp {split.thread.number // 32} of block {block} diverges {where}: {lanes}, and {split.ways[1]} the other."
+    return sentences(
+        f"{warps} {where}.",
+        f"In warp {split.thread.number // WARP_SIZE} of block {block}, {lanes}, and {split.ways[1]} the other.",
+        _MACHINE_CODE.get(split.machine_code, ""),
     )
-    return f"{first} {others} there." if split.warps > 1 else first
 
 
 def _iter_printed(threads: LaunchThreads) -> Iterator[Block]:
     if not threads.prints:
         return
     if threads.printed is None:
-        why = "it depends on run-time data"
+        why = "it depends on run-time data, on the order of threads, or on a bug"
         if threads.total > MOST_PRINTING_THREADS:
             why = f"the launch has more than {MOST_PRINTING_THREADS} threads"
         yield Text(f"The `printf` output is not shown, because {why}.", "muted")
