@@ -71,6 +71,7 @@ COMMAND_LINE_OPTIONS = (
         metavar="KIND[,KIND]",
         help=f"Exit with status 1 only for these kinds of change: {', '.join(KINDS)}.",
     ),
+    click.Option(["--run"], is_flag=True, help="Run both programs on the simulator, and use their launches and data."),
     click.Option(["--markdown"], is_flag=True, help="Print a short Markdown summary for a pull request."),
     click.Option(["--sizes"], is_flag=True, help="Compare the sizes of the two builds instead of their code."),
 )

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.selection import is_named
 from inspector.api.comparing import DiffInput, DiffOptions, compare_alone, compare_inputs
+from inspector.api.compiling import with_build_flags
 from inspector.api.diff_options import SideOptions
 from inspector.api.folders import comparable, files_to_compare, holds_many_inputs
 from inspector.api.inputs import is_source, own_headers, require_input
@@ -34,7 +35,9 @@ class DiffPath:
         cache: bool = True,
         compile_commands: Path | None = None,
         base: str | None = None,
+        runs: bool = False,
     ) -> None:
+        self._runs = runs
         self.path = request.path
         self.files_read: set[Path] = set()  # in the work tree; an output must not overwrite them
         self.inspections: list[Inspection] = []  # kept only if there are assumptions to validate
@@ -92,17 +95,29 @@ class DiffPath:
     def _inspect(self, path: Path, archs: tuple[str, ...], depth: Depth = Depth.SASS) -> Inspection:
         request = replace(self._request, path=path, archs=parse_archs(archs))
         read_options, commands = replace(self._read_options, depth=depth), self._compile_commands
+        finish = self._with_run if self._runs else lambda inspection, _: inspection
         if self._revision:
-            inspection = inspect_at(self._revision, request, read_options=read_options, compile_commands=commands)
+            inspection = inspect_at(self._revision, request, read_options, commands, finish)
         else:
             require_input(path)
             inspection = inspect_request(
                 request, cache=self._cache, read_options=read_options, compile_commands=commands
             )
             self.files_read.update((path, *own_headers(path, inspection)))
+            if self._runs and commands:
+                request, _ = with_build_flags(request, commands)
+            inspection = finish(inspection, request)
         if request.assumptions.words:
             self.inspections.append(inspection)
         return inspection
+
+    def _with_run(self, inspection: Inspection, request: Request) -> Inspection:
+        from inspector.api.running import inspection_with_run
+        from inspector.diff.trial.real_runs import LaunchRecorder
+
+        recorder, cache = LaunchRecorder(inspection.user_files), self._cache and not self._revision
+        observed = inspection_with_run(inspection, request, cache=cache, watch=recorder.watch)
+        return replace(observed, run=observed.run and recorder.attach_to(observed.run))
 
 
 def are_folders(old: DiffPath, new: DiffPath | None) -> bool:

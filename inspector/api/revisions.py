@@ -1,6 +1,7 @@
 """Inspects a file as it was at a git revision."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -32,10 +33,11 @@ def files_at(revision: Revision, folder: Path) -> list[Path]:
 def inspect_at(
     revision: Revision,
     request: Request,
-    *,
-    read_options: ReadOptions | None = None,
-    compile_commands: Path | None = None,
+    read_options: ReadOptions,
+    compile_commands: Path | None,
+    finish: Callable[[Inspection, Request], Inspection],
 ) -> Inspection:
+    """`finish` gets a source's inspection while the revision's files still exist."""
     original = request.path.parent.resolve() / request.path.name
     if original not in revision.blobs:
         raise InputError(f"{request.path} is not in revision {revision.name}, so there is nothing to compare it with.")
@@ -47,6 +49,7 @@ def inspect_at(
         if not is_source(moved.path):
             return inspect_request(replace(moved, flags=()), cache=False, read_options=read_options)
         inspection, untracked = _compile(revision, snapshot)
+        inspection = finish(inspection, moved)
         # Show the flags with the work tree's paths, as the user gave them.
         added = set(prepare_flags(moved).shown)
         own = (flag for flag in inspection.flags if flag not in added)

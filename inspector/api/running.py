@@ -48,15 +48,21 @@ def run_sources(
     return simulate_program(paths[0].name, units, requests[0], options, watch)
 
 
-def inspection_with_run(inspection: Inspection, request: Request, *, cache: bool = True) -> Inspection:
-    """Runs the inspected source in the working folder, without input, and takes its launches from that run."""
+def inspection_with_run(
+    inspection: Inspection, request: Request, *, cache: bool = True, watch: Watcher | None = None
+) -> Inspection:
+    """Runs the inspected source in the working folder, without input, and takes its launches from that run.
+
+    They are profiled, unless `watch` is given.
+    """
     if inspection.failed:
         return inspection
     if is_source(request.path) and not any(function.name == "main" for function in inspection.functions):
         return replace(inspection, notes=(*inspection.notes, Note(f"{inspection.name} was not run: it has no `main`.")))
     options = RunOptions(folder=Path.cwd(), seconds=request.timeout)
     profiler = _Profiler(inspection)
-    observed = with_run(inspection, run_sources([request.path], request, options, cache=cache, watch=profiler.watch))
+    run = run_sources([request.path], request, options, cache=cache, watch=watch or profiler.watch)
+    observed = with_run(inspection, run)
     return replace(observed, data_profiles=tuple(filter(None, profiler.profiles.values())))
 
 

@@ -1,6 +1,7 @@
 """cuinspect diff"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,7 @@ def diff(old: Path, new: Path | None, base: str | None, output: Path | None, set
         raise click.BadParameter(f"{output} must end in .html.", param_hint="-o")
     if given["markdown"] and (given["as_json"] or given["raw"]):
         raise click.UsageError("--markdown cannot be combined with --json or --raw.")
+    settings = replace(settings, runs=given["run"])
     page = Output(output) if output else None
     if page:
         page.require_not_among([old, new, settings.compile_commands])
@@ -81,7 +83,13 @@ def _side(path: Path, own: SideOptions, settings: Settings, base: str | None = N
 
     request, read_options = settings.request(path), settings.read_options()
     return DiffPath(
-        request, own, read_options, cache=settings.cache, compile_commands=settings.compile_commands, base=base
+        request,
+        own,
+        read_options,
+        cache=settings.cache,
+        compile_commands=settings.compile_commands,
+        base=base,
+        runs=settings.runs,
     )
 
 

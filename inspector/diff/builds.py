@@ -13,6 +13,7 @@ from inspector.diff.listing.sass import sass_listing
 from inspector.diff.machine_text import machine_text
 from inspector.diff.machine_verdicts import judge_machine_code, spread_calls
 from inspector.diff.named_pairs import NamedPair, iter_paired_sides, merge_steps
+from inspector.diff.outputs import compare_outputs
 from inspector.diff.pairing import pair_symbols
 from inspector.diff.prove.program import Program, programs_of
 from inspector.diff.prove.symbols import without_hashes
@@ -89,6 +90,7 @@ class _Step:
         )
         self.pairs = [(a or self.renames.get(b or ""), b) for a, b in self.pairs]
         self.new_findings = new_findings(old, new, {a: b for a, b in self.pairs if a and b})
+        self.output = compare_outputs(old.run, new.run) if old.run and new.run and old.run is not new.run else None
         self.judgements: dict[str, Judgement] = {}
         self.listings: dict[str, CodeChange] = {}
         self.trials: dict[str, Trial] = {}
@@ -108,7 +110,7 @@ class _Step:
         old_label, new_label = labels(self.old, self.new, name_arch)
         old, new = _build(self.old, old_label), _build(self.new, new_label)
         text = raw_diff(self.old, self.new, old_label, new_label, self.level) if raw else None
-        return Transition(old, new, self.level, kernels, text, new_findings=self.new_findings)
+        return Transition(old, new, self.level, kernels, text, new_findings=self.new_findings, output=self.output)
 
     def iter_notes(self) -> Iterator[Note]:
         for side in (self.old, self.new):
@@ -193,7 +195,11 @@ class _Step:
             if not self._trials_left:
                 return Trial.without_outcome(Obstacle("report_limit"))
             self._trials_left -= 1
-        return try_kernel((self.old, self.new), programs, self.user_files)
+        trial = try_kernel((self.old, self.new), programs, self.user_files)
+        is_same_output = self.output and self.output.outcome == "agrees" and not self.output.is_empty
+        if is_same_output and trial.obstacle and trial.obstacle.kind in ("parameters", "buffer_sizes"):
+            return Trial("agrees", trial.coverage, 1, is_by_output=True)
+        return trial
 
     def _sass_change(self, before: str, after: str) -> CodeChange | None:
         old, new = self.old.sass.get(before), self.new.sass.get(after)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from inspector.model.changes import Comparison, GateResult, KernelChange, Resource
+from inspector.model.changes import Comparison, GateResult, KernelChange, Resource, Transition
 
 
 def check_gate(comparison: Comparison, kinds: Sequence[str]) -> list[GateResult]:
@@ -25,10 +25,13 @@ def _check_findings(comparison: Comparison) -> GateResult:
 
 
 def _check_kernels(comparison: Comparison, kind: str) -> GateResult:
+    def programs(outcome: str | None) -> list[Transition]:
+        return [s for s in comparison.steps if kind == "differs" and s.output and s.output.outcome == outcome]
+
     return GateResult(
         kind,
-        failed=tuple(kernel for kernel in comparison.kernels if kind in kernel.consequences),
-        unchecked=tuple(kernel for kernel in comparison.kernels if _is_unchecked(kernel, kind)),
+        failed=(*(kernel for kernel in comparison.kernels if kind in kernel.consequences), *programs("differs")),
+        unchecked=(*(kernel for kernel in comparison.kernels if _is_unchecked(kernel, kind)), *programs(None)),
     )
 
 

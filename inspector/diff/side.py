@@ -20,6 +20,7 @@ from inspector.formats.ptx.outline import nvvm_version
 from inspector.model.changes import KernelStats, Level
 from inspector.model.findings import Finding, LaunchFails
 from inspector.model.program import Inspection, Kernel, Target
+from inspector.model.run import Run
 from inspector.model.source import Location
 
 
@@ -34,6 +35,12 @@ class Side:
         self.digests: dict[str, set[str | None]] = {}  # a library may hold several builds of one kernel
         for kernel in target.kernels:
             self.digests.setdefault(kernel.symbol, set()).add(kernel.code_digest)
+
+    @property
+    def run(self) -> Run | None:
+        """The program's run, if it was for this architecture."""
+        run = self.inspection.run
+        return run if run and run.arch in (None, self.target.arch) else None
 
     def is_kernel(self, symbol: str) -> bool:
         """Also true of a child kernel that -k did not select."""

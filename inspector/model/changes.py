@@ -33,6 +33,10 @@ class Line(Record):
     parts: tuple[int, ...] = ()  # the instruction's marked operands, by index
 
     @property
+    def is_barrier(self) -> bool:
+        return bool(self.at and self.instruction and self.instruction.opcode.lower().startswith("bar"))
+
+    @property
     def marked_parts(self) -> tuple[Span, ...]:
         """The spans to highlight. There are none if the whole line changed."""
         return () if self.marks == ((0, len(self.text)),) else self.marks
@@ -301,13 +305,15 @@ class KernelChange(Record):
 
     @property
     def removed_barriers(self) -> list[Location]:
-        """The old lines whose `__syncthreads` or `__syncwarp` the edit deleted."""
-        deleted = [line for line in self.code.lines if line.is_edited and not line.new_at] if self.code else []
-        return [
-            line.old_at
-            for line in deleted
-            if line.old_at and any(each.name.startswith("bar") and each.change < 0 for each in line.count_changes)
-        ]
+        """The old lines that had a `__syncthreads` or `__syncwarp`, if the new code has fewer."""
+        if not self.code:
+            return []
+        old, new = (
+            [line.at for row in self.code.rows if (line := getattr(row, side)) and line.is_barrier]
+            for side in ("old", "new")
+        )
+        gone = (line for line in self.code.lines if line.old_at in old and line.new_at not in new)
+        return [line.old_at for line in gone if line.old_at and (len(set(new)) < len(set(old)) or line.is_edited)]
 
     @property
     def consequences(self) -> list[str]:
@@ -337,6 +343,20 @@ class Build(Record):
     nvvm: str | None = None  # the version that made its PTX
 
 
+class OutputChange(Record):
+    """How the two programs' standard output and exit status compare."""
+
+    outcome: Literal["agrees", "differs"] | None
+    statuses: tuple[int | None, int | None] = (None, None)
+    line: int | None = None  # the first that differs
+    old: str | None = None  # None if the output ends before it
+    new: str | None = None
+    is_rounding_only: bool = False
+    is_empty: bool = False
+    timing_lines: int = 0  # that differ only in times or rates
+    reason: str = ""  # for no outcome
+
+
 class Transition(Record):
     """One step: an old build against a new one."""
 
@@ -348,6 +368,7 @@ class Transition(Record):
     file: str | None = None  # within the folders that were compared
     error: str | None = None  # why that file could not be compared
     new_findings: tuple[Finding, ...] | None = None  # including those of host code. None if a side has no source
+    output: OutputChange | None = None  # with `--run`
 
     @property
     def title(self) -> str:
@@ -363,7 +384,7 @@ class GateResult(Record):
     """The outcome of one kind of `--fail-on`."""
 
     kind: str
-    failed: tuple[KernelChange | Finding, ...]
+    failed: tuple[KernelChange | Finding | Transition, ...]
     unchecked: tuple[KernelChange | Transition, ...]  # those for which it could not be evaluated, which also fails
 
 

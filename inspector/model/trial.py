@@ -66,13 +66,13 @@ class Difference(Record):
 
     @property
     def is_rounding_only(self) -> bool:
-        return self.mismatch is not None and self.mismatch.is_rounding_only
+        return self.hazard is None and self.mismatch is not None and self.mismatch.is_rounding_only
 
     @property
     def at(self) -> Location | None:
-        if self.mismatch:
-            return self.mismatch.stored_at[1] or self.mismatch.stored_at[0]
-        return self.hazard.at if self.hazard else None
+        if self.hazard:
+            return self.hazard.at
+        return (self.mismatch.stored_at[1] or self.mismatch.stored_at[0]) if self.mismatch else None
 
 
 class Obstacle(Record):
@@ -88,6 +88,7 @@ class Obstacle(Record):
         "faults",
         "buffer_sizes",
         "clock",
+        "stopped",
         "coverage",
     ]
     subject: str = ""
@@ -102,6 +103,8 @@ class Trial(Record):
     difference: Difference | None = None
     obstacle: Obstacle | None = None
     is_invented: bool = False  # the source has no launch of the kernel
+    is_real_data: bool = False  # the launches are those of the programs' runs
+    is_by_output: bool = False  # the buffers cannot be compared, but the programs print the same
     common_hazard: Hazard | None = None  # both sides have it on every input, so the results are those of lockstep
     sample: tuple[int, int] | None = None  # the blocks that were simulated and the grid's, if it was too large
     unchecked: tuple[str, ...] = ()  # `__builtin_assume` conditions that the input may violate

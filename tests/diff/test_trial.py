@@ -55,6 +55,65 @@ def test_a_difference_names_its_launch_and_its_line(tried, name, line, words):
     assert words in tried[name]["summary"]
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("overrunning", "accesses `tile` out of bounds"),
+        ("waiting_too_little", "data race on `stages`"),
+        ("warp_tail", "data race on `sums`"),
+        ("long_loop", "The results differ"),
+        ("converted", "was -9,223,372,036,854,775,808 and is now 0"),
+        ("printing", "The printed output differs"),
+        ("half_masked", "passes the wrong mask"),
+    ],
+)
+def test_a_planted_bug_differs(tried, name, words):
+    assert (tried[name]["trial"]["outcome"], tried[name]["trial"]["rounding_only"]) == ("differs", False)
+    assert words in tried[name]["summary"]
+
+
+def test_a_race_comes_with_the_values_that_it_caused(tried):
+    trial = tried["warp_tail"]["trial"]
+    assert (trial["old_value"], trial["new_value"]) == (2016, 63)  # as on an H200
+
+
+def test_a_removed_barrier_is_named_though_another_remains(tried):
+    line = SOURCE.read_text().partition("PICK(__syncthreads(), (void)0)")[0].count("\n") + 1
+    assert f"removed the barrier on line {line} " in tried["unguarded"]["summary"]
+
+
+def test_both_sides_of_a_common_race_are_compared_in_lockstep(tried):
+    assert tried["both_racing"]["trial"]["outcome"] == "agrees"
+    assert "compared with warps in lockstep" in tried["both_racing"]["summary"]
+
+
+def test_a_broken_launch_of_identical_code_is_a_new_finding(tried):
+    assert (tried["launched_too_large"]["verdict"], tried["launched_too_large"]["old"]["findings"]) == ("identical", [])
+    assert [finding["kind"] for finding in tried["launched_too_large"]["new"]["findings"]] == ["launch_fails"]
+    assert "findings" in tried["launched_too_large"]["consequences"]
+
+
+def test_an_access_whose_cost_changed_is_reported_on_its_line(tried):
+    padded = tried["keeps_padded"]["accesses"][-1]
+    assert (padded["old"], padded["summary"][:9]) == ({"cost": 8, "ideal": 1}, f"line {padded['line']}: ")
+    assert "8-way bank conflict → " in tried["keeps_padded"]["summary"]
+
+
+def test_a_debug_build_differs_in_rounding_because_it_fuses_nothing():
+    source = "__global__ void k(float *out, float a, float b, unsigned short n, float c) { *out = a * (c + b * n); }"
+    old, new = (inspector.inspect_source(source, archs=["90"], flags=flags) for flags in ([], ["-G"]))
+    assert inspector.compare(old, new).kernels[0].trial.difference.is_rounding_only
+
+
+def test_no_correct_optimisation_differs_except_in_rounding():
+    path = SOURCE.with_name("optimisations.cu")
+    comparison = inspector.compare(*(inspector.inspect(path, archs=["90"], flags=flags) for flags in ([], ["-DNEW"])))
+    kernels = [each for each in comparison.kernels if each.kind == "kernel"]
+    assert len(kernels) >= 30
+    assert [each.name for each in kernels if each.is_broken or not each.outcome] == []
+    assert [each.name for each in kernels if each.outcome == "differs" and "_reordered" not in each.name] == []
+
+
 def test_only_a_changed_kernel_has_an_outcome(tried):
     assert (tried["mark"]["verdict"], tried["mark"]["trial"]["outcome"]) == ("changed", None)
     assert trials(kernel("add.s32 %r9, %r1, %r2;"), kernel("add.s32 %r9, %r2, %r1;")) == {"k": None}
@@ -66,6 +125,11 @@ def test_the_stored_changes_differ(path):
 
 
 OUTCOMES = {
+    "a product that ptxas fuses": (
+        "agrees",
+        FLOATS + "mul.f32 %r6, %r3, %r4; add.f32 %r9, %r6, %r5;",
+        FLOATS + "fma.rn.f32 %r9, %r3, %r4, %r5;",
+    ),
     "a product that ptxas may not fuse": (
         "differs",
         FLOATS + "mul.rn.f32 %r6, %r3, %r4; add.rn.f32 %r9, %r6, %r5;",

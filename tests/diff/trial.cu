@@ -1,4 +1,7 @@
 // Each kernel is built with and without -DNEW. Those named keeps_* compute the same either way.
+#include <cstdio>
+#include <cuda_pipeline.h>
+
 #ifdef NEW
 #define PICK(old, new) new
 #define UNROLL _Pragma("unroll 4")
@@ -83,6 +86,7 @@ __global__ void unguarded(const int *in, int *out) {
     stage[threadIdx.x] = in[threadIdx.x];
     PICK(__syncthreads(), (void)0);
     out[threadIdx.x] = stage[63 - threadIdx.x];
+    __syncthreads();
 }
 
 __constant__ int table[4] = {1, 2, 3, PICK(4, 5)};
@@ -91,7 +95,63 @@ __global__ void tabled(int *out) { out[threadIdx.x] = table[threadIdx.x & 3]; }
 __device__ __noinline__ void mark(int *out) { out[5] = PICK(7, 8); }
 __global__ void calling(int *out) { mark(out); }
 
-void launch(float *x, int *y) {
+__global__ void overrunning(const int *in, int *out) {
+    __shared__ int tile[32];
+    tile[threadIdx.x] = in[threadIdx.x];
+    __syncthreads();
+    for (int k = 0; PICK(k < 32, k <= 32); ++k) out[threadIdx.x] += tile[k];
+}
+
+__global__ void waiting_too_little(const int *in, int *out) {
+    __shared__ int stages[2][32];
+    for (int k = 0; k < 2; ++k) {
+        __pipeline_memcpy_async(&stages[k][threadIdx.x], in + 32 * k + threadIdx.x, sizeof(int));
+        __pipeline_commit();
+    }
+    __pipeline_wait_prior(PICK(1, 2));
+    out[threadIdx.x] = stages[0][threadIdx.x];
+    __pipeline_wait_prior(0);
+}
+
+__global__ void warp_tail(int *out) {
+    __shared__ int sums[64];
+    sums[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    PICK(volatile, ) int *own = sums + threadIdx.x;
+    if (threadIdx.x < 32)
+        for (int step = 32; step; step /= 2) *own += own[step];
+    if (threadIdx.x == 0) *out = *own;
+}
+
+__global__ void long_loop(float *x) {
+    float value = x[threadIdx.x];
+    for (int k = 0; k < 20000; ++k) value = value * 0.999f + 1;
+    x[threadIdx.x] = PICK(value, -value);
+}
+
+__global__ void converted(const float *x, long long *y) {
+    float root = sqrtf(x[threadIdx.x]);
+    y[threadIdx.x] = PICK(false, root != root) ? 0 : (long long)root;
+}
+
+__global__ void printing() { printf("%d\n", PICK(threadIdx.x, threadIdx.x + 1)); }
+
+__global__ void half_masked(int *x) { x[threadIdx.x] = __shfl_xor_sync(PICK(~0u, 0xffff), x[threadIdx.x], 1); }
+
+__global__ void both_racing(const int *in, int *out) {
+    __shared__ int cells[PICK(32, 33)];
+    cells[threadIdx.x] = in[threadIdx.x];
+    out[threadIdx.x] = cells[31 - threadIdx.x];
+}
+
+__global__ void launched_too_large(int *x) { x[threadIdx.x] = 1; }
+
+void launch(float *x, int *y, int *z) {
+    overrunning<<<1, 32>>>(y, z);
+    waiting_too_little<<<1, 32>>>(y, z);
+    warp_tail<<<1, 64>>>(y);
+    both_racing<<<1, 32>>>(y, z);
+    launched_too_large<<<1, PICK(1024, 2048)>>>(y);
     keeps_padded<<<1, dim3(16, 16)>>>(x, x + 256);
     unguarded<<<1, 64>>>(y, y);
 }

@@ -1,18 +1,28 @@
 """What a run did wrong, whatever its results: races, overruns, faults and the like."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Collection, Iterator
 
-from inspector.diff.trial.subject import Subject
 from inspector.formats.names import parse_name
+from inspector.ir.operations import Operation
+from inspector.model.code import user_line
+from inspector.model.source import Location
 from inspector.model.trial import Hazard, HazardKind
 from inspector.sim import launch
-from inspector.sim.events import Event, Observer
-from inspector.sim.memory import Region
-from inspector.sim.observers.bounds import BoundsCheck, Overrun
-from inspector.sim.observers.races import RaceCheck, RacingPair
-from inspector.sim.values import Value
+from inspector.sim.observers.barriers import BarrierCheck
+from inspector.sim.observers.bounds import BoundsCheck
+from inspector.sim.observers.check import AccessWitness, Check
+from inspector.sim.observers.masks import MaskCheck
+from inspector.sim.observers.races import RaceCheck
+from inspector.sim.observers.uninitialized import UninitializedCheck
 
+# Causes come before their effects: an overrun explains a race or a fault better than the reverse.
+_CHECKS: dict[HazardKind, type[Check]] = {
+    "out_of_bounds": BoundsCheck,
+    "bad_mask": MaskCheck,
+    "divergent_barrier": BarrierCheck,
+    "race": RaceCheck,
+    "uninitialized": UninitializedCheck,
+}
 _FAULTS: dict[type, HazardKind] = {
     launch.IllegalAddressError: "illegal_address",
     launch.MisalignedAddressError: "misaligned",
@@ -22,33 +32,31 @@ _FAULTS: dict[type, HazardKind] = {
 }
 
 
-class _UninitializedUses(Observer):
+class HazardChecks:
+    """Unlike a finding, a hazard gets no explanation, which would take further simulations."""
+
     def __init__(self) -> None:
-        self.first: Event | None = None
+        self._checks = {kind: check() for kind, check in _CHECKS.items()}
+        self.observers = list(self._checks.values())
 
-    def on_uninitialized_use(self, event: Event, use: Literal["branch", "address", "value"], value: Value) -> None:
-        self.first = self.first or event
-
-
-class HazardCheckers:
-    def __init__(self) -> None:
-        self._bounds, self._uninitialized = BoundsCheck(), _UninitializedUses()
-        self._races = RaceCheck()
-        self.observers = [self._bounds, self._races, self._uninitialized]
-
-    def iter_hazards(self, outcome: launch.Outcome, subject: Subject) -> Iterator[Hazard]:
-        """Causes come before their effects: an overrun explains a race or a fault better than the reverse."""
-        for overrun in (each.nearest for each in self._bounds.found.values() if isinstance(each, Overrun)):
-            at = subject.line_of(overrun.operation, overrun.callers)
-            yield Hazard("out_of_bounds", at, overrun.region.space, _name(overrun.region))
-        for race in (each for each in self._races.found.values() if isinstance(each, RacingPair)):
-            first, second = (subject.line_of(each.operation, each.callers) for each in (race.first, race.second))
-            yield Hazard("race", second, race.second.region.space, _name(race.second.region), first)
-        if use := self._uninitialized.first:
-            yield Hazard("uninitialized", subject.line_of(use.operation, use.callers))
+    def iter_hazards(self, outcome: launch.Outcome, user_files: Collection[str] | None) -> Iterator[Hazard]:
+        for kind, check in self._checks.items():
+            for observation in check.found.values():
+                witnesses = observation.witnesses
+                first, last = (line_of(w.operation, w.callers, user_files) for w in (witnesses[0], witnesses[-1]))
+                if isinstance(access := witnesses[-1], AccessWitness):
+                    region = access.region
+                    name = parse_name(region.name).base if region.is_variable else region.name
+                    yield Hazard(kind, last, region.space, name, first)
+                else:
+                    yield Hazard(kind, first)
         if (stop := outcome.stop) and type(stop) in _FAULTS:
-            yield Hazard(_FAULTS[type(stop)], subject.line_of(stop.operation, stop.callers))
+            yield Hazard(_FAULTS[type(stop)], line_of(stop.operation, stop.callers, user_files))
 
 
-def _name(region: Region) -> str:
-    return parse_name(region.name).base if region.is_variable else region.name
+def line_of(
+    operation: Operation | None, callers: tuple[Operation, ...], user_files: Collection[str] | None
+) -> Location | None:
+    """The innermost line in the user's files."""
+    chain = filter(None, (operation, *reversed(callers)))
+    return next(filter(None, (user_line(each.instruction.origin, user_files) for each in chain)), None)

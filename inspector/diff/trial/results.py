@@ -8,17 +8,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.diff.trial.data import Element, element_of, is_float
-from inspector.diff.trial.runner import Array, Run
+from inspector.diff.trial.hazards import line_of
+from inspector.diff.trial.runner import Array, Result, Write
 from inspector.diff.trial.subject import Subject
 from inspector.ir.operations import Operation
-from inspector.model.trial import Mismatch
-from inspector.sim.events import Access
+from inspector.model.trial import Difference, Mismatch, TrialLaunch
 
 _ROUNDING_ULPS = {2: 8, 4: 1 << 10, 8: 1 << 20}  # by the size of a float: the error that reordered sums can build up
 _FLOAT_TYPES = {"f16": "half", "bf16": "bfloat16", "f32": "float", "f64": "double"}
 
 
-def iter_mismatches(runs: Sequence[Run], subjects: Sequence[Subject], *, is_sample: bool) -> Iterator[Mismatch]:
+def first_difference(
+    runs: Sequence[Result], subjects: Sequence[Subject], launches: tuple[TrialLaunch, ...], *, is_sample: bool = False
+) -> Difference | None:
+    """A hazard that only one side has, and the most serious mismatch, if there is either."""
+    is_complete = not any(run.outcome.stop for run in runs)
+    mismatches = _iter_mismatches(runs, subjects, is_sample) if is_complete else ()
+    mismatch = min(mismatches, key=lambda each: each.is_rounding_only, default=None)
+    for side in (1, 0):
+        others = {hazard.category for hazard in runs[1 - side].hazards}
+        if own := next((hazard for hazard in runs[side].hazards if hazard.category not in others), None):
+            return Difference(launches, mismatch, own, is_hazard_new=side == 1)
+    return Difference(launches, mismatch) if mismatch else None
+
+
+def _iter_mismatches(runs: Sequence[Result], subjects: Sequence[Subject], is_sample: bool) -> Iterator[Mismatch]:
     """At most one for each array. If only some blocks ran, only the elements that both sides stored are compared."""
     old, new = runs
     for key, after in new.arrays.items():
@@ -32,20 +46,20 @@ def iter_mismatches(runs: Sequence[Run], subjects: Sequence[Subject], *, is_samp
         yield Mismatch(None, 0, next(iter(lost), None), next(iter(gained), None), max(lost.total(), gained.total()))
 
 
-def uses_atomic_results(run: Run) -> bool:
+def _uses_atomic_results(run: Result) -> bool:
     """If so, what a thread does can depend on the order in which atomics happen to execute."""
     results = {register for each in run.executed if each.opcode.base == "atom" for register in each.results}
     return bool(results) and any(register in results for each in run.executed for register in each.uses)
 
 
 class _ArrayPair:
-    def __init__(self, arrays: Sequence[Array], runs: Sequence[Run], subjects: Sequence[Subject]) -> None:
+    def __init__(self, arrays: Sequence[Array], runs: Sequence[Result], subjects: Sequence[Subject]) -> None:
         self._arrays, self._runs, self._subjects = arrays, runs, subjects
         self._start = max(array.start for array in arrays)
-        self._size = max(0, min(array.start + array.size for array in arrays) - self._start)
+        self._size = max(0, min(array.start + array.contents.size for array in arrays) - self._start)
 
     def first_mismatch(self, is_sample: bool) -> Mismatch | None:
-        old, new = (array.storage.data[self._start - array.start :][: self._size] for array in self._arrays)
+        old, new = (array.contents[self._start - array.start :][: self._size] for array in self._arrays)
         differs = old != new
         if is_sample:
             differs &= self._stored(self._arrays[0]) & self._stored(self._arrays[1])
@@ -55,7 +69,7 @@ class _ArrayPair:
         length = self._size // element.itemsize * element.itemsize
         indexes = np.unique(np.flatnonzero(differs[:length]) // element.itemsize)
         old_values, new_values = (side[:length].view(element)[indexes] for side in (old, new))
-        if all(map(uses_atomic_results, self._runs)) and _is_permutation(old_values, new_values):
+        if all(map(_uses_atomic_results, self._runs)) and _is_permutation(old_values, new_values):
             return None
         is_equal = np.zeros(indexes.size, bool)
         is_rounding = is_equal
@@ -78,7 +92,7 @@ class _ArrayPair:
             count=int((~is_equal).sum()),
             is_rounding_only=bool(is_rounding.all()),
             stored_at=tuple(
-                subject.line_of(write.operation, write.callers) if write else None
+                line_of(write.operation, write.callers, subject.user_files) if write else None
                 for subject, write in zip(self._subjects, writers, strict=True)
             ),
             is_stored=tuple(write is not None for write in writers),
@@ -86,9 +100,9 @@ class _ArrayPair:
 
     def _stored(self, array: Array) -> NDArray[np.bool_]:
         """The bytes that plain stores wrote. An atomic's total depends on the blocks that did not run."""
-        mask = np.zeros(array.size, bool)
+        mask = np.zeros(array.contents.size, bool)
         for write in array.writes:
-            mask[write.offsets[:, None] + np.arange(write.size)] = write.kind == "store"
+            mask[write.offsets[:, None] + np.arange(write.size)] = not write.is_atomic
         return mask[self._start - array.start :][: self._size]
 
     def _element(self, position: int) -> Element:
@@ -119,7 +133,7 @@ def _stored_type(store: Operation, subject: Subject) -> str:
     return ""
 
 
-def _last_write(array: Array, offset: int, size: int) -> Access | None:
+def _last_write(array: Array, offset: int, size: int) -> Write | None:
     position = offset - array.start
     covering = (
         w for w in reversed(array.writes) if ((w.offsets < position + size) & (position < w.offsets + w.size)).any()
@@ -132,7 +146,7 @@ def _is_permutation(old: NDArray[Any], new: NDArray[Any]) -> bool:
     return np.array_equal(np.sort(old.view(bits)), np.sort(new.view(bits)))
 
 
-def _has_float_atomics(run: Run) -> bool:
+def _has_float_atomics(run: Result) -> bool:
     return any(each.opcode.base in ("atom", "red") and "f" in each.opcode.type for each in run.executed)
 
 

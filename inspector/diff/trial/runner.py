@@ -6,25 +6,33 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inspector.diff.trial.buffers import Buffer, declared_element, module_variables
 from inspector.diff.trial.data import Data, Element, initial_bytes
-from inspector.diff.trial.hazards import HazardCheckers
+from inspector.diff.trial.hazards import HazardChecks
 from inspector.diff.trial.inputs import Pointer, SideLaunch, Value
 from inspector.diff.trial.subject import Subject
 from inspector.ir.operations import Operation
-from inspector.lift.functions import function_of
 from inspector.model.trial import Hazard
 from inspector.sim.events import Access, Event, Observer
-from inspector.sim.images import PtxImage
 from inspector.sim.launch import Budget, Launch, Outcome, StopError
-from inspector.sim.memory import Memory, Region
+from inspector.sim.memory import Region
 from inspector.sim.observers.endless import EndlessLoopDetector
 from inspector.sim.observers.output import OutputCollector
 from inspector.sim.simulator import simulate
 from inspector.sim.storage import Bytes, padded
+from inspector.sim.values import Indexes
 
 _LARGEST_COUNTER = 16  # bytes. A larger variable without an initial value is taken for an input that the host fills
+
+
+class Write(NamedTuple):
+    operation: Operation
+    callers: tuple[Operation, ...]
+    is_atomic: bool
+    offsets: Indexes
+    size: int
 
 
 class Array(NamedTuple):
@@ -32,10 +40,9 @@ class Array(NamedTuple):
 
     name: str
     element: Element | None
-    start: int  # the offset of the storage's first byte
-    size: int
-    storage: Bytes
-    writes: list[Access]
+    start: int  # the offset of the first byte
+    contents: NDArray[np.uint8]
+    writes: list[Write]
 
 
 class OutsideWindowError(StopError):
@@ -47,7 +54,7 @@ class OutsideWindowError(StopError):
 
 
 @dataclass
-class Run:
+class Result:
     outcome: Outcome
     executed: set[Operation]
     printed: list[str]
@@ -55,10 +62,10 @@ class Run:
     arrays: dict[str, Array] = field(default_factory=dict)
 
 
-class _Recorder(Observer):
+class Recorder(Observer):
     def __init__(self, windows: Mapping[Region, tuple[Buffer, int | None]]) -> None:
         self.executed: set[Operation] = set()
-        self.writes: defaultdict[Region | None, list[Access]] = defaultdict(list)
+        self.writes: defaultdict[Region | None, list[Write]] = defaultdict(list)
         self._windows = windows
 
     def on_execute(self, event: Event, operations: Sequence[Operation], times: int) -> None:
@@ -74,7 +81,9 @@ class _Recorder(Observer):
             if offsets.size:
                 raise OutsideWindowError(access, buffer, int(offsets[np.abs(offsets).argmax()]))
         if access.kind != "load" and access.space == "global" and (valid := access.valid()):
-            self.writes[access.region].append(valid)
+            self.writes[access.region].append(
+                Write(valid.operation, valid.callers, valid.kind != "store", valid.offsets, valid.size)
+            )
 
 
 class Runner:
@@ -82,19 +91,18 @@ class Runner:
 
     def __init__(self, subject: Subject, buffers: Mapping[str, Buffer]) -> None:
         self.subject, self._buffers = subject, buffers
-        self._memory = Memory(is_concrete=True)
-        self._image = PtxImage(subject.program.symbols.module, self._memory, function_of)
+        self._image, self._memory = subject.image, subject.image.memory
         self._endless_loops = EndlessLoopDetector(subject.functions)
         self._variables = dict(sorted(module_variables(subject).items()))
 
-    def run(self, launch: SideLaunch, data: Data, work: float, blocks: Sequence[int] | None) -> Run:
+    def run(self, launch: SideLaunch, data: Data, work: float, blocks: Sequence[int] | None) -> Result:
         pointers = [value for value in launch.values.values() if isinstance(value, Pointer)]
         used = {pointer.buffer for pointer in pointers}
         regions = {key: self._place(key, launch.buffer_bytes.get(key), data) for key in self._buffers if key in used}
-        recorder = _Recorder(
+        recorder = Recorder(
             {region: (self._buffers[key], launch.buffer_bytes.get(key)) for key, region in regions.items()}
         )
-        output, checkers = OutputCollector(), HazardCheckers()
+        output, checkers = OutputCollector(), HazardChecks()
         try:
             variables = self._reset_variables(data)
         except StopError as stop:
@@ -108,8 +116,8 @@ class Runner:
                 blocks=blocks,
                 budget=Budget(work),
             )
-        hazards = list(checkers.iter_hazards(outcome, self.subject))
-        run = Run(outcome, recorder.executed, [line.text for line in output.printed], hazards)
+        hazards = list(checkers.iter_hazards(outcome, self.subject.user_files))
+        run = Result(outcome, recorder.executed, [line.text for line in output.printed], hazards)
         for key, region in regions.items():
             buffer = self._buffers[key]
             run.arrays[key] = _array(buffer.name, buffer.element, region, region.start - buffer.address, recorder)
@@ -150,6 +158,6 @@ class Runner:
         return arguments
 
 
-def _array(name: str, element: Element | None, region: Region, start: int, recorder: _Recorder) -> Array:
+def _array(name: str, element: Element | None, region: Region, start: int, recorder: Recorder) -> Array:
     assert isinstance(region.storage, Bytes)
-    return Array(name, element, start, region.size or 0, region.storage, recorder.writes[region])
+    return Array(name, element, start, region.storage.data[: region.size], recorder.writes[region])

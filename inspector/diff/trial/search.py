@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 
 import numpy as np
@@ -14,12 +14,15 @@ from inspector.diff.trial.assumptions import evaluate_condition, iter_assumed_co
 from inspector.diff.trial.buffers import make_buffers
 from inspector.diff.trial.data import Data, Style
 from inspector.diff.trial.fields import match_fields
+from inspector.diff.trial.hazards import line_of
 from inspector.diff.trial.inputs import Pointer, SideLaunch, TestInput
 from inspector.diff.trial.invented_launches import InventedLaunches
-from inspector.diff.trial.results import iter_mismatches
-from inspector.diff.trial.runner import OutsideWindowError, Run, Runner
+from inspector.diff.trial.real_runs import try_recorded_launches
+from inspector.diff.trial.results import first_difference
+from inspector.diff.trial.runner import OutsideWindowError, Result, Runner
 from inspector.diff.trial.source_launches import SourceLaunch, source_launches
 from inspector.diff.trial.subject import Subject
+from inspector.ir.operations import Operation
 from inspector.model.trial import Difference, Hazard, Obstacle, Trial, TrialLaunch
 from inspector.sim.launch import BudgetExceededError, UnsupportedError
 
@@ -45,6 +48,8 @@ def try_kernel(sides: Sequence[Side], programs: Sequence[Program], user_files: C
         return Trial.without_outcome(Obstacle("unsupported", unread))
     fields = match_fields((old, new), [program.ir for program in programs])
     subjects = [Subject(*parts, user_files) for parts in zip(sides, programs, fields, strict=True)]
+    if trial := try_recorded_launches(subjects):
+        return trial
     launches = source_launches(subjects)
     needed = [{f.key for f in subject.fields if f.kind == "pointer" or not launches} for subject in subjects]
     if needed[0] != needed[1]:
@@ -66,7 +71,8 @@ class _Search:
         self._is_quick = is_other_compiler(subjects[0].side, subjects[1].side)
         self._conditions = [list(iter_assumed_conditions(subject)) for subject in subjects]
         self._unchecked_conditions: dict[str, None] = {}
-        self._executed: list[set[object]] = [set(), set()]
+        self._executed: list[set[Operation]] = [set(), set()]
+        self._coverage = 0.0
         self._work = 0.0
         self._compared = 0
         self._clean = 0  # of those compared, the inputs on which neither side had a hazard
@@ -78,11 +84,6 @@ class _Search:
         self._obstacles: Counter[Obstacle] = Counter()
 
     @property
-    def _coverage(self) -> float:
-        pairs = zip(self._executed, self._subjects, strict=True)
-        return min(len(done.intersection(each.operations)) / max(len(each.operations), 1) for done, each in pairs)
-
-    @property
     def _is_decided(self) -> bool:
         """After a difference in rounding, the search goes on for a real one."""
         if self._difference and not self._difference.is_rounding_only:
@@ -90,7 +91,7 @@ class _Search:
         return any(obstacle.kind == "unsupported" and times >= 3 for obstacle, times in self._obstacles.items())
 
     def result(self) -> Trial:
-        coverage = math.floor(1000 * self._coverage) / 1000
+        coverage = self._coverage
         trial = Trial(None, coverage, self._compared, is_invented=self._is_invented, sample=self._sample)
         if not self._clean:
             trial = replace(trial, common_hazard=self._common_hazard)
@@ -168,11 +169,11 @@ class _Search:
         self._unchecked_conditions.update((condition, None) for condition in results if results[condition] is None)
         return False not in results.values()
 
-    def _run_both(self, test: TestInput, work: float, *, is_sample: bool) -> list[Run] | None:
+    def _run_both(self, test: TestInput, work: float, *, is_sample: bool) -> list[Result] | None:
         """None if a side takes too long. Both sides start again whenever a buffer has to grow."""
         if not is_sample and any(math.prod((*each.grid, *each.block)) > _MAX_THREADS for each in test.launches):
             return None
-        runs: list[Run] = []
+        runs: list[Result] = []
         while len(runs) < 2:
             launch = test.launches[len(runs)]
             blocks = range(_sampled_blocks(launch)) if is_sample else None
@@ -186,64 +187,58 @@ class _Search:
             runs = [] if has_grown else [*runs, run]
         return runs
 
-    def _judge(self, test: TestInput, runs: Sequence[Run], is_sample: bool) -> Obstacle | None:
+    def _judge(self, test: TestInput, runs: Sequence[Result], is_sample: bool) -> Obstacle | None:
         """Records what one input shows, or returns why it shows nothing."""
         stops = [run.outcome.stop for run in runs]
         for stop in stops:
             if isinstance(stop, UnsupportedError):
                 return Obstacle("unsupported", stop.what)
-        hazards = [list(self._iter_hazards(*parts)) for parts in zip(runs, self._subjects, test.launches, strict=True)]
+        for run, subject, launch in zip(runs, self._subjects, test.launches, strict=True):
+            if isinstance(stop := run.outcome.stop, OutsideWindowError):
+                # No window can hold this access. That is a hazard only if the other side stays within its own.
+                at = line_of(stop.operation, stop.callers, subject.user_files)
+                is_known = launch.buffer_bytes or self._is_quick
+                run.hazards = [] if is_known else [Hazard("stray_access", at, "global", stop.buffer.name)]
+        hazards = [run.hazards for run in runs]
         if all(stops) or any(stop and not own for stop, own in zip(stops, hazards, strict=True)):
             return Obstacle("faults")
         if test.is_aliased and any(hazards):
             return Obstacle("faults")
         launches = tuple(map(_launch_record, self._subjects, test.launches))
+        difference = first_difference(runs, self._subjects, launches, is_sample=is_sample)
         # An invented input on which the old side misbehaves probably breaks a precondition of the kernel.
         is_valid = not (hazards[0] and (hazards[1] or test.is_invented))
-        for side in (1, 0):
-            others = {hazard.category for hazard in hazards[1 - side]}
-            if own := next((hazard for hazard in hazards[side] if hazard.category not in others), None):
-                difference = Difference(launches, hazard=own, is_hazard_new=side == 1)
-                is_certain = side == 1 and not test.is_invented
-                is_explicit = own.kind in ("trap", "assertion", "deadlock") and not hazards[1 - side]
-                self._record(difference, runs, is_valid=is_valid or is_certain or is_explicit)
-                return None
+        if difference and difference.hazard:
+            is_certain = difference.is_hazard_new and not test.is_invented
+            is_explicit = difference.hazard.kind in ("trap", "assertion", "deadlock") and not all(hazards)
+            self._record(difference, runs, is_valid=is_valid or is_certain or is_explicit)
+            return None
         if any(stops):
             return Obstacle("faults")
-        mismatches = sorted(
-            iter_mismatches(runs, self._subjects, is_sample=is_sample), key=lambda m: m.is_rounding_only
-        )
-        if mismatches and (doubt := _doubt_about(test, runs, has_hazards=not is_valid)):
+        if difference and (doubt := _doubt_about(test, runs, has_hazards=not is_valid)):
             return doubt
         if hazards[0]:
             self._common_hazard = self._common_hazard or hazards[1][0]
         if is_sample:
             self._sample = _sampled_blocks(test.launches[1]), math.prod(test.launches[1].grid)
-        self._record(Difference(launches, mismatches[0]) if mismatches else None, runs, is_valid=is_valid)
+        self._record(difference, runs, is_valid=is_valid)
         return None
 
-    def _iter_hazards(self, run: Run, subject: Subject, launch: SideLaunch) -> Iterator[Hazard]:
-        stop = run.outcome.stop
-        if not isinstance(stop, OutsideWindowError):
-            yield from run.hazards
-        elif not launch.buffer_bytes and not self._is_quick:
-            # No window can hold this access. That is a hazard only if the other side stays within its own.
-            yield Hazard("stray_access", subject.line_of(stop.operation, stop.callers), "global", stop.buffer.name)
-
-    def _record(self, difference: Difference | None, runs: Sequence[Run], *, is_valid: bool) -> None:
+    def _record(self, difference: Difference | None, runs: Sequence[Result], *, is_valid: bool) -> None:
         if difference and not is_valid:
             self._suspect = self._suspect or difference
             return
         self._compared += 1
         self._clean += is_valid
         self._has_output |= any(array.writes for array in runs[1].arrays.values()) or bool(runs[1].printed)
-        for executed, run in zip(self._executed, runs, strict=True):
-            executed.update(run.executed)
+        if any(run.executed - executed for executed, run in zip(self._executed, runs, strict=True)):
+            self._executed = [executed | run.executed for executed, run in zip(self._executed, runs, strict=True)]
+            self._coverage = min(map(Subject.coverage, self._subjects, self._executed))
         if difference and (self._difference is None or not difference.is_rounding_only):
             self._difference = difference
 
 
-def _doubt_about(test: TestInput, runs: Sequence[Run], *, has_hazards: bool) -> Obstacle | None:
+def _doubt_about(test: TestInput, runs: Sequence[Result], *, has_hazards: bool) -> Obstacle | None:
     """Why different results on this input would not show that the kernels differ."""
     old, new = test.launches
     if has_hazards and test.is_invented:

@@ -17,7 +17,7 @@ from inspector.model.findings import Finding
 from inspector.model.trial import Trial
 from inspector.render.json.inspection import Json, dump, place_json, shown_findings_json
 from inspector.render.views.diff.consequences import access_clause, nvvm_notes
-from inspector.render.views.diff.trial import obstacle_text
+from inspector.render.views.diff.trial import obstacle_text, output_sentence
 from inspector.render.views.diff.verdicts import line_summaries, summary
 from inspector.render.views.findings import show_findings
 
@@ -43,6 +43,7 @@ def _step(step: Transition) -> Json:
         "file": step.file,
         "error": step.error,
         "new_findings": _findings(step.new_findings),
+        "output": step.output and {"outcome": step.output.outcome, "summary": output_sentence(step.output)},
     }
 
 

@@ -93,7 +93,8 @@ def with_short_titles(comparison: Comparison) -> Comparison:
 
 def has_section(step: Transition) -> bool:
     """An unchanged file of a folder gets only a row in the overview."""
-    return not step.file or bool(step.new_findings) or any(map(is_notable, step.kernels))
+    has_other_output = step.output is not None and step.output.outcome != "agrees"
+    return not step.file or bool(step.new_findings) or has_other_output or any(map(is_notable, step.kernels))
 
 
 def overview(comparison: Comparison) -> list[Block]:

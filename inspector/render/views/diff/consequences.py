@@ -16,7 +16,7 @@ from inspector.model.changes import (
 from inspector.model.findings import Finding
 from inspector.render.blocks import Text, Tone
 from inspector.render.findings import describe
-from inspector.render.views.diff.trial import difference_clause
+from inspector.render.views.diff.trial import difference_clause, output_sentence
 from inspector.render.words import count, join, sentences, shorten
 
 _MAX_KERNELS = 8  # named as worse, and as better
@@ -49,6 +49,10 @@ def consequences_view(step: Transition) -> list[Text]:
     texts = [*map(_finding, step.new_findings or ()), *map(_difference, differing[:_MAX_KERNELS])]
     if len(differing) > _MAX_KERNELS:
         texts.append(Text(f"Differs: {count(len(differing) - _MAX_KERNELS, 'more kernel')}; see the table.", "error"))
+    if output := step.output:
+        is_broken = output.outcome == "differs" and not output.is_rounding_only
+        texts.append(Text(output_sentence(output), "error" if is_broken else "plain"))
+        better = [] if is_broken else better
     return [*texts, *_iter_ranked(worse, "Worse", "warning"), *_iter_ranked(better, "Better", "plain")]
 
 

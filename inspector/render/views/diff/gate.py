@@ -25,7 +25,9 @@ def iter_gate_messages(results: Sequence[GateResult]) -> Iterator[str]:
             yield f"--fail-on {result.kind} fails because it could not check {join(titles)}: {reason}."
 
 
-def _failure(subject: KernelChange | Finding, kind: str) -> str:
+def _failure(subject: KernelChange | Finding | Transition, kind: str) -> str:
+    if isinstance(subject, Transition):
+        return f"the output of {subject.new.name}"
     if isinstance(subject, Finding):
         return f"{subject.kind} at {subject.at}" if subject.at else subject.kind
     if kind == "occupancy" and (loss := subject.size_that_loses_most):
@@ -37,4 +39,6 @@ def _failure(subject: KernelChange | Finding, kind: str) -> str:
 def _why_unchecked(subject: KernelChange | Transition, kind: str) -> str:
     if kind == "differs" and isinstance(subject, KernelChange) and subject.trial and subject.trial.obstacle:
         return obstacle_text(subject.trial.obstacle)
+    if kind == "differs":
+        return "a program did not run to its end"
     return _WHY_UNCHECKED.get(kind, "there is no machine code, or the architecture's limits are unknown")

@@ -1,7 +1,7 @@
 """The sentences that report a trial. They never call it a proof."""
 
 from inspector.model.assumptions import sizes_text
-from inspector.model.changes import KernelChange, Transition
+from inspector.model.changes import KernelChange, OutputChange, Transition
 from inspector.model.source import Location
 from inspector.model.trial import Difference, Hazard, Mismatch, Obstacle, Trial, TrialLaunch
 from inspector.render.words import count, join, quoted, shorten
@@ -16,6 +16,7 @@ _OBSTACLES = {
     "faults": "the test inputs make both sides fault or race; give valid sizes with `--assume`, or use `--run`",
     "buffer_sizes": "the two sides allocate buffers of different sizes; `--run` compares the programs' output",
     "clock": "the results depend on a clock",
+    "stopped": "the kernel stopped early in the program's run",
     "coverage": "the test inputs executed less than half of the code",
 }
 _HAZARDS = {
@@ -45,23 +46,49 @@ def trial_sentences(kernel: KernelChange, step: Transition) -> list[str]:
     if trial.obstacle:
         return [f"Not tested: {obstacle_text(trial.obstacle)}."]
     if trial.difference:
-        return [f"{difference_clause(trial.difference, 'The')}.", _input_sentence(trial.difference), *_caveats(trial)]
-    inputs = count(trial.launches, "invented launch", "invented launches") if trial.is_invented else None
-    percent = round(1000 * trial.coverage) // 10
-    agreement = f"The results agree on {inputs or count(trial.launches, 'test input')}"
-    return [f"{agreement}, covering {percent}% of the instructions (tested, not proved).", *_caveats(trial)]
+        return [f"{difference_clause(trial.difference, 'The')}.", _input_sentence(trial), *_caveats(trial)]
+    if trial.is_by_output:
+        return ["The two sides use different buffers, but the programs print the same (tested, not proved)."]
+    if trial.is_real_data:
+        inputs = f"the program's own data in {count(trial.launches, 'launch', 'launches')}"
+    elif trial.is_invented:
+        inputs = count(trial.launches, "invented launch", "invented launches")
+    else:
+        inputs = count(trial.launches, "test input")
+    covered = f"covering {round(1000 * trial.coverage) // 10}% of the instructions"
+    return [f"The results agree on {inputs}, {covered} (tested, not proved).", *_caveats(trial)]
+
+
+def output_sentence(output: OutputChange) -> str:
+    if output.outcome is None:
+        return f"The programs' output was not compared. {output.reason}"
+    old_status, new_status = output.statuses
+    status = f" The exit status was {old_status} and is now {new_status}." if old_status != new_status else ""
+    if output.line:
+        how = "differs only in rounding" if output.is_rounding_only else "differs"
+        lines = f"{_printed(output.old)} → {_printed(output.new)}"
+        return f"The program's output {how} on its line {output.line}: {lines}.{status}"
+    apart = f", apart from the timings on {count(output.timing_lines, 'line')}" if output.timing_lines else ""
+    return f"{'Neither program prints anything' if output.is_empty else 'The programs print the same'}{apart}.{status}"
+
+
+def _printed(text: object) -> str:
+    shown = shorten(repr(text).replace("`", "'"), 100)
+    return "nothing" if text is None else f"`{shown}`"
 
 
 def difference_clause(difference: Difference, article: str = "the") -> str:
-    if difference.hazard:
-        return f"{article} {'new' if difference.is_hazard_new else 'old'} side {_hazard(difference.hazard)}"
     mismatch = difference.mismatch
+    if difference.hazard:
+        effect = f", and {_mismatch_clause(mismatch, 'the')}" if mismatch else ""
+        return f"{article} {'new' if difference.is_hazard_new else 'old'} side {_hazard(difference.hazard)}{effect}"
     assert mismatch
+    return _mismatch_clause(mismatch, article)
+
+
+def _mismatch_clause(mismatch: Mismatch, article: str) -> str:
     if mismatch.array is None:
-        lines = [
-            f"`{shorten(repr(text), 80)}`" if text else "nothing" for text in (mismatch.old_value, mismatch.new_value)
-        ]
-        return f"{article} printed output differs: {lines[0]} → {lines[1]}"
+        return f"{article} printed output differs: {_printed(mismatch.old_value)} → {_printed(mismatch.new_value)}"
     how = "differ only in rounding" if mismatch.is_rounding_only else "differ"
     others = f", and {count(mismatch.count - 1, 'more element differs', 'more elements differ')}"
     return f"{article} results {how}: {_element(mismatch)}{others if mismatch.count > 1 else ''}"
@@ -75,7 +102,7 @@ def _element(mismatch: Mismatch) -> str:
 
 def _hazard(hazard: Hazard) -> str:
     clause = _HAZARDS[hazard.kind].format(f"`{hazard.array}`" if hazard.array else f"{hazard.space} memory")
-    if hazard.at and hazard.other_at and hazard.at != hazard.other_at:
+    if hazard.at and hazard.other_at and hazard.at != hazard.other_at and hazard.kind == "race":
         first, second = sorted((hazard.at.line, hazard.other_at.line))
         return f"{clause} between lines {first} and {second}"
     return clause + _on_line(hazard.at)
@@ -85,14 +112,17 @@ def _on_line(at: Location | None) -> str:
     return f" (line {at.line})" if at else ""
 
 
-def _input_sentence(difference: Difference) -> str:
+def _input_sentence(trial: Trial) -> str:
+    difference = trial.difference
+    assert difference
     old, new = map(_launch_parts, difference.launches)
     parts = [
         f"{name} = {new[name]}" if old.get(name, new[name]) == new[name] else f"{name} = {old[name]} → {new[name]}"
         for name in new
     ]
     origin = "Test input" if difference.launches[1].at else "Invented launch"
-    return f"{origin}: {join([*parts[:_MAX_ARGUMENTS], 'random data'], _MAX_ARGUMENTS + 1)}."
+    data = "the program's own data" if trial.is_real_data else "random data"
+    return f"{origin}: {join([*parts[:_MAX_ARGUMENTS], data], _MAX_ARGUMENTS + 1)}."
 
 
 def _launch_parts(launch: TrialLaunch) -> dict[str, str]:
