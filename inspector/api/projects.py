@@ -1,6 +1,7 @@
 """Which sources a project has, and where its compilation database is."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
@@ -11,6 +12,13 @@ from inspector.model.capture import Note
 from inspector.render.words import count, join
 from inspector.toolchain.compile.compile_commands import DATABASE_NAME, cuda_sources
 
+CMAKE_LISTS = "CMakeLists.txt"
+NO_DATABASE = Note(
+    "This CMake project has no compile_commands.json, so its flags are unknown. Assumed: `-rdc=true` below a "
+    "CMakeLists.txt that sets CUDA_SEPARABLE_COMPILATION, and no others.",
+    "To use the real ones, run `cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`.",
+)
+_SEPARABLE = re.compile(rb"(?im)^[^#\n]*CUDA_SEPARABLE_COMPILATION\s+\"?(?:ON|TRUE|YES|1)\b")
 _BUILD_NAMES = ("build", "_build", "build[-_.]*", "cmake-build-*")
 _LEVELS_ABOVE = 3
 
@@ -21,6 +29,12 @@ def find_database(folder: Path) -> Path | None:
         if any(source.is_relative_to(folder.resolve()) for source in cuda_sources(database)):
             return database
     return None
+
+
+def is_separable_in_cmake(source: Path, top: Path) -> bool:
+    """Whether a CMakeLists.txt between the source and the project's folder turns on separate compilation."""
+    lists = (folder / CMAKE_LISTS for folder in source.parents if folder.is_relative_to(top))
+    return any(_SEPARABLE.search(path.read_bytes()) for path in lists if path.is_file())
 
 
 def project_inputs(folder: Path, database: Path | None) -> tuple[list[Path], list[Note]]:
@@ -43,7 +57,7 @@ def project_inputs(folder: Path, database: Path | None) -> tuple[list[Path], lis
 
 def _iter_databases(folder: Path) -> Iterator[Path]:
     """Looks in the folder and its build folders, and then likewise in the CMake project that it is a part of."""
-    above = (parent for parent in folder.parents[:_LEVELS_ABOVE] if os.access(parent / "CMakeLists.txt", os.R_OK))
+    above = (parent for parent in folder.parents[:_LEVELS_ABOVE] if os.access(parent / CMAKE_LISTS, os.R_OK))
     for top in (folder, *above):
         for pattern in ("", "build/", "*/", "build/*/", "out/build/*/"):
             found = (path for path in top.glob(pattern + DATABASE_NAME) if path.is_file())

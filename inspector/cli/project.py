@@ -10,11 +10,12 @@ from typing import TypeVar
 from inspector.analysis.selection import is_named, select_code, select_kernels
 from inspector.api.compiling import Compiled, compile_source, is_relocatable
 from inspector.api.inputs import is_source, require_input
-from inspector.api.projects import find_database, project_inputs
+from inspector.api.projects import CMAKE_LISTS, NO_DATABASE, find_database, is_separable_in_cmake, project_inputs
 from inspector.cli.batch import run_all
 from inspector.cli.options import Settings
 from inspector.errors import FormatError, InputError, InspectorError, TimeLimitError
-from inspector.model.capture import Note
+from inspector.formats.nvcc.flags import iter_named
+from inspector.model.capture import Note, Request
 from inspector.model.program import Inspection
 from inspector.toolchain.compile.compile_commands import cuda_sources
 
@@ -31,6 +32,8 @@ class Project:
         if is_one_folder and not settings.compile_commands and (database := find_database(paths[0])):
             settings = replace(settings, compile_commands=database)
             self.notes.append(Note(f"The flags are from {os.path.relpath(database, paths[0].resolve())}."))
+        self._lacks_database = is_one_folder and not settings.compile_commands and (paths[0] / CMAKE_LISTS).is_file()
+        self.notes += [NO_DATABASE] if self._lacks_database else []
         self.settings = settings
         self.sources = list(dict.fromkeys(source.absolute() for path in paths for source in self._inputs(path)))
         self.is_single = len(self.sources) == len(paths) == 1 and not (is_one_folder and is_source(self.sources[0]))
@@ -104,16 +107,21 @@ class Project:
         settings = replace(self.settings, skipped=frozenset())  # only the host code says which sources have a `main`
         database = settings.compile_commands
 
+        def request(path: Path) -> Request:
+            is_assumed = self._lacks_database and is_separable_in_cmake(path, self.root)
+            flags = ("-rdc=true",) if is_assumed and not any(iter_named(settings.flags, "-rdc")) else ()
+            return replace(settings, flags=(*flags, *settings.flags)).request(path)
+
         def compiled(path: Path) -> Compiled | None:
             with suppress(*_OF_ONE_FILE):  # it is raised again when the file is inspected
-                return compile_source(settings.request(path), settings.cache, database)
+                return compile_source(request(path), settings.cache, database)
             return None
 
         def relocatable(paths: Iterable[Path]) -> list[Path]:
             found = []
             for path in paths:
                 with suppress(*_OF_ONE_FILE):
-                    found += [path] if is_source(path) and is_relocatable(settings.request(path), database) else []
+                    found += [path] if is_source(path) and is_relocatable(request(path), database) else []
             return found
 
         own = relocatable(self.sources)

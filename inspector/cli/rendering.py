@@ -21,7 +21,7 @@ def render_report(source: Path, inspection: Inspection, placement: Placement, st
     title, lesson = parse_lesson(line.text for file in inspection.files[:1] for line in file.lines)
     entry = IndexEntry(
         placement.label,
-        title or placement.label,
+        title or source.name,
         lesson,
         "Fails to compile, as expected." if inspection.failed and not status else headline(inspection),
         bool(status),

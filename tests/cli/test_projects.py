@@ -98,6 +98,13 @@ def test_a_part_of_the_project_is_linked_with_the_rest(project, linked_figures):
     assert figures(shown(project / "app", "-k", "k")[1]["kernels"]) == {"k": linked_figures["k"]}
 
 
+def test_a_cmake_project_that_was_never_configured_is_linked_too(tmp_path, linked_figures):
+    files = {"CMakeLists.txt": CMAKE_LISTS, "app/main.cu": MAIN, "lib/heavy.cu": HEAVY}
+    _, document = shown(write(tmp_path, files), "-a", "80")
+    assert figures(document["kernels"]) == linked_figures
+    assert "CMAKE_EXPORT_COMPILE_COMMANDS" in " ".join(document["notes"])
+
+
 def test_before_the_link_only_a_kernel_that_calls_another_file_is_unknown(project, linked_figures):
     _, document = shown(project / "app/main.cu", "--compile-commands", project / "out")
     assert figures(document["images"][0]["kernels"]) == {"k": (None, None), "divide": linked_figures["divide"]}
@@ -107,8 +114,8 @@ def test_before_the_link_only_a_kernel_that_calls_another_file_is_unknown(projec
 def test_the_terminal_has_one_table_and_strict_fails(project, linked_figures):
     result = cuinspect("show", project, "--strict")
     assert result.returncode == 1
-    assert re.search(rf"k +app/main.cu +{linked_figures['k'][0]} .*limited by registers.*launch fails", result.stdout)
-    assert re.search(r"divide +app/main.cu .*uncoalesced", result.stdout)
+    assert re.search(rf"k +{linked_figures['k'][0]} .*limited by registers.*launch fails +app/main.cu", result.stdout)
+    assert re.search(r"divide .*uncoalesced", result.stdout)
 
 
 def test_the_index_sorts_the_kernels_and_opens_one(project, tmp_path, browser, open_page, axe_violations):

@@ -1,10 +1,12 @@
 """Launches whose memory and arguments are partly unknown, as in a report."""
 
+import json
 import struct
 
 import pytest
 from simulation import Device
 
+import inspector
 from inspector.sim.events import Doubt, Observer
 from inspector.sim.launch import Budget
 from inspector.sim.observers.bounds import BoundsCheck
@@ -69,3 +71,14 @@ def test_members_of_a_struct_can_be_unknown_one_by_one(device):
 def test_an_unsupported_instruction_is_named_and_passed_over(device):
     seen, outcome = stores_of(device, "samples_texture", None, "p")
     assert len(seen) == 2 and [what[:4] for what in outcome.unsupported.values()] == ["tex."]
+
+
+def test_a_partly_known_address_may_be_unknown_in_all_the_lanes_that_use_it():
+    source = """__global__ void k(const int *in, int *out) {
+        int i = threadIdx.x < 16 ? threadIdx.x : in[threadIdx.x];
+        asm volatile("" : "+r"(i));
+        __syncthreads();
+        if (threadIdx.x >= 16) out[i] = 1;
+    }"""
+    accesses = json.loads(inspector.to_json(inspector.inspect_source(source), views=["memory"]))["accesses"]
+    assert [access["cost"] for access in accesses if access["kind"] == "store"] == [None]

@@ -90,6 +90,6 @@ def _table(rows: Sequence[KernelRow]) -> Table:
 
     def cells(row: KernelRow) -> tuple[Cell, ...]:
         figures = (int(figure.text) if figure.text.isdecimal() else figure.text for figure in row.figures)
-        return (f"`{row.name}`", row.file, *([str(row.arch)] if with_arch else []), *figures)
+        return (f"`{row.name}`", *([str(row.arch)] if with_arch else []), *figures, row.file)
 
-    return Table(("Kernel", "File", *(["Arch"] if with_arch else []), *HEADERS), tuple(map(cells, rows)))
+    return Table(("Kernel", *(["Arch"] if with_arch else []), *HEADERS, "File"), tuple(map(cells, rows)))
