@@ -9,7 +9,6 @@ from inspector.analysis.host.timeline import find_timelines
 from inspector.analysis.launch.assumed_names import with_assumed_names
 from inspector.analysis.launch.launches import LaunchAnalysis
 from inspector.analysis.launch.verdicts import Judge
-from inspector.analysis.source.fixed_locals import with_fixed_locals
 from inspector.model.program import Inspection
 from inspector.source.outline import Outline
 
@@ -18,11 +17,7 @@ def run_source_analyses(
     inspection: Inspection, outlines: list[Outline], host: HostFacts, tile_code: set[str]
 ) -> Inspection:
     analysis = LaunchAnalysis(host, Judge(inspection, tile_code), inspection.assumptions)
-    inspection = replace(
-        inspection,
-        launches=tuple(map(analysis.judged, inspection.launches)),
-        functions=with_fixed_locals(inspection.functions, outlines),
-    )
+    inspection = replace(inspection, launches=tuple(map(analysis.judged, inspection.launches)))
     inspection = with_checks(replace(inspection, timelines=find_timelines(inspection, host, analysis)))
     findings = collect_findings(inspection, outlines, host, analysis)
     return with_assumed_names(replace(inspection, findings=findings), host)

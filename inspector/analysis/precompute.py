@@ -1,5 +1,7 @@
 """Computes, on all cores, the per-kernel results that a report is about to ask its session for."""
 
+from collections.abc import Iterable
+
 from inspector.analysis.accesses.finder import kernel_accesses
 from inspector.analysis.device.listing import list_routine
 from inspector.analysis.device.loops.finder import loops_of
@@ -11,18 +13,18 @@ from inspector.model.program import Inspection, Target
 _FEW_INSTRUCTIONS = 1000  # with fewer, forking costs more than it saves
 
 
-def precompute(inspection: Inspection) -> None:
-    """A routine's analyses stay in one process, where they share its IR."""
+def precompute(inspection: Inspection, long_jobs: Iterable[Call]) -> None:
+    """A routine's analyses stay in one process, where they share its IR. `long_jobs` are started first."""
     sass = [(target, routine) for target in inspection.targets for routine in target.sass or ()]
     ptx = [(target, routine) for target in inspection.targets if target.ptx for routine in target.ptx.functions]
     if sum(len(routine.body) for _, routine in (*sass, *ptx)) < _FEW_INSTRUCTIONS:
         return
-    jobs = []
+    jobs = [[call] for call in long_jobs]
     for target, routine in sorted(sass, key=_size, reverse=True):
         kernels = [kernel for kernel in target.kernels if kernel.symbol == routine.symbol]
         jobs.append([*_listing(target, routine), *(Call(kernel_accesses, (target, kernel)) for kernel in kernels)])
         jobs[-1] += [Call(pipeline_of, (routine,))] if kernels else []
-    jobs += (_listing(*each) for each in sorted(ptx, key=_size))
+    jobs += (_listing(*each) for each in sorted(ptx, key=_size, reverse=True))
     Session.of(inspection).compute_in_parallel(jobs)
 
 

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from inspector.analysis.assemble import analyse, read_outlines
+from inspector.analysis.assemble import analyse
+from inspector.analysis.device_side import read_outlines
 from inspector.analysis.source.libraries import Libraries
 from inspector.api.assumptions import require_assumed
 from inspector.api.compiling import Compiled

@@ -51,7 +51,7 @@ def compile_source(request: Request, cache: bool, compile_commands: Path | None)
     own = file_options(request.path)
     if own.expect_error or request.assumptions.words:  # only the host code may settle these
         request = replace(request, skipped=frozenset())
-    with importing_meanwhile("inspector.api.analysing"):
+    with importing_meanwhile("inspector.api.device_only" if request.skipped else "inspector.api.analysing"):
         captured = capture(request, use_cache=cache)
     if lacks_pytorch(captured) and (package := find_pytorch()):
         request = replace(request, flags=(*extension_flags(package, request.flags), *request.flags))

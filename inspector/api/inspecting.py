@@ -44,6 +44,10 @@ def inspect_request(
         from inspector.api.compiling import compile_source
 
         compiled = compile_source(request, cache, compile_commands)
+        if compiled.capture.is_device_only:
+            from inspector.api.device_only import inspect_device_code
+
+            return inspect_device_code(compiled)
         from inspector.api.analysing import inspect_compiled
 
         return inspect_compiled(compiled, cache)

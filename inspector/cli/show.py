@@ -87,6 +87,7 @@ def show(
         inspection = settings.inspect(path, json_depth(views))
         echo_json(inspection_json(inspection, list(views)))
     else:
+        settings = settings if strict or expect_error else replace(settings, skipped=showing.skipped_stages)
         inspection = settings.inspect(path, showing.depth)
         blocks = showing.blocks(inspection, partial(_run_program, path, settings) if run else None)
         if output and not inspection.failed:

@@ -1,6 +1,8 @@
 """Work that is spread over forked processes."""
 
+import multiprocessing
 import os
+import pickle
 import threading
 
 import pytest
@@ -17,8 +19,15 @@ def three_cores(monkeypatch):
 
 
 def test_results_come_in_order_from_as_many_processes_as_there_are_cores():
-    squares, processes = zip(*map_in_parallel(lambda n: (n * n, os.getpid()), range(7)), strict=True)
-    assert squares == (0, 1, 4, 9, 16, 25, 36)
+    barrier = multiprocessing.Barrier(3)  # which keeps one process from taking all the work
+
+    def work(n):
+        if n < 3:
+            barrier.wait(60)
+        return n * n, os.getpid()
+
+    squares, processes = zip(*map_in_parallel(work, range(600)), strict=True)
+    assert squares == tuple(n * n for n in range(600))
     assert len(set(processes)) == 3
 
 
@@ -29,19 +38,16 @@ def test_a_workers_exception_is_raised_and_a_dead_workers_share_is_repeated():
     assert map_in_parallel(lambda n: n if os.getpid() == parent else os._exit(1), range(4)) == [0, 1, 2, 3]
 
 
-def test_a_page_is_the_same_and_every_result_crosses_from_its_worker(monkeypatch):
-    def page():
+def test_a_page_is_the_same_when_every_result_comes_from_a_worker(monkeypatch):
+    def page(few_instructions):
+        monkeypatch.setattr("inspector.analysis.precompute._FEW_INSTRUCTIONS", few_instructions)
         return inspector.to_html(inspector.inspect(CASES / "findings.cu", archs=["80"]))
 
-    def spied(work, jobs):
-        results, processes = zip(*map_in_parallel(lambda job: (work(job), os.getpid()), jobs), strict=True)
-        counts.append(len(set(processes)))
-        return results
+    def pickled(work, jobs):
+        sent.extend(pickle.dumps(work(job)) for job in jobs)
+        return list(map(pickle.loads, sent))
 
-    counts = []
-    monkeypatch.setattr("inspector.analysis.precompute._FEW_INSTRUCTIONS", float("inf"))
-    serial = page()
-    monkeypatch.setattr("inspector.analysis.precompute._FEW_INSTRUCTIONS", 0)
-    monkeypatch.setattr("inspector.analysis.session.map_in_parallel", spied)
-    assert page() == serial
-    assert counts == [3]
+    sent = []
+    monkeypatch.setattr("inspector.analysis.session.map_in_parallel", pickled)
+    assert page(float("inf")) == page(0)
+    assert sent

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from inspector.model.program import Inspection, Target
-from inspector.render.blocks import Figure, Mark
+from inspector.render.blocks import Block, Figure, Mark
 from inspector.render.views import VIEWS, View
 from inspector.render.views.binary.runs_on import runs_on_view
 from inspector.render.views.device.loops import loop_marks, loops_section, main_loop_figures
@@ -36,6 +36,10 @@ class Section:
     applies: Callable[[Inspection], object]
     is_per_kernel: bool = False  # it shows the selected kernel only, and comes before the sections about the file
     is_primary: bool = False  # its link is in the navigation bar itself, and not under "More"
+    simulates: bool = False  # it runs simulations that nothing else uses, so another process can build it
+
+    def of(self, inspection: Inspection) -> list[Block]:
+        return self.view(inspection) if self.applies(inspection) else []
 
 
 MARKS: list[Callable[[Inspection], Iterable[Mark]]] = [
@@ -76,7 +80,7 @@ SECTIONS = [
     _KernelSection("occupancy", "Occupancy", partial(occupancy_view, on_page=True), _has_kernels),
     _KernelSection("loops", "Loops", loops_section, _has_kernels),
     Section("pipeline", "Pipeline", pipeline_section, _has_kernels, is_per_kernel=True),
-    _KernelSection("threads", "Threads", VIEWS["threads"], _has_launches_to_draw),
+    _KernelSection("threads", "Threads", VIEWS["threads"], _has_launches_to_draw, simulates=True),
     Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, is_per_kernel=True),
     Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics, is_primary=True),
     Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines or i.run),

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from inspector.analysis.precompute import precompute
+from inspector.analysis.session import Call, Session, derived
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.reference.glossary import concepts
@@ -47,7 +48,7 @@ class KernelTable:
 
 
 def report_page(inspection: Inspection, index_link: str | None, comparison: Markup | None) -> str:
-    precompute(inspection)
+    precompute(inspection, (Call(_kernel_section, (section,)) for section in SECTIONS if section.simulates))
     host = inspection.host
     marks = [mark for marker in MARKS for mark in marker(inspection)]
     source = SourcePane(inspection, (mark.at for mark in marks))
@@ -132,12 +133,16 @@ def _without_hidden_lines(inspection: Inspection, source: SourcePane) -> Inspect
     )
 
 
+@derived
+def _kernel_section(session: Session, section: Section) -> list[Block]:
+    return section.of(session.inspection)
+
+
 def _sections(inspection: Inspection, shown: Inspection) -> dict[str, list[tuple[Section, list[Block]]]]:
     """Groups the sections by their place on the page. After a failed compile, the diagnostics come first."""
     placed: dict[str, list[tuple[Section, list[Block]]]] = {"first": [], "kernel": [], "file": []}
     for section in SECTIONS:
-        subject = inspection if section.is_per_kernel else shown  # a copy would repeat the kernels' simulations
-        if section.applies(subject) and (blocks := section.view(subject)):
+        if blocks := _kernel_section(Session.of(inspection), section) if section.is_per_kernel else section.of(shown):
             place = "kernel" if section.is_per_kernel else "file"
             if inspection.failed and section.anchor == "diagnostics":
                 place = "first"
