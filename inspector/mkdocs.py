@@ -21,13 +21,13 @@ from inspector.cli.batch import run_all
 from inspector.errors import InputError, InspectorError
 from inspector.render.html.embedded import site_assets
 from inspector.teach.plugins import CodeBlock, SiteAnnotator, SiteOptions
+from inspector.teach.read.classify import file_name_in
 from inspector.teach.read.document import Document
 from inspector.teach.read.tokens import first_line
 
-_CODE_BLOCK = re.compile(
-    r'<table class="[\w-]*table">\s*<tr>\s*<t[dh][^>]*(?:linenos|filename).*?</table>|<pre\b.*?</pre>', re.S
-)
-_TITLE = re.compile(r'<span class="filename">.*?</span>')
+_TITLE = re.compile(r'<span class="filename">(.*?)</span>')
+_NUMBERED_BLOCK = r'<table class="[\w-]*table">\s*<tr>\s*<t[dh][^>]*(?:linenos|filename).*?</table>'
+_CODE_BLOCK = re.compile(rf'{_NUMBERED_BLOCK}|(?:<span class="filename">[^<]*</span>)?<pre\b.*?</pre>', re.S)
 _LINE_NUMBER = re.compile(r'<span class="linenos[^>]*>[^<]*</span>')
 
 _log = get_plugin_logger("cuinspect")
@@ -68,7 +68,8 @@ class Plugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             code = _LINE_NUMBER.sub("", found[0][found[0].rfind("<pre") :])
             same = waiting["".join(Markup(code).striptags().split())]
             html = same.popleft().html if same else ""
-            return "".join([*_TITLE.findall(found[0]), html]) if html else found[0]
+            titles = (title[0] for title in _TITLE.finditer(found[0]) if title[1] != file_name_in(title[1]))
+            return "".join([*titles, html]) if html else found[0]  # a card shows a file name itself
 
         output = _CODE_BLOCK.sub(replaced, output)
         for block in (block for same in waiting.values() for block in same if block.html):

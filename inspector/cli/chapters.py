@@ -30,6 +30,9 @@ def run_annotation(annotation: Annotation, paths: Sequence[Path], output: Path |
     status |= _print(annotation.run(compiler, run_all), annotation)
     if site:
         _write_site(site, annotation.chapters, compiler.name)
+    _print(annotation.iter_notes(), annotation)
+    if site:
+        echo(f"Wrote {site.front_page}", err=True)
     if annotation.as_json:
         echo_json(summary_json(annotation.chapters))
     return status or (FINDING if annotation.has_finding else 0)
@@ -59,6 +62,3 @@ def _write_site(site: Site, chapters: Sequence[Chapter], toolkit: str) -> None:
     sources = _page_sources(site)
     for path, page in site.iter_pages(chapters, toolkit):
         output.write(path, page, sources.get(path))
-    for note in dict.fromkeys(note for chapter in chapters for note in chapter.document.log.page_notes):
-        echo_blocks([Text(f"note: {note}")], err=True)
-    echo(f"Wrote {site.front_page}", err=True)

@@ -79,6 +79,13 @@ class Annotation:
             advice = " To write an annotated page, add -o." if reports_listings else ""
             yield StatusMessage("No markers found." + advice)
 
+    def iter_notes(self) -> Iterator[Message]:
+        """What was skipped or not understood, each at its first place. Writing the pages may add to them."""
+        notes: dict[str, str] = {}
+        for chapter in self.chapters:
+            notes |= {note: place for note, place in chapter.document.log.notes.items() if note not in notes}
+        return (StatusMessage(f"note: {place}: {note}") for note, place in notes.items())
+
     def _finish_blocks(self, chapter: Chapter) -> Iterator[Message]:
         if not (self.check or self.makes_pages):
             try:
@@ -91,10 +98,7 @@ class Annotation:
 
     def _report_listings(self, chapter: Chapter) -> Iterator[Message]:
         yield from map(ErrorMessage, chapter.document.log.errors)
-        yield from (StatusMessage(f"note: {note}") for note in chapter.document.log.notes)
         for result in chapter.results:
-            if result.refusal:
-                yield StatusMessage(f"note: {result.refusal}")
             if result.problem:
                 yield ErrorMessage(result.problem)
             self.has_finding |= result.fails_unexpectedly

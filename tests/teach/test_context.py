@@ -134,6 +134,11 @@ def test_a_misspelling_is_told_from_another_name(name, meant):
         ("__global__ void k(float *x) { x[tile_dim] = 0; }", "tile_dim", False),
         ("__global__ void k(float *x) { FOR_EACH(i, 4) x[i] = 0; }", "i", False),
         ("x[idx] = 0;", "idx", False),
+        ("__global__ void k(float *x, int n) { x[N] = 0; }", "N", True),
+        ("__global__ void k(float *x, int n) { x[N * n] = 0; }", "N", False),
+        ("__global__ void k(flaot *x) {}", "flaot", True),
+        ("__share__ float s[4];", "__share__", True),
+        ("cudaMemcpy(a, b, 4, cudaMemcpyHostToDevise);", "cudaMemcpyHostToDevise", True),
     ],
 )
 def test_a_mistake_is_told_from_a_name_that_the_program_may_define(code, name, is_error):

@@ -90,7 +90,7 @@ def excerpts(tmp_path_factory):
         ("one_block.rst", "compiled"),
         ("opens_with_rule.md", "compiled"),
         ("other_error.md", "failed"),
-        ("own_errors.md", "failed failed failed failed failed failed fragment"),
+        ("own_errors.md", "failed failed failed failed failed failed failed fragment"),
         ("other_languages.rst", ""),
         ("pasted.md", "compiled compiled"),
         ("plain_c.md", "compiled"),

@@ -36,12 +36,13 @@ def classify_failure(attempts: Attempts, attempt: Attempt, expectation: ErrorExp
         announced = own if expectation.is_allowed else []
     if not own and not announced:
         return _fragment(attempts, attempt)
-    if attempt.context.assumed:
+    if attempt.context.assumed or not (announced or own == attempt.errors):
         shown = tuple(error for error in attempt.errors if error in own or error in announced)
         result = replace(result, inspection=replace(attempt.inspection, diagnostics=shown))
     if announced:
         return replace(result, is_expected=True)
-    remarks = tuple(filter(None, map(names.explain, attempt.undefined)))
+    suspects = dict.fromkeys(name for error in own for name in _suspects(error, attempts))
+    remarks = tuple(filter(None, map(names.explain, suspects)))
     advice = ["It was compiled as CUDA C++, which rejects some valid C."] if attempts.listing.tag == "c" else []
     if attempt.undefined and not remarks and (structure.is_program or attempts.listing.setup):
         advice.append(_DEFINE_IT)
@@ -66,8 +67,7 @@ def _is_own(error: Diagnostic, attempts: Attempts, attempt: Attempt) -> bool:
     if error.at and structure.is_near_gap(error.at.line - 1):
         return False
     if is_missing_name(error):
-        name = undefined_name(error)
-        return structure.is_program or bool(name and attempts.context_builder.names.explain(name))
+        return structure.is_program or any(map(attempts.context_builder.names.explain, _suspects(error, attempts)))
     if _SYNTAX_ERROR.match(error.message):
         # It may follow from an unknown type or macro. Loose lines with no semicolon at all are only notation.
         is_notation = structure.has_statements and not any(";" in line for line in structure.lines)
@@ -78,6 +78,14 @@ def _is_own(error: Diagnostic, attempts: Attempts, attempt: Attempt) -> bool:
     # nvcc lets an undefined name match any type, so an error that remains without the declarations is not theirs.
     bare = attempts.without_declarations(attempt)
     return any(other.at == error.at and _kind(other) == _kind(error) for other in bare.errors)
+
+
+def _suspects(error: Diagnostic, attempts: Attempts) -> list[str]:
+    """The names that an error may be about. nvcc does not name a misspelt specifier, such as `__global`."""
+    if name := undefined_name(error):
+        return [name]
+    line = attempts.structure.lines[error.at.line - 1 : error.at.line] if error.at else []
+    return re.findall(r"^\s*(_\w+)", "".join(line))
 
 
 def _kind(error: Diagnostic) -> str:

@@ -18,7 +18,10 @@ from inspector.teach.read.classify import masked
 
 _INDEX_VARIABLES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _BUILT_IN = (*_INDEX_VARIABLES, "warpSize", "__syncthreads", "__syncwarp", "atomicAdd", "printf", "clock_t", "clock64")
+_SPECIFIERS = ("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__", "__restrict__")
+_TYPES = ("float", "double", "unsigned", "size_t")
 _SHORTEST_TYPO = 5
+_SHORTEST_API_TYPO = 14  # shorter names, such as `cudaStream`, are often variables
 _REMOVED = re.compile(r"cuda(?:Bind|Unbind)(?:Texture|Surface)\w*|cudaConfigureCall|__shfl(?:_up|_down|_xor)?|__ballot")
 _API_FAMILY = re.compile(r"cuda[A-Z][a-z]+")
 _CONSTANT_NAME = re.compile(r"[^a-z]+|k[A-Z]\w*")
@@ -45,14 +48,18 @@ class NameChecker:
 
     def intended_name(self, name: str) -> str | None:
         """The name that `name` is probably a typo for."""
-        built_in = [*_BUILT_IN, *runtime_functions(self._headers)]
-        if name in built_in or name in self._declared or len(name) < _SHORTEST_TYPO or name.isupper():
+        built_in = [*_BUILT_IN, *_SPECIFIERS, *runtime_functions(self._headers)]
+        if name in built_in or name in self._declared:
             return None
+        if len(name) < _SHORTEST_TYPO or name.isupper():  # `N` and `n` are distinct names, unless `n` is never used
+            return next((other for other in self._unused if other.lower() == name.lower()), None)
+        if name.startswith("cuda") and len(name) >= _SHORTEST_API_TYPO and name not in api_names(self._headers):
+            built_in += sorted(other for other in api_names(self._headers) if OSA.distance(name, other) == 1)
         if re.search(rf"<<<[^>]*\b{name}\s*[,>]", self._code):  # a host variable such as `blockdim`
             built_in = [other for other in built_in if other not in _INDEX_VARIABLES]
-        is_reserved = name.startswith(("cuda", "__")) or name.endswith("_t")
+        is_reserved = name.startswith(("cuda", "_")) or name.endswith("_t")
         is_vector = bool(re.search(rf"\b{name}\s*\.\s*[xyz]\b", self._code)) and not re.search(r"_|s$", name)
-        candidates = [*built_in, *sorted(self._declared)]
+        candidates = [*built_in, *_TYPES, *sorted(self._declared)]
         for other, distance, _ in process.extract(
             name, candidates, scorer=OSA.distance, processor=str.lower, score_cutoff=2
         ):
@@ -86,6 +93,13 @@ class NameChecker:
         is_written = re.search(rf"(?<![\w.>]){name}\s*(?:\[[^=;]*\]\s*)?(?:[-+*/|&^]?=(?!=)|\+\+|--)", code)
         is_table = len(name) > 2 and re.search(rf"\b{name}\s*[\[.]", code) and not is_written
         return not (is_table or _FILE_SCOPE_NAME.fullmatch(name))
+
+    @cached_property
+    def _unused(self) -> list[str]:
+        """The parameters and local variables that are only declared."""
+        functions = self._structure.complete_functions
+        names = {text_of(binding.name) for piece in functions for binding in piece.bindings}
+        return sorted(name for name in names if len(re.findall(rf"\b{name}\b", self._code)) == 1)
 
     @cached_property
     def _local_names(self) -> set[str]:

@@ -25,7 +25,6 @@ class ListingResult(Record):
     is_guess: bool = False  # it was compiled with guessed declarations or a wrapper
     is_side_known: bool = True
     is_expected: bool = False  # the chapter says that it does not compile
-    refusal: str | None = None  # a note on flags of its `nvcc` line that are not allowed
     problem: str | None = None  # an error that kept the compiler from running
     run: Run | None = None  # with --run, if it is a whole program
 

@@ -39,8 +39,8 @@ class ChapterVerdicts:
         if not command or not command.refused:
             return result
         refusal = f"{quoted(command.refused)} was ignored: this flag is not allowed in a document."
-        where = f"{self._document.path}:{command.line}"
-        return replace(result, notes=(*result.notes, refusal), refusal=f"{where}: {refusal}")
+        self._document.log.notes.setdefault(refusal, f"{self._document.path}:{command.line}")
+        return replace(result, notes=(*result.notes, refusal))
 
     def _judge(self, attempts: Attempts) -> ListingResult:
         listing, structure = attempts.listing, attempts.structure

@@ -67,7 +67,7 @@ class Links:
         around = root if root == Path.home() else root.parent
         if file.is_relative_to(root) and self._pages[document].resolve().is_relative_to(around):
             return self.between(document, file)
-        document.log.page_notes.append(f"{document.path}: The link to {address} is kept as it is written.")
+        document.note(f"The link to {address} is kept as it is written.")
         return address
 
     def _to_label(self, document: Document, label: str) -> str | None:

@@ -60,8 +60,7 @@ class Prose(RendererHTML):
         latex = tokens[idx].content.strip()
         if mathml := to_mathml(latex, is_block=tokens[idx].type == "math_inline_double"):
             return mathml
-        note = f"The formula `{' '.join(latex.split())}` is not understood, and is shown as text."
-        self._document.log.page_notes.append(f"{self._document.path}: {note}")
+        self._document.note(f"The formula `{' '.join(latex.split())}` is not understood, and is shown as text.")
         return f"<code>{escape(latex)}</code>"
 
     math_inline_double = math_inline
@@ -159,8 +158,7 @@ def _embedded_image(document: Document, links: Links, attrs: Mapping[str, str]) 
         kind = mimetypes.guess_type(path)[0] or ""
         is_local = kind.startswith("image/") and os.path.isfile(path)  # noqa: PTH113
         if is_local and not document.course.holds(path):
-            note = f"The image {address} is outside the course's folder. To embed it, name its folder with -I."
-            document.log.page_notes.append(f"{document.path}: {note}")
+            document.note(f"The image {address} is outside the course's folder. To embed it, name its folder with -I.")
             return f"[image: {escape(description or Path(address).name)}]"
         if not (is_local and path.stat().st_size <= _LARGEST_IMAGE):
             return f"{_opening_link(links.href(document, address))}[image: {escape(description or address)}]</a>"

@@ -92,6 +92,9 @@ class Document:
     def heading_lines(self) -> list[int]:
         return [first_line(token) for token in self.tokens if token.type == "heading_open"]
 
+    def note(self, message: str) -> None:
+        self.log.notes.setdefault(message, str(self.path))
+
     def marker_around(self, token: Token) -> Marker | None:
         line = first_line(token)
         return next((marker for marker in self.markers if marker.first_inside <= line < marker.closing_line), None)

@@ -46,8 +46,7 @@ class ReadLog:
     """What went wrong in one chapter and the files that it includes."""
 
     errors: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # markup that was not understood
-    page_notes: list[str] = field(default_factory=list)  # the same, found while the page is rendered
+    notes: dict[str, str] = field(default_factory=dict)  # on markup that was not understood, each with its first place
     included_bytes: int = 0
 
 
@@ -111,9 +110,8 @@ class Includer:
         return tokens
 
     def note(self, message: str, row: int) -> None:
-        """Tells the author, once per chapter, of markup that the page cannot show as their generator would."""
-        if not any(note.endswith(message) for note in self.log.notes):
-            self.log.notes.append(f"{self.chain[-1]}:{row + 1}: {message}")
+        """Tells the author of markup that the page cannot show as their generator would."""
+        self.log.notes.setdefault(message, f"{self.chain[-1]}:{row + 1}")
 
     def _select(self, include: Include) -> Sequence[str]:
         if lines := include(self):
