@@ -16,7 +16,6 @@ from inspector.model.capture import Note, Request
 from inspector.model.profile import DataProfile
 from inspector.model.program import Inspection
 from inspector.model.run import Run
-from inspector.reference.gpus import parse_archs
 from inspector.runtime.program import simulate_program
 from inspector.runtime.watching import LiveLaunch, Watcher, watch_nothing
 from inspector.sim.events import Observer
@@ -83,10 +82,10 @@ class _Profiler:
         return watch_nothing(live)
 
 
-def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float) -> Run:
+def run_program(request: Request) -> Run:
     """Runs one source for its output, in an empty folder. It uses the GPU if there is one."""
-    request = Request(path, parse_archs(archs), tuple(flags), toolkit, timeout)
-    options = RunOptions(seconds=min(_QUOTED_SECONDS, timeout), output_bytes=_QUOTED_BYTES)
+    path = request.path
+    options = RunOptions(seconds=min(_QUOTED_SECONDS, request.timeout), output_bytes=_QUOTED_BYTES)
     if not has_gpu():
         run = run_sources([path], request, options)
     else:
@@ -99,11 +98,9 @@ def run_program(path: Path, *, archs: Sequence[str], flags: Sequence[str], toolk
     return run
 
 
-def run_program_source(
-    text: str, *, name: str, archs: Sequence[str], flags: Sequence[str], toolkit: Path | None, timeout: float
-) -> Run:
+def run_program_source(text: str, name: str, request: Request) -> Run:
     with as_file(text, name) as path:
-        return run_program(path, archs=archs, flags=flags, toolkit=toolkit, timeout=timeout)
+        return run_program(replace(request, path=path))
 
 
 def undefined_at_link(text: str, name: str, request: Request) -> list[str]:

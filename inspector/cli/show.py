@@ -103,6 +103,4 @@ def show(
 def _run_program(path: Path, settings: Settings) -> "Run":
     from inspector.api.running import run_program
 
-    return run_program(
-        path, archs=settings.archs, flags=settings.flags, toolkit=settings.toolkit, timeout=settings.timeout
-    )
+    return run_program(settings.request(path))

@@ -41,7 +41,6 @@ class Annotation:
     def __post_init__(self) -> None:
         self.chapters: list[Chapter] = []
         self.has_finding = False
-        self._has_unread = False
 
     def read(self, files: Mapping[Path, Course], named: Collection[Path]) -> Iterator[Message]:
         """Reads the chapters. An error in one does not stop the others. `named` are the command line's paths."""
@@ -50,7 +49,6 @@ class Annotation:
             try:
                 documents.append(read_document(path, course))
             except InputError as error:
-                self._has_unread = True
                 yield ErrorMessage(str(error))
         strays = [document for document in stray_text_files(documents) if document.path not in named]
         for document in documents:
@@ -64,7 +62,7 @@ class Annotation:
     def run(self, compiler: Compiler, run_all: RunAll) -> Iterator[Message]:
         check_markers(self.chapters, compiler, run_all, may_run=self.may_run)
         has_markers = any(chapter.blocks for chapter in self.chapters)
-        reports_listings = self.makes_pages or not (self.check or has_markers or self._has_unread)
+        reports_listings = self.makes_pages or not (self.check or has_markers)
         if reports_listings or self.as_json:
             compile_listings(self.chapters, compiler, run_all, may_run=self.may_run)
         for chapter in self.chapters:
@@ -75,7 +73,7 @@ class Annotation:
             return
         if has_markers:
             yield StatusMessage(summary.block_tally(self.chapters))
-        elif not self._has_unread:
+        elif self.chapters:
             advice = " To write an annotated page, add -o." if reports_listings else ""
             yield StatusMessage("No markers found." + advice)
 

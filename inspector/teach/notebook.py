@@ -14,11 +14,10 @@ import click
 from inspector.analysis.selection import select_kernels
 from inspector.api.assumptions import require_assumed
 from inspector.api.exporting import to_json
-from inspector.api.inputs import as_file, is_source, require_input
+from inspector.api.inputs import as_file, file_options, is_source, require_input
 from inspector.api.inspecting import inspect_request
 from inspector.api.running import run_program
 from inspector.errors import InputError, InspectorError
-from inspector.formats.nvcc.source_options import parse_file_options
 from inspector.model.capture import Request
 from inspector.reference.gpus import parse_archs, with_gpus
 from inspector.render.blocks import Block, Code, Text
@@ -29,7 +28,6 @@ from inspector.render.terminal import to_terminal
 from inspector.render.views import VIEWS
 from inspector.teach.markers.arguments import MarkerArgs, parse_args, show
 from inspector.teach.read.classify import name_in_first_line
-from inspector.toolchain.sources import read_source
 
 _UNSUPPORTED = ("output", "source_dir", "compile_commands")
 
@@ -110,12 +108,9 @@ def _file_blocks(path: Path, args: MarkerArgs, flags: tuple[str, ...]) -> list[B
     inspection = select_kernels(whole, options["kernels"])
     if options["as_json"]:
         return [Code(to_json(inspection, views=showing.views))]
-    run = partial(run_program, path, archs=archs, flags=flags, toolkit=toolkit, timeout=timeout)
-    blocks = showing.blocks(inspection, run if options["run"] else None)
+    blocks = showing.blocks(inspection, partial(run_program, request) if options["run"] else None)
     if inspection.failed and {"summary", "diagnostics"}.isdisjoint(showing.views):
         blocks += VIEWS["diagnostics"](inspection)
-    if not inspection.failed and (
-        options["expect_error"] or parse_file_options(read_source(path), path.name).expect_error
-    ):
+    if not inspection.failed and (options["expect_error"] or file_options(path).expect_error):
         blocks.append(Text("An error was expected, but the code compiles.", "error"))
     return [*blocks, *(Text(str(note), "warning") for note in inspection.notes)]

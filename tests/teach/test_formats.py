@@ -236,6 +236,7 @@ def test_a_broken_notebook_is_refused(read):
 def test_pages_follow_their_documents_and_link_to_each_other(tmp_path, open_page):
     files = {
         "index.rst": "Kurs\n====\n\n.. toctree::\n\n   zuerst\n   dann\n",
+        "README.md": "[Notes](plain.txt)",
         "zuerst.rst": "Eins\n####\n\nSiehe :ref:`dort <ziel>` und :doc:`dann`.\n\nTeil\n----\n\n"
         "#. Ein Schritt::\n\n      ls\n\n#. Noch einer\n",
         "dann.md": "---\ntitle: Zwei\nlang: de\n---\n(ziel)=\n## Ziel des Kapitels\n\n[zurück](zuerst.html#teil)\n",

@@ -116,16 +116,10 @@ class Compiler:
         return with_shown_lines(inspection, source)
 
     def run(self, job: Job) -> Run:
-        source = job.source
-        given = {
-            "archs": self.archs_for(job),
-            "flags": self._flags_for(job),
-            "toolkit": self.toolkit,
-            "timeout": self.timeout,
-        }
+        source, request = job.source, self._request(job)
         if isinstance(source, Path):
-            return self._once(run_program, source, **given)
-        return run_with_shown_lines(self._once(run_program_source, source.text, name=source.name, **given), source)
+            return self._once(run_program, replace(request, path=source))
+        return run_with_shown_lines(self._once(run_program_source, source.text, source.name, request), source)
 
     def undefined_at_link(self, job: Job) -> list[str]:
         source = job.source
