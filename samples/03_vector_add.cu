@@ -6,12 +6,16 @@ __global__ void vector_add(const float *a, const float *b, float *c, int n) {
         c[i] = a[i] + b[i];
 }
 
+#include <cstdio>
+
 int main() {
     const int n = 1000000;
     float *a, *b, *c;
-    cudaMalloc(&a, n * sizeof(float));
-    cudaMalloc(&b, n * sizeof(float));
-    cudaMalloc(&c, n * sizeof(float));
+    cudaMallocManaged(&a, n * sizeof(float));
+    cudaMallocManaged(&b, n * sizeof(float));
+    cudaMallocManaged(&c, n * sizeof(float));
+    for (int i = 0; i < n; i++) a[i] = b[i] = i;
     vector_add<<<(n + 255) / 256, 256>>>(a, b, c, n);
-    return cudaDeviceSynchronize() != cudaSuccess;
+    cudaDeviceSynchronize();
+    printf("c[%d] = %.0f\n", n - 1, c[n - 1]);
 }

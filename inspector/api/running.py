@@ -1,7 +1,6 @@
 """Builds sources into a program and runs it, on the simulator or on this machine's GPU."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -10,19 +9,20 @@ from msgspec.structs import replace
 from inspector.analysis.accesses.with_data import profile_with_data
 from inspector.analysis.launch.observed import with_run
 from inspector.analysis.session import Session
-from inspector.api.inputs import as_file, is_source, require_input, with_file_options
+from inspector.api.inputs import as_file, is_source, with_file_options
+from inspector.api.inspecting import inspect_request
+from inspector.api.programs import CompiledProgram, compile_program, require_source
 from inspector.errors import InputError
 from inspector.model.capture import Note, Request
+from inspector.model.findings import EmptyKernel, Finding, LayoutDiffers
 from inspector.model.profile import DataProfile
 from inspector.model.program import Inspection
 from inspector.model.run import Run
 from inspector.runtime.program import simulate_program
 from inspector.runtime.watching import LiveLaunch, Watcher, watch_nothing
 from inspector.sim.events import Observer
-from inspector.toolchain.process import WORKERS, Workspace
 from inspector.toolchain.run.child import RunOptions
 from inspector.toolchain.run.program import has_gpu, run_on_gpu, undefined_symbols
-from inspector.toolchain.run.units import compile_unit
 
 # The limits for a program whose output goes into a view or a document.
 _QUOTED_SECONDS, _QUOTED_BYTES = 60.0, 64 * 1024
@@ -32,19 +32,23 @@ def run_sources(
     paths: Sequence[Path], request: Request, options: RunOptions, *, cache: bool = True, watch: Watcher = watch_nothing
 ) -> Run:
     """Runs a program on the simulator. `request` applies to every source, and its own path is ignored."""
-    for path in paths:
-        _require_source(path)
-    requests = [with_file_options(replace(request, path=path)) for path in paths]
-    archs = next((each.archs[-1:] for each in requests if each.archs), ())
-    requests = [replace(each, archs=archs) for each in requests]
-    with ThreadPoolExecutor(WORKERS) as pool:
-        try:
-            units = list(pool.map(lambda each: compile_unit(each, use_cache=cache), requests))
-        except KeyboardInterrupt:
-            with Workspace.all_stopped():
-                pool.shutdown(cancel_futures=True)
-            raise
-    return simulate_program(paths[0].name, units, requests[0], options, watch)
+    return run_compiled(compile_program(paths, request, cache=cache), options, watch)
+
+
+def run_compiled(program: CompiledProgram, options: RunOptions, watch: Watcher = watch_nothing) -> Run:
+    first = program.requests[0]
+    run = simulate_program(first.path.name, program.units, first, options, watch)
+    return replace(run, findings=(*_iter_pass_differences(program, run), *run.findings))
+
+
+def _iter_pass_differences(program: CompiledProgram, run: Run) -> Iterator[Finding]:
+    """The mistakes that come from `__CUDA_ARCH__`. A run cannot see them, since it has only what the compilers made."""
+    launched = {launch.symbol for launch in run.launches}
+    for request, unit in zip(program.requests, program.units, strict=True):
+        if launched and unit.capture.passes and any("__CUDA_ARCH" in text for text in unit.capture.sources.values()):
+            for finding in inspect_request(request, cache=program.uses_cache).findings:
+                if isinstance(finding, EmptyKernel | LayoutDiffers) and launched.intersection(finding.symbols):
+                    yield finding
 
 
 def inspection_with_run(
@@ -89,7 +93,7 @@ def run_program(request: Request) -> Run:
     if not has_gpu():
         run = run_sources([path], request, options)
     else:
-        _require_source(path)
+        require_source(path)
         run = run_on_gpu(with_file_options(request), options)
     if run.stopped:
         raise InputError(f"{path.name}: {run.stopped}")
@@ -107,9 +111,3 @@ def undefined_at_link(text: str, name: str, request: Request) -> list[str]:
     """The symbols that the text uses and that nothing defines."""
     with as_file(text, name) as path:
         return undefined_symbols(with_file_options(replace(request, path=path)))
-
-
-def _require_source(path: Path) -> None:
-    require_input(path)
-    if not is_source(path):
-        raise InputError(f"{path} is not a source file. cuinspect runs only programs that it compiles itself.")

@@ -10,6 +10,7 @@ from inspector.cli.console import echo, echo_blocks, echo_json
 from inspector.cli.options import COULD_NOT, FINDING, CompilingCommand, Settings, shared_options
 
 if TYPE_CHECKING:
+    from inspector.api.programs import CompiledProgram
     from inspector.model.run import Run
 
 
@@ -28,12 +29,9 @@ def run(
     program does and nothing is found, 1 otherwise, and 2 if the program could not be simulated.
     """
     from inspector.api.file_kinds import PAGE_SUFFIXES
-    from inspector.api.running import run_sources
+    from inspector.api.programs import compile_program
     from inspector.cli.output import Output
-    from inspector.cli.progress import RunDisplay
-    from inspector.render.json.run import run_json
-    from inspector.render.views.run import run_summary
-    from inspector.toolchain.run.child import RunOptions
+    from inspector.cli.progress import progress_of
 
     request = settings.request(sources[0])
     if len(request.archs) > 1:
@@ -44,22 +42,35 @@ def run(
         raise click.UsageError("-o takes FILE.html. To keep the program's output, use `> FILE`.")
     if output:
         Output(output).require_not_among(sources)
+    with progress_of(sources[0].name):
+        program = compile_program(sources, request, cache=settings.cache)
+    result = _run_and_print(program, arguments, as_json, settings)
+    if output:
+        _write_report(result, sources[0], output, settings)
+    sys.exit(_exit_status(result))
+
+
+def _run_and_print(program: "CompiledProgram", arguments: tuple[str, ...], as_json: bool, settings: Settings) -> "Run":
+    from inspector.api.running import run_compiled
+    from inspector.cli.progress import RunDisplay
+    from inspector.render.json.run import run_json
+    from inspector.render.views.run import run_summary
+    from inspector.toolchain.run.child import RunOptions
+
     display = RunDisplay()
+    on_output = None if as_json else display.show_output
+    options = RunOptions(
+        arguments, Path.cwd(), True, settings.timeout, on_output=on_output, on_progress=display.show_kernel
+    )
     try:
-        on_output = None if as_json else display.show_output
-        options = RunOptions(
-            arguments, Path.cwd(), True, settings.timeout, on_output=on_output, on_progress=display.show_kernel
-        )
-        result = run_sources(sources, request, options, cache=settings.cache)
+        result = run_compiled(program, options)
     finally:
         display.clear()
     if as_json:
         echo_json(run_json(result))
     else:
         echo_blocks(run_summary(result), err=True)
-    if output:
-        _write_report(result, sources[0], output, settings)
-    sys.exit(_exit_status(result))
+    return result
 
 
 def _write_report(result: "Run", source: Path, output: Path, settings: Settings) -> None:

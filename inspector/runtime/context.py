@@ -1,7 +1,7 @@
 """The state of the runtime during one run, and the record of what the program did."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import count
 
 from msgspec import Struct, field
@@ -10,6 +10,7 @@ from inspector.formats.c_header import CHeader
 from inspector.ir.operations import Operation as Instruction
 from inspector.ir.operations import source_line
 from inspector.model.capture import Note
+from inspector.model.device_findings import DeviceFinding
 from inspector.model.findings import Finding
 from inspector.model.run import RunLaunch, RuntimeCall
 from inspector.model.source import Location
@@ -17,17 +18,19 @@ from inspector.runtime.device import Device
 from inspector.runtime.device_code import ProgramCode
 from inspector.runtime.errors import CudaError
 from inspector.runtime.host import Host
-from inspector.runtime.memory import DeviceMemory
+from inspector.runtime.memory import Allocation, DeviceMemory
 from inspector.runtime.modules import Modules
 from inspector.runtime.monitor import Watchdog
 from inspector.runtime.ordering import Clock, Operation, Stream, WorkQueue
 from inspector.runtime.page_guard import PageGuard
 from inspector.runtime.repeats import RepeatCache
 from inspector.runtime.watching import Watcher, watch_nothing
+from inspector.sim.memory import Region
 
 SUCCESS = "cudaSuccess"
 
 _FIRST_HANDLE = 0x1000  # the values below it name the default streams
+_GRID_WORKSPACE_BYTES = 8
 _LIMITS = {"cudaLimitStackSize": 1024, "cudaLimitPrintfFifoSize": 1 << 20, "cudaLimitMallocHeapSize": 8 << 20}
 
 
@@ -48,11 +51,14 @@ class Context:
     def __init__(self, host: Host, device: Device, types: CHeader, code: ProgramCode, watchdog: Watchdog) -> None:
         self.host, self.device, self.types, self.watchdog = host, device, types, watchdog
         self.error_codes = types.enumeration("cudaError")
-        self.files = code.files
+        self.sources, self.files = code.sources, {file.name for file in code.sources}
         self.watch: Watcher = watch_nothing
         self.has_streams = False  # whether the program can create any
         self.memory = DeviceMemory(host)
         self.modules = Modules(code.modules, self.memory)
+        self.grid_workspaces: defaultdict[Stream, Allocation] = defaultdict(
+            lambda: self.memory.allocate("variable", _GRID_WORKSPACE_BYTES, None, "grid barrier")
+        )
         self.repeats = RepeatCache()
         self.queue = WorkQueue()
         self.guard = PageGuard(host)
@@ -71,6 +77,8 @@ class Context:
 
         self.findings: dict[object, Finding] = {}
         self.reports = 0  # counts repeats too
+        self.described: dict[Hashable, set[str]] = {}  # the kinds of finding that some observations led to
+        self.untouched_notes: dict[Region, tuple[int, Note]] = {}  # each holds until a launch reaches past its offset
         self.notes: dict[Note, None] = {}
         self.launches: list[RunLaunch] = []
         self.calls: list[RuntimeCall] = []
@@ -78,7 +86,8 @@ class Context:
     def report(self, finding: Finding) -> None:
         """Keeps the first finding of each kind on each line."""
         self.reports += 1
-        self.findings.setdefault((type(finding), finding.at), finding)
+        detail = finding.key if isinstance(finding, DeviceFinding) else None
+        self.findings.setdefault((type(finding), finding.at, detail), finding)
 
     def line_of(self, instruction: Instruction | None, callers: Sequence[Instruction]) -> Location | None:
         return source_line(instruction, callers, self.files) if instruction else None

@@ -16,6 +16,7 @@ from inspector.model.capture import Capture, Request
 from inspector.model.code import PtxModule
 from inspector.model.program import Kernel, Target
 from inspector.model.record import Record
+from inspector.model.source import SourceFile, SourceLine
 
 _DEFAULT_ARCH = Arch(75)  # for a program without CUDA sources
 
@@ -33,7 +34,8 @@ class ProgramCode:
     """If a source is built for several GPUs, the newest is simulated."""
 
     def __init__(self, captures: Sequence[Capture], request: Request) -> None:
-        self.files = {name for capture in captures for name in capture.sources}
+        texts = {name: text for capture in captures for name, text in capture.sources.items()}
+        self.sources = [SourceFile(name, tuple(map(SourceLine, text.split("\n")))) for name, text in texts.items()]
         self.diagnostics = tuple(
             dict.fromkeys(each for capture in captures for each in collect_diagnostics(capture, {}))
         )

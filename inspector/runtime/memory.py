@@ -25,6 +25,7 @@ _RANGES = {
     "device": range(SHARED_START + SHARED_BYTES, SHARED_START + 33 * SHARED_BYTES),
 }
 _GAP = 4 << 20  # at least, so that an overrun does not land in the next allocation
+_LARGE_GAP = 36 << 30  # so that even a wrapped 32-bit index of floats is nearest to its own allocation
 _FREED_KEPT = 4096
 
 
@@ -66,11 +67,11 @@ class DeviceMemory:
 
     def allocate(self, kind: MemoryKind, size: int, at: Location | None, name: str | None = None) -> Allocation:
         if kind in ("pinned", "managed"):
-            start = self._reserve("shared", size)
+            start = self._reserve("shared", size, name is None)
             storage = Bytes(size, buffer=self._host.shared(start, padded(size)))
             self._host.protect(start, size, READ_WRITE)
         else:
-            start = self._reserve("device", size)
+            start = self._reserve("device", size, kind == "device")
             storage = Bytes(size, 0 if kind == "variable" else Unknown.UNINITIALIZED)
         region = self.simulated.global_space.add(name or "", size, storage, start=start, is_variable=bool(name))
         self.used_bytes += size
@@ -124,9 +125,10 @@ class DeviceMemory:
             return None
         return self.by_region.get(region) if region else None
 
-    def _reserve(self, name: Literal["shared", "device"], size: int) -> int:
+    def _reserve(self, name: Literal["shared", "device"], size: int, is_large_gap_wanted: bool) -> int:
         start = self._next[name]
-        self._next[name] += round_up(2 * size, _GAP) + _GAP
+        has_room = is_large_gap_wanted and start < _RANGES[name].start + len(_RANGES[name]) // 2
+        self._next[name] += round_up(2 * size, _GAP) + (_LARGE_GAP if has_room else _GAP)
         if self._next[name] not in _RANGES[name]:
             raise RunStoppedError(
                 Note("The run stopped: the program's allocations used up the simulated address space.")

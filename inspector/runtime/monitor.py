@@ -1,4 +1,4 @@
-"""Watches a running kernel: its time limit, its progress, its output and its illegal addresses."""
+"""Watches a running kernel: its time limit, its progress, its output and the end of its shared memory."""
 
 import math
 import time
@@ -35,7 +35,6 @@ class Watchdog:
 
 class Monitor(Observer):
     def __init__(self, kernel: Kernel, launch: Launch, watchdog: Watchdog, printed: list[str]) -> None:
-        self.wild_access: Access | None = None  # one that is far from every allocation
         self._kernel, self._launch, self._watchdog = kernel.name, launch, watchdog
         static = kernel.shared_bytes
         self._shared_end = math.inf if static is None else round_up(static + (launch.shared_bytes or 0), _SHARED_UNIT)
@@ -55,8 +54,6 @@ class Monitor(Observer):
         self._show_progress()
 
     def on_access(self, access: Access) -> None:
-        if access.region is None and access.space == "global":
-            self.wild_access = access
         if access.space == "shared" and access.out_of_bounds is not None and access.offsets.max() >= self._shared_end:
             raise IllegalAddressError(access.operation, access.callers)
 

@@ -76,5 +76,5 @@ def simulate_program(name: str, units: Sequence[Unit], request: Request, options
         tuple(context.findings.values()),
         tuple(context.launches),
         tuple(context.calls),
-        tuple(context.notes),
+        (*context.notes, *dict.fromkeys(note for _, note in context.untouched_notes.values())),
     )

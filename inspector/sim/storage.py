@@ -52,7 +52,8 @@ class Bytes(Storage):
         self.data = (
             np.zeros(padded(size), np.uint8) if buffer is None else np.frombuffer(buffer, np.uint8, padded(size))
         )
-        self._is_concrete = is_concrete
+        self._is_concrete, self._is_shared = is_concrete, buffer is not None
+        self._digest: bytes | None = None  # until the contents change
         self._data_views = _Views(self.data)
         self._shadow: _Views | None = None
         self._reset_shadow(fill)
@@ -74,7 +75,7 @@ class Bytes(Storage):
         return Tainted(self._data_views[width][elements], taint)
 
     def write(self, elements: Elements, width: int, value: Value) -> None:
-        taint = taint_of(value)
+        taint, self._digest = taint_of(value), None
         if isinstance(value, Tainted) and self._shadow is None:
             self._shadow = _Views(np.zeros(self.data.size, np.uint8))
         if not isinstance(value, Tainted) or value.bits is not None:
@@ -101,7 +102,7 @@ class Bytes(Storage):
 
     def set_bytes(self, start: int, data: bytes | NDArray[np.uint8], taints: Taint = 0) -> None:
         """Writes a range of bytes, as a copy from the host does."""
-        end = start + len(data)
+        end, self._digest = start + len(data), None
         self.data[start:end] = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else data
         if (
             not np.any(taints)
@@ -115,25 +116,28 @@ class Bytes(Storage):
 
     def digest(self) -> bytes:
         """Identifies the contents, with their taints."""
-        result = hashlib.sha256(self.data.data)
-        if self._shadow is not None:
-            result.update(bytes([self.fill]))
-            result.update(self._shadow[8].data)
-        return result.digest()
+        if self._digest is None or self._is_shared:
+            result = hashlib.sha256(self.data.data)
+            if self._shadow is not None:
+                result.update(bytes([self.fill]))
+                result.update(self._shadow[8].data)
+            self._digest = result.digest()
+        return self._digest
 
     def assign(self, other: "Bytes") -> None:
         """Takes the contents of a storage of the same size."""
-        self.data[:] = other.data
+        self.data[:], self._digest = other.data, other._digest
         self.fill: int = other.fill
         self._shadow = None if other._shadow is None else _Views(other._shadow[8].copy())
 
     def memory_views(self, width: int) -> tuple[memoryview, memoryview | None, int]:
         """For the scalar path: the elements, their shadow, and the shadow's value for a known element."""
+        self._digest = None
         shadow = None if self._shadow is None else self._shadow[width].data
         return self._data_views[width].data, shadow, int(_repeated(self.fill, width))
 
     def _reset_shadow(self, fill: int) -> None:
-        self.fill = int(fill)
+        self.fill, self._digest = int(fill), None
         self._shadow = _Views(np.zeros(self.data.size, np.uint8)) if fill else None
 
 

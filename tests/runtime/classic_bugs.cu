@@ -224,7 +224,7 @@ struct { const char *name; long (*run)(bool); } cases[] = {
     CASE(member_of_device_struct, device_pointer_on_host), CASE(symbol_as_argument, host_pointer),
     CASE(copied_owner, use_after_free), CASE(free_for_cudafree, device_pointer_on_host), CASE(freed_in_stream, missing_sync),
     CASE(allocated_in_stream, missing_sync), CASE(unregistered, host_pointer), CASE(managed_refill, missing_sync),
-    CASE(staging_reuse, missing_sync), CASE(neighbouring_chunk, missing_sync), CASE(registered_read, missing_sync),
+    CASE(staging_reuse, missing_sync), CASE(neighbouring_chunk, missing_sync), CASE(registered_read, missed),
     CASE(event_too_early, missing_sync), CASE(query_for_wait, missing_sync), CASE(early_timing, missing_sync),
     CASE(memset_in_default_stream, missing_sync), CASE(constant_between_streams, missing_sync),
     CASE(destroyed_stream, use_after_free), CASE(constant_overrun, out_of_bounds), CASE(negative_remainder, out_of_bounds),

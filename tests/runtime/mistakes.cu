@@ -10,6 +10,7 @@ __device__ int table[4];
 
 __global__ void fill(int *p, int value) { p[threadIdx.x] = value; }
 __global__ void copy(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; }
+__global__ void scale(int *p, int first, int n) { if (first + threadIdx.x < n) p[first + threadIdx.x] *= 2; }
 __global__ void hello() { printf("hello\n"); }
 __global__ void check(int value) { assert(value > 0); }
 __global__ void count(unsigned *p) { for (unsigned x = threadIdx.x; x != 1001; x += 32) p[threadIdx.x] += x; }
@@ -53,6 +54,8 @@ int main(int argc, char **argv) {
         cudaMemcpy(host, b, 4, cudaMemcpyDeviceToHost);
         printf("%d\n", *host);
     }
+    if (name == "small_grid" || name == "two_halves") scale<<<1, 24>>>(a, 0, 32);
+    if (name == "two_halves") scale<<<1, 24>>>(a, 24, 32);
     if (name == "large_array") large();
     if (name == "endless_kernel") count<<<1, 2>>>((unsigned *)a);
     if (name == "deadlock") spin<<<1, 1>>>(a);

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import CASES
+from support import CASES, SAMPLES
 
 from inspector.api.running import run_sources
 from inspector.errors import InputError
@@ -23,6 +23,7 @@ MISTAKES = {
     for number, line in enumerate((HERE / "mistakes.cu").read_text().splitlines(), start=1)
     if (match := re.search(r'name == "(\w+)".*// (\w+)$', line))
 }
+CLASSIC_BUGS = dict(re.findall(r"(?<!define )CASE\((\w+), (\w+)\)", (HERE / "classic_bugs.cu").read_text()))
 
 
 def run(*paths, flags=(), **options):
@@ -63,6 +64,27 @@ def test_correct_uses_of_the_runtime_give_their_results_and_no_finding():
 def test_the_correct_twins_of_classic_bugs_print_what_a_gpu_printed():
     result = run(HERE / "classic_bugs.cu")
     assert (result.stdout, result.findings) == ((HERE / "classic_bugs.txt").read_text(), ())
+
+
+@pytest.mark.parametrize("name", CLASSIC_BUGS)
+def test_a_classic_bug_is_named(name):
+    findings = show_findings(run(HERE / "classic_bugs.cu", arguments=(name,)).findings)
+    assert {shown.kind for shown in findings} == {CLASSIC_BUGS[name]} - {"missed"}
+
+
+def test_a_grid_that_is_too_small_gets_a_note_unless_another_launch_does_the_rest():
+    (note,) = run(HERE / "mistakes.cu", arguments=("small_grid",)).notes
+    assert "`scale` touches `p` from index 24 on, though it has 32 elements" in str(note)
+    assert not run(HERE / "mistakes.cu", arguments=("two_halves",)).notes
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [("03_vector_add.cu", []), ("19_two_layouts.cu", ["layout_differs"]), ("22_overrun.cu", ["out_of_bounds"])],
+)
+def test_a_sample_runs_and_shows_its_mistake(name, kinds):
+    result = run(SAMPLES / name)
+    assert (result.status, [finding.kind for finding in result.findings]) == (0, kinds)
 
 
 def test_a_repeated_launch_is_simulated_again_only_if_its_data_has_changed(monkeypatch):

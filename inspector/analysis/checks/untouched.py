@@ -1,5 +1,6 @@
 """The elements that a grid which is too small for its data never touches. That may be intended, so it is no finding."""
 
+from collections.abc import Iterable
 from itertools import combinations_with_replacement
 from math import prod
 
@@ -43,10 +44,15 @@ class _Touched(Observer):
                 self.is_touched[(valid.offsets + part) // self._element] = True
 
 
+def possible_lengths(arguments: Iterable[int]) -> set[int]:
+    """The numbers of elements that a kernel's integer arguments could stand for."""
+    numbers = list(arguments)
+    return {*numbers, *map(prod, combinations_with_replacement(numbers, 2))}
+
+
 def find_untouched(simulation: Simulation, reach: Reach) -> UntouchedElements | None:
     """For an array whose length the kernel is given, and at which even the last thread of the grid still works."""
-    numbers = [each.known_integer for each in simulation.concrete.arguments if each.known_integer]
-    lengths = {*numbers, *map(prod, combinations_with_replacement(numbers, 2))}
+    lengths = possible_lengths(each.known_integer for each in simulation.concrete.arguments if each.known_integer)
     for region in sorted(reach.of_last_thread, key=lambda region: not reach.of_last_thread[region]):
         index, size = simulation.argument_of.get(region), region.size or 0
         element = None if index is None else element_bytes(simulation.kernel, index)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.device.occupancy import occupancy_of
 from inspector.ir.expr import constant
+from inspector.model.device_findings import DeviceFinding
 from inspector.model.findings import Finding
 from inspector.model.program import Inspection
 from inspector.model.quantity import Quantity
@@ -41,8 +42,15 @@ def with_run(inspection: Inspection, run: Run) -> Inspection:
             sites.append(Launch(at, "api", launch.kernel, "cudaLaunchKernel", (), (), typed.strip()))
         observed[index].append(launch)
     launches = (_with_observed(site, observed[n], inspection, run) for n, site in enumerate(sites))
-    unseen = (finding for finding in inspection.findings if not any(_repeats(finding, each) for each in run.findings))
-    return replace(inspection, run=run, launches=tuple(launches), findings=(*run.findings, *unseen))
+    checked = set() if run.stopped else {launch.symbol for launch in run.launches if not launch.rejection}
+    unseen = (
+        finding
+        for finding in inspection.findings
+        if not any(_repeats(finding, each) for each in run.findings)
+        and not (isinstance(finding, DeviceFinding) and finding.assumed and checked.issuperset(finding.symbols))
+    )
+    checks = tuple(check for check in inspection.checks if check.symbol not in checked)
+    return replace(inspection, run=run, launches=tuple(launches), findings=(*run.findings, *unseen), checks=checks)
 
 
 def _is_site_of(site: Launch, launch: RunLaunch, at: Location) -> bool:

@@ -82,7 +82,7 @@ def test_with_scripts_off_the_explanations_and_verdicts_are_still_there(open_pag
     page = open_page(vector_add, java_script_enabled=False)
     page.click("#glossary summary")
     assert "Ends the thread" in page.inner_text("#glossary")
-    assert page.inner_text(".verdict > b") == "03_vector_add.cu:15: accepted"
+    assert page.inner_text(".verdict > b") == "03_vector_add.cu:18: accepted"
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
