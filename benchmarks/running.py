@@ -20,21 +20,39 @@ int main() {{
     cudaMalloc(&a, bytes); cudaMalloc(&b, bytes); cudaMalloc(&c, bytes);
     cudaMemcpy(a, host.data(), bytes, cudaMemcpyHostToDevice);
     cudaMemcpy(b, host.data(), bytes, cudaMemcpyHostToDevice);
-    {case.kernel}<<<dim3{case.grid}, dim3{case.block}>>>(a, b, {output}, {case.n});
-    cudaMemcpy(host.data(), {output}, bytes, cudaMemcpyDeviceToHost);
+    {case.kernel}<<<dim3{case.grid}, dim3{case.block}>>>(a, b, c, {case.n});
+    cudaMemcpy(host.data(), c, bytes, cudaMemcpyDeviceToHost);
     return host.back() != {expected};
 }}
 """
-LARGE = Case("vector add, 2^24 threads", "vector_add", (1 << 16, 1, 1), (256, 1, 1), 1 << 24, 1 << 24, 0)
+IN_PLACE = """
+__global__ void increment({type} *p) {{ p[blockIdx.x * blockDim.x + threadIdx.x] += 1; }}
+int main() {{
+    {type} *p;
+    cudaMalloc(&p, {elements} * sizeof *p);
+    cudaMemset(p, 0, {elements} * sizeof *p);
+    increment<<<{elements} / 256, 256>>>(p);
+    return cudaDeviceSynchronize();
+}}
+"""
+ELEMENTS = 1 << 24
 
 
-def command_for(case: Case, folder: Path, output: str = "c") -> list[str | Path]:
+def command_for(case: Case, folder: Path) -> list[str | Path]:
     """Fills the cache, so that the command that it returns does not compile."""
-    path = folder / f"{case.kernel}_{case.n}_{output}.cu"
-    expected = case.n if case.n < case.elements else 2
-    path.write_text(SOURCE.read_text() + MAIN.format(case=case, output=output, expected=expected))
+    path = folder / f"{case.kernel}.cu"
+    path.write_text(SOURCE.read_text() + MAIN.format(case=case, expected=case.n if case.n < case.elements else 2))
     run([CUINSPECT, "run", path])
     return [CUINSPECT, "run", path]
+
+
+def print_memory(element: str, size: int, folder: Path) -> None:
+    """Every cell is both read and written, which is the most that the race check has to remember."""
+    path = folder / f"{element}.cu"
+    path.write_text(IN_PLACE.format(type=element, elements=ELEMENTS))
+    peak, allocated = run([CUINSPECT, "run", path]).megabytes, ELEMENTS * size / 2**20
+    detail = f"{peak:.0f} MB for {allocated:.0f} MB"
+    print_row(f"2^24 of {element} in place: memory past 300 MB / allocated", (peak - 300) / allocated, 8, detail)
 
 
 def main() -> None:
@@ -53,11 +71,8 @@ def main() -> None:
             (own,), seconds = side_by_side(partial(run, command_for(case, folder))), oclgrind_seconds(case)
             detail = f"{seconds / own.cpu:.1f} times as fast: {own.cpu:.2f} s against {seconds:.1f} s of CPU"
             print_row(f"{case.title}: share of Oclgrind's time", own.cpu / seconds, 1 / case.speedup, detail)
-        allocated = 3 * 4 * LARGE.elements / 2**20
-        for title, output in (("", "c"), (", in place", "a")):
-            peak = run(command_for(LARGE, folder, output)).megabytes
-            detail = f"{peak:.0f} MB for {allocated:.0f} MB"
-            print_row(f"{LARGE.title}{title}: memory past 300 MB", (peak - 300) / allocated, 8, detail)
+        print_memory("float", 4, folder)
+        print_memory("char", 1, folder)
 
 
 if __name__ == "__main__":
