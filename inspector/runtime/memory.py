@@ -16,7 +16,7 @@ from inspector.sim.memory import WINDOWS, Memory, Region, window_at
 from inspector.sim.storage import Bytes, padded
 from inspector.sim.values import Unknown
 
-DEVICE_MEMORY_BYTES = 8 << 30
+DEVICE_MEMORY_BYTES = 16 << 30  # only the pages that are touched take memory on this machine
 
 READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
 # The host program has nothing mapped after the shared range, so it crashes when it dereferences a device pointer.

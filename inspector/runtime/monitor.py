@@ -1,8 +1,11 @@
 """Watches a running kernel: its time limit, its progress, its output and the end of its shared memory."""
 
 import math
+import mmap
+import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from inspector.formats.alignment import round_up
 from inspector.ir.operations import Operation
@@ -15,6 +18,7 @@ from inspector.sim.threads import ThreadLayout
 from inspector.toolchain.run.child import Child, RunOptions, limit_note
 
 _PROGRESS_SECONDS = 0.5
+_MOST_MEMORY = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE * 2 // 3
 _SHARED_UNIT = 128  # bytes in which a block gets shared memory. A GPU faults on an access past the last
 
 
@@ -26,6 +30,13 @@ class Watchdog:
     def has_expired(self) -> bool:
         """Also true once the program has been killed, which is how Ctrl-C reaches a worker thread."""
         return self._child.has_ended
+
+    def require_memory(self, more: int = 0) -> None:
+        """Stops the run before the system would kill it."""
+        resident = int(Path("/proc/self/statm").read_text(encoding="ascii").split()[1]) * mmap.PAGESIZE
+        if resident + more > _MOST_MEMORY:
+            limit = f"{_MOST_MEMORY / 2**30:.1f} GiB, two thirds of this machine's"
+            raise RunStoppedError(Note(f"The run stopped at its memory limit of {limit}.", "Use a smaller input."))
 
     def note(self, where: str) -> Note:
         if self._child.exceeded:
@@ -47,11 +58,13 @@ class Monitor(Observer):
         if self._watchdog.has_expired():
             raise BudgetExceededError(event.operation, event.callers)
         if time.monotonic() > self._shown + _PROGRESS_SECONDS:
+            self._watchdog.require_memory()
             self._show_progress()
 
     def on_batch_end(self, layout: ThreadLayout) -> None:
         self._finished_blocks += layout.blocks.size
-        self._show_progress()
+        if self._finished_blocks == self._launch.block_count:
+            self._show_progress()
 
     def on_access(self, access: Access) -> None:
         if access.space == "shared" and access.out_of_bounds is not None and access.offsets.max() >= self._shared_end:

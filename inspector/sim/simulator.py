@@ -1,7 +1,8 @@
 """Runs a launch, one batch of blocks after another."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from inspector.sim.scheduler import Scheduler
 from inspector.sim.state import Batch, LaunchState
 
 _BATCH_THREADS = 1 << 14  # enough to hide NumPy's overhead, and few enough for the registers to stay in the cache
+_HUGE_LAUNCH = 1 << 26  # threads. It may not finish, so its last blocks, where indexes overflow, run first
 _MOST_WAITING_THREADS = 1 << 19  # more than any GPU keeps resident
 
 
@@ -49,7 +51,11 @@ def simulate(
 def _run_batches(state: LaunchState, blocks: Sequence[int], running: dict[Batch, Iterator[DeadlockError]]) -> None:
     """A batch that waits for another block's store is suspended, and the next one starts."""
     size = max(1, _BATCH_THREADS // (state.launch.warps_per_block * WARP_SIZE))
-    unstarted = (blocks[start : start + size] for start in range(0, len(blocks), size))
+    starts: Iterable[int] = range(0, len(blocks), size)
+    if len(blocks) * state.launch.block_size > _HUGE_LAUNCH:
+        last = (len(blocks) - 1) // size * size
+        starts = chain([last], range(0, last, size))
+    unstarted = (blocks[start : start + size] for start in starts)
     stalled: deque[tuple[Batch, DeadlockError, int]] = deque()  # each with the count of stores when it stalled
     while True:
         if stalled and stalled[0][2] != state.stores:

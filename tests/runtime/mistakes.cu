@@ -11,6 +11,7 @@ __device__ int table[4];
 __global__ void fill(int *p, int value) { p[threadIdx.x] = value; }
 __global__ void copy(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; }
 __global__ void scale(int *p, int first, int n) { if (first + threadIdx.x < n) p[first + threadIdx.x] *= 2; }
+__global__ void rows(char *p, int width) { p[int(blockIdx.x) * width + int(threadIdx.x)] = 1; }
 __global__ void hello() { printf("hello\n"); }
 __global__ void check(int value) { assert(value > 0); }
 __global__ void count(unsigned *p) { for (unsigned x = threadIdx.x; x != 1001; x += 32) p[threadIdx.x] += x; }
@@ -56,6 +57,7 @@ int main(int argc, char **argv) {
     }
     if (name == "small_grid" || name == "two_halves") scale<<<1, 24>>>(a, 0, 32);
     if (name == "two_halves") scale<<<1, 24>>>(a, 24, 32);
+    if (name == "huge_grid") { char *p; cudaMalloc(&p, 3ull << 30); cudaMemset(p, 0, 3ull << 30); rows<<<3 << 20, 1024>>>(p, 1024); }
     if (name == "large_array") large();
     if (name == "endless_kernel") count<<<1, 2>>>((unsigned *)a);
     if (name == "deadlock") spin<<<1, 1>>>(a);

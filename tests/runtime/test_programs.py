@@ -13,7 +13,7 @@ from inspector.errors import InputError
 from inspector.model.architecture import Arch
 from inspector.model.capture import Request
 from inspector.render.views.findings import show_findings
-from inspector.runtime import kernels
+from inspector.runtime import kernels, monitor
 from inspector.sim.simulator import simulate
 from inspector.toolchain.run.child import RunOptions
 
@@ -124,6 +124,15 @@ def test_a_run_that_cannot_finish_says_why_and_has_no_status(name, unsupported, 
     result = run(HERE / "mistakes.cu", arguments=(name,), seconds=2 if "time" in words else 60, output_bytes=4096)
     assert (result.status, result.unsupported) == (None, unsupported)
     assert words in str(result.stopped)
+
+
+def test_an_index_that_overflows_in_a_huge_grid_is_found_without_simulating_all_of_it():
+    assert [each.kind for each in run(HERE / "mistakes.cu", arguments=("huge_grid",)).findings] == ["index_overflow"]
+
+
+def test_a_run_stops_before_it_exhausts_the_machines_memory(monkeypatch):
+    monkeypatch.setattr(monitor, "_MOST_MEMORY", 1 << 20)
+    assert "memory limit" in str(run(HERE / "mistakes.cu", arguments=("timing_loop",)).stopped)
 
 
 def test_an_overflow_of_the_host_stack_is_explained():

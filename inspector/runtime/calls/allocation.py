@@ -19,16 +19,20 @@ _MEMORY_TYPES = {"pinned": 1, "device": 2, "variable": 2, "heap": 2, "managed": 
 _NO_DEVICE = -2
 _HOST_ALLOC_FLAGS = 7
 _ATTACH_FLAGS = (1, 2)  # cudaMemAttachGlobal and cudaMemAttachHost
+_MACHINE_FULL = Note("An allocation failed, because this machine has too little memory to simulate it.")
 _FULL = Note(f"An allocation failed, because the simulated GPU has {DEVICE_MEMORY_BYTES >> 30} GiB of memory.")
 
 
 def _allocate(call: Call, kind: MemoryKind, size: int) -> int:
     memory = call.context.memory
     call.details["bytes"] = size
-    if memory.used_bytes + size > DEVICE_MEMORY_BYTES:
+    try:
+        if memory.used_bytes + size <= DEVICE_MEMORY_BYTES:
+            return memory.allocate(kind, size, call.at).address if size else 0
         call.context.notes[_FULL] = None
-        raise CudaError("cudaErrorMemoryAllocation")
-    return memory.allocate(kind, size, call.at).address if size else 0
+    except MemoryError:
+        call.context.notes[_MACHINE_FULL] = None
+    raise CudaError("cudaErrorMemoryAllocation")
 
 
 @exports("cudaMalloc", kind="allocate")

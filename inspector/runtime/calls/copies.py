@@ -1,5 +1,6 @@
 """Copies and memsets: linear, pitched, and to or from a device variable."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,7 @@ from inspector.runtime.memory import Allocation
 from inspector.runtime.ordering import Operation, Stream
 from inspector.runtime.uninitialized import report_uninitialized
 from inspector.sim.events import AccessKind
+from inspector.sim.storage import Bytes
 
 Side = Literal["device", "host"] | None
 
@@ -31,6 +33,7 @@ _SIDES: dict[int, tuple[Side, Side]] = {
     _DEFAULT: (None, None),
 }
 _BYTES_PER_MICROSECOND = 10_000
+_COPIES_IN_TRANSIT = 3  # the data, its taints, and the destination
 
 
 class _Box(NamedTuple):
@@ -89,6 +92,7 @@ def _copy(call: Call, to: _Box, source: _Box, extent: Sizes, kind: int, handle: 
         written.widest_store = max(written.widest_store, read.widest_store)
     spans = [*source.iter_spans(read, extent, "load"), *to.iter_spans(written, extent, "store")]
     _submit(call, stream, spans, extent, blocks_host=blocks_host)
+    call.context.watchdog.require_memory(_COPIES_IN_TRANSIT * math.prod(extent))
     if not call.context.fault:
         for target, origin in zip(
             to.row_addresses(extent).tolist(), source.row_addresses(extent).tolist(), strict=True
@@ -188,6 +192,10 @@ def _fill(call: Call, box: _Box, value: int, extent: Sizes, handle: int) -> None
     allocation = box.check(call, extent, "pointer", "device")
     blocks_host = not (call.name.endswith("Async") or _is_on_device(allocation))
     _submit(call, stream, list(box.iter_spans(allocation, extent, "store")), extent, blocks_host=blocks_host)
+    if allocation and _is_on_device(allocation) and extent[0] == allocation.size and not value % 256:
+        allocation.region.storage = Bytes(allocation.size)  # zeros take no memory until they are written
+        return
+    call.context.watchdog.require_memory(math.prod(extent))
     row = np.broadcast_to(np.uint8(value % 256), extent[0])
     for address in box.row_addresses(extent).tolist():
         if allocation:
