@@ -41,14 +41,17 @@ class _Unit:
 
 
 class Linker:
-    """Of `sources`, only those in `shown` get results. The others are there to be linked against."""
+    """Of `sources`, only those in `shown` get results. A source that could not be read maps to None."""
 
-    def __init__(self, sources: Mapping[Path, Compiled], shown: Collection[Path], root: Path, use_cache: bool) -> None:
-        self._shown = shown
-        self._units = {path: _Unit(path, os.path.relpath(path, root), compiled) for path, compiled in sources.items()}
+    def __init__(
+        self, sources: Mapping[Path, Compiled | None], shown: Collection[Path], root: Path, use_cache: bool
+    ) -> None:
+        labels = {path: os.path.relpath(path, root) for path in sources}
+        self._units = {path: _Unit(path, labels[path], compiled) for path, compiled in sources.items() if compiled}
         self._with_code = [unit for unit in self._units.values() if unit.assemblies]
-        self._use_cache = use_cache
-        self._programs: dict[_Unit, tuple[_Unit, ...]] = {}
+        self._without_code = [labels[p] for p in sources if p not in self._units or not self._units[p].assemblies]
+        self._shown, self._use_cache = shown, use_cache
+        self._programs: dict[str | _Unit, tuple[_Unit, ...]] = {}
         self._links: dict[tuple[Arch, tuple[_Unit, ...]], DeviceLink] = {}
 
     def linked(self, path: Path) -> Compiled:
@@ -63,18 +66,19 @@ class Linker:
         return compiled
 
     def _program_of(self, unit: _Unit) -> tuple[_Unit, ...]:
-        if unit not in self._programs:
-            self._programs[unit] = self._find_program(unit)
-        return self._programs[unit]
+        key = unit.compiled.target or unit
+        if key not in self._programs:
+            members = [other for other in self._with_code if (other.compiled.target or other) == key]
+            self._programs[key] = self._completed(members)
+        return self._programs[key]
 
-    def _find_program(self, unit: _Unit) -> tuple[_Unit, ...]:
-        target = unit.compiled.target
-        members = [other for other in self._with_code if other is unit or (target and other.compiled.target == target)]
+    def _completed(self, members: list[_Unit]) -> tuple[_Unit, ...]:
+        """Adds the sources that the members need, and those that they in turn need."""
         for member in members:  # which grows on the way
             for symbol in sorted(member.symbols.needed):
                 if not any(symbol in other.symbols.defined for other in members):
                     members += self._providers(symbol, member, members)
-            if member.symbols.indirect_callers and not target:
+            if member.symbols.indirect_callers and not member.compiled.target:
                 members += self._possible_callees(members)
         return tuple(sorted(members, key=lambda member: member.label))
 
@@ -129,14 +133,11 @@ class Linker:
         self, link: DeviceLink, own_rows: list[str], members: tuple[_Unit, ...], arch: Arch
     ) -> str | None:
         """Explains a failed link that is not this source's fault."""
-        absent = [u.label for u in self._units.values() if not u.cubin_for(arch) and (u in members or not u.assemblies)]
+        absent = [*self._without_code, *(member.label for member in members if not member.cubin_for(arch))]
         if absent and "Undefined reference" in link.messages:
             return f"what it needs may be in {join(absent, 3)}, for which there is no cubin"
-        return (
-            None
-            if any(re.match(r"nvlink (error|fatal)", row) for row in own_rows)
-            else "another source has a link error"
-        )
+        has_own_error = any(re.match(r"nvlink (error|fatal)", row) for row in own_rows)
+        return None if has_own_error else "another source has a link error"
 
 
 def _is_older_sibling(built: Arch, arch: Arch) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from inspector.api.inputs import inputs_under, is_source
 from inspector.errors import InputError
 from inspector.model.capture import Note
 from inspector.render.words import count, join
-from inspector.toolchain.compile.compile_commands import DATABASE_NAME, cuda_sources
+from inspector.toolchain.compile.compile_commands import DATABASE_NAME, cuda_sources, database_file
 
 CMAKE_LISTS = "CMakeLists.txt"
 NO_DATABASE = Note(
@@ -39,20 +39,27 @@ def is_separable_in_cmake(source: Path, top: Path) -> bool:
 
 def project_inputs(folder: Path, database: Path | None) -> tuple[list[Path], list[Note]]:
     """With a database, the sources are those that the build compiles, whatever their suffix."""
-    found = inputs_under(folder)
-    if database and found != [folder]:
-        top = folder.resolve()
-        listed = cuda_sources(database)
+    found, notes = set(inputs_under(folder)), []
+    top = folder.resolve()
+    build_folder = database_file(database).resolve().parent if database else top
+    if database and found != {folder}:
+        listed = set(cuda_sources(database))
         built = {folder / path.relative_to(top) for path in listed if path.is_relative_to(top) and path.is_file()}
         built |= {path for path in found if path.resolve() in listed or not is_source(path)}
         if not built:
             raise InputError(f"{database} has no nvcc command for any file in {folder}.")
-        return sorted(built), _left_out(sorted({*found} - built), folder, "the build does not compile them")
-    # Tools other than CMake leave nothing to know their build folder by.
-    copies = [path for path in found if _is_in_build_folder(path.relative_to(folder))]
-    if len(copies) == len(found):
-        return found, []
-    return sorted({*found} - {*copies}), _left_out(copies, folder, "they are in a build folder")
+        found, notes = built, _left_out(found - built, folder, "that the build does not compile")
+
+    def is_in_build_folder(path: Path) -> bool:
+        """By name too, since tools other than CMake leave nothing else to know their folder by."""
+        if not top.is_relative_to(build_folder) and path.resolve().is_relative_to(build_folder):
+            return True
+        return any(fnmatch(part, name) for part in path.relative_to(folder).parent.parts for name in _BUILD_NAMES)
+
+    generated = set(filter(is_in_build_folder, found))
+    if generated == found:
+        return sorted(found), notes
+    return sorted(found - generated), [*notes, *_left_out(generated, folder, "in a build folder")]
 
 
 def _iter_databases(folder: Path) -> Iterator[Path]:
@@ -64,10 +71,6 @@ def _iter_databases(folder: Path) -> Iterator[Path]:
             yield from sorted(found, key=lambda path: -path.stat().st_mtime)
 
 
-def _is_in_build_folder(relative: Path) -> bool:
-    return any(fnmatch(part, name) for part in relative.parent.parts for name in _BUILD_NAMES)
-
-
-def _left_out(paths: Sequence[Path], folder: Path, reason: str) -> list[Note]:
-    names = join((str(path.relative_to(folder)) for path in paths), 3)
-    return [Note(f"Skipped {count(len(paths), 'file')}, because {reason}: {names}.")] if paths else []
+def _left_out(paths: Collection[Path], folder: Path, reason: str) -> list[Note]:
+    names = join((str(path.relative_to(folder)) for path in sorted(paths)), 3)
+    return [Note(f"Skipped {count(len(paths), 'file')} {reason}: {names}.")] if paths else []

@@ -1,8 +1,7 @@
 """The inputs of one `show` or `report` command, compiled in parallel and device-linked."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -104,32 +103,29 @@ class Project:
         """Compiles the `-rdc=true` sources first, since the analysis of each needs the code of the others."""
         from inspector.api.linking import Linker
 
-        settings = replace(self.settings, skipped=frozenset())  # only the host code says which sources have a `main`
-        database = settings.compile_commands
+        own = list(filter(self._is_relocatable, self.sources))
+        database, shown = self.settings.compile_commands, {source.resolve() for source in self.sources}
+        listed = cuda_sources(database) if own and database else []
+        paths = [*own, *(path for path in listed if path not in shown and self._is_relocatable(path))]
+        compiled = dict(zip(paths, run_all(self._compile_to_link, paths, "Compiling to link"), strict=True))
+        linker = Linker(compiled, own, self.root, self.settings.cache)
+        return replace(self.settings, compiled={path: linker.linked(path) for path in own if compiled[path]})
 
-        def request(path: Path) -> Request:
-            is_assumed = self._lacks_database and is_separable_in_cmake(path, self.root)
-            flags = ("-rdc=true",) if is_assumed and not any(iter_named(settings.flags, "-rdc")) else ()
-            return replace(settings, flags=(*flags, *settings.flags)).request(path)
+    def _request_to_link(self, path: Path) -> Request:
+        """No step is skipped, because only the host code says which sources have a `main`."""
+        flags = self.settings.flags
+        if self._lacks_database and is_separable_in_cmake(path, self.root) and not any(iter_named(flags, "-rdc")):
+            flags = ("-rdc=true", *flags)
+        return replace(self.settings, flags=flags, skipped=frozenset()).request(path)
 
-        def compiled(path: Path) -> Compiled | None:
-            with suppress(*_OF_ONE_FILE):  # it is raised again when the file is inspected
-                return compile_source(request(path), settings.cache, database)
+    def _is_relocatable(self, path: Path) -> bool:
+        try:
+            return is_source(path) and is_relocatable(self._request_to_link(path), self.settings.compile_commands)
+        except _OF_ONE_FILE:  # it is raised again when the file is inspected
+            return False
+
+    def _compile_to_link(self, path: Path) -> Compiled | None:
+        try:
+            return compile_source(self._request_to_link(path), self.settings.cache, self.settings.compile_commands)
+        except _OF_ONE_FILE:
             return None
-
-        def relocatable(paths: Iterable[Path]) -> list[Path]:
-            found = []
-            for path in paths:
-                with suppress(*_OF_ONE_FILE):
-                    found += [path] if is_source(path) and is_relocatable(request(path), database) else []
-            return found
-
-        own = relocatable(self.sources)
-        shown = {source.resolve() for source in self.sources}
-        elsewhere = (
-            relocatable(path for path in cuda_sources(database) if path not in shown) if own and database else []
-        )
-        results = zip([*own, *elsewhere], run_all(compiled, [*own, *elsewhere], "Compiling to link"), strict=True)
-        units = {path: result for path, result in results if result}
-        linker = Linker(units, own, self.root, settings.cache)
-        return replace(self.settings, compiled={path: linker.linked(path) for path in own if path in units})

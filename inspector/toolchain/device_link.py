@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 
 from inspector.errors import ToolkitError
 from inspector.model.architecture import Arch
@@ -9,6 +10,8 @@ from inspector.model.capture import Request
 from inspector.model.record import Record
 from inspector.toolchain import cache
 from inspector.toolchain.compile.dependencies import stamp
+from inspector.toolchain.compile.flags import prepare_flags
+from inspector.toolchain.compile.plan import ask_nvcc
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.toolkit import find_toolkit
 
@@ -27,10 +30,7 @@ def input_name(index: int) -> str:
 
 def device_link(cubins: Sequence[bytes], arch: Arch, request: Request, *, use_cache: bool) -> DeviceLink:
     """The device runtime is linked too, as nvcc does, for launches from device code."""
-    toolkit = find_toolkit(request.toolkit)
-    nvlink = toolkit.tool("nvlink")
-    if nvlink is None:
-        raise ToolkitError(f"The toolkit has no nvlink beside {toolkit.nvcc}.")
+    nvlink = _find_nvlink(request)
     digests = [hashlib.sha256(cubin).digest() for cubin in cubins]
     key = hashlib.sha256(ascii((nvlink, stamp(nvlink), arch, digests)).encode()).hexdigest()
     if use_cache and (known := cache.read(key, DeviceLink)):
@@ -49,3 +49,12 @@ def device_link(cubins: Sequence[bytes], arch: Arch, request: Request, *, use_ca
     if use_cache:
         cache.store(key, link)
     return link
+
+
+def _find_nvlink(request: Request) -> Path:
+    toolkit = find_toolkit(request.toolkit)
+    if beside := toolkit.tool("nvlink"):
+        return beside
+    with Workspace(request.timeout) as workspace:  # nvcc may be a script that starts the real one elsewhere
+        plan = ask_nvcc(toolkit, workspace, "empty.cu", prepare_flags(request))
+    return Path(plan.environment.get("_HERE_", toolkit.nvcc.parent), "nvlink")

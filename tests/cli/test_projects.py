@@ -173,6 +173,13 @@ def test_build_folders_and_cmakes_probes_are_skipped(tmp_path):
     assert project_inputs(tmp_path, None)[0] == [tmp_path / "builder/k.cu", tmp_path / "k.cu"]
 
 
+def test_a_database_adds_sources_of_any_suffix_but_none_that_the_build_generated(tmp_path):
+    names = ["k.cpp", "out/_deps/theirs.cu"]
+    entries = [{"directory": str(tmp_path), "file": name, "command": f"nvcc -x cu -c {name}"} for name in names]
+    write(tmp_path, {**dict.fromkeys(names, ""), "out/compile_commands.json": json.dumps(entries)})
+    assert project_inputs(tmp_path, tmp_path / "out")[0] == [tmp_path / "k.cpp"]
+
+
 def test_link_time_optimisation_takes_an_architecture():
     inspection = inspector.inspect_source("__global__ void k() {}", archs=["90"], flags=["-dlto"])
     assert sorted((image.kind, str(image.arch)) for image in inspection.images) == [
