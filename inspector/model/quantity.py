@@ -19,12 +19,13 @@ class Input(Struct, eq=False):
     names: list[str]  # of the variables that held it, with the outermost function's first
     kind: InputKind = "input"
     default: Expr | None = None  # its value unless the program is told otherwise
-    depth: int = 0  # of the call in which it got its first name
+    depth: int = 0  # of the outermost call in which a variable held it
 
     def add_name(self, name: str, depth: int) -> None:
         if name not in self.names:
+            self.depth = self.depth if self.names else depth
             self.names.insert(0 if depth < self.depth else len(self.names), name)
-            self.depth = min(depth, self.depth)
+        self.depth = min(depth, self.depth)
 
     def __str__(self) -> str:
         return self.names[0] if self.names else ""

@@ -52,9 +52,11 @@ class Solver:
         if (high < limit if is_lower else low > limit) or self._steps > _MAX_STEPS:
             return None
         bounds = self._inverted(value, limit, is_lower)
-        if bounds is not None:
+        if bounds is not None and not any(" " in bound.subject for bound in bounds):
             return bounds
         text = self.text_of(value)
+        if bounds is not None and (text is None or " " in text):  # a variable is clearer than an expression
+            return bounds
         return [Bound(text, limit, is_lower)] if text else None
 
     def _inverted(self, value: Expr, limit: int, is_lower: bool) -> Bounds:
@@ -145,21 +147,21 @@ class Solver:
         return self._by_remainder(value) if value.op in (Op.SELECT, Op.SUM) else None
 
     def _by_remainder(self, value: Expr) -> tuple[Expr, Expr] | None:
-        """The idiom has many spellings, so it is recognised by what it makes of a quotient and a remainder."""
-        parts = [node for node in value.walk() if node.op in (Op.REM, Op.DIV)]
-        quotient = next((node for node in parts if node.op is Op.DIV), None)
-        if quotient is None or len(parts) != 2:
+        """The idiom has many spellings, so it is recognised by its results."""
+        quotients = [node for node in value.walk() if node.op in (Op.DIV, Op.SHR)]
+        if not quotients or (quotients[0].op is Op.SHR and quotients[0].operands[1].value is None):
             return None
+        count, step = quotients[0].operands
+        if quotients[0].op is Op.SHR:
+            step = constant(1 << min(step.value or 0, count.bits - 2), count.bits)
+        size = step.value or 7
 
-        def result(whole: int, rest: int) -> int | None:
-            def known(node: Expr) -> Expr | None:
-                is_part = node.op in (Op.DIV, Op.REM) and node.operands == quotient.operands
-                return constant(whole if node.op is Op.DIV else rest, node.bits) if is_part else None
+        def result(number: int) -> int | None:
+            known = {count: constant(number, count.bits), step: constant(size, step.bits)}
+            return rewritten(value, known.get, self._simplifier).value
 
-            return rewritten(value, known, self._simplifier).value
-
-        is_idiom = all(result(whole, rest) == whole + (rest > 0) for whole in (0, 1, 9) for rest in (0, 1, 2, 77))
-        return (quotient.operands[0], quotient.operands[1]) if is_idiom else None
+        is_idiom = all(result(n) == -(-n // size) for n in (0, 1, size - 1, size, size + 1, 9 * size, 9 * size + 2))
+        return (count, step) if is_idiom else None
 
 
 def _range(value: Expr) -> Range:

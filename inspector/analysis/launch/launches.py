@@ -160,9 +160,7 @@ class LaunchAnalysis:
             return replace(launch, reason=_NEVER_REACHED)
         outcomes = [outcome for _, each in evaluated for outcome in each]
         rulings = tuple(dict.fromkeys((*_iter_null_rulings(launch), *(outcome.verdict for outcome in outcomes))))
-        # A condition on the launching function's own inputs holds for every caller, and is in the names at hand.
-        general = [outcome for invocation, each in evaluated if not invocation.calls for outcome in each]
-        needed = [outcome.needed for outcome in general or outcomes if outcome.verdict.verdict != "ok"]
+        needed = [each.needed for each in _most_general(evaluated) if each.verdict.verdict != "ok"]
         is_conditional = all(needed) and all(ruling.verdict != "fails" for ruling in rulings)
         distinct: dict[Invocation, Invocation] = {}
         for invocation, _ in evaluated:
@@ -207,6 +205,24 @@ def _by_position(traces: Iterable[Trace]) -> defaultdict[Position | None, list[_
             if isinstance(event, KernelCall):
                 found[event.position].append((trace, event))
     return found
+
+
+def _most_general(results: list[_Result]) -> list[Outcome]:
+    """A condition on a function's own inputs holds for every caller, and one on a counter for every iteration."""
+
+    def is_any_iteration(invocation: Invocation) -> bool:
+        return any(
+            key.kind == "loop" for _, key in iter_inputs((*invocation.grid, *invocation.block, invocation.shared))
+        )
+
+    results = [result for result in results if not result[0].calls] or results
+    looped = {invocation.calls for invocation, _ in results if is_any_iteration(invocation)}
+    return [
+        o
+        for invocation, each in results
+        if invocation.calls not in looped or is_any_iteration(invocation)
+        for o in each
+    ]
 
 
 def _literal_invocation(launch: Launch) -> Invocation:

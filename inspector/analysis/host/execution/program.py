@@ -34,6 +34,7 @@ class HostProgram:
         declared_kernels: Collection[str],
     ) -> None:
         """`kernels` has the parameters of each kernel's host function. The declared names are the user's prototypes."""
+        self.main_file = capture.name
         self.dump = dump
         self.excerpts = excerpts
         self.kernels = kernels
@@ -100,11 +101,15 @@ class HostProgram:
 
     def users_of(self, is_wanted: Callable[[str], bool]) -> set[str]:
         """The imports that `is_wanted` chooses, and all that leads to them."""
+        return set(reachable(filter(is_wanted, self.imports), self._users.__getitem__))
+
+    @cached_property
+    def _users(self) -> defaultdict[str, list[str]]:
         users: defaultdict[str, list[str]] = defaultdict(list)
         for symbol in (*self.dump.bodies, *self.variables):
             for name in self.mentions(symbol):
                 users[name].append(symbol)
-        return set(reachable(filter(is_wanted, self.imports), users.__getitem__))
+        return users
 
     @cached_property
     def address_taken(self) -> set[str]:

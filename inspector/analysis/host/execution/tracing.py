@@ -2,10 +2,13 @@
 
 from functools import cache, cached_property
 
+from inspector.analysis.host.excerpts import PUSH_CONFIGURATION
+from inspector.analysis.host.execution.calls import api_name
 from inspector.analysis.host.execution.events import Trace
 from inspector.analysis.host.execution.executor import Budget, Executor
 from inspector.analysis.host.execution.program import HostProgram
 from inspector.analysis.host.execution.values import Values
+from inspector.reference.runtime import runtime_function
 
 _BASE_STEPS = 400_000
 _STEPS_PER_LINE = 10  # of the dump
@@ -24,8 +27,14 @@ class Traces:
 
     @cached_property
     def roots(self) -> list[str]:
-        """The user's functions from which CUDA can be reached, with `main` first."""
-        found = (symbol for symbol in self.program.user_functions if symbol in self.program.cuda_users)
+        """The user's functions that use CUDA, with `main` first. A header's are left out if they only query the GPU."""
+        program, working = self.program, self.program.users_of(_gives_work)
+
+        def is_root(symbol: str) -> bool:
+            is_in_main_file = (at := program.dump.place(symbol)) is not None and at.file == program.main_file
+            return symbol in (program.cuda_users if is_in_main_file else working)
+
+        found = filter(is_root, program.user_functions)
         return sorted(found, key=lambda symbol: symbol != "main")
 
     @cached_property
@@ -46,3 +55,8 @@ class Traces:
             wanted = skipped | (program.address_taken - entered) | (program.called_by_libraries - entered)
             pending = [symbol for symbol in self.roots if symbol in wanted and symbol not in traces]
         return list(traces.values())
+
+
+def _gives_work(symbol: str) -> bool:
+    function = runtime_function(api_name(symbol))
+    return symbol == PUSH_CONFIGURATION or (function is not None and function.kind != "other")

@@ -105,7 +105,7 @@ class Values:
         self._named: dict[Expr, Expr] = {}
         self._addresses: dict[object, Expr] = {}
         self._pointees: dict[Expr, MemoryObject] = {}
-        self._kinds: list[frozenset[str]] = []
+        self._inputs: list[frozenset[Input]] = []  # of each of the simplifier's nodes
 
     def serial(self) -> int:
         return next(self._serials)
@@ -196,23 +196,22 @@ class Values:
                 return if_false
         return self.simplifier.select(condition, if_true, if_false)
 
-    def kinds(self, expression: Expr) -> frozenset[str]:
-        """The kinds of input that it depends on, with "unnamed" for one that no variable has held."""
-        nodes, numbers = self.simplifier.nodes, self.simplifier.numbers
-        for node in nodes[len(self._kinds) : numbers[expression] + 1]:
-            if isinstance(key := node.attribute, Input):
-                self._kinds.append(frozenset({key.kind} if key.names else {key.kind, "unnamed"}))
-            else:
-                self._kinds.append(frozenset().union(*(self._kinds[numbers[operand]] for operand in node.operands)))
-        return self._kinds[numbers[expression]]
+    def inputs_of(self, expression: Expr) -> frozenset[Input]:
+        nodes, numbers, inputs = self.simplifier.nodes, self.simplifier.numbers, self._inputs
+        for node in nodes[len(inputs) : numbers[expression] + 1]:
+            own = frozenset({node.attribute} if isinstance(node.attribute, Input) else ())
+            inputs.append(own.union(*(inputs[numbers[operand]] for operand in node.operands)))
+        return inputs[numbers[expression]]
 
     def named(self, value: Expr, name: str, of_type: Type, depth: int) -> Expr:
-        """The value of a variable. If the source's names cannot express it, the variable itself becomes an input."""
+        """The value of a variable. If the names in its scope cannot express it, the variable becomes an input."""
         if value.op is Op.CONST:
             return value
-        kinds = self.kinds(value)
-        if "unnamed" in kinds or _is_overridden_default(value, name):
+        inputs = self.inputs_of(value)
+        is_out_of_scope = any(not each.names or each.depth > depth for each in inputs)
+        if value.op is not Op.SYMBOL and (is_out_of_scope or _is_overridden_default(value, name)):
             if value not in self._named:
+                kinds = {each.kind for each in inputs}
                 kind: InputKind = "loop" if "loop" in kinds else "device" if "device" in kinds else "input"
                 bounds = (None, None) if of_type.is_float else range_of(value, of_type.is_signed)
                 bounds = (None, None) if bounds == type_range(of_type.bits, of_type.is_signed) else bounds

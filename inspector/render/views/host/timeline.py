@@ -22,8 +22,7 @@ _HOW_TO_READ = Text(
 def timeline_view(inspection: Inspection) -> list[Block]:
     if inspection.run:
         return run_timeline(inspection.run)
-    shown = [timeline for timeline in inspection.timelines if _is_of_interest(timeline, inspection)]
-    shown.sort(key=lambda timeline: timeline.function != "main")
+    shown = sorted(inspection.timelines, key=lambda timeline: timeline.function != "main")
     groups: list[Block] = [
         Group(f"`{each.function}` at {each.at}", tuple(_iter_blocks(each, inspection)), folded=index > 0)
         for index, each in enumerate(shown)
@@ -42,11 +41,6 @@ def wait_marks(inspection: Inspection) -> Iterator[Mark]:
         for event in timeline.events:
             if event.waits and event.at.file == inspection.name and all(e.kind != "call" for e in event.within):
                 yield Mark(event.at, "waits", f"In {event.call} the host {event.reason}.", "host")
-
-
-def _is_of_interest(timeline: Timeline, inspection: Inspection) -> bool:
-    """Skips header functions that only query the GPU, which would crowd out the program's own."""
-    return timeline.at.file == inspection.name or any(event.kind != "other" for event in timeline.events)
 
 
 def _iter_blocks(timeline: Timeline, inspection: Inspection) -> Iterator[Block]:
