@@ -128,6 +128,9 @@ def _special(node: Expr) -> Evaluate:
             return Tainted(None, Unknown.UNMODELLED.value, is_uniform=True)
         if name.startswith(_CLOCKS):
             return _scalar(int(state.outcome.work * _TICKS_PER_WORK) >> 32 * name.endswith("_hi"), node.bits)
+        if name == "smid":  # blocks go to the SMs in turn
+            layout = group.batch.layout
+            return (layout.blocks[layout.slots[group.threads]] % state.specials.get("nsmid", 1)).astype(np.uint32)
         if name == "warpid":
             return (group.threads % group.batch.layout.block_stride // WARP_SIZE).astype(np.uint32)
         raise UnsupportedError(f"%{name}")

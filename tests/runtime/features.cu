@@ -120,6 +120,10 @@ int main(int argc, char **argv) {
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&value, add, 256, 0);
     printf("properties %d.%d %zu %d\n", properties.major, properties.minor, properties.sharedMemPerBlockOptin, value);
 
+    size_t available;
+    cudaOccupancyAvailableDynamicSMemPerBlock(&available, add, 8, 256);
+    printf("available %zu\n", available);
+
     say<<<1, 1>>>(5);
     printf("host first\n");
     cudaDeviceSynchronize();

@@ -50,6 +50,7 @@ def test_correct_uses_of_the_runtime_give_their_results_and_no_finding():
         "cooperative 32 31",
         "thread 42",
         f"properties 9.0 {227 * 1024} {2048 // 256}",
+        f"available {228 * 1024 // 8 - 1024}",
         "host first",
         "printf 25.0",
         "no error",

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from bisect import bisect_left
 
 from inspector.analysis.device.occupancy import MAX_THREADS, occupancy_of
 from inspector.model.launch_errors import NotAKernel
@@ -121,3 +122,13 @@ def get_resident_blocks(call: Call, result: int, function: int, threads: Int32, 
     if threads <= 0:
         raise CudaError
     put(call, result, "i", resident_blocks(_find_kernel(call, function), call.context.device, threads, shared_bytes))
+
+
+@exports("cudaOccupancyAvailableDynamicSMemPerBlock")
+def get_available_shared(call: Call, result: int, function: int, blocks: Int32, threads: Int32) -> None:
+    loaded, device = _find_kernel(call, function), call.context.device
+    if min(blocks, threads) <= 0 or resident_blocks(loaded, device, threads, 0) < blocks:
+        raise CudaError
+    sizes = range(shared_limit(loaded) + 1)
+    too_large = bisect_left(sizes, True, key=lambda size: resident_blocks(loaded, device, threads, size) < blocks)
+    put(call, result, "Q", too_large - 1)

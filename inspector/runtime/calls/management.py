@@ -29,7 +29,7 @@ def get_device_count(call: Call, result: int) -> None:
     put(call, result, "i", 1)
 
 
-@exports("cudaGetDevice", "cudaChooseDevice", "cudaGetDeviceFlags", survives_faults=True)
+@exports("cudaGetDevice", "cudaChooseDevice", "cudaGetDeviceFlags", "cudaDeviceGetCacheConfig", survives_faults=True)
 def get_device(call: Call, result: int) -> None:
     put(call, result, "i", 0)
 
@@ -56,6 +56,12 @@ def get_attribute(call: Call, result: int, attribute: Int32, device: Int32) -> N
 def can_access_peer(call: Call, result: int, device: Int32, peer: Int32) -> None:
     require_device(call, device or peer)
     put(call, result, "i", 0)
+
+
+@exports("cudaDeviceEnablePeerAccess")
+def enable_peer_access(call: Call, peer: Int32) -> None:
+    require_device(call, peer)
+    raise CudaError("cudaErrorPeerAccessUnsupported")
 
 
 @exports("cudaDriverGetVersion", survives_faults=True)
