@@ -54,12 +54,12 @@ class Scheduler(Executor):
         frame = Frame(self._state.image.program(self._state.symbol))
         frame.population = frame.file.population = batch.alive_count
         self.schedule(Group(batch, frame, batch.layout.threads, 0, frame.file), frame.program.entry)
-        idle_state: object = None
+        idle_state: tuple[object, object] = None, None
         while batch.alive_count:
             self._run_ready()
             if not batch.alive_count or self._release():
                 continue
-            if self._polling and idle_state != (idle_state := self._snapshot()):
+            if self._polling and idle_state != (idle_state := self._snapshot(idle_state)):
                 self._wake()
             elif self._warp_waits:
                 self._exchange(self._warp_waits, [])
@@ -79,13 +79,15 @@ class Scheduler(Executor):
         for group in polling:
             self.schedule(group, group.position)
 
-    def _snapshot(self) -> object:
+    def _snapshot(self, previous: tuple[object, object]) -> tuple[object, object]:
         """If this is the same after an iteration, the polling threads will never get further."""
         states = []
         for group in self._polling:
-            values = (bits_of(group[register], np.uint8) for register in group.frame.program.long_lived)
+            values = (bits_of(group[each], np.uint8) for each in group.frame.program.long_lived if each.width)
             states.append((group.position, group.threads.tobytes(), [value.tobytes() for value in values]))
-        return self._state.stores, states
+        registers = self._state.stores, states
+        # A loop's counter may be in local memory, which costs more to compare.
+        return registers, self._batch.local_digests() if registers == previous[0] else None
 
     def _deadlock(self) -> DeadlockError:
         if self._polling:

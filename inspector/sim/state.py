@@ -112,6 +112,9 @@ class Batch:
             self._storage[region] = Bytes(size, self._fill[region.space], is_concrete=self.state.is_concrete)
         return self._storage[region]
 
+    def local_digests(self) -> list[bytes]:
+        return [storage.digest() for region, storage in self._storage.items() if region.space == "local"]
+
     def capacity(self, region: Region) -> int:
         """The bytes of one block's or one thread's copy of a region."""
         if region.size is not None:

@@ -157,6 +157,14 @@ def test_a_watcher_sees_each_launch_with_its_data_before_and_after():
     assert seen == [0, 1, 1]
 
 
+def test_a_debug_build_whose_loop_counts_in_local_memory_is_no_deadlock(tmp_path):
+    (tmp_path / "k.cu").write_text("""#include <cstdio>
+        struct Counter { int n = 0; __device__ bool next() { return ++n < 9; } };
+        __global__ void k() { Counter c; while (c.next()) {} printf("%d", c.n); }
+        int main() { k<<<1, 1>>>(); cudaDeviceSynchronize(); }""")
+    assert run(tmp_path / "k.cu", flags=("-G",)).stdout == "9"
+
+
 def test_several_sources_are_linked_on_both_sides_and_a_kernel_can_launch_another(tmp_path):
     sources = {
         "main.cu": """#include <cstdio>
