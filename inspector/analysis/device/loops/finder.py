@@ -49,9 +49,9 @@ class FunctionLoops(Record):
     def main(self) -> CodeLoop | None:
         """The loop that probably does the most work. A loop that the user wrote beats a library's."""
 
-        def rank(loop: CodeLoop) -> tuple[bool, bool, int]:
+        def rank(loop: CodeLoop) -> tuple[bool, bool, bool, int]:
             cycles = loop.own_cycles * _ASSUMED_ITERATIONS**loop.depth
-            return not loop.origin.is_implicit, not self._only_fetches(loop), cycles
+            return loop.mix["tensor"] > 0, not loop.origin.is_implicit, not self._only_fetches(loop), cycles
 
         return max((loop for loop in self.loops if not loop.is_spin_wait), key=rank, default=None)
 

@@ -1,20 +1,18 @@
 """Whether the copies of each kernel's main loop overlap its arithmetic."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from inspector.analysis.device.pipeline.finder import Copy, Opcodes, Pipeline, find_pipelines
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.model.work import Work
-from inspector.render.blocks import Block, Group, Mark, Table, Text, Tone
+from inspector.render.blocks import Block, Group, Mark, Text, Tone
 from inspector.render.views.absence import no_kernels
 from inspector.render.views.device.code import missing_sass
 from inspector.render.views.device.loop_words import minor_loops, unrolled_clause
 from inspector.render.views.names import short_names
 from inspector.render.words import count, join, line_text
-
-_Describe = Callable[[Pipeline, str], Iterator[Block]]
 
 _SCALAR_MATH: tuple[Work, ...] = ("fp64", "fp32", "fp16")
 _MOVES: tuple[Work, ...] = (
@@ -39,7 +37,7 @@ _LEGEND = Text(
 
 def pipeline_view(inspection: Inspection) -> list[Block]:
     groups: list[Block] = [
-        Group(f"Pipeline on {target.arch}", tuple(_iter_target(inspection, target, _iter_sentences)), target.arch)
+        Group(f"Pipeline on {target.arch}", tuple(_iter_target(inspection, target, on_page=False)), target.arch)
         for target in inspection.targets
         if target.kernels
     ]
@@ -49,7 +47,7 @@ def pipeline_view(inspection: Inspection) -> list[Block]:
 def pipeline_section(inspection: Inspection) -> list[Block]:
     """Empty if no main loop copies anything, so that the report omits the section."""
     return [
-        Group(f"Pipeline on {target.arch}", tuple(_iter_target(inspection, target, _iter_table)), target.arch)
+        Group(f"Pipeline on {target.arch}", tuple(_iter_target(inspection, target, on_page=True)), target.arch)
         for target in inspection.targets
         if any(pipeline.copies for pipeline in find_pipelines(inspection, target))
     ]
@@ -66,13 +64,14 @@ def pipeline_marks(inspection: Inspection) -> Iterator[Mark]:
                     yield Mark(copy.at, _overlap(copy), title, tone, symbol=pipeline.symbol, arch=target.arch)
 
 
-def _iter_target(inspection: Inspection, target: Target, describe: _Describe) -> Iterator[Block]:
+def _iter_target(inspection: Inspection, target: Target, *, on_page: bool) -> Iterator[Block]:
     if not target.sass:
         yield missing_sass(inspection, target)
         return
     names, pipelines = short_names(inspection.kernels), find_pipelines(inspection, target)
     for pipeline in pipelines:
-        yield Group(f"`{names[pipeline.symbol]}`", tuple(describe(pipeline, inspection.name)), symbol=pipeline.symbol)
+        sentences = tuple(_iter_sentences(pipeline, inspection.name, on_page))
+        yield Group(f"`{names[pipeline.symbol]}`", sentences, symbol=pipeline.symbol)
     looping = {pipeline.symbol for pipeline in pipelines}
     if others := [f"`{names[kernel.symbol]}`" for kernel in target.kernels if kernel.symbol not in looping]:
         yield Text(f"No main loop in {join(others, limit=12)}.")
@@ -82,18 +81,11 @@ def _iter_target(inspection: Inspection, target: Target, describe: _Describe) ->
         yield Text("This code has no line table. Build it with `-lineinfo` to see each copy's line.", "muted")
 
 
-def _iter_sentences(pipeline: Pipeline, file: str) -> Iterator[Text]:
+def _iter_sentences(pipeline: Pipeline, file: str, on_page: bool) -> Iterator[Text]:
     yield _headline(pipeline, file)
     for copy in pipeline.copies:
-        place = f"{line_text(copy.at, file)}: " if copy.at else ""
-        yield Text(place + _clauses(copy, file), _tone(copy, "plain"))
-    yield from _iter_remarks(pipeline, file)
-
-
-def _iter_table(pipeline: Pipeline, file: str) -> Iterator[Block]:
-    yield _headline(pipeline, file)
-    if rows := tuple((copy.at, copy.kind, copy.waited_at, _verdict(copy)) for copy in pipeline.copies):
-        yield Table(("Line", "Copy", "Wait or first use", "Overlap"), rows)
+        text, tone = _clauses(copy, file), _tone(copy, "plain")
+        yield Text(text, tone, copy.at) if on_page or not copy.at else Text(f"{line_text(copy.at, file)}: {text}", tone)
     yield from _iter_remarks(pipeline, file)
 
 
@@ -119,7 +111,7 @@ def _iter_remarks(pipeline: Pipeline, file: str) -> Iterator[Text]:
 
 
 def _clauses(copy: Copy, file: str) -> str:
-    if not copy.is_waited_for:
+    if not copy.waited_at:
         return f"{copy.kind}, {_verdict(copy)}"
     wait = ("first used" if copy.kind == "load" else "waited for") + _on(copy.waited_at, file)
     return f"{copy.kind}, {wait}, {_verdict(copy)}"
