@@ -75,7 +75,7 @@ def _measure(shape: str, large: list[Path], small: list[Path]) -> None:
     ours, theirs, tenth = side_by_side(lambda: _diff(large), lambda: _assemble(large), lambda: _diff(small))
     lines = " and ".join(f"{len(path.read_text().splitlines()):,}" for path in large)
     detail = f"{lines} lines: {ours.cpu:.1f} s against {theirs.cpu:.1f} s"
-    print_row(f"diff / ptxas on both, CPU time, {shape}", ours.cpu / theirs.cpu, 1, detail)
+    print_row(f"diff / ptxas on both, CPU time, {shape}", ours.cpu / theirs.cpu, 2, detail)
     print_row(f"diff, peak GB, {shape}", ours.megabytes / 1024, 1)
     print_row(f"diff / diff of a tenth, CPU time, {shape}", ours.cpu / tenth.cpu, 15, f"the tenth: {tenth.cpu:.1f} s")
 

@@ -1,4 +1,4 @@
-"""How many kernels of real projects get an answer from sm_90 to sm_100, and what their trials cost.
+"""How many kernels of real projects get an answer from sm_90 to sm_100.
 
     python -m benchmarks.trying FILE.cu ... [-- FLAG ...]
 
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import inspector
 from benchmarks.measure import print_row
-from inspector.api.comparing import DiffOptions, compare_architectures
+from inspector.api.comparing import compare_architectures
 from inspector.model.changes import KernelChange
 from inspector.model.program import Inspection
 
@@ -31,19 +31,14 @@ def answer(kernel: KernelChange) -> str:
 
 def measure(inspections: Iterable[Inspection]) -> None:
     answers: Counter[str] = Counter()
-    seconds = {0: 0.0, None: 0.0}  # by the most trials
+    start = time.process_time()
     for inspection in inspections:
-        for most in seconds:
-            start = time.process_time()
-            comparison = compare_architectures(inspection, DiffOptions(max_trials=most))
-            seconds[most] += time.process_time() - start
+        comparison = compare_architectures(inspection)
         paired = (kernel for kernel in comparison.kernels if kernel.kind == "kernel" and kernel.old and kernel.new)
         answers.update(map(answer, {kernel.name: kernel for kernel in reversed(list(paired))}.values()))
     unanswered = 1 - sum(answers[name] for name in ("proved", "agrees", "differs")) / answers.total()
-    print_row("kernels that are neither proved nor tried with an outcome", unanswered, 0.15, str(dict(answers)))
-    print_row(
-        "comparing with trials / without, CPU time", seconds[None] / seconds[0], 1.5, f"without: {seconds[0]:.1f} s"
-    )
+    detail = f"{dict(answers)}, in {time.process_time() - start:.0f} s"
+    print_row("kernels that are neither proved nor tried with an outcome", unanswered, 0.08, detail)
 
 
 def main() -> None:

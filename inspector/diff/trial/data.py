@@ -3,7 +3,7 @@
 import re
 import zlib
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from inspector.ir.arithmetic.rounding import float_dtype
 
 # Integers in "positive" and "whole" are small enough to be indices, and sums of "whole" floats are exact.
-Style = Literal["positive", "signed", "whole", "wide"]
+# "spread" has the floats of "wide" and the integers of "positive".
+Style = Literal["positive", "signed", "whole", "wide", "spread"]
 Element = np.dtype[Any]
 
 _PERIOD = 16 * 4099  # bytes. A prime number of vectors, so that no usual stride reads the same data again
@@ -60,14 +61,14 @@ def _pattern(salt: int, element: Element, data: Data) -> NDArray[np.uint8]:
     constants = [number for number in data.constants if isinstance(number, float) == is_float(element)]
     if constants:
         values = np.where(rng.random(count) < 0.5, rng.choice(constants, count), values)
-        values[:4] = constants[data.seed // len(get_args(Style)) % len(constants)]  # some kernels read no further
+        values[:4] = constants[data.seed // 4 % len(constants)]  # some kernels read no further
     return values.astype(element).view(np.uint8)
 
 
 def _floats(rng: np.random.Generator, style: Style, count: int) -> NDArray[Any]:
     if style == "whole":
         return rng.integers(-3, 5, count).astype(float)
-    magnitudes = 2 ** rng.uniform(-6, 6, count) if style == "wide" else rng.uniform(0.125, 2, count)
+    magnitudes = 2 ** rng.uniform(-6, 6, count) if style in ("wide", "spread") else rng.uniform(0.125, 2, count)
     return magnitudes if style == "positive" else magnitudes * rng.choice([-1, 1], count)
 
 
@@ -77,5 +78,5 @@ def _integers(rng: np.random.Generator, style: Style, element: Element, count: i
     if (element.itemsize == 1 and style != "whole") or (style == "wide" and element.kind == "u"):
         return rng.integers(-(1 << 63), 1 << 63, count)
     # Signed values stay far from overflow, which C++ leaves undefined.
-    low, high = {"positive": (0, 16), "whole": (0, 4), "signed": (-100, 256), "wide": (-2000, 2000)}[style]
+    low, high = {"whole": (0, 4), "signed": (-100, 256), "wide": (-2000, 2000)}.get(style, (0, 16))
     return rng.integers(low if element.kind == "i" else 0, high, count)

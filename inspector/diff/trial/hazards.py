@@ -8,6 +8,7 @@ from inspector.model.code import user_line
 from inspector.model.source import Location
 from inspector.model.trial import Hazard, HazardKind
 from inspector.sim import launch
+from inspector.sim.events import Access
 from inspector.sim.observers.barriers import BarrierCheck
 from inspector.sim.observers.bounds import BoundsCheck
 from inspector.sim.observers.check import AccessWitness, Check
@@ -15,12 +16,28 @@ from inspector.sim.observers.masks import MaskCheck
 from inspector.sim.observers.races import RaceCheck
 from inspector.sim.observers.uninitialized import UninitializedCheck
 
+
+class _FirstRaces(RaceCheck):
+    """Stops watching memory once it has a race, since another there would be the same hazard."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._racing: set[object] = set()
+
+    def on_access(self, access: Access) -> None:
+        memory, known = access.region if access.space == "global" else access.space, len(self.found)
+        if memory not in self._racing or access.order != "weak":
+            super().on_access(access)
+        if len(self.found) > known:
+            self._racing.add(memory)
+
+
 # Causes come before their effects: an overrun explains a race or a fault better than the reverse.
 _CHECKS: dict[HazardKind, type[Check]] = {
     "out_of_bounds": BoundsCheck,
     "bad_mask": MaskCheck,
     "divergent_barrier": BarrierCheck,
-    "race": RaceCheck,
+    "race": _FirstRaces,
     "uninitialized": UninitializedCheck,
 }
 _FAULTS: dict[type, HazardKind] = {

@@ -18,6 +18,7 @@ _BLOCKS: dict[int, list[Sizes]] = {  # by the number of thread axes that the ker
     3: [(8, 4, 2), (32, 2, 2), (64, 1, 1)],
 }
 _TINY, _SMALL, _MEDIUM, _NEGATIVE = range(3), range(3, 10), range(33, 140), range(-9, 0)
+_CHEAP = (range(2, 3), range(4, 5))
 _RANGES = [
     [_MEDIUM],
     [_SMALL],
@@ -73,8 +74,14 @@ class InventedLaunches:
         self._blocks.append(self._blocks.pop(0))
 
     def fresh(self) -> SideLaunch:
-        """The first one makes every size two whole blocks, which suits kernels that have no bounds check."""
-        index, self._count = self._count, self._count + 1
+        """The first one makes every size two whole blocks, which suits kernels that have no bounds check.
+
+        A cautious search needs few inputs, so it starts with cheap ones that still repeat each loop.
+        """
+        lead_in = _CHEAP if self._is_cautious else ()
+        index, self._count = self._count - len(lead_in), self._count + 1
+        if index < 0:
+            return self._launch({field.key: self._value(field, [lead_in[index]]) for field in self._fields})
         ranges = [own for own in _RANGES[(index - 1) % len(_RANGES)] if not (self._is_cautious and own == _NEGATIVE)]
         if index % 8 == 0:
             whole = (2 + index // 8) * min(self._blocks[0][0], 32 if index else 1024)

@@ -37,6 +37,7 @@ _INVENTED_INPUTS = 24, 120  # the most to try with good coverage, and without
 _MAX_THREADS = 1 << 21  # of a launch that is simulated whole
 _SAMPLED_THREADS = 1 << 10
 _STYLES: tuple[Style, ...] = ("positive", "signed", "whole", "wide")
+_QUICK_STYLES: tuple[Style, ...] = ("spread", "positive", "signed", "whole")
 _UNTYPED = [np.dtype(name) for name in ("float32", "uint32", "int32", "uint32", "float16")]
 
 
@@ -105,7 +106,7 @@ class _Search:
         return replace(trial, obstacle=Obstacle("coverage"))
 
     def _data(self, seed: int) -> Data:
-        styles = _STYLES[:3] if self._is_quick else _STYLES
+        styles = _QUICK_STYLES if self._is_quick else _STYLES
         untyped = _UNTYPED[seed % len(_UNTYPED)]
         old, new = (set(subject.iter_comparisons()) for subject in self._subjects) if seed % 4 == 3 else (set(), set())
         constants = tuple(sorted({number for _, number in old ^ new}))
@@ -142,10 +143,10 @@ class _Search:
                 launches.reject_block()
 
     def _has_searched_enough(self, tries: int) -> bool:
+        if self._is_quick and self._coverage >= _GOOD_COVERAGE:
+            return True
         if self._coverage < _GOOD_COVERAGE or (not self._clean and tries < 8):
             return tries >= _INVENTED_INPUTS[1] or self._work > _SEARCH
-        if self._is_quick:
-            return self._compared >= 2
         return tries >= _INVENTED_INPUTS[0] or (tries >= 4 and self._work > _THOROUGH)
 
     def _try(self, test: TestInput, work: float) -> None:
@@ -215,8 +216,14 @@ class _Search:
             return None
         if any(stops):
             return Obstacle("faults")
-        if difference and (doubt := _doubt_about(test, runs, has_hazards=not is_valid)):
+        if difference and (doubt := _doubt_about(test, runs)):
             return doubt
+        if difference and self._is_quick and not is_valid:
+            # Two compilers may order racing accesses differently, so the difference must also show in one thread.
+            if not _is_one_thread(test):
+                self._try(_with_one_thread(test), _OPTIONAL_RUN)
+                return Obstacle("faults")
+            is_valid = True
         if hazards[0]:
             self._common_hazard = self._common_hazard or hazards[1][0]
         if is_sample:
@@ -238,10 +245,18 @@ class _Search:
             self._difference = difference
 
 
-def _doubt_about(test: TestInput, runs: Sequence[Result], *, has_hazards: bool) -> Obstacle | None:
+def _is_one_thread(test: TestInput) -> bool:
+    return math.prod((*test.launches[1].grid, *test.launches[1].block)) == 1
+
+
+def _with_one_thread(test: TestInput) -> TestInput:
+    return test._replace(launches=[launch._replace(grid=(1, 1, 1), block=(1, 1, 1)) for launch in test.launches])
+
+
+def _doubt_about(test: TestInput, runs: Sequence[Result]) -> Obstacle | None:
     """Why different results on this input would not show that the kernels differ."""
     old, new = test.launches
-    if has_hazards and test.is_invented:
+    if test.is_invented and any(hazard.kind not in ("race", "uninitialized") for hazard in runs[0].hazards):
         return Obstacle("faults")
     if old.buffer_bytes != new.buffer_bytes and old.buffer_bytes.keys() == new.buffer_bytes.keys():
         return Obstacle("buffer_sizes")

@@ -37,8 +37,10 @@ def fuse_products(function: Function) -> Function:
     fused: dict[Operation, Operation] = {}
     for block in function.flow.blocks:
         fused |= _BlockFuser(block, readers, merged).fuse()
+    if not fused:
+        return function
     operations = [fused.get(operation, operation) for operation in function.operations]
-    return Function(function.routine, replace(function.code, operations=operations), function.lift)
+    return Function(function.routine, replace(function.code, operations=operations), function.semantics)
 
 
 def _is_unrounded(operation: Operation, *allowed: str) -> bool:
