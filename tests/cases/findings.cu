@@ -42,7 +42,7 @@ template __global__ void instantiated<int>(int);
 
 int main(int argc, char **) {
     float *x; cudaMalloc(&x, 1 << 20);
-    std::vector<float> host(argc);
+    std::vector<float> host(argc * 1000ull);
     double step = 0.1 * argc;
     const size_t small = 100;
     scale<<<1, 32>>>(x, step, 1);  // narrowed_argument

@@ -52,5 +52,5 @@ def _loses_value(narrowing: Narrowing, to: Scalar, call: KernelCall, host: HostF
         return number_of(converted, to.type) != number_of(value, source.type)
     if source.is_float:
         return True
-    solver, (low, high) = analysis.solver(call.guard), type_range(to.bits, to.is_signed)
+    solver, (low, high) = analysis.solver(call), type_range(to.bits, to.is_signed)
     return solver.at_most(value, high) != [] or (source.is_signed and solver.at_least(value, low) != [])

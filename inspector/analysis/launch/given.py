@@ -1,6 +1,6 @@
 """The values that `--assume` gives to the host's variables, and those that a path's conditions imply."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from inspector.analysis.host.execution.values import Values
 from inspector.analysis.launch.invocations import Assumed, input_of, normal_name, rewritten, substituted
@@ -67,5 +67,5 @@ class GivenValues:
         return self._bindings
 
 
-def _named(holders: dict[Expr, list[str]], name: str) -> list[Expr]:
+def _named(holders: Mapping[Expr, Iterable[str]], name: str) -> list[Expr]:
     return [node for node, names in holders.items() if any(normal_name(each) == name for each in names)]

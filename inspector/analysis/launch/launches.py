@@ -81,8 +81,15 @@ class LaunchAnalysis:
         """One execution of a launch, with the user's assumptions applied."""
         return self._evaluated(launch, trace, call)[0]
 
-    def solver(self, guard: Iterable[Expr]) -> Solver:
-        return Solver(self._traces.values.simplifier, self._text_of, guard)
+    def solver(self, call: KernelCall | None) -> Solver:
+        """For the path that leads to a call, in the names that are in scope there."""
+        values = self._traces.values
+
+        def text_of(value: Expr) -> str | None:
+            names = (name for name, depth in values.aliases.get(value, {}).items() if call and depth < len(call.stack))
+            return next(names, None) or format_expression(value, limit=_LONGEST_SUBJECT)
+
+        return Solver(values.simplifier, text_of, call.guard if call else ())
 
     def _dormant_runs(self, launch: Launch) -> list[_Run]:
         """The launch as it would run if its own function were called with unknown arguments."""
@@ -131,7 +138,7 @@ class LaunchAnalysis:
         inputs = (key for _, key in iter_inputs(invocation.guard))
         circumstances = Circumstances(
             settings_of(call, self._given, is_exposed=self._is_exposed(trace, call.function or "")),
-            self.solver(call.guard),
+            self.solver(call),
             configuration.is_cooperative,
             any(key.kind == "device" or _DEVICE_PROPERTY.search(str(key)) for key in inputs),
         )
@@ -146,7 +153,7 @@ class LaunchAnalysis:
         )
         outcomes = []
         if invocation.symbols or not launch.null_launches:
-            outcomes = list(self._judge.iter_outcomes(launch, invocation, Circumstances(Settings(), self.solver(()))))
+            outcomes = list(self._judge.iter_outcomes(launch, invocation, Circumstances(Settings(), self.solver(None))))
         is_refused = all(outcome.verdict.verdict == "fails" for outcome in outcomes)
         judged = self._combined(launch, [(replace(invocation, is_refused=is_refused), outcomes)])
         if judged.condition:
@@ -191,11 +198,6 @@ class LaunchAnalysis:
                 if symbol in setters or kernel not in program.dump.callees.get(symbol, ()):
                     found[kernel].append(symbol)
         return found
-
-    def _text_of(self, value: Expr) -> str | None:
-        """The variable that held a value, or else an expression."""
-        names = self._traces.values.aliases.get(value)
-        return names[0] if names else format_expression(value, limit=_LONGEST_SUBJECT)
 
 
 def _by_position(traces: Iterable[Trace]) -> defaultdict[Position | None, list[_Run]]:

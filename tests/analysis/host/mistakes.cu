@@ -1,5 +1,6 @@
 // A comment names the finding on its line. No other line has one.
 #include <cstring>
+#include <thread>
 #include <vector>
 struct View { float *data; int size; };
 __constant__ float table[4];
@@ -76,4 +77,10 @@ float streams(bool verbose) {
     fill<<<1, 32>>>(managed);
     elsewhere();
     return sum + managed[2];
+}
+
+static float *from_a_thread;
+int main() {
+    std::thread([] { from_a_thread = allocate(32); }).join();
+    fill<<<1, 32>>>(from_a_thread);
 }

@@ -45,6 +45,13 @@ void open(int n, int m, int block_size, size_t wide, dim3 whole, const std::vect
     { auto f = bounded; f<<<1, 256>>>(); }  // fails
     { const auto f = &sized<64>; f<<<1, 64>>>(); }  // ok
 }
+unsigned blocks_for(unsigned count) { unsigned whole = count / 64; return count % 64 ? whole + 1 : whole; }
+int option(int given) { int value = rand(); return given ? value : 0; }
+void scoped(unsigned n, unsigned m) {
+    k<<<blocks_for(n * m), 64>>>(0);  // `n` is at least 1 and `m` is at least 1
+    int size = option(n);
+    k<<<size, 64>>>(0);  // `size` is at least 1
+}
 static void small(int threads) { k<<<1, threads>>>(0); }  // ok
 static void mixed(int threads) { k<<<1, threads>>>(0); }  // unknown
 static void guarded(int blocks) { if (blocks > 0) k<<<blocks, 1>>>(0); }  // ok

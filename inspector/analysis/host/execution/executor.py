@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -216,31 +217,38 @@ class Executor:
             self._launches.set_attribute(call, name)
         elif name in ("cudaSetDevice", "cudaDeviceReset"):
             self._launches.change_device(call)
-        self._skip_callbacks(call.arguments)
+        self._skip_callbacks(call, call.arguments)
         if function := runtime_function(name):
             return call_runtime(call, name, function)
         scope = parse_name(symbol).scope
-        self._skip_callbacks(call.forget_arguments(is_deep=True))
+        self._skip_callbacks(call, call.forget_arguments(is_deep=True))
         if scope and scope[0] not in _STANDARD_LIBRARY:
             self._note_unknown_call(call, is_defined=False)
         return None
 
-    def _skip_callbacks(self, values: list[Value] | list[Pointer]) -> None:
-        functions = (self.program.definition(function_of(value) or "") for value in values)
-        self._skipped.update(symbol for symbol in functions if symbol and self.program.is_user(symbol))
+    def _skip_callbacks(self, call: ExternalCall, values: Sequence[Value]) -> None:
+        """The callee may call these functions, and the virtual functions of these objects, at any time."""
+        program = self.program
+        symbols = (value.object.symbol for value in values if isinstance(value, Pointer))
+        code = [s for s in symbols if program.definition(s) or (s.startswith("_ZTV") and s in program.variables)]
+        reached = set(reachable((s for s in code if s not in program.kernels), program.mentions))
+        self._skipped.update(filter(program.is_user, reached & program.dump.bodies.keys()))
+        self._forget_statics(call, reached)
+
+    def _forget_statics(self, call: ExternalCall, symbols: set[str]) -> None:
+        statics = [self._values.pointer_to(self._statics(s)) for s in sorted(symbols & self.program.mutable_variables)]
+        self._memory.forget_objects(call.state, [each.object for each in self._memory.reachable(call.state, statics)])
 
     def _skip(self, call: ExternalCall, defined: str | None) -> None:
         """A function of the user's that is not entered may change all that it can reach."""
-        program, memory = self.program, self._memory
+        program = self.program
         callees = [defined] if defined else [] if call.site.callee else sorted(program.address_taken)
         reached = set(reachable(callees, program.mentions))
-        changed = program.mutable_variables & (reached if defined else reached | program.exports)
-        statics = [self._values.pointer_to(self._statics(symbol)) for symbol in sorted(changed)]
-        indirect = memory.reachable(call.state, statics)
+        self._forget_statics(call, reached if defined else reached | program.exports)
         pointers = call.forget_arguments(is_deep=True)
-        memory.forget_objects(call.state, [*(pointer.object for pointer in indirect), *memory.escaped])
+        self._memory.forget_objects(call.state, self._memory.escaped)
         self._skipped.update(callees)
-        self._skip_callbacks(pointers)
+        self._skip_callbacks(call, pointers)
         if any(api_name(symbol) in ATTRIBUTE_SETTERS for symbol in reached & program.imports):
             self._launches.forget_attributes(call, program.kernels)
         self._launches.forget_attributes(call, [f for f in map(function_of, pointers) if f and f in program.kernels])

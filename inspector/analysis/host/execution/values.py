@@ -98,7 +98,8 @@ class Values:
     def __init__(self) -> None:
         self.simplifier = Simplifier()
         self.null = self.simplifier.constant(0, 64)
-        self.aliases: defaultdict[Expr, list[str]] = defaultdict(list)  # the variables that held a computed value
+        # The variables that held a computed value, each with the depth of the outermost call in which it did.
+        self.aliases: defaultdict[Expr, dict[str, int]] = defaultdict(dict)
         self.reals: set[Expr] = set()  # the values that were computed in floating point
         self.input_count = 0
         self._serials = count()
@@ -219,8 +220,8 @@ class Values:
             value = self._named[value]
         if isinstance(value.attribute, Input):
             value.attribute.add_name(name, depth)
-        elif name not in self.aliases[value]:
-            self.aliases[value].append(name)
+        else:
+            self.aliases[value][name] = min(depth, self.aliases[value].get(name, depth))
         return value
 
     def decided(self, value: Value, guard: tuple[Expr, ...]) -> Value:
