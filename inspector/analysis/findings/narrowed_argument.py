@@ -31,7 +31,7 @@ def iter_narrowings(inspection: Inspection, host: HostFacts, analysis: LaunchAna
                 if not narrowing or not to or to == BOOL or _CAST.search(text):
                     continue
                 if _loses_value(narrowing, to, call, host, analysis):
-                    passed = call.arguments[index].number
+                    passed = call.invocation.arguments[index].number
                     received = number_of(host.given.quantity(passed.expression).expression, to.type) if passed else None
                     name, source = kernel.params[index].name or index + 1, narrowing.source.name
                     yield NarrowedArgument(

@@ -93,7 +93,9 @@ class MemoryUses:
                 yield from self._iter_span(operand.pointer, operand.start, length, operand.is_written)
         elif isinstance(event, KernelCall):
             use = cache(partial(self._pointer_use, trace, event))
-            for allocation in dict.fromkeys(filter(None, (each.allocation for each in iter_passed(event.arguments)))):
+            for allocation in dict.fromkeys(
+                filter(None, (each.allocation for each in iter_passed(event.invocation.arguments)))
+            ):
                 yield Use(allocation, partial(_kernel_bytes, use, allocation))
 
     def _iter_span(self, pointer: Pointer, start: int | None, length: int, is_write: bool) -> Iterator[Use]:

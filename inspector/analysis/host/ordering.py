@@ -20,7 +20,7 @@ _QUERIES = ("cudaEventQuery", "cudaStreamQuery")
 
 
 def stream_of(event: Event, default: Handle) -> Handle:
-    value = event.configuration.stream if isinstance(event, KernelCall) else None
+    value = event.stream if isinstance(event, KernelCall) else None
     if isinstance(event, RuntimeCall):
         value = event.arguments.get("stream")
     return default if value is None else _handle(value, default)

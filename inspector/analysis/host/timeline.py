@@ -103,7 +103,7 @@ class _Builder:
             call = f"{launch.callee.partition('<')[0].strip()}<<<{', '.join(launch.configuration)}>>>"
             written = next(iter(chevrons.named_children[3:]), None)
         fails = launch is not None and all(self._launches.invocation(launch, trace, run).is_refused for run in runs)
-        stream = None if fails else self._stream(runs, [run.configuration.stream for run in runs], written)
+        stream = None if fails else self._stream(runs, [run.stream for run in runs], written)
         reason = "returns an error, and the kernel does not run" if fails else rule.reason
         return Event(
             launch.at if launch else at, "launch", call, False, reason, within, kernel, stream=stream, fails=fails
@@ -134,7 +134,7 @@ class _Builder:
             stream=self._stream(runs, streams, written.get("stream")) if uses_stream(first) else None,
             bytes=_common(bytes_of(run, self._host.given) for run in runs),
             size_text=_size_text(runs, written),
-            direction=_common([direction_of(run) for run in runs]) if kind == "copy" else None,
+            direction=_common(map(direction_of, runs)) if kind == "copy" else None,
             memory=first.function.memory if kind == "allocate" else None,
         )
 
@@ -195,7 +195,7 @@ def _written_name(event: traced.Event) -> str | None:
     return api_name(site.callee) if site and runtime_function(api_name(site.callee)) else None
 
 
-def _common(values: Iterable[_T]) -> _T | None:
+def _common(values: Iterable[_T | None]) -> _T | None:
     first, *others = values
     return first if all(other == first for other in others) else None
 

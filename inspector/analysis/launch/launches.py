@@ -7,9 +7,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from inspector.analysis.host.execution.attributes import ATTRIBUTE_SETTERS
 from inspector.analysis.host.execution.calls import api_name
 from inspector.analysis.host.execution.events import KernelCall, Trace
-from inspector.analysis.host.execution.launches import ATTRIBUTE_SETTERS
 from inspector.analysis.host.facts import HostFacts
 from inspector.analysis.launch.callees import Callees
 from inspector.analysis.launch.conditions import condition_text, written_sizes
@@ -121,12 +121,7 @@ class LaunchAnalysis:
         return self._results[id(call)]
 
     def _evaluate(self, launch: Launch, trace: Trace, call: KernelCall) -> _Result:
-        configuration = call.configuration
-        grid, block = (tuple(map(Quantity, sizes)) for sizes in (configuration.grid, configuration.block))
-        calls = tuple(site.call.at.at for site in call.user_calls[:-1] if site.call.at)
-        invocation = Invocation(
-            self.entries(call), grid, block, Quantity(configuration.shared), call.arguments, calls=calls
-        )
+        invocation = replace(call.invocation, symbols=self.entries(call))
         invocation = map_quantities(invocation, lambda quantity: self._given.quantity(quantity.expression, call.guard))
         if (invocation.shared.value or 0) >= 1 << 32:  # the driver takes 32 bits of it
             invocation = replace(invocation, shared=unknown_size(64))
@@ -139,7 +134,7 @@ class LaunchAnalysis:
         circumstances = Circumstances(
             settings_of(call, self._given, is_exposed=self._is_exposed(trace, call.function or "")),
             self.solver(call),
-            configuration.is_cooperative,
+            call.is_cooperative,
             any(key.kind == "device" or _DEVICE_PROPERTY.search(str(key)) for key in inputs),
         )
         outcomes = list(self._judge.iter_outcomes(launch, invocation, circumstances))

@@ -14,15 +14,16 @@ _DEFAULT_MODES = (0, 1)  # of cudaSharedMemoryMode: the others allow more than t
 
 def settings_of(call: KernelCall, given: GivenValues, *, is_exposed: bool) -> Settings:
     """`is_exposed` says that code which was not executed may have set the kernel's attributes too."""
-    attributes, configuration = call.attributes, call.configuration
+    attributes = call.attributes
+    assert attributes
 
     def known(value: Expr) -> Expr:
         return given.quantity(value, call.guard).expression
 
-    asked = substitute(resize(known(configuration.shared), 32), {})
+    asked = substitute(resize(known(call.invocation.shared.expression), 32), {})
     large_clusters = known(attributes.allows_large_clusters).value
-    cluster = tuple(known(size).value or 0 for size in configuration.cluster)
-    is_unread = configuration.has_other_attributes
+    cluster = tuple(known(size.expression).value or 0 for size in call.cluster)
+    is_unread = call.has_other_attributes
     return Settings(
         shared_limits=frozenset(_shared_limit(limit, asked) for limit in _outcomes(known(attributes.shared_limit))),
         has_shared_mode=is_unread or known(attributes.shared_mode).value not in _DEFAULT_MODES,

@@ -177,3 +177,21 @@ def test_large_clusters_fixed_block_sizes_and_oversized_shared_memory():
     )
     assert found == ["fails", "unknown", "fails", "unknown"]
     assert "__block_size__" in inspection.launches[1].reason
+
+
+def test_launches_through_the_runtimes_functions_get_verdicts_and_their_attributes_count():
+    source = """__global__ void k() {}
+    static void clustered(unsigned blocks, unsigned threads) {
+        cudaLaunchAttribute attributes[2];
+        attributes[0].id = cudaLaunchAttributePriority, attributes[0].val.priority = 0;
+        attributes[1].id = cudaLaunchAttributeClusterDimension, attributes[1].val.clusterDim = {4, 1, 1};
+        cudaLaunchConfig_t config = {blocks, threads, 0, 0, attributes, 2};
+        cudaLaunchKernelEx(&config, k);
+    }
+    int main() {
+        clustered(8, 32), clustered(6, 32), clustered(8, 2048);
+        cudaLaunchCooperativeKernel((void *)k, 2, 2048, nullptr);
+    }"""
+    found, inspection = verdicts(source, archs=["90"])
+    errors = [type(ruling.error).__name__ for ruling in inspection.launches[0].rulings]
+    assert (found, errors) == (["unknown", "fails"], ["NoneType", "GridNotMultipleOfCluster", "BlockTooLarge"])

@@ -1,12 +1,15 @@
 """What symbolic execution records: the calls of CUDA, in the order in which they were reached."""
 
+from msgspec import field
+
 from inspector.analysis.host.execution.calls import CallSite
 from inspector.analysis.host.execution.values import Pointer, Value
 from inspector.formats.gimple import Position
 from inspector.formats.scalars import Scalar
 from inspector.ir.expr import Expr
+from inspector.model.quantity import Quantity
 from inspector.model.record import Record
-from inspector.model.source import Location, PassedValue
+from inspector.model.source import Invocation, Location
 from inspector.reference.runtime import RuntimeFunction
 
 
@@ -45,17 +48,6 @@ class RuntimeCall(Event):
         return value if isinstance(value, Expr) else None
 
 
-class Configuration(Record):
-    site: CallSite
-    grid: tuple[Expr, ...]
-    block: tuple[Expr, ...]
-    shared: Expr
-    stream: Value
-    cluster: tuple[Expr, ...] = ()
-    is_cooperative: bool = False
-    has_other_attributes: bool = False  # that may change the limits, or could not be read
-
-
 class KernelAttributes(Record):
     """What `cudaFuncSetAttribute` has set by the time of a launch."""
 
@@ -73,12 +65,15 @@ class Narrowing(Record):
 
 
 class KernelCall(Event):
-    function: str | None  # the kernel's host function, or None if the pointer is not known
-    configuration: Configuration
-    arguments: tuple[PassedValue, ...]
-    attributes: KernelAttributes
-    api: str | None  # the runtime's function, unless it is written with `<<<>>>`
-    narrowings: dict[int, Narrowing]  # by the argument's index
+    invocation: Invocation  # without its symbols, its guard and the user's assumptions
+    stream: Value
+    function: str | None = None  # the kernel's host function, or None if the pointer is not known
+    api: str | None = None  # the runtime's function, unless it is written with `<<<>>>`
+    attributes: KernelAttributes | None = None  # None until the kernel is named
+    cluster: tuple[Quantity, ...] = ()
+    is_cooperative: bool = False
+    has_other_attributes: bool = False  # that may change the limits, or could not be read
+    narrowings: dict[int, Narrowing] = field(default_factory=dict)  # by the argument's index
 
 
 class UnknownCall(Event):

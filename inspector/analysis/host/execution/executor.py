@@ -8,13 +8,14 @@ from msgspec import Struct
 
 from inspector.analysis.host.excerpts import PUSH_CONFIGURATION
 from inspector.analysis.host.execution import libc
+from inspector.analysis.host.execution.attributes import ATTRIBUTE_SETTERS, AttributeStore, function_of
 from inspector.analysis.host.execution.calls import CallSite, api_name
 from inspector.analysis.host.execution.cuda import call_runtime
 from inspector.analysis.host.execution.events import Event, MemoryAccess, Trace, UnknownCall
 from inspector.analysis.host.execution.external import ExternalCall
 from inspector.analysis.host.execution.frames import Frame, cell_of
 from inspector.analysis.host.execution.joins import Arrival, join
-from inspector.analysis.host.execution.launches import API_LAUNCHES, ATTRIBUTE_SETTERS, Launches, function_of
+from inspector.analysis.host.execution.launches import API_LAUNCHES, LaunchRecorder, configured
 from inspector.analysis.host.execution.memory import Memory, State, child, unknown_contents
 from inspector.analysis.host.execution.names import holder_name
 from inspector.analysis.host.execution.paths import PathWalker
@@ -52,7 +53,8 @@ class Executor:
         self._root = root
         self._memory = Memory(values)
         self._statics = Statics(program, values, at_start=root == "main")
-        self._launches = Launches(program, values)
+        self._attributes = AttributeStore(program, values)
+        self._launches = LaunchRecorder(program, self._attributes)
         self._entries: Counter[str] = Counter()
         self._skipped: set[str] = set()
 
@@ -143,7 +145,7 @@ class Executor:
         program, symbol, target = self.program, call.site.callee, call.site.call.result
         defined = program.definition(symbol)
         if call.frame.configuration and (program.is_kernel(symbol) or (not symbol and target is None)):
-            self._launches.launch(call, symbol or None)
+            self._launches.launch(call, call.frame.configuration, symbol or None)
             call.frame.configuration, result = None, None
         elif defined and not self._is_library_call(defined) and self._may_enter(defined, call.frame):
             return self._enter(call, program.function(defined))
@@ -207,16 +209,17 @@ class Executor:
         symbol = call.site.callee
         name = api_name(symbol)
         if symbol == PUSH_CONFIGURATION:
-            return self._launches.push_configuration(call)
+            call.frame.configuration = configured(call, 0, 1, 2, 3)
+            return self._values.null
         if name in API_LAUNCHES:
             self._launches.launch_through_api(call, name)
             return None
         if model := libc.MODELS.get(symbol.removeprefix("__builtin_")):
             return model(call)
         if name in ATTRIBUTE_SETTERS:
-            self._launches.set_attribute(call, name)
+            self._attributes.set(call, name)
         elif name in ("cudaSetDevice", "cudaDeviceReset"):
-            self._launches.change_device(call)
+            self._attributes.change_device(call)
         self._skip_callbacks(call, call.arguments)
         if function := runtime_function(name):
             return call_runtime(call, name, function)
@@ -250,8 +253,8 @@ class Executor:
         self._skipped.update(callees)
         self._skip_callbacks(call, pointers)
         if any(api_name(symbol) in ATTRIBUTE_SETTERS for symbol in reached & program.imports):
-            self._launches.forget_attributes(call, program.kernels)
-        self._launches.forget_attributes(call, [f for f in map(function_of, pointers) if f and f in program.kernels])
+            self._attributes.forget(call, program.kernels)
+        self._attributes.forget(call, [f for f in map(function_of, pointers) if f and f in program.kernels])
         if not defined or defined in program.cuda_users:
             self._note_unknown_call(call, is_defined=bool(defined))
 

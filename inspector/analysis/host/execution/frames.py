@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from inspector.analysis.host.execution.calls import CallSite
-from inspector.analysis.host.execution.events import Configuration
+from inspector.analysis.host.execution.events import KernelCall
 from inspector.analysis.host.execution.memory import Cell, Memory, State, child, unknown_contents
 from inspector.analysis.host.execution.names import holder_name, place_name
 from inspector.analysis.host.execution.operators import apply
@@ -41,7 +41,7 @@ class Frame:
         self.registers: dict[HostRegister, Value] = {}
         self.locals: dict[Variable, MemoryObject] = {}
         self.block: Block = function.flow.blocks[0]
-        self.configuration: Configuration | None = None  # pushed by `<<<>>>` for the launch that follows
+        self.configuration: KernelCall | None = None  # pushed by `<<<>>>` for the launch that follows
         self._static = static
 
     @property

@@ -47,8 +47,8 @@ def iter_stated(host):
             return host.given.quantity(expression, guard).value if expression else None
 
         if isinstance(event, KernelCall):
-            configuration, (pointer, *numbers) = event.configuration, event.arguments
-            sizes = map(value, (*configuration.grid, *configuration.block, configuration.shared))
+            invocation, (pointer, *numbers) = event.invocation, event.invocation.arguments
+            sizes = (value(size.expression) for size in (*invocation.grid, *invocation.block, invocation.shared))
             passed = (pointer.allocation_size, pointer.offset, *(each.number for each in numbers))
             values = [value(each and each.expression) for each in passed]
             is_null = pointer.number and value(pointer.number.expression) == 0
