@@ -7,11 +7,13 @@ from inspector.analysis.checks.launch import CheckedLaunch
 from inspector.analysis.checks.untouched import Reach, possible_lengths
 from inspector.analysis.threads.places import element_bytes, thread_index
 from inspector.model.capture import Note
+from inspector.model.device_findings import Uninitialized
 from inspector.model.findings import Finding
 from inspector.model.run_findings import Deadlock, InvalidAddress, KernelAborted, StackOverflow
 from inspector.model.source import Allocation
 from inspector.runtime.context import Context
 from inspector.runtime.errors import RunStoppedError, unsupported
+from inspector.runtime.uninitialized import holds_only_padding
 from inspector.runtime.watching import LiveLaunch
 from inspector.sim.events import Access, Observer
 from inspector.sim.launch import (
@@ -75,12 +77,20 @@ class Diagnosis(Observer):
             buffers = ((region, each.buffer) for region, each in context.memory.by_region.items())
             allocations = {region: Allocation(each.at, each.size, "") for region, each in buffers if each.at}
             checked = CheckedLaunch(live.image, live.kernel, live.launch, context.sources, live.record.at, allocations)
-            findings = self._checker.findings(checked)
+            findings = [each for each in self._checker.findings(checked) if not self._is_padding(each)]
             context.described[key] = {finding.kind for finding in findings}
             context.has_wrong_results |= bool(findings)
             for finding in findings:
                 context.report(finding)
         return context.described[key]
+
+    def _is_padding(self, finding: Finding) -> bool:
+        """A struct that is stored whole takes its padding along, and the toolkit's own have unused bit-fields."""
+        if not isinstance(finding, Uninitialized):
+            return False
+        if finding.use != "store":
+            return finding.at is None and finding.place.space == "local"
+        return all(map(holds_only_padding, filter(None, map(self._live.memory.by_region.get, self._reach.ends))))
 
     def _note_untouched(self) -> None:
         """For an array whose length the kernel is given, and which even the last thread of the grid still writes."""

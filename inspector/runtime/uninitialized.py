@@ -53,10 +53,20 @@ def tracking_host_visible(context: Context) -> Iterator[None]:
 def check_host_visible_results(context: Context, work: Work, spans: Iterable[Span]) -> None:
     for allocation in dict.fromkeys(span.allocation for span in spans if span.is_write):
         if allocation.is_host_visible and allocation.storage.has_taints:
-            taints = allocation.storage.taints(0, allocation.size)
-            computed = np.where(taints > Unknown.UNINITIALIZED.value, taints, 0)
-            report_uninitialized(context, work, allocation, 0, computed)
+            report_uninitialized(context, work, allocation, 0, _stored_taints(allocation))
             allocation.storage.forget(0)
+
+
+def holds_only_padding(allocation: Allocation) -> bool:
+    """Whether all uninitialized values that kernels have stored in it look like the padding of structs."""
+    is_unwritten = _stored_taints(allocation) != 0
+    return not is_unwritten.any() or _is_padding(is_unwritten, allocation)
+
+
+def _stored_taints(allocation: Allocation) -> NDArray[np.uint8]:
+    """Without the bytes that were never stored to at all."""
+    taints = allocation.storage.taints(0, allocation.size)
+    return np.where(taints > Unknown.UNINITIALIZED.value, taints, 0)
 
 
 def _is_padding(is_unwritten: NDArray[np.bool_], allocation: Allocation) -> bool:

@@ -14,6 +14,7 @@ from inspector.model.architecture import WARP_SIZE
 from inspector.sim.groups import Group
 from inspector.sim.launch import UnsupportedError
 from inspector.sim.memory import WINDOW_SIZE, WINDOWS
+from inspector.sim.state import RESERVED_SHARED
 from inspector.sim.values import Taint, Tainted, Unknown, Value, bits_of, join_taints, taint_of, with_taint
 
 Evaluate = Callable[[Group], Value]
@@ -131,6 +132,8 @@ def _special(node: Expr) -> Evaluate:
         if name == "smid":  # blocks go to the SMs in turn
             layout = group.batch.layout
             return (layout.blocks[layout.slots[group.threads]] % state.specials.get("nsmid", 1)).astype(np.uint32)
+        if name == "reserved_smem_offset_1":  # the scratch space of cooperative groups' tiles of several warps
+            return _scalar(group.address_of(RESERVED_SHARED), node.bits)
         if name == "warpid":
             return (group.threads % group.batch.layout.block_stride // WARP_SIZE).astype(np.uint32)
         raise UnsupportedError(f"%{name}")

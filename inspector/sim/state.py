@@ -17,6 +17,8 @@ from inspector.sim.threads import ThreadLayout
 from inspector.sim.values import Indexes, Unknown
 
 DYNAMIC_SHARED = ""  # the name of the one region that all `extern __shared__` arrays share
+# What the driver sets aside in each block. Its users clear single bits of it, so it counts as initialized.
+RESERVED_SHARED = Variable("reserved shared memory", space="shared", size=1024)
 _LARGEST_SHARED = 1 << 18  # bytes, for a region of unknown size
 _LARGEST_STACK = 1 << 19
 _ROW = 16  # bytes. Local memory is interleaved by thread in rows of this size, so that unused stack costs nothing
@@ -109,7 +111,8 @@ class Batch:
         if region not in self._storage:
             copies = self.layout.blocks.size if region.space == "shared" else self.layout.size
             size = copies * self.capacity(region)
-            self._storage[region] = Bytes(size, self._fill[region.space], is_concrete=self.state.is_concrete)
+            fill = 0 if region.name == RESERVED_SHARED.name else self._fill[region.space]
+            self._storage[region] = Bytes(size, fill, is_concrete=self.state.is_concrete)
         return self._storage[region]
 
     def local_digests(self) -> list[bytes]:

@@ -1,5 +1,6 @@
 // Correct uses of the runtime. Each line of output is a feature's name and its result.
 #include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 #include <cstdio>
 #include <cstring>
 #include <numeric>
@@ -21,7 +22,17 @@ __global__ void add(int *p, int n, int amount) {
 __global__ void every_other(int *p, int parity) { p[2 * threadIdx.x + parity] = parity + 1; }
 __global__ void symbols() { atomicAdd(&counter, weights[threadIdx.x]); atomicAdd(&tally, 1); }
 __global__ void rows(char *p, size_t pitch) { ((int *)(p + blockIdx.x * pitch))[threadIdx.x] *= blockIdx.x; }
-__global__ void pad(Padded *p) { p[threadIdx.x].value = 1; p[threadIdx.x].count = 2; }
+__global__ void pad(Padded *p) {
+    __shared__ Padded staged[3];
+    staged[threadIdx.x].value = 1;
+    staged[threadIdx.x].count = 2;
+    __syncthreads();
+    p[threadIdx.x] = staged[2 - threadIdx.x];
+}
+__global__ void tiles(int *p) {
+    auto tile = cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block());
+    p[threadIdx.x] = cooperative_groups::reduce(tile, int(threadIdx.x), cooperative_groups::plus<int>());
+}
 __global__ void create(Shape **shape) { *shape = new Triangle; }
 __global__ void ask(Shape **shape, int *out) { *out = (*shape)->sides(); free(*shape); }
 __global__ void say(float x) { printf("printf %.1f\n", x * x); }
@@ -105,6 +116,10 @@ int main(int argc, char **argv) {
     ask<<<1, 1>>>(shape, managed);
     cudaDeviceSynchronize();
     printf("virtual %d\n", *managed);
+
+    tiles<<<1, 128>>>(managed);
+    cudaDeviceSynchronize();
+    printf("tiles %d %d\n", managed[0], managed[127]);
 
     std::iota(managed, managed + 64, 0);
     void *arguments[] = {&managed};

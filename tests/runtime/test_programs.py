@@ -47,6 +47,7 @@ def test_correct_uses_of_the_runtime_give_their_results_and_no_finding():
         f"pitched {3 + 4 + 2 * (5 + 6)}",
         "padding 2",
         "virtual 3",
+        f"tiles {sum(range(64))} {sum(range(64, 128))}",
         "cooperative 32 31",
         "thread 42",
         f"properties 9.0 {227 * 1024} {2048 // 256}",

@@ -74,7 +74,7 @@ _KernelSection = partial(Section, is_per_kernel=True, is_primary=True)
 
 # In the order of the page and of its navigation: the most used come first.
 SECTIONS = [
-    Section("output", "Output", output_section, lambda i: i.run),
+    Section("output", "Output", output_section, lambda i: i.run, is_primary=True),
     _KernelSection("memory", "Memory", memory_section, _has_kernels),
     _KernelSection("profile", "Profile", profile_section, _has_kernels),
     _KernelSection("occupancy", "Occupancy", partial(occupancy_view, on_page=True), _has_kernels),
