@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from inspector.ir.arithmetic import DTYPES
+from inspector.ir.arithmetic.lanes import DTYPES
 from inspector.ir.effects import Order, Scope, Space
 from inspector.ir.operations import Operation
 from inspector.sim.events import Access, AccessKind, Doubt

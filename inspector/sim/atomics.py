@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector.ir.arithmetic import DTYPES, SCALAR_NAMESPACE, scalar_source
+from inspector.ir.arithmetic.lanes import DTYPES
+from inspector.ir.arithmetic.scalar import SCALAR_NAMESPACE, scalar_source
 from inspector.ir.effects import Atomic
 from inspector.ir.expr import Expr, Op
 from inspector.ir.operations import Operation

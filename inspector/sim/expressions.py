@@ -6,7 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from inspector.ir.arithmetic import DTYPES, Bits, vector_function
+from inspector.ir.arithmetic.lanes import DTYPES, Bits
+from inspector.ir.arithmetic.vector import vector_function
 from inspector.ir.effects import Space
 from inspector.ir.expr import Expr, Op, Variable
 from inspector.ir.operations import Register

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from inspector.ir.arithmetic import DTYPES
+from inspector.ir.arithmetic.lanes import DTYPES
 from inspector.ir.effects import Call
 from inspector.ir.operations import Operation
 from inspector.sim.accesses import Request, load, store

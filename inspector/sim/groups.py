@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from inspector.ir.arithmetic import DTYPES
+from inspector.ir.arithmetic.lanes import DTYPES
 from inspector.ir.expr import Variable
 from inspector.ir.operations import Operation, Register
 from inspector.sim.events import Doubt, Event

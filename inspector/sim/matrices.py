@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from inspector.ir.arithmetic import DTYPES, Bits
+from inspector.ir.arithmetic.lanes import DTYPES, Bits
 from inspector.ir.arithmetic.tensor import multiply_accumulate
 from inspector.ir.effects import LoadMatrices, MatrixMultiply, StoreMatrices, TransposeMatrix
 from inspector.ir.fragments import LANES_PER_ROW, TILE_ROWS, Fragment

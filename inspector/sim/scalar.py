@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from inspector.ir.arithmetic import DTYPES, SCALAR_NAMESPACE, scalar_source
+from inspector.ir.arithmetic.lanes import DTYPES
+from inspector.ir.arithmetic.scalar import SCALAR_NAMESPACE, scalar_source
 from inspector.ir.effects import Jump, Load, Semantics, Store
 from inspector.ir.expr import Expr, Op
 from inspector.ir.flow import Block

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from inspector.ir.arithmetic import DTYPES, Bits
+from inspector.ir.arithmetic.lanes import DTYPES, Bits
 from inspector.ir.expr import Expr, Op
 from inspector.ir.linear_loops import LinearLoop
 from inspector.ir.operations import Register

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from inspector.ir.arithmetic import Bits
+from inspector.ir.arithmetic.lanes import Bits
 from inspector.ir.effects import Space
 from inspector.ir.expr import Variable
 from inspector.sim.events import Broadcast

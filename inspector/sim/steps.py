@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inspector.ir.arithmetic import DTYPES
+from inspector.ir.arithmetic.lanes import DTYPES
 from inspector.ir.effects import (
     AsyncCopy,
     AsyncWait,

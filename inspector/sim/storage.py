@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector.ir.arithmetic import DTYPES
+from inspector.ir.arithmetic.lanes import DTYPES
 from inspector.sim.values import Indexes, Taint, Tainted, Unknown, Value, bits_of, spread, taint_of
 
 Elements = Indexes | int  # positions, counted in elements of the accessed width

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from inspector.ir.arithmetic import Bits
+from inspector.ir.arithmetic.lanes import Bits
 from inspector.model.architecture import WARP_SIZE
 from inspector.sim.launch import Dim3, Launch
 from inspector.sim.values import Indexes

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from inspector.ir.arithmetic import DTYPES, Bits
+from inspector.ir.arithmetic.lanes import DTYPES, Bits
 
 Indexes: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]

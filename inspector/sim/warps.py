@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from inspector.ir.arithmetic import DTYPES, vector_function
+from inspector.ir.arithmetic.lanes import DTYPES
+from inspector.ir.arithmetic.vector import vector_function
 from inspector.ir.effects import Match, Shuffle, WarpReduce, WarpSync
 from inspector.ir.expr import Expr
 from inspector.ir.operations import Operation

@@ -7,7 +7,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from inspector.ir.arithmetic import DTYPES, SCALAR_NAMESPACE, fold, scalar_source, vector_function
+from inspector.ir.arithmetic.lanes import DTYPES
+from inspector.ir.arithmetic.scalar import SCALAR_NAMESPACE, fold, scalar_source
+from inspector.ir.arithmetic.vector import vector_function
 from inspector.ir.expr import Conversion, Expr, Op, Rounding, constant, special
 from inspector.ir.types import Type
 

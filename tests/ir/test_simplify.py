@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.ir.arithmetic import fold
+from inspector.ir.arithmetic.scalar import fold
 from inspector.ir.expr import Op, binary, compare, constant, float_constant, resize, select, special, symbol, symbols
 from inspector.ir.printer import format_expression, format_float
 from inspector.ir.ranges import range_of, type_range

@@ -27,7 +27,7 @@ def test_every_instruction_has_the_address_and_the_live_registers_that_nvdisasm_
     inspection = inspector.inspect(SOURCE, archs=[arch])
     expected = by_nvdisasm(arch, tmp_path)
     listings = {listing.title: listing for listing in ListingBuilder(inspection, inspection.targets[0]).sass()}
-    assert "because of BRX" in listings.pop("choose").remark
+    assert "cannot decode BRX" in listings.pop("choose").remark
     for kernel in inspection.kernels:
         if listing := listings.get(kernel.name):
             found = {row.address: row.live for row in listing.rows if row.is_instruction}
