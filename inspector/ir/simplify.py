@@ -93,7 +93,7 @@ class Simplifier:
         values = [operand.value or 0 for operand in node.operands]
         folded = fold_integers(node, values)
         if folded is None:
-            from inspector.ir.arithmetic import fold  # it loads NumPy, which most commands never need
+            from inspector.ir.arithmetic.scalar import fold  # it loads NumPy, which most commands never need
 
             folded = fold(node, values)
         return self.constant(folded, node.bits)
