@@ -63,6 +63,7 @@ def test_a_difference_names_its_launch_and_its_line(tried, name, line, words):
         ("warp_tail", "data race on `sums`"),
         ("long_loop", "The results differ"),
         ("converted", "was -9,223,372,036,854,775,808 and is now 0"),
+        ("swapped_arguments", "`x[0]` was 4 and is now 8"),
         ("printing", "The printed output differs"),
         ("half_masked", "passes the wrong mask"),
     ],
@@ -78,7 +79,7 @@ def test_a_race_comes_with_the_values_that_it_caused(tried):
 
 
 def test_a_removed_barrier_is_named_though_another_remains(tried):
-    line = SOURCE.read_text().partition("PICK(__syncthreads(), (void)0)")[0].count("\n") + 1
+    line = SOURCE.read_text().partition("// removed")[0].count("\n") + 1
     assert f"removed the barrier on line {line} " in tried["unguarded"]["summary"]
 
 

@@ -84,7 +84,9 @@ __global__ void negative(int *out, int n) { out[3] = PICK(n / 2, n >> 1); }
 __global__ void unguarded(const int *in, int *out) {
     __shared__ int stage[64];
     stage[threadIdx.x] = in[threadIdx.x];
-    PICK(__syncthreads(), (void)0);
+#ifndef NEW
+    __syncthreads();  // removed
+#endif
     out[threadIdx.x] = stage[63 - threadIdx.x];
     __syncthreads();
 }
@@ -146,11 +148,16 @@ __global__ void both_racing(const int *in, int *out) {
 
 __global__ void launched_too_large(int *x) { x[threadIdx.x] = 1; }
 
+__global__ void swapped_arguments(int *x, int width, int height) { x[threadIdx.x] = threadIdx.x / width + height; }
+
 void launch(float *x, int *y, int *z) {
     overrunning<<<1, 32>>>(y, z);
     waiting_too_little<<<1, 32>>>(y, z);
     warp_tail<<<1, 64>>>(y);
     both_racing<<<1, 32>>>(y, z);
+    int *image;
+    cudaMalloc(&image, 32 * sizeof(int));
+    swapped_arguments<<<1, 32>>>(image, PICK(8, 4), PICK(4, 8));
     launched_too_large<<<1, PICK(1024, 2048)>>>(y);
     keeps_padded<<<1, dim3(16, 16)>>>(x, x + 256);
     unguarded<<<1, 64>>>(y, y);

@@ -72,7 +72,12 @@ def _count(found: Mapping[LinePair, _Changes], unrolled: set[LinePair]) -> defau
         counts = {pair: (changes.counts[0][family], changes.counts[1][family]) for pair, changes in found.items()}
         growth = {pair: new - old for pair, (old, new) in counts.items() if old != new}
         totals = sum(old for old, _ in counts.values()), sum(new for _, new in counts.values())
-        reported = {pair: change for pair, change in growth.items() if family in found[pair].marked}
+        # The listing may align a deleted line's instruction with an equal one nearby, and mark that one instead.
+        reported = {
+            pair: change
+            for pair, change in growth.items()
+            if family in found[pair].marked or (pair.old is None) != (pair.new is None)
+        }
         unedited = [change for pair, change in growth.items() if not pair.is_edited]
         is_multiplied = all(totals) and not unrolled.isdisjoint(growth)
         if WHOLE_FUNCTION in growth or min(unedited, default=0) < 0 < max(unedited, default=0):

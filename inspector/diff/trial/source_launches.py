@@ -64,9 +64,11 @@ class SourceLaunch:
 
 def source_launches(subjects: Sequence[Subject]) -> list[SourceLaunch]:
     """Empty if neither side has a launch whose sizes the host analysis can compute."""
-    old, new = ([n for n, each in enumerate(_launches_of(subject)) if _is_computed(each)] for subject in subjects)
+    launches = [_launches_of(subject, _RAGGED_SIZE) for subject in subjects]
+    old, new = ([n for n, each in enumerate(own) if _is_computed(each)] for own in launches)
     if old and new:
         pairs = list(zip(old, new, strict=True)) if len(old) == len(new) else [(old[0], new[0])]
+        pairs.sort(key=lambda pair: not _is_edited(launches[0][pair[0]], launches[1][pair[1]]))
         return [SourceLaunch(subjects, subjects, pair) for pair in pairs[:_MAX_LAUNCHES]]
     if subjects[0].fields != subjects[1].fields:
         return []
@@ -75,7 +77,7 @@ def source_launches(subjects: Sequence[Subject]) -> list[SourceLaunch]:
 
 
 def is_launched_differently(sides: Sequence[Side], symbols: Sequence[str]) -> bool:
-    """Whether the host gives the same problem to the two sides with another grid, block or shared memory size."""
+    """Whether the host gives the same problem to the two sides in different launches."""
     if not all(
         side.inspection.launches and symbol in side.kernels for side, symbol in zip(sides, symbols, strict=True)
     ):
@@ -84,13 +86,18 @@ def is_launched_differently(sides: Sequence[Side], symbols: Sequence[str]) -> bo
         concrete_launches(side.inspection, side.kernels[symbol], None, _RAGGED_SIZE)
         for side, symbol in zip(sides, symbols, strict=True)
     )
-    return len(old) == len(new) and any(
-        _is_computed(one)
-        and _is_computed(other)
-        and [each.value for each in one.arguments] == [each.value for each in other.arguments]
-        and (one.grid, one.block, one.shared_bytes) != (other.grid, other.block, other.shared_bytes)
-        for one, other in zip(old, new, strict=True)
-    )
+    return len(old) == len(new) and any(map(_is_edited, old, new))
+
+
+def _is_edited(old: ConcreteLaunch, new: ConcreteLaunch) -> bool:
+    """Other arguments may just mean another problem size, unless the buffers are known to have kept their sizes."""
+    if not (_is_computed(old) and _is_computed(new)):
+        return False
+    values = [[(each.value, each.offset) for each in launch.arguments] for launch in (old, new)]
+    if values[0] == values[1]:
+        return (old.grid, old.block, old.shared_bytes) != (new.grid, new.block, new.shared_bytes)
+    sizes = [[each.allocation.bytes for each in launch.arguments if each.allocation] for launch in (old, new)]
+    return any(sizes[0]) and sizes[0] == sizes[1]
 
 
 def _launches_of(

@@ -95,9 +95,9 @@ def _mismatch_clause(mismatch: Mismatch, article: str) -> str:
 
 
 def _element(mismatch: Mismatch) -> str:
-    values = zip((mismatch.old_value, mismatch.new_value), mismatch.is_stored, strict=True)
-    old, new = (f"{value:,}" if is_stored else "not written" for value, is_stored in values)
-    return f"`{mismatch.array}[{mismatch.index}]` was {old} and is now {new}{_on_line(mismatch.stored_at[1])}"
+    old = f"was {mismatch.old_value:,}" if mismatch.is_stored[0] else "was not written"
+    new = f"is now {mismatch.new_value:,}" if mismatch.is_stored[1] else "is no longer written"
+    return f"`{mismatch.array}[{mismatch.index}]` {old} and {new}{_on_line(mismatch.stored_at[1])}"
 
 
 def _hazard(hazard: Hazard) -> str:
