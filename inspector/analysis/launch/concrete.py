@@ -5,6 +5,7 @@ Each value comes from the source if that settles it, else from the user's assump
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
 from math import prod
 from typing import Literal
 
@@ -167,7 +168,7 @@ def _representatives(invocations: list[Invocation]) -> tuple[list[Invocation], i
     for invocation in distinct.values():
         if not (chains[invocation.calls] and _is_any_iteration(invocation)):
             chains[invocation.calls].append(invocation)
-    extremes = [each for chain in chains.values() for each in (chain[0], *chain[1:][-1:])]
+    extremes = [each for own in chains.values() for each in (own[0], *own[1:][-1:])]
     chosen = extremes[: _MOST_PER_SITE - 1] + extremes[_MOST_PER_SITE - 1 :][-1:]
     return chosen, len(distinct) - len(chosen)
 
@@ -206,10 +207,9 @@ def _with_picks(invocation: Invocation, parameters: list[KernelParameter], picks
     """A variable is picked once, so that the grid and the allocations fit the arguments as the source makes them."""
     invocation = _with_picked_block(invocation, picks)
     quantities = _picked_from(invocation)
-    tried = (with_values(invocation, picks.variables(quantities, size)) for size in (picks.size, *_OTHER_SIZES))
-    filled = next((each for each in tried if each.is_reached), None) or with_values(
-        invocation, picks.variables(quantities)
-    )
+    usual = with_values(invocation, picks.variables(quantities))
+    tried = chain([usual], (with_values(invocation, picks.variables(quantities, size)) for size in _OTHER_SIZES))
+    filled = next((each for each in tried if each.is_reached and not check_shape(each.geometry)), usual)
     if check_shape(filled.geometry):
         filled = replace(filled, grid=invocation.grid)
     filled = with_sizes(filled, "grid", picks.grid(_sizes(filled.block)), is_picked=True)

@@ -109,9 +109,9 @@ class LaunchAnalysis:
         if not runs or (launch.kind == "host" and launch.is_resolved) or launch.null_launches:
             return launch
         entries = [self.entries(call) for _, call in runs]
-        if not all(entries):
-            return replace(launch, is_resolved=False)
         symbols = tuple(dict.fromkeys(symbol for each in entries for symbol in each))
+        if not all(entries):
+            return replace(launch, symbols=launch.symbols or symbols, is_resolved=False)
         names = {kernel_names(symbol).name for symbol in symbols}
         return replace(launch, symbols=symbols, is_resolved=True, kernel=names.pop() if len(names) == 1 else None)
 

@@ -22,6 +22,7 @@ USUAL_SIZE = 1024
 USUAL_BLOCK = 256
 
 _CELL = 4  # bytes: most tiles hold floats or ints
+_LEAST_DEFAULTS = {"input": 2, "device": 1, "loop": 0}  # anything less is a placeholder
 _STARTS = re.compile(r"(?i)offset|^(?:start|begin|first|shift|pad|padding)$")
 
 
@@ -46,8 +47,8 @@ class Picks:
                 continue
             default = substituted(Quantity(key.default or leaf), picked.get, Simplifier())
             value = number_of(default.expression, leaf.type)
-            is_usable = value is not None and (key.kind != "input" or (value > 1 and size in (None, self.size)))
-            if value is not None and is_usable and str(key) not in self._values:
+            is_wanted = str(key) not in self._values and (key.kind != "input" or size in (None, self.size))
+            if is_wanted and value is not None and value >= _LEAST_DEFAULTS[key.kind]:
                 picked[leaf] = Assumed.named(str(key), value, is_picked=True)
             elif number := self.number(str(key), leaf.type, size):
                 low, high = range_of(leaf, leaf.type.is_signed)

@@ -125,3 +125,13 @@ def test_an_assumption_reaches_the_elements_of_a_struct_parameter(tmp_path):
     members = [(offset, member.value, member.origin) for offset, member in launch.arguments[0].members]
     assert members == [(0, None, "source"), (8, 1024, "picked"), (12, 1, "user")]
     assert cuinspect("show", path, "--assume", "x.strides[2]=1").returncode == 2
+
+
+def test_a_kernel_that_a_loop_chooses_through_a_pointer_gets_its_real_launch(tmp_path):
+    cases = "".join(f"case {n}: kernel = k<{n}>; break; " for n in range(8))
+    (tmp_path / "k.cu").write_text(f"""template <int N> __global__ void k() {{}}
+    int main() {{ void (*kernel)(); for (int i = 0; i < 8; i++) {{ switch (i) {{ {cases} }}
+        for (int again = 0; again < 100; again++) kernel<<<1, 32 * (i + 1)>>>(); }} }}""")
+    inspection = inspector.inspect(tmp_path / "k.cu")
+    blocks = {k.title: [each.threads for each in concrete_launches(inspection, k, None)] for k in inspection.kernels}
+    assert blocks == {f"k<{n}>": [32 * (n + 1)] for n in range(8)}

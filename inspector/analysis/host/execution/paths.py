@@ -16,15 +16,16 @@ from inspector.analysis.host.execution.joins import Arrival, Widening, join
 from inspector.analysis.host.execution.memory import State
 from inspector.analysis.host.execution.program import HostProgram
 from inspector.analysis.host.execution.values import Value
-from inspector.ir.expr import Expr
+from inspector.ir.expr import Expr, Op, binary
 from inspector.ir.flow import Block
 from inspector.ir.loops import Loop
+from inspector.ir.sums import to_signed
 from inspector.ir.types import Type
 from inspector.lift.host.statements import Assign, Call, HostFunction, HostRegister, Statement
 
 _ITERATIONS = 32  # that run one by one, in a loop that calls CUDA or only computes
 _OTHER_ITERATIONS = 8
-_STEPS = 2000  # after which a loop runs no further iteration by itself
+_STEPS = 6000  # after which a loop runs no further iteration by itself
 _OTHER_STEPS = 200
 
 
@@ -51,6 +52,7 @@ class _Pass(NamedTuple):
     exits: dict[Block, list[Arrival]]
     registers: list[Value | None]
     is_undecided: bool  # whether its test could go either way
+    gap: int | None  # between the two sides of its test
 
 
 @lru_cache(maxsize=1024)
@@ -77,6 +79,14 @@ def _outer_blocks(function: HostFunction) -> list[Block]:
     outermost = [loop for loop in function.loops.values() if loop.parent is None]
     hidden = {block for loop in outermost for block in loop.iter_blocks() if block is not loop.header}
     return [block for block in function.flow.blocks if block not in hidden and block is not function.flow.exit]
+
+
+def _iterations_left(passes: list[_Pass]) -> int:
+    """An estimate, if the gap in the loop's test has shrunk at a steady rate. Otherwise 0."""
+    match [each.gap for each in passes[-3:]]:
+        case [int(first), int(second), int(third)] if first - second == second - third != 0:
+            return max(third // (second - third) - 1, 0)
+    return 0
 
 
 class PathWalker:
@@ -155,7 +165,8 @@ class PathWalker:
         last_step = machine.steps + (_STEPS if calls_cuda else _OTHER_STEPS)
         passes = [self._run_pass(loop.header, shape, arrival)]
         while latch := passes[-1].latch:
-            if passes[-1].is_undecided or len(passes) > iterations or machine.steps > last_step:
+            is_long = len(passes) + _iterations_left(passes) > iterations or machine.steps > last_step
+            if passes[-1].is_undecided or is_long:
                 passes.append(self._run_remaining(loop.header, shape, arrival, latch))
                 break
             arrival = latch
@@ -169,10 +180,18 @@ class PathWalker:
         self._run_block(header, Arrival(arrival.state.fork(arrival.state.guard), arrival.values))
         self._run_blocks(shape.order[1:])
         latch = self._take(header) if header in self._waiting else None
+        gap = self._gap(shape.test, latch.state) if latch and shape.test else None
         self._loop_depth -= 1
         exits, self._waiting = self._waiting, outside
         registers = list(map(self._frame.registers.get, shape.registers)) if exits else []
-        return _Pass(latch, exits, registers, shape.test is None or shape.test in self._forked)
+        return _Pass(latch, exits, registers, shape.test is None or shape.test in self._forked, gap)
+
+    def _gap(self, block: Block, state: State) -> int | None:
+        test = self._function.bodies[block].exits[0][0]
+        if test is None or len(test.operands) != 2 or test.type is None or test.type.is_float:
+            return None
+        gap = self._frame.evaluate(state, binary(Op.SUB, test.operands[0], test.operands[1]))
+        return to_signed(gap.value, gap.bits) if isinstance(gap, Expr) and gap.value is not None else None
 
     def _run_remaining(self, header: Block, shape: _LoopShape, previous: Arrival, first: Arrival) -> _Pass:
         """Runs the body for all iterations from `first` on, which follows `previous`."""
