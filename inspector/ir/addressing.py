@@ -1,12 +1,11 @@
 """Finds where a kernel uses a parameter as an address."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from inspector.formats.graph import reachable
 from inspector.ir.expr import Expr, Op
 from inspector.ir.function import Function
-from inspector.ir.operations import Address, Operation, Parameter, Register, iter_leaves
+from inspector.ir.operations import Address, Operation, Parameter, Register
 
 _KEEP_THE_BASE = (Op.ADD, Op.SELECT, Op.TO_GENERIC, Op.FROM_GENERIC)  # a difference may be a distance
 _INSPECTING = ("setp", "sub", "neg", "not", "and", "or", "rem", "cvt")
@@ -40,23 +39,17 @@ def is_inspected(function: Function, parameter: int) -> bool:
 
 def _iter_uses(function: Function, start: Parameter | Register) -> Iterator[tuple[Register, Operation]]:
     """Yields each register that holds an address based on `start`, with each operation that reads it."""
-    users: defaultdict[Register, list[Operation]] = defaultdict(list)
-    loaded = [start] if isinstance(start, Register) else []
-    for operation in function.operations:
-        for register in operation.uses:
-            users[register].append(operation)
-        leaves = (leaf for source in operation.sources for leaf in iter_leaves(source))
-        if isinstance(start, Parameter) and start in leaves:
-            loaded += filter(None, operation.results)
+    users = function.users
+    loaded = [start] if isinstance(start, Register) else [r for load in users.get(start, ()) for r in load.results if r]
 
     def iter_derived(pointer: Register) -> Iterator[Register]:
-        for user in users[pointer]:
+        for user in (user for user in users.get(pointer, ()) if user.role == "pure"):
             yield from (
                 result for result, value in function.semantics(user).assignments if _is_based_on(value, pointer)
             )
 
     for register in reachable(loaded, iter_derived):
-        yield from ((register, user) for user in users[register])
+        yield from ((register, user) for user in users.get(register, ()))
 
 
 def _is_based_on(value: Expr, pointer: Register) -> bool:

@@ -8,7 +8,7 @@ from inspector.ir.dominators import DominatorTree, immediate_post_dominators
 from inspector.ir.effects import Semantics
 from inspector.ir.flow import Block, FlowGraph, flow_graph
 from inspector.ir.loops import Loop, find_loops
-from inspector.ir.operations import Code, Operation
+from inspector.ir.operations import Code, Operation, Parameter, Register, iter_leaves
 from inspector.ir.ssa import Ssa
 from inspector.ir.verify import verify
 from inspector.model.code import Routine
@@ -41,6 +41,16 @@ class Function:
         other = copy(self)
         other.lift, other._semantics = lift, {}
         return other
+
+    @cached_property
+    def users(self) -> dict[Register | Parameter, list[Operation]]:
+        """The operations whose sources name each register and parameter."""
+        users: dict[Register | Parameter, list[Operation]] = {}
+        for operation in self.operations:
+            for leaf in (leaf for source in operation.sources for leaf in iter_leaves(source)):
+                if isinstance(leaf, Register | Parameter):
+                    users.setdefault(leaf, []).append(operation)
+        return users
 
     @cached_property
     def flow(self) -> FlowGraph:

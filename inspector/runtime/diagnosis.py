@@ -85,11 +85,9 @@ class Diagnosis(Observer):
         return context.described[key]
 
     def _is_padding(self, finding: Finding) -> bool:
-        """A struct that is stored whole takes its padding along, and the toolkit's own have unused bit-fields."""
-        if not isinstance(finding, Uninitialized):
+        """A struct that is stored whole takes its padding along."""
+        if not isinstance(finding, Uninitialized) or finding.use != "store":
             return False
-        if finding.use != "store":
-            return finding.at is None and finding.place.space == "local"
         return all(map(holds_only_padding, filter(None, map(self._live.memory.by_region.get, self._reach.ends))))
 
     def _note_untouched(self) -> None:

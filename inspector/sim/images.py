@@ -12,7 +12,7 @@ from inspector.lift.ptx.fusion import fuse_products
 from inspector.model.code import PtxModule, PtxVariable, Routine, SassFunction
 from inspector.sim.launch import UnsupportedError
 from inspector.sim.memory import WINDOWS, Memory, Region
-from inspector.sim.program import Program
+from inspector.sim.program import Program, program_of
 from inspector.sim.storage import Bytes, Storage
 
 Lift = Callable[[Routine], Function]
@@ -40,7 +40,7 @@ class Image(ABC):
 
     def program(self, symbol: str) -> Program:
         if symbol not in self._programs:
-            self._programs[symbol] = Program(self._lift(self.routines[symbol]))
+            self._programs[symbol] = program_of(self._lift(self.routines[symbol]))
         return self._programs[symbol]
 
     @abstractmethod

@@ -156,6 +156,13 @@ class Program:
         return found
 
 
+def program_of(function: Function) -> Program:
+    """Compiled code holds nothing of a launch, so the function keeps it for every image that loads it."""
+    kept = vars(function)
+    program: Program = kept.get("program") or kept.setdefault("program", Program(function))
+    return program
+
+
 def registers_read(operation: Operation) -> list[Register]:
     """A guarded operation also reads its results, which keep their values where the guard is false."""
     kept = registers_written(operation) if operation.guard else []

@@ -62,7 +62,9 @@ def _reads_grid(code: Function) -> bool:
     return any(isinstance(leaf, Special) and leaf.name.startswith("%nctaid") for leaf in leaves)
 
 
-def iter_smaller_blocks(launch: ConcreteLaunch) -> Iterator[ConcreteLaunch]:
+def iter_other_blocks(launch: ConcreteLaunch) -> Iterator[ConcreteLaunch]:
+    if launch.block[2] > 1:  # cooperative groups read all three axes, whatever the block's shape
+        yield replace(launch, block=(launch.threads, 1, 1))
     for divisor in _BLOCK_DIVISORS:
         x, y, z = (max(1, extent // divisor) for extent in launch.block)
         yield replace(launch, block=(x, y, z))
@@ -85,10 +87,9 @@ class _Executed(Observer):
 class Repeat:
     """The checks of a launch with other picks."""
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, meter: Observer) -> None:
         checker, executed = Checker(), _Executed()
-        outcomes, _ = run_telling_blocks(simulation, lambda: [*checker.observers, executed])
-        self.work = sum(outcome.work for outcome in outcomes)
+        run_telling_blocks(simulation, lambda: [*checker.observers, executed, meter])
         self._simulation = simulation
         self._signatures = {_signature(simulation, each) for each in checker.observations}
         self._lines = {

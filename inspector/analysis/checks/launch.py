@@ -3,20 +3,21 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from inspector.analysis.checks.budget import Meter
 from inspector.analysis.simulation.launches import budget_for
 from inspector.analysis.threads.places import thread_index
 from inspector.ir.function import Function
 from inspector.ir.operations import Operation, source_lines
 from inspector.lift.functions import function_of
-from inspector.model.code import PtxModule
+from inspector.model.code import PtxModule, is_user_line
 from inspector.model.device_findings import Actor
 from inspector.model.program import Kernel
 from inspector.model.source import Allocation, Location, SourceFile
 from inspector.sim.events import Event, Observer
 from inspector.sim.images import PtxImage
-from inspector.sim.launch import Launch, Outcome
+from inspector.sim.launch import Launch
 from inspector.sim.memory import Region
 from inspector.sim.observers.check import Witness
 from inspector.sim.simulator import simulate
@@ -33,6 +34,7 @@ class CheckedLaunch(Struct, dict=True, eq=False):
     files: Sequence[SourceFile]
     at: Location | None = None
     allocations: Mapping[Region, Allocation] = {}
+    meter: Meter = field(default_factory=Meter)  # limits the replays
 
     @cached_property
     def _statements(self) -> Callable[[str], Statements]:
@@ -52,6 +54,9 @@ class CheckedLaunch(Struct, dict=True, eq=False):
     def lines_of(self, operation: Operation, callers: Sequence[Operation] = ()) -> tuple[Location, ...]:
         return source_lines(operation, callers, self.texts)
 
+    def is_own_code(self, operation: Operation) -> bool:
+        return any(is_user_line(frame.at, self.texts) for frame in operation.instruction.origin[:1])
+
     def path(self, step: Witness | Event) -> tuple[Location, ...]:
         return self.lines_of(step.operation, step.callers)
 
@@ -68,13 +73,15 @@ class CheckedLaunch(Struct, dict=True, eq=False):
 
     def replay(
         self, observers: Sequence[Observer], threads: Iterable[ThreadId], module: PtxModule | None = None
-    ) -> Outcome:
-        """Runs the blocks of these threads again with unknown data, so that nothing of the first run is changed."""
+    ) -> bool:
+        """Runs the blocks of these threads again with unknown data, so that nothing of the first run is changed.
+
+        False if they did not run to their end.
+        """
         image = PtxImage(module or self.image.module, self.image.memory.without_contents(), function_of)
         blocks = sorted({flatten(thread.block, self.launch.grid) for thread in threads})
-        return simulate(
-            image, self.kernel.symbol, self.launch, observers, blocks=blocks, budget=budget_for(self.function)
-        )
+        observers, budget = [*observers, self.meter], budget_for(self.function)
+        return not simulate(image, self.kernel.symbol, self.launch, observers, blocks=blocks, budget=budget).stop
 
 
 def _device_code(file: SourceFile) -> str:

@@ -101,8 +101,8 @@ def _replay(
     checked: CheckedLaunch, nearest: AccessWitness, farthest: AccessWitness, module: PtxModule | None = None
 ) -> _LineAccesses:
     accesses = _LineAccesses(checked, nearest)
-    checked.replay([accesses], [_FIRST_THREAD, nearest.thread, farthest.thread], module)
-    return accesses
+    is_complete = checked.replay([accesses], [_FIRST_THREAD, nearest.thread, farthest.thread], module)
+    return accesses if is_complete else _LineAccesses(checked, nearest)
 
 
 def _iter_inclusive_loops(

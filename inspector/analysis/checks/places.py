@@ -58,6 +58,14 @@ def place_of(checked: CheckedLaunch, access: AccessWitness) -> Place:
     return Place(name, region.space, offset, width, index, is_dynamic)
 
 
+def holds_numbers(checked: CheckedLaunch, access: AccessWitness) -> bool:
+    """False for an array of structs, which may have padding, and for one whose type is not known."""
+    name = place_of(checked, access).array
+    shape = _declared_shape(checked, access, name) if name else None
+    pointer = pointer_of(checked, access)
+    return bool(element_bytes(checked.kernel, pointer.parameter) if pointer else shape and type_bytes(shape.element))
+
+
 def _dynamic_array(checked: CheckedLaunch) -> str | None:
     """The `extern __shared__` array, if the kernel names only one."""
     leaves = (leaf for each in checked.function.operations for source in each.sources for leaf in iter_leaves(source))

@@ -69,9 +69,12 @@ class RaceFixer:
             return (RaceFix("atomic"),), {own}
         if race.first.thread.block != race.second.thread.block or race.is_in_flight:
             return (), set()
-        unfixed = self._races_with(())
+        unfixed = self._races_with(()) or set()
         for barriers in self._iter_candidates() if own in unfixed else ():
-            if own not in (remaining := self._races_with(barriers)):
+            remaining = self._races_with(barriers)
+            if remaining is None:
+                break
+            if own not in remaining:
                 return tuple(dict.fromkeys(barrier.fix for barrier in barriers)), unfixed - remaining
         return (), set()
 
@@ -83,9 +86,10 @@ class RaceFixer:
         effects = [function.semantics(each).effect for each in same_line if each.sources[:1] == operation.sources[:1]]
         return {Load, Store} <= set(map(type, effects)) and lines == checked.lines_of(self._race.second.operation)
 
-    def _races_with(self, barriers: Sequence[_Barrier]) -> set[Sides]:
+    def _races_with(self, barriers: Sequence[_Barrier]) -> set[Sides] | None:
         check = _WithBarriers(self._checked, barriers)
-        self._checked.replay([check], [self._race.second.thread])
+        if not self._checked.replay([check], [self._race.second.thread]):
+            return None
         return {sides_of(self._checked, race) for race in check.found.values() if isinstance(race, RacingPair)}
 
     def _iter_candidates(self) -> Iterator[Sequence[_Barrier]]:

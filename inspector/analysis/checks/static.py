@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from inspector.analysis.checks import assumed
+from inspector.analysis.checks import assumed, budget
 from inspector.analysis.checks.checker import Checker, describe_observations
 from inspector.analysis.checks.launch import CheckedLaunch
 from inspector.analysis.checks.untouched import Reach, find_untouched
@@ -30,8 +30,6 @@ from inspector.sim.observers.races import RacingPair
 from inspector.sim.observers.uninitialized import UninitializedUse
 from inspector.sim.storage import Unwritten
 
-_WORK_PER_FILE = 3_000_000
-_WORK_PER_STATEMENT = 60  # to decode and compile it
 _NOWHERE = Location("", 0)
 _OFF_BY_ONE = ("comparison", "last_iteration")
 
@@ -52,14 +50,14 @@ def with_checks(inspection: Inspection) -> Inspection:
         if not (kernel.symbol in launched or inspection.assumptions.block or kernel.required_block):
             is_own = kernel.at and kernel.at.file in inspection.user_files  # nobody asks about a library's kernels
             checks += [KernelCheck(kernel.symbol, None, None)] if is_own else []
-        elif work > _WORK_PER_FILE:
+        elif work > budget.WORK_PER_FILE:
             checks.append(KernelCheck(kernel.symbol, None, None, is_postponed=True))
         else:
             checker = _KernelChecker(inspection, target, kernel, entry)
             for check, found in checker.iter_results():
                 checks.append(check)
                 findings += found
-            work += checker.work
+            work += checker.meter.work
     findings.sort(key=lambda finding: finding.launch_at or finding.at or _NOWHERE)
     findings += iter_bad_format_strings(target, inspection)
     checks.sort(key=lambda check: check.at or _NOWHERE)
@@ -70,14 +68,14 @@ class _KernelChecker:
     def __init__(self, inspection: Inspection, target: Target, kernel: Kernel, entry: PtxFunction) -> None:
         self._inspection, self._target, self._kernel = inspection, target, kernel
         self._code = function_of(entry)
-        self.work: float = _WORK_PER_STATEMENT * len(entry.body)
+        self.meter = budget.Meter()
 
     def iter_results(self) -> Iterator[tuple[KernelCheck, list[DeviceFinding]]]:
         distinct: dict[object, ConcreteLaunch] = {}
         for launch in self._launches(assumed.RAGGED_SIZE):
             distinct.setdefault((launch.grid, launch.block, launch.shared_bytes, launch.arguments), launch)
         for launch in distinct.values():
-            if self.work > _WORK_PER_FILE:
+            if self.meter.work > budget.WORK_PER_FILE:
                 yield KernelCheck(self._kernel.symbol, launch.at, None, is_postponed=True), []
             else:
                 yield self._check(launch)
@@ -103,8 +101,8 @@ class _KernelChecker:
 
     def _check(self, launch: ConcreteLaunch) -> tuple[KernelCheck, list[DeviceFinding]]:
         simulation, checker, reach = self._simulation(launch), Checker(), Reach()
-        outcomes, blocks = run_telling_blocks(simulation, lambda: [*checker.observers, reach])
-        self.work += sum(outcome.work for outcome in outcomes)
+        self.meter.renew()
+        outcomes, blocks = run_telling_blocks(simulation, lambda: [*checker.observers, reach, self.meter])
         is_block_assumed, coverage = launch.block_origin == "picked", simulation.coverage(outcomes, blocks)
         observations = [each for each in checker.observations if _is_relevant(simulation, coverage, each)]
         if any(premise.is_picked for premise in launch.premises):
@@ -122,22 +120,22 @@ class _KernelChecker:
         allocations = {region: each.allocation for region, each in simulation.pointers.items() if each.allocation}
         assert isinstance(simulation.image, PtxImage)
         checked = CheckedLaunch(
-            simulation.image, self._kernel, simulation.launch, inspection.files, launch.at, allocations
+            simulation.image, self._kernel, simulation.launch, inspection.files, launch.at, allocations, self.meter
         )
+        self.meter.renew()
         return [
             replace(finding, called_from=next(reversed(launch.calls), None), given=tuple(inspection.assumptions.words))
             for finding in describe_observations(checked, observations)
         ]
 
     def _repeat(self, launch: ConcreteLaunch) -> assumed.Repeat:
-        repeat = assumed.Repeat(self._simulation(launch))
-        self.work += repeat.work
-        return repeat
+        self.meter.renew()
+        return assumed.Repeat(self._simulation(launch), self.meter)
 
     def _iter_repeats(self, launch: ConcreteLaunch) -> Iterator[tuple[int, assumed.Repeat]]:
         """Each with its size, or with 0 if it is the block that differs."""
         if launch.block_origin == "picked":
-            yield from ((0, self._repeat(each)) for each in assumed.iter_smaller_blocks(launch))
+            yield from ((0, self._repeat(each)) for each in assumed.iter_other_blocks(launch))
         for size in (*assumed.SMALL_SIZES, assumed.ROUND_SIZE):
             same_site = (each for each in self._launches(size) if (each.at, each.calls) == (launch.at, launch.calls))
             yield from ((size, self._repeat(each)) for each in same_site if each != launch)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.analysis.checks.launch import CheckedLaunch
-from inspector.analysis.checks.places import place_of
+from inspector.analysis.checks.places import holds_numbers, place_of
 from inspector.lift.ptx.references import References
 from inspector.model.code import user_line
 from inspector.model.device_findings import BadMask, PrintfFormat, Uninitialized
@@ -27,11 +27,16 @@ def iter_undefined_values(
         # A real run follows a stored value further, and reports it only if the host gets it.
         if use.use == "store" and origin.region.space == "global" and checked.image.memory.is_concrete:
             continue
-        reported.add(origin.region)
         load = AccessWitness(
             origin.operation, origin.callers, origin.thread, "load", origin.region, origin.offset, origin.size
         )
         reader, user, kernel = checked.actor(load), checked.actor(use.user), checked.kernel.name
+        if origin.region.space == "local" and not checked.is_own_code(load.operation):  # a library's unused members
+            continue
+        is_copy = reader.at == user.at or not set(load.operation.results).isdisjoint(use.user.operation.uses)
+        if use.use == "store" and is_copy and origin.region is not INACTIVE_LANES and not holds_numbers(checked, load):
+            continue
+        reported.add(origin.region)
         if origin.region is INACTIVE_LANES:
             yield BadMask(reader, "inactive_source", other=user, lane=origin.offset, kernel=kernel, at=reader.at)
         else:

@@ -27,7 +27,8 @@ from inspector.sim.threads import flatten
 MOST_PRINTING_THREADS = 128
 
 _MOST_LAUNCHES = 6  # of one kernel
-_WORK_FOR_WHOLE_LAUNCH = 600_000
+_WORK_FOR_WHOLE_LAUNCH = 150_000
+_WORK_FOR_COUNTING = 600_000  # if warps diverge, an exact count is worth more
 _THREADS_AT_EQUAL_WORK = 1500  # up to about so many threads cost no more than a single warp
 
 
@@ -113,11 +114,13 @@ def _analyse(simulation: Simulation) -> LaunchThreads:
         * WARP_SIZE
         / max(len(blocks) * launch.block_size, _THREADS_AT_EQUAL_WORK),
     )
-    if len(blocks) < launch.block_count and not outcome.stop and outcome.work * growth <= _WORK_FOR_WHOLE_LAUNCH:
+    limit = _WORK_FOR_COUNTING if divergence.branches else _WORK_FOR_WHOLE_LAUNCH
+    if len(blocks) < launch.block_count and not outcome.stop and outcome.work * growth <= limit:
         blocks, divergence, output = range(launch.block_count), DivergenceCounter(), OutputCollector()
         outcome = simulation.run([divergence, output], blocks)
     coverage, weights = simulation.coverage([outcome], len(blocks)), None
-    if len(blocks) < launch.block_count and not outcome.stop:
+    diverges = any(each.ways for each in divergence.branches.values())
+    if diverges and len(blocks) < launch.block_count and not outcome.stop:
         larger = DivergenceSample(simulation)
         divergence, weights = larger.counter, larger.weights
         coverage = simulation.coverage(larger.outcomes, len(larger.signatures))

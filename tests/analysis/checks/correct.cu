@@ -1,4 +1,5 @@
 // Correct code that resembles a bug, or that would be one with other sizes than its callers pass.
+#include <cooperative_groups.h>
 #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
 
 __global__ void early_return(float *p, int n) {
@@ -65,6 +66,26 @@ __global__ void one_warp(int *p) {
     p[threadIdx.x] = s[31 - threadIdx.x];
 }
 __global__ void aliased(int *a, int *b, float *p) { *a = 5000; *b = 1; p[*a] = 1; }
+__global__ void flat_group(int *p) {
+    extern __shared__ int cells[];
+    auto block = cooperative_groups::this_thread_block();
+    cells[block.thread_index().x] = 0;
+    block.sync();
+    cells[block.thread_index().x] += p[block.thread_rank()];
+    block.sync();
+    p[block.thread_rank()] = cells[0];
+}
+struct alignas(16) Padded {
+    char tag;
+    double value;
+};
+__global__ void padding(Padded *out) {
+    __shared__ Padded staged[32];
+    staged[threadIdx.x].tag = 1;
+    staged[threadIdx.x].value = threadIdx.x;
+    __syncthreads();
+    out[threadIdx.x] = staged[31 - threadIdx.x];
+}
 __global__ void gather(const int *at, float *p) { p[at[INDEX]] = 1; }
 __global__ void too_few_blocks(float *p, int n) { if (INDEX < n) p[INDEX] = 0; }
 extern "C" __global__ void never_launched(int *p) {
@@ -94,6 +115,8 @@ void run(float *any, float *maybe_null, int n, int bytes, int threads, int a, in
     vectors<<<1, 32>>>(any, (float4 *)p);
     one_warp<<<1, threads>>>((int *)any);
     aliased<<<1, 1>>>((int *)p, (int *)p, p);
+    flat_group<<<1, threads, 4096>>>((int *)any);
+    padding<<<1, 32>>>((Padded *)p);
     gather<<<1, 32>>>((int *)any, p);
     too_few_blocks<<<1000 / 256, 256>>>(p, 1000);
 }

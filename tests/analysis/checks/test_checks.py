@@ -6,7 +6,7 @@ import pytest
 from support import CASES, cuinspect, view
 
 import inspector
-from inspector.analysis.checks import static
+from inspector.analysis.checks import budget
 from inspector.analysis.selection import select_kernels
 from inspector.model.device_findings import DeviceFinding
 from inspector.render.findings import describe
@@ -72,7 +72,7 @@ def test_correct_code_and_picked_sizes_give_no_finding(correct):
 def test_the_summary_says_what_was_not_checked_and_strict_passes(correct):
     text = " ".join(view(correct, "summary").replace("`", "").split())
     assert "never_launched: no launch to simulate; give --block." in text
-    assert "one_warp: the block size is unknown" in text
+    assert "one_warp and flat_group: the block size is unknown" in text
     assert re.search(r"gather: an address on line \d+ depends on unknown values", text)
     assert "No thread of too_few_blocks touches p[768] to p[999]." in text
     assert cuinspect("show", CORRECT, "-a", "90", "--strict").returncode == 0
@@ -86,7 +86,7 @@ def test_a_kernel_without_a_launch_is_checked_once_its_block_is_given():
 
 def test_a_kernel_that_the_budget_left_out_is_checked_when_it_is_chosen(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(static, "_WORK_PER_FILE", 0)
+        patch.setattr(budget, "WORK_PER_FILE", 0)
         inspection = inspector.inspect(BUGS, archs=["90"])
     assert "budget ran out" in view(inspection, "summary")
     assert "scan" not in [finding.kernel for finding in device_findings(inspection)]
