@@ -4,6 +4,7 @@ import { all, element } from "./dom.js";
 
 export const COLLATOR = new Intl.Collator("en", { numeric: true });
 const MAX_PLAIN_ROWS = 8;
+const MAX_ROWS_WITHOUT_SEARCH = 20;
 const MAX_EAGER_ROWS = 200;
 
 // The first click sorts numbers in descending order, and text in ascending order.
@@ -69,7 +70,7 @@ function addControls(table) {
     filterRows(rows, text);
   };
   if (rows.length > MAX_EAGER_ROWS) shortenUntilUsed(table.parentElement);
-  table.parentElement.before(box);
+  if (rows.length > MAX_ROWS_WITHOUT_SEARCH || table.matches(".sortable")) table.parentElement.before(box);
   tableControls.set(table, { search, sortBy });
 }
 

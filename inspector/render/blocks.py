@@ -132,7 +132,7 @@ class Mark(Record):
 
     at: Location
     text: str  # a few characters
-    title: str  # a plain sentence that says what they mean
+    title: str  # a sentence that says what they mean
     tone: Tone = "muted"
     blocks: tuple["Block", ...] = ()  # drawn under the title while the line is selected
     symbol: str | None = None  # the kernel that it holds for, unless it holds for all

@@ -2,7 +2,7 @@
 
 import { all, byId, element } from "../dom.js";
 import { addressOf, readAddress } from "./address.js";
-import { keyOf, program } from "./program.js";
+import { fileOf, keyOf, lineNumber, program } from "./program.js";
 import { select, selection, resolve } from "./selection.js";
 import { showDefinition } from "./source.js";
 
@@ -18,10 +18,31 @@ for (const field of ["name", "title", "symbol", "base"]) {
   }
 }
 
+// The page is about one file, so only the others are named.
+function shortPlace(place, key) {
+  if (fileOf(key) !== program.files[0] || !place.textContent.includes(":")) return place.textContent;
+  return `${place.previousSibling ? "line" : "Line"} ${lineNumber(key)}`;
+}
+
+// Marks up each `file:line` in a sentence like the places that the templates write.
+function markPlaces(text) {
+  const parts = text.data.split(/([^\s(]+:\d+)/).map((part, index) => {
+    const [, file, line] = (index % 2 && part.match(/(.*):(\d+)/)) || [];
+    if (!(file && keyOf(file, line))) return part;
+    const place = element("span", "place", part);
+    Object.assign(place.dataset, { file, line });
+    return place;
+  });
+  if (parts.length > 1) text.replaceWith(...parts.filter(Boolean));
+}
+
 function makeLinks(root) {
+  for (const holder of all(":is(.part, #details) :is(p, td), #findings li", root)) {
+    for (const child of [...holder.childNodes]) if (child instanceof Text) markPlaces(child);
+  }
   for (const place of all("span.place", root)) {
     const line = keyOf(place.dataset.file, place.dataset.line);
-    if (line) place.replaceWith(Object.assign(linkTo({ line }, ...place.childNodes), { className: "place", title: place.title }));
+    if (line) place.replaceWith(Object.assign(linkTo({ line }, shortPlace(place, line)), { className: "place", title: place.title }));
   }
   for (const name of all(":is(p, td, li) code:not(a *, summary *, #workspace *, #glossary *, .card *, .verdict *)", root)) {
     const kernel = kernelsByName.get(name.textContent);

@@ -21,7 +21,8 @@ function shareOf(key, kernel) {
   return weights[key] / maxWeights.get(weights);
 }
 
-export const chipOf = ({ text, title, tone }) => Object.assign(element("span", `chip ${tone}`, text), { title });
+export const chipOf = ({ text, title, tone }) => Object.assign(element("span", `chip ${tone}`, text), { title: title.replaceAll("`", "") });
+const withCode = (sentence) => sentence.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
 
 const drawnFor = new WeakMap();
 
@@ -39,13 +40,13 @@ function drawMargins(root) {
     if (share) line.style.setProperty("--share", share);
     if (marksByLine.has(key)) {
       line.querySelector(".chips")?.remove();
-      line.firstChild.append(element("span", "chips", ...marks.map(chipOf)));
+      line.querySelector("code").prepend(element("span", "chips", ...marks.map(chipOf)));
     }
   }
 }
 
 function detailOf(mark) {
-  const detail = element("div", "", element("p", mark.tone === "muted" ? "" : mark.tone, mark.title));
+  const detail = element("div", "", element("p", mark.tone === "muted" ? "" : mark.tone, ...withCode(mark.title)));
   detail.append(element("noscript", "", ...mark.details.map((number) => byId(`detail-${number}`).textContent)));
   return detail;
 }

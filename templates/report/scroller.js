@@ -44,9 +44,9 @@ export class Scroller {
     while (this.fill());
   }
 
-  // Does not scroll if all rows from `row` to `last` are already visible.
-  reveal(row, last = row) {
+  // Does not scroll if all rows from `row` to `last` are already visible. `above` is the share of the pane to leave above.
+  reveal(row, last = row, above = 1 / 8) {
     const isInView = this.shows(row) && this.shows(last);
-    this.place(row, isInView ? this.offsetOf(row) : this.headingHeight + (this.node.clientHeight - this.headingHeight) / 8);
+    this.place(row, isInView ? this.offsetOf(row) : this.headingHeight + (this.node.clientHeight - this.headingHeight) * above);
   }
 }

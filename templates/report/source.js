@@ -49,7 +49,7 @@ onSelect(["kernel", "line"], ({ kernel, line }, before) => {
   markLines("defines", [program.kernels[kernel]?.at]);
   const isFirstRender = !("kernel" in before);
   const key = line ?? (isFirstRender ? program.firstError : null);
-  if (key) afterRender(() => sourceScroller.reveal(openLine(key)));
+  if (key) afterRender(() => sourceScroller.reveal(openLine(key), openLine(key), 1 / 2));
   else if (kernel !== before.kernel) afterRender(() => showDefinition(kernel));
 });
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.precompute import precompute
 from inspector.analysis.session import Call, Session, derived
+from inspector.model.device_findings import Race
 from inspector.model.program import Inspection, Target
 from inspector.model.source import Location
 from inspector.reference.glossary import concepts
@@ -36,7 +37,8 @@ _STYLES = ["blocks.css", *(f"report/{name}.css" for name in ("layout", "source",
 _SCRIPTS = ["report/main.js"]
 _FEW_KERNELS = 2  # with more, the page opens with their table
 _DEFERRING_KERNELS = 20  # above this, the browser parses a card or a kernel's group only when it is shown
-# A file this small gets shorter panes, which keeps the launch's cards on the first screen.
+# A file this small gets shorter panes, which keeps the launch's cards on the first screen. The picture of a race
+# needs that room more.
 _SMALL_SOURCE_LINES = 40
 _SMALL_LISTING_ROWS = 80
 
@@ -74,7 +76,7 @@ def report_page(inspection: Inspection, index_link: str | None, comparison: Mark
         ],
         has_many=len(inspection.kernels) > _FEW_KERNELS,
         defers=len(inspection.kernels) > _DEFERRING_KERNELS,
-        is_small=_is_small(source, code.values()),
+        is_small=_is_small(source, code.values()) and not any(isinstance(each, Race) for each in inspection.findings),
         tables=tables,
         source=source,
         code=code,

@@ -70,7 +70,7 @@ def finding_marks(inspection: Inspection) -> Iterator[Mark]:
     """A mark on a launch shows whichever kernel is selected, because the launch may reach none."""
     launches = {launch.at for launch in inspection.launches}
     for shown in shown_findings(inspection):
-        finding, title = shown.finding, shown.message.replace("`", "")
+        finding, title = shown.finding, shown.message
         explanation: list[Block] = [Text(sentences(shown.evidence, shown.advice))]
         explanation += [race_picture(finding)] if isinstance(finding, Race) else []
         for at in finding.locations:

@@ -40,8 +40,7 @@ __global__ void k(float *p, int n) {{
     float x = *p;
 #pragma unroll 100
     for (int i = 0; i < n; i++) x = {HELPER}(x);
-    *p = x;
-}}
+{"".join(f"    for (int i = 0; i < 4; i++) p[i + {8 * n}] += x;{chr(10)}" for n in range(5))}}}
 """
 FAR_LINE = MANY.splitlines().index("    *p = 7;") + 1
 
@@ -324,6 +323,8 @@ def test_the_address_of_the_table_restores_its_architecture_search_and_order(ope
 
 def test_a_loops_line_is_a_link(open_page, looped):
     page = open_page(looped)
+    page.locator("#loops p", has_text="5 loops are fully unrolled").get_by_role("link", name="line 9").click()
+    assert "p[i + 24]" in seen(page, "#source .lit")
     page.locator("#loops td").get_by_role("link").first.click()
     assert "for (int i" in seen(page, "#source .lit")
 
@@ -343,7 +344,7 @@ def test_the_navigation_is_one_row_that_stays_in_view(open_at, two, width):
     page = open_at(two, width)
     page.get_by_role("navigation").get_by_role("link", name="Occupancy").click()
     assert seen(page, "#occupancy > h2") == "Occupancy"
-    assert seen(page, "nav > a").startswith("Code | Launch | Memory | Occupancy")
+    assert seen(page, "nav > a").startswith("Code | Launch | Memory | Profile | Occupancy")
     assert len({link.bounding_box()["y"] for link in page.locator("nav > a").all()}) == 1
     assert "run the command again" not in two
 

@@ -23,7 +23,7 @@ from inspector.render.views.device.phrases import NO_CODE
 from inspector.render.views.names import short_names
 from inspector.render.words import count, join
 
-_MAX_REMOVED_LOOPS = 12  # listed for one function; a template library has hundreds
+_MAX_REMOVED_LOOPS = 4  # more share one sentence  # listed for one function; a template library has hundreds
 _HEADERS = ("Line", "Depth", "Code", "Unrolled", "Instructions", "Per iteration")
 _LEGEND = (
     "Counts are for one iteration of the compiled loop. Inner loops and both sides of each branch count once. "
@@ -107,11 +107,12 @@ def _is_incidental(loop: CodeLoop) -> bool:
 
 def _iter_removed(function: FunctionLoops) -> Iterator[Text]:
     """The source's loops that have no backward branch in the compiled code."""
-    removed = list(dict.fromkeys((loop.source.at, loop.is_repeated) for loop in function.removed))
-    for at, is_repeated in removed[:_MAX_REMOVED_LOOPS]:
-        yield Text("The loop is fully unrolled." if is_repeated else "The loop was optimized away.", at=at)
-    if rest := removed[_MAX_REMOVED_LOOPS:]:
-        yield Text(f"… and {count(len(rest), 'more loop')}, fully unrolled or optimized away.")
+    for is_repeated, fate in ((True, "fully unrolled"), (False, "optimized away")):
+        places = list(dict.fromkeys(loop.source.at for loop in function.removed if loop.is_repeated == is_repeated))
+        if len(places) <= _MAX_REMOVED_LOOPS:
+            yield from (Text(f"The loop {'is' if is_repeated else 'was'} {fate}.", at=at) for at in places)
+        else:
+            yield Text(f"{len(places):,} loops are {fate}, on {join(map(str, places), 12)}.")
 
 
 def loop_marks(inspection: Inspection) -> Iterator[Mark]:

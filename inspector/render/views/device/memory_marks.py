@@ -64,7 +64,7 @@ def _mark(at: Location, accesses: list[Access], simulated: LaunchAccesses, targe
             blocks.append(request_picture(access))
     if assumed := assumptions_line(access_assumptions(simulated, accesses)):
         blocks.append(Text(assumed, "muted"))
-    title = cost_sentence(worst).replace("`", "")
+    title = cost_sentence(worst)
     is_warning = worst.excess >= _WARNING_EXCESS
     return Mark(
         at,
