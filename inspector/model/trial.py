@@ -107,6 +107,7 @@ class Trial(Record):
     is_by_output: bool = False  # the buffers cannot be compared, but the programs print the same
     common_hazard: Hazard | None = None  # both sides have it on every input, so the results are those of lockstep
     sample: tuple[int, int] | None = None  # the blocks that were simulated and the grid's, if it was too large
+    zeroed: tuple[str, ...] = ()  # buffers that start at zero, because only one side accumulates into them
     unchecked: tuple[str, ...] = ()  # `__builtin_assume` conditions that the input may violate
 
     @classmethod

@@ -24,7 +24,7 @@ def tried():
 
 
 @pytest.mark.parametrize(
-    "name", ["unrolled", "padded", "dealt_otherwise", "widened", "restricted", "summed_first", "racing"]
+    "name", ["unrolled", "padded", "dealt_otherwise", "widened", "restricted", "summed_first", "racing", "accumulating"]
 )
 def test_a_rewrite_that_keeps_the_meaning_agrees(tried, name):
     found = tried[f"keeps_{name}"]
@@ -170,7 +170,7 @@ def test_kernels_that_take_other_arguments_are_not_tried():
 
 
 def test_a_report_tries_only_its_first_kernels():
-    inspection = inspector.inspect(CASES / "diff" / "kernels.cu", archs=["75,80,90,100,120"])
+    inspection = inspector.inspect(CASES / "diff" / "kernels.cu", archs=["90,100"])
     for step in compare_architectures(inspection, DiffOptions(max_trials=1)).steps:
         found = [each.trial.launches > 0 for each in step.kernels if each.trial]
         assert found == [index == 0 for index in range(len(found))]

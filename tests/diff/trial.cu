@@ -58,6 +58,14 @@ __global__ void keeps_racing(const int *in, int *out) {
     }
 }
 
+__global__ void keeps_accumulating(const int *__restrict__ in, int *__restrict__ sum) {
+#ifdef NEW
+    if (threadIdx.x < 8) atomicAdd(&sum[0], in[threadIdx.x]);
+#else
+    if (threadIdx.x == 0) *sum = in[0] + in[1] + in[2] + in[3] + in[4] + in[5] + in[6] + in[7];
+#endif
+}
+
 __global__ void summed_in_part(const float *__restrict__ in, float *__restrict__ sum) {
     if (PICK(true, threadIdx.x % 32 != 2))
         atomicAdd(sum, in[threadIdx.x]);

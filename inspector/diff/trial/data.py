@@ -25,6 +25,7 @@ class Data(NamedTuple):
     seed: int
     untyped: Element  # what a buffer of unknown type is filled with
     constants: tuple[int | float, ...] = ()  # mixed into the data, to hit the boundaries of comparisons
+    zeroed: frozenset[str] = frozenset()  # the buffers that start at zero
 
 
 def element_of(type_name: str) -> Element | None:
@@ -50,6 +51,8 @@ def is_float(element: Element) -> bool:
 
 def initial_bytes(name: str, element: Element | None, data: Data, start: int, end: int) -> NDArray[np.uint8]:
     """What a buffer holds between two offsets. It does not depend on how much of the buffer is asked for."""
+    if name in data.zeroed:
+        return np.zeros(end - start, np.uint8)
     pattern = _pattern(zlib.crc32(name.encode()), data.untyped if element is None else element, data)
     return np.resize(np.roll(pattern, -start), end - start)
 

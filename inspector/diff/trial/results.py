@@ -46,6 +46,12 @@ def _iter_mismatches(runs: Sequence[Result], subjects: Sequence[Subject], is_sam
         yield Mismatch(None, 0, next(iter(lost), None), next(iter(gained), None), max(lost.total(), gained.total()))
 
 
+def accumulators(runs: Sequence[Result]) -> set[str]:
+    """The buffers that one side only stores to, and the other only updates atomically, so that it needs zeros."""
+    kinds = [{key: {each.is_atomic for each in array.writes} for key, array in run.arrays.items()} for run in runs]
+    return {key for key, old in kinds[0].items() if (old, kinds[1].get(key)) in (({False}, {True}), ({True}, {False}))}
+
+
 def _uses_atomic_results(run: Result) -> bool:
     """If so, what a thread does can depend on the order in which atomics happen to execute."""
     results = {register for each in run.executed if each.opcode.base == "atom" for register in each.results}

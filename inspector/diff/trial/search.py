@@ -18,7 +18,7 @@ from inspector.diff.trial.hazards import line_of
 from inspector.diff.trial.inputs import Pointer, SideLaunch, TestInput
 from inspector.diff.trial.invented_launches import InventedLaunches
 from inspector.diff.trial.real_runs import try_recorded_launches
-from inspector.diff.trial.results import first_difference
+from inspector.diff.trial.results import accumulators, first_difference
 from inspector.diff.trial.runner import OutsideWindowError, Result, Runner
 from inspector.diff.trial.source_launches import SourceLaunch, source_launches
 from inspector.diff.trial.subject import Subject
@@ -74,6 +74,7 @@ class _Search:
         self._unchecked_conditions: dict[str, None] = {}
         self._executed: list[set[Operation]] = [set(), set()]
         self._coverage = 0.0
+        self._zeroed: frozenset[str] = frozenset()
         self._work = 0.0
         self._compared = 0
         self._clean = 0  # of those compared, the inputs on which neither side had a hazard
@@ -94,6 +95,7 @@ class _Search:
     def result(self) -> Trial:
         coverage = self._coverage
         trial = Trial(None, coverage, self._compared, is_invented=self._is_invented, sample=self._sample)
+        trial = replace(trial, zeroed=tuple(self._buffers[key].name for key in sorted(self._zeroed)))
         if not self._clean:
             trial = replace(trial, common_hazard=self._common_hazard)
         if difference := self._difference or (None if self._clean else self._suspect):
@@ -110,7 +112,7 @@ class _Search:
         untyped = _UNTYPED[seed % len(_UNTYPED)]
         old, new = (set(subject.iter_comparisons()) for subject in self._subjects) if seed % 4 == 3 else (set(), set())
         constants = tuple(sorted({number for _, number in old ^ new}))
-        return Data(styles[seed % len(styles)], seed, untyped, constants)
+        return Data(styles[seed % len(styles)], seed, untyped, constants, self._zeroed)
 
     def try_source_launch(self, source: SourceLaunch) -> None:
         compared_before, work_before = self._compared, self._work
@@ -120,7 +122,7 @@ class _Search:
                 return
             is_required = self._compared - compared_before < 2 and seed < 3
             self._try(TestInput(launches, self._data(seed)), _REQUIRED_RUN if is_required else _OPTIONAL_RUN)
-            if self._work - work_before > _REQUIRED_RUN:
+            if seed and self._work - work_before > _REQUIRED_RUN:  # the second input is the ragged one
                 return
 
     def try_invented_launches(self) -> None:
@@ -216,6 +218,10 @@ class _Search:
             return None
         if any(stops):
             return Obstacle("faults")
+        if difference and (unzeroed := accumulators(runs).intersection(self._buffers) - self._zeroed):
+            self._zeroed |= unzeroed
+            self._try(test._replace(data=test.data._replace(zeroed=self._zeroed)), _REQUIRED_RUN)
+            return None
         if difference and (doubt := _doubt_about(test, runs)):
             return doubt
         if difference and self._is_quick and not is_valid:

@@ -10,6 +10,7 @@ from inspector.diff.trial.subject import Subject
 
 _SIZES = [1 << power for power in range(5, 17)]
 _TYPICAL_SIZE, _RAGGED_SIZE = 1024, 1025
+_LOOP_SIZE = 256  # the most that a size starts at if the grid does not depend on it
 _ENOUGH_BLOCKS = 3
 _MAX_LAUNCHES = 3  # of one kernel
 _UNKNOWN_MEMBER = 64  # an integer member of a struct that the host analysis does not know
@@ -28,14 +29,16 @@ class SourceLaunch:
     def iter_launches(self) -> Iterator[list[SideLaunch]]:
         """Round sizes first, then ones that leave a ragged last block, then larger ones for longer loops."""
         size = next((size for size in _SIZES if self._has_enough_blocks(size)), _SIZES[1])
+        in_grid = {each.name for launch in self._concrete(_TYPICAL_SIZE) for each in launch.grid_premises}
         ragged = [names for names in self._variables if not self._rounds_down(names[0], size)]
         for seed, (scale, excess) in enumerate([(1, 0), (1, 3), (0, 5), (1, 4), (4, 1), (2, 0), (16, 7), (128, 3)]):
             values = {}
             for index, names in enumerate(self._variables):
+                base = size if in_grid.intersection(names) else min(size, _LOOP_SIZE)
                 if names in ragged and excess:
-                    values[names] = scale * (size + size // 4) + excess + 12 * (index % 3)
+                    values[names] = scale * (base + base // 4) + excess + 12 * (index % 3)
                 else:
-                    values[names] = max(scale, 1) * size * (1 + index % 2 if seed else 1)
+                    values[names] = max(scale, 1) * base * (1 + index % 2 if seed else 1)
             by_name = {name: value for names, value in values.items() for name in names}
             launches = self._concrete(_TYPICAL_SIZE, by_name)
             if all(map(_is_computed, launches)):

@@ -141,6 +141,8 @@ def _caveats(trial: Trial) -> list[str]:
         found.append(
             f"The launch is too large, so only the first {trial.sample[0]:,} of {trial.sample[1]:,} blocks ran."
         )
+    if trial.zeroed:
+        found.append(f"Assumed: the host zeroes {quoted(trial.zeroed)}, which only one side updates atomically.")
     if trial.unchecked:
         found.append(f"The input may violate the kernel's assumption {quoted(trial.unchecked)}.")
     return found
