@@ -30,6 +30,7 @@ from inspector.source.tree import Node
 MOST_EVENTS = 500  # of one function: helpers that call helpers multiply them
 
 _T = TypeVar("_T")
+_STREAM_MACROS = {"((cudaStream_t)0x1)": "cudaStreamLegacy", "((cudaStream_t)0x2)": "cudaStreamPerThread"}
 _SUBJECTS, _SOURCES = ("pointer", "handle", "to", "to_symbol", "to_array"), ("from", "from_symbol", "from_array")
 
 
@@ -100,7 +101,8 @@ class _Builder:
         node = self._excerpts.call(first.user_calls[-1]) if first.user_calls else None
         written = self._excerpts.arguments(user_site(first.stack)).get("stream")
         if launch and node and (chevrons := chevrons_of(node)):
-            call = f"{launch.callee.partition('<')[0].strip()}<<<{', '.join(launch.configuration)}>>>"
+            configuration = ", ".join(_STREAM_MACROS.get(text, text) for text in launch.configuration)
+            call = f"{launch.callee.partition('<')[0].strip()}<<<{configuration}>>>"
             written = next(iter(chevrons.named_children[3:]), None)
         fails = launch is not None and all(self._launches.invocation(launch, trace, run).is_refused for run in runs)
         stream = None if fails else self._stream(runs, [run.stream for run in runs], written)

@@ -45,7 +45,7 @@ def test_a_wait_covers_only_its_own_stream_or_event():
 def test_the_default_stream_follows_the_flag():
     timeline = inspector.inspect(WAITS, flags=["--default-stream", "per-thread"]).timelines[-1]
     assert [event.stream for event in timeline.events] == ["per-thread stream", "legacy stream"]
-    assert timeline.events[0].call == "k<<<1, 1, 8, 0>>>"
+    assert [event.call for event in timeline.events] == ["k<<<1, 1, 8, 0>>>", "k<<<1, 1, 0, cudaStreamLegacy>>>"]
 
 
 def test_allocations_have_their_sizes_through_thrust_and_follow_the_picked_values():
@@ -68,6 +68,11 @@ def test_a_call_graph_that_fans_out_is_not_expanded_into_a_tree():
         f"__global__ void k() {{}}\nstatic void f0(int n) {{ k<<<n, 2048>>>(); }}\n{levels}int main() {{ f24(9); }}"
     )
     assert [launch.verdict for launch in inspector.inspect_source(source).launches] == ["fails"]
+
+
+def test_a_helper_is_followed_from_each_of_its_calls_however_many_they_are():
+    source = f"static void wait() {{ cudaDeviceSynchronize(); }}\nvoid run() {{ {'wait(); ' * 50} }}"
+    assert [event.waits for event in inspector.inspect_source(source).timelines[-1].events] == [True] * 50
 
 
 def test_the_timeout_covers_the_analysis():

@@ -30,9 +30,9 @@ from inspector.lift.host.statements import Assign, Call, HostFunction, HostRegis
 from inspector.reference.runtime import runtime_function
 
 _MAX_DEPTH = 48
-# How often one execution may enter a function. This keeps the cost linear in the size of the program.
+# How often one execution may enter a function, besides once from each call. This keeps its cost linear.
 _ENTRIES = 3000
-_CUDA_ENTRIES_FROM_MAIN, _CUDA_ENTRIES = 400, 24
+_CUDA_ENTRIES_FROM_MAIN, _CUDA_ENTRIES = 160, 24
 _STANDARD_LIBRARY = ("std", "__gnu_cxx", "__cxxabiv1")
 
 
@@ -56,6 +56,7 @@ class Executor:
         self._attributes = AttributeStore(program, values)
         self._launches = LaunchRecorder(program, self._attributes)
         self._entries: Counter[str] = Counter()
+        self._followed: set[Call] = set()
         self._skipped: set[str] = set()
 
     def run(self) -> Trace:
@@ -147,7 +148,7 @@ class Executor:
         if call.frame.configuration and (program.is_kernel(symbol) or (not symbol and target is None)):
             self._launches.launch(call, call.frame.configuration, symbol or None)
             call.frame.configuration, result = None, None
-        elif defined and not self._is_library_call(defined) and self._may_enter(defined, call.frame):
+        elif defined and not self._is_library_call(defined) and self._may_enter(defined, call):
             return self._enter(call, program.function(defined))
         elif symbol and (not defined or self._is_library_call(defined)) and not program.is_foreign(symbol):
             result = self._call_import(call)
@@ -164,11 +165,12 @@ class Executor:
         is_opaque = ("::" in name and runtime_function(name)) or name.startswith("cudaOccupancy")
         return bool(is_opaque) and symbol in self.program.cuda_users
 
-    def _may_enter(self, symbol: str, frame: Frame) -> bool:
-        limit = _ENTRIES
+    def _may_enter(self, symbol: str, call: ExternalCall) -> bool:
+        frame, limit = call.frame, _ENTRIES
         if symbol in self.program.cuda_users and self.program.is_user(symbol):
             limit = _CUDA_ENTRIES_FROM_MAIN if self._root == "main" else _CUDA_ENTRIES
-        is_affordable = self._entries[symbol] < limit and self._budget.steps > 0 and frame.depth < _MAX_DEPTH
+        is_allowed = self._entries[symbol] < limit or call.site.call not in self._followed
+        is_affordable = is_allowed and self._budget.steps > 0 and frame.depth < _MAX_DEPTH
         is_recursive = frame.function.symbol == symbol or any(site.caller.symbol == symbol for site in frame.stack)
         return is_affordable and not is_recursive and self.program.function(symbol).is_reducible
 
@@ -176,6 +178,7 @@ class Executor:
         caller, target = call.frame, call.site.call.result
         frame = self._frame(function, caller, call.stack)
         self._entries[function.symbol] += 1
+        self._followed.add(call.site.call)
         for parameter, value in zip(function.parameters, call.arguments, strict=False):
             if isinstance(parameter, HostRegister):
                 frame.assign(parameter, value)
