@@ -33,7 +33,6 @@ from inspector.model.source import Geometry, Invocation, KernelVerdict, Launch
 
 _NEVER_REACHED = "The launch is never reached with the values that this file gives, as long as CUDA's calls succeed."
 _NO_CODE = "The launch was not compiled: its template is never instantiated, or its branch is discarded."
-_ON_DEVICE = "The sizes of a launch in device code are read only if they are plain numbers."
 _UNCALLED = "Nothing calls its function, so the host compiler made no code from which to read its sizes."
 _NO_GIMPLE = "Its sizes are not plain numbers, and host code is analysed only if gcc compiles it."
 _DEVICE_PROPERTY = re.compile(r"\b(?:major|minor|sharedMemPer\w+|regsPer\w+)$")
@@ -151,9 +150,8 @@ class LaunchAnalysis:
             outcomes = list(self._judge.iter_outcomes(launch, invocation, Circumstances(Settings(), self.solver(None))))
         is_refused = all(outcome.verdict.verdict == "fails" for outcome in outcomes)
         judged = self._combined(launch, [(replace(invocation, is_refused=is_refused), outcomes)])
-        if judged.condition:
-            reason = _ON_DEVICE if launch.kind == "device" else _UNCALLED if has_gimple else _NO_GIMPLE
-            return replace(judged, condition=None, reason=reason)
+        if judged.condition and launch.kind != "device":
+            return replace(judged, condition=None, reason=_UNCALLED if has_gimple else _NO_GIMPLE)
         return judged
 
     def _combined(self, launch: Launch, evaluated: list[_Result]) -> Launch:

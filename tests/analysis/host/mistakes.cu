@@ -10,6 +10,7 @@ __global__ void optional(float *p) { if (p) p[threadIdx.x] = 1; }
 __global__ void viewed(View view) { if (threadIdx.x < view.size) view.data[threadIdx.x] = 1; }
 __global__ void ranged(float *first, float *last) { if (first + threadIdx.x < last) first[threadIdx.x] = 1; }
 __global__ void counted(int) {}
+__global__ void tiny(char) {}
 static float *allocate(int count) { float *p; cudaMalloc(&p, count * sizeof(float)); return p; }
 static void by_value(float *p) { cudaMalloc(&p, 128); }
 static void upload(const float *&p) { float *d = allocate(32); cudaMemcpy(d, p, 128, cudaMemcpyDefault); p = d; }
@@ -32,6 +33,9 @@ void pointers() {
     ranged<<<1, 32>>>(d, d + 20);
     for (size_t i = 0; i < 1000; i++) counted<<<1, 1>>>(i);
 }
+
+void narrows(int id) { tiny<<<1, 1>>>(id); }  // narrowed_argument
+void fits(int id) { if (id >= 0 && id < 100) tiny<<<1, 1>>>(id); }
 
 void copies() {
     float host[32] = {}, *d = allocate(16);

@@ -96,5 +96,6 @@ def _narrowed_from(function: HostFunction, register: HostRegister) -> HostRegist
             if source.is_float == target.is_float
             else source.is_float
         )
-        return sources[0] if is_narrower else None
+        # gcc widens a `char` or a `short` again to pass it.
+        return sources[0] if is_narrower else _narrowed_from(function, sources[0]) if source.bits < 32 else None
     return next(filter(None, (_narrowed_from(function, source) for source in sources)), None)
