@@ -156,8 +156,8 @@ class KernelStats(Record):
 
     def cost(self, kind: Resource) -> int | None:
         """Higher is worse. Occupancy counts resident threads, since the two sides may use different block sizes."""
-        if kind == "spills" and self.stack_bytes == 0:  # a built file does not record spills, but they need a stack
-            return 0
+        if kind == "spills" and self.spill_bytes is None:  # a built file does not record them, but they need a stack
+            return 0 if self.stack_bytes == 0 else None
         if kind == "occupancy":
             blocks = self.known_blocks_per_sm
             return None if blocks is None else -blocks * (self.threads or 0)
