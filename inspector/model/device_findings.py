@@ -76,7 +76,7 @@ class Race(DeviceFinding):
     first: RaceAccess
     second: RaceAccess
     place: Place
-    is_within_warp: bool
+    is_conditional: bool  # the data decides whether the write happens
     barrier_before: Location | None
     barrier_after: Location | None
     fixes: tuple[RaceFix, ...] = ()  # all are needed

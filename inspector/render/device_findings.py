@@ -98,6 +98,7 @@ def _race(finding: Race) -> Message:
                 f"{_does(second, action, finding)}, which {actor_text(first, second)} {also}{earlier} "
                 f"on {_line(first.at, finding)}"
             ),
+            "Whether that write happens depends on the data." if finding.is_conditional else "",
             order,
         ),
         _race_advice(finding),

@@ -35,7 +35,7 @@ def iter_races(checked: CheckedLaunch, pairs: Sequence[RacingPair], advises: boo
             access(first, race.is_in_flight),
             access(second),
             place_of(checked, race.second),
-            race.is_within_warp,
+            race.is_conditional,
             checked.line(race.barrier_before) if race.barrier_before else None,
             checked.line(race.barrier_after) if race.barrier_after else None,
             fixes,

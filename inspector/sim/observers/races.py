@@ -4,6 +4,7 @@ Each cell remembers its last write and two of its reads, by different threads. R
 region is written, and a barrier empties the log of shared memory, so that tiles cost almost nothing to check.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from inspector.sim.observers.check import AccessWitness, Observation
 from inspector.sim.observers.ordering import BatchClocks, HappensBefore
 from inspector.sim.observers.shadow import Shadow
 from inspector.sim.threads import ThreadLayout
-from inspector.sim.values import Indexes, Mask, Tainted, bits_of, spread, taint_of
+from inspector.sim.values import Indexes, Mask, Tainted, Unknown, bits_of, spread, taint_of
 
 # A stamp packs an access's time, these flags, and its thread's number in the launch. 0 means no access.
 _THREAD_BITS = 32
@@ -27,6 +28,7 @@ _IN_FLIGHT = 1 << 33  # an asynchronous store that has not been waited for
 _VALUE_UNKNOWN = 1 << 34
 _TIME_SHIFT = 35
 
+_RECENT_READS = 4
 _LONGEST_LOG = 1 << 21  # lanes
 _SHARED_STRIDE = 1 << 20  # bytes between the blocks' copies of a shared region in its shadow
 
@@ -37,6 +39,7 @@ class RacingPair(Observation):
     first: AccessWitness
     second: AccessWitness
     is_in_flight: bool  # `first` is an asynchronous copy that has not been waited for
+    is_conditional: bool  # unknown data decides whether the write happens
     is_within_warp: bool
     barrier_before: Event | None
     barrier_after: Event | None = None
@@ -50,6 +53,7 @@ class _History:
         self.shadow = Shadow(value=np.uint32, **columns)
         self.log: list[tuple[Access, int, BatchClocks]] = []  # reads with their times, not yet in the shadow
         self.logged_lanes = 0
+        self.recent_reads: deque[Access] = deque(maxlen=_RECENT_READS)
         self.last_write = self.last_read = 0  # in the shadow
         self.has_copies = False
 
@@ -86,7 +90,7 @@ class RaceCheck(HappensBefore):
     def __init__(self) -> None:
         super().__init__()
         self._histories: dict[tuple[Region, ThreadLayout | None], _History] = {}
-        self._accesses: list[Any] = [None]  # by time: the operation, its callers, its kind and its size
+        self._accesses: list[Any] = [None]  # by time: the operation, its callers, its kind, size and doubt
         self._last_barrier: Event | None = None
         self._since_barrier: list[RacingPair] = []
         self._waits_unknown_before = 0
@@ -96,7 +100,7 @@ class RaceCheck(HappensBefore):
             return
         if access.order != "weak":
             self.note_strong_access(access, access.kind, access.order)
-        valid = None if access.doubt else access.valid()
+        valid = access.valid() if not access.doubt or self._is_conditional_update(access) else None
         if valid is None:
             return
         history, time, clocks = self._history(valid), self._tick(valid), self.clocks[valid.layout]
@@ -114,10 +118,25 @@ class RaceCheck(HappensBefore):
             return
         if has_writes:
             self._check_read(_Visit(valid, time, clocks, history))
+        history.recent_reads.append(valid)
         history.log.append((valid, time, clocks))
         history.logged_lanes += valid.threads.size + 256  # an event has a cost of its own
         if history.logged_lanes > _LONGEST_LOG:
             self._store_log(history)
+
+    def _is_conditional_update(self, access: Access) -> bool:
+        """Whether each thread has just read what it may now replace, as in `if (x > s[t]) s[t] = x`.
+
+        Unknown data decides which threads do, but the code is there because some may.
+        """
+        is_data = all(isinstance(value, Tainted) for value in access.values) and access.doubt_taint == Unknown.DATA
+        if access.kind != "store" or access.is_async or not is_data or access.region is None:
+            return False
+        for read in self._history(access).recent_reads:
+            lanes = np.minimum(np.searchsorted(read.threads, access.threads), read.threads.size - 1)
+            if (read.threads[lanes] == access.threads).all() and (read.offsets[lanes] == access.offsets).all():
+                return read.layout is access.layout
+        return False
 
     def on_copy_complete(self, access: Access, wait: Event) -> None:
         """From here on, the copy counts as an ordinary store of its thread."""
@@ -151,7 +170,7 @@ class RaceCheck(HappensBefore):
         return self._histories.get(key) or self._histories.setdefault(key, _History())
 
     def _tick(self, access: Access) -> int:
-        self._accesses.append((access.operation, access.callers, access.kind, access.size))
+        self._accesses.append((access.operation, access.callers, access.kind, access.size, access.doubt))
         self.now += 1
         return self.now - 1
 
@@ -224,7 +243,7 @@ class RaceCheck(HappensBefore):
 
     def _record(self, visit: _Visit, cell: int, stamp: int, spans_blocks: bool) -> None:
         access = visit.access
-        operation, callers, kind, size = self._accesses[stamp >> _TIME_SHIFT]
+        operation, callers, kind, size, doubt = self._accesses[stamp >> _TIME_SHIFT]
         key, region = (frozenset((operation, access.operation)), spans_blocks), access.region
         if key in self.found or not region:
             return
@@ -234,7 +253,8 @@ class RaceCheck(HappensBefore):
         first = AccessWitness(operation, callers, self.identify(other), kind, region, offset, size)
         second = AccessWitness(access.operation, access.callers, self.identify(own), access.kind, region, offset, size)
         if not _peeks_before_atomic(first, second) and not _peeks_before_atomic(second, first):
-            race = RacingPair(first, second, bool(stamp & _IN_FLIGHT), other >> 5 == own >> 5, self._last_barrier)
+            is_in_flight, is_conditional = bool(stamp & _IN_FLIGHT), bool(doubt or access.doubt)
+            race = RacingPair(first, second, is_in_flight, is_conditional, other >> 5 == own >> 5, self._last_barrier)
             self.found[key] = race
             self._since_barrier.append(race)
 

@@ -100,6 +100,22 @@ __global__ void broadcast(const float *in, float *out) {
 __global__ void total(const int *in, int *sum, int n) {
     if (INDEX < n) PICK(*sum += in[INDEX], atomicAdd(sum, in[INDEX]));  // race: `atomicAdd`
 }
+__global__ void largest(const int *in, int *most) {
+    int v = in[INDEX];
+    PICK(if (v > *most) *most = v, atomicMax(most, v));  // race: depends on the data
+}
+__global__ void odd_even_sort(float *p) {
+    __shared__ float s[65];
+    s[threadIdx.x] = p[threadIdx.x], s[32 + threadIdx.x] = p[32 + threadIdx.x], s[64] = 1e30f;
+    __syncthreads();
+    for (int phase = 0; phase < 64; ++phase) {
+        int i = 2 * threadIdx.x + phase % 2;
+        float a = s[i], b = s[i + 1];
+        if (a > b) s[i] = b, s[i + 1] = a;  // race: depends on the data
+        FIX(__syncthreads();)
+    }
+    p[threadIdx.x] = s[threadIdx.x];
+}
 __global__ void smooth(float *a, float *b, int n) {
     int i = INDEX;
     if (i > 0 && i < n - 1) PICK(a, b)[i] = a[i - 1] + a[i + 1];  // race: Blocks run in any order
@@ -273,6 +289,8 @@ void fixed_sizes(float *result) {
     variance<<<1, 128>>>(a, b);
     broadcast<<<1, 64>>>(a, b);
     total<<<4, 256>>>(i, j, 1000);
+    largest<<<4, 256>>>(i, j);
+    odd_even_sort<<<1, 32>>>(a);
     smooth<<<4, 256>>>(a, b, 1000);
     cleared_in_kernel<<<4, 64>>>(i, j);
     early_read<<<1, 64>>>(a, b);
