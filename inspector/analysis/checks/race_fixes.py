@@ -69,7 +69,7 @@ class RaceFixer:
             return (RaceFix("atomic"),), {own}
         if race.first.thread.block != race.second.thread.block or race.is_in_flight:
             return (), set()
-        if race.is_conditional and race.first.kind == "load":  # the compiler may have hoisted it from a later iteration
+        if race.is_conditional:  # the replay cannot see the accesses that the compiler moved into the branch
             return (), set()
         unfixed = self._races_with(()) or set()
         for barriers in self._iter_candidates() if own in unfixed else ():

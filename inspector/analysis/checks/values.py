@@ -31,16 +31,22 @@ def iter_undefined_values(
             origin.operation, origin.callers, origin.thread, "load", origin.region, origin.offset, origin.size
         )
         reader, user, kernel = checked.actor(load), checked.actor(use.user), checked.kernel.name
-        if origin.region.space == "local" and not checked.is_own_code(load.operation):  # a library's unused members
-            continue
-        is_copy = reader.at == user.at or not set(load.operation.results).isdisjoint(use.user.operation.uses)
-        if use.use == "store" and is_copy and origin.region is not INACTIVE_LANES and not holds_numbers(checked, load):
-            continue
-        reported.add(origin.region)
         if origin.region is INACTIVE_LANES:
             yield BadMask(reader, "inactive_source", other=user, lane=origin.offset, kernel=kernel, at=reader.at)
-        else:
+        elif not _may_be_padding(checked, load, use):
             yield Uninitialized(reader, "load", place_of(checked, load), user, use.use, kernel=kernel, at=reader.at)
+        else:
+            continue
+        reported.add(origin.region)
+
+
+def _may_be_padding(checked: CheckedLaunch, load: AccessWitness, use: UninitializedUse) -> bool:
+    """A struct that is copied whole takes its padding along, and a library's may have unused members."""
+    if load.region.space == "local" and not checked.is_own_code(load.operation):
+        return True
+    is_stored_as_loaded = not set(load.operation.results).isdisjoint(use.user.operation.uses)
+    is_copy = use.use == "store" and (is_stored_as_loaded or checked.line(load) == checked.line(use.user))
+    return is_copy and not holds_numbers(checked, load)
 
 
 def iter_bad_formats(checked: CheckedLaunch, formats: Sequence[BadFormat], advises: bool) -> Iterator[PrintfFormat]:

@@ -8,6 +8,7 @@ from inspector.model.program import Inspection, Target
 from inspector.render.blocks import Block, Figure, Mark
 from inspector.render.views import VIEWS, View
 from inspector.render.views.binary.runs_on import runs_on_view
+from inspector.render.views.checks import checks_view
 from inspector.render.views.device.loops import loop_marks, loops_section, main_loop_figures
 from inspector.render.views.device.memory_marks import access_marks, memory_section, worst_access_figures
 from inspector.render.views.device.occupancy import occupancy_figures, occupancy_view
@@ -82,6 +83,7 @@ SECTIONS = [
     Section("pipeline", "Pipeline", pipeline_section, _has_kernels, is_per_kernel=True),
     _KernelSection("threads", "Threads", VIEWS["threads"], _has_launches_to_draw, simulates=True),
     Section("stub", "Stub", VIEWS["stub"], lambda i: i.host, is_per_kernel=True),
+    Section("checks", "Checks", checks_view, lambda i: i.checks),
     Section("diagnostics", "Diagnostics", VIEWS["diagnostics"], lambda i: i.diagnostics, is_primary=True),
     Section("timeline", "Timeline", VIEWS["timeline"], lambda i: i.timelines or i.run),
     Section("functions", "Functions", functions_view, lambda i: i.functions or i.variables),

@@ -1,6 +1,7 @@
 """A picture of a race: the accesses of two threads, between the barriers that fail to separate them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from inspector.model.device_findings import Race, RaceAccess
 from inspector.model.source import Location
@@ -24,9 +25,8 @@ def race_picture(race: Race) -> Picture:
         middle = left + column / 2
         shapes += [
             Label(middle, 10, names[index], anchor="middle", is_bold=True),
-            Line(((middle, _BEFORE + _BOX), (middle, top))),
             Box(left, top, column, _BOX, "error", label=labels[index], at=access.at),
-            Line(((middle, top + _BOX), (middle, _AFTER))),
+            *(Line(((middle, a + _BOX), (middle, b))) for a, b in pairwise(sorted((_BEFORE, top, _FIX, _AFTER)))),
         ]
     shapes += _iter_barriers(race, width)
     return Picture(f"The race in {race.kernel}", width + 1, _AFTER + _BOX + 2, tuple(shapes))

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import CASES, cuinspect, view
+from support import CASES, SAMPLES, cuinspect, view
 
 import inspector
 from inspector.analysis.checks import budget
@@ -102,3 +102,11 @@ def test_the_overruns_are_those_that_a_gpu_reported():
     causes = ["no_check", "comparison", "element_count", "first_threads", "small_shared"]
     faults = [case for case in cases if case["line"]]
     assert found == {f"{case['function']}()": (case["line"], cause) for case, cause in zip(faults, causes, strict=True)}
+
+
+def test_a_report_draws_a_race_and_links_its_lines(open_page):
+    page = open_page(inspector.to_html(inspector.inspect(SAMPLES / "23_race.cu")))
+    page.click("#findings a.place")
+    assert page.locator("#workspace svg:visible", has_text="line 6: writes tile[63]").count() == 1
+    page.locator("#workspace .place:visible", has_text="23_race.cu:6").click()
+    assert "line=6" in page.url

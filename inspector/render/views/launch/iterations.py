@@ -17,7 +17,7 @@ def iter_iterations(loop: LoopIterations, threads: int, main_file: str) -> Itera
     yield Text(f"The loop on {line_text(loop.at, main_file)}, in the first block:")
     has_shared = any(each.bank_conflict for each in loop.iterations)
     headers = (
-        f"`{loop.variable}`" if loop.variable else "Iteration",
+        loop.variable or "Iteration",
         "Active threads",
         "Active warps",
         "Divergent warps",
