@@ -110,8 +110,8 @@ __global__ void odd_even_sort(float *p) {
     __syncthreads();
     for (int phase = 0; phase < 64; ++phase) {
         int i = 2 * threadIdx.x + phase % 2;
-        float a = s[i], b = s[i + 1];
-        if (a > b) s[i] = b, s[i + 1] = a;  // race: depends on the data
+        float a = s[i], b = s[i + 1];  // race: depends on the data
+        if (a > b) s[i] = b, s[i + 1] = a;
         FIX(__syncthreads();)
     }
     p[threadIdx.x] = s[threadIdx.x];

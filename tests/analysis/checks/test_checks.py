@@ -108,5 +108,5 @@ def test_a_report_draws_a_race_and_links_its_lines(open_page):
     page = open_page(inspector.to_html(inspector.inspect(SAMPLES / "23_race.cu")))
     page.click("#findings a.place")
     assert page.locator("#workspace svg:visible", has_text="line 6: writes tile[63]").count() == 1
-    page.locator("#workspace .place:visible", has_text="23_race.cu:6").click()
+    page.locator("#workspace p:visible", has_text="= values[threadIdx.x]").locator("a.place").click()
     assert "line=6" in page.url
