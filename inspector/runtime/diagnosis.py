@@ -9,10 +9,12 @@ from inspector.analysis.threads.places import element_bytes, thread_index
 from inspector.model.capture import Note
 from inspector.model.device_findings import Uninitialized
 from inspector.model.findings import Finding
-from inspector.model.run_findings import Deadlock, InvalidAddress, KernelAborted, StackOverflow
+from inspector.model.run import Buffer, Work
+from inspector.model.run_findings import Deadlock, InvalidAddress, KernelAborted, StackOverflow, UseAfterFree
 from inspector.model.source import Allocation
 from inspector.runtime.context import Context
 from inspector.runtime.errors import RunStoppedError, unsupported
+from inspector.runtime.memory import DeviceMemory
 from inspector.runtime.uninitialized import holds_only_padding
 from inspector.runtime.watching import LiveLaunch
 from inspector.sim.events import Access, Observer
@@ -35,19 +37,30 @@ _CAUSES: dict[type[StopError], set[str]] = {
 }
 
 
-class Diagnosis(Observer):
-    def __init__(self, context: Context, live: LiveLaunch) -> None:
-        self._context, self._live = context, live
-        self._checker, self._reach = Checker(), Reach()
-        self._wild_access: Access | None = None  # one that is far from every allocation
-        self.observers = [*self._checker.observers, self._reach, self]
+class _StrayAccesses(Observer):
+    """The accesses to global memory that the program does not have."""
+
+    def __init__(self, memory: DeviceMemory) -> None:
+        self._memory = memory
+        self.wild: Access | None = None  # one that is far from every allocation
+        self.freed: dict[Buffer, Access] = {}
 
     def on_access(self, access: Access) -> None:
-        if access.region is None and access.space == "global":
-            self._wild_access = access
+        if access.region is None:
+            self.wild = access if access.space == "global" else self.wild
+        elif (allocation := self._memory.by_region.get(access.region)) and allocation.is_freed:
+            self.freed.setdefault(allocation.buffer, access)
+
+
+class Diagnosis:
+    def __init__(self, context: Context, live: LiveLaunch) -> None:
+        self._context, self._live = context, live
+        self._checker, self._reach, self._stray = Checker(), Reach(), _StrayAccesses(context.memory)
+        self.observers = [*self._checker.observers, self._reach, self._stray]
 
     def conclude(self, stop: StopError | None, *, may_wait_for_others: bool) -> str | None:
         """Reports the findings, and returns the error of a kernel that faulted. Any other stop ends the run."""
+        self._report_freed()
         kinds = self._report_checks()
         if stop is None:
             self._note_untouched()
@@ -66,6 +79,12 @@ class Diagnosis(Observer):
         if is_deadlock:
             raise RunStoppedError(Note(f"The run stopped at a deadlock in {self._where(stop)}."))
         return stop.error
+
+    def _report_freed(self) -> None:
+        context, work = self._context, Work(self._live.kernel.title, True, self._live.record.at, "")
+        for buffer, access in self._stray.freed.items():
+            context.has_wrong_results = True
+            context.report(UseAfterFree(buffer, work, context.line_of(access.operation, access.callers), at=work.at))
 
     def _report_checks(self) -> set[str]:
         """Returns the kinds of the findings. A loop of launches has its mistakes described only once."""
@@ -109,7 +128,7 @@ class Diagnosis(Observer):
                 notes[found.region] = end, Note(f"{text}, though it has {length:,} elements. Is the grid large enough?")
 
     def _explain(self, fault: KernelFaultError) -> Finding:
-        launch, wild = self._live.record, self._wild_access
+        launch, wild = self._live.record, self._stray.wild
         title, access_at = self._live.kernel.title, self._context.line_of(fault.operation, fault.callers)
         if isinstance(fault, DeadlockError):
             return Deadlock(title, access_at, at=access_at or launch.at)

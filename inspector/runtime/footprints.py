@@ -1,7 +1,7 @@
 """The bytes that a launch or a copy reads and writes, for finding conflicts between unordered pieces of work."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -69,10 +69,9 @@ class _Marks:
 class FootprintRecorder(Observer):
     """Leaves out volatile, acquire and release accesses and system-wide atomics, with which programs avoid waiting."""
 
-    def __init__(self, memory: DeviceMemory, has_streams: bool, on_freed: Callable[[Access, Allocation], None]) -> None:
+    def __init__(self, memory: DeviceMemory, has_streams: bool) -> None:
         self._memory = memory
         self._has_streams = has_streams  # without them, only the host can overlap with a kernel
-        self._on_freed = on_freed
         self.touched: dict[Allocation, None] = {}
         self._marks: dict[tuple[Allocation, AccessKind], _Marks] = {}
 
@@ -81,7 +80,6 @@ class FootprintRecorder(Observer):
         if allocation is None:
             return
         if allocation.is_freed:
-            self._on_freed(access, allocation)
             return
         self.touched[allocation] = None
         if access.values:

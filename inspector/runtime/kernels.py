@@ -12,7 +12,6 @@ from inspector.model.launch_errors import LaunchError
 from inspector.model.run import RunLaunch, Work
 from inspector.model.run_findings import (
     LaunchRejected,
-    UseAfterFree,
 )
 from inspector.model.source import Location
 from inspector.runtime.arguments import decode_argument
@@ -22,14 +21,12 @@ from inspector.runtime.diagnosis import Diagnosis
 from inspector.runtime.errors import CudaError
 from inspector.runtime.footprints import FootprintRecorder
 from inspector.runtime.launch_checks import error_name, why_rejected
-from inspector.runtime.memory import Allocation
 from inspector.runtime.modules import LoadedKernel
 from inspector.runtime.monitor import Monitor
 from inspector.runtime.ordering import Operation, Stream
 from inspector.runtime.repeats import LaunchEffects
 from inspector.runtime.uninitialized import check_host_visible_results, tracking_host_visible
 from inspector.runtime.watching import LiveLaunch, watch_nothing
-from inspector.sim.events import Access
 from inspector.sim.launch import (
     Budget,
     Launch,
@@ -44,7 +41,7 @@ class KernelRunner:
 
     def __init__(self, context: Context, stream: Stream) -> None:
         self._context, self._stream = context, stream
-        self._recorder = FootprintRecorder(context.memory, context.has_streams, self._on_freed)
+        self._recorder = FootprintRecorder(context.memory, context.has_streams)
         self._printed: list[str] = []
         self._device_runtime = DeviceRuntime(context)
         self._work = 0.0
@@ -52,7 +49,7 @@ class KernelRunner:
 
     def launch(self, loaded: LoadedKernel, launch: Launch, at: Location | None, *, is_cooperative: bool) -> None:
         context = self._context
-        work = self._current = Work(loaded.kernel.title, True, at, self._stream.name)
+        work = Work(loaded.kernel.title, True, at, self._stream.name)
         if rejection := why_rejected(loaded, launch, context.device, is_cooperative=is_cooperative):
             error = error_name(rejection, context.device)
             self._reject(loaded, launch, at, error, rejection)
@@ -92,7 +89,6 @@ class KernelRunner:
             if rejection:
                 self._reject(loaded, launch, at, CHILD_LAUNCH_ERROR, rejection)
                 continue
-            self._current = replace(self._current, name=loaded.kernel.title, at=at)
             self._record(loaded, launch, at, None)
             fault = self._simulate(loaded, launch, at, {})
             children.extendleft(reversed(self._device_runtime.take_launches()))
@@ -148,11 +144,6 @@ class KernelRunner:
         if error := diagnosis.conclude(outcome.stop, may_wait_for_others=may_wait):
             context.launches[-1] = replace(live.record, error=error)
         return error
-
-    def _on_freed(self, access: Access, allocation: Allocation) -> None:
-        access_at = self._context.line_of(access.operation, access.callers)
-        self._context.has_wrong_results = True
-        self._context.report(UseAfterFree(allocation.buffer, self._current, access_at, at=self._current.at))
 
     def _grid_workspace(self) -> dict[str, int]:
         """`grid.sync()` finds its barrier through two special registers."""
