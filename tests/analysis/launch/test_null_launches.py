@@ -6,11 +6,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from support import tool, view
 
 import inspector
+from inspector.analysis.assemble import analyse
+from inspector.model.capture import Request
 from inspector.render.findings import describe
 from inspector.render.views.launch.geometry import launch_reason
+from inspector.toolchain.capture import capture
 
 HERE = Path(__file__).parent
 SOURCE = HERE / "null_launches.cu"
@@ -67,14 +71,18 @@ def test_an_optimised_host_compile_gets_the_same_verdicts():
     assert verdicts(inspector.inspect(SOURCE, flags=["--extended-lambda", "-O3"])) == LABELS
 
 
-def test_kept_files_have_no_call_graph_but_call_no_null_launch_ok(kept):
-    result = inspector.inspect(kept / "null_launches.cpp4.ii")
+def test_kept_files_get_the_same_verdicts(kept):
+    assert verdicts(inspector.inspect(kept / "null_launches.cpp4.ii")) == LABELS
+
+
+def test_without_a_call_graph_no_null_launch_is_called_ok():
+    captured = capture(Request(SOURCE, flags=("--extended-lambda",)))
+    result = analyse(replace(captured, host_gimple=None, host_gimple_symbols=None))
     for text in ("gains_const<<<", "in_header<<<", "by_api<WIDTH>"):
         assert launch_at(result, text).verdict == "fails"
     assert launch_at(result, "agrees<<<").verdict == "ok"
     assert launch_at(result, "fill<WIDTH><<<").verdict == "unknown"
     assert "`fill<8>`" in launch_reason(launch_at(result, "fill<WIDTH><<<"))
-    assert (line_of("never_used"), "dead") in verdicts(result)
 
 
 def test_the_cause_and_the_fix_are_given(result):

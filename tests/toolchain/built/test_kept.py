@@ -75,7 +75,7 @@ def test_files_of_an_earlier_build_are_passed_over(project):
 
 def test_two_compiles_in_one_folder_are_told_apart(built, project):
     tool("nvcc", "-ptx", "--keep", shutil.copy(built("b.cu"), project / "kept"), cwd=project / "kept")
-    with pytest.raises(InputError, match=r"holds 2 compiles. Name one: .*a\.cpp4\.ii, .*b\.cpp1\.ii"):
+    with pytest.raises(InputError, match=r"contains 2 compiles. Name one of them: .*a\.cpp4\.ii, .*b\.cpp1\.ii"):
         inspector.inspect(project / "kept")
     result = cuinspect("report", project / "kept", "-o", project / "site")
     assert result.returncode == 0, result.stderr
@@ -91,7 +91,9 @@ def test_a_compile_that_stopped_early_says_so(project):
 
 
 def test_a_kept_relocatable_build_leaves_the_verdict_to_the_linker(tmp_path):
-    (tmp_path / "k.cu").write_text("__global__ void k() {}\nint main() { k<<<1, 512>>>(); }\n")
+    (tmp_path / "k.cu").write_text(
+        "__device__ void f();\n__global__ void k() { f(); }\nint main() { k<<<1, 512>>>(); }\n"
+    )
     (tmp_path / "kept").mkdir()
     tool("nvcc", "-dc", "--keep", "--keep-dir", "kept", "k.cu", cwd=tmp_path)
     assert [launch.verdict for launch in inspector.inspect(tmp_path / "kept").launches] == ["unknown"]
