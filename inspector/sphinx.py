@@ -147,7 +147,8 @@ class _DoctreeReader:
         text, language = block.astext().rstrip("\n"), block.get("language") or self._language
         path = Path(block["source"]) if "source" in block else None
         caption = block.parent.children[0].astext() if block.parent.get("literal_block") else ""
-        lines = ",".join(map(str, block.get("highlight_args", {}).get("hl_lines", ())))
+        highlighting: dict[str, list[int]] = block.get("highlight_args", {})
+        lines = ",".join(map(str, highlighting.get("hl_lines", ())))
         meta: dict[str, Any] = {"node": block, "is_flat": True, "options": {"emphasize-lines": lines}}
         meta |= {"name": file_name_in(caption) or (path and path.name), "origin": path and _origin(text, path)}
         if language == "default":
@@ -159,7 +160,8 @@ def _tab_title(node: nodes.Element) -> str:
     if node.get("design_component") == "tab-item":  # sphinx-design
         return node.children[0].astext()
     if node.get("role") == "tabpanel":  # sphinx-tabs lists the titles first, and then the panels
-        return node.parent[0][node.parent.index(node) - 1].astext()  # type: ignore[index]
+        titles = node.parent.children[0].children
+        return titles[node.parent.index(node) - 1].astext()
     return ""
 
 

@@ -82,7 +82,7 @@ def with_paths_from(folder: Path, inspection: Inspection, flags: Sequence[str], 
     wanted = [os.path.relpath(path, folder) for path in include_paths(flags)]
     # Those of the listing's own comment come first, and are not among `flags`.
     recorded = map(str, include_paths(inspection.flags)[-len(wanted) :])
-    renames = {}
+    renames: dict[str, str] = {}
     for old, new in zip(recorded, wanted, strict=False):
         renames |= {f"{old}/": "" if new == "." else f"{new}/", f"-I {old}": f"-I {new}"}
         renames |= dict.fromkeys([f"-I{old}", f"-I{write_path(old)}"], f"-I{new}")
