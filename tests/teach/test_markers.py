@@ -235,7 +235,7 @@ def test_a_block_stays_fresh_when_a_header_with_an_assert_moves(tmp_path):
     text = filled(folder / "doc.md")
     assert f'[{len("check.cuh") + 1}] = "check.cuh"' in text
     assert "prefix-map" not in text
-    assert annotate(folder.rename(tmp_path / "a longer name"), "--check").exit_code == 0
+    assert annotate(folder.rename(tmp_path / "job@2, a longer name"), "--check").exit_code == 0
 
 
 def test_a_missing_toolkit_is_never_a_pass(write, tmp_path):

@@ -19,11 +19,11 @@ from inspector.model.record import Record
 from inspector.model.run import Run
 from inspector.model.source import Diagnostic, Function, Location, SourceFile, SourceLine
 from inspector.teach.compile.units import SETUP, Unit, rows_of
+from inspector.toolchain.compile.flags import SHELL_SYNTAX
 
 _T = TypeVar("_T")
 _INSTALLED = re.compile(r"^\$CUDA/|^[/~].*/include/")
 _MESSAGE_FILE = re.compile(r"(?m)^(?!In file )(\S.*?)(?::\d+(?::\d+)?|\(\d+\)): ")
-_PLAIN_PATH = re.compile(r"[\w ./+-]+")
 
 
 def with_shown_lines(inspection: Inspection, unit: Unit) -> Inspection:
@@ -103,7 +103,7 @@ def prefix_map_flags(flags: Sequence[str], compiled_in: Path, folder: Path) -> t
     maps = []
     for path in map(os.path.realpath, include_paths(flags)):
         seen, wanted = os.path.relpath(path, compiled_in.resolve()), os.path.relpath(path, folder)
-        if _PLAIN_PATH.fullmatch(seen + wanted):
+        if "=" not in wanted and not SHELL_SYNTAX.search(seen + wanted):  # which the flag cannot carry
             prefix = "" if wanted == "." else f"{wanted}/"
             maps.append(make_flag(OPTIONS["-Xcompiler"], f"-fmacro-prefix-map={seen}/={prefix}"))
     return words_of(maps)

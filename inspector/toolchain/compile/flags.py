@@ -19,7 +19,7 @@ from inspector.model.record import Record
 from inspector.toolchain.compile.search_path import SearchPath
 
 ENVIRONMENT_FLAGS = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
-_SHELL_SYNTAX = re.compile(r"""[$`;&|<>()\\\n'"]""")
+SHELL_SYNTAX = re.compile(r"""[$`;&|<>()\\\n'"]""")
 _ALREADY_GIVEN = ("-c", "-keep", "-save-temps")
 _LTO = ("-dlto", "-lto")
 _FREE_TEXT = (Value.MACROS, Value.PATHS)
@@ -121,7 +121,7 @@ def _plain_words(flag: Flag, search_path: SearchPath) -> tuple[str, ...]:
         items = [str(Path(flag.value).absolute())]
     if option is HOST_OPTIONS:
         items = list(search_path.iter_host_words(items))
-    if unsafe := _SHELL_SYNTAX.search(" ".join(items or flag.words)):
+    if unsafe := SHELL_SYNTAX.search(" ".join(items or flag.words)):
         raise InputError(f"Refused {str(flag)!r}: nvcc would pass its {unsafe[0]!r} to a shell.")
     if option.value is Value.PASSED:
         return option.name, ",".join(map(write_passed, items))
