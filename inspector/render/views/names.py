@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from inspector.formats.names import parse_name, split_template
 from inspector.model.program import Kernel
@@ -16,7 +16,9 @@ from inspector.render.words import shorten
 _LONGEST_WHOLE = 56  # characters of a name that is shown as it is
 _LONGEST_ARGUMENT = 28
 _LONGEST_PARAMETERS = 40
-_SCOPE = re.compile(r"(?:\w+|\(anonymous namespace\))::")
+_LONGEST_IDENTIFIER = 160  # CUTLASS's generated names differ only at their ends
+_MOST_TEMPLATES = 30_000  # nested in the names of one family; comparing more would take seconds
+_SCOPE = re.compile(r"(?:\b\w++|\(anonymous namespace\))::")
 
 _Path = tuple[int, ...]  # from a name to one of its arguments, and on to one of that argument's
 
@@ -38,7 +40,7 @@ def short_titles(titles: Iterable[str]) -> dict[str, str]:
     bare = Counter(map(_unscoped, families))
     names: dict[str, str] = {}
     for head, members in families.items():
-        if max(map(len, members)) <= _LONGEST_WHOLE:
+        if max(map(len, members)) <= _LONGEST_WHOLE or sum(title.count("<") for title in members) > _MOST_TEMPLATES:
             names |= {title: title for title in members}
         else:
             names |= _abridged(members, _unscoped(head) if bare[_unscoped(head)] == 1 else head)
@@ -78,10 +80,9 @@ def _distinguishing_paths(titles: list[str]) -> list[_Path]:
     """Every top-level argument that differs, plus the shallowest nested ones needed to make the names unique."""
     seen: dict[str, tuple[str, ...]] = dict.fromkeys(titles, ())
     distinguishing: list[_Path] = []
-    pending = deque[_Path]([()])
+    pending = deque[tuple[_Path, dict[str, str]]]([((), {title: title for title in titles})])
     while pending:
-        path = pending.popleft()
-        texts = {title: _at(title, path) for title in titles}
+        path, texts = pending.popleft()
         parts = len(set(seen.values()))
         if len(path) == 1 and len(set(texts.values())) > 1:
             distinguishing.append(path)
@@ -91,7 +92,8 @@ def _distinguishing_paths(titles: list[str]) -> list[_Path]:
                 seen, parts = extended, len(set(extended.values()))
                 distinguishing.append(path)
         if not path or len({(seen[title], text) for title, text in texts.items()}) > parts:
-            pending += ((*path, index) for index in range(max(len(_split(text)[1]) for text in texts.values())))
+            arguments = zip_longest(*(_split(text)[1] for text in texts.values()), fillvalue="")
+            pending += (((*path, index), dict(zip(titles, own, strict=True))) for index, own in enumerate(arguments))
     return sorted(set(distinguishing))
 
 
@@ -106,7 +108,7 @@ def _label(argument: str) -> str:
     if len(whole := _unscoped(argument)) <= _LONGEST_ARGUMENT:
         return whole
     head, arguments = _split(argument)
-    return shorten(_unscoped(head), _LONGEST_WHOLE) + ("<…>" if arguments else "")
+    return shorten(_unscoped(head), _LONGEST_IDENTIFIER) + ("<…>" if arguments else "")
 
 
 def _unscoped(text: str) -> str:

@@ -11,6 +11,7 @@ from support import CASES, cuinspect
 from inspector import to_html
 from inspector.model.program import Kernel, Param
 from inspector.render.html.treemap import lay_out
+from inspector.render.views.names import short_titles
 
 HOSTILE = "k</script><!--<img src=x onerror=alert(1)>"
 
@@ -120,6 +121,13 @@ def test_names_show_the_part_that_differs_and_the_search_matches_names_only(temp
     for words, count in (("offset", 1), ("bytes", 0), ("swizzle 299", 1), ("_Z301x", 1)):
         page.fill("#kernels input", words)
         assert len(column(page, 1)) == count
+
+
+def test_generated_names_keep_their_ends():
+    titles = [
+        f"cutlass::Kernel2<cutlass_80_tensorop_f16_s16816gemm_relu_f16_256x64_32x6_{end}>" for end in ("nn", "tn")
+    ]
+    assert [name[-4:] for name in short_titles(titles).values()] == ["_nn>", "_tn>"]
 
 
 def test_the_table_is_one_tab_stop_and_a_small_familys_tile_can_be_clicked(templates, open_page):
