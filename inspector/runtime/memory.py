@@ -64,6 +64,7 @@ class DeviceMemory:
         self._host = host
         self._next = {name: addresses.start for name, addresses in _RANGES.items()}
         self._freed: deque[Allocation] = deque()
+        self._freed_storage = Bytes(0)  # what all freed allocations share, so that they take no memory
 
     def allocate(self, kind: MemoryKind, size: int, at: Location | None, name: str | None = None) -> Allocation:
         if kind in ("pinned", "managed"):
@@ -100,7 +101,9 @@ class DeviceMemory:
     def free(self, allocation: Allocation, at: Location | None) -> None:
         allocation.is_freed = True
         allocation.buffer = replace(allocation.buffer, freed_at=at)
-        allocation.region.storage = Bytes(allocation.size)  # it takes no memory until it is written
+        if self._freed_storage.data.size < allocation.size:
+            self._freed_storage = Bytes(allocation.size)
+        allocation.region.storage = self._freed_storage
         self.used_bytes -= allocation.size
         if allocation.is_host_visible:
             self.untouched = [each for each in self.untouched if each is not allocation]
