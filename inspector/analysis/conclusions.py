@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from inspector.analysis.checks.static import with_checks
 from inspector.analysis.findings.collect import collect_findings
+from inspector.analysis.host.assumed_names import with_assumed_names
 from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.host.launches import LaunchAnalysis
 from inspector.analysis.host.timeline import find_timelines
-from inspector.analysis.launch.assumed_names import with_assumed_names
-from inspector.analysis.launch.launches import LaunchAnalysis
 from inspector.analysis.launch.verdicts import Judge
 from inspector.model.program import Inspection
 from inspector.source.outline import Outline

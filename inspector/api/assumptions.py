@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspector.analysis.launch.assumed_names import invalid_size_options, require_assumed_names
+from inspector.analysis.host.assumed_names import invalid_size_options, require_assumed_names
 from inspector.errors import InputError
 from inspector.model.assumptions import Assumptions
 from inspector.model.program import Inspection

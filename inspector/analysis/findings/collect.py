@@ -18,8 +18,8 @@ from inspector.analysis.findings.register_spill import iter_spills
 from inspector.analysis.findings.unused_kernel import iter_unused_kernels
 from inspector.analysis.findings.use_after_free import iter_uses_after_free
 from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.host.launches import LaunchAnalysis
 from inspector.analysis.host.memory_use import MemoryUses
-from inspector.analysis.launch.launches import LaunchAnalysis
 from inspector.model.findings import Finding
 from inspector.model.program import Inspection
 from inspector.source.outline import Outline

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.host.execution.events import KernelCall, Narrowing
 from inspector.analysis.host.facts import HostFacts
-from inspector.analysis.launch.launches import LaunchAnalysis
+from inspector.analysis.host.launches import LaunchAnalysis
 from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.formats.scalars import BOOL, DOUBLE, FLOAT, Scalar
 from inspector.ir.expr import float_constant, number_of

@@ -1,1 +1,1 @@
-"""The host's half: where its pointers lead, what it asks of the GPU, and how it lays out types."""
+"""Host code: its symbolic execution, the launches and timelines that the traces show, and the layouts of its types."""

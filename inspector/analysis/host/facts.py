@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from inspector.analysis.host.excerpts import Excerpts
 from inspector.analysis.host.execution.events import Event
+from inspector.analysis.host.execution.excerpts import Excerpts
 from inspector.analysis.host.execution.program import HostProgram
 from inspector.analysis.host.execution.tracing import Traces
+from inspector.analysis.host.given import GivenValues
 from inspector.analysis.host.ordering import Handle
 from inspector.analysis.launch.callees import Callees
-from inspector.analysis.launch.given import GivenValues
 from inspector.analysis.launch.parameters import kernel_parameters
 from inspector.analysis.source.evidence import HostEvidence
 from inspector.model.capture import Capture

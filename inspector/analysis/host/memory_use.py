@@ -9,11 +9,11 @@ import numpy as np
 from inspector.analysis.host.execution.events import Event, KernelCall, MemoryAccess, RuntimeCall, Trace
 from inspector.analysis.host.execution.values import Pointer
 from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.host.launches import LaunchAnalysis
 from inspector.analysis.host.ordering import stream_of
 from inspector.analysis.host.runtime_calls import iter_operands, offset_of
 from inspector.analysis.launch.concrete import concrete_launch
 from inspector.analysis.launch.invocations import iter_passed
-from inspector.analysis.launch.launches import LaunchAnalysis
 from inspector.analysis.launch.picks import Picks
 from inspector.analysis.session import Session
 from inspector.analysis.simulation.launches import ptx_function

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from inspector.analysis.host.execution.events import RuntimeCall
 from inspector.analysis.host.execution.values import Pointer
-from inspector.analysis.launch.given import GivenValues
+from inspector.analysis.host.given import GivenValues
 from inspector.ir.sums import to_signed
 from inspector.model.timeline import Direction
 from inspector.reference.runtime import Rule, copy_rule, rule_named, set_rule

@@ -7,15 +7,15 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from inspector.analysis.host.excerpts import object_name
 from inspector.analysis.host.execution import events as traced
 from inspector.analysis.host.execution.calls import CallSite, api_name, user_site
 from inspector.analysis.host.execution.events import KernelCall, RuntimeCall, Trace, UnknownCall
+from inspector.analysis.host.execution.excerpts import object_name
 from inspector.analysis.host.execution.values import Pointer, Value
 from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.host.launches import LaunchAnalysis
 from inspector.analysis.host.ordering import Ordering, may_wait, stream_of
 from inspector.analysis.host.runtime_calls import bytes_of, direction_of, rule_of, uses_stream
-from inspector.analysis.launch.launches import LaunchAnalysis
 from inspector.formats.names import parse_name
 from inspector.ir.printer import format_expression
 from inspector.model.program import Inspection

@@ -8,9 +8,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from inspector.analysis.host.excerpts import LONGEST_STATEMENT, PUSH_CONFIGURATION, compiled_positions
 from inspector.analysis.launch.callees import CalleeFinder, Callees
 from inspector.analysis.source.evidence import HostEvidence
+from inspector.analysis.source.positions import LONGEST_STATEMENT, PUSH_CONFIGURATION, compiled_positions
 from inspector.formats.brackets import bracket_end, iter_top_level
 from inspector.formats.gimple import Edge, Position
 from inspector.model.record import Record

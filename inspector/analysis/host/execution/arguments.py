@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from inspector.analysis.host.excerpts import Excerpts
 from inspector.analysis.host.execution.events import Narrowing
+from inspector.analysis.host.execution.excerpts import Excerpts
 from inspector.analysis.host.execution.external import ExternalCall
 from inspector.analysis.host.execution.memory import POINTER, Cell, child, member
 from inspector.analysis.host.execution.values import Aggregate, Pointer, Value

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from inspector.analysis.host.excerpts import PUSH_CONFIGURATION
 from inspector.analysis.host.execution import libc
 from inspector.analysis.host.execution.attributes import ATTRIBUTE_SETTERS, AttributeStore, function_of
 from inspector.analysis.host.execution.calls import CallSite, api_name
@@ -22,6 +21,7 @@ from inspector.analysis.host.execution.paths import PathWalker
 from inspector.analysis.host.execution.program import HostProgram
 from inspector.analysis.host.execution.statics import Statics
 from inspector.analysis.host.execution.values import CUDA_MEMORY, ZERO, Pointer, Value, Values
+from inspector.analysis.source.positions import PUSH_CONFIGURATION
 from inspector.errors import TimeLimitError
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
 
-from inspector.analysis.host.excerpts import PUSH_CONFIGURATION, Excerpts
 from inspector.analysis.host.execution.calls import api_name
+from inspector.analysis.host.execution.excerpts import Excerpts
 from inspector.analysis.launch.parameters import KernelParameter
+from inspector.analysis.source.positions import PUSH_CONFIGURATION
 from inspector.formats.gimple import Dump
 from inspector.formats.graph import reachable
 from inspector.formats.names import parse_name

@@ -2,12 +2,12 @@
 
 from functools import cache, cached_property
 
-from inspector.analysis.host.excerpts import PUSH_CONFIGURATION
 from inspector.analysis.host.execution.calls import api_name
 from inspector.analysis.host.execution.events import Trace
 from inspector.analysis.host.execution.executor import Budget, Executor
 from inspector.analysis.host.execution.program import HostProgram
 from inspector.analysis.host.execution.values import Values
+from inspector.analysis.source.positions import PUSH_CONFIGURATION
 from inspector.reference.runtime import runtime_function
 
 _BASE_STEPS = 400_000

@@ -11,6 +11,7 @@ from inspector.analysis.host.execution.attributes import ATTRIBUTE_SETTERS
 from inspector.analysis.host.execution.calls import api_name
 from inspector.analysis.host.execution.events import KernelCall, Trace
 from inspector.analysis.host.facts import HostFacts
+from inspector.analysis.host.settings import settings_of
 from inspector.analysis.launch.callees import Callees
 from inspector.analysis.launch.conditions import condition_text, written_sizes
 from inspector.analysis.launch.inequalities import Solver
@@ -21,7 +22,6 @@ from inspector.analysis.launch.invocations import (
     with_assumptions,
 )
 from inspector.analysis.launch.limits import Settings
-from inspector.analysis.launch.settings import settings_of
 from inspector.analysis.launch.verdicts import Circumstances, Judge, Outcome
 from inspector.formats.gimple import Position
 from inspector.formats.kernel_names import kernel_names

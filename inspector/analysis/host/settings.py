@@ -3,7 +3,7 @@
 from math import prod
 
 from inspector.analysis.host.execution.events import KernelCall
-from inspector.analysis.launch.given import GivenValues
+from inspector.analysis.host.given import GivenValues
 from inspector.analysis.launch.limits import Settings, SharedLimit
 from inspector.ir.expr import Expr, Op, resize
 from inspector.ir.simplify import substitute
