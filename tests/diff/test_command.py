@@ -252,10 +252,11 @@ def test_toolkits_with_other_default_architectures_are_compared_at_one(tmp_path)
 def test_without_an_architecture_each_branch_on_cuda_arch_is_compared(tmp_path):
     for name, value in (("old.cu", 1), ("new.cu", 2)):
         branches = f"#if __CUDA_ARCH__ >= 800\n*a = {value};\n#else\n*a = 0;\n#endif\n"
+        branches += "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\na[1] = 1;\n#endif\n"
         (tmp_path / name).write_text(f"__global__ void k(int *a) {{\n{branches}}}")
     steps = inspector.compare(tmp_path / "old.cu", tmp_path / "new.cu").steps
-    assert [step.kernels[0].verdict for step in steps] == ["identical", "changed"]
-    assert str(steps[1].new.arch) == "sm_80"
+    assert [step.kernels[0].verdict for step in steps] == ["identical", "changed", "changed"]
+    assert [str(step.new.arch) for step in steps[1:]] == ["sm_80", "sm_90a"]
 
 
 @pytest.mark.parametrize("space", ["const", "global"])
