@@ -37,7 +37,7 @@ def run_sources(
 
 def run_compiled(program: CompiledProgram, options: RunOptions, watch: Watcher = watch_nothing) -> Run:
     first = program.requests[0]
-    run = simulate_program(first.path.name, program.units, first, options, watch)
+    run = simulate_program(first.path.name, program.units, first, options, watch, use_cache=program.uses_cache)
     return replace(run, findings=(*_iter_pass_differences(program, run), *run.findings))
 
 

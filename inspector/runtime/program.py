@@ -26,7 +26,9 @@ from inspector.toolchain.run.units import Unit
 _MAKES_STREAMS = re.compile(r"cudaStreamCreate\w*|\w+_pt[sd][sz]")
 
 
-def simulate_program(name: str, units: Sequence[Unit], request: Request, options: RunOptions, watch: Watcher) -> Run:
+def simulate_program(
+    name: str, units: Sequence[Unit], request: Request, options: RunOptions, watch: Watcher, *, use_cache: bool
+) -> Run:
     """`request` gives the toolkit and the flags for linking."""
     code = ProgramCode([unit.capture for unit in units], request)
     run = Run(name, code.arch, diagnostics=code.diagnostics)
@@ -39,7 +41,7 @@ def simulate_program(name: str, units: Sequence[Unit], request: Request, options
     }
     with Workspace(request.timeout) as workspace, closing(Host()) as host:
         linker = Linker(request, workspace)
-        program = linker.link(name, objects, shim_source(undefined))
+        program = linker.link(name, objects, shim_source(undefined), use_cache=use_cache)
         types = CHeader(linker.header("driver_types.h"), "driver_types.h")
         device = Device(
             code.arch, CHeader(linker.header("cuda_runtime_api.h"), "cuda_runtime_api.h").define("CUDART_VERSION")

@@ -42,12 +42,10 @@ void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(voi
 static struct block *entry(void *start) { return &blocks[(word)start % (sizeof blocks / sizeof *blocks)]; }
 static void *remember(void *start, size_t size) { *entry(start) = (struct block){start, size}; return start; }
 static size_t size_of_block(void *start) { return entry(start)->start == start ? entry(start)->size : 0; }
-#ifndef __SANITIZE_ADDRESS__
 __attribute__((weak)) void *malloc(size_t size) { return remember(__libc_malloc(size), size); }
 __attribute__((weak)) void *calloc(size_t n, size_t size) { return remember(__libc_calloc(n, size), n * size); }
 __attribute__((weak)) void *realloc(void *p, size_t size) { return remember(__libc_realloc(remember(p, 0), size), size); }
 __attribute__((weak)) void free(void *p) { __libc_free(remember(p, 0)); }
-#endif
 
 static void send_message(const struct message *message) {
     while (send(channel, message, sizeof *message, MSG_NOSIGNAL) < 0)

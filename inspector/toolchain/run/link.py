@@ -1,5 +1,6 @@
 """Links a program's objects against the stand-in CUDA runtime."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +8,18 @@ from pathlib import Path
 from inspector.errors import InputError, ToolkitError
 from inspector.formats.nvcc.flags import parse_flags
 from inspector.model.capture import Request
+from inspector.model.record import Record
+from inspector.toolchain import cache
 from inspector.toolchain.compile.flags import prepare_flags
 from inspector.toolchain.compile.plan import ask_nvcc
 from inspector.toolchain.process import Workspace
 from inspector.toolchain.toolkit import find_toolkit
 
 _GPU_LIBRARY = re.compile(r"(?:cu(?!rl|nit)|npp|nccl|nv)\w*")
+
+
+class _Shim(Record):
+    object: bytes
 
 
 class Linker:
@@ -32,20 +39,33 @@ class Linker:
                 return (folder / name).read_text(encoding="utf-8", errors="replace")
         raise ToolkitError(f"The CUDA toolkit has no {name}.")
 
-    def link(self, name: str, objects: Sequence[bytes], shim: str) -> Path:
+    def link(self, name: str, objects: Sequence[bytes], shim: str, *, use_cache: bool) -> Path:
         """The toolkit's own libcudart comes last. It supplies the functions that need no GPU, such as error names."""
         folder = self._workspace.path
-        (folder / "shim.c").write_text(shim, encoding="utf-8")
-        for number, data in enumerate(objects):
-            (folder / f"{number}.o").write_bytes(data)
-        inputs = ["shim.c", *(f"{number}.o" for number in range(len(objects)))]
+        inputs = {f"{number}.o": data for number, data in enumerate([self._compile(shim, use_cache), *objects])}
+        for file, data in inputs.items():
+            (folder / file).write_bytes(data)
         libraries = [*self._user_flags(), *self._cudart(), "-lstdc++", "-lm", "-ldl", "-pthread"]
         # A fixed load address lets addr2line read the addresses of a backtrace as they are.
-        argv = [self._compiler, "-w", "-no-pie", "-Wl,--wrap=dlopen", "-x", "c", inputs[0], "-x", "none", *inputs[1:]]
-        result = self._workspace.run([*argv, *libraries, "-o", "program"], env=self._plan.environment)
+        argv = [self._compiler, "-no-pie", "-Wl,--wrap=dlopen", *inputs, *libraries, "-o", "program"]
+        result = self._workspace.run(argv, env=self._plan.environment)
         if result.status:
             raise link_error(name, result.errors)
         return folder / "program"
+
+    def _compile(self, shim: str, use_cache: bool) -> bytes:
+        argv = [self._compiler, "-w", "-c", "-x", "c", "shim.c"]
+        key = hashlib.sha256(ascii((argv, shim)).encode()).hexdigest()
+        if use_cache and (cached := cache.read(key, _Shim)):
+            return cached.object
+        (self._workspace.path / "shim.c").write_text(shim, encoding="utf-8")
+        result = self._workspace.run(argv, env=self._plan.environment)
+        if result.status:
+            raise ToolkitError(f"The host compiler cannot build the stand-in CUDA runtime: {result.errors.strip()}")
+        compiled = _Shim((self._workspace.path / "shim.o").read_bytes())
+        if use_cache:
+            cache.store(key, compiled)
+        return compiled.object
 
     def _user_flags(self) -> list[str]:
         """Libraries and host flags, without the libraries that need a GPU."""
