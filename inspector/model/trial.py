@@ -108,6 +108,7 @@ class Trial(Record):
     common_hazard: Hazard | None = None  # both sides have it on every input, so the results are those of lockstep
     sample: tuple[int, int] | None = None  # the blocks that were simulated and the grid's, if it was too large
     zeroed: tuple[str, ...] = ()  # buffers that start at zero, because only one side accumulates into them
+    has_textures: bool = False  # whose contents were made up
     unchecked: tuple[str, ...] = ()  # `__builtin_assume` conditions that the input may violate
 
     @classmethod

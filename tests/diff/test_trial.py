@@ -24,7 +24,18 @@ def tried():
 
 
 @pytest.mark.parametrize(
-    "name", ["unrolled", "padded", "dealt_otherwise", "widened", "restricted", "summed_first", "racing", "accumulating"]
+    "name",
+    [
+        "unrolled",
+        "padded",
+        "dealt_otherwise",
+        "widened",
+        "restricted",
+        "summed_first",
+        "racing",
+        "accumulating",
+        "fetching",
+    ],
 )
 def test_a_rewrite_that_keeps_the_meaning_agrees(tried, name):
     found = tried[f"keeps_{name}"]
@@ -64,6 +75,7 @@ def test_a_difference_names_its_launch_and_its_line(tried, name, line, words):
         ("long_loop", "The results differ"),
         ("converted", "was -9,223,372,036,854,775,808 and is now 0"),
         ("swapped_arguments", "`x[0]` was 4 and is now 8"),
+        ("fetching", "made-up value"),
         ("printing", "The printed output differs"),
         ("half_masked", "passes the wrong mask"),
     ],

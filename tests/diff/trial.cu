@@ -144,6 +144,13 @@ __global__ void converted(const float *x, long long *y) {
     y[threadIdx.x] = PICK(false, root != root) ? 0 : (long long)root;
 }
 
+__global__ void fetching(cudaTextureObject_t image, float *out) {
+    out[threadIdx.x] = tex2D<float>(image, threadIdx.x, PICK(0.5f, 1.5f));
+}
+__global__ void keeps_fetching(cudaTextureObject_t image, float *out) {
+    out[PICK(threadIdx.x, threadIdx.x ^ 1)] = tex2D<float>(image, PICK(threadIdx.x, threadIdx.x ^ 1), 0.5f);
+}
+
 __global__ void printing() { printf("%d\n", PICK(threadIdx.x, threadIdx.x + 1)); }
 
 __global__ void half_masked(int *x) { x[threadIdx.x] = __shfl_xor_sync(PICK(~0u, 0xffff), x[threadIdx.x], 1); }

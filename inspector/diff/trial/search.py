@@ -22,6 +22,7 @@ from inspector.diff.trial.results import accumulators, first_difference
 from inspector.diff.trial.runner import OutsideWindowError, Result, Runner
 from inspector.diff.trial.source_launches import SourceLaunch, source_launches
 from inspector.diff.trial.subject import Subject
+from inspector.diff.trial.textures import is_fetch
 from inspector.ir.operations import Operation
 from inspector.model.trial import Difference, Hazard, Obstacle, Trial, TrialLaunch
 from inspector.sim.launch import BudgetExceededError, UnsupportedError
@@ -95,7 +96,8 @@ class _Search:
     def result(self) -> Trial:
         coverage = self._coverage
         trial = Trial(None, coverage, self._compared, is_invented=self._is_invented, sample=self._sample)
-        trial = replace(trial, zeroed=tuple(self._buffers[key].name for key in sorted(self._zeroed)))
+        zeroed = tuple(self._buffers[key].name for key in sorted(self._zeroed))
+        trial = replace(trial, zeroed=zeroed, has_textures=any(map(is_fetch, self._executed[1])))
         if not self._clean:
             trial = replace(trial, common_hazard=self._common_hazard)
         if difference := self._difference or (None if self._clean else self._suspect):

@@ -8,6 +8,7 @@ import numpy as np
 from inspector.diff.prove.program import Program
 from inspector.diff.side import Side
 from inspector.diff.trial.fields import Field
+from inspector.diff.trial.textures import with_stand_in_textures
 from inspector.ir.operations import Literal, Operation, Special
 from inspector.lift.functions import function_of
 from inspector.lift.ptx.literals import literal_bits
@@ -21,7 +22,9 @@ class Subject:
         self.kernel = side.kernels[program.function.symbol]
         symbols = program.symbols
         self.reachable_names = sorted(symbols.reached_from([self.kernel.symbol]))
-        self.image = PtxImage(symbols.module, Memory(is_concrete=True), function_of)
+        self.image = PtxImage(
+            symbols.module, Memory(is_concrete=True), lambda routine: with_stand_in_textures(function_of(routine))
+        )
         callees = (symbols.functions.get(name) for name in self.reachable_names)
         routines = [program.function, *(callee for callee in callees if callee and callee.kind == "func")]
         self.functions = [self.image.program(routine.symbol).function for routine in routines]

@@ -143,6 +143,8 @@ def _caveats(trial: Trial) -> list[str]:
         )
     if trial.zeroed:
         found.append(f"Assumed: the host zeroes {quoted(trial.zeroed)}, which only one side updates atomically.")
+    if trial.has_textures:
+        found.append("Each texture fetch returned a made-up value that depends on its exact coordinates.")
     if trial.unchecked:
         found.append(f"The input may violate the kernel's assumption {quoted(trial.unchecked)}.")
     return found
