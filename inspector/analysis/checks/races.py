@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from inspector.analysis.checks.launch import CheckedLaunch
 from inspector.analysis.checks.places import place_of
 from inspector.analysis.checks.race_fixes import RaceFixer, sides_of
+from inspector.ir.function import Function
 from inspector.model.device_findings import Race, RaceAccess
 from inspector.sim.observers.check import AccessWitness
 from inspector.sim.observers.races import RacingPair
@@ -19,6 +20,8 @@ def iter_races(checked: CheckedLaunch, pairs: Sequence[RacingPair], advises: boo
         actor = checked.actor(witness)
         return RaceAccess(actor.thread, actor.at, witness.kind, is_in_flight)
 
+    if any(pair.is_volatile for pair in pairs) and _may_signal(checked.function):
+        pairs = [pair for pair in pairs if not pair.is_volatile]
     # No barrier fixes a race between blocks, so none may be advised for the same accesses within a block.
     pairs = sorted(pairs, key=lambda pair: pair.first.thread.block == pair.second.thread.block)
     for _ in range(_MOST_RACES):
@@ -46,3 +49,12 @@ def iter_races(checked: CheckedLaunch, pairs: Sequence[RacingPair], advises: boo
         is_explained = bool(fixes) and fixes[0].kind != "atomic"
         others = (each for each, is_same in zip(pairs, is_same_cause, strict=True) if not is_same)
         pairs = [each for each in others if is_explained or each.second.region is not race.second.region]
+
+
+def _may_signal(function: Function) -> bool:
+    """Whether a branch depends on a volatile load or an atomic, as it does where one warp waits for another's flag."""
+    signals = [
+        each for each in function.operations if "volatile" in each.opcode.modifiers or each.opcode.base == "atom"
+    ]
+    dependents = function.ssa.dependents(signals)
+    return any(each.opcode.base == "call" or (each.guard and each in dependents) for each in function.operations)

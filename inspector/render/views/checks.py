@@ -37,7 +37,8 @@ def why_incomplete(check: KernelCheck, main_file: str | None) -> str | None:
     if check.coverage is None:
         return "no launch to simulate; give `--block`"
     if gap := check.coverage.first_gap("budget", "fault", "unsupported", "branch", "address"):
-        return gap_text(gap, main_file)
+        # Assumed values may be what makes an assertion fail.
+        return ("with the simulated values, " if gap.kind == "fault" else "") + gap_text(gap, main_file)
     if check.left_out:
         return f"{count(check.left_out, 'other launch', 'other launches')} from the same line, with other sizes"
     return "the block size is unknown; give `--block`" if check.is_block_assumed else None

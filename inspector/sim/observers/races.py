@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.ir.effects import Space
+from inspector.model.architecture import WARP_SIZE
 from inspector.sim.events import Access, AccessKind, Event
 from inspector.sim.memory import Region
 from inspector.sim.observers.check import AccessWitness, Observation
@@ -26,7 +27,8 @@ _THREAD_MASK = (1 << _THREAD_BITS) - 1
 _STRONG = 1 << 32  # atomic or volatile; two such accesses do not race
 _IN_FLIGHT = 1 << 33  # an asynchronous store that has not been waited for
 _VALUE_UNKNOWN = 1 << 34
-_TIME_SHIFT = 35
+_VOLATILE_SHARED = 1 << 35  # two such accesses rely on lockstep, which at most a warp has
+_TIME_SHIFT = 36
 
 _RECENT_READS = 4
 _LONGEST_LOG = 1 << 21  # lanes
@@ -40,6 +42,7 @@ class RacingPair(Observation):
     second: AccessWitness
     is_in_flight: bool  # `first` is an asynchronous copy that has not been waited for
     is_conditional: bool  # unknown data decides whether the write happens
+    is_volatile: bool  # both are, so they may be a signal
     is_within_warp: bool
     barrier_before: Event | None
     barrier_after: Event | None = None
@@ -71,6 +74,7 @@ class _Visit:
         self.cells_each = self.cells.size // positions.size
         self.threads = access.threads if self.cells_each == 1 else access.threads.repeat(self.cells_each)
         self.flags = (_STRONG if access.order != "weak" else 0) | (_IN_FLIGHT if access.is_async else 0)
+        self.flags |= _VOLATILE_SHARED if (access.order, access.space) == ("volatile", "shared") else 0
         self.stamps = self.threads + ((time << _TIME_SHIFT) | self.flags | clocks.first_thread)
 
     def written_values(self) -> tuple[NDArray[np.uint32], Mask]:
@@ -227,7 +231,8 @@ class RaceCheck(HappensBefore):
         is_other_thread = (earlier ^ visit.stamps) & _THREAD_MASK != 0
         is_suspect = (earlier != 0) & (is_other_thread | (earlier & _IN_FLIGHT != 0))
         if visit.flags & _STRONG:
-            is_suspect &= earlier & _STRONG == 0
+            is_other_warp = (earlier ^ visit.stamps) & _THREAD_MASK >= WARP_SIZE
+            is_suspect &= (earlier & _STRONG == 0) | (is_other_warp & (earlier & visit.flags & _VOLATILE_SHARED != 0))
         suspects = np.flatnonzero(is_suspect)
         if not suspects.size:
             return
@@ -254,7 +259,10 @@ class RaceCheck(HappensBefore):
         second = AccessWitness(access.operation, access.callers, self.identify(own), access.kind, region, offset, size)
         if not _peeks_before_atomic(first, second) and not _peeks_before_atomic(second, first):
             is_in_flight, is_conditional = bool(stamp & _IN_FLIGHT), bool(doubt or access.doubt)
-            race = RacingPair(first, second, is_in_flight, is_conditional, other >> 5 == own >> 5, self._last_barrier)
+            is_volatile, is_within_warp = bool(stamp & visit.flags & _VOLATILE_SHARED), other >> 5 == own >> 5
+            race = RacingPair(
+                first, second, is_in_flight, is_conditional, is_volatile, is_within_warp, self._last_barrier
+            )
             self.found[key] = race
             self._since_barrier.append(race)
 

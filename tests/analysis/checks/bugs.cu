@@ -116,6 +116,12 @@ __global__ void odd_even_sort(float *p) {
     }
     p[threadIdx.x] = s[threadIdx.x];
 }
+__global__ void all_volatile(int *p) {
+    __shared__ volatile int s[64];
+    s[threadIdx.x] = p[threadIdx.x];
+    FIX(__syncthreads();)
+    p[threadIdx.x] = s[threadIdx.x ^ 1] + s[threadIdx.x ^ 32];  // race: which thread 32 writes
+}
 __global__ void smooth(float *a, float *b, int n) {
     int i = INDEX;
     if (i > 0 && i < n - 1) PICK(a, b)[i] = a[i - 1] + a[i + 1];  // race: Blocks run in any order
@@ -291,6 +297,7 @@ void fixed_sizes(float *result) {
     total<<<4, 256>>>(i, j, 1000);
     largest<<<4, 256>>>(i, j);
     odd_even_sort<<<1, 32>>>(a);
+    all_volatile<<<1, 64>>>(i);
     smooth<<<4, 256>>>(a, b, 1000);
     cleared_in_kernel<<<4, 64>>>(i, j);
     early_read<<<1, 64>>>(a, b);

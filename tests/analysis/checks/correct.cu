@@ -86,6 +86,16 @@ __global__ void padding(Padded *out) {
     __syncthreads();
     out[threadIdx.x] = staged[31 - threadIdx.x];
 }
+__global__ void signal(int *p) {
+    __shared__ volatile int ready, value;
+    if (threadIdx.x == 0) ready = 0;
+    __syncthreads();
+    if (threadIdx.x == 32) value = p[0], ready = 1;
+    if (threadIdx.x == 0) {
+        while (!ready) {}
+        p[1] = value;
+    }
+}
 __global__ void gather(const int *at, float *p) { p[at[INDEX]] = 1; }
 __global__ void too_few_blocks(float *p, int n) { if (INDEX < n) p[INDEX] = 0; }
 extern "C" __global__ void never_launched(int *p) {
@@ -117,6 +127,7 @@ void run(float *any, float *maybe_null, int n, int bytes, int threads, int a, in
     aliased<<<1, 1>>>((int *)p, (int *)p, p);
     flat_group<<<1, threads, 4096>>>((int *)any);
     padding<<<1, 32>>>((Padded *)p);
+    signal<<<1, 64>>>((int *)p);
     gather<<<1, 32>>>((int *)any, p);
     too_few_blocks<<<1000 / 256, 256>>>(p, 1000);
 }
