@@ -15,6 +15,10 @@ class Call(NamedTuple):
     analysis: Callable[..., object]  # decorated with `derived`
     arguments: tuple[object, ...]  # those after the session
 
+    @property
+    def key(self) -> tuple[Hashable, ...]:
+        return self.analysis, *map(id, self.arguments)
+
 
 class Session:
     """Computes each result on first use, so that all outputs agree. It lives as long as its inspection."""
@@ -31,10 +35,11 @@ class Session:
 
     def compute_in_parallel(self, jobs: Sequence[Sequence[Call]]) -> None:
         """Computes and keeps the results of the calls. Those of one job run in one process."""
+        jobs = [job for job in jobs if any(call.key not in self._results for call in job)]
         results = map_in_parallel(lambda job: [call.analysis(self, *call.arguments) for call in job], jobs)
         for job, own in zip(jobs, results, strict=True):
-            for (analysis, arguments), result in zip(job, own, strict=True):
-                self._results[analysis, *map(id, arguments)] = result, arguments
+            for call, result in zip(job, own, strict=True):
+                self._results[call.key] = result, call.arguments
 
 
 def derived(
@@ -44,7 +49,7 @@ def derived(
 
     @wraps(analysis)
     def cached(session: Session, /, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
-        key = cached, *map(id, arguments), *options.items()
+        key = *Call(cached, arguments).key, *options.items()
         if key not in session._results:
             session._results[key] = analysis(session, *arguments, **options), arguments
         result: _Result = session._results[key][0]

@@ -40,12 +40,12 @@ def test_a_workers_exception_is_raised_and_a_dead_workers_share_is_repeated():
 
 def test_a_page_is_the_same_when_every_result_comes_from_a_worker(monkeypatch):
     def page(few_instructions):
-        monkeypatch.setattr("inspector.analysis.precompute._FEW_INSTRUCTIONS", few_instructions)
+        monkeypatch.setattr("inspector.analysis.device.listing._FEW_INSTRUCTIONS", few_instructions)
         return inspector.to_html(inspector.inspect(CASES / "findings.cu", archs=["80"]))
 
     def pickled(work, jobs):
-        sent.extend(pickle.dumps(work(job)) for job in jobs)
-        return list(map(pickle.loads, sent))
+        sent.extend(jobs)
+        return [pickle.loads(pickle.dumps(work(job))) for job in jobs]
 
     sent = []
     monkeypatch.setattr("inspector.analysis.session.map_in_parallel", pickled)

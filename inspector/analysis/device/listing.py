@@ -1,10 +1,11 @@
 """What a listing shows beside each instruction of a PTX or SASS function."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from inspector.analysis.device.loops.finder import loops_of
 from inspector.analysis.device.notes.annotator import Annotation, annotate
-from inspector.analysis.session import Session, derived
+from inspector.analysis.session import Call, Session, derived
 from inspector.ir.function import Function
 from inspector.lift.functions import function_of
 from inspector.lift.mix import work_of
@@ -17,6 +18,8 @@ from inspector.model.program import Inspection, Target
 from inspector.model.record import Record
 from inspector.model.source import FixedLocal
 from inspector.reference.instructions import explain
+
+_FEW_INSTRUCTIONS = 1000  # with fewer, forking costs more than it saves
 
 
 class ListedInstruction(Record):
@@ -41,6 +44,15 @@ class ListedFunction(Record):
 def list_routine(session: Session, target: Target, routine: Routine) -> ListedFunction:
     definitions = (f for f in session.inspection.functions for fate in f.device if routine.symbol in fate.symbols)
     return list_function(function_of(routine), target, next((f.fixed_locals for f in definitions), ()))
+
+
+def listing_job(target: Target, routine: Routine) -> list[Call]:
+    """All that a listing needs of a routine."""
+    return [Call(list_routine, (target, routine)), Call(loops_of, (routine,))]
+
+
+def are_worth_forking_for(routines: Iterable[Routine]) -> bool:
+    return sum(len(routine.body) for routine in routines) >= _FEW_INSTRUCTIONS
 
 
 def list_function(function: Function, target: Target, fixed_locals: Sequence[FixedLocal]) -> ListedFunction:

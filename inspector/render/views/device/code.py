@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from inspector.analysis.device.listing import ListedFunction, list_routine
+from inspector.analysis.device.listing import ListedFunction, are_worth_forking_for, list_routine, listing_job
 from inspector.analysis.device.loops.finder import FunctionLoops, loops_in
 from inspector.analysis.session import Session
 from inspector.formats.names import parse_name
@@ -75,6 +75,8 @@ class ListingBuilder:
         return Listing(language, title, routine.symbol, rows, listed.kinds)
 
     def _with_loops_in_kernel_order(self, routines: tuple[_Routine, ...]) -> list[tuple[_Routine, FunctionLoops]]:
+        if are_worth_forking_for(routines):
+            Session.of(self.inspection).compute_in_parallel([listing_job(self.target, each) for each in routines])
         found = zip(routines, loops_in(self.inspection, routines), strict=True)
         return sorted(found, key=lambda pair: self.order.get(pair[0].symbol, len(self.order)))
 
