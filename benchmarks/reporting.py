@@ -1,5 +1,6 @@
 """`report` beside doing it by hand; start-up; a long page in a browser; and how the work grows."""
 
+import itertools
 import os
 import shutil
 import statistics
@@ -141,7 +142,7 @@ def long_page(source: Path) -> None:
 def chapter(count: int) -> list[str | Path]:
     path = Path(f"chapter{count}.md")
     path.write_text("".join(f"```cuda\n__global__ void k{n}(int *p) {{ *p = {n}; }}\n```\n\n" for n in range(count)))
-    return [CUINSPECT, "annotate", path, "-o", "page.html"]
+    return [CUINSPECT, "annotate", path]
 
 
 def library(count: int) -> list[str | Path]:
@@ -150,13 +151,14 @@ def library(count: int) -> list[str | Path]:
     Path("all.bin").write_bytes(Path("one.fatbin").read_bytes() * count)
     path = Path(f"library{count}.o")
     run(["gcc", "-c", "-x", "c", os.devnull, "-o", path], ["objcopy", "--add-section", ".nv_fatbin=all.bin", path])
-    return [CUINSPECT, "report", path, "-o", "page.html"]
+    return [CUINSPECT, "report", path]
 
 
 def growth(work: str, small: list[str | Path], large: list[str | Path]) -> None:
     """Compiled once first, so that what is timed is cuinspect's own work."""
-    run(small, large)
-    one, ten = side_by_side(lambda: run(small), lambda: run(large))
+    run(*([*command, "-o", "page.html"] for command in (small, large)))
+    outputs = (f"page{number}.html" for number in itertools.count())  # a new name keeps the cached page from being used
+    one, ten = side_by_side(lambda: run([*small, "-o", next(outputs)]), lambda: run([*large, "-o", next(outputs)]))
     print_row(f"ten times the {work}: time", ten.wall / one.wall, 12, f"{one.wall:.2f} s to {ten.wall:.2f} s")
     detail = f"{one.megabytes:.0f} MB to {ten.megabytes:.0f} MB"
     print_row(f"ten times the {work}: memory", ten.megabytes / one.megabytes, 12, detail)
@@ -176,7 +178,7 @@ def main() -> None:
         device_only_views()
         few, many = kernels(36), kernels(360)
         long_page(many)
-        growth("kernels", *([CUINSPECT, "report", path, "-o", "page.html", "-a80"] for path in (few, many)))
+        growth("kernels", *([CUINSPECT, "report", path, "-a80"] for path in (few, many)))
         growth("listings", chapter(4), chapter(40))
         growth("images", library(500), library(5000))
 
