@@ -18,8 +18,8 @@ class Scalar(NamedTuple):
 
     @property
     def type(self) -> Type:
-        kind = "f" if self.is_float else "s" if self.is_signed else "u"
-        return Type.U1 if self.name == "bool" else Type((kind, self.bits))
+        kind = "F" if self.is_float else "S" if self.is_signed else "U"
+        return Type.U1 if self.name == "bool" else Type[f"{kind}{self.bits}"]
 
     def holds(self, value: int) -> bool:
         lowest = -(1 << (self.bits - 1)) if self.is_signed else 0

@@ -62,7 +62,8 @@ class Ssa:
         for phi in self._new_phis:
             for definition in phi.incoming:
                 readers[definition].append(phi)
-        return set(reachable(operations, readers.__getitem__))
+        starts: Iterable[Definition] = operations
+        return set(reachable(starts, readers.__getitem__))
 
     def _link_within(self, block: Block) -> list[tuple[dict[Register, Definition], Register]]:
         """Links reads to writes within the block, and returns the reads of values from earlier blocks."""

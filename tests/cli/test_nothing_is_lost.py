@@ -154,17 +154,15 @@ def test_nor_is_prose_between_two_filled_blocks_that_lost_their_inner_markers():
     assert "a block ends on line" in refusal("annotate a.md")
 
 
-def test_a_placeholder_in_a_block_is_still_filled():
+def test_an_authors_note_in_a_block_is_not_filled_over():
     Path("a.md").write_text(f"{OPEN}\n<!-- TODO -->\nTo come: `{OPEN}`\n\n```\n{OPEN}\n```\n{CLOSE}\n")
-    assert run("annotate a.md").exit_code == 0
-    assert "TODO" not in Path("a.md").read_text()
+    assert "a.md:" in refusal("annotate a.md")
 
 
-def test_a_chapter_that_is_not_utf8_is_filled_but_gets_no_garbled_page():
+@pytest.mark.parametrize("command", ["annotate a.md", "annotate a.md -o a.html"])
+def test_a_chapter_that_is_not_utf8_is_refused(command):
     Path("a.md").write_bytes(f"# Title\r\n\r\nUn café\r\n\r\n{OPEN}\r\n{CLOSE}\r\n".encode("cp1252"))
-    assert "a.md:3: this file is not UTF-8: column 7 has the byte 0xE9" in refusal("annotate a.md -o a.html")
-    assert run("annotate a.md").exit_code == 0
-    assert b"Un caf\xe9\r\n" in Path("a.md").read_bytes()
+    assert "a.md:3: this file is not UTF-8: column 7 has the byte 0xE9" in refusal(command)
 
 
 def test_the_report_of_a_source_that_is_not_utf8_says_so():

@@ -117,7 +117,8 @@ def markers(data):
         for marker in document.markers:
             parse_args(show, marker.arguments)
         for listing in document.listings:
-            assert Structure(listing.text).obstacle != ""
+            structure = Structure(listing.text)
+            assert set(structure.complete_functions) <= set(structure.pieces)
 
 
 def files(*patterns):

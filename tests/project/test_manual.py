@@ -42,7 +42,7 @@ def commands_of(page):
 def project(tmp_path_factory):
     """The files that the manual's examples speak of."""
     folder = tmp_path_factory.mktemp("project")
-    for name in ("k.cu", "old.cu", "new.cu", "scale.cu", "src/k.cu"):
+    for name in ("k.cu", "old.cu", "new.cu", "scale.cu", "src/k.cu", "my_project/k.cu", "my_extension/k.cu"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(SOURCE)
     for name in ("chapter.md", "book/one.md", "docs/one.md"):

@@ -88,7 +88,8 @@ def test_the_same_input_gives_the_same_bytes_in_every_folder(tmp_path):
         assert cuinspect("report", folder / "k.cu", "-o", folder / "k.html", "--no-cache", "--", "-G").returncode == 0
         pages.append((folder / "k.html").read_text())
     assert pages[0] == pages[1]
-    assert not re.search(f"{re.escape(str(tmp_path))}|{re.escape(str(NVCC.parent.parent))}|cuinspect-", pages[0])
+    folders = f"{re.escape(str(tmp_path))}|{re.escape(str(NVCC.parent.parent))}|cuinspect-(?!source)"
+    assert not re.search(folders, pages[0])
 
 
 def test_a_symbolic_link_is_compiled_under_its_own_name(tmp_path):

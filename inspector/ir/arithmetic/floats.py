@@ -40,9 +40,15 @@ _APPROXIMATED: dict[str, Callable[..., Doubles]] = {
     "ex2": np.exp2,
     "lg2": np.log2,
     "div.full": operator.truediv,
-    # PTX defines div.approx as a * (1 / b), so it rounds twice.
-    "div": lambda a, b: a * np.where(np.abs(b) > 1 / _SMALLEST_NORMAL_F32, np.copysign(0, b), np.float32(1 / b)),
+    "div": lambda a, b: a * _divisor_reciprocal(b),
 }
+
+
+def _divisor_reciprocal(b: Doubles) -> Doubles:
+    """PTX defines div.approx as a * (1 / b), so it rounds twice. The GPU scales a subnormal b into range."""
+    fraction, exponent = np.frexp(1 / b)
+    rounded = np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
+    return np.where(np.abs(b) > 1 / _SMALLEST_NORMAL_F32, np.copysign(0, b), rounded)
 
 
 def float_function(node: Operator) -> LaneFunction:

@@ -202,7 +202,7 @@ def test_the_rows_of_a_line_have_one_order_in_every_run(tmp_path):
     )
     runs = [cuinspect("show", source, "-a90", "--view", "memory", env={"PYTHONHASHSEED": seed}) for seed in "123456"]
     (printed,) = {run.stdout for run in runs}
-    assert all(f"sum.cu:7: generic {kind}" in printed for kind in ("load", "store", "atomic"))
+    assert all(f"sum.cu:7: The generic {kind}" in printed for kind in ("load", "store", "atomic"))
 
 
 def test_both_sides_of_each_asynchronous_copy_cost_what_an_h200_counted():

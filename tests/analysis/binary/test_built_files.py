@@ -119,7 +119,7 @@ def test_a_file_with_no_device_code_says_so(built):
 
 def test_a_binary_needs_no_toolkit_but_for_sass(built, monkeypatch):
     path = built("a.cubin")
-    monkeypatch.setattr(toolkit, "sys", type("NoWheels", (), {"path": []}))
+    monkeypatch.setattr(toolkit, "sys", type("NoWheels", (), {"path": [], "platform": "linux"}))
     monkeypatch.setenv("PATH", "")
     monkeypatch.delenv("CUDA_HOME", raising=False)
     inspection = inspector.inspect(path)

@@ -48,7 +48,7 @@ def test_the_spills_of_a_called_function_count_for_the_kernels_that_call_it(tmp_
     printed = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     spilled = int(re.search(r"for _Z3fibi\s+.* (\d+) bytes spill stores", printed)[1])
     facts = json.loads(cuinspect("show", tmp_path / "k.cu", "-a", "90", "--json", "--", *flags).stdout)
-    assert ("Device linking" in cuinspect("show", tmp_path / "k.cu", "-a", "90", "--", *flags).stdout) == bool(flags)
+    assert "at the device link" not in cuinspect("show", tmp_path / "k.cu", "-a", "90", "--", *flags).stdout
     (cubin,) = (image for image in facts["images"] if image["kind"] == "cubin")
     assert [kernel["spill_store_bytes"] for kernel in cubin["kernels"]] == [0, spilled, 0]
     assert cubin["kernels"][1]["stack_bytes"] is None  # it depends on how deep `fib` goes

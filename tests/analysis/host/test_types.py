@@ -150,7 +150,7 @@ def test_a_marker_quotes_the_views_that_take_another_compile(tmp_path):
     chapter.write_text(f"```cuda\n{ENUM}void go() {{ k<<<1, 1>>>({{}}, 0); }}\n```\n\n{marker}")
     assert cuinspect("annotate", chapter).returncode == 0
     assert "| `mode` | `Mode` | 4 bytes at 4 | 4 bytes at 4 |" in chapter.read_text()
-    assert "| run k | returns at once |" in chapter.read_text()
+    assert "| run k | returns immediately |" in chapter.read_text()
 
 
 def test_a_member_whose_bytes_each_side_reads_differently_is_a_difference():

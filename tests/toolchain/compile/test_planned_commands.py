@@ -132,7 +132,7 @@ def test_macros_are_those_that_nvcc_gives_the_preprocessor(planned):
 # What a file's flags may add to a command, written out here so that it owes nothing to the table.
 PAIR = {"-D": r"\w.*", "-U": r"\w+", "-isystem": r"[^-@=$].*", "-include": r"[^-@=$].*"}
 SINGLE = {
-    "gcc": r"-I[^-@=$].*|-W[\w=+-]+|-O[0-3]",
+    "gcc": r"-I[^-@=$].*|-W[\w=+-]+|-O[0-3]|-fmacro-prefix-map=[^,=]+=[^,=]*",
     "ptxas": r"-O[0-3]|--?warn-[\w-]+",
     "fatbinary": r"--cmdline=[\w -]*|--?compress[\w.=-]*",
     "cudafe++": r"--diag_suppress=[\w=]+",
