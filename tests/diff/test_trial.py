@@ -112,8 +112,12 @@ def test_an_access_whose_cost_changed_is_reported_on_its_line(tried):
     assert "8-way bank conflict → " in tried["keeps_padded"]["summary"]
 
 
-def test_a_debug_build_differs_in_rounding_because_it_fuses_nothing():
-    source = "__global__ void k(float *out, float a, float b, unsigned short n, float c) { *out = a * (c + b * n); }"
+@pytest.mark.parametrize("names", ["a b n c", "scale step raw zero", "gain slope count bias"])
+def test_a_debug_build_differs_in_rounding_because_it_fuses_nothing(names):
+    """An argument's random value is seeded by its name, and this kernel gives only one result for each launch."""
+    a, b, n, c = names.split()
+    parameters = f"float *out, float {a}, float {b}, unsigned short {n}, float {c}"
+    source = f"__global__ void k({parameters}) {{ *out = {a} * ({c} + {b} * {n}); }}"
     old, new = (inspector.inspect_source(source, archs=["90"], flags=flags) for flags in ([], ["-G"]))
     assert inspector.compare(old, new).kernels[0].trial.difference.is_rounding_only
 

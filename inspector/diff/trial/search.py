@@ -35,6 +35,7 @@ _OPTIONAL_RUN = 1e5  # for a run that only adds confidence
 _SEARCH = 8e5  # for all runs, while the coverage is not good
 _THOROUGH = 2.5e5  # for all runs once it is
 _INVENTED_INPUTS = 24, 120  # the most to try with good coverage, and without
+_ENOUGH_VALUES = 256  # with fewer results compared, a difference in rounding is easily missed
 _MAX_THREADS = 1 << 21  # of a launch that is simulated whole
 _SAMPLED_THREADS = 1 << 10
 _STYLES: tuple[Style, ...] = ("positive", "signed", "whole", "wide")
@@ -79,6 +80,7 @@ class _Search:
         self._work = 0.0
         self._compared = 0
         self._clean = 0  # of those compared, the inputs on which neither side had a hazard
+        self._stored_values = 0
         self._has_output = self._is_invented = False
         self._difference: Difference | None = None
         self._suspect: Difference | None = None  # from an input that may be invalid. It counts if none was clean
@@ -149,7 +151,8 @@ class _Search:
     def _has_searched_enough(self, tries: int) -> bool:
         if self._is_quick and self._coverage >= _GOOD_COVERAGE:
             return True
-        if self._coverage < _GOOD_COVERAGE or (not self._clean and tries < 8):
+        has_few_values = 0 < self._stored_values < _ENOUGH_VALUES and self._work < _THOROUGH
+        if self._coverage < _GOOD_COVERAGE or has_few_values or (not self._clean and tries < 8):
             return tries >= _INVENTED_INPUTS[1] or self._work > _SEARCH
         return tries >= _INVENTED_INPUTS[0] or (tries >= 4 and self._work > _THOROUGH)
 
@@ -245,7 +248,10 @@ class _Search:
             return
         self._compared += 1
         self._clean += is_valid
-        self._has_output |= any(array.writes for array in runs[1].arrays.values()) or bool(runs[1].printed)
+        writes = [write for array in runs[1].arrays.values() for write in array.writes]
+        self._has_output |= bool(writes or runs[1].printed)
+        if self._stored_values < _ENOUGH_VALUES:
+            self._stored_values += sum(np.unique(write.offsets).size for write in writes[:_ENOUGH_VALUES])
         if any(run.executed - executed for executed, run in zip(self._executed, runs, strict=True)):
             self._executed = [executed | run.executed for executed, run in zip(self._executed, runs, strict=True)]
             self._coverage = min(map(Subject.coverage, self._subjects, self._executed))
