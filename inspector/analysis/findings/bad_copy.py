@@ -45,9 +45,14 @@ class _CopyCheck:
                 return InvalidCopyOperand(call.name, described, "shadow", at=self._at)
             elif target.kind == "pageable" and call.function.kind == "set" and not self._host.may_use_any_host_memory:
                 return InvalidCopyOperand(call.name, described, "pageable", at=self._at)
-            if width and operand.pitch is not None and operand.pitch < width:
+            if width and operand.pitch is not None and operand.pitch < width and self._needs_pitch(operand):
                 return InvalidCopyOperand(call.name, described, "pitch", (width, operand.pitch), at=self._at)
         return None
+
+    def _needs_pitch(self, operand: Operand) -> bool:
+        """For a single row, the runtime accepts any pitch in a memset, and a pitch of 0 in a copy."""
+        has_several_rows = (number_of(self._call, "height", self._host.given) or 0) > 1
+        return has_several_rows or (self._call.function.kind == "copy" and operand.pitch != 0)
 
     def _wrong_direction(self) -> Finding | None:
         if (direction := stated_direction(self._call)) is None:

@@ -49,9 +49,10 @@ class _Box(NamedTuple):
 
     def check(self, call: Call, extent: Sizes, role: Role, expected: Side) -> Allocation | None:
         width, height, depth = extent
-        if width > self.pitch:
+        is_memset, is_one_row = role == "pointer", height * depth == 1
+        if width > self.pitch and not (is_one_row and (is_memset or self.pitch == 0)):
             call.context.report(PitchTooSmall(call.name, role, self.pitch, width, at=call.at))
-            raise CudaError("cudaErrorInvalidPitchValue")
+            raise CudaError("cudaErrorInvalidValue" if is_memset or is_one_row else "cudaErrorInvalidPitchValue")
         size = self.pitch * (self.rows * (depth - 1) + height - 1) + width
         return checked_allocation(call, self.address, size, role, expected)
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.ir.effects import Space
+from inspector.ir.operations import Operation
 from inspector.model.architecture import WARP_SIZE
 from inspector.sim.events import Access, AccessKind, Event
 from inspector.sim.memory import Region
@@ -98,6 +99,7 @@ class RaceCheck(HappensBefore):
         self._last_barrier: Event | None = None
         self._since_barrier: list[RacingPair] = []
         self._waits_unknown_before = 0
+        self._peeks: set[frozenset[Operation]] = set()  # a load, and the atomic that follows it at its address
 
     def on_access(self, access: Access) -> None:
         if access.space not in ("global", "shared"):
@@ -112,6 +114,10 @@ class RaceCheck(HappensBefore):
         if history.log and history.log[-1][1] < ordered_before:
             history.log, history.logged_lanes = [], 0
         has_writes = history.has_copies or history.last_write >= max(1, ordered_before)
+        peek = self._own_read(valid) if valid.kind == "atomic" else None
+        if peek and peek.operation.position < valid.operation.position:
+            # A compare-and-swap loop, or a test that spares an atomic, tolerates a stale value.
+            self._peeks.add(frozenset((peek.operation, valid.operation)))
         if valid.kind != "load":
             self._store_log(history)
             visit = _Visit(valid, time, clocks, history)
@@ -136,11 +142,15 @@ class RaceCheck(HappensBefore):
         is_data = all(isinstance(value, Tainted) for value in access.values) and access.doubt_taint == Unknown.DATA
         if access.kind != "store" or access.is_async or not is_data or access.region is None:
             return False
-        for read in self._history(access).recent_reads:
+        return self._own_read(access) is not None
+
+    def _own_read(self, access: Access) -> Access | None:
+        """A recent load in which each of these threads read the address that it now accesses."""
+        for read in reversed(self._history(access).recent_reads):
             lanes = np.minimum(np.searchsorted(read.threads, access.threads), read.threads.size - 1)
             if (read.threads[lanes] == access.threads).all() and (read.offsets[lanes] == access.offsets).all():
-                return read.layout is access.layout
-        return False
+                return read if read.layout is access.layout else None
+        return None
 
     def on_copy_complete(self, access: Access, wait: Event) -> None:
         """From here on, the copy counts as an ordinary store of its thread."""
@@ -250,25 +260,15 @@ class RaceCheck(HappensBefore):
         access = visit.access
         operation, callers, kind, size, doubt = self._accesses[stamp >> _TIME_SHIFT]
         key, region = (frozenset((operation, access.operation)), spans_blocks), access.region
-        if key in self.found or not region:
+        if key in self.found or key[0] in self._peeks or not region:
             return
         other, own = stamp & _THREAD_MASK, int(visit.stamps[cell]) & _THREAD_MASK
         (lane, part), size = divmod(cell, visit.cells_each), min(size, access.size)
         offset = int(access.offsets[lane]) + part * visit.history.shadow.cell_size // size * size
         first = AccessWitness(operation, callers, self.identify(other), kind, region, offset, size)
         second = AccessWitness(access.operation, access.callers, self.identify(own), access.kind, region, offset, size)
-        if not _peeks_before_atomic(first, second) and not _peeks_before_atomic(second, first):
-            is_in_flight, is_conditional = bool(stamp & _IN_FLIGHT), bool(doubt or access.doubt)
-            is_volatile, is_within_warp = bool(stamp & visit.flags & _VOLATILE_SHARED), other >> 5 == own >> 5
-            race = RacingPair(
-                first, second, is_in_flight, is_conditional, is_volatile, is_within_warp, self._last_barrier
-            )
-            self.found[key] = race
-            self._since_barrier.append(race)
-
-
-def _peeks_before_atomic(load: AccessWitness, atomic: AccessWitness) -> bool:
-    """A compare-and-swap loop starts with a plain load of its address, and tolerates a stale value."""
-    if (load.kind, atomic.kind) != ("load", "atomic") or load.operation.position > atomic.operation.position:
-        return False
-    return load.operation.sources[:1] == atomic.operation.sources[:1]
+        is_in_flight, is_conditional = bool(stamp & _IN_FLIGHT), bool(doubt or access.doubt)
+        is_volatile, is_within_warp = bool(stamp & visit.flags & _VOLATILE_SHARED), other >> 5 == own >> 5
+        race = RacingPair(first, second, is_in_flight, is_conditional, is_volatile, is_within_warp, self._last_barrier)
+        self.found[key] = race
+        self._since_barrier.append(race)

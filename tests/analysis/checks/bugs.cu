@@ -170,6 +170,11 @@ __global__ void ragged_shuffle(const int *in, int *out, int n) {
     for (int d = 16; d > 0; d /= 2) v += __shfl_down_sync(ALL, v, d);  // bad_mask: does not take part
     if (threadIdx.x % 32 == 0) atomicAdd(out, v);
 }
+__global__ void small_block_minimum(int *p) {
+    int v = p[threadIdx.x];
+    for (int d = PICK(16, 8); d > 0; d /= 2) v = min(v, __shfl_xor_sync(ALL, v, d));  // bad_mask: does not take part
+    p[threadIdx.x] = v;
+}
 __global__ void short_mask(int *p) {
     p[threadIdx.x] = __shfl_xor_sync(PICK(0xffff, ALL), p[threadIdx.x], 1);  // bad_mask: lacks its own lane, 16
 }
@@ -304,6 +309,7 @@ void fixed_sizes(float *result) {
     uneven_loop<<<1, 64>>>(a, b, 100);
     group_sync<<<1, 64>>>(i);
     ragged_shuffle<<<1, 64>>>(i, j, 50);
+    small_block_minimum<<<1, 16>>>(i);
     short_mask<<<1, 32>>>(i);
     odd_vote<<<1, 32>>>(i);
     header_first<<<1, 32>>>((char *)i);

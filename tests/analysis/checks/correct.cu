@@ -96,6 +96,14 @@ __global__ void signal(int *p) {
         p[1] = value;
     }
 }
+struct Stack { int capacity, top; };
+__global__ void pop_if_any(int *p) {
+    __shared__ Stack stack;
+    __shared__ Stack *at;
+    if (threadIdx.x == 0) stack.top = 40, at = &stack;
+    __syncthreads();
+    if (at->top > 0) p[threadIdx.x] = atomicSub(&at->top, 1);
+}
 __global__ void gather(const int *at, float *p) { p[at[INDEX]] = 1; }
 __global__ void too_few_blocks(float *p, int n) { if (INDEX < n) p[INDEX] = 0; }
 extern "C" __global__ void never_launched(int *p) {
@@ -128,6 +136,7 @@ void run(float *any, float *maybe_null, int n, int bytes, int threads, int a, in
     flat_group<<<1, threads, 4096>>>((int *)any);
     padding<<<1, 32>>>((Padded *)p);
     signal<<<1, 64>>>((int *)p);
+    pop_if_any<<<1, 64>>>((int *)p);
     gather<<<1, 32>>>((int *)any, p);
     too_few_blocks<<<1000 / 256, 256>>>(p, 1000);
 }

@@ -46,6 +46,7 @@ void copies() {
     cudaMemcpy2D(d, 16, host, 16, 16, 4, cudaMemcpyHostToDevice);
     cudaMemcpy2D(d, 16, host, 16, 16, 5, cudaMemcpyHostToDevice);  // bad_copy
     cudaMemcpy2D(d, 16, host, 16, 32, 1, cudaMemcpyHostToDevice);  // bad_copy
+    cudaMemcpy2D(d, 0, host, 0, 32, 1, cudaMemcpyHostToDevice), cudaMemset2D(d, 16, 0, 32, 1);
 }
 
 void lifetimes(bool early) {

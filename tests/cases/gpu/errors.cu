@@ -52,6 +52,10 @@ int main() {
     SHOW(cudaMemcpy(d, pinned, 4, cudaMemcpyDeviceToDevice));
     SHOW(cudaMemcpy(managed, host, 4, cudaMemcpyDeviceToHost));
     SHOW(cudaMemcpy(d, host, 4, (cudaMemcpyKind)9));
+    SHOW(cudaMemcpy2D(d, 0, host, 16, 16, 1, cudaMemcpyHostToDevice));
+    SHOW(cudaMemcpy2D(d, 8, host, 16, 16, 1, cudaMemcpyHostToDevice));
+    SHOW(cudaMemset2D(d, 8, 0, 16, 1));
+    SHOW(cudaMemset2D(d, 8, 0, 16, 2));
     SHOW(cudaMemcpy2D(d, 8, host, 16, 16, 2, cudaMemcpyHostToDevice));
     SHOW(cudaMemset(d, 0, 257)); SHOW(cudaMemset(host, 0, 4)); SHOW(cudaMemset(pinned, 0, 4));
     SHOW(cudaMemcpyToSymbol(table, host, 20)); SHOW(cudaMemcpyToSymbol(table, host, 4, 16));
