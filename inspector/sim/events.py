@@ -122,6 +122,9 @@ class Observer:
     def on_unknown_order(self, event: Event) -> None:
         """These threads passed code that was not simulated exactly and that may synchronize their blocks."""
 
+    def on_unknown_wait(self, event: Event) -> None:
+        """These threads wait for a lock or a flag whose value is unknown, so they go on sooner than real ones may."""
+
     def on_uninitialized_use(self, event: Event, use: Literal["branch", "address", "value"], value: Value) -> None:
         """A branch, an address, an atomic or a `printf` depends on a value that nothing wrote."""
 

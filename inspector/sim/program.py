@@ -145,6 +145,16 @@ class Program:
         )
 
     @cached_property
+    def waits(self) -> set[Operation]:
+        """The guarded operations by which a loop may wait for a lock or a flag."""
+        found: set[Operation] = set()
+        for operations in (loop.operations for loop in self.function.loops):
+            if polls := [each for each in operations if _reads_flag(self.function.semantics(each).effect)]:
+                dependents = self.function.ssa.dependents(polls)
+                found.update(each for each in operations if each.guard and each in dependents)
+        return found
+
+    @cached_property
     def long_lived(self) -> set[Register]:
         """The registers that carry a value from one block to another. The rest are dropped after their last use."""
         found: set[Register] = set()
@@ -154,6 +164,12 @@ class Program:
                 found.update(register for register in registers_read(operation) if register not in written)
                 written.update(operation.results)
         return found
+
+
+def _reads_flag(effect: Effect | None) -> bool:
+    """Volatile shared memory is left out, since it is mostly the data of warp-synchronous code."""
+    is_strong_load = isinstance(effect, Load) and effect.order != "weak" and effect.space != "shared"
+    return is_strong_load or isinstance(effect, Atomic)
 
 
 def program_of(function: Function) -> Program:

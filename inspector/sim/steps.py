@@ -89,6 +89,8 @@ def evaluate_guard(group: Group, operation: Operation, guard: Evaluate) -> Value
             batch.observer.on_uninitialized_use(group.event(operation), "branch", condition)
         if batch.state.is_concrete:
             condition = bits_of(condition, bool)
+        elif "on_unknown_wait" in batch.observer.wanted and operation in group.frame.program.waits:
+            batch.observer.on_unknown_wait(group.event(operation))
     if "on_branch" in batch.observer.wanted:
         batch.observer.on_branch(group.event(operation), condition)
     return condition

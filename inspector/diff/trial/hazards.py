@@ -64,7 +64,7 @@ class HazardChecks:
                 if isinstance(access := witnesses[-1], AccessWitness):
                     region = access.region
                     name = parse_name(region.name).base if region.is_variable else region.name
-                    yield Hazard(kind, last, region.space, name, first)
+                    yield Hazard(kind, last, region.space, "" if region.space == "local" else name, first)
                 else:
                     yield Hazard(kind, first)
         if (stop := outcome.stop) and type(stop) in _FAULTS:

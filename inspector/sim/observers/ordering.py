@@ -30,7 +30,7 @@ class BatchClocks:
         self.acquire = np.zeros(layout.size, np.intp)
         self.fence = np.zeros(layout.blocks.size, np.intp)  # by block
         self.oldest_barrier = 0  # what came before this is ordered within every block
-        self.has_acquired = False
+        self.has_acquired = self.has_unknown_waits = False
 
 
 class HappensBefore(Check):
@@ -71,7 +71,8 @@ class HappensBefore(Check):
             slots = event.layout.slots[event.threads]
             self._published[clocks.first_thread // event.layout.block_stride + slots] = clocks.fence[slots]
         if kind != "store":
-            clocks.acquire[event.threads], clocks.has_acquired = self.now, True
+            clocks.acquire[event.threads] = np.maximum(clocks.acquire[event.threads], self.now)
+            clocks.has_acquired = True
 
     def order_before(self, layout: ThreadLayout, time: int, *, within_warps: bool) -> None:
         """Pretends that all threads of the batch took part in a barrier, or in `__syncwarp`, at this time."""
@@ -118,6 +119,16 @@ class HappensBefore(Check):
         clocks.barrier[threads] = np.maximum(clocks.barrier[threads], self.now)
         clocks.oldest_barrier = int(clocks.barrier.min())
         self.note_strong_access(event, "atomic", "acq_rel")
+
+    def on_unknown_wait(self, event: Event) -> None:
+        """Whatever these threads do next may come after any other access. A barrier passes that on to their block."""
+        clocks = self.clocks[event.layout]
+        clocks.acquire[event.threads] = NEVER_AGAIN
+        clocks.has_acquired = clocks.has_unknown_waits = True
+
+    def follows_unknown_wait(self, event: Event) -> bool:
+        clocks = self.clocks[event.layout]
+        return clocks.has_unknown_waits and bool((clocks.acquire[event.threads] == NEVER_AGAIN).any())
 
     def on_exit(self, layout: ThreadLayout, threads: Indexes) -> None:
         clocks = self.clocks[layout]

@@ -20,7 +20,7 @@ from inspector.sim.observers.check import AccessWitness, Observation
 from inspector.sim.observers.ordering import BatchClocks, HappensBefore
 from inspector.sim.observers.shadow import Shadow
 from inspector.sim.threads import ThreadLayout
-from inspector.sim.values import Indexes, Mask, Tainted, Unknown, bits_of, spread, taint_of
+from inspector.sim.values import Indexes, Mask, Tainted, Unknown, Value, bits_of, spread, taint_of
 
 # A stamp packs an access's time, these flags, and its thread's number in the launch. 0 means no access.
 _THREAD_BITS = 32
@@ -99,6 +99,7 @@ class RaceCheck(HappensBefore):
         self._last_barrier: Event | None = None
         self._since_barrier: list[RacingPair] = []
         self._waits_unknown_before = 0
+        self._loads_since_branch: set[Operation] = set()
         self._peeks: set[frozenset[Operation]] = set()  # a load, and the atomic that follows it at its address
 
     def on_access(self, access: Access) -> None:
@@ -107,17 +108,15 @@ class RaceCheck(HappensBefore):
         if access.order != "weak":
             self.note_strong_access(access, access.kind, access.order)
         valid = access.valid() if not access.doubt or self._is_conditional_update(access) else None
-        if valid is None:
+        if valid is None or self.follows_unknown_wait(valid):
             return
         history, time, clocks = self._history(valid), self._tick(valid), self.clocks[valid.layout]
         ordered_before = clocks.oldest_barrier if valid.space == "shared" else 0
         if history.log and history.log[-1][1] < ordered_before:
             history.log, history.logged_lanes = [], 0
         has_writes = history.has_copies or history.last_write >= max(1, ordered_before)
-        peek = self._own_read(valid) if valid.kind == "atomic" else None
-        if peek and peek.operation.position < valid.operation.position:
-            # A compare-and-swap loop, or a test that spares an atomic, tolerates a stale value.
-            self._peeks.add(frozenset((peek.operation, valid.operation)))
+        if valid.kind == "atomic":
+            self._note_peek(valid)
         if valid.kind != "load":
             self._store_log(history)
             visit = _Visit(valid, time, clocks, history)
@@ -129,10 +128,22 @@ class RaceCheck(HappensBefore):
         if has_writes:
             self._check_read(_Visit(valid, time, clocks, history))
         history.recent_reads.append(valid)
+        self._loads_since_branch.add(valid.operation)
         history.log.append((valid, time, clocks))
         history.logged_lanes += valid.threads.size + 256  # an event has a cost of its own
         if history.logged_lanes > _LONGEST_LOG:
             self._store_log(history)
+
+    def on_branch(self, event: Event, taken: Value) -> None:
+        self._loads_since_branch.clear()
+
+    def _note_peek(self, atomic: Access) -> None:
+        """A load may be stale if it starts a compare-and-swap loop, or a test that can spare the atomic."""
+        read = self._own_read(atomic)
+        if read is None or read.operation.position > atomic.operation.position:
+            return
+        if "cas" in atomic.operation.opcode.modifiers or read.operation not in self._loads_since_branch:
+            self._peeks.add(frozenset((read.operation, atomic.operation)))
 
     def _is_conditional_update(self, access: Access) -> bool:
         """Whether each thread has just read what it may now replace, as in `if (x > s[t]) s[t] = x`.

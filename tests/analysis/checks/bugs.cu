@@ -175,6 +175,10 @@ __global__ void small_block_minimum(int *p) {
     for (int d = PICK(16, 8); d > 0; d /= 2) v = min(v, __shfl_xor_sync(ALL, v, d));  // bad_mask: does not take part
     p[threadIdx.x] = v;
 }
+__global__ void take_slot(int *count, int *slots) {
+    PICK(slots[INDEX] = *count;, )
+    PICK(, slots[INDEX] =) atomicAdd(count, 1);  // race: `count[0]`
+}
 __global__ void short_mask(int *p) {
     p[threadIdx.x] = __shfl_xor_sync(PICK(0xffff, ALL), p[threadIdx.x], 1);  // bad_mask: lacks its own lane, 16
 }
@@ -310,6 +314,7 @@ void fixed_sizes(float *result) {
     group_sync<<<1, 64>>>(i);
     ragged_shuffle<<<1, 64>>>(i, j, 50);
     small_block_minimum<<<1, 16>>>(i);
+    take_slot<<<2, 32>>>(j, i);
     short_mask<<<1, 32>>>(i);
     odd_vote<<<1, 32>>>(i);
     header_first<<<1, 32>>>((char *)i);

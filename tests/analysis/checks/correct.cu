@@ -104,6 +104,31 @@ __global__ void pop_if_any(int *p) {
     __syncthreads();
     if (at->top > 0) p[threadIdx.x] = atomicSub(&at->top, 1);
 }
+__device__ int mutex;
+__global__ void spin_lock(float *p) {
+    if (threadIdx.x) return;
+    while (atomicCAS(&mutex, 0, 1)) {}
+    __threadfence();
+    *p += 1;
+    __threadfence();
+    atomicExch(&mutex, 0);
+}
+__global__ void lock_in_loop(float *p) {
+    for (bool done = false; !done;)
+        if (!atomicExch(&mutex, 1)) __threadfence(), *p *= 2, __threadfence(), atomicExch(&mutex, 0), done = true;
+}
+__global__ void lock_for_block(float *p) {
+    if (threadIdx.x == 0) while (atomicCAS(&mutex, 0, 1)) {}
+    __syncthreads();
+    p[threadIdx.x] += 1;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) atomicExch(&mutex, 0);
+}
+__global__ void wait_for_block(float *p, volatile int *ready) {
+    if (blockIdx.x == 1) p[0] = 1, __threadfence(), *ready = 1;
+    else { while (!*ready) {} __threadfence(); p[1] = p[0]; }
+}
 __global__ void gather(const int *at, float *p) { p[at[INDEX]] = 1; }
 __global__ void too_few_blocks(float *p, int n) { if (INDEX < n) p[INDEX] = 0; }
 extern "C" __global__ void never_launched(int *p) {
@@ -137,6 +162,10 @@ void run(float *any, float *maybe_null, int n, int bytes, int threads, int a, in
     padding<<<1, 32>>>((Padded *)p);
     signal<<<1, 64>>>((int *)p);
     pop_if_any<<<1, 64>>>((int *)p);
+    spin_lock<<<4, 32>>>(p);
+    lock_in_loop<<<2, 32>>>(p);
+    lock_for_block<<<4, 64>>>(p);
+    wait_for_block<<<2, 1>>>(p, (int *)any);
     gather<<<1, 32>>>((int *)any, p);
     too_few_blocks<<<1000 / 256, 256>>>(p, 1000);
 }

@@ -73,7 +73,7 @@ def test_the_summary_says_what_was_not_checked_and_strict_passes(correct):
     text = " ".join(view(correct, "summary").replace("`", "").split())
     assert "never_launched: no launch to simulate; give --block." in text
     assert "one_warp and flat_group: the block size is unknown" in text
-    assert re.search(r"gather: an address on line \d+ depends on unknown values", text)
+    assert re.search(r"aliased: an address on line \d+ depends on unknown values", text)
     assert "No thread of too_few_blocks touches p[768] to p[999]." in text
     assert cuinspect("show", CORRECT, "-a", "90", "--strict").returncode == 0
 
