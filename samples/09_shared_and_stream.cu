@@ -13,6 +13,7 @@ int main() {
     int *values;
     cudaStream_t stream;
     cudaMalloc(&values, 128 * sizeof(int));
+    cudaMemset(values, 0, 128 * sizeof(int));
     cudaStreamCreate(&stream);
     rotate<<<1, 128, 128 * sizeof(int), stream>>>(values);
     return cudaStreamSynchronize(stream) != cudaSuccess;
