@@ -37,10 +37,6 @@ class Name(Record):
         return "::".join((*self.scope, self.base)) + self.template_arguments
 
     @property
-    def template_argument_list(self) -> tuple[str, ...]:
-        return _split_list(self.template_arguments) if self.template_arguments else ()
-
-    @property
     def is_lambda(self) -> bool:
         return self.base == "operator()" and bool(self.scope) and self.scope[-1].startswith(("'lambda", "$_"))
 

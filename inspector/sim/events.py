@@ -33,7 +33,7 @@ class Event(Struct, eq=False, gc=False):
     operation: Operation
     callers: tuple[Operation, ...]  # the calls that it is inside, outermost first
     layout: ThreadLayout
-    threads: Indexes  # ascending. `threads >> 5` is the warp, and `threads & 31` the lane
+    threads: Indexes  # sorted; the scalar path repeats one. `threads >> 5` is the warp, and `threads & 31` the lane
     doubt: Doubt
     doubt_taint: int  # the taint of the condition that caused the doubt
 
@@ -53,7 +53,6 @@ class Access(Event, eq=False, gc=False):
     out_of_bounds: Mask | None = None
     misaligned: Mask | None = None
     is_async: bool = False  # a copy's store, which is in flight until `on_copy_complete`
-    is_serial: bool = False  # many accesses of a single thread, in order, so `threads` repeats that thread
 
     def valid(self) -> "Access | None":
         """Only the threads whose access takes place."""
@@ -74,7 +73,6 @@ class WarpArrival(Struct, eq=False):
     event: Event
     masks: NDArray[np.uint32] | None  # the lanes that each thread names; None if unknown or implicit
     absent: NDArray[np.uint32] | None = None  # the lanes that it names and that are alive but never came
-    source_lanes: Indexes | None = None  # of a shuffle
 
 
 class Observer:

@@ -78,7 +78,6 @@ class _Site:
             order=effect.order,
             scope=effect.scope,
             values=tuple(columns[1:].astype(DTYPES[self.width])),
-            is_serial=True,
         )
         group.batch.observer.on_access(access)
 

@@ -98,7 +98,7 @@ class Exchange:
             if missing.any() and not group.doubt and (absent := participant.absent(missing)).any():
                 arrival.absent = absent
             if compute := EXCHANGES.get(type(effect)):
-                group.effect_results = compute(self, participant, effect, arrival)
+                group.effect_results = compute(self, participant, effect)
             if group.doubt == Doubt.WHICH or (effect.mask and participant.masks is None):
                 group.effect_results = [Tainted(None, group.doubt_taint or Unknown.DATA.value)] * len(
                     effect.result_bits
@@ -127,12 +127,12 @@ class Exchange:
         return [Tainted(None, min(worst_taint(table), Unknown.DATA.value), is_uniform=True)] * len(effect.result_bits)
 
 
-def _shuffle(exchange: Exchange, participant: Participant, effect: Shuffle, arrival: WarpArrival) -> list[Value]:
+def _shuffle(exchange: Exchange, participant: Participant, effect: Shuffle) -> list[Value]:
     group, state = participant.group, exchange.batch.state
     chosen = participant.sync.evaluate(effect.source_lane, group)
     if isinstance(chosen, Tainted) and not state.is_concrete:
         return [Tainted(None, worst_taint(chosen))]
-    lanes = arrival.source_lanes = spread(bits_of(chosen, np.uint32), group.count).astype(np.intp) % WARP_SIZE
+    lanes = spread(bits_of(chosen, np.uint32), group.count).astype(np.intp) % WARP_SIZE
     sources = (group.threads & -WARP_SIZE) | lanes
     value = take(exchange.table(lambda each: each.value), sources)
     if isinstance(value, Tainted) and value.bits is None:
@@ -159,7 +159,7 @@ def _teams(exchange: Exchange, participant: Participant) -> tuple[Indexes, Mask,
     return distinct >> WARP_SIZE, distinct.astype(np.uint32)[:, None] & _LANE_BITS != 0, team_of
 
 
-def _reduce(exchange: Exchange, participant: Participant, effect: WarpReduce, arrival: WarpArrival) -> list[Value]:
+def _reduce(exchange: Exchange, participant: Participant, effect: WarpReduce) -> list[Value]:
     table, width = exchange.table(lambda each: each.value), effect.value.bits
     if isinstance(table, Tainted) and (unknown := exchange.unknown_results(table, effect)):
         return unknown
@@ -174,7 +174,7 @@ def _reduce(exchange: Exchange, participant: Participant, effect: WarpReduce, ar
     return [with_taint(values[team_of, 0], worst[team_of])]
 
 
-def _match(exchange: Exchange, participant: Participant, effect: Match, arrival: WarpArrival) -> list[Value]:
+def _match(exchange: Exchange, participant: Participant, effect: Match) -> list[Value]:
     table, threads = exchange.table(lambda each: each.value), participant.group.threads
     if isinstance(table, Tainted) and exchange.unknown_results(table, effect):
         return [Tainted(None, worst_taint(table))] * 2
@@ -183,7 +183,7 @@ def _match(exchange: Exchange, participant: Participant, effect: Match, arrival:
     return [lane_bits(is_equal.ravel()) & members, members]
 
 
-EXCHANGES: dict[type[WarpSync], Callable[[Exchange, Participant, Any, WarpArrival], list[Value]]] = {
+EXCHANGES: dict[type[WarpSync], Callable[[Exchange, Participant, Any], list[Value]]] = {
     Shuffle: _shuffle,
     WarpReduce: _reduce,
     Match: _match,

@@ -1,4 +1,4 @@
-"""What may be concluded from a launch some of whose values cuinspect picked.
+"""What may be concluded from a launch that has assumed values.
 
 An observation counts only if it appears with each pick that reaches its lines, and at the same address, so that the
 picks decide whether the code runs but not where it goes wrong.

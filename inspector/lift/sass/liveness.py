@@ -64,7 +64,7 @@ def live_registers(function: Function, registers: int, most_registers: int) -> d
 
 
 def _effects(operations: list[Operation], registers: int, most_registers: int) -> dict[int, _Effect]:
-    """A call is not followed. It writes all that the calling convention lets it, and a return reads the rest."""
+    """A call writes every register that the calling convention allows, and a return reads the rest."""
     preserved = _first(registers) & _PRESERVED
     has_return = any(operation.opcode.base == "RET" for operation in operations)
     columns = max(most_registers - _UNNAMED, preserved.bit_length() if has_return else 0)  # of nvdisasm's table

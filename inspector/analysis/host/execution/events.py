@@ -77,7 +77,7 @@ class KernelCall(Event):
 
 
 class UnknownCall(Event):
-    """A call that was not followed, and that may use the GPU."""
+    """A call whose body was not executed, and that may use the GPU."""
 
     name: str  # empty for a call through an unknown pointer
     is_defined: bool  # in this file: it is recursive, or was called too often

@@ -103,8 +103,8 @@ def _picture(roofline: Roofline, pipe: Pipe, intensity: float) -> Picture:
         Line((point(10**first), point(ridge), point(10**last)), "host"),
         Line(((x, _BOTTOM), (x, y)), "device", is_dashed=True),
         Box(x - 4, y - 4, 8, 8, "device", "solid", hint=f"{_rounded(intensity)} FLOPs per byte"),
-        Label(x + (10 if is_memory_bound else -10), y + 12, label, "device", "start" if is_memory_bound else "end"),
-        Label(_RIGHT, _TOP - 12, f"{_PIPES[pipe]} peak", "host", "end"),
+        Label(x + 10, y + 12, label, "device") if is_memory_bound else Label(_RIGHT, y - 14, label, "device", "end"),
+        Label(_RIGHT, _TOP - (14 if is_memory_bound else 30), f"{_PIPES[pipe]} peak", "host", "end"),
         Label(4, _TOP - 30, "FLOP/s", "muted"),
         Label((_LEFT + _RIGHT) / 2, _BOTTOM + 30, "FLOPs per byte", "muted", "middle"),
     ]
