@@ -21,6 +21,7 @@ class Function:
         self.routine = routine
         self.code = code
         self.lift = lift
+        self.executable: object = None  # what the simulator has compiled of it
         self._semantics: dict[Operation, Semantics] = {}
 
     @property
@@ -39,7 +40,7 @@ class Function:
     def with_semantics(self, lift: Callable[[Operation], Semantics]) -> "Function":
         """The same operations with another meaning. It shares the analyses that have been computed."""
         other = copy(self)
-        other.lift, other._semantics = lift, {}
+        other.lift, other._semantics, other.executable = lift, {}, None
         return other
 
     @cached_property

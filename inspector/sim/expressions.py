@@ -93,6 +93,15 @@ def _apply_logic(group: Group, node: Expr, function: Callable[..., Bits], values
     return with_taint(function(*bits), _as_taint(np.where(is_decided, 0, join_taints(*map(taint_of, values)))))
 
 
+def _apply_concat(group: Group, node: Expr, function: Callable[..., Bits], values: Sequence[Value]) -> Value:
+    """NVVM packs a small struct into one register, and takes a half that is never used from an unwritten one."""
+    taints = [taint_of(value) for value in values]
+    is_unwritten = [bool(np.all(taint == Unknown.UNINITIALIZED.value)) for taint in taints]
+    if group.batch.state.is_concrete and is_unwritten.count(True) == 1:
+        return with_taint(function(*_all_bits(node, values)), taints[is_unwritten.index(False)])
+    return _apply_tainted(group, node, function, values)
+
+
 def _apply_select(group: Group, node: Expr, function: Callable[..., Bits], values: Sequence[Value]) -> Value:
     condition, if_true, if_false = values
     if isinstance(condition, Tainted) and not group.batch.state.is_concrete:
@@ -221,6 +230,7 @@ _COMPILERS: dict[Op, Callable[[Expr], Evaluate]] = {
     Op.TO_GENERIC: _to_generic,
     Op.FROM_GENERIC: lambda node: _displaced(node, -WINDOWS.get(cast(Space, node.attribute), 0)),
     Op.IS_IN_SPACE: _is_in_space,
+    Op.CONCAT: lambda node: _applying(node, vector_function(node), _apply_concat),
     Op.AND: lambda node: _applying(node, vector_function(node), _apply_logic),
     Op.OR: lambda node: _applying(node, vector_function(node), _apply_logic),
     Op.SELECT: lambda node: _applying(node, vector_function(node), _apply_select),

@@ -174,9 +174,9 @@ def _reads_flag(effect: Effect | None) -> bool:
 
 def program_of(function: Function) -> Program:
     """Compiled code holds nothing of a launch, so the function keeps it for every image that loads it."""
-    kept = vars(function)
-    program: Program = kept.get("program") or kept.setdefault("program", Program(function))
-    return program
+    if not isinstance(function.executable, Program):
+        function.executable = Program(function)
+    return function.executable
 
 
 def registers_read(operation: Operation) -> list[Register]:

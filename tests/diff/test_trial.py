@@ -122,6 +122,50 @@ def test_a_debug_build_differs_in_rounding_because_it_fuses_nothing(names):
     assert inspector.compare(old, new).kernels[0].trial.difference.is_rounding_only
 
 
+RECOMPILED = """
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+namespace cg = cooperative_groups;
+__global__ void fetch(cudaTextureObject_t image, float *out, int n) {
+    for (int i = 0; i < n; ++i) out[threadIdx.x] += tex2D<float>(image, threadIdx.x, i);
+}
+__global__ void by_parity(const int *in, int *sums, int n) {
+    for (int i = threadIdx.x; i < n; i += 64) {
+        auto half = cg::binary_partition(cg::tiled_partition<32>(cg::this_thread_block()), in[i] & 1);
+        int sum = cg::reduce(half, in[i], cg::plus<int>());
+        if (half.thread_rank() == 0) atomicAdd(sums + (in[i] & 1), sum + half.size());
+    }
+}
+void run(cudaTextureObject_t image, float *out, int *in, int *sums) {
+    fetch<<<1, 32>>>(image, out, 1);
+    by_parity<<<1, 64>>>(in, sums, 128);
+}
+"""
+
+
+def test_between_compilers_a_launched_kernel_is_tried_beyond_its_constant_arguments():
+    comparison = compare_architectures(inspector.inspect_source(RECOMPILED, archs=["90", "100"]))
+    trials = {kernel.name: kernel.trial for kernel in comparison.kernels}
+    assert {name: trial.outcome for name, trial in trials.items()} == {"fetch": "agrees", "by_parity": "agrees"}
+    assert trials["fetch"].coverage >= 0.8
+
+
+def test_an_edit_is_found_in_a_loop_that_only_small_strides_and_paddings_reach():
+    source = """
+    __global__ void convolve(const float *in, float *out, int n, int taps, int stride, int gap, int skip, int count) {
+        int i = blockIdx.x * 64 + threadIdx.x;
+        float sum = 0;
+        for (int t = 0; t < taps; ++t)
+            if (int at = (i * stride + skip) * gap + t * gap; at < n && gap * skip < 30) sum += WEIGHT * in[at];
+        if (i < count) out[i] = sum;
+    }
+    void run(float *in, float *out, int n, int taps, int stride, int gap, int skip, int count) {
+        convolve<<<(count + 63) / 64, 64>>>(in, out, n, taps, stride, gap, skip, count);
+    }"""
+    old, new = (inspector.inspect_source(source, archs=["90"], flags=[f"-DWEIGHT={weight}"]) for weight in (3, 5))
+    assert inspector.compare(old, new).kernels[0].trial.outcome == "differs"
+
+
 def test_no_correct_optimisation_differs_except_in_rounding():
     path = SOURCE.with_name("optimisations.cu")
     comparison = inspector.compare(*(inspector.inspect(path, archs=["90"], flags=flags) for flags in ([], ["-DNEW"])))

@@ -4,7 +4,7 @@ Each value comes from the source if that settles it, else from the user's assump
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from itertools import chain
 from math import prod
 from typing import Literal
@@ -103,39 +103,35 @@ class ConcreteLaunch(Record):
 
 
 def concrete_launches(
-    inspection: Inspection,
-    kernel: Kernel,
-    code: Function | None,
-    size: int = USUAL_SIZE,
-    values: Mapping[str, int] | None = None,
+    inspection: Inspection, kernel: Kernel, code: Function | None, size: int = USUAL_SIZE
 ) -> list[ConcreteLaunch]:
     """One for each way in which the kernel is launched and may be accepted, or a made-up one if there is none.
 
-    `code` is the kernel's PTX, which guides the picks. `size` is what an open count or length is taken to be,
-    unless `values` has its name.
+    `code` is the kernel's PTX, which guides the picks. `size` is what an open count or length is taken to be.
     """
-    picks = Picks(kernel, code, size, values)
-    written = [
-        (site, invocation)
-        for site in inspection.launches
-        if (site.is_resolved or site.kind == "indirect") and kernel.symbol in site.symbols
-        for invocation in site.invocations
-        if kernel.symbol in invocation.symbols
-    ]
-    accepted: defaultdict[int, list[Invocation]] = defaultdict(list)
-    for site, invocation in written:
-        if not invocation.is_refused:
-            accepted[id(site)].append(invocation)
-    if not accepted:
-        absent = with_assumptions(absent_invocation(kernel.symbol), runnable(inspection.assumptions), kernel)
-        made_up = concrete_launch(None, absent, picks)
-        return [replace(made_up, refused=written[0][0].at if written else None)]
-    launches: list[ConcreteLaunch] = []
-    for site in (site for site in inspection.launches if id(site) in accepted):
-        chosen, left_out = _representatives(accepted[id(site)])
-        own = (replace(concrete_launch(site, each, picks), left_out=left_out) for each in chosen)
-        launches += {replace(launch, site=None, calls=()): launch for launch in own}.values()
+    picks = Picks(kernel, code, size)
+    if launches := written_launches(inspection, picks):
+        return [concrete for _, concrete in launches]
+    absent = with_assumptions(absent_invocation(kernel.symbol), runnable(inspection.assumptions), kernel)
+    refused = next((site.at for site in inspection.launches if _invocations_of(site, kernel)), None)
+    return [replace(concrete_launch(None, absent, picks), refused=refused)]
+
+
+def written_launches(inspection: Inspection, picks: Picks) -> list[tuple[Invocation, ConcreteLaunch]]:
+    """The distinct launches of the picks' kernel that may be accepted, each with the invocation that it comes from."""
+    launches: list[tuple[Invocation, ConcreteLaunch]] = []
+    for site in inspection.launches:
+        accepted = [each for each in _invocations_of(site, picks.kernel) if not each.is_refused]
+        chosen, left_out = _representatives(accepted)
+        own = ((each, replace(concrete_launch(site, each, picks), left_out=left_out)) for each in chosen)
+        launches += {replace(launch, site=None, calls=()): (each, launch) for each, launch in own}.values()
     return launches
+
+
+def _invocations_of(site: Launch, kernel: Kernel) -> list[Invocation]:
+    if not (site.is_resolved or site.kind == "indirect") or kernel.symbol not in site.symbols:
+        return []
+    return [invocation for invocation in site.invocations if kernel.symbol in invocation.symbols]
 
 
 def concrete_launch(site: Launch | None, invocation: Invocation, picks: Picks) -> ConcreteLaunch:

@@ -28,7 +28,7 @@ _RANGES = [
     [_TINY, _SMALL, _MEDIUM],
     [_NEGATIVE, _MEDIUM],
 ]
-_SPECIAL_FLOATS = (0.0, 1.0, -1.0, 2.0, 1e-3, 300.0)
+_SPECIAL_FLOATS = (0.0, 1.0, -1.0, 2.0, 1e-3, 300.0, 1e6)  # the last takes the slow path of sinf
 _LARGEST_CONSTANT = 4096
 _LARGEST_GRID = 1 << 14  # threads
 
@@ -131,7 +131,7 @@ class InventedLaunches:
         if field.kind == "flag":
             return int(not present)
         near_constant = rng.choice(self._constants) * rng.choice([1, 1, 2, 5]) + rng.choice([0, 0, 1, -1])
-        return max(0, rng.choice([near_constant, near_constant, 1 << rng.randrange(12), self._random.choice(_TINY)]))
+        return max(0, rng.choice([near_constant, near_constant, 1 << rng.randrange(15), self._random.choice(_TINY)]))
 
     def _launch(self, values: dict[str, Value]) -> SideLaunch:
         """The grid has a thread for each element of the largest size, so that a grid-stride loop changes nothing."""

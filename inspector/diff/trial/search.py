@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from inspector.diff.trial.invented_launches import InventedLaunches
 from inspector.diff.trial.real_runs import try_recorded_launches
 from inspector.diff.trial.results import accumulators, first_difference
 from inspector.diff.trial.runner import OutsideWindowError, Result, Runner
-from inspector.diff.trial.source_launches import SourceLaunch, source_launches
+from inspector.diff.trial.source_launches import SourceLaunch, is_launched_differently, source_launches
 from inspector.diff.trial.subject import Subject
 from inspector.diff.trial.textures import is_fetch
 from inspector.ir.operations import Operation
@@ -31,9 +31,11 @@ _MIN_COVERAGE = 0.5  # for the outcome `agrees` on invented launches
 _GOOD_COVERAGE = 0.85
 # Budgets are in the simulator's unit of work, which is roughly a microsecond.
 _REQUIRED_RUN = 3e6  # for one run, while there is no result yet
+_QUICK_RUN = 3e5  # the same between compilers
 _OPTIONAL_RUN = 1e5  # for a run that only adds confidence
 _SEARCH = 8e5  # for all runs, while the coverage is not good
 _THOROUGH = 2.5e5  # for all runs once it is
+_QUICK_INPUTS = 3
 _INVENTED_INPUTS = 24, 120  # the most to try with good coverage, and without
 _ENOUGH_VALUES = 256  # with fewer results compared, a difference in rounding is easily missed
 _MAX_THREADS = 1 << 21  # of a launch that is simulated whole
@@ -58,9 +60,13 @@ def try_kernel(sides: Sequence[Side], programs: Sequence[Program], user_files: C
     if needed[0] != needed[1]:
         return Trial.without_outcome(Obstacle("parameters"))
     search = _Search(subjects)
-    for launch in launches:
-        search.try_source_launch(launch)
-    if not launches:
+    is_only_recompiled = (
+        search.is_quick and fields[0] == fields[1] and not is_launched_differently(sides, [old.symbol, new.symbol])
+    )
+    for launch in launches[:1] if is_only_recompiled else launches:
+        search.try_source_launch(launch, _QUICK_INPUTS if is_only_recompiled else None)
+    # Another compiler rewrites all the code, also what the constant arguments of the source's launches avoid.
+    if not launches or is_only_recompiled:
         search.try_invented_launches()
     return search.result()
 
@@ -71,7 +77,7 @@ class _Search:
         self._buffers = make_buffers(subjects)
         self._runners = [Runner(subject, self._buffers) for subject in subjects]
         # Between compilers nearly every kernel changes and hardly any differs, so a few plain inputs are enough.
-        self._is_quick = is_other_compiler(subjects[0].side, subjects[1].side)
+        self.is_quick = is_other_compiler(subjects[0].side, subjects[1].side)
         self._conditions = [list(iter_assumed_conditions(subject)) for subject in subjects]
         self._unchecked_conditions: dict[str, None] = {}
         self._executed: list[set[Operation]] = [set(), set()]
@@ -112,33 +118,34 @@ class _Search:
         return replace(trial, obstacle=Obstacle("coverage"))
 
     def _data(self, seed: int) -> Data:
-        styles = _QUICK_STYLES if self._is_quick else _STYLES
+        styles = _QUICK_STYLES if self.is_quick else _STYLES
         untyped = _UNTYPED[seed % len(_UNTYPED)]
         old, new = (set(subject.iter_comparisons()) for subject in self._subjects) if seed % 4 == 3 else (set(), set())
         constants = tuple(sorted({number for _, number in old ^ new}))
         return Data(styles[seed % len(styles)], seed, untyped, constants, self._zeroed)
 
-    def try_source_launch(self, source: SourceLaunch) -> None:
+    def try_source_launch(self, source: SourceLaunch, most_inputs: int | None) -> None:
         compared_before, work_before = self._compared, self._work
-        for seed, launches in enumerate(source.iter_launches()):
-            is_done = self._coverage >= _GOOD_COVERAGE and (self._is_quick or self._work - work_before > _SEARCH)
-            if self._is_decided or (seed >= (2 if self._is_quick else 3) and is_done):
+        required_work = _QUICK_RUN if self.is_quick else _REQUIRED_RUN
+        for seed, launches in enumerate(islice(source.iter_launches(), most_inputs)):
+            is_done = self._coverage >= _GOOD_COVERAGE and (self.is_quick or self._work - work_before > _SEARCH)
+            if self._is_decided or (seed >= (2 if self.is_quick else 3) and is_done):
                 return
             is_required = self._compared - compared_before < 2 and seed < 3
-            self._try(TestInput(launches, self._data(seed)), _REQUIRED_RUN if is_required else _OPTIONAL_RUN)
-            if seed and self._work - work_before > _REQUIRED_RUN:  # the second input is the ragged one
+            self._try(TestInput(launches, self._data(seed)), required_work if is_required else _OPTIONAL_RUN)
+            if seed and self._work - work_before > required_work:  # the second input is the ragged one
                 return
 
     def try_invented_launches(self) -> None:
-        self._is_invented = True
-        launches = InventedLaunches(self._subjects, is_cautious=self._is_quick)
+        self._is_invented, self._work = not self._compared, 0.0
+        launches = InventedLaunches(self._subjects, is_cautious=self.is_quick)
         useful: list[SideLaunch] = []  # each reached new code
         for seed in count():
             if self._is_decided or self._has_searched_enough(seed):
                 return
             is_varied = useful and seed >= 3 and seed % (3 if self._coverage < _GOOD_COVERAGE else 2)
             launch = launches.varied(useful[-1 - seed % min(len(useful), 3)]) if is_varied else launches.fresh()
-            aliased = launches.aliased(launch, 16 * (seed % 2)) if seed % 5 == 4 and not self._is_quick else None
+            aliased = launches.aliased(launch, 16 * (seed % 2)) if seed % 5 == 4 and not self.is_quick else None
             is_stuck = not self._compared and self._obstacles[Obstacle("budget")] == 3
             reached, clean = sum(map(len, self._executed)), self._clean
             test = TestInput([aliased or launch] * 2, self._data(seed), is_aliased=aliased is not None)
@@ -149,7 +156,7 @@ class _Search:
                 launches.reject_block()
 
     def _has_searched_enough(self, tries: int) -> bool:
-        if self._is_quick and self._coverage >= _GOOD_COVERAGE:
+        if self.is_quick and self._coverage >= _GOOD_COVERAGE:
             return True
         has_few_values = 0 < self._stored_values < _ENOUGH_VALUES and self._work < _THOROUGH
         if self._coverage < _GOOD_COVERAGE or has_few_values or (not self._clean and tries < 8):
@@ -205,7 +212,7 @@ class _Search:
             if isinstance(stop := run.outcome.stop, OutsideWindowError):
                 # No window can hold this access. That is a hazard only if the other side stays within its own.
                 at = line_of(stop.operation, stop.callers, subject.user_files)
-                is_known = launch.buffer_bytes or self._is_quick
+                is_known = launch.buffer_bytes or self.is_quick
                 run.hazards = [] if is_known else [Hazard("stray_access", at, "global", stop.buffer.name)]
         hazards = [run.hazards for run in runs]
         if all(stops) or any(stop and not own for stop, own in zip(stops, hazards, strict=True)):
@@ -229,7 +236,7 @@ class _Search:
             return None
         if difference and (doubt := _doubt_about(test, runs)):
             return doubt
-        if difference and self._is_quick and not is_valid:
+        if difference and self.is_quick and not is_valid:
             # Two compilers may order racing accesses differently, so the difference must also show in one thread.
             if not _is_one_thread(test):
                 self._try(_with_one_thread(test), _OPTIONAL_RUN)
