@@ -18,6 +18,7 @@ _BLOCKS: dict[int, list[Sizes]] = {  # by the number of thread axes that the ker
     3: [(8, 4, 2), (32, 2, 2), (64, 1, 1)],
 }
 _TINY, _SMALL, _MEDIUM, _NEGATIVE = range(3), range(3, 10), range(33, 140), range(-9, 0)
+_LEAST, _LARGE = range(1, 4), range(5000, 12000)
 _CHEAP = (range(2, 3), range(4, 5))
 _RANGES = [
     [_MEDIUM],
@@ -37,7 +38,7 @@ class InventedLaunches:
     """Proposes launches from a fixed seed: fresh ones, and variations of those that reached new code."""
 
     def __init__(self, subjects: Sequence[Subject], *, is_cautious: bool) -> None:
-        """`is_cautious` avoids negative arguments, since compilers exploit undefined behaviour differently."""
+        """`is_cautious` avoids negative arguments and overflow, since compilers differ on undefined behaviour."""
         self._fields = list({field.key: field for subject in subjects for field in subject.fields}.values())
         self._specials = subjects[0].special_registers | subjects[1].special_registers
         self._is_cautious = is_cautious
@@ -82,11 +83,18 @@ class InventedLaunches:
         index, self._count = self._count - len(lead_in), self._count + 1
         if index < 0:
             return self._launch({field.key: self._value(field, [lead_in[index]]) for field in self._fields})
+        if self._is_cautious and index % 2:
+            return self._with_one_large_size()
         ranges = [own for own in _RANGES[(index - 1) % len(_RANGES)] if not (self._is_cautious and own == _NEGATIVE)]
         if index % 8 == 0:
             whole = (2 + index // 8) * min(self._blocks[0][0], 32 if index else 1024)
             ranges = [range(whole, whole + 1)]
         return self._launch({field.key: self._value(field, ranges or [_MEDIUM]) for field in self._fields})
+
+    def _with_one_large_size(self) -> SideLaunch:
+        """It reaches the unrolled part of a loop that strides over the block or the grid."""
+        large = self._random.choice([None, *(field for field in self._fields if field.kind in ("signed", "unsigned"))])
+        return self._launch({f.key: self._value(f, [_LARGE if f is large else _LEAST]) for f in self._fields})
 
     def varied(self, launch: SideLaunch) -> SideLaunch:
         values = dict(launch.values)
@@ -135,12 +143,23 @@ class InventedLaunches:
 
     def _launch(self, values: dict[str, Value]) -> SideLaunch:
         """The grid has a thread for each element of the largest size, so that a grid-stride loop changes nothing."""
+        if self._is_cautious:
+            values = _without_overflow(values)
         values |= {field.key: self._given[field.name] for field in self._fields if field.name in self._given}
         block = self._blocks[0]
-        largest = max((value for value in values.values() if isinstance(value, int)), default=0)
+        sizes = [] if self._is_cautious else [value for value in values.values() if isinstance(value, int)]
+        largest = max(sizes, default=0)
         grid = [1, 1, 1]
         for index, axis in enumerate("xyz"):
             if f"%ctaid.{axis}" in self._specials:
                 needed = -(-largest // block[index]) if block[index] > 1 else 0
                 grid[index] = max(1, min(max(needed, 2), _LARGEST_GRID // (prod(block) * prod(grid))))
         return SideLaunch(self._grid or (grid[0], grid[1], grid[2]), block, self._shared_bytes, values)
+
+
+def _without_overflow(values: dict[str, Value]) -> dict[str, Value]:
+    """Halves the largest sizes until the element count of any four-dimensional array fits an `int`."""
+    sizes = {key: value for key, value in values.items() if isinstance(value, int) and value > 1}
+    while prod(sorted(sizes.values())[-4:]) >= 1 << 31:
+        sizes[max(sizes, key=sizes.__getitem__)] //= 2
+    return values | sizes
