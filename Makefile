@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-FUZZ_TARGETS ?= ptx cubin fatbin windows dump package stub sass listings markers
+FUZZ_TARGETS ?= ptx cubin fatbin windows dump package stub sass gimple listings markers
 FUZZ_SECONDS ?= 300
 QUICK := -n auto --dist loadfile -rfE --ignore tests/toolchain
 

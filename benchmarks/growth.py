@@ -4,9 +4,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import CUINSPECT, print_row, run, side_by_side
+from benchmarks.measure import CUINSPECT, print_row, run_to_new_page, side_by_side
 
 KERNEL = "__global__ void k(int *p, int n) { p[threadIdx.x] = n; }\n"
 TEMPLATE = "template <int N> __global__ void k(int *p, int n) { p[threadIdx.x] = n + N; }\n"
@@ -72,13 +73,13 @@ SOURCES: dict[str, tuple[int, Callable[[int], str]]] = {
 
 
 def growth(work: str, count: int, source: Callable[[int], str]) -> None:
-    commands = []
+    trials = []
     for size in (count, 10 * count):
         path = Path(f"size{size}.cu")
         path.write_text(source(size))
-        commands.append([CUINSPECT, "report", path, "-o", "page.html", "-a80"])
-    run(*commands)
-    one, ten = side_by_side(lambda: run(commands[0]), lambda: run(commands[1]))
+        trials.append(partial(run_to_new_page, [CUINSPECT, "report", path, "-a80"]))
+    side_by_side(*trials, rounds=1)  # which fills the cache
+    one, ten = side_by_side(*trials, rounds=1)
     detail = f"{count:,} to {10 * count:,}: {one.cpu:.2f} s to {ten.cpu:.2f} s"
     print_row(f"ten times the {work}", ten.cpu / one.cpu, 12, detail)
 

@@ -1,5 +1,6 @@
 """Timing whole commands side by side."""
 
+import itertools
 import os
 import statistics
 import subprocess
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CUINSPECT = Path(sys.executable).with_name("cuinspect")
+_PAGES = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ def run(*commands: Sequence[str | Path], cwd: Path | None = None, statuses: Sequ
         cpu += usage.ru_utime + usage.ru_stime
         peak = max(peak, usage.ru_maxrss)
     return Cost(time.perf_counter() - start, cpu, peak / 1024)
+
+
+def run_to_new_page(command: Sequence[str | Path]) -> Cost:
+    """The compile stays cached, but a new name keeps the cached page from being used."""
+    return run([*command, "-o", f"page{next(_PAGES)}.html"])
 
 
 def side_by_side(*trials: Callable[[], Cost], rounds: int = 3) -> list[Cost]:

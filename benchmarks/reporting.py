@@ -1,6 +1,5 @@
 """`report` beside doing it by hand; start-up; a long page in a browser; and how the work grows."""
 
-import itertools
 import os
 import shutil
 import statistics
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.measure import CUINSPECT, Cost, print_row, run, side_by_side
+from benchmarks.measure import CUINSPECT, Cost, print_row, run, run_to_new_page, side_by_side
 from inspector.toolchain.toolkit import find_toolkit
 
 SOURCE = Path(__file__).parent.parent / "tests/cases/split/template_reduce.cu"
@@ -22,9 +21,11 @@ BIN = find_toolkit().nvcc.parent
 FOUR = (75, 80, 90, 100)
 SELECT = """async (line) => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  location.hash = `line=${line - 10}`;  // in the kernel before
-  await painted();
-  await painted();
+  for (const shown of [line, line - 10]) {  // the second is in the kernel before
+    location.hash = `line=${shown}`;
+    await painted();
+    await painted();
+  }
   const target = document.getElementById(`L${line}`);
   const start = performance.now();
   target.click();
@@ -156,9 +157,9 @@ def library(count: int) -> list[str | Path]:
 
 def growth(work: str, small: list[str | Path], large: list[str | Path]) -> None:
     """Compiled once first, so that what is timed is cuinspect's own work."""
-    run(*([*command, "-o", "page.html"] for command in (small, large)))
-    outputs = (f"page{number}.html" for number in itertools.count())  # a new name keeps the cached page from being used
-    one, ten = side_by_side(lambda: run([*small, "-o", next(outputs)]), lambda: run([*large, "-o", next(outputs)]))
+    trials = [partial(run_to_new_page, command) for command in (small, large)]
+    side_by_side(*trials, rounds=1)
+    one, ten = side_by_side(*trials)
     print_row(f"ten times the {work}: time", ten.wall / one.wall, 12, f"{one.wall:.2f} s to {ten.wall:.2f} s")
     detail = f"{one.megabytes:.0f} MB to {ten.megabytes:.0f} MB"
     print_row(f"ten times the {work}: memory", ten.megabytes / one.megabytes, 12, detail)

@@ -5,7 +5,7 @@
   [k.cu:9:30] cudaMallocD.5890 ([k.cu:9:31] &bufferD.3393, _1);
 
 A name that ends in `D.` and a number is a declaration, and one that ends in `_` and a number is an SSA value.
-The format is not documented. It was checked against gcc 8, 12 and 15. What does not parse becomes `Unparsed`.
+The format is not documented. It was checked against gcc 7, 12 and 16. What does not parse becomes `Unparsed`.
 """
 
 import re
@@ -197,7 +197,7 @@ class Dump:
 
     def parse(self, symbol: str) -> GimpleFunction:
         head, _, body = self.bodies[symbol].partition("\n{\n")
-        declared, *blocks = re.split(r"(?m)^;;   basic block ", body)
+        declared, *blocks = re.split(r"(?m)^;;   basic block (?=\d+,)", body)
         parameters = dict(_iter_declarations(f"  {each};" for each in _parameter_list(head)))
         declarations = parameters | dict(_iter_declarations(iter(declared.split("\n"))))
         return GimpleFunction(symbol, list(parameters), declarations, list(map(_block, blocks)))
@@ -221,7 +221,7 @@ def _iter_declarations(lines: Iterator[str]) -> Iterator[tuple[str, Declaration]
     for line in lines:
         if (match := _DECLARATION.fullmatch(line)) and not line.startswith(("  static ", "  extern ")):
             lengths = re.findall(r"\[([^]]*)\]", match["lengths"])
-            yield match["name"], Declaration(match["type"], tuple(int(n) if n.isdigit() else None for n in lengths))
+            yield match["name"], Declaration(match["type"], tuple(int(n) if n.isdecimal() else None for n in lengths))
 
 
 def _block(text: str) -> BasicBlock:
@@ -233,7 +233,7 @@ def _block(text: str) -> BasicBlock:
         if line.startswith(";;") or not line:
             continue
         if not line.startswith(" "):
-            block.labels.append(line.rpartition("] ")[2].partition(":")[0].split()[0])
+            block.labels.append(line.rpartition("] ")[2].partition(":")[0].partition(" ")[0])
             continue
         line, position = line.strip(), None
         if placed := _PLACED.match(line):
@@ -252,9 +252,9 @@ def _statement(line: str) -> Statement:
     if phi := re.fullmatch(r"# (\S+) = PHI <(.*)>", line):
         sources = filter(None, map(_PHI.fullmatch, split_commas(phi[2])))
         return Phi(Ssa(phi[1]), {int(source[2]): _operand(source[1]) for source in sources})
-    if switch := re.fullmatch(r"switch \((\S+)\) <(.*)>", line):
-        (_, _, default), *cases = _CASE.findall(switch[2])
-        ranges = tuple((int(low), int(high or low), label) for low, high, label in cases)
+    if (switch := re.fullmatch(r"switch \((\S+)\) <(.*)>", line)) and (labels := _CASE.findall(switch[2])):
+        (_, _, default), *cases = labels
+        ranges = tuple((int(low), int(high or low), label) for low, high, label in cases if low)
         return Switch(_operand(switch[1]), ranges, default)
     line = re.sub(r";(?: \[[\w -]+\])*$", "", line)
     if line == "return" or line.startswith("return "):

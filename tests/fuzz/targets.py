@@ -13,7 +13,7 @@ from inspector.formats.binary.cubin import Cubin
 from inspector.formats.binary.fatbin import iter_entries, parse_listing
 from inspector.formats.binary.reader import Reader
 from inspector.formats.binary.unpacking import Unpacker
-from inspector.formats.gimple import Dump
+from inspector.formats.gimple import Dump, condense
 from inspector.formats.names import parse_name
 from inspector.formats.nvcc.device_front_end import parse_front_end, reachable_from_kernels
 from inspector.formats.nvcc.diagnostics import iter_spills, parse_diagnostics, places_named
@@ -103,11 +103,17 @@ def sass(data):
 def listings(data):
     """What the tools print or leave beside their main output."""
     text = data.decode(errors="replace")
-    for parse in (parse_listing, places_named, host_rows, included_files, Dump):
+    for parse in (parse_listing, places_named, host_rows, included_files):
         parse(text)
     parse_diagnostics(text, "tool")
     list(iter_spills(text))
     reachable_from_kernels(parse_front_end(text))
+
+
+def gimple(data):
+    parsed = Dump(condense(data.decode(errors="replace"), lambda _: True))
+    for symbol in parsed.bodies:
+        parsed.parse(symbol), parsed.place(symbol), parsed.mentions(symbol)
 
 
 def markers(data):
@@ -133,6 +139,7 @@ TARGETS = {
     dump: files("built/*.sass", "built/saved_dump.ptx"),
     package: [zipped("built/by_clang.o", "built/*.dll", "built/twice.cu")],
     markers: [CHAPTER, *files("traps/fences.md", "traps/names.cu")],
+    gimple: files("built/host.gimple"),
     stub: files("toolkits/*/*.stub.c"),
     sass: files("toolkits/*/*.sass"),
     listings: files("toolkits/*/*.listing", "toolkits/*/*.log", "toolkits/13.0/*.cudafe1.*"),

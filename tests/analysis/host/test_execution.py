@@ -75,6 +75,12 @@ def test_a_helper_is_followed_from_each_of_its_calls_however_many_they_are():
     assert [event.waits for event in inspector.inspect_source(source).timelines[-1].events] == [True] * 50
 
 
+def test_a_function_may_have_more_early_returns_than_python_has_stack():
+    body = "".join(f"if (n == {number}) return;\ncudaMemset(p, 0, {number});\n" for number in range(600))
+    source = f"__global__ void k() {{}}\nvoid go(int *p, int n) {{\n{body}k<<<1, 2048>>>();\n}}"
+    assert [launch.verdict for launch in inspector.inspect_source(source).launches] == ["fails"]
+
+
 def test_the_timeout_covers_the_analysis():
     with pytest.raises(TimeLimitError, match="--timeout"):
         analyse(capture(Request(WAITS)), timeout=0)

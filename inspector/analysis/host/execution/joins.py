@@ -19,26 +19,40 @@ class Arrival(NamedTuple):
     values: Sequence[Value]
 
 
+class _Fork:
+    """Arrivals whose guards start with the same `shared` conditions, and the branches that they take from there."""
+
+    def __init__(self, arrivals: list[Arrival], known_shared: int) -> None:
+        first, *others = (arrival.state.guard for arrival in arrivals)
+        shortest = min(map(len, (first, *others)))
+        differing = (n for n in range(known_shared, shortest) if any(guard[n] is not first[n] for guard in others))
+        self.arrivals, self.shared = arrivals, next(differing, shortest)
+        self.branches: list[_Fork] = []
+
+    def split(self) -> None:
+        by_condition: dict[object, list[Arrival]] = {}
+        for arrival in self.arrivals:
+            guard = arrival.state.guard
+            by_condition.setdefault(guard[self.shared] if self.shared < len(guard) else id(arrival), []).append(arrival)
+        self.branches = [_Fork(arrivals, self.shared) for arrivals in by_condition.values()]
+
+
 def join(memory: Memory, arrivals: list[Arrival], *, is_final: bool = False) -> Arrival:
     """`is_final` says that no other path is open, so the guard need not tell this one from any other."""
     if len(arrivals) == 1:
         return arrivals[0]
-    shared = _common_length([arrival.state.guard for arrival in arrivals])
-    branches: dict[object, list[Arrival]] = {}
-    for arrival in arrivals:
-        guard = arrival.state.guard
-        branches.setdefault(guard[shared] if shared < len(guard) else id(arrival), []).append(arrival)
-    *others, joined = (join(memory, branch) for branch in branches.values())
-    for other in reversed(others):
-        joined = _join_two(memory, other, joined, shared)
+    forks = [_Fork(arrivals, 0)]
+    for fork in forks:  # the list grows; recursion would be as deep as a function has early returns
+        fork.split()
+        forks += (branch for branch in fork.branches if len(branch.arrivals) > 1)
+    for fork in reversed(forks):
+        *others, joined = (branch.arrivals[0] for branch in fork.branches)
+        for other in reversed(others):
+            joined = _join_two(memory, other, joined, fork.shared)
+        fork.arrivals = [joined]
     if is_final:
-        joined.state.guard = joined.state.guard[:shared]
+        joined.state.guard = joined.state.guard[: forks[0].shared]
     return joined
-
-
-def _common_length(guards: list[tuple[Expr, ...]]) -> int:
-    differing = (index for index, row in enumerate(zip(*guards, strict=False)) if any(c is not row[0] for c in row))
-    return next(differing, min(map(len, guards)))
 
 
 def _join_two(memory: Memory, first: Arrival, second: Arrival, shared: int) -> Arrival:
