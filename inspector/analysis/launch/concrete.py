@@ -4,7 +4,7 @@ Each value comes from the source if that settles it, else from the user's assump
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 from math import prod
 from typing import Literal
@@ -202,15 +202,30 @@ def _is_computed(size: Quantity) -> bool:
 def _with_picks(invocation: Invocation, parameters: list[KernelParameter], picks: Picks) -> Invocation:
     """A variable is picked once, so that the grid and the allocations fit the arguments as the source makes them."""
     invocation = _with_picked_block(invocation, picks)
-    quantities = _picked_from(invocation)
-    usual = with_values(invocation, picks.variables(quantities))
-    tried = chain([usual], (with_values(invocation, picks.variables(quantities, size)) for size in _OTHER_SIZES))
-    filled = next((each for each in tried if each.is_reached and not check_shape(each.geometry)), usual)
+    tried = _iter_picked(invocation, picks)
+    usual = next(tried)
+    filled = next((each for each in chain([usual], tried) if each.is_reached and not check_shape(each.geometry)), usual)
     if check_shape(filled.geometry):
         filled = replace(filled, grid=invocation.grid)
     filled = with_sizes(filled, "grid", picks.grid(_sizes(filled.block)), is_picked=True)
     filled = with_arguments(filled, parameters, lambda p: picks.number(p.name, p.scalar.type) if p.scalar else None)
     return with_shared(filled, 0, is_picked=True)
+
+
+def _iter_picked(invocation: Invocation, picks: Picks) -> Iterator[Invocation]:
+    """With the usual values, then with others for the variables that rule the launch out, then with others for all.
+
+    A kernel for few rows may still need many columns to do any work.
+    """
+    quantities = _picked_from(invocation)
+    usual = picks.variables(quantities)
+    yield (filled := with_values(invocation, usual))
+    failed = (condition for condition, found in zip(invocation.guard, filled.guard, strict=True) if found.value == 0)
+    blamed = usual.keys() & dict(iter_inputs(failed))
+    others = [picks.variables(quantities, size) for size in _OTHER_SIZES]
+    if blamed:
+        yield from (with_values(invocation, usual | {leaf: other[leaf] for leaf in blamed}) for other in others)
+    yield from (with_values(invocation, other) for other in others)
 
 
 def _with_picked_block(invocation: Invocation, picks: Picks) -> Invocation:

@@ -100,8 +100,21 @@ def map_quantities(invocation: Invocation, change: Callable[[Quantity], Quantity
 
 
 def rewritten(expression: Expr, replacement: Callable[[Expr], Expr | None], simplifier: Simplifier) -> Expr:
-    """Replaces subexpressions, which need not be leaves, and simplifies the result."""
+    """Replaces subexpressions, which need not be leaves, and simplifies the result.
+
+    `replacement` is not asked about the side of a selection that its condition rules out.
+    """
     done: dict[int, Expr] = {}
+
+    def needed(node: Expr) -> tuple[Expr, ...]:
+        if node.op is not Op.SELECT:
+            return node.operands
+        condition, if_true, if_false = node.operands
+        if id(condition) not in done:
+            return (condition,)
+        holds = done[id(condition)].value
+        return node.operands if holds is None else (if_true if holds else if_false,)
+
     pending = [expression]
     while pending:
         node = pending.pop()
@@ -109,10 +122,10 @@ def rewritten(expression: Expr, replacement: Callable[[Expr], Expr | None], simp
             continue
         if (new := replacement(node)) is not None:
             done[id(node)] = simplifier.simplify(new)
-        elif missing := [operand for operand in node.operands if id(operand) not in done]:
+        elif missing := [operand for operand in needed(node) if id(operand) not in done]:
             pending += (node, *missing)
         else:
-            done[id(node)] = simplifier.apply(node, tuple(done[id(operand)] for operand in node.operands))
+            done[id(node)] = simplifier.apply(node, tuple(done.get(id(operand), operand) for operand in node.operands))
     return done[id(expression)]
 
 

@@ -135,3 +135,22 @@ def test_a_kernel_that_a_loop_chooses_through_a_pointer_gets_its_real_launch(tmp
     inspection = inspector.inspect(tmp_path / "k.cu")
     blocks = {k.title: [each.threads for each in concrete_launches(inspection, k, None)] for k in inspection.kernels}
     assert blocks == {f"k<{n}>": [32 * (n + 1)] for n in range(8)}
+
+
+def test_only_the_variable_that_rules_a_launch_out_gets_an_unusual_value(tmp_path):
+    path = tmp_path / "k.cu"
+    path.write_text("""__global__ void few_rows(int rows, int columns) {}
+    void go(int rows, int columns) { if (rows <= 16) few_rows<<<1, 32>>>(rows, columns); }""")
+    (launch,) = launches_of("few_rows", path)
+    assert [argument.value for argument in launch.arguments] == [16, 1024]
+
+
+def test_a_value_on_a_path_that_is_not_taken_is_not_listed_as_assumed(tmp_path):
+    path = tmp_path / "k.cu"
+    path.write_text("""__global__ void k() {}
+    void go(int sms) {
+        if (sms == -1) cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
+        k<<<sms, 32>>>();
+    }""")
+    (launch,) = launches_of("k", path)
+    assert (launch.grid, launch.assumed) == ((1024, 1, 1), ("Assumed: `sms` = 1,024.",))
